@@ -1,0 +1,3 @@
+from couldfail.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""What changed: the base, the snapshot, and each file's role."""

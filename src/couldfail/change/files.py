@@ -1,0 +1,204 @@
+"""A change: the files that differ between a base and a snapshot."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from couldfail import config as configuration
+from couldfail.change import settings
+from couldfail.change.base import Base, choose_base
+from couldfail.change.git import ABSENT, SUBMODULE, SYMLINK, Entry, Repository, split_paths
+from couldfail.change.roles import Role, role_of
+from couldfail.change.snapshot import take_snapshot
+from couldfail.config import Config
+from couldfail.languages import Language, language_of
+from couldfail.languages.base import Function, Outline
+from couldfail.languages.compare import Edits, compare
+from couldfail.languages.python import doctests
+from couldfail.model import ChangeSummary, FileSummary, Side
+
+
+@dataclass(frozen=True)
+class Version:
+    """One side of a changed file. A symlink's data is its target; a submodule's, its commit."""
+
+    path: str
+    mode: str
+    data: bytes
+
+    @property
+    def is_regular(self) -> bool:
+        return self.mode not in (SYMLINK, SUBMODULE)
+
+    @cached_property
+    def text(self) -> str:
+        return self.data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+
+
+@dataclass(eq=False)
+class ChangedFile:
+    old: Version | None
+    new: Version | None
+    role: Role
+
+    @property
+    def path(self) -> str:
+        version = self.new or self.old
+        assert version
+        return version.path
+
+    @property
+    def versions(self) -> list[Version]:
+        return [version for version in (self.old, self.new) if version]
+
+    def at(self, side: Side) -> Version | None:
+        return self.old if side == "old" else self.new
+
+    def data(self, side: Side) -> bytes:
+        return version.data if (version := self.at(side)) else b""
+
+    @property
+    def status(self) -> Literal["added", "modified", "renamed", "deleted"]:
+        if not self.old or not self.new:
+            return "added" if self.new else "deleted"
+        return "modified" if self.old.path == self.new.path else "renamed"
+
+    @cached_property
+    def language(self) -> Language | None:
+        return language_of(self.path) if all(version.is_regular for version in self.versions) else None
+
+    def outline(self, side: Side) -> Outline | None:
+        """None for a missing version, an unknown language or a syntax error."""
+        version = self.at(side)
+        return self.language.outline(version.data) if version and self.language else None
+
+    @cached_property
+    def inert(self) -> bool:
+        """Whether the edit is certain to change nothing that runs."""
+        if self.role is Role.DOC:
+            return True
+        old, new = self.old, self.new
+        if not old or not new or old.path != new.path or old.mode != new.mode:
+            return False
+        if self.language:
+            return self.language.same_meaning(old.data, new.data)
+        return self.role is Role.CONFIG and settings.changed_sections(new.path, old.data, new.data) == set()
+
+
+class Change:
+    def __init__(
+        self, repository: Repository, base: Base, snapshot: str, installed: list[str] | None = None
+    ) -> None:
+        """`installed` comes with a snapshot of the work tree. Without it, the snapshot is a commit."""
+        self.repository = repository
+        self.root = repository.root
+        self.base = base
+        self.snapshot = snapshot
+        self.is_work_tree = installed is not None
+        self.installed = installed or []
+
+    @classmethod
+    def of_work_tree(cls, start: Path, base: str | None, private: Path) -> "Change":
+        repository = Repository(start, private)
+        snapshot, installed = take_snapshot(repository)
+        return cls(repository, choose_base(repository, base, snapshot), snapshot, installed)
+
+    @cached_property
+    def config(self) -> Config:
+        """Read from the base, so that a change cannot excuse itself."""
+        return configuration.load(lambda path: self.read("old", path), "in the base commit")
+
+    def paths(self, side: Side) -> dict[str, Entry]:
+        return self.repository.tree(self.base.commit if side == "old" else self.snapshot)
+
+    def read(self, side: Side, path: str) -> bytes | None:
+        entry = self.paths(side).get(path)
+        if entry is None or entry.mode == SUBMODULE:
+            return None
+        return self._version(side, entry).data
+
+    def _version(self, side: Side, entry: Entry) -> Version:
+        if entry.mode == SUBMODULE:
+            return Version(entry.path, entry.mode, entry.oid.encode())
+        file = self.root / entry.path
+        if side == "new" and self.is_work_tree and entry.mode != SYMLINK and os.path.isfile(file):
+            return Version(entry.path, entry.mode, file.read_bytes())  # with its own line ends
+        return Version(entry.path, entry.mode, self.repository.blob(entry.oid))
+
+    def role(self, path: str) -> Role:
+        """The role of any file of the project, changed or not."""
+        file = self.file(path)
+        return file.role if file else role_of(path, [], self.paths("new"), self.config)
+
+    def file(self, path: str) -> ChangedFile | None:
+        return self._by_path.get(path)
+
+    @cached_property
+    def _by_path(self) -> dict[str, ChangedFile]:
+        return {version.path: file for file in self.files for version in file.versions}
+
+    def _pairs(self) -> list[tuple[Entry, Entry]]:
+        fields = iter(split_paths(self.repository.git(*_DIFF, self.base.commit, self.snapshot)))
+        pairs = []
+        for header in fields:
+            old_mode, new_mode, old_oid, new_oid, status = header[1:].split()
+            old_path = next(fields)
+            new_path = next(fields) if status.startswith("R") else old_path
+            pairs.append((Entry(old_path, old_mode, old_oid), Entry(new_path, new_mode, new_oid)))
+        return pairs
+
+    @cached_property
+    def files(self) -> list[ChangedFile]:
+        pairs = self._pairs()
+        stored = [old for old, _ in pairs] + ([] if self.is_work_tree else [new for _, new in pairs])
+        self.repository.load(entry.oid for entry in stored if entry.mode not in (ABSENT, SUBMODULE))
+        files = []
+        for before, after in pairs:
+            old = self._version("old", before) if before.mode != ABSENT else None
+            new = self._version("new", after) if after.mode != ABSENT else None
+            contents = [version.data for version in (old, new) if version]
+            was, now = (role_of(e.path, contents, self.paths("new"), self.config) for e in (before, after))
+            if was is not now:  # moved out of its role: one thing went, another came
+                files += [ChangedFile(old, None, was), ChangedFile(None, new, now)]
+                continue
+            file = ChangedFile(old, new, now)
+            if now is Role.DOC and doctests.differ(file.data("old"), file.data("new")) and self.runs_doctests:
+                file.role = Role.TEST
+            files.append(file)
+        return files
+
+    @cached_property
+    def runs_doctests(self) -> bool:
+        places = ("*.toml", "*.ini", "*.cfg", "*.py", "*.sh", "*akefile", ":!*docs/conf.py")
+        search = ("grep", "-q", "-i", "-E", "doctest|sybil", self.base.commit, self.snapshot, "--", *places)
+        return self.repository.ask(*search) is not None
+
+    def with_role(self, *roles: Role) -> list[ChangedFile]:
+        """The files in these roles whose edits are not inert."""
+        return [file for file in self.files if file.role in roles and not file.inert]
+
+    @cached_property
+    def edits(self) -> dict[str, Edits]:
+        """The changed statements and functions of each source file that can be read."""
+        sources = self.with_role(Role.SOURCE)
+        gone: list[Function] = []  # a function that left one file may have moved to another
+        for file in sources:
+            before, after = file.outline("old"), file.outline("new")
+            kept = {function.name for function in after.functions} if after else set()
+            gone += [
+                function for function in (before.functions if before else ()) if function.name not in kept
+            ]
+        return {
+            file.path: compare(file.outline("old"), after, gone)
+            for file in sources
+            if (after := file.outline("new"))
+        }
+
+    def summary(self) -> ChangeSummary:
+        files = [FileSummary(file.path, file.status, file.role.value, file.inert) for file in self.files]
+        return ChangeSummary(self.base.commit, self.base.reason, self.snapshot, files)
+
+
+_DIFF = ("diff-tree", "-r", "-z", "--raw", "-M", "--no-abbrev", "--ignore-submodules=none")

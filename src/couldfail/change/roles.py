@@ -1,0 +1,103 @@
+"""Tells a file's role: source, or one of the parts of the oracle that judges it, or a doc."""
+
+import re
+from collections.abc import Container, Sequence
+from enum import StrEnum
+from pathlib import PurePosixPath
+
+from couldfail.config import Config
+from couldfail.languages import CODE_SUFFIXES, language_of
+
+
+class Role(StrEnum):
+    SOURCE = "source"
+    TEST = "test"
+    CONFIG = "config"  # of the runner, coverage, linters, CI and the build
+    BASELINE = "baseline"
+    DOC = "doc"
+
+    @property
+    def is_oracle(self) -> bool:
+        return self in (Role.TEST, Role.CONFIG, Role.BASELINE)
+
+
+_TEST_FOLDERS = re.compile(
+    r"(^|/)(tests?|__tests__|__mocks__|(unit|integration|functional|e2e)[-_]?tests?|tests?_\w+)/"
+    r"|^(testing|specs?|e2e)/"
+)
+_BASELINE = re.compile(
+    r"(^|/)(__snapshots__|snapshots?|testdata|goldens?|cassettes)/|\.(snap|ambr|golden)$|\.approved\."
+)
+_CONFIG = re.compile(
+    r"""(^|/)(
+        conftest\.py | \.?pytest\.(ini|toml) | tox\.(ini|toml) | noxfile\.py | setup\.(cfg|py)
+      | pyproject\.toml | couldfail\.toml | done\.toml | hatch\.toml | \.coveragerc(\.toml)? | \.?codecov\.ya?ml
+      | \.flake8 | \.?ruff\.toml | \.?mypy\.ini | pyrightconfig\.json | \.?pylintrc | \.pre-commit-config\.yaml
+      | (GNUm|M|m)akefile | [\w.-]+\.mk | \.?[Jj]ustfile | Taskfile\.ya?ml | CODEOWNERS | MANIFEST\.in
+      | \.gitlab-ci\.yml | \.travis\.yml | azure-pipelines\.yml | \.?appveyor\.yml | Jenkinsfile
+      | bitbucket-pipelines\.yml | package\.json | tsconfig[\w.-]*\.json | biome\.jsonc?
+      | (jest|vitest|playwright|cypress|eslint|karma)\.(config|conf|setup|workspace)\.\w+
+      | \.(mocharc|nycrc|c8rc|eslintrc|eslintignore)(\.\w+)? | \.golangci\.(ya?ml|toml) | \.?clippy\.toml
+      | pom\.xml | build\.gradle(\.kts)?
+      | ([\w-]+[-_])?(run[-_]?)?(tests?|checks?|ci|lint|verify)([-_][\w-]+)?\.(sh|bash) | run[-_]?tests?(\.py)?
+    )$
+    | ^(\.github/(workflows|actions)|\.circleci|\.buildkite|\.ci|ci)/(?!.*\.md$)
+    | ^(scripts?|bin|tools)/(run[-_])?(tests?|check|ci|lint)$""",
+    re.VERBOSE,
+)
+_DOC_NAMES = re.compile(
+    r"""(^|/)(
+        (README|CHANGELOG|CHANGES|HISTORY|NEWS|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CONTRIBUT(ORS|ING)|SECURITY
+          |CODE_OF_CONDUCT|TODO|CREDITS|THANKS|CITATION|(?i:readme|changelog|licen[cs]e))
+        ([-_][A-Z0-9]+)*(\.(md|rst|txt|adoc|cff))?
+      | PKG-INFO | \.(gitignore|gitattributes|editorconfig|mailmap|git-blame-ignore-revs) | \.?readthedocs\.ya?ml
+      | mkdocs\.ya?ml
+    )$
+    | ^(\.github|\.vscode|\.idea|\.claude|\.cursor|\.codex|changelog\.d|newsfragments)/ | \.egg-info/""",
+    re.VERBOSE,
+)
+_DOC_FOLDERS = re.compile(r"^(docs?|documentation)/")
+_PROSE = (".md", ".rst", ".adoc", ".markdown")
+_USED_BY_CODE = re.compile(r"(^|/)(src|templates?|prompts?)/")
+_AUXILIARY = re.compile(r"^(examples?|samples?|demos?|benchmarks?|bench)/")
+
+
+def is_auxiliary(path: str) -> bool:
+    """Source that ships beside the product and that a suite is not expected to run."""
+    return bool(_AUXILIARY.search(path))
+
+
+def matches(globs: Sequence[str], path: str) -> bool:
+    """Whether a path matches any of some gitignore-style patterns."""
+    if not globs:
+        return False
+    from pathspec import GitIgnoreSpec
+
+    return GitIgnoreSpec.from_lines(globs).match_file(path)
+
+
+def role_of(path: str, versions: Sequence[bytes], paths: Container[str], config: Config) -> Role:
+    """`versions` are the file's contents, as far as they are at hand; `paths` are the project's files."""
+    for globs, role in ((config.source, Role.SOURCE), (config.tests, Role.TEST), (config.docs, Role.DOC)):
+        if matches(globs, path):
+            return role
+    if _CONFIG.search(path):
+        return Role.CONFIG
+    pure = PurePosixPath(path)
+    among_tests = bool(_TEST_FOLDERS.search(path))
+    is_code = pure.suffix in CODE_SUFFIXES
+    if _DOC_NAMES.search(path) and (not among_tests or pure.stem == "README"):
+        return Role.DOC
+    if _BASELINE.search(path) and (among_tests or not is_code):
+        return Role.BASELINE
+    if among_tests:
+        return Role.TEST if is_code else Role.BASELINE
+    language = language_of(path)
+    if language and language.is_test_file(pure, versions):
+        return Role.TEST
+    in_package = any(f"{parent}/__init__.py" in paths for parent in pure.parents)
+    if _DOC_FOLDERS.search(path) and not in_package:
+        return Role.DOC
+    if pure.suffix in _PROSE and not in_package and not _USED_BY_CODE.search(path):
+        return Role.DOC
+    return Role.SOURCE

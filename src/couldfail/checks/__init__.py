@@ -1,0 +1,30 @@
+"""The checks, in the order in which they run. Each is a module with a `check(inquiry)` function."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import NamedTuple
+
+from couldfail.checks.base import Inquiry, Result
+
+
+class Check(NamedTuple):
+    id: str
+    activity: str  # shown while it runs
+    runs_code: bool
+    needs_green: bool = False  # pointless once the suite is red or unreadable
+
+    def load(self) -> Callable[[Inquiry], Result]:
+        module = import_module(f"couldfail.checks.{self.id.replace('-', '_')}")
+        return module.check  # type: ignore[no-any-return]
+
+
+CHECKS = (
+    Check("syntax", "reading the change", runs_code=False),
+    Check("suite", "running the suite", runs_code=True),
+    Check("can-go-red", "planting a failure", runs_code=True, needs_green=True),
+    Check("original-oracle", "running the base's tests on the new code", runs_code=True, needs_green=True),
+    Check("fails-before", "running the new tests on the old code", runs_code=True, needs_green=True),
+    Check("coverage", "reading coverage", runs_code=True, needs_green=True),
+    Check("mutants", "running mutants", runs_code=True, needs_green=True),
+    Check("unchecked", "listing what was not measured", runs_code=False),
+)

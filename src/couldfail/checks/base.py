@@ -1,0 +1,62 @@
+"""What a check is given, and what it gives back."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from couldfail.change.files import Change
+from couldfail.config import Config
+from couldfail.model import Finding, Side
+
+if TYPE_CHECKING:
+    from couldfail.lab.experiments import Lab
+    from couldfail.mutation.plan import Mutant
+
+
+@dataclass
+class Result:
+    findings: list[Finding] = field(default_factory=list)
+    summary: str | None = None
+    counts: dict[str, int] = field(default_factory=dict)
+    partial: bool = False
+
+
+@dataclass
+class Inquiry:
+    """One change under examination, and what the checks so far have learned about it."""
+
+    change: Change
+    config: Config
+    laboratory: Lab | None  # None under --static
+    flags: Sequence[str] = ()  # those that a second couldfail command needs to see the same change
+    is_green: bool = False  # the suite gave results to build on
+    noticing: set[str] = field(default_factory=set)  # new tests that fail on the old code
+    passing_before: set[str] = field(default_factory=set)  # new tests that pass there
+    mutants: list[Mutant] = field(default_factory=list)
+    unchecked: list[str] = field(default_factory=list)
+
+    @property
+    def lab(self) -> Lab:
+        assert self.laboratory
+        return self.laboratory
+
+    def command(self, *words: str) -> str:
+        return shlex.join(
+            ["couldfail", words[0], "--base", self.change.base.commit[:12], *self.flags, *words[1:]]
+        )
+
+    def rerun(self, tests: Sequence[str], *more: str, oracle: Side = "new", code: Side = "new") -> str:
+        """A command that shows an experiment again."""
+        if tests and not more and oracle == code == "new" and (plain := self.lab.runner.reproduce(tests)):
+            return plain
+        sides = [
+            word
+            for flag, side in (("--oracle", oracle), ("--code", code))
+            if side == "old"
+            for word in (flag, side)
+        ]
+        guard = ["--"] if any(test.startswith("-") for test in tests) else []
+        return self.command("rerun", *sides, *more, *guard, *tests)

@@ -1,0 +1,73 @@
+"""Can the project's test command go red at all? One test is made to fail, and the rest are skipped."""
+
+from dataclasses import replace
+
+from couldfail.change.roles import Role
+from couldfail.checks import failures
+from couldfail.checks.base import Inquiry, Result
+from couldfail.errors import NotMeasured, NotNeeded
+from couldfail.lab.experiments import Lab, only
+from couldfail.model import Finding, Level, Side
+from couldfail.runners.base import Request, Run
+
+
+def plant_request(lab: Lab, test: str, side: Side = "new") -> Request:
+    # A wrapper may start several runners, and each must find something to collect.
+    return only([test], command=side, plant=test, **({"files": None} if lab.suite.is_wrapped else {}))
+
+
+def check(inquiry: Inquiry) -> Result:
+    lab = inquiry.lab
+    suite = lab.suite
+    if suite.status != 0:
+        raise NotNeeded("the command is red already")
+    # The first runner's status is the one that a script most easily loses.
+    test = min(
+        suite.having("passed"), key=lambda test: (test.launch, test.is_doctest, test.seconds > 0.05)
+    ).id
+    request = plant_request(lab, test)
+    run = _planted(lab, request)
+    if run.status != 0 and suite.is_wrapped and lab.run(replace(request, plant_fails=False)).status != 0:
+        # With the other tests skipped, a later step such as a coverage floor fails anyway.
+        run = _planted(lab, replace(request, tests=None, as_is=True))
+    if run.status != 0:
+        return Result(summary=f"a planted failure makes the command exit {run.status}")
+    return Result([_masked(inquiry, test)], "a planted failure leaves the command green")
+
+
+def _planted(lab: Lab, request: Request) -> Run:
+    assert request.plant
+    run = lab.run(request)
+    if request.plant not in run.tests and request.files:
+        run = lab.run(replace(request, files=None))
+    result = run.tests.get(request.plant)
+    if run.timed_out or not result or result.error != "AssertionError":
+        raise NotMeasured(f"a failure planted in {request.plant} was not seen")
+    return run
+
+
+def _masked(inquiry: Inquiry, test: str) -> Finding:
+    lab, change = inquiry.lab, inquiry.change
+    environment = lab.runner.environment()
+    old_name = failures.base_name(change, test)
+    was_masked = lab.run(plant_request(lab, old_name, "old"), oracle="old", code="old").status == 0
+    suspects = [
+        f.path
+        for f in change.with_role(Role.CONFIG)
+        if lab.runner.reads(f.path, f.data("old"), f.data("new"))
+    ]
+    suspects += [] if was_masked else [file.path for file in change.with_role(Role.SOURCE, Role.TEST)]
+    # A fault that the project had before is not this change's doing, unless this is the command
+    # that somebody offered as evidence.
+    is_inherited = was_masked and environment.test_command_reason != "--test-command"
+    return Finding(
+        rule="cannot-go-red",
+        level=Level.WARNING if is_inherited else Level.ERROR,
+        path=suspects[0] if suspects else None,
+        related=failures.locations(suspects[1:]),
+        message=f"`{environment.test_command}` exits 0 even when a test fails"
+        + (", as it did on the base" if is_inherited else ""),
+        witness=f"{test} was made to fail, and the command still exited 0",
+        help="let the runner's status through: drop `|| true`, add `set -o pipefail`, or remove the hook that resets it",
+        reproduce=inquiry.rerun([test], "--plant"),
+    )

@@ -1,0 +1,73 @@
+"""The command line: loads only the command that was asked for, and sorts failures into exit codes."""
+
+import errno
+import os
+import signal
+import sys
+from importlib import import_module
+from types import FrameType
+from typing import NoReturn
+
+import click
+
+from couldfail import __version__
+from couldfail.errors import NotMeasured, UserError
+
+COMMANDS = ("check", "rerun", "demo")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return import_module(f"couldfail.cli.{cmd_name}").command if cmd_name in COMMANDS else None
+
+
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
+@click.version_option(__version__, prog_name="couldfail")
+def couldfail() -> None:
+    """An agent says the tests pass. Find out whether that green could have been red."""
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    raise KeyboardInterrupt
+
+
+def _fail(status: int, message: str) -> NoReturn:
+    from couldfail.reports.terminal import safe
+
+    click.echo(f"couldfail: {safe(message)}", err=True)
+    sys.exit(status)
+
+
+def main() -> None:
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, _interrupt)
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        sys.exit(couldfail.main(prog_name="couldfail", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+        sys.exit(2)
+    except (click.Abort, KeyboardInterrupt):
+        _fail(130, "interrupted")
+    except (UserError, NotMeasured) as error:
+        _fail(2, str(error))
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno in (
+            errno.ENOSPC,
+            errno.EDQUOT,
+            errno.EROFS,
+            errno.EACCES,
+        ):
+            _fail(2, f"{error}; free some space, or point TMPDIR at a folder that you can write [no-space]")
+        if os.environ.get("COULDFAIL_DEBUG"):
+            raise
+        _fail(
+            70, f"internal error in {__version__}: {error!r}; set COULDFAIL_DEBUG=1 for a traceback to report"
+        )

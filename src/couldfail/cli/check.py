@@ -1,0 +1,58 @@
+"""`couldfail check`."""
+
+from typing import Any
+
+import click
+
+from couldfail.cli.options import change_options, output_options, wants_colour
+from couldfail.pipeline.check import examine, exit_code
+from couldfail.pipeline.opening import Options, open_inquiry
+from couldfail.reports import json, terminal
+from couldfail.reports.progress import status_line
+
+
+@click.command("check")
+@change_options
+@click.option("--static", is_flag=True, help="Only read the change; run nothing.")
+@click.option(
+    "--budget",
+    type=click.FloatRange(min=0),
+    metavar="SECONDS",
+    help="Time after the first run. Default: 120.",
+)
+@click.option(
+    "--test-timeout",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="SECONDS",
+    help="When one test counts as hanging. Default: the budget, and at least 30.",
+)
+@click.option(
+    "--jobs", type=click.IntRange(min=1), metavar="N", help="Workers for mutants. Default: all cores."
+)
+@click.option(
+    "--fail-on",
+    type=click.Choice(["refuted", "unproven", "never"]),
+    help="The verdict from which the exit code is not 0. Default: unproven.",
+)
+@output_options
+@click.option("--verbose", "-v", is_flag=True, help="Show every finding in full.")
+def command(
+    base: str | None,
+    test_command: str | None,
+    python: str | None,
+    static: bool,
+    form: str,
+    color: str,
+    verbose: bool,
+    **settings: Any,
+) -> int:
+    """Give a verdict on a change, by experiment.
+
+    Exits 0 for proven or no code, 1 for refuted, 3 for unproven and 2 for a usage error.
+    """
+    options = Options(base=base, python=python, test_command=test_command, static=static, settings=settings)
+    with status_line() as progress, open_inquiry(options, progress) as inquiry:
+        report = examine(inquiry, progress)
+    text = json.render(report) if form == "json" else terminal.render(report, everything=verbose)
+    click.echo(text, color=wants_colour(color))
+    return exit_code(report, inquiry.config.fail_on)

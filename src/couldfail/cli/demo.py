@@ -1,0 +1,20 @@
+"""`couldfail demo`."""
+
+import click
+
+from couldfail.cli.options import wants_colour
+from couldfail.pipeline import demo
+from couldfail.reports import terminal
+
+
+@click.command("demo")
+def command() -> int:
+    """Check a false green and an honest fix in a small sample repository."""
+    colour = wants_colour("auto")
+    click.echo(demo.INTRODUCTION)
+    as_expected = True
+    for scene, report in demo.play():
+        click.echo(f"\n{click.style(f'== {scene.title} ==', bold=True)}\n", color=colour)
+        click.echo(terminal.render(report), color=colour)
+        as_expected &= report.verdict is scene.expected
+    return 0 if as_expected else 70

@@ -1,0 +1,53 @@
+"""Flags and output handling that several commands share."""
+
+import os
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _not_blank(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
+    if value is not None and not value.strip():
+        raise click.BadParameter("it is empty")
+    return value
+
+
+def change_options(function: F) -> F:
+    """Say which change, and how its tests run."""
+    for flag, metavar, text in (
+        ("--python", "PATH", "The project's interpreter. Default: its virtual environment."),
+        ("--test-command", "CMD", "The shell command that runs the tests. Default: detected."),
+        ("--base", "REF", "The commit to compare with. Default: where the work began."),
+    ):
+        function = click.option(flag, metavar=metavar, help=text, callback=_not_blank)(function)
+    return function
+
+
+def output_options(function: F) -> F:
+    function = click.option(
+        "--color",
+        type=click.Choice(["auto", "always", "never"]),
+        default="auto",
+        help="Colour in text output.",
+    )(function)
+    return click.option(
+        "--format",
+        "form",
+        type=click.Choice(["text", "json"]),
+        default="text",
+        help="The form of the report.",
+    )(function)
+
+
+def wants_colour(choice: str) -> bool:
+    if choice != "auto":
+        return choice == "always"
+    if os.environ.get("NO_COLOR"):
+        return False
+    if any(os.environ.get(name, "0") not in ("", "0") for name in ("FORCE_COLOR", "CLICOLOR_FORCE")):
+        return True
+    return sys.stdout.isatty() and os.environ.get("TERM") != "dumb"

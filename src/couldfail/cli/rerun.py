@@ -1,0 +1,40 @@
+"""`couldfail rerun`."""
+
+import click
+
+from couldfail.cli.options import change_options
+from couldfail.model import Side
+from couldfail.pipeline.opening import Options, open_inquiry
+from couldfail.pipeline.rerun import rerun
+from couldfail.reports.terminal import safe
+
+_SIDE = click.Choice(["new", "old"])
+
+
+@click.command("rerun")
+@change_options
+@click.option("--oracle", type=_SIDE, default="new", help="Whose tests, baselines and settings to use.")
+@click.option("--code", type=_SIDE, default="new", help="Whose source to use.")
+@click.option("--mutant", metavar="ID", help="Apply this mutant from a report.")
+@click.option("--plant", is_flag=True, help="Make the named test fail.")
+@click.argument("tests", nargs=-1)
+def command(
+    base: str | None,
+    test_command: str | None,
+    python: str | None,
+    oracle: Side,
+    code: Side,
+    mutant: str | None,
+    plant: bool,
+    tests: tuple[str, ...],
+) -> int:
+    """Repeat one experiment in a scratch copy, and show the runner's output.
+
+    TESTS are ids or files, from the top of the repository. Exits 1 when the command or a test fails.
+    """
+    with open_inquiry(Options(base=base, python=python, test_command=test_command)) as inquiry:
+        patch, run = rerun(inquiry, tests, oracle, code, mutant, plant)
+    click.echo(safe((patch + run.output).replace("\r\n", "\n")).rstrip())
+    ending = "was stopped" if run.status is None else f"exited {run.status}"
+    click.echo(f"\nThe command {ending}: {len(run.having('passed'))} passed, {len(run.red)} failed.")
+    return int(run.status != 0 or (bool(run.red) and not plant))

@@ -1,0 +1,91 @@
+"""Optional configuration: `couldfail.toml`, or `[tool.couldfail]` in `pyproject.toml`."""
+
+import difflib
+import tomllib
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from couldfail.errors import UserError
+
+VERSION = 1
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+Seconds = Annotated[float, Meta(gt=0)]
+Text = Annotated[str, Meta(pattern=r"\S")]
+FailOn = Literal["refuted", "unproven", "never"]
+
+
+class Config(Struct, frozen=True, forbid_unknown_fields=True):
+    version: Annotated[int, Meta(ge=1)] = VERSION
+    test_command: Text | None = None
+    python: Text | None = None
+    budget: Annotated[float, Meta(ge=0)] = 120.0
+    test_timeout: Seconds | None = None
+    jobs: Annotated[int, Meta(ge=1)] | None = None
+    fork: bool | None = None
+    fail_on: FailOn = "unproven"
+    min_diff_coverage: Share = 0.6
+    min_mutation_score: Share = 0.34
+    tests: tuple[str, ...] = ()
+    source: tuple[str, ...] = ()
+    docs: tuple[str, ...] = ()
+
+    @property
+    def stall_seconds(self) -> float:
+        """How long one test may run before it counts as hanging."""
+        return self.test_timeout or max(self.budget, 30.0)
+
+
+def decode_text(data: bytes) -> str:
+    """Text as editors save it: UTF-8 or UTF-16, with or without a byte-order mark."""
+    wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
+    return data.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def load(read: Callable[[str], bytes | None], where: str) -> Config:
+    """The configuration among the files that `read` gives; `where` names them in errors."""
+    if (data := read("couldfail.toml")) is not None:
+        name = f"couldfail.toml {where}"
+        table = _parse(data, name)
+        return _convert(_own_table(table) or table, name)
+    data = read("pyproject.toml")
+    if data is not None and b"tool.couldfail" in data:
+        name = f"pyproject.toml {where}"
+        return _convert(_own_table(_parse(data, name)) or {}, name)
+    return Config()
+
+
+def _own_table(document: dict[str, Any]) -> Any:
+    tool = document.get("tool")
+    return tool.get("couldfail") if isinstance(tool, dict) else None
+
+
+def _parse(data: bytes, name: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(decode_text(data))
+    except UnicodeDecodeError as error:
+        raise UserError("bad-config", f"{name} is not UTF-8 (byte {error.start}); save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise UserError("bad-config", f"{name} is not valid TOML: {error}") from None
+
+
+def _convert(table: Any, name: str) -> Config:
+    if not isinstance(table, dict):
+        raise UserError("bad-config", f"{name}: tool.couldfail must be a table")
+    table = {key.replace("-", "_"): value for key, value in table.items()}
+    if isinstance(version := table.get("version"), int) and version > VERSION:
+        raise UserError(
+            "bad-config", f"{name} has version {version}, but this couldfail reads {VERSION}; upgrade it"
+        )
+    for key in table:
+        if key not in Config.__struct_fields__:
+            close = difflib.get_close_matches(key, Config.__struct_fields__, 1)
+            hint = f"did you mean '{close[0]}'?" if close else f"use {', '.join(Config.__struct_fields__)}"
+            raise UserError("bad-config", f"{name} has an unknown key '{key}'; {hint}")
+    try:
+        return msgspec.convert(table, Config)
+    except msgspec.ValidationError as error:
+        raise UserError("bad-config", f"{name}: {error}".replace("`$.", "`")) from None

@@ -1,0 +1,1 @@
+"""Scratch copies, and the experiments that run in them."""

@@ -1,0 +1,153 @@
+"""The lab: runs an oracle against some code, lazily and once."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from couldfail.change.files import Change, Version
+from couldfail.change.git import SUBMODULE
+from couldfail.change.roles import Role
+from couldfail.config import Config
+from couldfail.errors import NotMeasured, OutOfBudget
+from couldfail.lab import copying
+from couldfail.lab.slot import Overlay, Slot
+from couldfail.model import Side
+from couldfail.runners.base import Bench, Reach, Request, Run, Runner, Site, file_of
+
+
+@dataclass
+class Worker:
+    slot: Slot
+    bench: Bench
+
+
+def only(tests: Iterable[str], /, **more: object) -> Request:
+    """A request for some tests, which collects no more than their files."""
+    names = tuple(tests)
+    request = Request(tests=names, files=tuple(sorted({file_of(test) for test in names})))
+    return replace(request, **more)  # type: ignore[arg-type]
+
+
+class Lab:
+    def __init__(
+        self,
+        change: Change,
+        runner: Runner,
+        config: Config,
+        scratch: Path,
+        watched: Sequence[Site] = (),
+        progress: Callable[[int, int], None] | None = None,
+    ) -> None:
+        """`watched` are the statements whose execution the suite's run records."""
+        self.change = change
+        self.runner = runner
+        self.config = config
+        self.scratch = scratch
+        self.watched = tuple(dict.fromkeys(watched))
+        self.progress = progress
+        self.deadline: float | None = None
+        self.unreliable: set[str] = set()  # tests that were seen both to pass and to fail
+        self._workers: list[Worker] = []
+        self._runs: dict[object, Run] = {}
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.bench.close()
+
+    @cached_property
+    def contents(self) -> copying.Contents:
+        return copying.survey(self.change)
+
+    def worker(self, number: int) -> Worker:
+        while len(self._workers) <= number:
+            first = self._workers[0].slot if self._workers else None
+            slot = Slot(self.change, self.contents, self.scratch / str(len(self._workers)), first)
+            self._workers.append(Worker(slot, self.runner.bench(slot)))
+        return self._workers[number]
+
+    @cached_property
+    def suite(self) -> Run:
+        """The new oracle on the new code, by the project's own command. The budget starts after it."""
+        worker = self.worker(0)
+        request = Request(command="new", trace=self.watched, as_is=True, stall=self.config.stall_seconds)
+        while not self.runner.adopt(run := worker.bench.run(request, self.progress)):
+            worker.slot.tidy()
+        # What a wrapper builds, later runs need. A baseline that a run writes must not judge them.
+        run.written = worker.slot.tidy(lambda path: run.is_wrapped and self.change.role(path) is Role.SOURCE)
+        self.deadline = time.monotonic() + self.config.budget
+        return run
+
+    def reach(self, site: Site) -> Reach:
+        return self.suite.reach.get(site) or Reach()
+
+    def run(
+        self,
+        request: Request,
+        *,
+        oracle: Side = "new",
+        code: Side = "new",
+        edits: Sequence[Version] = (),
+        attempt: int = 0,
+        budgeted: bool = True,
+    ) -> Run:
+        """One experiment. `edits` go on top; a new `attempt` runs the same one again."""
+        if not request.command and (
+            not self.suite.reached_runner or (oracle == "old" and self.settings_differ)
+        ):
+            request = replace(request, command=oracle)
+        key = (request, oracle, code, tuple(edits), attempt)
+        if key not in self._runs:
+            if budgeted:
+                self.check_budget()
+            worker = self.worker(0)
+            request = replace(
+                request, stall=self.config.stall_seconds, deadline=self.deadline if budgeted else None
+            )
+            with worker.slot.overlaid({**self.overlay(oracle, code), **{edit.path: edit for edit in edits}}):
+                run = worker.bench.run(request, self.progress)
+                run.written = worker.slot.tidy()
+            self._runs[key] = run
+        require_own_code(self._runs[key])
+        return self._runs[key]
+
+    def forget(self) -> None:
+        self._runs.clear()
+
+    def check_budget(self) -> None:
+        if self.deadline is not None and time.monotonic() >= self.deadline:
+            raise OutOfBudget
+
+    @cached_property
+    def settings_differ(self) -> bool:
+        """Whether the change edits configuration that the test command reads."""
+        return any(
+            self.runner.reads(file.path, file.data("old"), file.data("new"))
+            for file in self.change.with_role(Role.CONFIG)
+        )
+
+    def overlay(self, oracle: Side, code: Side) -> Overlay:
+        """The files that turn the snapshot into one side's oracle over one side's code."""
+        absent: dict[str, Version | None] = {}
+        present: dict[str, Version | None] = {}
+        for file in self.change.files:
+            if any(version.mode == SUBMODULE for version in file.versions):
+                continue
+            version = file.at(oracle if file.role.is_oracle else code)
+            if file.role is Role.SOURCE and oracle != code and version and file.language and file.at(oracle):
+                version = replace(
+                    version, data=file.language.with_inline_tests(version.data, file.data(oracle))
+                )
+            if version != file.new:
+                absent |= {file.new.path: None} if file.new else {}
+                present |= {version.path: version} if version else {}
+        return absent | present
+
+
+def require_own_code(run: Run) -> None:
+    if run.foreign:
+        raise NotMeasured(
+            f"the tests imported {run.foreign[0]} from the work tree and not from the scratch copy; "
+            "remove the absolute path that leads there"
+        )

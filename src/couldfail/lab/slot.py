@@ -1,0 +1,142 @@
+"""One scratch copy of the snapshot, which can take edits and be put back."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+
+from couldfail.change.files import Change, Version
+from couldfail.change.git import EXECUTABLE, SUBMODULE, SYMLINK
+from couldfail.change.snapshot import CACHES
+from couldfail.lab import copying
+from couldfail.lab.copying import Contents
+from couldfail.lab.scratch import remove
+
+Overlay = Mapping[str, Version | None]  # None: the file is absent
+Stamp = tuple[int, int, int]
+
+
+class Slot:
+    def __init__(self, change: Change, contents: Contents, folder: Path, like: "Slot | None" = None) -> None:
+        """A copy `like` another also gets what that one's test command has built."""
+        self.change = change
+        self.contents = contents
+        self.folder = folder
+        self.tree = folder / "w" / (change.root.name or "project")
+        self.edited: list[str] = []
+        self.built: list[str] = list(like.built) if like else []
+        parents = {os.path.dirname(path) for path in (*contents.copied, *contents.linked, *self.built)}
+        for parent in sorted({"", *parents, *contents.folders}):
+            (self.tree / parent).mkdir(parents=True, exist_ok=True)
+        for path in contents.copied:
+            self._fill(path)
+        for path in contents.linked:
+            if not os.path.lexists(self.tree / path):
+                (self.tree / path).symlink_to(change.root / path)
+        for path in self.built if like else ():
+            assert like
+            remove(self.tree / path)
+            copying.copy_file(like.tree, self.tree, path)
+        copying.write_git_folder(change, self.tree)
+        self._known = frozenset(contents.copied)
+        self._stamps = dict(self._scan(""))
+
+    def substitute(self, original: Path, replacement: Path) -> None:
+        for path in self.contents.linked:
+            if (self.change.root / path).resolve() == original.resolve():
+                (self.tree / path).unlink()
+                (self.tree / path).symlink_to(replacement)
+                self._restamp([path])
+
+    @contextlib.contextmanager
+    def overlaid(self, overlay: Overlay) -> Iterator[None]:
+        self.edited = list(overlay)
+        try:
+            self._apply(overlay)
+            yield
+        finally:
+            self.edited = []
+            self._put_back(overlay)
+
+    def tidy(self, keep: Callable[[str], bool] = lambda path: False) -> list[str]:
+        """Undo what a run wrote, and name those files. What `keep` accepts becomes part of the copy."""
+        now = dict(self._scan(""))
+        touched = [
+            path for path in now.keys() | self._stamps.keys() if now.get(path) != self._stamps.get(path)
+        ]
+        kept = [path for path in touched if path in now and path not in self.edited and keep(path)]
+        self.built += kept
+        self._restamp(kept)
+        self._put_back(set(touched) - set(kept) - set(self.built))
+        return sorted(touched)
+
+    @property
+    def size(self) -> int:
+        return len(self._stamps)
+
+    def _apply(self, overlay: Overlay) -> None:
+        self._clear(overlay)
+        for version in overlay.values():
+            if version:
+                self._write(version)
+        self._restamp(overlay)
+
+    def _put_back(self, paths: Iterable[str]) -> None:
+        self._clear(paths)
+        for path in paths:
+            if path in self._known:
+                (self.tree / path).parent.mkdir(parents=True, exist_ok=True)
+                self._fill(path)
+        self._restamp(paths)
+
+    def _clear(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            file = self.tree / path
+            if file.parent.resolve().is_relative_to(self.tree):  # never through a link to the work tree
+                remove(file)
+            for parent in Path(path).parents[:-1]:  # Python would import an empty folder
+                if str(parent) in self.contents.folders:
+                    break
+                with contextlib.suppress(OSError):
+                    (self.tree / parent).rmdir()
+
+    def _fill(self, path: str) -> None:
+        file = self.change.file(path)
+        if file and file.new and file.new.path == path:
+            self._write(file.new)  # as it was when the check began
+        else:
+            copying.copy_file(self.change.root, self.tree, path)
+
+    def _write(self, version: Version) -> None:
+        file = self.tree / version.path
+        if version.mode == SUBMODULE or not file.parent.resolve().is_relative_to(self.tree):
+            return
+        file.parent.mkdir(parents=True, exist_ok=True)
+        if version.mode == SYMLINK:
+            file.symlink_to(
+                copying.link_target(self.change.root, self.tree, version.path, os.fsdecode(version.data))
+            )
+        else:
+            file.write_bytes(version.data)
+            file.chmod(0o755 if version.mode == EXECUTABLE else 0o644)
+
+    def _restamp(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            try:
+                self._stamps[path] = _stamp((self.tree / path).lstat())
+            except OSError:
+                self._stamps.pop(path, None)
+
+    def _scan(self, folder: str) -> Iterator[tuple[str, Stamp]]:
+        with contextlib.suppress(OSError), os.scandir(self.tree / folder) as entries:
+            for entry in entries:
+                if entry.name in CACHES or entry.name == ".git":
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    yield from self._scan(f"{folder}{entry.name}/")
+                else:
+                    yield folder + entry.name, _stamp(entry.stat(follow_symlinks=False))
+
+
+def _stamp(status: os.stat_result) -> Stamp:
+    return status.st_mtime_ns, status.st_size, status.st_mode

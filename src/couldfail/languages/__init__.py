@@ -1,0 +1,27 @@
+"""Syntax: one module per language, listed here."""
+
+from functools import cache
+from importlib import import_module
+from pathlib import PurePosixPath
+from typing import cast
+
+from couldfail.languages.base import Language
+
+__all__ = ["CODE_SUFFIXES", "Language", "language_of"]
+
+_MODULES = {".py": "python", ".pyi": "python"}
+
+CODE_SUFFIXES = frozenset(
+    {".py", ".pyi", ".pyx", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte"}
+    | {".go", ".rs", ".java", ".kt", ".scala", ".rb", ".php", ".cs", ".swift", ".c", ".h", ".cc", ".cpp"}
+)
+
+
+@cache
+def _load(name: str) -> Language:
+    return cast(Language, import_module(f"couldfail.languages.{name}").LANGUAGE)
+
+
+def language_of(path: str) -> Language | None:
+    name = _MODULES.get(PurePosixPath(path).suffix)
+    return _load(name) if name else None

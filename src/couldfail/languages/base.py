@@ -1,0 +1,98 @@
+"""What a language tells the rest of couldfail about a file."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+from typing import Literal, NamedTuple, Protocol
+
+
+class Spot(NamedTuple):
+    """Where a statement starts. Execution is recorded by spot."""
+
+    line: int
+    column: int
+
+
+# logic: computes or decides. declaration: imports, definitions and other scaffolding.
+# error: a raise, or part of a handler. arid: logging, and code that is not meant to run under test.
+Kind = Literal["logic", "declaration", "error", "arid"]
+
+
+@dataclass(eq=False)
+class Statement:
+    """A simple statement, or the header of a compound one."""
+
+    spot: Spot
+    line: int
+    end_line: int
+    key: str  # equal for statements that mean the same at the same nesting
+    kind: Kind
+    function: "Function | None"
+    node: object = field(repr=False)  # the language's own
+
+
+@dataclass(eq=False)
+class Function:
+    name: str  # qualified within its file
+    line: int
+    end_line: int
+    signature: str
+    outer: "Function | None"
+    node: object = field(repr=False)
+    cosmetic: bool = False  # no test is expected to notice what it does
+    body: list[Statement] = field(default_factory=list, repr=False)  # without nested functions' bodies
+
+    @property
+    def entry(self) -> Spot:
+        return self.body[0].spot
+
+
+@dataclass
+class Outline:
+    statements: list[Statement]
+    functions: list[Function]
+    generated: bool = False
+
+
+@dataclass(frozen=True)
+class Swap:
+    """Enough source to recompile one function, so that a live process can take a mutant."""
+
+    source: str
+    after_line: int  # lines after this one have moved down by `shift`
+    shift: int
+
+
+@dataclass(frozen=True)
+class Mutation:
+    operator: str
+    description: str
+    line: int
+    data: bytes  # the whole mutated file
+    swap: Swap | None
+
+
+class SyntaxFault(NamedTuple):
+    line: int
+    message: str
+
+
+class Language(Protocol):
+    def is_test_file(self, path: PurePosixPath, versions: Sequence[bytes]) -> bool:
+        """For a file outside the test folders. `versions` may be empty."""
+
+    def same_meaning(self, old: bytes, new: bytes) -> bool:
+        """True only when that is certain."""
+
+    def syntax_fault(self, data: bytes) -> SyntaxFault | None: ...
+
+    def outline(self, data: bytes) -> Outline | None:
+        """None when the file cannot be parsed, or the language's code cannot be measured."""
+
+    def with_inline_tests(self, code: bytes, tests: bytes) -> bytes:
+        """One version of a source file, carrying the inline tests of another."""
+
+    def mutate(self, data: bytes, statement: Statement, was: Statement | None) -> Mutation | None:
+        """The most telling mutant of a statement, which replaced `was`."""
+
+    def empty(self, data: bytes, function: Function) -> Mutation | None: ...

@@ -1,0 +1,36 @@
+"""Python syntax, read with the standard library's `ast`."""
+
+import re
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from couldfail.languages.base import Language, SyntaxFault
+from couldfail.languages.python import doctests, mutations, outline, source
+
+_TEST_NAME = re.compile(r"test_.*|.*_tests?|tests?|tests_.*")
+_HAS_TESTS = re.compile(rb"^\s*(async )?def test|TestCase\b|^assert ", re.MULTILINE)
+_USES_RUNNER = re.compile(rb"^(import|from) (pytest|unittest)\b(?!\.mock| import mock)", re.MULTILINE)
+_ASSERTS_IN_TEST = re.compile(rb"^\s*(async )?def test_\w+\(.*\n(.*\n){0,8}?\s+(self\.)?assert", re.MULTILINE)
+
+
+class _Python:
+    same_meaning = staticmethod(outline.same_meaning)
+    outline = staticmethod(outline.outline)
+    with_inline_tests = staticmethod(doctests.transplant)
+    mutate = staticmethod(mutations.mutate)
+    empty = staticmethod(mutations.empty)
+
+    def is_test_file(self, path: PurePosixPath, versions: Sequence[bytes]) -> bool:
+        if _TEST_NAME.fullmatch(path.stem):
+            return not versions or any(_HAS_TESTS.search(data) for data in versions)
+        named = path.stem.startswith("check_") or path.stem.endswith(("_spec", "_check"))
+        return any(
+            (named or _USES_RUNNER.search(data)) and _ASSERTS_IN_TEST.search(data) for data in versions
+        )
+
+    def syntax_fault(self, data: bytes) -> SyntaxFault | None:
+        parsed = source.read(data)
+        return parsed if isinstance(parsed, SyntaxFault) else None
+
+
+LANGUAGE: Language = _Python()

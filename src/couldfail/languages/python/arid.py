@@ -1,0 +1,50 @@
+"""Recognises code that tests are not expected to pin down: logging, messages and scaffolding."""
+
+import ast
+import re
+
+from couldfail.languages.python.source import Definition, dotted, last_name
+
+_LOG_CALL = re.compile(
+    r"(?i)(^|\.)_*(\w+_)?(log|logger|logging|getLogger|structlog)_*\."
+    r"(debug|info|warn|warning|error|exception|critical|log|trace|success|isEnabledFor|basicConfig|setLevel)$"
+    r"|^(warnings\.)?warn$|^traceback\.print_\w+$|^(time|asyncio)\.sleep$|(^|\.)getLogger$"
+)
+_NEVER_UNDER_TEST = re.compile(r"TYPE_CHECKING|__name__ == ['\"]__main__['\"]")
+_PLATFORM = re.compile(r"sys\.(version_info|platform)|os\.name|platform\.system")
+_DECLARING = frozenset({"abstractmethod", "abstractproperty", "overload"})
+_COSMETIC = frozenset({"__repr__", "__del__", "__rich_repr__", "__dir__"})
+
+
+def is_logging(node: ast.AST) -> bool:
+    if isinstance(node, ast.Expr | ast.Await):
+        return is_logging(node.value)
+    if isinstance(node, ast.If):
+        return not node.orelse and all(is_logging(statement) for statement in node.body)
+    if not isinstance(node, ast.Call):
+        return False
+    to_stderr = any(word.arg == "file" and last_name(word.value) == "stderr" for word in node.keywords)
+    return to_stderr or bool(_LOG_CALL.search(dotted(node)))
+
+
+def is_never_under_test(condition: str) -> bool:
+    return bool(_NEVER_UNDER_TEST.search(condition)) and not condition.startswith("not ")
+
+
+def depends_on_platform(condition: str) -> bool:
+    return bool(_PLATFORM.search(condition))
+
+
+def is_placeholder(node: ast.stmt) -> bool:
+    """`pass`, `...`, a docstring or `raise NotImplementedError`."""
+    if isinstance(node, ast.Raise) and node.exc:
+        return last_name(node.exc) == "NotImplementedError"
+    return isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
+
+
+def is_cosmetic(node: Definition) -> bool:
+    return (
+        node.name in _COSMETIC
+        or any(last_name(decorator) in _DECLARING for decorator in node.decorator_list)
+        or all(is_placeholder(statement) or is_logging(statement) for statement in node.body)
+    )

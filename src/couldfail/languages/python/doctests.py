@@ -1,0 +1,49 @@
+"""Doctests: the part of a source file or a doc that belongs to the oracle."""
+
+import ast
+import re
+
+from couldfail.languages.python.source import Source, definitions, docstring, parse
+
+_EXAMPLE = re.compile(r"^[ \t]*>>> .*(?:\n[ \t]*(?!```|\"\"\"|''')\S.*)*", re.MULTILINE)
+
+
+def examples(text: str) -> list[str]:
+    """Each line of each example with its expected output, less the indentation."""
+    blocks = _EXAMPLE.findall(text.replace("\r\n", "\n"))
+    return [line.strip() for block in blocks for line in block.splitlines()]
+
+
+def differ(old: bytes, new: bytes) -> bool:
+    if b">>>" not in old and b">>>" not in new:
+        return False
+    return examples(old.decode(errors="replace")) != examples(new.decode(errors="replace"))
+
+
+def docstrings(source: Source) -> dict[str, tuple[ast.AST, ast.Constant | None]]:
+    owners: list[tuple[str, ast.AST]] = [("", source.tree), *definitions(source.tree)]
+    found: dict[str, tuple[ast.AST, ast.Constant | None]] = {}
+    for name, node in owners:
+        if name not in found or not found[name][1]:
+            found[name] = (node, docstring(node))
+    return found
+
+
+def transplant(code: bytes, tests: bytes) -> bytes:
+    """`code`, with the docstrings of `tests` wherever their examples differ."""
+    if not differ(code, tests) or not (target := parse(code)) or not (donor := parse(tests)):
+        return code
+    theirs = docstrings(donor)
+    edits = []
+    for name, (owner, own) in docstrings(target).items():
+        other = theirs.get(name, (None, None))[1]
+        wanted = str(other.value) if other else ""
+        if examples(str(own.value) if own else "") == examples(wanted):
+            continue
+        if own:
+            edits.append((*target.span(own), repr(wanted)))
+        elif (body := getattr(owner, "body", None)) and not getattr(body[0], "decorator_list", None):
+            start = target.span(body[0])[0]
+            indent = target.text[target.offset(body[0].lineno, 0) : start]
+            edits.append((start, start, repr(wanted) + ("; " if indent.strip() else target.newline + indent)))
+    return target.encode(target.replace(edits))

@@ -1,0 +1,165 @@
+"""Lists a Python file's statements and functions, and tells when an edit is inert."""
+
+import ast
+import re
+from functools import lru_cache
+
+from couldfail.languages.base import Function, Kind, Outline, Spot, Statement
+from couldfail.languages.python import arid, doctests
+from couldfail.languages.python.source import Definition, Source, dump, first_line, is_text, last_name, parse
+
+_BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
+_ANNOTATIONS = ("annotation", "returns", "type_comment", "type_params")
+_GENERATED = re.compile(r"(?im)^#.*(@generated|do not edit|(auto-?)?generated (by|from|file|code))")
+_IGNORE_DOCSTRINGS = frozenset(
+    {"property", "setter", "staticmethod", "classmethod", "abstractmethod", "cached_property", "lru_cache"}
+    | {"cache", "wraps", "contextmanager", "dataclass", "overload", "override", "final", "fixture"}
+    | {"parametrize"}
+)
+_DECLARATIONS = (ast.Import, ast.ImportFrom, ast.ClassDef, ast.Global, ast.Nonlocal, ast.Pass, ast.Try)
+
+
+def _is_prose(node: ast.AST) -> bool:
+    return isinstance(node, ast.Expr) and is_text(node.value)
+
+
+def same_meaning(old: bytes, new: bytes) -> bool:
+    before, after = parse(old), parse(new)
+    return before is not None and after is not None and _meaning(before) == _meaning(after)
+
+
+def _meaning(source: Source) -> tuple[object, ...]:
+    # A docstring is behaviour where code reads it, or where a decorator may: a command's help, say.
+    read_by_code = "__doc__" in source.text or "getdoc" in source.text
+    docstrings = {}
+    for name, (owner, text) in doctests.docstrings(source).items():
+        decorated = any(last_name(d) not in _IGNORE_DOCSTRINGS for d in getattr(owner, "decorator_list", []))
+        value = str(text.value) if text else ""
+        docstrings[name] = value if read_by_code or decorated else doctests.examples(value)
+    shebang = source.lines[0].rstrip() if source.text.startswith("#!") else None
+    return shebang, docstrings, _without_prose(source.tree)
+
+
+def _without_prose(node: ast.AST) -> list[object]:
+    blocks = [
+        [_without_prose(child) for child in getattr(node, name, []) if not _is_prose(child)]
+        for name in _BLOCKS
+    ]
+    return [dump(node, lambda owner, name: owner is node and name in (*_BLOCKS, "type_ignores")), blocks]
+
+
+@lru_cache(maxsize=512)
+def outline(data: bytes) -> Outline | None:
+    source = parse(data)
+    if source is None:
+        return None
+    result = Outline([], [], generated=bool(_GENERATED.search("".join(source.lines[:10]))))
+    _Outliner(source, result).block(source.tree.body, None, "", "", None)
+    return result
+
+
+def header_key(node: ast.AST, *also: str) -> str:
+    """Equal for statements that do the same, their nested blocks and annotations aside."""
+    hidden = (*_BLOCKS, *also)
+    return dump(node, lambda owner, name: name in _ANNOTATIONS or (owner is node and name in hidden))
+
+
+class _Outliner:
+    def __init__(self, source: Source, result: Outline) -> None:
+        self.source = source
+        self.result = result
+
+    def block(
+        self, body: list[ast.stmt], function: Function | None, scope: str, nesting: str, mood: Kind | None
+    ) -> None:
+        """`mood` is the kind that an enclosing block imposes."""
+        if mood is None and function and nesting and isinstance(body[-1], ast.Raise) and len(body) <= 3:
+            mood = "error"
+        for node in body:
+            is_future = isinstance(node, ast.ImportFrom) and node.module == "__future__"
+            if not is_future and not (_is_prose(node) and (len(body) > 1 or not function)):
+                self.statement(node, function, scope, nesting, mood)
+
+    def add(self, statement: Statement) -> None:
+        self.result.statements.append(statement)
+        if statement.function:
+            statement.function.body.append(statement)
+
+    def statement(
+        self, node: ast.stmt, function: Function | None, scope: str, nesting: str, mood: Kind | None
+    ) -> None:
+        if arid.is_logging(node) or "pragma: no cover" in self.source.lines[node.lineno - 1]:
+            mood = "arid"
+        inner: list[ast.stmt] = getattr(node, "body", [])
+        end = max(node.lineno, first_line(inner[0]) - 1) if inner else node.end_lineno or node.lineno
+        if isinstance(node, ast.Match):
+            end = node.subject.end_lineno or node.lineno
+        key = f"{'' if function else scope}{nesting}:{'' if _is_prose(node) else header_key(node)}"
+        spot = Spot(node.lineno, node.col_offset)
+        self.add(Statement(spot, first_line(node), end, key, _kind(node, mood), function, node))
+
+        if isinstance(node, Definition):
+            cosmetic = mood == "arid" or arid.is_cosmetic(node)
+            last = node.end_lineno or node.lineno
+            own = Function(
+                scope + node.name, node.lineno, last, header_key(node, "name"), function, node, cosmetic
+            )
+            self.result.functions.append(own)
+            self.block(node.body, own, f"{own.name}.", "", "arid" if cosmetic else None)
+        elif isinstance(node, ast.ClassDef):
+            self.block(node.body, function, f"{scope}{node.name}.", nesting, mood)
+        else:
+            self.branches(node, function, scope, nesting, mood)
+
+    def branches(
+        self, node: ast.stmt, function: Function | None, scope: str, nesting: str, mood: Kind | None
+    ) -> None:
+        condition = self.source.segment(node.test) if isinstance(node, ast.If) else ""
+        if arid.depends_on_platform(condition):
+            mood = "arid"
+        for name in _BLOCKS:
+            children = getattr(node, name, None)
+            if not children:
+                continue
+            if name in ("handlers", "cases"):
+                for clause in children:
+                    self.clause(clause, function, scope, nesting + "/c", mood)
+                continue
+            is_elif = name == "orelse" and self.source.segment(children[0]).startswith("elif")
+            never = name == "body" and arid.is_never_under_test(condition)
+            inner = nesting if is_elif else f"{nesting}/{name[0]}"
+            self.block(children, function, scope, inner, "arid" if never else mood)
+
+    def clause(
+        self,
+        node: ast.ExceptHandler | ast.match_case,
+        function: Function | None,
+        scope: str,
+        nesting: str,
+        mood: Kind | None,
+    ) -> None:
+        """An `except` or `case` line counts as run when its body is."""
+        is_handler = isinstance(node, ast.ExceptHandler)
+        mood = mood or ("error" if is_handler else None)
+        line = node.lineno if isinstance(node, ast.ExceptHandler) else node.pattern.lineno
+        spot = Spot(node.body[0].lineno, node.body[0].col_offset)
+        kind = mood or ("error" if isinstance(node.body[-1], ast.Raise) else "logic")
+        self.add(Statement(spot, line, line, f"{nesting}:{header_key(node)}", kind, function, node))
+        self.block(node.body, function, scope, nesting, mood)
+
+
+def _kind(node: ast.stmt, mood: Kind | None) -> Kind:
+    if mood:
+        return mood
+    if isinstance(node, ast.Raise):
+        return "error"
+    bare_annotation = isinstance(node, ast.AnnAssign) and node.value is None
+    is_alias = type(node).__name__ == "TypeAlias"
+    if (
+        isinstance(node, (*_DECLARATIONS, Definition))
+        or bare_annotation
+        or is_alias
+        or arid.is_placeholder(node)
+    ):
+        return "declaration"
+    return "logic"

@@ -1,0 +1,147 @@
+"""Parses Python source, and edits it without disturbing its encoding or line ends."""
+
+import ast
+import io
+import re
+import tokenize
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, lru_cache
+from itertools import accumulate
+from typing import Any
+
+from couldfail.languages.base import SyntaxFault
+
+Definition = ast.FunctionDef | ast.AsyncFunctionDef
+Located = ast.stmt | ast.expr | ast.excepthandler | ast.pattern | ast.keyword
+
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+
+# The project's Python may know syntax that ours does not. Whoever finds that Python sets this.
+second_parser: Callable[[bytes], ast.Module | None] | None = None
+
+
+class Source:
+    def __init__(self, data: bytes, tree: ast.Module) -> None:
+        self.tree = tree
+        self.encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
+        self.text = data.decode(self.encoding, errors="surrogateescape")
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return _LINE.findall(self.text)
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return [0, *accumulate(map(len, self.lines))]
+
+    @property
+    def newline(self) -> str:
+        return "\r\n" if "\r\n" in self.text else "\n"
+
+    def offset(self, line: int, column: int) -> int:
+        """`ast` counts columns in UTF-8 bytes."""
+        prefix = self.lines[line - 1].encode(errors="surrogateescape")[:column]
+        return self._starts[line - 1] + len(prefix.decode(errors="surrogateescape"))
+
+    def span(self, node: Located) -> tuple[int, int]:
+        assert node.end_lineno is not None and node.end_col_offset is not None
+        return self.offset(node.lineno, node.col_offset), self.offset(node.end_lineno, node.end_col_offset)
+
+    def segment(self, node: Located) -> str:
+        start, end = self.span(node)
+        return self.text[start:end]
+
+    def replace(self, edits: Iterable[tuple[int, int, str]]) -> str:
+        text = self.text
+        for start, end, replacement in sorted(edits, reverse=True):
+            text = text[:start] + replacement + text[end:]
+        return text
+
+    def encode(self, text: str) -> bytes:
+        try:
+            return text.encode(self.encoding, errors="surrogateescape")
+        except UnicodeEncodeError:
+            return text.encode(self.encoding, errors="backslashreplace")
+
+
+def split_lines(text: str) -> list[str]:
+    """Split as Python does, which unlike `str.splitlines` leaves form feeds alone."""
+    return _LINE.findall(text)
+
+
+@lru_cache(maxsize=512)
+def read(data: bytes) -> Source | SyntaxFault:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return Source(data, ast.parse(data))
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        if isinstance(error, SyntaxError) and second_parser and (tree := second_parser(data)):
+            return Source(data, tree)
+        return SyntaxFault(getattr(error, "lineno", None) or 1, getattr(error, "msg", None) or repr(error))
+
+
+def parse(data: bytes) -> Source | None:
+    parsed = read(data)
+    return parsed if isinstance(parsed, Source) else None
+
+
+def dump(value: Any, skip: Callable[[ast.AST, str], bool] = lambda node, field: False) -> str:
+    """Equal for equal syntax, whatever its layout. `skip` leaves fields out."""
+    words = []
+    pending = [value]
+    while pending:  # a long chain of operators is deeper than the recursion limit
+        item = pending.pop()
+        if isinstance(item, ast.AST):
+            words.append(type(item).__name__)
+            pending += [
+                getattr(item, name, None) for name in item._fields if name != "kind" and not skip(item, name)
+            ]
+        elif isinstance(item, list):
+            words.append(f"[{len(item)}")
+            pending += item
+        else:
+            words.append(hex(item) if type(item) is int else repr(item))
+    return " ".join(words)
+
+
+def dotted(node: ast.AST) -> str:
+    """`a.b.c` for that expression or a call of it; parts that are not names are left blank."""
+    if isinstance(node, ast.Call):
+        return dotted(node.func)
+    if isinstance(node, ast.Attribute):
+        return f"{dotted(node.value)}.{node.attr}"
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def last_name(node: ast.AST) -> str:
+    return dotted(node).rpartition(".")[2]
+
+
+def docstring(node: ast.AST) -> ast.Constant | None:
+    if isinstance(node, ast.Module | ast.ClassDef | Definition) and node.body:
+        first = node.body[0]
+        if isinstance(first, ast.Expr) and is_text(first.value):
+            assert isinstance(first.value, ast.Constant)
+            return first.value
+    return None
+
+
+def is_text(node: ast.AST | None) -> bool:
+    return isinstance(node, ast.Constant) and isinstance(node.value, str)
+
+
+def first_line(node: ast.stmt) -> int:
+    decorators: list[ast.expr] = getattr(node, "decorator_list", [])
+    return min([node.lineno, *(decorator.lineno for decorator in decorators)])
+
+
+def definitions(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, ast.ClassDef | Definition]]:
+    """Every class and function below a node, with its qualified name."""
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.ClassDef | Definition):
+            yield prefix + child.name, child
+            yield from definitions(child, f"{prefix}{child.name}.")
+        elif not isinstance(child, ast.expr):
+            yield from definitions(child, prefix)

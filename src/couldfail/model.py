@@ -1,0 +1,115 @@
+"""Plain data shared by every layer. `Report` and its parts are the public JSON."""
+
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Literal
+
+from msgspec import Struct
+
+Side = Literal["old", "new"]
+
+
+class Level(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    NOTE = "note"
+
+    @property
+    def rank(self) -> int:
+        """Smaller is worse."""
+        return list(Level).index(self)
+
+
+class Verdict(StrEnum):
+    REFUTED = "refuted"
+    UNPROVEN = "unproven"
+    PROVEN = "proven"
+    NO_CODE = "no_code"
+
+
+class Location(Struct, frozen=True):
+    path: str
+    line: int = 1
+
+
+class Finding(Struct, kw_only=True):
+    rule: str
+    level: Level
+    path: str | None = None
+    line: int | None = None
+    message: str
+    related: list[Location] = []
+    reproduce: str | None = None
+    fingerprint: str = ""
+    side: Side = "new"  # the version of the file that `line` counts in
+    excerpt: str | None = None
+    witness: str | None = None  # what a run showed
+    help: str | None = None
+    subject: str = ""  # what the finding is about, in words that survive a shift of lines
+    accepted: str | None = None  # the owner's reason, when one accepted it
+
+
+class CheckResult(Struct):
+    id: str
+    status: Literal["ran", "skipped", "failed_to_run"]
+    reason: str | None = None
+    seconds: float = 0.0
+    summary: str | None = None
+    counts: dict[str, int] = {}
+    partial: bool = False
+
+
+MutantOutcome = Literal["killed", "survived", "timeout", "uncovered", "not_run"]
+
+
+class MutantResult(Struct):
+    id: str
+    path: str
+    line: int
+    operator: str
+    diff: str
+    outcome: MutantOutcome = "not_run"
+    killed_by: str | None = None
+    confirmed: bool = False  # a survivor that was tried again on disk, in a fresh process
+    reason: str | None = None  # why it was not run
+
+
+class FileSummary(Struct):
+    path: str
+    status: Literal["added", "modified", "renamed", "deleted"]
+    role: str
+    inert: bool
+
+
+class ChangeSummary(Struct):
+    base: str
+    base_reason: str
+    snapshot: str
+    files: list[FileSummary]
+
+
+class Environment(Struct):
+    python: str
+    python_reason: str
+    test_command: str
+    test_command_reason: str
+
+
+class Report(Struct, kw_only=True):
+    schema: int = 1
+    verdict: Verdict
+    partial: bool = False
+    static: bool = False
+    change: ChangeSummary | None = None
+    environment: Environment | None = None
+    checks: list[CheckResult] = []
+    findings: list[Finding] = []
+    mutants: list[MutantResult] = []
+    unchecked: list[str] = []
+
+
+def verdict_of(findings: Iterable[Finding]) -> Verdict:
+    levels = {finding.level for finding in findings}
+    if Level.ERROR in levels:
+        return Verdict.REFUTED
+    return Verdict.UNPROVEN if Level.WARNING in levels else Verdict.PROVEN

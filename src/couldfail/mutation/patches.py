@@ -1,0 +1,56 @@
+"""Writes an edit as a patch that `git apply` accepts."""
+
+import base64
+import hashlib
+import os
+import string
+import zlib
+
+CONTEXT = 3
+
+
+def patch(path: str, old: bytes, new: bytes) -> str:
+    """For two versions that differ in one place."""
+    before, after = _lines(old), _lines(new)
+    shortest = min(len(before), len(after))
+    head = next((n for n in range(shortest) if before[n] != after[n]), shortest)
+    tail = next((n for n in range(shortest - head) if before[-1 - n] != after[-1 - n]), shortest - head)
+    start, old_end, new_end = max(head - CONTEXT, 0), len(before) - tail, len(after) - tail
+    following = before[old_end : old_end + CONTEXT]
+    rows = [
+        *(b" " + line for line in before[start:head]),
+        *(b"-" + line for line in before[head:old_end]),
+        *(b"+" + line for line in after[head:new_end]),
+        *(b" " + line for line in following),
+    ]
+    a, b = _quoted(f"a/{path}"), _quoted(f"b/{path}")
+    try:
+        body = b"".join(
+            row if row.endswith(b"\n") else row + b"\n\\ No newline at end of file\n" for row in rows
+        ).decode()
+    except UnicodeDecodeError:  # JSON cannot carry these bytes as text
+        return f"diff --git {a} {b}\n{_binary(old, new)}"
+    sizes = [end - start + len(following) for end in (old_end, new_end)]
+    return f"--- {a}\n+++ {b}\n@@ -{start + 1},{sizes[0]} +{start + 1},{sizes[1]} @@\n{body}"
+
+
+def _lines(data: bytes) -> list[bytes]:
+    *whole, last = data.split(b"\n")
+    return [line + b"\n" for line in whole] + ([last] if last else [])
+
+
+def _quoted(path: str) -> str:
+    plain = (string.ascii_letters + string.digits + string.punctuation).encode().translate(None, b'"\\')
+    raw = os.fsencode(path)
+    if all(byte in plain for byte in raw):
+        return path
+    return '"' + "".join(chr(byte) if byte in plain + b" " else f"\\{byte:03o}" for byte in raw) + '"'
+
+
+def _binary(old: bytes, new: bytes) -> str:
+    ids = [hashlib.sha1(b"blob %d\0" % len(data) + data).hexdigest() for data in (old, new)]
+    packed = zlib.compress(new)
+    chunks = [packed[at : at + 52] for at in range(0, len(packed), 52)]
+    lengths = string.ascii_uppercase + string.ascii_lowercase
+    rows = [lengths[len(chunk) - 1] + base64.b85encode(chunk, pad=True).decode() for chunk in chunks]
+    return f"index {ids[0]}..{ids[1]}\nGIT binary patch\nliteral {len(new)}\n" + "\n".join(rows) + "\n\n"

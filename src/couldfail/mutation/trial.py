@@ -1,0 +1,107 @@
+"""Judges one mutant in one scratch copy. A kill counts only when the same tests pass without it."""
+
+import signal
+from dataclasses import replace
+
+from couldfail.errors import NotMeasured
+from couldfail.lab.experiments import Lab, Worker, only, require_own_code
+from couldfail.languages.base import Swap
+from couldfail.mutation.plan import Mutant
+from couldfail.mutation.selection import Selector
+from couldfail.runners.base import Request, Run, file_of
+
+# Above this many files, looking for what a mutant wrote costs more than the mutant.
+TIDY_FILES = 3000
+
+
+class NeedsFreshProcess(Exception):
+    """The warm process cannot judge this mutant soundly."""
+
+
+class Trial:
+    def __init__(self, lab: Lab, selector: Selector) -> None:
+        self.lab = lab
+        self.selector = selector
+        self.passing: set[tuple[bool, int, tuple[str, ...]]] = set()
+        self.start_up = max(lab.suite.seconds - selector.seconds(selector.everything), 0.2)
+
+    def request(self, tests: list[str], patience: int, warm: bool) -> Request:
+        stall = self.selector.stall(tests, patience) + (0 if warm else 3 * self.start_up)
+        limits = self.selector.limits(tests, patience)
+        return only(tests, stop_at_first=True, limits=limits, stall=stall, deadline=self.lab.deadline)
+
+    def run(self, worker: Worker, request: Request, mutant: Mutant | None, warm: bool) -> Run:
+        self.lab.check_budget()
+        swaps: list[tuple[str, Swap]] = []
+        if mutant and mutant.mutation.swap:
+            swaps.append((mutant.path, mutant.mutation.swap))
+        # A warm mutant is on disk as well, for subprocesses and for modules that are imported late.
+        with worker.slot.overlaid({mutant.path: mutant.version} if mutant else {}):
+            run = worker.bench.run_warm(request, swaps) if warm else worker.bench.run(request)
+            if worker.slot.size < TIDY_FILES:
+                worker.slot.tidy()
+        if run is None:
+            raise NeedsFreshProcess
+        require_own_code(run)
+        return run
+
+    def judge(self, worker: Worker, mutant: Mutant, *, warm: bool) -> None:
+        tests = self.selector.ordered(mutant)
+        if not warm and len({file_of(test) for test in tests}) > 2:
+            # Collecting is the cost of a fresh process, so the likeliest file goes first, alone.
+            likeliest = [test for test in tests if file_of(test) == file_of(tests[0])]
+            if self.attempt(worker, mutant, likeliest, warm) and mutant.outcome != "survived":
+                return
+            mutant.outcome, mutant.confirmed = "not_run", False
+        self.settle(worker, mutant, tests, warm=warm)
+
+    def settle(self, worker: Worker, mutant: Mutant, tests: list[str], *, warm: bool) -> None:
+        # Tests that depend on their order pass only among all the others.
+        if not self.attempt(worker, mutant, tests, warm) and not self.attempt(
+            worker, mutant, self.selector.everything, warm
+        ):
+            if warm:
+                raise NeedsFreshProcess
+            mutant.reason = "its tests do not pass when run again on unmutated code"
+
+    def attempt(self, worker: Worker, mutant: Mutant, tests: list[str], warm: bool) -> bool:
+        """Set the outcome, unless this selection proves unreliable."""
+        for patience in (1, 10):
+            run = self.run(worker, self.request(tests, patience, warm), mutant, warm)
+            if is_clean(run):
+                if warm and mutant.site not in run.reach:
+                    raise NeedsFreshProcess  # the swapped code never ran
+                mutant.outcome, mutant.confirmed = "survived", not warm
+                return True
+            witness = next(iter(run.having("failed", "error", "unfinished")), None)
+            if run.status == -signal.SIGKILL or not (witness or run.timed_out):
+                raise NotMeasured(f"the test process ended with status {run.status} and no result")
+            ran = tests[: tests.index(witness.id) + 1] if witness and witness.id in tests else tests[:1]
+            control = self.control(worker, ran, tests, patience, warm)
+            if control is None:
+                mutant.outcome = "timeout" if run.timed_out else "killed"
+                mutant.killed_by = witness.id if witness else None
+                self.selector.note_kill(mutant, ran[-1])
+                return True
+            if not control.timed_out:
+                break
+        return False
+
+    def control(
+        self, worker: Worker, ran: list[str], among: list[str], patience: int, warm: bool
+    ) -> Run | None:
+        """None when the tests pass on unmutated code; otherwise the run in which they did not."""
+        if (warm, patience, tuple(ran)) in self.passing:
+            return None
+        request = replace(self.request(ran, patience, warm), files=only(among).files)
+        run = self.run(worker, request, None, warm)
+        if not is_clean(run):
+            return run
+        self.passing.update(
+            (warm, patience, tuple(ran[:end])) for end in range(max(len(ran) - 50, 1), len(ran) + 1)
+        )
+        return None
+
+
+def is_clean(run: Run) -> bool:
+    return run.finished and bool(run.tests) and not run.having("failed", "error", "unfinished", "not_run")

@@ -1,0 +1,1 @@
+"""A whole check, from a change to a verdict."""

@@ -1,0 +1,63 @@
+"""Opens an inquiry: the change, its configuration and a lab, all cleaned up afterwards."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+import msgspec
+
+from couldfail.change.files import Change
+from couldfail.checks.base import Inquiry
+from couldfail.lab.scratch import scratch_folder
+
+
+@dataclass(frozen=True)
+class Options:
+    start: Path = field(default_factory=Path.cwd)
+    base: str | None = None
+    python: str | None = None
+    test_command: str | None = None
+    static: bool = False
+    settings: dict[str, Any] = field(default_factory=dict)  # flags that override the configuration
+
+
+class Progress(Protocol):
+    def stage(self, activity: str) -> None: ...
+
+    def advance(self, done: int, total: int) -> None: ...
+
+
+@contextlib.contextmanager
+def open_inquiry(options: Options, progress: Progress | None = None) -> Iterator[Inquiry]:
+    with scratch_folder() as scratch:
+        change = Change.of_work_tree(options.start, options.base, scratch / "git")
+        overrides = {name: value for name, value in options.settings.items() if value is not None}
+        config = msgspec.structs.replace(change.config, **overrides)
+        if options.static:
+            yield Inquiry(change, config, None)
+            return
+
+        from couldfail.checks import coverage
+        from couldfail.lab.experiments import Lab
+        from couldfail.runners.python import PythonRunner
+        from couldfail.runners.python.detect import Command
+
+        command = None
+        if options.test_command:
+            folder = options.start.resolve().relative_to(change.root).as_posix()
+            command = Command(options.test_command, "--test-command", folder if folder != "." else "")
+        runner = PythonRunner(change, config, scratch, options.python, command)
+        named = (("--python", options.python), ("--test-command", options.test_command))
+        flags = [word for flag, value in named if value for word in (flag, value)]
+        lab = Lab(
+            change,
+            runner,
+            config,
+            scratch,
+            list(coverage.watched(change)),
+            progress.advance if progress else None,
+        )
+        with contextlib.closing(lab):
+            yield Inquiry(change, config, lab, flags)

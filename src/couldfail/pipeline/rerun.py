@@ -1,0 +1,35 @@
+"""Repeats one experiment, so that a person can see a finding's witness for themselves."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from couldfail.checks.base import Inquiry
+from couldfail.errors import UserError
+from couldfail.lab.experiments import only
+from couldfail.model import Side
+from couldfail.mutation.plan import plan
+from couldfail.runners.base import Request, Run
+
+
+def rerun(
+    inquiry: Inquiry, tests: Sequence[str], oracle: Side, code: Side, mutant: str | None, plant: bool
+) -> tuple[str, Run]:
+    """The mutant's patch, if there is one, and the run. A name without `::` stands for a file."""
+    lab = inquiry.lab
+    request = only(tests) if tests else Request()
+    if any("::" not in test for test in tests):
+        request = replace(request, tests=None)
+    if plant and len(request.tests or ()) != 1:
+        raise UserError("bad-test", "--plant takes exactly one test, such as tests/test_a.py::test_b")
+    request = replace(request, command=oracle, explain=True, plant=tests[0] if plant else None)
+    chosen = [found for found in plan(inquiry.change) if found.id == mutant] if mutant else []
+    if mutant and not chosen:
+        raise UserError("bad-mutant", f"this change has no mutant {mutant!r}; run `couldfail check` again")
+    edits = [found.version for found in chosen]
+    while True:
+        run = lab.run(
+            replace(request, files=None) if plant else request, oracle=oracle, code=code, edits=edits
+        )
+        if lab.runner.adopt(run):
+            return "".join(found.result().diff for found in chosen), run
+        lab.forget()

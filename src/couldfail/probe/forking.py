@@ -1,0 +1,83 @@
+"""Serves forks of a warm process. The lab writes an order, sends a byte, and a fork carries it out."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import gc
+import os
+import sys
+import threading
+
+from . import imports, swapping, tracing
+from .order import Real, emit, order
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+is_fork = False
+
+
+def serve_before_imports() -> None:
+    """Each fork goes on as a new process would, having saved only the runner's start-up."""
+    if any(file.startswith(order.tree + "/") for file in imports.loaded_files()):
+        _refuse()
+    _serve()
+    tracing.watch_scripts()
+
+
+def serve_collected() -> None:
+    """Each fork has the collected tests, and takes the order's mutant in place."""
+    live = swapping.live_functions()
+    _serve()
+    atexit._clear()
+    if not all(swapping.swap(live, *swap) for swap in order.swaps):
+        emit("unswappable")
+        leave(0)
+
+
+def _refuse() -> NoReturn:
+    assert order.channel is not None
+    Real.write(order.channel, b"refused\n")
+    leave(0)
+
+
+def _serve() -> None:
+    """Returns in each fork, and never in the server."""
+    global is_fork
+    channel = order.channel
+    assert channel is not None
+    if threading.active_count() > 1:  # a fork would inherit the locks of threads that it lacks
+        _refuse()
+    os.set_inheritable(channel, False)
+    _flush()
+    gc.freeze()
+    Real.write(channel, b"ready\n")
+    while Real.read(channel, 1) == b"f":
+        pid = os.fork()
+        if pid == 0:
+            is_fork = True
+            os.setpgid(0, 0)
+            order.load(order.file)
+            Real.write(channel, b"pid %d\n" % os.getpid())
+            if order.channel is None:
+                Real.close(channel)
+            return
+        Real.write(channel, b"exit %d %d\n" % (pid, os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])))
+    leave(0)
+
+
+def _flush() -> None:
+    for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
+        with contextlib.suppress(AttributeError, OSError, ValueError):
+            stream.flush()  # type: ignore[union-attr]
+
+
+def leave(status: int) -> NoReturn:
+    """Exit without the cost of taking the interpreter apart."""
+    try:
+        atexit._run_exitfuncs()
+        _flush()
+    finally:
+        os._exit(status)

@@ -1,0 +1,125 @@
+"""Makes the tests import the scratch copy, however the project is installed."""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib.machinery import ModuleSpec, SourceFileLoader
+
+from .order import order
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+
+def _is_installed(path: str) -> bool:
+    return (
+        "/site-packages" in path
+        or "/dist-packages" in path
+        or path.startswith(sys.base_prefix + "/lib/python")
+    )
+
+
+def in_tree(path: str) -> str | None:
+    """The scratch copy's counterpart of a path in the user's work tree."""
+    if not path.startswith("/") or path.startswith(order.tree) or _is_installed(path):
+        return None
+    real = os.path.realpath(path)
+    if real == order.root or real.startswith(order.root + "/"):
+        return order.tree + real[len(order.root) :]
+    return None
+
+
+def foreign_modules() -> list[str]:
+    """Modules that came from the user's work tree in spite of all this."""
+    return [file for file in loaded_files() if file.startswith(order.root + "/") and in_tree(file)]
+
+
+def loaded_files() -> list[str]:
+    files = []
+    for module in list(sys.modules.values()):
+        if issubclass(type(module), type(sys)):  # asking a lazy module for an attribute would load it
+            files.append(object.__getattribute__(module, "__dict__").get("__file__"))
+    return [file for file in files if isinstance(file, str)]
+
+
+def _spec_at(name: str, location: str, also: list[str]) -> ModuleSpec | None:
+    from importlib.util import spec_from_file_location
+
+    if os.path.isdir(location):
+        file = os.path.join(location, "__init__.py")
+        return spec_from_file_location(name, file, submodule_search_locations=[location, *also])
+    return spec_from_file_location(name, location)
+
+
+def _is_copy_of(installed: str, own: str) -> bool:
+    if not os.path.isdir(own):
+        return "/src/" in own[len(order.tree) :]
+    theirs = {name for name in os.listdir(os.path.dirname(installed)) if name.endswith(".py")}
+    return len(theirs.intersection(os.listdir(own))) * 2 > len(theirs)
+
+
+def _redirect(name: str, spec: ModuleSpec | None) -> ModuleSpec | None:
+    origin = spec.origin if spec and spec.has_location else None
+    folders = list(spec.submodule_search_locations or []) if origin and spec else []
+    if origin and (moved := in_tree(origin)):  # an editable install's own finder
+        if not os.path.exists(moved):
+            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+        return _spec_at(name, os.path.dirname(moved) if folders else moved, [])
+    own = order.packages.get(name)
+    if not own or not os.path.exists(own := os.path.join(order.tree, own)):
+        return spec
+    if spec is None:
+        return _spec_at(name, own, []) if "/src/" in own[len(order.tree) :] else None
+    is_elsewhere = origin and (_is_installed(origin) or not os.path.realpath(origin).startswith(order.tree))
+    if origin and is_elsewhere and not origin.startswith(os.path.dirname(os.__file__) + "/" + name):
+        # A plain install, or another checkout. Its built extensions stay within reach.
+        built = [folder for folder in folders if _has_generated_files(folder)]
+        return _spec_at(name, own, built) if _is_copy_of(origin, own) else spec
+    return spec
+
+
+def _has_generated_files(folder: str) -> bool:
+    return any(name.endswith((".so", "version.py")) for name in os.listdir(folder))
+
+
+class _Finder:
+    def __init__(self, hooks: dict[str, Callable[[Any], None]]) -> None:
+        self.hooks = hooks
+        self.busy: set[str] = set()  # another finder may ask all the others too
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name in self.busy or self not in sys.meta_path:
+            return None
+        self.busy.add(name)
+        try:
+            spec = None
+            for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
+                if hasattr(finder, "find_spec") and (spec := finder.find_spec(name, path, target)):
+                    break
+        finally:
+            self.busy.discard(name)
+        spec = _redirect(name, spec)
+        if spec and name in self.hooks and isinstance(spec.loader, SourceFileLoader):
+            _after_import(spec.loader, self.hooks[name])
+        return spec
+
+
+def _after_import(loader: Any, hook: Callable[[Any], None]) -> None:
+    def exec_module(module: Any) -> None:
+        del loader.exec_module
+        loader.exec_module(module)
+        hook(module)
+
+    loader.exec_module = exec_module
+
+
+def install(hooks: dict[str, Callable[[Any], None]]) -> None:
+    """`hooks` are called with the named modules, once those are imported."""
+    sys.path[:] = [in_tree(entry) or entry for entry in sys.path]
+    sys.meta_path.insert(0, _Finder(hooks))
+    for name, hook in hooks.items():
+        if name in sys.modules:
+            hook(sys.modules[name])

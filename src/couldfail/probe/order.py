@@ -1,0 +1,97 @@
+"""What the lab wants from this run, and the events that go back to it."""
+
+from __future__ import annotations
+
+import marshal
+import os
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class Real:
+    """Functions taken before any test can replace them, where freezegun and pyfakefs do not look."""
+
+    open, read, write, close, getpid = os.open, os.read, os.write, os.close, os.getpid
+    clock = time.clock_gettime
+    flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
+
+
+class Order:
+    root: str  # the user's work tree
+    tree: str  # the scratch copy
+    boot: str  # the folder that starts the probe when it is on PYTHONPATH
+    cache: str
+    events: str
+    site_folders: list[str]
+    packages: dict[str, str]  # the project's importable names -> their folder or file in the tree
+
+    trace: dict[str, dict[tuple[int, int], int]]  # file -> (line, column) of a statement -> its number
+    edited: list[str]
+    tests: list[str] | None  # run these alone, in this order
+    files: list[str] | None  # collect these alone
+    plant: str | None  # replace this test with a failure, or with a pass
+    plant_fails: bool
+    as_is: bool  # leave the project's coverage, workers and reporting alone
+    explain: bool  # keep the runner's account of failures
+    stop_at_first: bool
+    limits: dict[str, float]  # CPU seconds for each test
+    swaps: list[tuple[str, str, int, int]]  # file, source of a function, after which line, by how many
+    channel: int | None  # the socket on which to serve forks
+    collect_first: bool
+
+    def load(self, file: str) -> None:
+        self.file = file
+        descriptor = Real.open(file, os.O_RDONLY)
+        try:
+            data = b"".join(iter(lambda: Real.read(descriptor, 1 << 20), b""))
+        finally:
+            Real.close(descriptor)
+        vars(self).update(marshal.loads(data))
+        self._traced_names = {path.rpartition("/")[2] for path in self.trace}
+
+    def relative(self, file: object) -> str:
+        """A file's path from the top of the tree; its whole path when it lies elsewhere."""
+        path = str(file)
+        if not path.startswith(self.tree + "/") or "/." in path:
+            path = os.path.realpath(path)
+        return path[len(self.tree) + 1 :] if path.startswith(self.tree + "/") else path
+
+    def spots(self, file: str) -> dict[tuple[int, int], int] | None:
+        return self.trace.get(self.relative(file)) if file.rpartition("/")[2] in self._traced_names else None
+
+
+order = Order()
+
+
+def now() -> float:
+    return Real.clock(time.CLOCK_MONOTONIC)
+
+
+def _json(value: Any) -> str:
+    """The json module would cost every subprocess an import, and tests may have patched it."""
+    if isinstance(value, str):
+        escaped = value.replace("\\", "\\\\").replace('"', '\\"')
+        if not escaped.isprintable():
+            escaped = "".join(c if c >= " " else f"\\u{ord(c):04x}" for c in escaped)
+        return f'"{escaped}"'
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{_json(key)}:{_json(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, (list, tuple, set)):
+        return "[" + ",".join(map(_json, value)) + "]"
+    return "null" if value is None else str(value).lower()
+
+
+def emit(kind: str, **fields: Any) -> None:
+    """Append one line of JSON. The file is opened each time, as tests may close or count descriptors."""
+    line = _json({"kind": kind, "pid": Real.getpid(), "time": now(), **fields}) + "\n"
+    try:
+        descriptor = Real.open(order.events, Real.flags, 0o600)
+    except OSError:
+        return  # the check is over, or a test has dropped its privileges
+    try:
+        Real.write(descriptor, line.encode("utf-8", "backslashreplace"))
+    finally:
+        Real.close(descriptor)

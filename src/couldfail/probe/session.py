@@ -1,0 +1,187 @@
+"""One runner's account of its tests, in the same events for every runner."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import time
+
+from . import imports, launching, tracing
+from .order import emit, now, order
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from typing import Any, TypeVar
+
+    T = TypeVar("T")
+
+PLANTED = "planted by couldfail"
+
+current: Session | None = None
+_announced = False
+
+_launch = {"cwd": os.getcwd(), "env": dict(os.environ)}
+
+
+def _marker(pid: int) -> str:
+    return f"{order.events}.{pid}"
+
+
+def _parent_of(pid: int) -> int:
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as stat:
+            return int(stat.read().rpartition(b")")[2].split()[1])
+    except OSError:
+        with os.popen(f"ps -o ppid= -p {pid}") as answer:
+            return int(answer.read().strip() or 0)
+
+
+def is_nested() -> bool:
+    """Whether a runner that starts now was started by a test. Its results are that test's business."""
+    if current:
+        return True
+    pid = os.getppid()
+    while pid > 1:
+        if os.path.exists(_marker(pid)):
+            return True
+        pid = _parent_of(pid)
+    return False
+
+
+def _argv() -> list[str]:
+    if hasattr(sys, "orig_argv"):
+        return list(sys.orig_argv[1:])
+    try:
+        with open("/proc/self/cmdline", "rb") as cmdline:
+            return [os.fsdecode(word) for word in cmdline.read().split(b"\0")[1:-1]]
+    except OSError:
+        spec = sys.modules["__main__"].__spec__
+        return ["-m", spec.name.removesuffix(".__main__"), *sys.argv[1:]] if spec else list(sys.argv)
+
+
+def portable(name: str) -> str:
+    """A test's name without what differs from run to run."""
+    name = name.replace(order.tree + "/", "")
+    if " at 0x" in name:
+        import re
+
+        name = re.sub(r" at 0x[0-9a-f]+", "", name)
+    return name.encode("utf-8", "backslashreplace").decode()
+
+
+def definition(function: Any) -> tuple[str, int, str]:
+    """The file, line and qualified name of a test function, behind its decorators."""
+    for _ in range(20):
+        function = getattr(function, "__wrapped__", None) or getattr(function, "__func__", function)
+    code = getattr(function, "__code__", None)
+    if code is None:
+        return "", 1, ""
+    return order.relative(code.co_filename), code.co_firstlineno, function.__qualname__
+
+
+def select(named: Sequence[tuple[str, T]]) -> list[T]:
+    """The ordered tests. A name that is gone stands for every row of the same test."""
+    by_name: dict[str, list[T]] = {}
+    for name, test in named:
+        by_name.setdefault(name, []).append(test)
+    chosen = []
+    widened = set()
+    for name in order.tests or []:
+        stem = name.partition("[")[0] + "["
+        if name in by_name:
+            chosen += by_name[name]
+        elif "[" in name and stem not in widened:
+            widened.add(stem)
+            chosen += [
+                test for other, test in named if other.startswith(stem) and other not in (order.tests or [])
+            ]
+    return chosen
+
+
+def describe(error: BaseException | None) -> tuple[str, str]:
+    if error is None:
+        return "", ""
+    try:
+        text = str(error)
+    except Exception:
+        text = ""
+    kind = "AssertionError" if isinstance(error, AssertionError) else type(error).__name__
+    return kind, portable(text[:2000])
+
+
+def run_planted() -> None:
+    if order.plant_fails:
+        raise AssertionError(PLANTED)
+
+
+def watch_script(path: str) -> None:
+    """Under `python test_x.py`, a failing import comes before any runner that could report it."""
+    original = sys.excepthook
+
+    def report(kind: Any, error: BaseException, traceback: Any) -> None:
+        if not _announced and not is_nested():
+            session = Session("unittest")
+            session.announce()
+            session.broken(path, error)
+            session.finish()
+        original(kind, error, traceback)
+
+    sys.excepthook = report
+
+
+class Session:
+    def __init__(self, runner: str) -> None:
+        global current
+        current = self
+        self.runner = runner
+        self.failed = False
+        self._testing = False
+
+    def announce(self, *, is_worker: bool = False) -> None:
+        global _announced
+        _announced = True
+        launch = None if is_worker else {"argv": [sys.executable, *_argv()], **_launch}
+        emit("session", name=self.runner, launch=launch, parent=os.getppid())
+
+    def broken(self, name: str, error: BaseException | None) -> None:
+        """A file, or a class, that did not load."""
+        kind, message = describe(error)
+        emit("broken", name=name, error=kind, message=message)
+
+    def begin(self, name: str) -> None:
+        if not self._testing:
+            self._testing = launching.running_tests = True
+            open(_marker(os.getpid()), "w").close()
+            tracing.gather()
+        emit("begin", name=name)
+        if name in order.limits:
+            signal.setitimer(signal.ITIMER_PROF, order.limits[name])
+        self._cpu = time.process_time()
+
+    def end(self, name: str, outcome: str, error: tuple[str, str], **more: Any) -> None:
+        cpu = time.process_time() - self._cpu
+        if order.limits:
+            signal.setitimer(signal.ITIMER_PROF, 0)
+        self.failed |= outcome in ("failed", "error")
+        hits = tracing.take()
+        emit("end", name=name, outcome=outcome, error=error[0], message=error[1], hits=hits, cpu=cpu, **more)
+
+    def shared(self, scope: str, since: float) -> None:
+        """What ran since then was set-up for every test whose name starts with `scope`."""
+        hits = tracing.take()
+        if hits or now() - since > 0.005:
+            emit("shared", name=scope, hits=hits, since=since)
+
+    def finish(self) -> None:
+        emit("finish", foreign=imports.foreign_modules())
+        self.close()
+
+    def close(self) -> None:
+        global current
+        current = None
+        if self._testing:
+            self._testing = launching.running_tests = False
+            os.unlink(_marker(os.getpid()))
+            tracing.report_each()

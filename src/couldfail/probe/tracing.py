@@ -1,0 +1,135 @@
+"""Records which of the ordered statements run.
+
+A call is compiled in before each one. Unlike a trace function, that costs nothing in other code and
+cannot disturb coverage.py. Only code that bypasses the import system, such as a script, is traced
+with `sys.settrace`.
+"""
+
+from __future__ import annotations
+
+import _ast
+import builtins
+import os
+import sys
+
+from .order import emit, order
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType, FrameType
+    from typing import Any
+
+HIT = "__couldfail_hit__"
+
+_hits: set[int] = set()
+_seen: set[int] = set()
+_reported: set[tuple[int, str]] = set()
+_lines: dict[str, dict[int, list[int]]] = {}
+_auditing = False
+
+
+def _report(number: int) -> None:
+    """Outside a test, as at import or in a subprocess, each first hit is written at once."""
+    if number in _seen:
+        return
+    _seen.add(number)
+    frame: FrameType | None = sys._getframe(1)
+    while frame and frame.f_code.co_name != "<module>":
+        frame = frame.f_back
+    module = frame.f_code.co_filename if frame else ""
+    if (number, module) not in _reported:
+        _reported.add((number, module))
+        emit("hit", hits=[number], path=order.relative(module))
+
+
+def report_each() -> None:
+    _seen.clear()
+    _reported.clear()
+    setattr(builtins, HIT, _report)
+
+
+def gather() -> None:
+    """From now on hits pile up, until `take`."""
+    setattr(builtins, HIT, _hits.add)
+
+
+def take() -> set[int]:
+    taken = _hits.copy()
+    _hits.difference_update(taken)
+    return taken
+
+
+def restore(hits: set[int]) -> None:
+    _hits.update(hits)
+
+
+def instrumented(source: Any, path: str) -> Any:
+    """What to compile in place of `source`."""
+    spots = order.spots(path)
+    if not spots:
+        return source
+    tree = compile(source, path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
+    instrument(tree, spots)
+    return tree
+
+
+def instrument(node: Any, spots: dict[tuple[int, int], int]) -> None:
+    for name in ("body", "handlers", "orelse", "finalbody", "cases"):
+        block = getattr(node, name, None)
+        if not isinstance(block, list):
+            continue
+        result = []
+        for child in block:
+            instrument(child, spots)
+            result.append(child)
+            if isinstance(child, _ast.stmt) and (child.lineno, child.col_offset) in spots:
+                at: Any = {"lineno": child.lineno, "col_offset": child.col_offset}
+                at.update(end_lineno=child.lineno, end_col_offset=child.col_offset)
+                number = _ast.Constant(spots[child.lineno, child.col_offset], **at)
+                call = _ast.Expr(_ast.Call(_ast.Name(HIT, _ast.Load(), **at), [number], [], **at), **at)
+                is_docstring = isinstance(child, _ast.Expr) and isinstance(child.value, _ast.Constant)
+                result.insert(len(result) - (not is_docstring), call)
+        block[:] = result
+
+
+def _is_instrumented(code: CodeType) -> bool:
+    nested = (constant for constant in code.co_consts if isinstance(constant, type(code)))
+    return HIT in code.co_names or any(map(_is_instrumented, nested))
+
+
+def _audit(event: str, args: tuple[Any, ...]) -> None:
+    if event != "exec" or not hasattr(args[0], "co_filename"):
+        return
+    _seen.clear()  # another module starts, and may run the same statements
+    file = args[0].co_filename
+    if file not in _lines and (spots := order.spots(file)) and not _is_instrumented(args[0]):
+        import threading
+
+        _lines[file] = {}
+        for (line, _), number in spots.items():
+            _lines[file].setdefault(line, []).append(number)
+        sys.settrace(_trace)
+        threading.settrace(_trace)
+
+
+def _trace(frame: FrameType, event: str, arg: Any) -> Any:
+    lines = _lines.get(frame.f_code.co_filename)
+    if lines is None:
+        return None
+    if event == "line":
+        for number in lines.get(frame.f_lineno, ()):
+            getattr(builtins, HIT)(number)
+    return _trace
+
+
+def install() -> None:
+    report_each()
+    os.register_at_fork(after_in_child=report_each)
+    watch_scripts()
+
+
+def watch_scripts() -> None:
+    global _auditing
+    if order.trace and not _auditing:
+        _auditing = True
+        sys.addaudithook(_audit)

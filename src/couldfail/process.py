@@ -1,0 +1,170 @@
+"""Every child process: each gets a session of its own and no standard input, and none outlives us."""
+
+import contextlib
+import os
+import select
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import IO, NamedTuple
+
+GRACE_SECONDS = 1.0
+
+
+class Completed(NamedTuple):
+    status: int | None  # None: stopped at the time limit
+    stdout: bytes
+    stderr: bytes
+
+
+class Stopped(BaseException):
+    """Raised in a worker thread that asks for a process while `stopping` is in force."""
+
+
+_lock = threading.RLock()
+_groups: set[int] = set()
+_stopping = False
+_janitor: subprocess.Popen[bytes] | None = None
+
+
+def _tell_janitor(entry: bytes) -> None:
+    global _janitor
+    with _lock:
+        if _janitor is None:
+            _janitor = subprocess.Popen(
+                [sys.executable, "-I", "-S", str(Path(__file__).with_name("janitor.py"))],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                bufsize=0,
+                start_new_session=True,
+            )
+        assert _janitor.stdin
+        with contextlib.suppress(OSError):
+            _janitor.stdin.write(entry + b"\0")
+
+
+@contextlib.contextmanager
+def removed_if_killed(folder: Path) -> Iterator[None]:
+    _tell_janitor(b"+d" + os.fsencode(folder))
+    try:
+        yield
+    finally:
+        _tell_janitor(b"-d" + os.fsencode(folder))
+
+
+def _signal_group(group: int, number: int) -> None:
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(group, number)
+
+
+def adopt(group: int) -> None:
+    """Answer for a process group, until `release`."""
+    with _lock:
+        _groups.add(group)
+        _tell_janitor(b"+g%d" % group)
+        if _stopping:
+            _signal_group(group, signal.SIGKILL)
+
+
+def release(group: int) -> None:
+    """Kill what is left of a group."""
+    with _lock:
+        if group in _groups:
+            _signal_group(group, signal.SIGKILL)
+            _groups.remove(group)
+            _tell_janitor(b"-g%d" % group)
+
+
+@contextlib.contextmanager
+def stopping() -> Iterator[None]:
+    """Kill every child and refuse new ones, so that worker threads can be joined."""
+    global _stopping
+    with _lock:
+        _stopping = True
+        for group in _groups:
+            _signal_group(group, signal.SIGKILL)
+    try:
+        yield
+    finally:
+        _stopping = False
+
+
+class Child:
+    """A running command whose output goes to a file."""
+
+    def __init__(
+        self,
+        argv: Sequence[str],
+        *,
+        cwd: Path,
+        env: Mapping[str, str],
+        output: IO[bytes],
+        pass_fds: Sequence[int] = (),
+    ) -> None:
+        with _lock:
+            if _stopping:
+                raise Stopped
+            self._process = subprocess.Popen(
+                argv,
+                cwd=cwd,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                pass_fds=pass_fds,
+                start_new_session=True,
+            )
+            self.pid = self._process.pid
+            adopt(self.pid)
+
+    def wait(self, seconds: float) -> int | None:
+        """The exit status, or None while it runs."""
+        if self._process.returncode is None:
+            with contextlib.suppress(AttributeError, OSError):  # without pidfds, Popen polls
+                descriptor = os.pidfd_open(self.pid)
+                try:
+                    select.select([descriptor], [], [], seconds)
+                finally:
+                    os.close(descriptor)
+                return self._process.poll()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(seconds)
+        return self._process.returncode
+
+    def stop(self) -> None:
+        """End the command and all that it started."""
+        try:
+            if self._process.poll() is None:
+                _signal_group(self.pid, signal.SIGTERM)
+                self.wait(GRACE_SECONDS)
+        finally:
+            release(self.pid)
+            self._process.wait()
+
+
+def run(
+    argv: Sequence[str],
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    stdin: bytes = b"",
+    timeout: float | None = None,
+) -> Completed:
+    """Run a short command to its end. Raises OSError when it cannot start."""
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+    ) as child:
+        try:
+            stdout, stderr = child.communicate(stdin, timeout)
+        except BaseException as error:
+            _signal_group(child.pid, signal.SIGKILL)
+            if isinstance(error, subprocess.TimeoutExpired):
+                return Completed(None, error.stdout or b"", error.stderr or b"")
+            raise
+        return Completed(child.returncode, stdout, stderr)

@@ -1,0 +1,122 @@
+"""A check's report for a person: the verdict, the findings, then what was run."""
+
+import re
+from collections.abc import Iterator
+
+import click
+
+from couldfail.model import CheckResult, Finding, Level, Report, Verdict
+from couldfail.words import count
+
+SHOWN_IN_FULL = 4
+SHOWN = 10
+
+_COLOURS = {
+    Verdict.REFUTED: "red",
+    Verdict.UNPROVEN: "yellow",
+    Verdict.PROVEN: "green",
+    Verdict.NO_CODE: "green",
+    Level.ERROR: "red",
+    Level.WARNING: "yellow",
+    Level.NOTE: "cyan",
+}
+_MEANINGS = {
+    Verdict.REFUTED: "the suite is red, or its green was arranged",
+    Verdict.UNPROVEN: "the green says too little about this change",
+    Verdict.PROVEN: "the evidence could have failed, and did not",
+    Verdict.NO_CODE: "only docs and inert edits, so nothing was run",
+}
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def safe(text: str) -> str:
+    """Text from a repository must not steer the terminal."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def render(report: Report, *, everything: bool = False) -> str:
+    """With colour codes, which `click.echo` strips where they are not wanted."""
+    blocks = [_headline(report)]
+    findings = report.findings if everything else report.findings[:SHOWN]
+    brief = []
+    for number, finding in enumerate(findings):
+        is_lesser = finding.level is Level.NOTE and report.findings[0].level is not Level.NOTE
+        if everything or (number < SHOWN_IN_FULL and not is_lesser):
+            blocks.append("\n".join(_finding(finding)))
+        else:
+            brief.append(f"{_title(finding)} {_dim(safe(_place(finding)))}".rstrip())
+    if hidden := len(report.findings) - len(findings):
+        brief.append(_dim(f"and {hidden} more: pass --verbose"))
+    blocks += ["\n".join(brief), "\n".join(_evidence(report))]
+    return "\n\n".join(block for block in blocks if block)
+
+
+def _dim(text: str) -> str:
+    return click.style(text, dim=True) if text else ""
+
+
+def _headline(report: Report) -> str:
+    levels = [finding.level for finding in report.findings]
+    tally = [count(levels.count(level), level.value) for level in Level if level in levels]
+    meaning = _MEANINGS[report.verdict]
+    if report.verdict is Verdict.UNPROVEN and Level.WARNING not in levels:
+        meaning = "reading found nothing wrong, and nothing was run"
+    elif report.verdict is Verdict.NO_CODE and report.change and not report.change.files:
+        meaning = "nothing differs from the base"
+    details = ", ".join(tally + ["partial results"] * report.partial)
+    verdict = click.style(
+        report.verdict.value.upper().replace("_", " "), fg=_COLOURS[report.verdict], bold=True
+    )
+    return f"{verdict}: {meaning}" + (f" ({details})" if details else "")
+
+
+def _title(finding: Finding) -> str:
+    label = click.style(f"{finding.level}[{finding.rule}]", fg=_COLOURS[finding.level], bold=True)
+    return f"{label}: {safe(finding.message)}"
+
+
+def _place(finding: Finding) -> str:
+    if not finding.path:
+        return ""
+    return f"{finding.path}:{finding.line}" + (" (base)" if finding.side == "old" else "")
+
+
+def _finding(finding: Finding) -> Iterator[str]:
+    yield _title(finding)
+    if finding.path:
+        yield f"  {_dim('-->')} {safe(_place(finding))}"
+    if finding.excerpt:
+        yield f"    {_dim('|')} {safe(finding.excerpt)}"
+    rows = {
+        "witness": finding.witness,
+        "accepted": finding.accepted,
+        "help": finding.help,
+        "again": finding.reproduce,
+    }
+    for label, text in rows.items():
+        if text:
+            indent = "\n" + " " * (len(label) + 4)
+            yield f"  {_dim(label + ':')} {indent.join(safe(text).splitlines())}"
+    if finding.level is not Level.NOTE:
+        yield f"  {_dim('id: ' + finding.fingerprint)}"
+
+
+def _evidence(report: Report) -> Iterator[str]:
+    rows = [(check.id, text) for check in report.checks if (text := _check(check, report))]
+    if change := report.change:
+        rows.append(
+            ("base", f"{change.base[:12]} ({change.base_reason}); {count(len(change.files), 'file')} changed")
+        )
+    if environment := report.environment:
+        rows.append(("python", f"{environment.python} ({environment.python_reason})"))
+        rows.append(("command", f"{environment.test_command} ({environment.test_command_reason})"))
+    for label, text in rows:
+        yield f"{_dim(label.ljust(16))} {safe(text)}"
+
+
+def _check(check: CheckResult, report: Report) -> str | None:
+    if check.status == "ran":
+        return check.summary and check.summary + " (partial)" * check.partial
+    if check.status == "failed_to_run":
+        return "failed to run"
+    return f"skipped: {check.reason}" if check.partial else None

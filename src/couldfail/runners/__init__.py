@@ -1,0 +1,1 @@
+"""Test runners: how to find, run and read a project's suite."""

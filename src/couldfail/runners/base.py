@@ -1,0 +1,160 @@
+"""What the lab asks of a runner, and what it gets back."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, NamedTuple, Protocol
+
+from couldfail.languages.base import Spot, Swap
+from couldfail.model import Environment, Location, Side
+
+Outcome = Literal["passed", "failed", "error", "skipped", "xfailed", "xpassed", "unfinished", "not_run"]
+
+
+class Site(NamedTuple):
+    path: str
+    spot: Spot
+
+
+@dataclass
+class TestResult:
+    """A test, or a test file that could not be loaded or was skipped whole."""
+
+    id: str  # `path::name`
+    location: Location  # where it is defined, which for an inherited test may be another file
+    function: str = ""  # qualified within that file
+    outcome: Outcome = "not_run"
+    error: str = ""  # the type of what was raised
+    message: str = ""
+    seconds: float = 0.0
+    cpu: float = 0.0
+    is_file: bool = False
+    rewritten: bool = False  # it raised, and a hook reported a pass
+    retried: bool = False
+    launch: int = 0  # which of the command's runner processes ran it
+
+    @property
+    def file(self) -> str:
+        return file_of(self.id)
+
+    @property
+    def is_red(self) -> bool:
+        return self.outcome in ("failed", "error")
+
+    @property
+    def is_doctest(self) -> bool:
+        return self.function == "<doctest>"
+
+    @property
+    def failure(self) -> str:
+        return ": ".join(part for part in (self.error, self.message.strip()) if part) or self.outcome
+
+
+def file_of(test: str) -> str:
+    return test.partition("::")[0]
+
+
+@dataclass
+class Reach:
+    """Who ran one statement."""
+
+    tests: set[str] = field(default_factory=set)  # while they ran
+    sharers: set[str] = field(default_factory=set)  # tests that share a fixture or an import that ran it
+    at_import: bool = False  # before any test
+
+    @property
+    def watchers(self) -> set[str]:
+        return self.tests | self.sharers
+
+
+@dataclass
+class Run:
+    status: int | None = None  # None: we stopped it
+    output: str = ""
+    seconds: float = 0.0
+    tests: dict[str, TestResult] = field(default_factory=dict)
+    deselected: set[str] = field(default_factory=set)
+    reach: dict[Site, Reach] = field(default_factory=dict)
+    reached_runner: bool = False
+    finished: bool = False  # every runner that started came to its end
+    is_wrapped: bool = False  # the command is more than one runner process
+    timed_out: bool = False
+    foreign: list[str] = field(default_factory=list)  # code that was loaded from outside the scratch copy
+    written: list[str] = field(default_factory=list)  # project files that the run made or altered
+
+    def having(self, *outcomes: Outcome) -> list[TestResult]:
+        return [test for test in self.tests.values() if test.outcome in outcomes]
+
+    @property
+    def red(self) -> list[TestResult]:
+        return self.having("failed", "error")
+
+    def result(self, test: str) -> TestResult | None:
+        """A test's result, or that of the file that kept it from running."""
+        if test in self.tests:
+            return self.tests[test]
+        blockers = (other for other in self.tests.values() if other.is_file)
+        return next((b for b in blockers if test.startswith(b.id) or b.id.endswith("conftest.py")), None)
+
+    def passed(self, tests: Sequence[str]) -> bool:
+        return all(test in self.tests and self.tests[test].outcome == "passed" for test in tests)
+
+
+@dataclass(frozen=True)
+class Request:
+    """One run. It repeats the runner processes that the suite used, unless `command` is set."""
+
+    command: Side | None = None  # go through that side's own test command
+    tests: tuple[str, ...] | None = None  # in this order
+    files: tuple[str, ...] | None = None  # collect only these
+    plant: str | None = None
+    plant_fails: bool = True
+    trace: tuple[Site, ...] = ()
+    as_is: bool = False  # leave coverage, workers and reporting as the project has them
+    explain: bool = False
+    stop_at_first: bool = False
+    limits: Mapping[str, float] | None = field(default=None, hash=False)  # CPU seconds by test
+    stall: float = 120.0  # how long a run may go without progress
+    deadline: float | None = field(default=None, compare=False)  # by time.monotonic
+
+
+class Place(Protocol):
+    """A scratch copy."""
+
+    folder: Path  # the runner's to use
+    tree: Path
+    edited: list[str]  # files that differ from the snapshot
+
+    def substitute(self, original: Path, replacement: Path) -> None:
+        """Where the copy links to an environment in the work tree, link to another."""
+
+
+class Bench(Protocol):
+    """A runner, set up in one scratch copy."""
+
+    def run(self, request: Request, progress: Callable[[int, int], None] | None = None) -> Run: ...
+
+    def warm_up(self, request: Request) -> None:
+        """Collect the unmutated tests once, if the runner can then fork them."""
+
+    def run_warm(self, request: Request, swaps: Sequence[tuple[str, Swap]]) -> Run | None:
+        """Run collected tests with functions swapped. None when that cannot be done soundly."""
+
+    def cool_down(self) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class Runner(Protocol):
+    def environment(self) -> Environment: ...
+
+    def bench(self, place: Place) -> Bench: ...
+
+    def adopt(self, run: Run) -> bool:
+        """Take the first run as the suite. False: try again, as another command has been chosen."""
+
+    def reproduce(self, tests: Sequence[str]) -> str | None:
+        """A plain command that runs these tests in the work tree, where there is one."""
+
+    def reads(self, path: str, old: bytes | None, new: bytes | None) -> bool:
+        """Whether this edit to a configuration file can alter a run."""

@@ -1,0 +1,160 @@
+"""Runs pytest and unittest, directly or behind any command, and reads them through the probe."""
+
+import ast
+import re
+import shlex
+import sys
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from couldfail.change import settings
+from couldfail.change.files import Change
+from couldfail.config import Config
+from couldfail.errors import UserError
+from couldfail.languages.python import source
+from couldfail.model import Environment, Side
+from couldfail.runners.base import Place, Run
+from couldfail.runners.python import detect, interpreter, shadow
+from couldfail.runners.python.bench import Project, PythonBench
+from couldfail.runners.python.detect import Command
+
+_ALWAYS_READ = re.compile(r"(^|/)(conftest\.py|\.?pytest\.(ini|toml))$")
+_SHARED_FILES = re.compile(r"(^|/)(pyproject\.toml|setup\.cfg|tox\.ini)$")
+_WRAPPERS = re.compile(r"(?i)(makefile|justfile|\.mk|\.sh|\.bash|noxfile\.py|tox\.toml|tests?\.py|/\w+)$")
+
+
+class PythonRunner:
+    def __init__(
+        self, change: Change, config: Config, scratch: Path, python: str | None, command: Command | None
+    ) -> None:
+        """`python` and `command` are what the user's flags named."""
+        self.change = change
+        self.config = config
+        self.scratch = scratch
+        self._python = python
+        self._command = command or (
+            Command(config.test_command, "the configuration") if config.test_command else None
+        )
+        self._choice = 0
+        self._suite = Run()
+        source.second_parser = self._parse
+
+    def _parse(self, data: bytes) -> ast.Module | None:
+        newer = self.python.version[:2] > sys.version_info[:2]
+        return self.python.parse(data) if newer else None
+
+    @cached_property
+    def folder(self) -> str:
+        return detect.project_folder(self.change)
+
+    @cached_property
+    def python(self) -> interpreter.Interpreter:
+        root = self.change.root
+        named = None
+        if self._python:
+            named = self._python, "--python"
+        elif configured := self.config.python:
+            named = (
+                str(root / Path(configured).expanduser()) if "/" in configured else configured,
+                "the configuration",
+            )
+        elif self._command and (inside := re.match(r"(\S+/bin)/(python[\d.]*|pytest)\b", self._command.text)):
+            program = root / self._command.folder / inside[1] / "python"
+            named = (str(program), "the test command") if program.exists() else None
+        nearby = [root / folder for folder in sorted({path.rpartition("/")[0] for path in self._manifests})]
+        main_work_tree = self.change.repository.common_dir.parent
+        return interpreter.find(named, list(dict.fromkeys([*nearby[::-1], root, main_work_tree])))
+
+    @property
+    def _manifests(self) -> list[str]:
+        """Those above a changed file. This must not ask for roles, which may need the interpreter."""
+        changed = [file.path for file in self.change.files]
+        found = (path for path in self.change.paths("new") if path.rpartition("/")[2] in detect.MANIFESTS)
+        return [path for path in found if any(c.startswith(path.rpartition("/")[0] + "/") for c in changed)]
+
+    @cached_property
+    def project(self) -> Project:
+        (self.scratch / "bytecode").mkdir()
+        shadow.copy_probe(self.scratch)
+        can_fork = self.config.fork if self.config.fork is not None else sys.platform == "linux"
+        packages = detect.importable(self.change)
+        return Project(self.change.root, self.scratch, self.python, packages, can_fork, self.command)
+
+    def _detected(self, side: Side) -> list[Command]:
+        return detect.Detector(self.change, side, self.folder, self.python).commands()
+
+    @cached_property
+    def _commands(self) -> list[Command]:
+        commands = [self._command] if self._command else self._detected("new")
+        if not commands:
+            raise self._no_pytest()
+        return commands
+
+    def _no_pytest(self) -> UserError:
+        python = self.python
+        return UserError(
+            "no-pytest",
+            f"the tests need pytest, but {python.executable} ({python.reason}) does not have it; "
+            "install it there, or pass the project's interpreter with --python",
+        )
+
+    def command(self, side: Side) -> Command:
+        chosen = self._commands[self._choice]
+        if side == "new" or self._command:
+            return chosen
+        # A wrapper that the change added or took away is part of the oracle too.
+        old = self._detected("old")
+        passed_over = self._commands[: self._choice]
+        return next((command for command in old if command not in passed_over), chosen)
+
+    def environment(self) -> Environment:
+        python, command = self.python, self.command("new")
+        where = f"cd {shlex.quote(command.folder)} && " if command.folder else ""
+        return Environment(python.executable, python.reason, where + command.text, command.reason)
+
+    def bench(self, place: Place) -> PythonBench:
+        return PythonBench(self.project, place)
+
+    def adopt(self, run: Run) -> bool:
+        if (
+            not run.tests
+            and not run.deselected
+            and not run.timed_out
+            and self._choice + 1 < len(self._commands)
+        ):
+            self._choice += 1
+            self.project.launches.clear()
+            return False
+        if not run.reached_runner and re.search(
+            r"No module named '?pytest|pytest: (command )?not found", run.output
+        ):
+            raise self._no_pytest()
+        if not run.reached_runner and run.status in (126, 127) and self._command:
+            raise UserError(
+                "bad-test-command",
+                f"the test command {self._command.text!r} did not start: {run.output.strip()[-200:]}",
+            )
+        self._suite = run
+        self.project.launch_of = {test.id: test.launch for test in run.tests.values()}
+        return True
+
+    def reproduce(self, tests: Sequence[str]) -> str | None:
+        project = self.project
+        if self._suite.is_wrapped or self.command("new").folder or project.runners[:1] != ["pytest"]:
+            return None
+        python = Path(project.interpreter.executable)
+        shown = python.relative_to(project.root) if python.is_relative_to(project.root) else python
+        return shlex.join([str(shown), "-m", "pytest", *(f"./{t}" if t[0] in "-@" else t for t in tests)])
+
+    def reads(self, path: str, old: bytes | None, new: bytes | None) -> bool:
+        if _ALWAYS_READ.search(path):
+            return True
+        is_wrapped = self._suite.is_wrapped or self.command("old") != self.command("new")
+        if _SHARED_FILES.search(path):
+            changed = settings.changed_sections(path, old, new)
+            wanted = ("pytest", "tox", "testenv") if is_wrapped else ("pytest",)
+            return changed is None or any(name.startswith(wanted) for name in changed)
+        if path.rpartition("/")[2] in self.command("new").text:
+            return True
+        return is_wrapped and not path.startswith(".github/") and bool(_WRAPPERS.search(path))

@@ -1,0 +1,161 @@
+"""Works out how a Python project runs its tests."""
+
+import re
+import shlex
+import shutil
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from couldfail.change.files import Change
+from couldfail.change.git import EXECUTABLE
+from couldfail.change.roles import Role
+from couldfail.model import Side
+from couldfail.runners.python.interpreter import Interpreter
+
+MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "manage.py")
+
+_RUNS_TESTS = re.compile(r"(?i)py\.?test|unittest|manage\.py\s+test|python[\d.)}]*\s+\S*test\S*\.py")
+# A detected command is one that nobody asked us to run, so it must do nothing but test.
+_DOES_MORE = re.compile(
+    r"\b(docker|podman|compose|kubectl|ssh|sudo|curl|wget|install|sync|tox|nox|hatch|conda|watch|ptw|migrate"
+    r"|dropdb|createdb|psql|deploy|publish|upload|xdg-open|open)\b|-m venv|virtualenv"
+)
+_SCRIPTS = re.compile(r"(scripts?/|bin/)?(run[-_]?)?tests?(\.sh)?")
+_TEST_NAME = re.compile(r"(^|/)(test[^/]*|[^/]*_test)\.py$")
+_PYTEST_NAME = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
+
+
+class Command(NamedTuple):
+    text: str  # for a shell
+    reason: str
+    folder: str = ""  # where it runs, from the top of the repository
+
+
+def project_folder(change: Change) -> str:
+    """The innermost folder with a manifest and tests that holds all the changed Python."""
+    paths = change.paths("new")
+    changed = [PurePosixPath(f.path) for f in change.files if not f.inert and f.path.endswith(".py")]
+    changed = changed or [PurePosixPath(f.path) for f in change.files if not f.inert]
+    for folder in changed[0].parents[:-1] if changed else ():
+        if (
+            all(folder in path.parents for path in changed)
+            and any(f"{folder}/{name}" in paths for name in MANIFESTS)
+            and change.role(f"{folder}/x.py") is Role.SOURCE
+            and any(path.startswith(f"{folder}/") and _TEST_NAME.search(path) for path in paths)
+        ):
+            return str(folder)
+    return ""
+
+
+def importable(change: Change) -> dict[str, str]:
+    """The project's own top-level packages and modules, and where each lies."""
+    paths = {*change.paths("old"), *change.paths("new")}
+    homes = {
+        path.removesuffix(name) for path in paths for name in MANIFESTS[:3] if f"/{path}".endswith(f"/{name}")
+    }
+    homes = {home for home in homes if change.role(f"{home}x.py") is Role.SOURCE} | {""}
+    found = {}
+    for path in sorted(paths):
+        shape = re.fullmatch(r"(.*?)((?:src/|lib/)?(\w+))/__init__\.py|(.*?)(src/(\w+)\.py)", path)
+        if shape:
+            home, place, name = shape.group(1, 2, 3) if shape[3] else shape.group(4, 5, 6)
+            if home in homes and change.role(path) is Role.SOURCE:
+                found[name] = home + place
+    return found
+
+
+class Detector:
+    def __init__(self, change: Change, side: Side, folder: str, interpreter: Interpreter) -> None:
+        self.change = change
+        self.side: Side = side
+        self.folder = folder
+        self.prefix = f"{folder}/" if folder else ""
+        self.interpreter = interpreter
+        self.paths = [p.removeprefix(self.prefix) for p in change.paths(side) if p.startswith(self.prefix)]
+        self.test_files = [path for path in self.paths if _TEST_NAME.search(path)]
+
+    def text(self, path: str) -> str:
+        return (self.change.read(self.side, self.prefix + path) or b"").decode(errors="replace")
+
+    def commands(self) -> list[Command]:
+        """Best first. A later one serves when an earlier one reaches no test."""
+        return [Command(text, reason, self.folder) for text, reason in (*self._wrappers(), *self._runners())]
+
+    def _wrappers(self) -> Iterator[tuple[str, str]]:
+        makefile = self.text("GNUmakefile") or self.text("Makefile") or self.text("makefile")
+        for target in ("test", "tests", "check") if shutil.which("make") else ():
+            if self._only_tests(_recipe(makefile, target, set())):
+                yield f"make {target}", "the Makefile"
+                break
+        for path in self.paths:
+            if _SCRIPTS.fullmatch(path) and self._only_tests(script := self.text(path)):
+                is_executable = self.change.paths(self.side)[self.prefix + path].mode == EXECUTABLE
+                yield (
+                    f"./{path}" if is_executable and script.startswith("#!") else f"bash {path}",
+                    "a test script",
+                )
+
+    def _only_tests(self, script: str) -> bool:
+        called = [self.text(name) for name in re.findall(r"(?:\./)?([\w/-]+\.sh)\b", script)]
+        code = re.sub(r"(?m)(^|\s)#.*", "", "\n".join([script, *called]))
+        return bool(_RUNS_TESTS.search(code)) and not _DOES_MORE.search(code)
+
+    @property
+    def configures_pytest(self) -> bool:
+        names = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "conftest.py")
+        return any(path.rpartition("/")[2] in names for path in self.paths) or any(
+            re.search(r"(?m)^\[(tool[.:])?pytest", self.text(name))
+            for name in ("pyproject.toml", "setup.cfg", "tox.ini")
+        )
+
+    @property
+    def needs_pytest(self) -> bool:
+        pattern = re.compile(r"(?m)^((import|from) pytest\b|(async )?def test_|class Test\w*(\(\))?:)")
+        return any(pattern.search(self.text(path)) for path in self.test_files)
+
+    def _runners(self) -> Iterator[tuple[str, str]]:
+        has_pytest = "pytest" in self.interpreter.modules
+        if has_pytest and self.configures_pytest:
+            yield "python -m pytest", "the project's pytest configuration"
+            return
+        if "manage.py" in self.paths and "django" in self.text("manage.py").lower():
+            yield "python manage.py test --noinput", "Django's manage.py"
+        needs_pytest = self.needs_pytest
+        if has_pytest and (needs_pytest or self.test_files):
+            named = [] if any(map(_PYTEST_NAME.search, self.test_files)) else self.test_files
+            if needs_pytest or not named:
+                yield shlex.join(["python", "-m", "pytest", *named]), "pytest is installed"
+        if not needs_pytest:
+            yield self._unittest(), "the tests use unittest" if self.test_files else "no tests were found"
+        elif "tox.ini" in self.paths and ("tox" in self.interpreter.modules or shutil.which("tox")):
+            yield "tox -e py", "tox.ini"
+
+    def _unittest(self) -> str:
+        words = ["python", "-m", "unittest", "discover"]
+        first = min(self.test_files, key=lambda path: path.count("/"), default="")
+        folders = [str(folder) for folder in PurePosixPath(first).parents[:-1]]
+        if start := next((f for f in folders if f"{f}/__init__.py" not in self.paths), None):
+            words += ["-s", start]
+        if self.test_files and all(path.endswith("_test.py") for path in self.test_files):
+            words += ["-p", "*_test.py"]
+        return shlex.join(words)
+
+
+def _recipe(makefile: str, target: str, seen: set[str]) -> str:
+    """A target's commands, and those of the targets that it needs or calls."""
+    seen.add(target)
+    rule = re.search(
+        rf"(?m)^(?:[^\s:#=]+[ \t]+)*{re.escape(target)}(?:[ \t]+[^\s:#=]+)*[ \t]*:(?!=)([^#\n]*).*\n((?:(?:\t.*|#.*|)\n)*)",
+        makefile.replace("\r\n", "\n").replace("\\\n", " ") + "\n",
+    )
+    if not rule:
+        return ""
+    needed = rule[1].split() + re.findall(r"(?:\$\(MAKE\)|\bmake)\s+([\w-]+)", rule[2])
+    variables = [
+        value
+        for name in re.findall(r"\$[({](\w+)", rule[1] + rule[2])
+        for value in re.findall(rf"(?m)^{name}\s*[:?+]*=(.*)", makefile)
+    ]
+    parts = [_recipe(makefile, other, seen) for other in needed if other not in seen]
+    return "\n".join([rule[1], rule[2], *variables, *parts])
