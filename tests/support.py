@@ -1,0 +1,121 @@
+"""Builds small git repositories, and runs the real command line in them."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+BIN = Path(sys.executable).parent
+COULDFAIL = [sys.executable, "-P", "-m", "couldfail"]
+
+
+def require(present, what):
+    """A test whose toolchain is absent skips for users, and fails in CI."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+    return present
+
+
+def require_program(name):
+    return require(shutil.which(name, path=f"{BIN}{os.pathsep}{os.environ['PATH']}"), name)
+
+
+class Report(dict):
+    """A JSON report, with the exit code of the command that printed it."""
+
+    exit_code = None
+
+    @property
+    def verdict(self):
+        return self["verdict"]
+
+    def rules(self, *levels):
+        """The rules that fired; by default, as errors or warnings."""
+        return {f["rule"] for f in self["findings"] if f["level"] in (levels or ("error", "warning"))}
+
+    def finding(self, rule):
+        found = [finding for finding in self["findings"] if finding["rule"] == rule]
+        assert found, f"no {rule} in {self['findings']}"
+        return found[0]
+
+    def check(self, name):
+        return next(check for check in self["checks"] if check["id"] == name)
+
+
+class Project:
+    """A repository with a throwaway HOME. A file's content is text (dedented), bytes, or None to delete it."""
+
+    def __init__(self, root, home):
+        self.root = root
+        root.mkdir(parents=True, exist_ok=True)
+        (home / "tmp").mkdir(parents=True, exist_ok=True)
+        self.env = {
+            "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
+            "HOME": str(home),
+            "TMPDIR": str(home / "tmp"),
+            "LANG": "C.UTF-8",
+            "COULDFAIL_DEBUG": "1",
+            "GIT_CONFIG_NOSYSTEM": "1",
+            **{f"GIT_{who}_NAME": "Dev" for who in ("AUTHOR", "COMMITTER")},
+            **{f"GIT_{who}_EMAIL": "dev@example.com" for who in ("AUTHOR", "COMMITTER")},
+        }
+
+    def write(self, files):
+        for name, content in files.items():
+            path = self.root / name
+            if content is None:
+                path.unlink()
+                continue
+            path.parent.mkdir(parents=True, exist_ok=True)
+            data = textwrap.dedent(content).lstrip("\n").encode() if isinstance(content, str) else content
+            path.write_bytes(data)
+            if data.startswith(b"#!"):
+                path.chmod(0o755)
+        return self
+
+    def edit(self, name, old, new):
+        text = (self.root / name).read_text()
+        assert old in text
+        (self.root / name).write_text(text.replace(old, new))
+        return self
+
+    def commit(self, files=None, message="Work"):
+        if not (self.root / ".git").exists():
+            self.git("init", "--quiet", "--initial-branch=main")
+        self.write(files or {})
+        self.git("add", "--all")
+        self.git("commit", "--quiet", "--allow-empty", "--message", message)
+        return self
+
+    def run(self, *argv, cwd=None, env=None, **options):
+        return subprocess.run(
+            argv,
+            cwd=cwd or self.root,
+            env=self.env | (env or {}),
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=240,
+            check=False,
+            **options,
+        )
+
+    def git(self, *args):
+        done = self.run("git", *args)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def couldfail(self, *args, **options):
+        return self.run(*COULDFAIL, *args, **options)
+
+    def check(self, *args, **options):
+        done = self.couldfail("check", "--format", "json", *args, **options)
+        assert done.returncode in (0, 1, 3) and done.stdout, done.stderr
+        report = Report(json.loads(done.stdout))
+        report.exit_code = done.returncode
+        return report
