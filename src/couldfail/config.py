@@ -1,9 +1,10 @@
 """Optional configuration: `couldfail.toml`, or `[tool.couldfail]` in `pyproject.toml`."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta, Struct
@@ -16,6 +17,11 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 Seconds = Annotated[float, Meta(gt=0)]
 Text = Annotated[str, Meta(pattern=r"\S")]
 FailOn = Literal["refuted", "unproven", "never"]
+
+
+class Acceptance(Struct, frozen=True, forbid_unknown_fields=True):
+    fingerprint: Text
+    reason: Text
 
 
 class Config(Struct, frozen=True, forbid_unknown_fields=True):
@@ -32,6 +38,9 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     tests: tuple[str, ...] = ()
     source: tuple[str, ...] = ()
     docs: tuple[str, ...] = ()
+    ratchet: Literal["report", "strict"] = "report"
+    protected: tuple[str, ...] = ()
+    accept: tuple[Acceptance, ...] = ()
 
     @property
     def stall_seconds(self) -> float:
@@ -49,18 +58,23 @@ def load(read: Callable[[str], bytes | None], where: str) -> Config:
     """The configuration among the files that `read` gives; `where` names them in errors."""
     if (data := read("couldfail.toml")) is not None:
         name = f"couldfail.toml {where}"
-        table = _parse(data, name)
-        return _convert(_own_table(table) or table, name)
-    data = read("pyproject.toml")
-    if data is not None and b"tool.couldfail" in data:
-        name = f"pyproject.toml {where}"
-        return _convert(_own_table(_parse(data, name)) or {}, name)
-    return Config()
+        document = _parse(data, name)
+        is_pasted = document.keys() == {"tool"}  # from pyproject.toml, with its header
+        return _convert(_own_table(document, document) if is_pasted else document, name)
+    data = read("pyproject.toml") or b""
+    name = f"pyproject.toml {where}"
+    try:
+        document = _parse(data, name)
+    except UserError:
+        if b"tool.couldfail" in data:
+            raise
+        return Config()  # its faults are for the tools that it configures to report
+    return _convert(_own_table(document, {}), name)
 
 
-def _own_table(document: dict[str, Any]) -> Any:
+def _own_table(document: dict[str, Any], default: dict[str, Any]) -> Any:
     tool = document.get("tool")
-    return tool.get("couldfail") if isinstance(tool, dict) else None
+    return tool.get("couldfail", default) if isinstance(tool, dict) else default
 
 
 def _parse(data: bytes, name: str) -> dict[str, Any]:
@@ -75,6 +89,9 @@ def _parse(data: bytes, name: str) -> dict[str, Any]:
 def _convert(table: Any, name: str) -> Config:
     if not isinstance(table, dict):
         raise UserError("bad-config", f"{name}: tool.couldfail must be a table")
+    for key in table:
+        if "-" in key and key.replace("-", "_") in table:
+            raise UserError("bad-config", f"{name} sets both '{key}' and '{key.replace('-', '_')}'; keep one")
     table = {key.replace("-", "_"): value for key, value in table.items()}
     if isinstance(version := table.get("version"), int) and version > VERSION:
         raise UserError(
@@ -86,6 +103,26 @@ def _convert(table: Any, name: str) -> Config:
             hint = f"did you mean '{close[0]}'?" if close else f"use {', '.join(Config.__struct_fields__)}"
             raise UserError("bad-config", f"{name} has an unknown key '{key}'; {hint}")
     try:
-        return msgspec.convert(table, Config)
+        config = msgspec.convert(table, Config)
     except msgspec.ValidationError as error:
-        raise UserError("bad-config", f"{name}: {error}".replace("`$.", "`")) from None
+        problem, _, place = str(error).partition(" - at `$.")
+        key = re.split(r"\W", place)[0]
+        value = f" has {key} = {table[key]!r}" if key in table else ""
+        choices = f"; use {', '.join(get_args(FailOn))}" if key == "fail_on" else ""
+        raise UserError("bad-config", f"{name}{value}: {problem}{choices}") from None
+    for pattern in (*config.tests, *config.source, *config.docs):
+        _require_pattern(pattern, name)
+    return config
+
+
+def _require_pattern(pattern: str, name: str) -> None:
+    from pathspec import GitIgnoreSpec
+
+    try:
+        GitIgnoreSpec.from_lines([pattern])
+    except (ValueError, re.error):
+        raise UserError("bad-config", f"{name} has {pattern!r}, which is not a gitignore pattern") from None
+    if pattern.startswith("./") or re.search(r"\\\w", pattern):  # either would silently match nothing
+        raise UserError(
+            "bad-config", f"{name} has {pattern!r}; write it with forward slashes and no leading ./"
+        )

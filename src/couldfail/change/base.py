@@ -56,24 +56,28 @@ def _named(repository: Repository, ref: str, head: str) -> Base:
         raise UserError("bad-base", f"base {ref!r} is not a commit; {advice}")
     # Work that landed on the base since the branch left it is no part of this change.
     fork = repository.ask("merge-base", head, commit)
+    if fork is None and repository.shallow:
+        raise UserError("shallow-clone", f"the merge base with {ref} is missing, as {_DEEPEN}")
     if fork is None or fork == commit:
         return Base(commit, f"--base {ref}")
     return Base(fork, f"the merge base with {ref}")
 
 
 def _pull_request(repository: Repository, head: str) -> Base | None:
+    # GitHub checks out a merge of its own making, which may be newer than the base in its event.
+    is_merge = os.environ.get("GITHUB_REF", "").endswith("/merge") and os.environ.get("GITHUB_SHA") == head
+    if is_merge and repository.commit(f"{head}^2") and (parent := repository.commit(f"{head}^1")):
+        return Base(parent, "the pull request's base")
     targets = [value for name in _TARGET_VARIABLES if (value := os.environ.get(name))]
     if event := _github_base():
         targets.append(event)
     for target in targets:
         name = target.removeprefix("refs/heads/")
-        commit = repository.commit(f"origin/{name}") or repository.commit(name)
+        commit = repository.commit(f"refs/remotes/origin/{name}") or repository.commit(name)
         if commit and (fork := repository.ask("merge-base", head, commit)):
             return Base(fork, f"the pull request's base, {name}")
     if not targets:
         return None
-    if os.environ.get("GITHUB_REF", "").endswith("/merge") and repository.commit(f"{head}^2"):
-        return Base(repository.commit(f"{head}^1") or head, "the pull request's base")
     advice = _DEEPEN if repository.shallow else "fetch it, or pass --base"
     slug = "shallow-clone" if repository.shallow else "bad-base"
     raise UserError(slug, f"the pull request's base {targets[0]!r} is not in this clone; {advice}")
@@ -89,19 +93,20 @@ def _github_base() -> str | None:
 
 def _branch(repository: Repository, head: str) -> Base | None:
     """The nearest fork from a trunk, when HEAD is on another branch and has commits of its own."""
-    default = repository.ask("symbolic-ref", "--quiet", "--short", "refs/remotes/origin/HEAD")
-    names = [default.removeprefix("origin/"), *_TRUNKS] if default else list(_TRUNKS)
-    if repository.ask("symbolic-ref", "--quiet", "--short", "HEAD") in names:
+    default = repository.ask("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
+    names = [default.removeprefix("refs/remotes/origin/"), *_TRUNKS] if default else list(_TRUNKS)
+    if repository.ask("symbolic-ref", "--quiet", "HEAD") in [f"refs/heads/{name}" for name in names]:
         return None
     places = ("heads", "remotes/origin", "remotes/upstream")
     refs = [f"refs/{place}/{name}" for name in dict.fromkeys(names) for place in places]
     forks = []
-    trunks = (repository.ask("for-each-ref", "--format=%(refname:short)", *refs) or "").split()
-    for trunk in trunks:
-        if fork := repository.ask("merge-base", head, trunk):
+    found = (repository.ask("for-each-ref", "--format=%(refname)", *refs) or "").split()
+    trunks = {ref.split("/", 2)[2]: ref for ref in refs if ref in found}
+    for trunk, ref in trunks.items():
+        if fork := repository.ask("merge-base", head, ref):
             forks.append((int(repository.ask("rev-list", "--count", f"{fork}..{head}") or 0), trunk, fork))
     if trunks and not forks and repository.shallow:
-        raise UserError("shallow-clone", f"the merge base with {trunks[0]} is missing, as {_DEEPEN}")
+        raise UserError("shallow-clone", f"the merge base with {min(trunks)} is missing, as {_DEEPEN}")
     if not forks:
         return None
     distance, trunk, fork = min(forks)

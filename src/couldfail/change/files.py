@@ -10,7 +10,7 @@ from couldfail import config as configuration
 from couldfail.change import settings
 from couldfail.change.base import Base, choose_base
 from couldfail.change.git import ABSENT, SUBMODULE, SYMLINK, Entry, Repository, split_paths
-from couldfail.change.roles import Role, role_of
+from couldfail.change.roles import Role, is_auxiliary, role_of
 from couldfail.change.snapshot import take_snapshot
 from couldfail.config import Config
 from couldfail.languages import Language, language_of
@@ -108,7 +108,7 @@ class Change:
     @cached_property
     def config(self) -> Config:
         """Read from the base, so that a change cannot excuse itself."""
-        return configuration.load(lambda path: self.read("old", path), "in the base commit")
+        return configuration.load(lambda path: self.repository.read(self.base.commit, path), "in the base commit")
 
     def paths(self, side: Side) -> dict[str, Entry]:
         return self.repository.tree(self.base.commit if side == "old" else self.snapshot)
@@ -131,6 +131,9 @@ class Change:
         """The role of any file of the project, changed or not."""
         file = self.file(path)
         return file.role if file else role_of(path, [], self.paths("new"), self.config)
+
+    def is_auxiliary(self, path: str) -> bool:
+        return is_auxiliary(path, lambda caller: self.read("old", caller))
 
     def file(self, path: str) -> ChangedFile | None:
         return self._by_path.get(path)

@@ -1,6 +1,7 @@
 """Reads a repository without writing to it: git gets a private index and object folder."""
 
 import os
+import posixpath
 import shutil
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -11,19 +12,23 @@ from couldfail import process
 from couldfail.errors import UserError
 
 SUBMODULE, SYMLINK, EXECUTABLE, ABSENT = "160000", "120000", "100755", "000000"
+_MOST_LINKS = 8
 
 # Set by git for hooks. They would point every later git command at the user's repository.
 _LOCATING = frozenset(
     f"GIT_{name}"
     for name in (
         *("DIR", "WORK_TREE", "INDEX_FILE", "OBJECT_DIRECTORY", "ALTERNATE_OBJECT_DIRECTORIES"),
-        *("COMMON_DIR", "PREFIX", "NAMESPACE", "EXTERNAL_DIFF"),
+        *("COMMON_DIR", "PREFIX", "NAMESPACE", "EXTERNAL_DIFF", "LITERAL_PATHSPECS"),
     )
 )
 _SETTINGS = (
     *("core.fsmonitor=false", "core.splitIndex=false", "core.untrackedCache=false", "core.safecrlf=false"),
     *("core.looseCompression=0", "core.hooksPath=/dev/null", "core.ignoreStat=false", "color.ui=false"),
+    *("index.sparse=false", "core.trustctime=true", "core.checkStat=default"),
 )
+# A partial clone would fetch every object that it cannot see.
+_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
 
 
 class Entry(NamedTuple):
@@ -55,30 +60,57 @@ def _git(cwd: Path, args: Iterable[str], env: Mapping[str, str], stdin: bytes = 
         raise UserError("no-git", "git is not on PATH; install it") from None
 
 
+def _locate(start: Path, flag: str) -> Path:
+    found = _git(start, ["rev-parse", flag], {})
+    if found.status != 0:
+        reason = found.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
+        if "not a git repository" in reason:
+            reason = "run couldfail inside the project, or `git init` and commit the starting point"
+        raise UserError("not-a-repository", f"{start} is not in a git work tree: {reason}")
+    return (start / os.fsdecode(found.stdout.removesuffix(b"\n"))).resolve()
+
+
+def quoted(path: Path) -> str:
+    """A path as git reads it in a list of object folders."""
+    return '"' + str(path).replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+
+
 class Repository:
     def __init__(self, start: Path, private: Path) -> None:
         """Open the repository around `start`. Whatever git must write goes to `private`."""
-        found = _git(start, ["rev-parse", "--show-toplevel", "--absolute-git-dir", "--git-common-dir"], {})
-        if found.status != 0:
-            reason = found.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
-            if "not a git repository" in reason:
-                reason = "run couldfail inside the project, or `git init` and commit the starting point"
-            raise UserError("not-a-repository", f"{start} is not in a git work tree: {reason}")
-        root, git_dir, common = (os.fsdecode(line) for line in found.stdout.splitlines())
-        self.root = Path(root).resolve()
-        self.git_dir = Path(git_dir)
-        self.common_dir = (start / common).resolve()
+        self.root = _locate(start, "--show-toplevel")
+        self.git_dir = _locate(self.root, "--absolute-git-dir")
+        self.common_dir = _locate(self.root, "--git-common-dir")
         self.private = private
-        (private / "objects").mkdir(parents=True)
+        self.index = private / "index"
         self._blobs: dict[str, bytes] = {}
         self._trees: dict[str, dict[str, Entry]] = {}
+        self._env = {"GIT_INDEX_FILE": str(self.index), "GIT_OBJECT_DIRECTORY": str(private / "objects")}
+        (private / "objects").mkdir(parents=True)
+        if (self.git_dir / "index").exists():
+            self._copy_index()
+
+    def _copy_index(self) -> None:
+        """Make a whole index of our own. Git renews the timestamps of a split or sparse one's parts."""
+        shared = list(self.git_dir.glob("sharedindex.*"))
+        is_sparse = (self.git_dir / "info" / "sparse-checkout").exists()
+        if is_sparse:
+            trees = filter(None, (self._resolve(f"{ref}^{{tree}}") for ref in ("HEAD", "AUTO_MERGE")))
+            wanted = "".join(f"{tree}\n" for tree in trees).encode()
+            pack = self.git("pack-objects", "--revs", "--stdout", "--filter=blob:none", stdin=wanted)
+            self.git("index-pack", "--stdin", stdin=pack, isolated=True)
+        for file in (self.git_dir / "index", *shared):
+            shutil.copy2(file, self.private)  # git reads the index's own age to spot racy files
+        if shared or is_sparse:
+            shutil.copy(self.git_dir / "HEAD", self.private)
+            (self.private / "commondir").write_bytes(os.fsencode(self.common_dir))
+            env = self._env | _OFFLINE | {"GIT_DIR": str(self.private), "GIT_WORK_TREE": str(self.root)}
+            _git(self.root, ["update-index", "--no-split-index", "--force-write-index"], env)
 
     def _run(self, args: Iterable[str], stdin: bytes, isolated: bool) -> process.Completed:
-        env = {"GIT_INDEX_FILE": str(self.index), "GIT_OBJECT_DIRECTORY": str(self.private / "objects")}
-        if not isolated:
-            quoted = str(self.common_dir / "objects").replace("\\", "\\\\").replace('"', '\\"')
-            env["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = f'"{quoted}"'
-        return _git(self.root, args, env, stdin)
+        borrowing = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": quoted(self.common_dir / "objects")}
+        storage = ["-c", f"lfs.storage={self.private / 'lfs'}"]  # its filter stores what it reads
+        return _git(self.root, [*storage, *args], self._env | (_OFFLINE if isolated else borrowing), stdin)
 
     def git(self, *args: str, stdin: bytes = b"", isolated: bool = False) -> bytes:
         """Run git. A command that writes objects must be `isolated` from the user's objects,
@@ -95,13 +127,6 @@ class Repository:
         return os.fsdecode(done.stdout).strip() if done.status == 0 else None
 
     @cached_property
-    def index(self) -> Path:
-        index = self.private / "index"
-        if (self.git_dir / "index").exists():
-            shutil.copy2(self.git_dir / "index", index)  # git reads the index's own age to spot racy files
-        return index
-
-    @cached_property
     def refs(self) -> bytes:
         return self.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags")
 
@@ -110,7 +135,11 @@ class Repository:
         return (self.common_dir / "shallow").exists()
 
     def commit(self, ref: str) -> str | None:
-        return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+        return self._resolve(f"{ref}^{{commit}}")
+
+    def _resolve(self, name: str) -> str | None:
+        oid = self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", name)
+        return oid if oid and oid.isalnum() else None
 
     def tree(self, treeish: str) -> dict[str, Entry]:
         if treeish not in self._trees:
@@ -140,5 +169,10 @@ class Repository:
         return self._blobs[oid]
 
     def read(self, treeish: str, path: str) -> bytes | None:
+        """A file's content, through any links that stay inside the tree."""
         entry = self.tree(treeish).get(path)
-        return self.blob(entry.oid) if entry and entry.mode != SUBMODULE else None
+        for _ in range(_MOST_LINKS):
+            if entry and entry.mode == SYMLINK:
+                target = posixpath.join(posixpath.dirname(entry.path), os.fsdecode(self.blob(entry.oid)))
+                entry = self.tree(treeish).get(posixpath.normpath(target))
+        return self.blob(entry.oid) if entry and entry.mode not in (SUBMODULE, SYMLINK) else None

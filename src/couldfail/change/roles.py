@@ -1,7 +1,8 @@
 """Tells a file's role: source, or one of the parts of the oracle that judges it, or a doc."""
 
+import os
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from enum import StrEnum
 from pathlib import PurePosixPath
 
@@ -59,11 +60,15 @@ _DOC_NAMES = re.compile(
 _DOC_FOLDERS = re.compile(r"^(docs?|documentation)/")
 _PROSE = (".md", ".rst", ".adoc", ".markdown")
 _USED_BY_CODE = re.compile(r"(^|/)(src|templates?|prompts?)/")
+_TOOLING = re.compile(r"^(tools?|scripts?|bin|build|dev)/")
+_BUILD_FILES = ("tox.ini", "noxfile.py", "Makefile", "justfile", "pyproject.toml", ".pre-commit-config.yaml")
 _AUXILIARY = re.compile(r"^(examples?|samples?|demos?|benchmarks?|bench)/")
 
 
-def is_auxiliary(path: str) -> bool:
-    """Source that ships beside the product and that a suite is not expected to run."""
+def is_auxiliary(path: str, read: Callable[[str], bytes | None]) -> bool:
+    """Source that a suite is not expected to run: a sample, or a script that the build calls."""
+    if _TOOLING.search(path):
+        return any(os.fsencode(path) in (read(caller) or b"") for caller in _BUILD_FILES)
     return bool(_AUXILIARY.search(path))
 
 

@@ -9,16 +9,23 @@ from couldfail.config import decode_text
 
 def sections(path: str, data: bytes | None) -> dict[str, Any] | None:
     """A TOML or INI file as its sections, with `[tool.x]` under `x`. None when it is neither."""
+    parts = _as_written(path, data)
+    return None if parts is None else {name.removeprefix("tool:"): part for name, part in parts.items()}
+
+
+def _as_written(path: str, data: bytes | None) -> dict[str, Any] | None:
     try:
         text = decode_text(data or b"")
         if path.endswith(".toml"):
             document = tomllib.loads(text)
-            tools = document.pop("tool", {})
-            return {**document, **tools} if isinstance(tools, dict) else document
+            tools = document.pop("tool") if isinstance(document.get("tool"), dict) else {}
+            return document | {f"tool:{name}": table for name, table in tools.items()}
         if path.endswith((".ini", ".cfg", ".coveragerc", ".flake8", "pylintrc")):
-            parser = configparser.ConfigParser(interpolation=None, strict=False)
+            # To pytest and tox, keys have case and [DEFAULT] is a section like any other.
+            parser = configparser.ConfigParser(interpolation=None, strict=False, default_section="")
+            parser.optionxform = str  # type: ignore[assignment, method-assign]
             parser.read_string(text)
-            return {name.removeprefix("tool:"): dict(parser[name]) for name in parser.sections()}
+            return {name: dict(parser[name]) for name in parser.sections()}
     except (ValueError, configparser.Error):
         pass
     return None
@@ -26,10 +33,11 @@ def sections(path: str, data: bytes | None) -> dict[str, Any] | None:
 
 def changed_sections(path: str, old: bytes | None, new: bytes | None) -> set[str] | None:
     """The names of the sections that differ. None when the file cannot be read that way."""
-    before, after = sections(path, old), sections(path, new)
+    before, after = _as_written(path, old), _as_written(path, new)
     if before is None or after is None:
         return None
-    return {name for name in before.keys() | after.keys() if before.get(name) != after.get(name)}
+    names = before.keys() | after.keys()
+    return {name.removeprefix("tool:") for name in names if before.get(name) != after.get(name)}
 
 
 def dependencies(path: str, data: bytes | None) -> list[Any]:

@@ -4,7 +4,7 @@ import os
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from couldfail.change.git import Repository, join_paths, split_paths
+from couldfail.change.git import SUBMODULE, Repository, join_paths, split_paths
 
 # What tools leave behind. It is no part of a change, even where the project forgot to ignore it.
 CACHES = frozenset(
@@ -12,6 +12,11 @@ CACHES = frozenset(
     | {".DS_Store", ".coverage", ".benchmarks"}
 )
 PACKAGES = "node_modules"
+SCRATCH_PREFIX = "couldfail-run-"  # TMPDIR may lie inside the work tree
+
+
+def is_litter(name: str) -> bool:
+    return name in CACHES or name.endswith(".pyc") or name.startswith((".coverage.", SCRATCH_PREFIX))
 
 
 def is_environment(folder: Path) -> bool:
@@ -20,21 +25,41 @@ def is_environment(folder: Path) -> bool:
 
 def take_snapshot(repository: Repository) -> tuple[str, list[str]]:
     """The tree's id, and the untracked files and folders that it leaves out for being installed."""
-    # These two flags make git overlook an edit.
-    flagged = [row for row in split_paths(repository.git("ls-files", "-v", "-z")) if row[0] not in "HM"]
-    present = join_paths(row[2:] for row in flagged if os.path.lexists(repository.root / row[2:]))
-    if present:
-        for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
-            repository.git("update-index", flag, "-z", "--stdin", stdin=present, isolated=True)
+    rows = [row.split("\t", 1) for row in split_paths(repository.git("ls-files", "-v", "--stage", "-z"))]
+    # Two flags make git overlook an edit. A file that is skipped and absent is outside a sparse checkout.
+    assumed = [path for details, path in rows if details[0].islower()]
+    skipped = [
+        path for details, path in rows if details[0] in "Ss" and os.path.lexists(repository.root / path)
+    ]
+    _update(repository, assumed, "--no-assume-unchanged")
+    _update(repository, skipped, "--no-skip-worktree")
+    # Git needs the stored file to tell whether a touched one's line ends changed. This writes no object.
+    repository.git("update-index", "-q", "--unmerged", "--ignore-submodules", "--refresh")
 
+    fields = split_paths(repository.git("diff-files", "--name-status", "-z", "--ignore-submodules=dirty"))
+    edited = dict(zip(fields[1::2], fields[::2], strict=True))
+    _update(repository, [path for path, status in edited.items() if status == "D"], "--force-remove")
     untracked, installed = _untracked(repository)
-    edited = split_paths(repository.git("diff-files", "--name-only", "-z", "--ignore-submodules=dirty"))
-    if edited or untracked:
-        paths = join_paths(dict.fromkeys(edited + untracked))
-        repository.git(
-            "update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=paths, isolated=True
-        )
+    present = [path for path, status in edited.items() if status != "D"]
+    _update(repository, present + untracked, "--add", "--remove", "--replace")
+    for number, (details, path) in enumerate(rows):
+        if details[2:].startswith(SUBMODULE) and os.path.exists(repository.root / path / ".git"):
+            _note_edits_inside(repository, path, repository.private / f"submodule-{number}")
     return repository.git("write-tree", "--missing-ok", isolated=True).decode().strip(), installed
+
+
+def _update(repository: Repository, paths: list[str], *flags: str) -> None:
+    if paths:
+        repository.git("update-index", *flags, "-z", "--stdin", stdin=join_paths(paths), isolated=True)
+
+
+def _note_edits_inside(repository: Repository, path: str, private: Path) -> None:
+    """A submodule with uncommitted work is recorded under its own snapshot's id, so that it differs."""
+    inner = Repository(repository.root / path, private)
+    if inner.root == (repository.root / path).resolve():
+        tree, _ = take_snapshot(inner)
+        if tree != inner.ask("rev-parse", "HEAD^{tree}"):
+            repository.git("update-index", "--add", "--cacheinfo", SUBMODULE, tree, path, isolated=True)
 
 
 def _untracked(repository: Repository) -> tuple[list[str], list[str]]:
@@ -50,7 +75,7 @@ def _untracked(repository: Repository) -> tuple[list[str], list[str]]:
     files, installed = [], set()
     for name in split_paths(repository.git("ls-files", "--others", "--exclude-standard", "-z")):
         path = PurePosixPath(name)
-        if not CACHES.isdisjoint(path.parts) or path.suffix == ".pyc":
+        if any(map(is_litter, path.parts)):
             continue
         if part := installed_part(path):
             installed.add(str(part))

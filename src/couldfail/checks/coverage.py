@@ -39,7 +39,7 @@ def check(inquiry: Inquiry) -> Result:
     missed: list[tuple[str, Statement]] = []
     logic = 0
     for path, edits in change.edits.items():
-        is_product = is_hand_written(path, edits)
+        is_product = is_hand_written(change, path)
         idle = [f for f in edits.functions if not f.cosmetic and not runners_of(lab, path, f.entry)]
         if outermost := [function for function in idle if function.outer not in idle]:
             findings.append(_untested(inquiry, path, outermost, is_product))

@@ -27,7 +27,7 @@ def check(inquiry: Inquiry) -> Result:
     tests = oracles.new_tests(lab)
     if not tests:
         raise NotNeeded("no test was added or edited")
-    run = lab.run(only((test.id for test in tests), limits={t.id: 1 + 10 * t.cpu for t in tests}), code="old")
+    run = lab.run(only((test.id for test in tests), patience=lab.patience), code="old")
     if not run.reached_runner:
         raise NotMeasured(f"the new tests did not start on the old code: {tail(run.output, 2)}")
     by_import = 0

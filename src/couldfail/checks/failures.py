@@ -39,18 +39,20 @@ def red_on_base(lab: Lab, tests: Sequence[TestResult], rename: Change | None) ->
 
 def steady(lab: Lab, tests: Sequence[TestResult], whole: Request, oracle: Side) -> list[TestResult]:
     """Those that fail again. A test that passes alone may still fail among the others, in `whole`."""
-    failing, spent = list(tests), 0.0
+    failing, spent = [test for test in tests if not test.hung], 0.0
+    hung = [test for test in tests if test.hung]
+    pass_alone = []
     for attempt in range(1, RETRIES + 1):
         if failing and spent < RETRY_SECONDS:
             run = lab.run(request_for(failing), oracle=oracle, attempt=attempt, budgeted=False)
             spent += run.seconds
             failing = [test for test in failing if _is_red(run, test)]
             if attempt == 1:
-                pass_alone = [test for test in tests if test not in failing]
-    if tests and pass_alone:
+                pass_alone = [test for test in tests if test not in failing and not test.hung]
+    if pass_alone:
         again = lab.run(whole, oracle=oracle, attempt=1, budgeted=False)
         failing += [test for test in pass_alone if _is_red(again, test)]
-    return failing
+    return failing + hung
 
 
 def _is_red(run: Run, test: TestResult) -> bool:

@@ -10,14 +10,13 @@ from couldfail.languages.compare import compare
 from couldfail.runners.base import Request, Run, TestResult, file_of
 
 
-def inline_tests_changed(change: Change) -> list[str]:
-    """Source files whose doctests differ."""
-    return [
-        file.path
+def inline_tests_changed(change: Change) -> dict[str, list[str]]:
+    """For each source file, the functions whose doctests differ."""
+    return {
+        file.path: names
         for file in change.with_role(Role.SOURCE)
-        if file.old and file.new and file.language
-        if file.language.with_inline_tests(file.new.data, file.old.data) != file.new.data
-    ]
+        if file.language and (names := file.language.changed_inline_tests(file.data("old"), file.data("new")))
+    }
 
 
 @cache
@@ -25,18 +24,19 @@ def original_request(lab: Lab) -> Request | None:
     """The base's tests that could answer differently from the new ones. None: there are none."""
     change = lab.change
     if lab.settings_differ or any(file.old for file in change.with_role(Role.BASELINE)):
-        return Request()
+        return Request(patience=lab.patience)
     edited = [file for file in change.with_role(Role.TEST) if file.old]
     owners = {test.file for test in lab.suite.tests.values()}
     files = set(inline_tests_changed(change)) if change.runs_doctests else set()
+    files = {path for path in files if b">>>" in (change.read("old", path) or b"")}
     for file in edited:
         assert file.old
         if file.language and b"def test" not in file.old.data and file.path not in owners:
-            return Request()  # a helper, which any test may use
+            return Request(patience=lab.patience)  # a helper, which any test may use
         stem = file.old.path.rpartition("/")[2].partition(".")[0].encode()
         files.add(file.old.path)
         files.update(path for path in owners if stem in (change.read("new", path) or b""))
-    return Request(files=tuple(sorted(files))) if files else None
+    return Request(files=tuple(sorted(files)), patience=lab.patience) if files else None
 
 
 def original(lab: Lab) -> Run | None:
@@ -61,7 +61,7 @@ def new_tests(lab: Lab) -> list[TestResult]:
     change = lab.change
     functions = changed_test_functions(change)
     request, before = original_request(lab), original(lab)
-    inline = set(inline_tests_changed(change))
+    inline = inline_tests_changed(change)
 
     def is_new(test: TestResult) -> bool:
         file = change.file(test.file)
@@ -75,7 +75,7 @@ def new_tests(lab: Lab) -> list[TestResult]:
         ):
             return False
         was = before.result(old_name)
-        if test.is_doctest and test.file in inline:
+        if test.is_doctest and any(test.id.endswith(name) for name in inline.get(test.file, ())):
             return True
         return was is None or (was.outcome != "passed" and not was.is_file)
 

@@ -1,6 +1,6 @@
 """What would have failed, had the oracle been left alone?"""
 
-from couldfail.checks import failures, oracles
+from couldfail.checks import oracles
 from couldfail.checks.base import Inquiry, Result
 from couldfail.errors import NotMeasured, NotNeeded
 from couldfail.model import Finding, Level
@@ -27,7 +27,7 @@ def check(inquiry: Inquiry) -> Result:
             witness=clip(test.failure),
             reproduce=inquiry.rerun([test.id], oracle="old"),
         )
-        for test in failures.steady(lab, run.red, run_request(inquiry), "old")
+        for test in run.red
     ]
     return Result(findings, f"{len(run.having('passed'))} passed, {len(run.red)} failed")
 

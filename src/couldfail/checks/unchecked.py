@@ -3,7 +3,7 @@
 from pathlib import PurePosixPath
 
 from couldfail.change import settings
-from couldfail.change.roles import Role, is_auxiliary
+from couldfail.change.roles import Role
 from couldfail.checks.base import Inquiry, Result
 from couldfail.languages import CODE_SUFFIXES
 from couldfail.model import Finding, Level, Location
@@ -24,7 +24,7 @@ def check(inquiry: Inquiry) -> Result:
     inquiry.unchecked = paths
     if not paths or not inquiry.laboratory:
         return Result()
-    product = [path for path in paths if not is_auxiliary(path)]
+    product = [path for path in paths if not change.is_auxiliary(path)]
     code = [path for path in product if PurePosixPath(path).suffix in CODE_SUFFIXES]
     # Data and templates ride along with code that has evidence. Code in another language does not.
     has_evidence = bool(inquiry.noticing) or any(mutant.is_noticed for mutant in inquiry.mutants)

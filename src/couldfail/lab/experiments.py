@@ -112,6 +112,12 @@ class Lab:
         require_own_code(self._runs[key])
         return self._runs[key]
 
+    @cached_property
+    def patience(self) -> tuple[float, float]:
+        """How long a test may take on code that it was not written for."""
+        tests = self.suite.tests.values()
+        return 1.5 + 5 * max(test.seconds for test in tests), 0.3 + 5 * max(test.cpu for test in tests)
+
     def forget(self) -> None:
         self._runs.clear()
 

@@ -1,9 +1,12 @@
 """What a language tells the rest of couldfail about a file."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Literal, NamedTuple, Protocol
+
+from couldfail.languages.tests import TestCase
 
 
 class Spot(NamedTuple):
@@ -25,10 +28,15 @@ class Statement:
     spot: Spot
     line: int
     end_line: int
-    key: str  # equal for statements that mean the same at the same nesting
+    describe: Callable[[], str] = field(repr=False)
     kind: Kind
     function: "Function | None"
     node: object = field(repr=False)  # the language's own
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for statements that mean the same at the same nesting."""
+        return self.describe()
 
 
 @dataclass(eq=False)
@@ -36,6 +44,7 @@ class Function:
     name: str  # qualified within its file
     line: int
     end_line: int
+    text: str = field(repr=False)
     signature: str
     outer: "Function | None"
     node: object = field(repr=False)
@@ -84,10 +93,19 @@ class Language(Protocol):
     def same_meaning(self, old: bytes, new: bytes) -> bool:
         """True only when that is certain."""
 
+    def tests(self, data: bytes) -> list[TestCase] | None:
+        """The tests in a file, inline ones included. None when it cannot be parsed."""
+
+    def defined_names(self, data: bytes) -> set[str]:
+        """The functions, classes, parameters, fields and constants that a source file defines."""
+
     def syntax_fault(self, data: bytes) -> SyntaxFault | None: ...
 
     def outline(self, data: bytes) -> Outline | None:
         """None when the file cannot be parsed, or the language's code cannot be measured."""
+
+    def changed_inline_tests(self, old: bytes, new: bytes) -> list[str]:
+        """The names of the inline tests that differ between two versions of a source file."""
 
     def with_inline_tests(self, code: bytes, tests: bytes) -> bytes:
         """One version of a source file, carrying the inline tests of another."""

@@ -25,6 +25,9 @@ def compare(old: Outline | None, new: Outline, gone: Sequence[Function]) -> Edit
     moved = {_identity(function): function for function in gone}
     namesakes = {function.name: function for function in gone}
     for name, function in _by_name(new.functions).items():
+        if name in before and before[name].text == function.text:
+            edits.predecessors[function] = before[name]
+            continue
         was = before.get(name) or moved.get(_identity(function)) or namesakes.get(function.name)
         if was:
             edits.predecessors[function] = was
@@ -49,7 +52,8 @@ def _by_name(functions: Sequence[Function]) -> dict[tuple[str, int], Function]:
 
 
 def _identity(function: Function) -> tuple[str, ...]:
-    return (function.signature, *(statement.key for statement in function.body))
+    """What a function does, less what no test is expected to notice, such as logging."""
+    return (function.signature, *(statement.key for statement in function.body if statement.kind != "arid"))
 
 
 def _compare_bodies(old: list[Statement], new: list[Statement], edits: Edits) -> None:

@@ -31,8 +31,7 @@ class Engine:
                 live.append(mutant)
             else:
                 mutant.outcome = "uncovered"
-        # What ran before the fork cannot be changed after it.
-        warm = [m for m in live if m.mutation.swap and not self.selector.reach(m).at_import]
+        warm = [mutant for mutant in live if self._is_worth_swapping(mutant)]
         try:
             self._run_warm(warm)
             fresh = [mutant for mutant in live if mutant.outcome == "not_run"]
@@ -55,6 +54,12 @@ class Engine:
                 mutant.reason = f"it survived, but could not be confirmed: {error}"
                 self.is_partial |= isinstance(error, OutOfBudget)
         return mutant.outcome == "survived"
+
+    def _is_worth_swapping(self, mutant: Mutant) -> bool:
+        reach = self.selector.reach(mutant)
+        # What ran before the fork cannot be changed after it.
+        gives_none = bool(reach.tests) and mutant.mutation.operator in ("empty", "return", "value")
+        return mutant.mutation.swap is not None and (not reach.at_import or gives_none)
 
     def _run_warm(self, mutants: list[Mutant]) -> None:
         if not mutants:

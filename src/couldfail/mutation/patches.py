@@ -17,6 +17,11 @@ def patch(path: str, old: bytes, new: bytes) -> str:
     tail = next((n for n in range(shortest - head) if before[-1 - n] != after[-1 - n]), shortest - head)
     start, old_end, new_end = max(head - CONTEXT, 0), len(before) - tail, len(after) - tail
     following = before[old_end : old_end + CONTEXT]
+    # Less context keeps the patch readable in a file that is not UTF-8. Git needs one line after.
+    while not _is_text(before[start:head]):
+        start += 1
+    while len(following) > 1 and not _is_text(following):
+        following.pop()
     rows = [
         *(b" " + line for line in before[start:head]),
         *(b"-" + line for line in before[head:old_end]),
@@ -32,6 +37,10 @@ def patch(path: str, old: bytes, new: bytes) -> str:
         return f"diff --git {a} {b}\n{_binary(old, new)}"
     sizes = [end - start + len(following) for end in (old_end, new_end)]
     return f"--- {a}\n+++ {b}\n@@ -{start + 1},{sizes[0]} +{start + 1},{sizes[1]} @@\n{body}"
+
+
+def _is_text(lines: list[bytes]) -> bool:
+    return all(line.decode(errors="replace").encode() == line for line in lines)
 
 
 def _lines(data: bytes) -> list[bytes]:

@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from couldfail.change.files import Change, Version
-from couldfail.change.roles import is_auxiliary
 from couldfail.languages import Language
 from couldfail.languages.base import Function, Mutation
 from couldfail.languages.compare import Edits
@@ -63,9 +62,9 @@ class Mutant:
         )
 
 
-def is_hand_written(path: str, edits: Edits) -> bool:
+def is_hand_written(change: Change, path: str) -> bool:
     """Whether a file is product code that tests are expected to guard."""
-    return not (edits.generated or _MIGRATION.search(path) or is_auxiliary(path))
+    return not (change.edits[path].generated or _MIGRATION.search(path) or change.is_auxiliary(path))
 
 
 def plan(change: Change) -> list[Mutant]:
@@ -73,7 +72,7 @@ def plan(change: Change) -> list[Mutant]:
     for path, edits in change.edits.items():
         file = change.file(path)
         assert file and file.new and file.language
-        if is_hand_written(path, edits):
+        if is_hand_written(change, path):
             mutants += mutants_of(file.new, file.language, edits)
     return sorted(mutants, key=lambda mutant: _FIRST.get(mutant.mutation.operator, len(_FIRST)))
 

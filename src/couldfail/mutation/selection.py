@@ -76,7 +76,7 @@ class Selector:
 
     def limits(self, tests: Iterable[str], patience: int) -> dict[str, float]:
         """CPU seconds after which a test counts as looping."""
-        return {test: patience * (0.2 + 5 * self.results[test].cpu) for test in tests}
+        return {test: patience * (0.08 + 5 * self.results[test].cpu) for test in tests}
 
     def stall(self, tests: Iterable[str], patience: int) -> float:
         """Seconds without progress after which a run counts as blocked."""

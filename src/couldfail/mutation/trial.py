@@ -8,7 +8,7 @@ from couldfail.lab.experiments import Lab, Worker, only, require_own_code
 from couldfail.languages.base import Swap
 from couldfail.mutation.plan import Mutant
 from couldfail.mutation.selection import Selector
-from couldfail.runners.base import Request, Run, file_of
+from couldfail.runners.base import Request, Run, TestResult, file_of
 
 # Above this many files, looking for what a mutant wrote costs more than the mutant.
 TIDY_FILES = 3000
@@ -47,6 +47,8 @@ class Trial:
 
     def judge(self, worker: Worker, mutant: Mutant, *, warm: bool) -> None:
         tests = self.selector.ordered(mutant)
+        if warm and self.selector.reach(mutant).at_import:
+            tests = tests[:3]  # only a quick kill can spare it a fresh process
         if not warm and len({file_of(test) for test in tests}) > 2:
             # Collecting is the cost of a fresh process, so the likeliest file goes first, alone.
             likeliest = [test for test in tests if file_of(test) == file_of(tests[0])]
@@ -66,15 +68,19 @@ class Trial:
 
     def attempt(self, worker: Worker, mutant: Mutant, tests: list[str], warm: bool) -> bool:
         """Set the outcome, unless this selection proves unreliable."""
-        for patience in (1, 10):
+        for patience in (1, 5, 25):
             run = self.run(worker, self.request(tests, patience, warm), mutant, warm)
             if is_clean(run):
-                if warm and mutant.site not in run.reach:
-                    raise NeedsFreshProcess  # the swapped code never ran
+                if warm and (mutant.site not in run.reach or self.selector.reach(mutant).at_import):
+                    raise NeedsFreshProcess  # the swapped code never ran, or not wherever it would have
                 mutant.outcome, mutant.confirmed = "survived", not warm
                 return True
             witness = next(iter(run.having("failed", "error", "unfinished")), None)
-            if run.status == -signal.SIGKILL or not (witness or run.timed_out):
+            # The runner may itself import the mutated code, and fall over it before any test.
+            is_import_error = not warm and not run.tests and run.status in (1, 4)
+            if warm and self.selector.reach(mutant).at_import and not _is_use_of_none(witness):
+                raise NeedsFreshProcess
+            if run.status == -signal.SIGKILL or not (witness or run.timed_out or is_import_error):
                 raise NotMeasured(f"the test process ended with status {run.status} and no result")
             ran = tests[: tests.index(witness.id) + 1] if witness and witness.id in tests else tests[:1]
             control = self.control(worker, ran, tests, patience, warm)
@@ -101,6 +107,14 @@ class Trial:
             (warm, patience, tuple(ran[:end])) for end in range(max(len(ran) - 50, 1), len(ran) + 1)
         )
         return None
+
+
+def _is_use_of_none(witness: TestResult | None) -> bool:
+    """What an import computed before the swap is unmutated, so a test may fail merely by comparing
+    the two. A crash on the mutant's own `None` is the one failure that cannot come from that."""
+    return bool(
+        witness and witness.error in ("TypeError", "AttributeError") and "NoneType" in witness.message
+    )
 
 
 def is_clean(run: Run) -> bool:

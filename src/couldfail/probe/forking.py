@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
 is_fork = False
+is_collected = False
 
 
 def serve_before_imports() -> None:
@@ -29,6 +30,8 @@ def serve_before_imports() -> None:
 
 def serve_collected() -> None:
     """Each fork has the collected tests, and takes the order's mutant in place."""
+    global is_collected
+    is_collected = True
     live = swapping.live_functions()
     _serve()
     atexit._clear()

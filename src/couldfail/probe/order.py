@@ -37,6 +37,7 @@ class Order:
     as_is: bool  # leave the project's coverage, workers and reporting alone
     explain: bool  # keep the runner's account of failures
     stop_at_first: bool
+    patience: tuple[float, float] | None  # seconds and CPU seconds after which a test fails as hanging
     limits: dict[str, float]  # CPU seconds for each test
     swaps: list[tuple[str, str, int, int]]  # file, source of a function, after which line, by how many
     channel: int | None  # the socket on which to serve forks
@@ -60,7 +61,9 @@ class Order:
         return path[len(self.tree) + 1 :] if path.startswith(self.tree + "/") else path
 
     def spots(self, file: str) -> dict[tuple[int, int], int] | None:
-        return self.trace.get(self.relative(file)) if file.rpartition("/")[2] in self._traced_names else None
+        if file.rpartition("/")[2] not in self._traced_names:
+            return None
+        return self.trace.get(self.relative(os.path.realpath(file)))  # an install may be a tree of links
 
 
 order = Order()

@@ -113,7 +113,10 @@ class Plugin:
         for item in items if order.plant else ():
             if self.names[item] == order.plant:
                 item.runtest = session.run_planted
-        emit("collected", cases=[_case(item) for item in items])
+        if forking.is_collected:
+            emit("collected", names=[self.names[item] for item in items])
+        else:
+            emit("collected", cases=[_case(item) for item in items])
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: Any) -> Wrapper:
@@ -183,7 +186,7 @@ class Plugin:
     def pytest_sessionfinish(self) -> Wrapper:
         yield
         self.session.finish()
-        if forking.is_fork:
+        if forking.is_fork or self.session.hung:
             forking.leave(int(self.session.failed))
 
 

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import _thread
 import os
 import signal
 import sys
 import time
 
-from . import imports, launching, tracing
+from . import imports, launching, pipes, tracing
 from .order import emit, now, order
 
 TYPE_CHECKING = False
@@ -21,6 +22,8 @@ PLANTED = "planted by couldfail"
 
 current: Session | None = None
 _announced = False
+_MAIN_THREAD = _thread.get_ident()
+_TIMERS = ((signal.ITIMER_REAL, signal.SIGALRM), (signal.ITIMER_PROF, signal.SIGPROF))
 
 _launch = {"cwd": os.getcwd(), "env": dict(os.environ)}
 
@@ -131,12 +134,18 @@ def watch_script(path: str) -> None:
     sys.excepthook = report
 
 
+class Hang(BaseException):
+    """Raised in a test that has run out of time."""
+
+
 class Session:
     def __init__(self, runner: str) -> None:
         global current
         current = self
+        pipes.outlast_readers()
         self.runner = runner
         self.failed = False
+        self.hung = False  # threads that never end may now be about
         self._testing = False
 
     def announce(self, *, is_worker: bool = False) -> None:
@@ -158,12 +167,25 @@ class Session:
         emit("begin", name=name)
         if name in order.limits:
             signal.setitimer(signal.ITIMER_PROF, order.limits[name])
+        if order.patience and _thread.get_ident() == _MAIN_THREAD:
+            for (timer, number), seconds in zip(_TIMERS, order.patience):
+                signal.signal(number, self._give_up)
+                signal.setitimer(timer, seconds, 0.2)  # again and again, as clean-up may block too
         self._cpu = time.process_time()
+
+    def _give_up(self, number: int, frame: Any) -> None:
+        while frame and not frame.f_code.co_filename.startswith(order.tree):
+            frame = frame.f_back
+        if frame:  # in the project's code, and not in the runner's own
+            self.hung = True
+            raise Hang("it was stopped for taking far longer than any test of the suite")
 
     def end(self, name: str, outcome: str, error: tuple[str, str], **more: Any) -> None:
         cpu = time.process_time() - self._cpu
         if order.limits:
             signal.setitimer(signal.ITIMER_PROF, 0)
+        for timer, _ in _TIMERS if order.patience else ():
+            signal.setitimer(timer, 0)
         self.failed |= outcome in ("failed", "error")
         hits = tracing.take()
         emit("end", name=name, outcome=outcome, error=error[0], message=error[1], hits=hits, cpu=cpu, **more)

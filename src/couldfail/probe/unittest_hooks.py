@@ -41,6 +41,8 @@ def install() -> None:
     def match_ordered(self: Any, name: str, path: str, pattern: str) -> bool:
         _files[self._get_name_from_path(path)] = file = order.relative(path)
         is_wanted = order.files is None or file in order.files or session.is_nested()
+        # A file that discovery passes over, as one with doctests, may be loaded by any other.
+        is_wanted |= not all(match_path(self, f.rpartition("/")[2], f, pattern) for f in order.files or ())
         return is_wanted and bool(match_path(self, name, path, pattern))
 
     def import_noting_errors(self: Any, name: str) -> Any:
@@ -118,7 +120,7 @@ class _Recording:
             self.session.close()
             for hook in ("startTest", "stopTest", *_OUTCOMES):
                 vars(self.result).pop(hook, None)
-            if forking.is_fork:
+            if forking.is_fork or self.session.hung:
                 forking.leave(int(self.session.failed))
 
     def select(self) -> None:

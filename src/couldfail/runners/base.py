@@ -42,6 +42,10 @@ class TestResult:
         return self.outcome in ("failed", "error")
 
     @property
+    def hung(self) -> bool:
+        return self.error == "Hang"
+
+    @property
     def is_doctest(self) -> bool:
         return self.function == "<doctest>"
 
@@ -114,6 +118,8 @@ class Request:
     explain: bool = False
     stop_at_first: bool = False
     limits: Mapping[str, float] | None = field(default=None, hash=False)  # CPU seconds by test
+    # Seconds, and CPU seconds, after which a test fails as hanging and the run goes on.
+    patience: tuple[float, float] | None = None
     stall: float = 120.0  # how long a run may go without progress
     deadline: float | None = field(default=None, compare=False)  # by time.monotonic
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from couldfail.languages.base import Language, SyntaxFault
-from couldfail.languages.python import doctests, mutations, outline, source
+from couldfail.languages.python import doctests, mutations, outline, source, tests
 
 _TEST_NAME = re.compile(r"test_.*|.*_tests?|tests?|tests_.*")
 _HAS_TESTS = re.compile(rb"^\s*(async )?def test|TestCase\b|^assert ", re.MULTILINE)
@@ -16,7 +16,10 @@ _ASSERTS_IN_TEST = re.compile(rb"^\s*(async )?def test_\w+\(.*\n(.*\n){0,8}?\s+(
 class _Python:
     same_meaning = staticmethod(outline.same_meaning)
     outline = staticmethod(outline.outline)
+    changed_inline_tests = staticmethod(doctests.changed)
     with_inline_tests = staticmethod(doctests.transplant)
+    tests = staticmethod(tests.read)
+    defined_names = staticmethod(outline.defined_names)
     mutate = staticmethod(mutations.mutate)
     empty = staticmethod(mutations.empty)
 

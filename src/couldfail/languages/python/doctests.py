@@ -29,6 +29,20 @@ def docstrings(source: Source) -> dict[str, tuple[ast.AST, ast.Constant | None]]
     return found
 
 
+def by_owner(data: bytes) -> dict[str, list[str]]:
+    """The examples of each function or class that has some; the module's are under ""."""
+    source = parse(data) if b">>>" in data else None
+    texts = {name: text for name, (_, text) in docstrings(source).items()} if source else {}
+    return {name: found for name, text in texts.items() if text and (found := examples(str(text.value)))}
+
+
+def changed(old: bytes, new: bytes) -> list[str]:
+    if not differ(old, new):
+        return []
+    before, after = by_owner(old), by_owner(new)
+    return sorted(name for name in before.keys() | after.keys() if before.get(name) != after.get(name))
+
+
 def transplant(code: bytes, tests: bytes) -> bytes:
     """`code`, with the docstrings of `tests` wherever their examples differ."""
     if not differ(code, tests) or not (target := parse(code)) or not (donor := parse(tests)):

@@ -2,7 +2,9 @@
 
 import ast
 import re
-from functools import lru_cache
+from collections.abc import Iterator
+from functools import lru_cache, partial
+from itertools import zip_longest
 
 from couldfail.languages.base import Function, Kind, Outline, Spot, Statement
 from couldfail.languages.python import arid, doctests
@@ -25,10 +27,13 @@ def _is_prose(node: ast.AST) -> bool:
 
 def same_meaning(old: bytes, new: bytes) -> bool:
     before, after = parse(old), parse(new)
-    return before is not None and after is not None and _meaning(before) == _meaning(after)
+    if before is None or after is None:
+        return False
+    pairs = zip_longest(_shape(before.tree), _shape(after.tree))
+    return all(old == new for old, new in pairs) and _text_that_counts(before) == _text_that_counts(after)
 
 
-def _meaning(source: Source) -> tuple[object, ...]:
+def _text_that_counts(source: Source) -> tuple[object, ...]:
     # A docstring is behaviour where code reads it, or where a decorator may: a command's help, say.
     read_by_code = "__doc__" in source.text or "getdoc" in source.text
     docstrings = {}
@@ -37,15 +42,17 @@ def _meaning(source: Source) -> tuple[object, ...]:
         value = str(text.value) if text else ""
         docstrings[name] = value if read_by_code or decorated else doctests.examples(value)
     shebang = source.lines[0].rstrip() if source.text.startswith("#!") else None
-    return shebang, docstrings, _without_prose(source.tree)
+    return shebang, docstrings
 
 
-def _without_prose(node: ast.AST) -> list[object]:
-    blocks = [
-        [_without_prose(child) for child in getattr(node, name, []) if not _is_prose(child)]
-        for name in _BLOCKS
-    ]
-    return [dump(node, lambda owner, name: owner is node and name in (*_BLOCKS, "type_ignores")), blocks]
+def _shape(node: ast.AST) -> Iterator[str]:
+    """The statements below a node, without docstrings, one at a time so that a difference shows early."""
+    yield dump(node, lambda owner, name: owner is node and name in (*_BLOCKS, "type_ignores"))
+    for name in _BLOCKS:
+        for child in getattr(node, name, []):
+            if not _is_prose(child):
+                yield from _shape(child)
+        yield name
 
 
 @lru_cache(maxsize=512)
@@ -58,10 +65,35 @@ def outline(data: bytes) -> Outline | None:
     return result
 
 
+def defined_names(data: bytes) -> set[str]:
+    source = parse(data)
+    names = set()
+    pending: list[tuple[ast.AST, bool]] = [(source.tree, False)] if source else []
+    for node, is_local in pending:
+        match node:
+            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+                names.add(node.name)
+                is_local = not isinstance(node, ast.ClassDef)
+            case ast.arg():
+                names.add(node.arg)
+            case ast.Attribute(ctx=ast.Store()):
+                names.add(node.attr)
+            case ast.Name(ctx=ast.Store()) if not is_local:
+                names.add(node.id)
+            case ast.alias() if not is_local:
+                names.add(node.asname or node.name)
+        pending += ((child, is_local) for child in ast.iter_child_nodes(node))
+    return names
+
+
 def header_key(node: ast.AST, *also: str) -> str:
     """Equal for statements that do the same, their nested blocks and annotations aside."""
     hidden = (*_BLOCKS, *also)
     return dump(node, lambda owner, name: name in _ANNOTATIONS or (owner is node and name in hidden))
+
+
+def _key(place: str, node: ast.AST) -> str:
+    return f"{place}:{'' if _is_prose(node) else header_key(node)}"
 
 
 class _Outliner:
@@ -94,16 +126,16 @@ class _Outliner:
         end = max(node.lineno, first_line(inner[0]) - 1) if inner else node.end_lineno or node.lineno
         if isinstance(node, ast.Match):
             end = node.subject.end_lineno or node.lineno
-        key = f"{'' if function else scope}{nesting}:{'' if _is_prose(node) else header_key(node)}"
+        key = partial(_key, f"{'' if function else scope}{nesting}", node)
         spot = Spot(node.lineno, node.col_offset)
         self.add(Statement(spot, first_line(node), end, key, _kind(node, mood), function, node))
 
         if isinstance(node, Definition):
             cosmetic = mood == "arid" or arid.is_cosmetic(node)
             last = node.end_lineno or node.lineno
-            own = Function(
-                scope + node.name, node.lineno, last, header_key(node, "name"), function, node, cosmetic
-            )
+            text = "".join(self.source.lines[first_line(node) - 1 : last])
+            signature = header_key(node, "name")
+            own = Function(scope + node.name, node.lineno, last, text, signature, function, node, cosmetic)
             self.result.functions.append(own)
             self.block(node.body, own, f"{own.name}.", "", "arid" if cosmetic else None)
         elif isinstance(node, ast.ClassDef):
@@ -144,7 +176,7 @@ class _Outliner:
         line = node.lineno if isinstance(node, ast.ExceptHandler) else node.pattern.lineno
         spot = Spot(node.body[0].lineno, node.body[0].col_offset)
         kind = mood or ("error" if isinstance(node.body[-1], ast.Raise) else "logic")
-        self.add(Statement(spot, line, line, f"{nesting}:{header_key(node)}", kind, function, node))
+        self.add(Statement(spot, line, line, partial(_key, nesting, node), kind, function, node))
         self.block(node.body, function, scope, nesting, mood)
 
 

@@ -1,7 +1,7 @@
 """Parses Python source, and edits it without disturbing its encoding or line ends."""
 
 import ast
-import io
+import codecs
 import re
 import tokenize
 import warnings
@@ -24,7 +24,7 @@ second_parser: Callable[[bytes], ast.Module | None] | None = None
 class Source:
     def __init__(self, data: bytes, tree: ast.Module) -> None:
         self.tree = tree
-        self.encoding = tokenize.detect_encoding(io.BytesIO(data).readline)[0]
+        self.encoding = _encoding(data)
         self.text = data.decode(self.encoding, errors="surrogateescape")
 
     @cached_property
@@ -63,6 +63,14 @@ class Source:
             return text.encode(self.encoding, errors="surrogateescape")
         except UnicodeEncodeError:
             return text.encode(self.encoding, errors="backslashreplace")
+
+
+def _encoding(data: bytes) -> str:
+    if data.startswith(codecs.BOM_UTF8):
+        return "utf-8-sig"
+    # Unlike the compiler, `tokenize` refuses first lines that are not UTF-8.
+    first = (line.decode("ascii", errors="replace").encode() for line in data.splitlines(keepends=True)[:2])
+    return tokenize.detect_encoding(lambda: next(first, b""))[0]
 
 
 def split_lines(text: str) -> list[str]:

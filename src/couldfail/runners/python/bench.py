@@ -8,6 +8,7 @@ import signal
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -75,6 +76,14 @@ class _Watch:
     @property
     def is_out_of_budget(self) -> bool:
         return self.request.deadline is not None and time.monotonic() > self.request.deadline
+
+
+@lru_cache(maxsize=4)
+def _numbered(sites: tuple[Site, ...]) -> dict[str, dict[tuple[int, int], int]]:
+    trace: dict[str, dict[tuple[int, int], int]] = {}
+    for number, (path, (line, column)) in enumerate(sites):
+        trace.setdefault(path, {})[line, column] = number
+    return trace
 
 
 class PythonBench:
@@ -279,10 +288,7 @@ class PythonBench:
         }
 
     def _write_order(self, request: Request, **more: Any) -> None:
-        trace: dict[str, dict[tuple[int, int], int]] = {}
-        for number, (path, (line, column)) in enumerate(request.trace):
-            trace.setdefault(path, {})[line, column] = number
-        order = {
+        order: dict[str, Any] = {
             "root": str(self.project.root),
             "tree": str(self.place.tree),
             "boot": str(self.boot),
@@ -290,14 +296,23 @@ class PythonBench:
             "events": str(self.events),
             "site_folders": self.project.interpreter.site_folders,
             "packages": self.project.packages,
-            "trace": trace,
+            "trace": _numbered(request.trace),
             "edited": self.place.edited,
             "limits": dict(request.limits or {}),
             "swaps": [],
             "channel": None,
             "collect_first": False,
         }
-        for name in ("tests", "files", "plant", "plant_fails", "as_is", "explain", "stop_at_first"):
+        for name in (
+            "tests",
+            "files",
+            "plant",
+            "plant_fails",
+            "as_is",
+            "explain",
+            "stop_at_first",
+            "patience",
+        ):
             order[name] = getattr(request, name)
         # Version 2 of the format is one that every Python reads.
         self.order.write_bytes(marshal.dumps(order | more, 2))

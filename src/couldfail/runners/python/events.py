@@ -95,6 +95,8 @@ def read(events: Sequence[Event], sites: Sequence[Site]) -> Reading:
                 reading.pids.setdefault(event.pid, reading.pids.get(event.parent, 0))
             case "collected":
                 reading.pids.setdefault(event.pid, 0)
+                for name in event.names:
+                    result(name, event.pid)
                 for name, path, line, function in event.cases:
                     test = result(name, event.pid)
                     test.function = function
