@@ -13,7 +13,7 @@ from couldfail.change.git import ABSENT, SUBMODULE, SYMLINK, Entry, Repository, 
 from couldfail.change.roles import Role, is_auxiliary, role_of
 from couldfail.change.snapshot import take_snapshot
 from couldfail.config import Config
-from couldfail.languages import Language, language_of
+from couldfail.languages import Language, language_of, suppressions
 from couldfail.languages.base import Function, Outline
 from couldfail.languages.compare import Edits, compare
 from couldfail.languages.python import doctests
@@ -83,7 +83,7 @@ class ChangedFile:
         if not old or not new or old.path != new.path or old.mode != new.mode:
             return False
         if self.language:
-            return self.language.same_meaning(old.data, new.data)
+            return self.language.same_meaning(old.data, new.data) and not suppressions.added(self)
         return self.role is Role.CONFIG and settings.changed_sections(new.path, old.data, new.data) == set()
 
 
