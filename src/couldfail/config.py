@@ -110,6 +110,8 @@ def _convert(table: Any, name: str) -> Config:
         value = f" has {key} = {table[key]!r}" if key in table else ""
         choices = f"; use {', '.join(get_args(FailOn))}" if key == "fail_on" else ""
         raise UserError("bad-config", f"{name}{value}: {problem}{choices}") from None
+    if "\xa0" in (config.test_command or ""):  # as pasted from a web page
+        raise UserError("bad-config", f"{name} has a no-break space in test_command; type a plain space")
     for pattern in (*config.tests, *config.source, *config.docs):
         _require_pattern(pattern, name)
     return config
