@@ -11,6 +11,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
+from couldfail.janitor import groups_below, signal_groups
+
 GRACE_SECONDS = 1.0
 
 
@@ -54,12 +56,12 @@ def removed_if_killed(folder: Path) -> Iterator[None]:
     try:
         yield
     finally:
-        _tell_janitor(b"-d" + os.fsencode(folder))
+        if not folder.exists():  # a second Ctrl-C may have cut its removal short
+            _tell_janitor(b"-d" + os.fsencode(folder))
 
 
-def _signal_group(group: int, number: int) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(group, number)
+def _kill(group: int) -> None:
+    signal_groups(groups_below(group), signal.SIGKILL)
 
 
 def adopt(group: int) -> None:
@@ -68,14 +70,14 @@ def adopt(group: int) -> None:
         _groups.add(group)
         _tell_janitor(b"+g%d" % group)
         if _stopping:
-            _signal_group(group, signal.SIGKILL)
+            _kill(group)
 
 
 def release(group: int) -> None:
     """Kill what is left of a group."""
     with _lock:
         if group in _groups:
-            _signal_group(group, signal.SIGKILL)
+            _kill(group)
             _groups.remove(group)
             _tell_janitor(b"-g%d" % group)
 
@@ -87,7 +89,7 @@ def stopping() -> Iterator[None]:
     with _lock:
         _stopping = True
         for group in _groups:
-            _signal_group(group, signal.SIGKILL)
+            _kill(group)
     try:
         yield
     finally:
@@ -138,12 +140,16 @@ class Child:
 
     def stop(self) -> None:
         """End the command and all that it started."""
+        groups: set[int] = set()
         try:
             if self._process.poll() is None:
-                _signal_group(self.pid, signal.SIGTERM)
+                for group in (groups := groups_below(self.pid)):
+                    adopt(group)
+                signal_groups(groups, signal.SIGTERM)
                 self.wait(GRACE_SECONDS)
         finally:
-            release(self.pid)
+            for group in groups | {self.pid}:
+                release(group)
             self._process.wait()
 
 
@@ -157,14 +163,20 @@ def run(
 ) -> Completed:
     """Run a short command to its end. Raises OSError when it cannot start."""
     pipe = subprocess.PIPE
+    is_watched = _janitor is not None  # a short command is not worth starting one
     with subprocess.Popen(
         argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
     ) as child:
         try:
+            if is_watched:
+                _tell_janitor(b"+g%d" % child.pid)
             stdout, stderr = child.communicate(stdin, timeout)
         except BaseException as error:
-            _signal_group(child.pid, signal.SIGKILL)
+            _kill(child.pid)
             if isinstance(error, subprocess.TimeoutExpired):
                 return Completed(None, error.stdout or b"", error.stderr or b"")
             raise
+        finally:
+            if is_watched:
+                _tell_janitor(b"-g%d" % child.pid)
         return Completed(child.returncode, stdout, stderr)

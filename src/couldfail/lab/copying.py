@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from couldfail.change.files import Change
-from couldfail.change.git import SUBMODULE, split_paths
-from couldfail.change.snapshot import CACHES, PACKAGES, is_environment
+from couldfail.change.git import SUBMODULE, quoted, split_paths
+from couldfail.change.snapshot import PACKAGES, is_environment, is_litter
 
 # An ignored folder beyond these is linked and not copied.
 MOST_BYTES = 256 * 1024 * 1024
@@ -46,7 +46,7 @@ def _gather(root: Path, top: str, contents: Contents, *, bounded: bool) -> None:
     while pending:
         path = pending.pop()
         name = path.rpartition("/")[2]
-        if name in CACHES or name == ".git" or name.endswith(".pyc"):
+        if name == ".git" or is_litter(name):
             continue
         try:
             status = (root / path).lstat()
@@ -70,10 +70,11 @@ def _gather(root: Path, top: str, contents: Contents, *, bounded: bool) -> None:
 
 def link_target(root: Path, tree: Path, path: str, target: str) -> str:
     """Where a link must point from the copy: inside it, if it pointed inside the work tree."""
-    destination = Path(os.path.normpath(root / Path(path).parent / target))
-    if not destination.is_relative_to(root):
-        return str(destination)
-    return str(tree / destination.relative_to(root)) if os.path.isabs(target) else target
+    step = os.path.normpath(Path(path).parent / target)
+    if not os.path.isabs(step) and step.split("/")[0] != "..":
+        return target
+    destination = Path(os.path.realpath(root / step))  # the work tree may have other names
+    return str(tree / destination.relative_to(root) if destination.is_relative_to(root) else destination)
 
 
 def copy_file(source: Path, tree: Path, path: str) -> None:
@@ -86,15 +87,22 @@ def copy_file(source: Path, tree: Path, path: str) -> None:
         pass  # outside a sparse checkout, or not ours to read
 
 
+def _alternate(store: Path) -> bytes:
+    return os.fsencode(quoted(store) if "\n" in str(store) else store) + b"\n"
+
+
 def write_git_folder(change: Change, tree: Path) -> None:
     """A repository of the copy's own that borrows the user's objects, for tests that ask git."""
     repository, git = change.repository, tree / ".git"
     (git / "objects" / "info").mkdir(parents=True)
     (git / "refs").mkdir()
     stores = (repository.common_dir / "objects", repository.private / "objects")
-    (git / "objects" / "info" / "alternates").write_bytes(b"".join(os.fsencode(s) + b"\n" for s in stores))
+    (git / "objects" / "info" / "alternates").write_bytes(b"".join(map(_alternate, stores)))
     (git / "packed-refs").write_bytes(repository.refs)
-    shutil.copy(repository.git_dir / "HEAD", git / "HEAD")
+    branch = repository.ask("symbolic-ref", "--quiet", "HEAD")  # with reftable, the file is a dummy
+    (git / "HEAD").write_bytes(
+        os.fsencode(f"ref: {branch}\n" if branch else f"{repository.commit('HEAD')}\n")
+    )
     shutil.copy(repository.index, git / "index")
     if repository.shallow:
         shutil.copy(repository.common_dir / "shallow", git / "shallow")

@@ -3,20 +3,19 @@
 import contextlib
 import fcntl
 import os
-import shutil
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from couldfail import process
-
-_PREFIX = "couldfail-run-"
+from couldfail.change.snapshot import SCRATCH_PREFIX
+from couldfail.janitor import remove_folder
 
 
 @contextlib.contextmanager
 def scratch_folder() -> Iterator[Path]:
-    folder = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
+    folder = Path(tempfile.mkdtemp(prefix=SCRATCH_PREFIX)).resolve()
     with process.removed_if_killed(folder), (folder / "lock").open("w") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -27,7 +26,7 @@ def scratch_folder() -> Iterator[Path]:
 
 
 def _sweep(parent: Path) -> None:
-    for folder in parent.glob(f"{_PREFIX}*"):
+    for folder in parent.glob(f"{SCRATCH_PREFIX}*"):
         with contextlib.suppress(OSError), (folder / "lock").open() as lock:
             status = os.fstat(lock.fileno())
             if status.st_uid == os.getuid() and time.time() - status.st_mtime > 5:  # else not yet locked
@@ -40,12 +39,5 @@ def remove(path: Path) -> None:
     if path.is_symlink() or not path.is_dir():
         with contextlib.suppress(FileNotFoundError, NotADirectoryError):
             path.unlink()
-        return
-    shutil.rmtree(path, ignore_errors=True)
-    if path.exists():
-        for parent, folders, _ in os.walk(path):
-            for folder in (parent, *(os.path.join(parent, name) for name in folders)):
-                if not os.path.islink(folder):
-                    with contextlib.suppress(OSError):
-                        os.chmod(folder, 0o700)
-        shutil.rmtree(path, ignore_errors=True)
+    else:
+        remove_folder(str(path))

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
@@ -84,21 +85,26 @@ class Slot:
     def _put_back(self, paths: Iterable[str]) -> None:
         self._clear(paths)
         for path in paths:
-            if path in self._known:
+            if path in self._known and self._is_direct(path):
                 (self.tree / path).parent.mkdir(parents=True, exist_ok=True)
                 self._fill(path)
         self._restamp(paths)
 
     def _clear(self, paths: Iterable[str]) -> None:
         for path in paths:
-            file = self.tree / path
-            if file.parent.resolve().is_relative_to(self.tree):  # never through a link to the work tree
-                remove(file)
+            if not self._is_direct(path):
+                continue
+            remove(self.tree / path)
             for parent in Path(path).parents[:-1]:  # Python would import an empty folder
                 if str(parent) in self.contents.folders:
                     break
                 with contextlib.suppress(OSError):
                     (self.tree / parent).rmdir()
+
+    def _is_direct(self, path: str) -> bool:
+        """Whether no link leads to the path. Through one, we would edit another file, or the work tree."""
+        folder = (self.tree / path).parent
+        return os.path.realpath(folder) == str(folder)
 
     def _fill(self, path: str) -> None:
         file = self.change.file(path)
@@ -109,7 +115,7 @@ class Slot:
 
     def _write(self, version: Version) -> None:
         file = self.tree / version.path
-        if version.mode == SUBMODULE or not file.parent.resolve().is_relative_to(self.tree):
+        if version.mode == SUBMODULE or not self._is_direct(version.path):
             return
         file.parent.mkdir(parents=True, exist_ok=True)
         if version.mode == SYMLINK:
@@ -123,8 +129,12 @@ class Slot:
     def _restamp(self, paths: Iterable[str]) -> None:
         for path in paths:
             try:
-                self._stamps[path] = _stamp((self.tree / path).lstat())
+                status = (self.tree / path).lstat()
             except OSError:
+                status = None
+            if status and not stat.S_ISDIR(status.st_mode) and self._is_direct(path):
+                self._stamps[path] = _stamp(status)
+            else:
                 self._stamps.pop(path, None)
 
     def _scan(self, folder: str) -> Iterator[tuple[str, Stamp]]:
