@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from couldfail.cli.options import change_options, output_options, wants_colour
+from couldfail.cli.options import Seconds, change_options, output_options, wants_colour
 from couldfail.pipeline.check import examine, exit_code
 from couldfail.pipeline.opening import Options, open_inquiry
 from couldfail.reports import json, terminal
@@ -16,15 +16,9 @@ from couldfail.reports.progress import status_line
 @click.option("--static", is_flag=True, help="Only read the change; run nothing.")
 @click.option(
     "--budget",
-    type=click.FloatRange(min=0),
+    type=Seconds(min=0),
     metavar="SECONDS",
     help="Time after the first run. Default: 120.",
-)
-@click.option(
-    "--test-timeout",
-    type=click.FloatRange(min=0, min_open=True),
-    metavar="SECONDS",
-    help="When one test counts as hanging. Default: the budget, and at least 30.",
 )
 @click.option(
     "--jobs", type=click.IntRange(min=1), metavar="N", help="Workers for mutants. Default: all cores."

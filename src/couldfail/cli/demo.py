@@ -17,4 +17,5 @@ def command() -> int:
         click.echo(f"\n{click.style(f'== {scene.title} ==', bold=True)}\n", color=colour)
         click.echo(terminal.render(report), color=colour)
         as_expected &= report.verdict is scene.expected
+    click.echo(f"\n{demo.ENDING}")
     return 0 if as_expected else 70

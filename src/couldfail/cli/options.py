@@ -1,5 +1,6 @@
 """Flags and output handling that several commands share."""
 
+import math
 import os
 import sys
 from collections.abc import Callable
@@ -16,8 +17,22 @@ def _not_blank(context: click.Context, parameter: click.Parameter, value: str | 
     return value
 
 
+class Seconds(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        seconds = super().convert(value, param, ctx)
+        if math.isnan(seconds):  # it is within every range
+            self.fail(f"{value!r} is not a number", param, ctx)
+        return seconds
+
+
 def change_options(function: F) -> F:
     """Say which change, and how its tests run."""
+    function = click.option(
+        "--test-timeout",
+        type=Seconds(min=0, min_open=True),
+        metavar="SECONDS",
+        help="When one test counts as hanging. Default: the budget, and at least 30.",
+    )(function)
     for flag, metavar, text in (
         ("--python", "PATH", "The project's interpreter. Default: its virtual environment."),
         ("--test-command", "CMD", "The shell command that runs the tests. Default: detected."),

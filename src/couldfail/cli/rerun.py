@@ -22,6 +22,7 @@ def command(
     base: str | None,
     test_command: str | None,
     python: str | None,
+    test_timeout: float | None,
     oracle: Side,
     code: Side,
     mutant: str | None,
@@ -32,7 +33,10 @@ def command(
 
     TESTS are ids or files, from the top of the repository. Exits 1 when the command or a test fails.
     """
-    with open_inquiry(Options(base=base, python=python, test_command=test_command)) as inquiry:
+    options = Options(
+        base=base, python=python, test_command=test_command, settings={"test_timeout": test_timeout}
+    )
+    with open_inquiry(options) as inquiry:
         patch, run = rerun(inquiry, tests, oracle, code, mutant, plant)
     click.echo(safe((patch + run.output).replace("\r\n", "\n")).rstrip())
     ending = "was stopped" if run.status is None else f"exited {run.status}"

@@ -17,6 +17,7 @@ from couldfail.pipeline.opening import Options, open_inquiry
 INTRODUCTION = """\
 The task: slugify("Hello, World!") gives "hello,-world!", and should give "hello-world".
 Two agents each say "done, tests pass", and both suites are green."""
+ENDING = "The sample repository is gone now. Run `couldfail check` in one of your own."
 
 _SOURCE = """\
 import re

@@ -51,6 +51,8 @@ def open_inquiry(options: Options, progress: Progress | None = None) -> Iterator
         runner = PythonRunner(change, config, scratch, options.python, command)
         named = (("--python", options.python), ("--test-command", options.test_command))
         flags = [word for flag, value in named if value for word in (flag, value)]
+        if config.stall_seconds != change.config.stall_seconds:
+            flags += ["--test-timeout", f"{config.stall_seconds:g}"]
         lab = Lab(
             change,
             runner,

@@ -31,5 +31,8 @@ def rerun(
             replace(request, files=None) if plant else request, oracle=oracle, code=code, edits=edits
         )
         if lab.runner.adopt(run):
-            return "".join(found.result().diff for found in chosen), run
+            break
         lab.forget()
+    if tests and run.finished and not run.tests:
+        raise UserError("bad-test", f"no test matches {tests[0]!r}; name it from the top of the repository")
+    return "".join(found.result().diff for found in chosen), run

@@ -30,5 +30,5 @@ def status_line() -> Iterator[StatusLine | None]:
         return
     from rich.console import Console
 
-    with Console(stderr=True).status("reading the change") as status:
+    with Console(stderr=True).status("reading the change", spinner_style="none") as status:
         yield StatusLine(status)

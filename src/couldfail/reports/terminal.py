@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import click
 
 from couldfail.model import CheckResult, Finding, Level, Report, Verdict
-from couldfail.words import count
+from couldfail.words import count, some
 
 SHOWN_IN_FULL = 4
 SHOWN = 10
@@ -34,6 +34,10 @@ def safe(text: str) -> str:
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def _line(text: str) -> str:
+    return safe(text).replace("\n", "\\n")
+
+
 def render(report: Report, *, everything: bool = False) -> str:
     """With colour codes, which `click.echo` strips where they are not wanted."""
     blocks = [_headline(report)]
@@ -44,7 +48,7 @@ def render(report: Report, *, everything: bool = False) -> str:
         if everything or (number < SHOWN_IN_FULL and not is_lesser):
             blocks.append("\n".join(_finding(finding)))
         else:
-            brief.append(f"{_title(finding)} {_dim(safe(_place(finding)))}".rstrip())
+            brief.append(f"{_title(finding)} {_dim(_line(_place(finding)))}".rstrip())
     if hidden := len(report.findings) - len(findings):
         brief.append(_dim(f"and {hidden} more: pass --verbose"))
     blocks += ["\n".join(brief), "\n".join(_evidence(report))]
@@ -72,7 +76,7 @@ def _headline(report: Report) -> str:
 
 def _title(finding: Finding) -> str:
     label = click.style(f"{finding.level}[{finding.rule}]", fg=_COLOURS[finding.level], bold=True)
-    return f"{label}: {safe(finding.message)}"
+    return f"{label}: {_line(finding.message)}"
 
 
 def _place(finding: Finding) -> str:
@@ -84,9 +88,9 @@ def _place(finding: Finding) -> str:
 def _finding(finding: Finding) -> Iterator[str]:
     yield _title(finding)
     if finding.path:
-        yield f"  {_dim('-->')} {safe(_place(finding))}"
+        yield f"  {_dim('-->')} {_line(_place(finding))}"
     if finding.excerpt:
-        yield f"    {_dim('|')} {safe(finding.excerpt)}"
+        yield f"    {_dim('|')} {_line(finding.excerpt)}"
     rows = {
         "witness": finding.witness,
         "accepted": finding.accepted,
@@ -107,11 +111,17 @@ def _evidence(report: Report) -> Iterator[str]:
         rows.append(
             ("base", f"{change.base[:12]} ({change.base_reason}); {count(len(change.files), 'file')} changed")
         )
+        if any(file.path == "couldfail.toml" for file in change.files):
+            rows.append(
+                ("config", "couldfail.toml is read from the base, so this change's edit does not apply")
+            )
+    if report.static and report.unchecked:
+        rows.append(("unchecked", some(report.unchecked)))
     if environment := report.environment:
         rows.append(("python", f"{environment.python} ({environment.python_reason})"))
         rows.append(("command", f"{environment.test_command} ({environment.test_command_reason})"))
     for label, text in rows:
-        yield f"{_dim(label.ljust(16))} {safe(text)}"
+        yield f"{_dim(label.ljust(16))} {_line(text)}"
 
 
 def _check(check: CheckResult, report: Report) -> str | None:
