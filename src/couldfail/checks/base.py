@@ -53,6 +53,8 @@ class Inquiry:
 
     def rerun(self, tests: Sequence[str], *more: str, oracle: Side = "new", code: Side = "new") -> str:
         """A command that shows an experiment again."""
+        if not more and code == "new" and self.lab.pass_alone.intersection(tests):
+            tests = []
         if tests and not more and oracle == code == "new" and (plain := self.lab.runner.reproduce(tests)):
             return plain
         sides = [

@@ -50,6 +50,7 @@ def steady(lab: Lab, tests: Sequence[TestResult], whole: Request, oracle: Side) 
             if attempt == 1:
                 pass_alone = [test for test in tests if test not in failing and not test.hung]
     if pass_alone:
+        lab.pass_alone.update(test.id for test in pass_alone)
         again = lab.run(whole, oracle=oracle, attempt=1, budgeted=False)
         failing += [test for test in pass_alone if _is_red(again, test)]
     return failing + hung

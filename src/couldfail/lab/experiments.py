@@ -49,6 +49,7 @@ class Lab:
         self.progress = progress
         self.deadline: float | None = None
         self.unreliable: set[str] = set()  # tests that were seen both to pass and to fail
+        self.pass_alone: set[str] = set()  # tests that failed only among the others
         self._workers: list[Worker] = []
         self._runs: dict[object, Run] = {}
 

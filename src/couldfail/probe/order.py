@@ -61,7 +61,7 @@ class Order:
         return path[len(self.tree) + 1 :] if path.startswith(self.tree + "/") else path
 
     def spots(self, file: str) -> dict[tuple[int, int], int] | None:
-        if file.rpartition("/")[2] not in self._traced_names:
+        if file.rpartition("/")[2] not in self._traced_names and not os.path.islink(file):
             return None
         return self.trace.get(self.relative(os.path.realpath(file)))  # an install may be a tree of links
 

@@ -15,11 +15,11 @@ _ASSERTS_IN_TEST = re.compile(rb"^\s*(async )?def test_\w+\(.*\n(.*\n){0,8}?\s+(
 
 class _Python:
     same_meaning = staticmethod(outline.same_meaning)
+    defined_names = staticmethod(outline.defined_names)
     outline = staticmethod(outline.outline)
     changed_inline_tests = staticmethod(doctests.changed)
     with_inline_tests = staticmethod(doctests.transplant)
     tests = staticmethod(tests.read)
-    defined_names = staticmethod(outline.defined_names)
     mutate = staticmethod(mutations.mutate)
     empty = staticmethod(mutations.empty)
 

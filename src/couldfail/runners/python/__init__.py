@@ -143,6 +143,10 @@ class PythonRunner:
         project = self.project
         if self._suite.is_wrapped or self.command("new").folder or project.runners[:1] != ["pytest"]:
             return None
+        is_bare = re.fullmatch(r"(\S*python[\d.]* -m )?pytest( -[qv]+)*", self.command("new").text)
+        # Plain pytest would lose the command's options, the paths' start, or the time limit.
+        if not is_bare or Path.cwd() != project.root or self._suite.timed_out:
+            return None
         python = Path(project.interpreter.executable)
         shown = python.relative_to(project.root) if python.is_relative_to(project.root) else python
         return shlex.join([str(shown), "-m", "pytest", *(f"./{t}" if t[0] in "-@" else t for t in tests)])
