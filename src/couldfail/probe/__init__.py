@@ -6,9 +6,24 @@ Standard library only, Python 3.9+. The lab copies this package beside each scra
 
 from __future__ import annotations
 
+import _imp
 import sys
+from importlib.machinery import FileFinder, SourceFileLoader
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType
 
 _started = False
+
+
+class _Loader(SourceFileLoader):
+    """Names no real file in the probe's code, or coverage.py would count it against the project's floor."""
+
+    def get_code(self, fullname: str) -> CodeType | None:
+        code = super().get_code(fullname)
+        _imp._fix_co_filename(code, f"<{fullname}>")  # type: ignore[attr-defined]
+        return code
 
 
 def start(order_file: str, *, add_packages: bool) -> None:
@@ -17,48 +32,9 @@ def start(order_file: str, *, add_packages: bool) -> None:
     if _started:
         return
     _started = True
+    _imp._fix_co_filename(_Loader.get_code.__code__, f"<{__name__}>")  # type: ignore[attr-defined]
+    sys.path_importer_cache[__path__[0]] = FileFinder(__path__[0], (_Loader, [".py"]))
 
-    from . import bytecode, imports, launching, tracing
-    from .order import order
+    from . import startup
 
-    order.load(order_file)
-    sys.dont_write_bytecode = True
-    bytecode.install()
-    tracing.install()
-    if add_packages:
-        import site
-
-        for folder in order.site_folders:
-            site.addsitedir(folder)
-    imports.install(
-        {
-            "subprocess": launching.keep_probe,
-            "_pytest.assertion.rewrite": bytecode.hook_pytest,
-            "_pytest.config": _hook_pytest,
-            "unittest": _hook_unittest,
-        }
-    )
-    script = sys.argv[0] if getattr(sys, "argv", None) else ""
-    if script.endswith(".py") and "test" in script.rpartition("/")[2]:
-        from . import session
-
-        session.watch_script(order.relative(script))
-
-
-def _hook_pytest(module: object) -> None:
-    config_class = module.Config  # type: ignore[attr-defined]
-    original = config_class.__init__
-
-    def __init__(config: object, *args: object, **kwargs: object) -> None:
-        original(config, *args, **kwargs)
-        from . import pytest_plugin
-
-        pytest_plugin.attach(config)
-
-    config_class.__init__ = __init__
-
-
-def _hook_unittest(module: object) -> None:
-    from . import unittest_hooks
-
-    unittest_hooks.install()
+    startup.install(order_file, add_packages)

@@ -54,9 +54,24 @@ def _spec_at(name: str, location: str, also: list[str]) -> ModuleSpec | None:
     return spec_from_file_location(name, location)
 
 
+def _was_installed_from_disk(module: str) -> bool:
+    """Whether an installer took a top-level module from a local folder or archive, and not from an index."""
+    folder, name = os.path.split(module)
+    for entry in os.listdir(folder):
+        try:
+            with open(f"{folder}/{entry}/direct_url.json", "rb") as url:
+                is_local = b'"file:' in url.read()
+            with open(f"{folder}/{entry}/RECORD", "rb") as record:
+                if is_local and any(line.startswith(os.fsencode(name + ",")) for line in record):
+                    return True
+        except OSError:
+            continue
+    return False
+
+
 def _is_copy_of(installed: str, own: str) -> bool:
     if not os.path.isdir(own):
-        return "/src/" in own[len(order.tree) :]
+        return "/src/" in own[len(order.tree) :] or _was_installed_from_disk(installed)
     theirs = {name for name in os.listdir(os.path.dirname(installed)) if name.endswith(".py")}
     return len(theirs.intersection(os.listdir(own))) * 2 > len(theirs)
 
@@ -114,6 +129,13 @@ def _after_import(loader: Any, hook: Callable[[Any], None]) -> None:
         hook(module)
 
     loader.exec_module = exec_module
+
+
+def hook_pytest(rewrite: Any) -> None:
+    """pytest finds a plugin's modules itself, ahead of every other finder."""
+    finder = rewrite.AssertionRewritingHook
+    original = finder._find_spec
+    finder._find_spec = staticmethod(lambda name, *args: _redirect(name, original(name, *args)))
 
 
 def install(hooks: dict[str, Callable[[Any], None]]) -> None:

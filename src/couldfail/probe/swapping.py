@@ -13,16 +13,20 @@ from .order import order
 Live = dict[str, dict[tuple[str, int], list[FunctionType]]]
 
 
+def _path(file: str) -> str:
+    return order.relative(os.path.realpath(file))
+
+
 def live_functions() -> Live:
     """The functions of each traced file that is imported, by name and first line."""
-    live: Live = {order.relative(file): {} for file in imports.loaded_files() if order.spots(file)}
+    live: Live = {_path(file): {} for file in imports.loaded_files() if order.spots(file)}
     paths: dict[str, str | None] = {}
     for item in gc.get_objects():
         if type(item) is FunctionType:
             code = item.__code__
             if code.co_filename not in paths:
                 file = code.co_filename
-                paths[file] = order.relative(file) if order.spots(file) else None
+                paths[file] = _path(file) if order.spots(file) else None
             if path := paths[code.co_filename]:
                 live.setdefault(path, {}).setdefault((code.co_name, code.co_firstlineno), []).append(item)
     return live

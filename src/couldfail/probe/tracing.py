@@ -1,8 +1,8 @@
 """Records which of the ordered statements run.
 
 A call is compiled in before each one. Unlike a trace function, that costs nothing in other code and
-cannot disturb coverage.py. Only code that bypasses the import system, such as a script, is traced
-with `sys.settrace`.
+cannot disturb coverage.py. Only code that bypasses the import system, such as a script, is left
+to `scripts`.
 """
 
 from __future__ import annotations
@@ -24,7 +24,6 @@ HIT = "__couldfail_hit__"
 _hits: set[int] = set()
 _seen: set[int] = set()
 _reported: set[tuple[int, str]] = set()
-_lines: dict[str, dict[int, list[int]]] = {}
 _auditing = False
 
 
@@ -102,24 +101,10 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
         return
     _seen.clear()  # another module starts, and may run the same statements
     file = args[0].co_filename
-    if file not in _lines and (spots := order.spots(file)) and not _is_instrumented(args[0]):
-        import threading
+    if (spots := order.spots(file)) and not _is_instrumented(args[0]):
+        from . import scripts
 
-        _lines[file] = {}
-        for (line, _), number in spots.items():
-            _lines[file].setdefault(line, []).append(number)
-        sys.settrace(_trace)
-        threading.settrace(_trace)
-
-
-def _trace(frame: FrameType, event: str, arg: Any) -> Any:
-    lines = _lines.get(frame.f_code.co_filename)
-    if lines is None:
-        return None
-    if event == "line":
-        for number in lines.get(frame.f_lineno, ()):
-            getattr(builtins, HIT)(number)
-    return _trace
+        scripts.follow(file, spots)
 
 
 def install() -> None:

@@ -15,12 +15,16 @@ from couldfail.runners.python.interpreter import Interpreter
 
 MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "manage.py")
 
-_RUNS_TESTS = re.compile(r"(?i)py\.?test|unittest|manage\.py\s+test|python[\d.)}]*\s+\S*test\S*\.py")
+_RUNS_TESTS = re.compile(
+    r"(?is)py\.?test|unittest|manage\.py\s+test|python[\d.)}]*\s+\S*test\S*\.py"
+    r"|\bfor\s+\w+\s+in\s[^;\n]*test[^;\n]*\.py.*python"
+)
 # A detected command is one that nobody asked us to run, so it must do nothing but test.
 _DOES_MORE = re.compile(
     r"\b(docker|podman|compose|kubectl|ssh|sudo|curl|wget|install|sync|tox|nox|hatch|conda|watch|ptw|migrate"
     r"|dropdb|createdb|psql|deploy|publish|upload|xdg-open|open)\b|-m venv|virtualenv"
 )
+_DISCOVER = ("python", "-m", "unittest", "discover")
 _SCRIPTS = re.compile(r"(scripts?/|bin/)?(run[-_]?)?tests?(\.sh)?")
 _TEST_NAME = re.compile(r"(^|/)(test[^/]*|[^/]*_test)\.py$")
 _PYTEST_NAME = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
@@ -49,19 +53,24 @@ def project_folder(change: Change) -> str:
 
 
 def importable(change: Change) -> dict[str, str]:
-    """The project's own top-level packages and modules, and where each lies."""
+    """The project's own outermost packages and modules, and where each lies."""
     paths = {*change.paths("old"), *change.paths("new")}
     homes = {
         path.removesuffix(name) for path in paths for name in MANIFESTS[:3] if f"/{path}".endswith(f"/{name}")
     }
     homes = {home for home in homes if change.role(f"{home}x.py") is Role.SOURCE} | {""}
     found = {}
-    for path in sorted(paths):
-        shape = re.fullmatch(r"(.*?)((?:src/|lib/)?(\w+))/__init__\.py|(.*?)(src/(\w+)\.py)", path)
-        if shape:
-            home, place, name = shape.group(1, 2, 3) if shape[3] else shape.group(4, 5, 6)
-            if home in homes and change.role(path) is Role.SOURCE:
-                found[name] = home + place
+    for path in sorted(path for path in paths if path.endswith(".py")):
+        home = max((home for home in homes if path.startswith(home)), key=len)
+        shape = re.fullmatch(r"(src/|lib/)?(?:([\w/]+)/__init__|(\w+))\.py", path.removeprefix(home))
+        if not shape or change.role(path) is not Role.SOURCE:
+            continue
+        top, name = home + (shape[1] or ""), shape[2] or shape[3]
+        # Folders above a package that are no packages themselves are a namespace.
+        if not any(f"{top}{parent}/__init__.py" in paths for parent in PurePosixPath(name).parents[:-1]):
+            place = top + name if shape[2] else path
+            if shape[2] or shape[1] or name not in found:
+                found[name.replace("/", ".")] = place
     return found
 
 
@@ -132,14 +141,16 @@ class Detector:
             yield "tox -e py", "tox.ini"
 
     def _unittest(self) -> str:
-        words = ["python", "-m", "unittest", "discover"]
-        first = min(self.test_files, key=lambda path: path.count("/"), default="")
-        folders = [str(folder) for folder in PurePosixPath(first).parents[:-1]]
-        if start := next((f for f in folders if f"{f}/__init__.py" not in self.paths), None):
-            words += ["-s", start]
-        if self.test_files and all(path.endswith("_test.py") for path in self.test_files):
-            words += ["-p", "*_test.py"]
-        return shlex.join(words)
+        """Discovery does not enter a folder that is no package, so each such folder gets a run."""
+        files = [path for path in self.test_files if "TestCase" in self.text(path)]
+        files = files or sorted(self.test_files, key=lambda path: path.count("/"))[:1]
+        runs = set()
+        for path in files:
+            folders = [str(folder) for folder in PurePosixPath(path).parents[:-1]]
+            start = next((f for f in folders if f"{f}/__init__.py" not in self.paths), None)
+            pattern = [] if PurePosixPath(path).name.startswith("test") else ["-p", "*_test.py"]
+            runs.add(shlex.join([*_DISCOVER, *(["-s", start] if start else []), *pattern]))
+        return " && ".join(sorted(runs)) or shlex.join(_DISCOVER)
 
 
 def _recipe(makefile: str, target: str, seen: set[str]) -> str:

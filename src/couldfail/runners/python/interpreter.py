@@ -88,7 +88,9 @@ def find(named: tuple[str, str] | None, folders: list[Path]) -> Interpreter:
 
 
 def _inside(environment: Path) -> str | None:
-    return shutil.which("python", path=environment / "bin")
+    """A link that leads nowhere counts, so that a broken environment is reported and not passed over."""
+    python = environment / "bin" / "python"
+    return str(python) if os.path.lexists(python) else None
 
 
 def _candidates(folders: list[Path]) -> Iterator[tuple[str | None, str]]:

@@ -58,7 +58,7 @@ def build(env: Path, real: Interpreter, home: Path, order: Path) -> None:
         for script in (prefix / "bin").iterdir():
             if script.is_file() and not (scripts / script.name).exists():
                 _mirror(script, scripts / script.name, prefix, env)
-    for name in ("share", "etc", "include"):
+    for name in ("share", "etc", "include", "src"):  # pip checks editable dependencies out into src
         if (prefix / name).is_dir():
             (env / name).symlink_to(prefix / name)
     for module in ("pip", *real.modules):

@@ -1,0 +1,72 @@
+"""Installs the probe's parts in a process that is starting."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from . import bytecode, imports, launching, tracing
+from .order import order
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def install(order_file: str, add_packages: bool) -> None:
+    order.load(order_file)
+    sys.dont_write_bytecode = True
+    bytecode.install()
+    tracing.install()
+    if add_packages:
+        import site
+
+        sys.path[:] = [entry for entry in sys.path if entry != order.boot]  # its work is done
+        for folder in order.site_folders:
+            site.addsitedir(folder)
+    imports.install(
+        {
+            "sysconfig": _declare_packages,
+            "subprocess": launching.keep_probe,
+            "_pytest.assertion.rewrite": _hook_rewriting,
+            "_pytest.config": _hook_pytest,
+            "unittest": _hook_unittest,
+        }
+    )
+    script = sys.argv[0] if getattr(sys, "argv", None) else ""
+    if script.endswith(".py") and "test" in script.rpartition("/")[2]:
+        from . import session
+
+        session.watch_script(order.relative(script))
+
+
+def _declare_packages(sysconfig: Any) -> None:
+    """coverage.py tells dependencies from the project by these schemes, which know only the shadow."""
+    schemes = getattr(sysconfig, "_INSTALL_SCHEMES", {})
+    for number, folder in enumerate(order.site_folders if "posix_prefix" in schemes else ()):
+        literal = os.path.realpath(folder).replace("{", "{{").replace("}", "}}")
+        schemes[f"posix_couldfail{number}"] = {**schemes["posix_prefix"], "purelib": literal}
+
+
+def _hook_rewriting(rewrite: Any) -> None:
+    bytecode.hook_pytest(rewrite)
+    imports.hook_pytest(rewrite)
+
+
+def _hook_pytest(module: object) -> None:
+    config_class = module.Config  # type: ignore[attr-defined]
+    original = config_class.__init__
+
+    def __init__(config: object, *args: object, **kwargs: object) -> None:
+        original(config, *args, **kwargs)
+        from . import pytest_plugin
+
+        pytest_plugin.attach(config)
+
+    config_class.__init__ = __init__
+
+
+def _hook_unittest(module: object) -> None:
+    from . import unittest_hooks
+
+    unittest_hooks.install()
