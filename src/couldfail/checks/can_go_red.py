@@ -8,7 +8,7 @@ from couldfail.checks.base import Inquiry, Result
 from couldfail.errors import NotMeasured, NotNeeded
 from couldfail.lab.experiments import Lab, only
 from couldfail.model import Finding, Level, Side
-from couldfail.runners.base import Request, Run
+from couldfail.runners.base import Request, Run, TestResult
 
 
 def plant_request(lab: Lab, test: str, side: Side = "new") -> Request:
@@ -21,18 +21,30 @@ def check(inquiry: Inquiry) -> Result:
     suite = lab.suite
     if suite.status != 0:
         raise NotNeeded("the command is red already")
-    # The first runner's status is the one that a script most easily loses.
-    test = min(
-        suite.having("passed"), key=lambda test: (test.launch, test.is_doctest, test.seconds > 0.05)
-    ).id
+    for test in _victims(inquiry):
+        if (status := _status_with_failing(lab, test)) == 0:
+            return Result([_masked(inquiry, test)], "a planted failure leaves the command green")
+    return Result(summary=f"a planted failure makes the command exit {status}")
+
+
+def _victims(inquiry: Inquiry) -> list[str]:
+    """A quick test from each of a few runner processes, since a script can lose the status of any:
+    the first, the last, and the first that runs a changed test file."""
+    by_launch: dict[int, TestResult] = {}
+    passed = inquiry.lab.suite.having("passed")
+    for test in sorted(passed, key=lambda test: (test.is_doctest, test.seconds > 0.05)):
+        by_launch.setdefault(test.launch, test)
+    changed = [test.launch for test in passed if inquiry.change.file(test.file)]
+    return [by_launch[launch].id for launch in sorted({min(by_launch), max(by_launch), *changed[:1]})]
+
+
+def _status_with_failing(lab: Lab, test: str) -> int | None:
     request = plant_request(lab, test)
     run = _planted(lab, request)
-    if run.status != 0 and suite.is_wrapped and lab.run(replace(request, plant_fails=False)).status != 0:
+    if run.status != 0 and lab.suite.is_wrapped and lab.run(replace(request, plant_fails=False)).status != 0:
         # With the other tests skipped, a later step such as a coverage floor fails anyway.
         run = _planted(lab, replace(request, tests=None, as_is=True))
-    if run.status != 0:
-        return Result(summary=f"a planted failure makes the command exit {run.status}")
-    return Result([_masked(inquiry, test)], "a planted failure leaves the command green")
+    return run.status
 
 
 def _planted(lab: Lab, request: Request) -> Run:
