@@ -23,6 +23,7 @@ class Engine:
         self.selector = selector
         self.trial = Trial(lab, self.selector)
         self.is_partial = False
+        self._behind_no_cache: set[Mutant] = set()
 
     def run(self) -> None:
         live = []
@@ -44,6 +45,7 @@ class Engine:
 
     def confirm(self, mutant: Mutant, *, widely: bool) -> bool:
         """Whether a survivor also survives on disk, in a fresh process. `widely`: under the whole suite."""
+        widely |= bool(self.selector.reach(mutant).tests) and mutant not in self._behind_no_cache
         if widely and len(self.selector.ordered(mutant)) < len(self.selector.everything):
             mutant.is_remembered, mutant.confirmed = True, False
         if not mutant.confirmed:
@@ -111,6 +113,7 @@ class Engine:
             again = run.reach[mutant.site].tests if run and mutant.site in run.reach else set()
             mutant.is_remembered = not again.issuperset(own) or bool(run and not run.finished)
             if not mutant.is_remembered:
+                self._behind_no_cache.add(mutant)
                 mutant.outcome = "survived"
 
     def _judge_fresh(self, worker: Worker, mutant: Mutant) -> None:
