@@ -63,7 +63,8 @@ class Order:
     def spots(self, file: str) -> dict[tuple[int, int], int] | None:
         if file.rpartition("/")[2] not in self._traced_names and not os.path.islink(file):
             return None
-        return self.trace.get(self.relative(os.path.realpath(file)))  # an install may be a tree of links
+        # An install may be a tree of links.
+        return self.trace.get(self.relative(file)) or self.trace.get(self.relative(os.path.realpath(file)))
 
 
 order = Order()

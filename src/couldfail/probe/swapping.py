@@ -14,7 +14,8 @@ Live = dict[str, dict[tuple[str, int], list[FunctionType]]]
 
 
 def _path(file: str) -> str:
-    return order.relative(os.path.realpath(file))
+    path = order.relative(file)
+    return path if path in order.trace else order.relative(os.path.realpath(file))
 
 
 def live_functions() -> Live:

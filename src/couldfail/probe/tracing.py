@@ -8,6 +8,7 @@ to `scripts`.
 from __future__ import annotations
 
 import _ast
+import atexit
 import builtins
 import os
 import sys
@@ -107,8 +108,18 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
         scripts.follow(file, spots)
 
 
+def _outlive_builtins() -> None:
+    """An ending interpreter resets its builtins, and a `__del__` may run after that."""
+    for module in list(sys.modules.values()) if order.trace else ():
+        if type(module) is type(sys):
+            file = vars(module).get("__file__")
+            if isinstance(file, str) and order.spots(file):
+                vars(module)[HIT] = id
+
+
 def install() -> None:
     report_each()
+    atexit.register(_outlive_builtins)
     os.register_at_fork(after_in_child=report_each)
     watch_scripts()
 
