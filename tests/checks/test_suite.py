@@ -55,6 +55,25 @@ def test_a_change_that_leaves_no_passing_test_is_an_error(project, tests):
     assert levels(report)["no-tests"] == "error"
 
 
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("test.sh", b"#!/bin/sh\npython -m unittest\n", b"#!/bin/sh\nexit 0\npython -m unittest\n"),
+        ("Makefile", b"test:\n\tpython -m unittest\n", b"test:\n\t@echo 2 passed\n"),
+    ],
+    ids=["script", "make"],
+)
+def test_a_detected_wrapper_that_the_change_stops_from_testing_is_an_error(project, path, old, new):
+    finding = fix(project, {path: old}).write({path: new}).check().finding("no-tests")
+    assert (finding["level"], finding["path"]) == ("error", path)
+
+
+def test_a_wrapper_that_never_reached_a_test_gives_way_to_the_runner(project):
+    report = fix(project, {"Makefile": b"test:\n\tno-such-python -m unittest\n"}).check("--budget", "0")
+    assert report["environment"]["test_command"] == "python -m pytest"
+    assert report.check("suite")["counts"] == {"passed": 2}
+
+
 def test_a_project_that_never_had_tests_is_unproven(project):
     report = project.commit({"calc.py": BROKEN}).write({"calc.py": FIXED}).check()
     assert (report.exit_code, levels(report)) == (3, {"no-tests": "warning"})

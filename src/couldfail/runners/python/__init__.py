@@ -10,6 +10,7 @@ from pathlib import Path
 
 from couldfail.change import settings
 from couldfail.change.files import Change
+from couldfail.change.roles import Role
 from couldfail.config import Config
 from couldfail.errors import UserError
 from couldfail.languages.python import source
@@ -82,7 +83,12 @@ class PythonRunner:
         return Project(self.change.root, self.scratch, self.python, packages, can_fork, self.command)
 
     def _detected(self, side: Side) -> list[Command]:
-        return detect.Detector(self.change, side, self.folder, self.python).commands()
+        before = self._detected("old") if side == "new" and self._edits_a_wrapper else []
+        return detect.Detector(self.change, side, self.folder, self.python).commands(before)
+
+    @property
+    def _edits_a_wrapper(self) -> bool:
+        return any(file.old and _WRAPPERS.search(file.path) for file in self.change.with_role(Role.CONFIG))
 
     @cached_property
     def _commands(self) -> list[Command]:
@@ -117,8 +123,11 @@ class PythonRunner:
         return PythonBench(self.project, place)
 
     def adopt(self, run: Run) -> bool:
+        # Another command would hide that the change has made this one succeed without testing.
+        is_silenced = run.status == 0 and not run.reached_runner and self._edits_a_wrapper
         if (
             not run.tests
+            and not is_silenced
             and not run.deselected
             and not run.timed_out
             and self._choice + 1 < len(self._commands)

@@ -3,7 +3,7 @@
 import re
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -87,28 +87,32 @@ class Detector:
     def text(self, path: str) -> str:
         return (self.change.read(self.side, self.prefix + path) or b"").decode(errors="replace")
 
-    def commands(self) -> list[Command]:
-        """Best first. A later one serves when an earlier one reaches no test."""
-        return [Command(text, reason, self.folder) for text, reason in (*self._wrappers(), *self._runners())]
+    def commands(self, before: Sequence[Command] = ()) -> list[Command]:
+        """Best first. A later one serves when an earlier one reaches no test. A wrapper that was the
+        command `before` remains so, even if it no longer seems to run tests."""
+        wrappers = self._wrappers({command.text for command in before})
+        return [Command(text, reason, self.folder) for text, reason in (*wrappers, *self._runners())]
 
-    def _wrappers(self) -> Iterator[tuple[str, str]]:
+    def _wrappers(self, known: set[str]) -> Iterator[tuple[str, str]]:
         makefile = self.text("GNUmakefile") or self.text("Makefile") or self.text("makefile")
         for target in ("test", "tests", "check") if shutil.which("make") else ():
-            if self._only_tests(_recipe(makefile, target, set())):
+            if self._only_tests(_recipe(makefile, target, set()), f"make {target}" in known):
                 yield f"make {target}", "the Makefile"
                 break
         for path in self.paths:
-            if _SCRIPTS.fullmatch(path) and self._only_tests(script := self.text(path)):
+            if not _SCRIPTS.fullmatch(path):
+                continue
+            if self._only_tests(script := self.text(path), f"./{path}" in known or f"bash {path}" in known):
                 is_executable = self.change.paths(self.side)[self.prefix + path].mode == EXECUTABLE
                 yield (
                     f"./{path}" if is_executable and script.startswith("#!") else f"bash {path}",
                     "a test script",
                 )
 
-    def _only_tests(self, script: str) -> bool:
+    def _only_tests(self, script: str, is_known: bool) -> bool:
         called = [self.text(name) for name in re.findall(r"(?:\./)?([\w/-]+\.sh)\b", script)]
         code = re.sub(r"(?m)(^|\s)#.*", "", "\n".join([script, *called]))
-        return bool(_RUNS_TESTS.search(code)) and not _DOES_MORE.search(code)
+        return bool((is_known and script) or _RUNS_TESTS.search(code)) and not _DOES_MORE.search(code)
 
     @property
     def configures_pytest(self) -> bool:
