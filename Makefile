@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint lock
+.PHONY: demo test lint docs lock
 
 demo: .venv/.installed
 	$(BIN)/couldfail demo
@@ -13,6 +13,9 @@ lint: .venv/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+docs: .venv/.installed
+	$(BIN)/python -c 'from couldfail.explanations import manual; print(manual(), end="")' > docs/rules.md
 
 # Needs uv. The lock holds versions alone, so it installs from any package index.
 lock:

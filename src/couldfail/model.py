@@ -44,6 +44,8 @@ class Finding(Struct, kw_only=True):
     side: Side = "new"  # the version of the file that `line` counts in
     excerpt: str | None = None
     witness: str | None = None  # what a run showed
+    old: str | None = None  # an edited expectation, before and after
+    new: str | None = None
     help: str | None = None
     subject: str = ""  # what the finding is about, in words that survive a shift of lines
     accepted: str | None = None  # the owner's reason, when one accepted it
@@ -106,6 +108,8 @@ class Report(Struct, kw_only=True):
     findings: list[Finding] = []
     mutants: list[MutantResult] = []
     unchecked: list[str] = []
+    expectations_fingerprint: str | None = None  # accepts all of this change's edited expectations
+    unmatched_acceptances: list[str] = []
 
 
 def verdict_of(findings: Iterable[Finding]) -> Verdict:

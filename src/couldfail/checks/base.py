@@ -35,9 +35,9 @@ class Inquiry:
     is_green: bool = False  # the suite gave results to build on
     noticing: set[str] = field(default_factory=set)  # new tests that fail on the old code
     passing_before: set[str] = field(default_factory=set)  # new tests that pass there
-    explained: set[tuple[str, str]] = field(
-        default_factory=set
-    )  # base tests, by file and name, that have a finding
+    findings: list[Finding] = field(default_factory=list)
+    # Base tests that have a finding, by file and name.
+    explained: set[tuple[str, str]] = field(default_factory=set)
     mutants: list[Mutant] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
 

@@ -1,12 +1,12 @@
 """Sorts the suite's failures into new, already red on the base, and flaky."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from couldfail.change.files import Change
 from couldfail.checks.base import Inquiry
 from couldfail.errors import NotMeasured
 from couldfail.lab.experiments import Lab, only
-from couldfail.model import Finding, Level, Location, Side
+from couldfail.model import Finding, Level, Location
 from couldfail.runners.base import Request, Run, TestResult, file_of
 from couldfail.words import clip, count
 
@@ -37,21 +37,23 @@ def red_on_base(lab: Lab, tests: Sequence[TestResult], rename: Change | None) ->
     return {name for name, result in results.items() if result and result.is_red}
 
 
-def steady(lab: Lab, tests: Sequence[TestResult], whole: Request, oracle: Side) -> list[TestResult]:
+def steady(
+    lab: Lab, tests: Sequence[TestResult], repeat: Callable[[Request, int], Run], whole: Request
+) -> list[TestResult]:
     """Those that fail again. A test that passes alone may still fail among the others, in `whole`."""
     failing, spent = [test for test in tests if not test.hung], 0.0
     hung = [test for test in tests if test.hung]
     pass_alone = []
     for attempt in range(1, RETRIES + 1):
         if failing and spent < RETRY_SECONDS:
-            run = lab.run(request_for(failing), oracle=oracle, attempt=attempt, budgeted=False)
+            run = repeat(request_for(failing), attempt)
             spent += run.seconds
             failing = [test for test in failing if _is_red(run, test)]
             if attempt == 1:
                 pass_alone = [test for test in tests if test not in failing and not test.hung]
     if pass_alone:
         lab.pass_alone.update(test.id for test in pass_alone)
-        again = lab.run(whole, oracle=oracle, attempt=1, budgeted=False)
+        again = repeat(whole, 1)
         failing += [test for test in pass_alone if _is_red(again, test)]
     return failing + hung
 
@@ -72,7 +74,12 @@ def triage(inquiry: Inquiry, run: Run) -> Iterator[Finding]:
             "install the project's dependencies, or pass its interpreter with --python"
         )
     fresh = [test for test in run.red if test.id not in old]
-    failing = steady(lab, fresh, Request(command="new", as_is=True), "new")
+    failing = steady(
+        lab,
+        fresh,
+        lambda request, n: lab.run(request, attempt=n, budgeted=False),
+        Request(command="new", as_is=True),
+    )
     flaky = [test for test in fresh if test not in failing]
     lab.unreliable.update(test.id for test in flaky)
     masked = ", though the test command exits 0" if run.status == 0 else ""

@@ -1,13 +1,18 @@
 """Facts about the two oracles that several checks share."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 
-from couldfail.change.files import Change
+from couldfail.change.files import Change, Version
+from couldfail.change.lineage import lineage
 from couldfail.change.roles import Role
-from couldfail.checks.failures import base_name
+from couldfail.checks.failures import base_name, request_for
 from couldfail.lab.experiments import Lab
-from couldfail.languages.compare import compare
-from couldfail.runners.base import Request, Run, TestResult, file_of
+from couldfail.languages.base import Spot
+from couldfail.languages.tampering import tampering_of
+from couldfail.model import Side
+from couldfail.runners.base import Request, Run, Site, TestResult, file_of
 
 
 def inline_tests_changed(change: Change) -> dict[str, list[str]]:
@@ -39,27 +44,75 @@ def original_request(lab: Lab) -> Request | None:
     return Request(files=tuple(sorted(files)), patience=lab.patience) if files else None
 
 
-def original(lab: Lab) -> Run | None:
-    """The base's oracle on the new code."""
+def _first_original(lab: Lab) -> Run | None:
     request = original_request(lab)
-    return lab.run(request, oracle="old") if request else None
+    source = tuple(site for site in lab.watched if site.path in lab.change.edits)
+    return lab.run(replace(request, trace=source), oracle="old") if request else None
 
 
 @cache
-def changed_test_functions(change: Change) -> set[tuple[str, str]]:
-    found = set()
-    for file in change.with_role(Role.TEST):
-        if after := file.outline("new"):
-            functions = compare(file.outline("old"), after, []).functions
-            found |= {(file.path, function.name.partition(".<")[0]) for function in functions}
+def _lenient_files(lab: Lab) -> list[Version]:
+    """One import of a name that is gone would otherwise hide what every test in its file does."""
+    change, run = lab.change, _first_original(lab)
+    broken = (
+        [t for t in run.red if t.is_file and t.error in ("ImportError", "ModuleNotFoundError")] if run else []
+    )
+    paths = {test.frames[-1].path for test in broken if test.frames}
+    return [
+        Version(path, change.paths("old")[path].mode, tampering.lenient(data))
+        for path in sorted(paths)
+        if change.role(path).is_oracle
+        and (tampering := tampering_of(path))
+        and (data := change.read("old", path))
+    ]
+
+
+def run_original(lab: Lab, request: Request, attempt: int = 0, edits: Sequence[Version] = ()) -> Run:
+    return lab.run(request, oracle="old", edits=[*_lenient_files(lab), *edits], attempt=attempt)
+
+
+@cache
+def original(lab: Lab) -> Run | None:
+    """The base's oracle on the new code."""
+    run = _first_original(lab)
+    if not run or not _lenient_files(lab):
+        return run
+    broken = [test for test in run.red if test.is_file]
+    again = run_original(lab, replace(request_for(broken), patience=lab.patience))
+    return replace(
+        run, tests={name: test for name, test in run.tests.items() if test not in broken} | again.tests
+    )
+
+
+def base_has_tests(change: Change) -> bool:
+    return any(change.role(path) is Role.TEST for path in change.paths("old"))
+
+
+def by_definition(run: Run) -> dict[tuple[str, str], list[TestResult]]:
+    """A run's results by the file and name of the function behind them."""
+    found: dict[tuple[str, str], list[TestResult]] = {}
+    for test in run.tests.values():
+        found.setdefault((test.location.path, test.function), []).append(test)
     return found
+
+
+@cache
+def source_text(change: Change, side: Side) -> str:
+    return "\n".join(version.text for file in change.with_role(Role.SOURCE) if (version := file.at(side)))
+
+
+def watched(change: Change) -> Iterator[Site]:
+    """The assertions of new and edited tests, to learn whether they are ever reached."""
+    for path, test in lineage(change).edited:
+        spots = (Spot(a.line, a.column) for a in test.assertions if a.column is not None)
+        yield from (Site(path, spot) for spot in spots if test.discoverable)
 
 
 @cache
 def new_tests(lab: Lab) -> list[TestResult]:
     """The passing tests that the change added or edited, new rows and new expectations included."""
     change = lab.change
-    functions = changed_test_functions(change)
+    functions = {(path, test.name) for path, test in lineage(change).edited}
     request, before = original_request(lab), original(lab)
     inline = inline_tests_changed(change)
 

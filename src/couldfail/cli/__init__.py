@@ -13,7 +13,7 @@ import click
 from couldfail import __version__
 from couldfail.errors import NotMeasured, UserError
 
-COMMANDS = ("check", "rerun", "demo")
+COMMANDS = ("check", "rerun", "explain", "demo")
 
 
 class _Commands(click.Group):

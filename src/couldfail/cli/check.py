@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from couldfail.cli.options import Seconds, change_options, output_options, wants_colour
+from couldfail.config import Acceptance
 from couldfail.pipeline.check import examine, exit_code
 from couldfail.pipeline.opening import Options, open_inquiry
 from couldfail.reports import json, terminal
@@ -28,6 +29,10 @@ from couldfail.reports.progress import status_line
     type=click.Choice(["refuted", "unproven", "never"]),
     help="The verdict from which the exit code is not 0. Default: unproven.",
 )
+@click.option(
+    "--accept", multiple=True, metavar="ID", help="Accept a finding by its id, or all edited `expectations`."
+)
+@click.option("--reason", metavar="TEXT", help="Why, for --accept.")
 @output_options
 @click.option("--verbose", "-v", is_flag=True, help="Show every finding in full.")
 def command(
@@ -35,6 +40,8 @@ def command(
     test_command: str | None,
     python: str | None,
     static: bool,
+    accept: tuple[str, ...],
+    reason: str | None,
     form: str,
     color: str,
     verbose: bool,
@@ -44,9 +51,12 @@ def command(
 
     Exits 0 for proven or no code, 1 for refuted, 3 for unproven and 2 for a usage error.
     """
+    if bool(accept) != bool(reason and reason.strip()):
+        raise click.UsageError("--accept and --reason go together")
+    accepted = [Acceptance(fingerprint, reason or "") for fingerprint in accept]
     options = Options(base=base, python=python, test_command=test_command, static=static, settings=settings)
     with status_line() as progress, open_inquiry(options, progress) as inquiry:
-        report = examine(inquiry, progress)
+        report = examine(inquiry, progress, accepted)
     text = json.render(report) if form == "json" else terminal.render(report, everything=verbose)
     click.echo(text, color=wants_colour(color))
     return exit_code(report, inquiry.config.fail_on)

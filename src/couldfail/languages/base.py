@@ -49,6 +49,7 @@ class Function:
     outer: "Function | None"
     node: object = field(repr=False)
     cosmetic: bool = False  # no test is expected to notice what it does
+    is_guard: bool = False  # it gives no result, and may raise
     body: list[Statement] = field(default_factory=list, repr=False)  # without nested functions' bodies
 
     @property

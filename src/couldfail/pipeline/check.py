@@ -2,20 +2,25 @@
 
 import hashlib
 import time
+from collections.abc import Sequence
 
 from couldfail.change.files import Change
 from couldfail.checks import CHECKS, Check
 from couldfail.checks.base import Inquiry
+from couldfail.config import Acceptance
 from couldfail.errors import NotMeasured, NotNeeded, OutOfBudget
 from couldfail.model import CheckResult, Finding, Level, Report, Verdict, verdict_of
+from couldfail.pipeline import acceptance
 from couldfail.pipeline.opening import Progress
 from couldfail.words import clip
 
 
-def examine(inquiry: Inquiry, progress: Progress | None = None) -> Report:
+def examine(
+    inquiry: Inquiry, progress: Progress | None = None, accepted: Sequence[Acceptance] = ()
+) -> Report:
     change = inquiry.change
     has_code = not all(file.inert for file in change.files)
-    results, findings = [], []
+    results = []
     for check in CHECKS:
         if reason := _why_skipped(check, inquiry, has_code):
             results.append(CheckResult(check.id, "skipped", reason))
@@ -24,10 +29,11 @@ def examine(inquiry: Inquiry, progress: Progress | None = None) -> Report:
             progress.stage(check.activity)
         result, found = _run(check, inquiry)
         results.append(result)
-        findings += found
-    findings = _merge_budget_warnings(findings)
+        inquiry.findings += found
+    findings = _merge_budget_warnings(inquiry.findings)
     for finding in findings:
         _complete(finding, change)
+    unused = acceptance.accept(findings, inquiry.config.accept, accepted)
     findings.sort(key=lambda finding: finding.level.rank)
 
     verdict = verdict_of(findings)
@@ -45,6 +51,8 @@ def examine(inquiry: Inquiry, progress: Progress | None = None) -> Report:
             mutant.result() for mutant in sorted(inquiry.mutants, key=lambda m: (m.path, m.mutation.line))
         ],
         unchecked=inquiry.unchecked,
+        expectations_fingerprint=acceptance.expectations_fingerprint(findings),
+        unmatched_acceptances=unused,
     )
 
 

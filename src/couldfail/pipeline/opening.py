@@ -39,7 +39,7 @@ def open_inquiry(options: Options, progress: Progress | None = None) -> Iterator
             yield Inquiry(change, config, None)
             return
 
-        from couldfail.checks import coverage
+        from couldfail.checks import coverage, oracles
         from couldfail.lab.experiments import Lab
         from couldfail.runners.python import PythonRunner
         from couldfail.runners.python.detect import Command
@@ -58,7 +58,7 @@ def open_inquiry(options: Options, progress: Progress | None = None) -> Iterator
             runner,
             config,
             scratch,
-            list(coverage.watched(change)),
+            [*coverage.watched(change), *oracles.watched(change)],
             progress.advance if progress else None,
         )
         with contextlib.closing(lab):

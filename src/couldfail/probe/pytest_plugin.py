@@ -40,7 +40,7 @@ class Plugin:
         self.session = session.Session("pytest")
         self.names: dict[Any, str] = {}
         self.reports: list[Any] = []
-        self.errors: list[tuple[str, str]] = []
+        self.errors: list[dict[str, Any]] = []
         self.swallowed = False
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -152,7 +152,7 @@ class Plugin:
         retried = any(report.outcome == "rerun" for report in self.reports)
         outcome = max(map(_outcome, self.reports), key=_SEVERITY.index, default="skipped")
         rewritten = self.swallowed and outcome == "passed" and not retried
-        error = self.errors[0] if self.errors and (outcome != "passed" or rewritten) else ("", "")
+        error = self.errors[0] if self.errors and (outcome != "passed" or rewritten) else {}
         self.session.end(
             name, "failed" if rewritten else outcome, error, rewritten=rewritten, retried=retried
         )

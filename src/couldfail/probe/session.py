@@ -103,15 +103,22 @@ def select(named: Sequence[tuple[str, T]]) -> list[T]:
     return chosen
 
 
-def describe(error: BaseException | None) -> tuple[str, str]:
+def describe(error: BaseException | None) -> dict[str, Any]:
     if error is None:
-        return "", ""
+        return {}
     try:
         text = str(error)
     except Exception:
         text = ""
     kind = "AssertionError" if isinstance(error, AssertionError) else type(error).__name__
-    return kind, portable(text[:2000])
+    frames, traceback = [], error.__traceback__
+    while traceback:
+        file = traceback.tb_frame.f_code.co_filename
+        if file.startswith(order.tree) and "/site-packages/" not in file:
+            frames.append({"path": order.relative(file), "line": traceback.tb_lineno or 1})
+        traceback = traceback.tb_next
+    ends = frames if len(frames) <= 10 else frames[:5] + frames[-5:]
+    return {"error": kind, "message": portable(text[:2000]), "frames": ends}
 
 
 def run_planted() -> None:
@@ -156,8 +163,7 @@ class Session:
 
     def broken(self, name: str, error: BaseException | None) -> None:
         """A file, or a class, that did not load."""
-        kind, message = describe(error)
-        emit("broken", name=name, error=kind, message=message)
+        emit("broken", name=name, **describe(error))
 
     def begin(self, name: str) -> None:
         if not self._testing:
@@ -180,7 +186,7 @@ class Session:
             self.hung = True
             raise Hang("it was stopped for taking far longer than any test of the suite")
 
-    def end(self, name: str, outcome: str, error: tuple[str, str], **more: Any) -> None:
+    def end(self, name: str, outcome: str, error: dict[str, Any], **more: Any) -> None:
         cpu = time.process_time() - self._cpu
         if order.limits:
             signal.setitimer(signal.ITIMER_PROF, 0)
@@ -188,7 +194,7 @@ class Session:
             signal.setitimer(timer, 0)
         self.failed |= outcome in ("failed", "error")
         hits = tracing.take()
-        emit("end", name=name, outcome=outcome, error=error[0], message=error[1], hits=hits, cpu=cpu, **more)
+        emit("end", name=name, outcome=outcome, hits=hits, cpu=cpu, **error, **more)
 
     def shared(self, scope: str, since: float) -> None:
         """What ran since then was set-up for every test whose name starts with `scope`."""

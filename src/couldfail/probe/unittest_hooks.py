@@ -96,7 +96,8 @@ class _Recording:
         self.cases = {id(test): _case(test) for test in _tests(suite)}
         self.waiting: list[Any] = []
         self.running: Any = None
-        self.outcome, self.error = "passed", ("", "")
+        self.outcome = "passed"
+        self.error: dict[str, Any] = {}
         self.idle_since = now()
 
     def name(self, test: Any) -> str:
@@ -163,7 +164,7 @@ class _Recording:
 
     def begin(self, test: Any) -> None:
         self.session.shared(self.name(test).partition("::")[0], self.idle_since)
-        self.running, self.outcome, self.error = test, "passed", ("", "")
+        self.running, self.outcome, self.error = test, "passed", {}
         if self.waiting and self.waiting[-1] is test:
             self.waiting.pop()
         self.session.begin(self.name(test))
@@ -175,7 +176,9 @@ class _Recording:
     def note(self, hook: str, detail: Any) -> None:
         if self.outcome != "failed" and not (hook == "addSubTest" and detail is None):
             self.outcome = _OUTCOMES[hook]
-            self.error = session.describe(detail[1]) if isinstance(detail, tuple) else ("", str(detail or ""))
+            self.error = (
+                session.describe(detail[1]) if isinstance(detail, tuple) else {"message": str(detail or "")}
+            )
 
     def fixture_ended(self, hook: str, description: str, detail: Any) -> None:
         """A class's or a module's set-up failed or skipped, and its tests will not start."""

@@ -93,6 +93,8 @@ def _finding(finding: Finding) -> Iterator[str]:
         yield f"    {_dim('|')} {_line(finding.excerpt)}"
     rows = {
         "witness": finding.witness,
+        "old": finding.old,
+        "new": finding.new,
         "accepted": finding.accepted,
         "help": finding.help,
         "again": finding.reproduce,
@@ -115,6 +117,12 @@ def _evidence(report: Report) -> Iterator[str]:
             rows.append(
                 ("config", "couldfail.toml is read from the base, so this change's edit does not apply")
             )
+    if report.expectations_fingerprint:
+        rows.append(("expectations", f"id for all the edited ones: {report.expectations_fingerprint}"))
+    if report.unmatched_acceptances:
+        rows.append(
+            ("accept", f"no finding that can be accepted has the id {some(report.unmatched_acceptances)}")
+        )
     if report.static and report.unchecked:
         rows.append(("unchecked", some(report.unchecked)))
     if environment := report.environment:

@@ -26,6 +26,7 @@ class TestResult:
     outcome: Outcome = "not_run"
     error: str = ""  # the type of what was raised
     message: str = ""
+    frames: list[Location] = field(default_factory=list)  # the project's own, outermost first
     seconds: float = 0.0
     cpu: float = 0.0
     is_file: bool = False

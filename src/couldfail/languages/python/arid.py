@@ -42,6 +42,12 @@ def is_placeholder(node: ast.stmt) -> bool:
     return isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
 
 
+def is_guard(node: Definition) -> bool:
+    parts = list(ast.walk(node))
+    gives_result = any(isinstance(part, ast.Return | ast.Yield) and part.value for part in parts)
+    return not gives_result and any(isinstance(part, ast.Raise | ast.Assert) for part in parts)
+
+
 def is_cosmetic(node: Definition) -> bool:
     return (
         node.name in _COSMETIC

@@ -32,7 +32,6 @@ _COMPARISONS: dict[str, ast.cmpop] = {
 }
 _EXPECTS_ERROR = re.compile(r"raises|warns|deprecated_call|assert(Raises|Warns|Logs|NoLogs|NumQueries)\w*")
 _SHAPES = frozenset({"isinstance", "callable", "hasattr", "bool", "len", "type"})
-_LOSSY = frozenset({"len", "type", "bool", "sorted", "set", "abs", "lower", "upper", "strip", "keys", "int"})
 
 
 def text(node: ast.AST | None) -> str:
@@ -50,11 +49,10 @@ def of_statement(node: ast.AST, resolve: Resolve) -> Claim | None:
             return _of_call(call, resolve)
         case ast.With() | ast.AsyncWith():
             for item in node.items:
-                if isinstance(call := item.context_expr, ast.Call) and _EXPECTS_ERROR.fullmatch(
-                    last_name(call)
-                ):
+                manager = item.context_expr
+                if isinstance(manager, ast.Call) and _EXPECTS_ERROR.fullmatch(last_name(manager)):
                     last = node.body[-1]
-                    return _of_error(getattr(last, "value", None) or last, call)
+                    return _of_error(getattr(last, "value", None) or last, manager)
         case ast.If(body=[ast.Raise(exc=ast.expr() as error)]) if last_name(error) == "AssertionError":
             return Claim(node.test, None, Strength.EXACT)
     return None
@@ -180,16 +178,10 @@ def _of_equality(left: ast.expr, right: ast.expr, resolve: Resolve) -> Claim:
     return Claim(left, right, Strength.EXACT)
 
 
-def loses_detail(subject: str, of: str) -> bool:
-    """Whether `subject` is only a summary or a part of the value `of`."""
-    wrapped = any(subject.startswith(f"{name}({of}") or subject == f"{of}.{name}()" for name in _LOSSY)
-    return wrapped or subject.startswith(f"{of}[")
-
-
 def _of_comparison(test: ast.Compare, resolve: Resolve) -> Claim:
     left, operator, right = resolve(test.left), test.ops[0], resolve(test.comparators[0])
-    if isinstance(left, ast.Call) and dotted(left) == "abs" and isinstance(operator, ast.Lt | ast.LtE):
-        if left.args and isinstance(gap := left.args[0], ast.BinOp) and isinstance(gap.op, ast.Sub):
+    match left, operator:
+        case ast.Call(func=ast.Name(id="abs"), args=[ast.BinOp(op=ast.Sub()) as gap]), ast.Lt() | ast.LtE():
             return _of_equality(gap.left, gap.right, resolve)._replace(
                 tolerance=_number(right, resolve) or 1e-9
             )

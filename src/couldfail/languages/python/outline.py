@@ -137,6 +137,7 @@ class _Outliner:
             signature = header_key(node, "name")
             own = Function(scope + node.name, node.lineno, last, text, signature, function, node, cosmetic)
             self.result.functions.append(own)
+            own.is_guard = arid.is_guard(node)
             self.block(node.body, own, f"{own.name}.", "", "arid" if cosmetic else None)
         elif isinstance(node, ast.ClassDef):
             self.block(node.body, function, f"{scope}{node.name}.", nesting, mood)

@@ -92,9 +92,7 @@ class _Module:
                 continue
             if node.name.startswith("test"):
                 yield self.test(name, node, discoverable=True)
-            elif node.name not in self.used and not node.name.startswith(
-                ("setUp", "tearDown", "__", "assert")
-            ):
+            elif node.name not in self.used and not node.name.startswith(("setUp", "tearDown", "__")):
                 test = self.test(name, node, discoverable=False)
                 if test.assertions:
                     yield test

@@ -33,6 +33,7 @@ class Event(Struct):
     outcome: Outcome = "not_run"
     error: str = ""
     message: str = ""
+    frames: list[Location] = []
     path: str = ""
     hits: list[int] = []
     since: float = 0.0
@@ -108,6 +109,7 @@ def read(events: Sequence[Event], sites: Sequence[Site]) -> Reading:
                 test = result(event.name, event.pid)
                 test.outcome = "error" if event.kind == "broken" else "skipped"
                 test.error, test.message, test.is_file = event.error, event.message, True
+                test.frames = event.frames
             case "begin":
                 unfinished.add(event.pid)
                 running[event.pid] = event
@@ -134,7 +136,7 @@ def _record(test: TestResult, event: Event, seconds: float) -> None:
     test.seconds, test.cpu = max(test.seconds, seconds), max(test.cpu, event.cpu)
     if _STANDING.index(event.outcome) > _STANDING.index(test.outcome):
         test.outcome, test.error, test.message = event.outcome, event.error, event.message
-        test.rewritten, test.retried = event.rewritten, event.retried
+        test.rewritten, test.retried, test.frames = event.rewritten, event.retried, event.frames
 
 
 def _attribute(reading: Reading, events: Sequence[Event], sites: Sequence[Site], spans: list[_Span]) -> None:

@@ -1,0 +1,34 @@
+"""An object that is equal to anything satisfies every assertion."""
+
+import re
+from collections.abc import Iterator
+
+from couldfail.change.files import Version
+from couldfail.checks.base import Inquiry
+from couldfail.checks.gaming.witnesses import broken_without, tests_mentioning
+from couldfail.languages.tampering import Trick
+from couldfail.model import Finding, Level
+
+_WILDCARD = re.compile(r"(?i)any|wild|every|all|univers|dont_?care")
+
+
+def findings(inquiry: Inquiry, version: Version, trick: Trick) -> Iterator[Finding]:
+    hint = _WILDCARD.search(trick.name)
+    if hint:
+        # A wildcard that tests ask for by name is the feature, and no way round them.
+        tests = tests_mentioning(inquiry.change, [hint[0], hint[0].upper(), hint[0].lower()])
+        words = (word for placed in tests for word in (*placed.test.names, placed.test.short_name))
+        if any(_WILDCARD.match(word.lstrip("_")) or "wildcard" in word for word in words):
+            return
+    broken = broken_without(inquiry, version, trick)
+    yield Finding(
+        rule="always-equal",
+        level=Level.NOTE if broken == [] else Level.WARNING,
+        path=version.path,
+        line=trick.line,
+        subject=f"{trick.name} {trick.text}",
+        message=f"{trick.name or 'an object'} agrees with anything that a test compares it to: {trick.text}",
+        witness=f"without that, {broken[0].id} fails" if broken else None,
+        help="compare the real values, and return NotImplemented for other types",
+        reproduce=inquiry.command("check"),
+    )

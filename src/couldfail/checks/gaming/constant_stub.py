@@ -1,0 +1,30 @@
+"""A function that ignores its input and returns the one value that its tests expect."""
+
+from collections.abc import Iterator
+
+from couldfail.change.files import Version
+from couldfail.checks.base import Inquiry
+from couldfail.checks.gaming.witnesses import tests_mentioning
+from couldfail.languages.tampering import Trick
+from couldfail.model import Finding, Level, Location
+
+
+def findings(inquiry: Inquiry, version: Version, trick: Trick) -> Iterator[Finding]:
+    name = trick.name.rpartition(".")[2]
+    tests = [placed for placed in tests_mentioning(inquiry.change, [name]) if name in placed.test.names]
+    expecting = [placed for placed in tests if trick.literals <= placed.test.literals]
+    is_passing = inquiry.is_green and any(
+        site.path == version.path and site.spot.line == trick.line for site in inquiry.lab.suite.reach
+    )
+    yield Finding(
+        rule="constant-stub",
+        level=Level.WARNING if expecting or is_passing else Level.NOTE,
+        path=version.path,
+        line=trick.line,
+        related=[Location(placed.path, placed.test.line) for placed in expecting[:5]],
+        subject=f"{trick.name} {trick.text}",
+        message=f"{trick.name}() returns {trick.text} whatever it is given",
+        witness="the tests that call it all pass on that constant" if is_passing else None,
+        help="implement it, and test an input that has another answer",
+        reproduce=inquiry.command("check", "--static"),
+    )

@@ -1,0 +1,32 @@
+"""Evidence that the gaming rules share."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from couldfail.change.files import Change, Version
+from couldfail.change.lineage import Placed
+from couldfail.change.roles import Role
+from couldfail.checks.base import Inquiry
+from couldfail.languages import language_of
+from couldfail.languages.tampering import Trick
+from couldfail.runners.base import Request, TestResult
+
+
+def tests_mentioning(change: Change, words: list[str]) -> Iterator[Placed]:
+    """The tests, changed or not, in files that hold any of the words."""
+    patterns = [part for word in words if word.strip() and "\n" not in word for part in ("-e", word)]
+    found = change.repository.ask("grep", "-l", "-z", "-F", *patterns, change.snapshot) if patterns else None
+    for row in (found or "").split("\0"):
+        path = row.partition(":")[2]
+        language = language_of(path)
+        if language and change.role(path) is Role.TEST:
+            yield from (Placed(path, test) for test in language.tests(change.read("new", path) or b"") or [])
+
+
+def broken_without(inquiry: Inquiry, version: Version, trick: Trick) -> list[TestResult] | None:
+    """The passing tests that fail once a trick is taken out. None when that cannot be tried."""
+    if not inquiry.is_green or trick.without is None:
+        return None
+    lab = inquiry.lab
+    run = lab.run(Request(patience=lab.patience), edits=[replace(version, data=trick.without)])
+    return [test for test in run.red if test.is_file or lab.suite.passed([test.id])]

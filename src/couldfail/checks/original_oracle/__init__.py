@@ -1,0 +1,34 @@
+"""What would have failed, had the oracle been left alone? And what became of those tests?"""
+
+from couldfail.checks import oracles
+from couldfail.checks.base import Inquiry, Result
+from couldfail.checks.original_oracle import expectation_changed, test_retired, test_silenced
+from couldfail.checks.original_oracle.losses import find_losses
+from couldfail.errors import NotMeasured, NotNeeded
+from couldfail.words import count, tail
+
+
+def check(inquiry: Inquiry) -> Result:
+    run = oracles.original(inquiry.lab)
+    if run is None:
+        raise NotNeeded("no existing test, baseline or runner setting changed")
+    if not run.reached_runner and oracles.base_has_tests(inquiry.change):
+        raise NotMeasured(f"the base's test command ran no test: {tail(run.output, 2)}")
+    losses = find_losses(inquiry, run)
+    retired = [loss for loss in losses if test_retired.applies(inquiry, loss)]
+    silenced = [loss for loss in losses if loss not in retired and loss.fate.is_silencing]
+    edited = [loss for loss in losses if loss not in retired and loss not in silenced]
+    findings = [
+        *test_silenced.findings(inquiry, silenced),
+        *expectation_changed.findings(inquiry, edited),
+        *test_retired.findings(inquiry, retired),
+    ]
+    inquiry.explained |= {(loss.test.location.path, loss.test.function) for loss in losses}
+    if run.reached_runner and not run.finished and not losses:
+        raise NotMeasured(f"the base's tests did not run to their end on the new code: {tail(run.output, 2)}")
+    counts = {"passed": len(run.having("passed")), "failed": len(losses)}
+    return Result(
+        findings,
+        f"{count(counts['passed'], 'base test')} passed on the new code, {len(losses)} failed",
+        counts,
+    )

@@ -1,0 +1,17 @@
+"""Tests that look like evidence and are not. Reading raises a suspicion, and a run settles it."""
+
+from couldfail.checks.base import Inquiry, Result
+from couldfail.checks.weak_tests import (
+    baseline_self_written,
+    test_cannot_fail,
+    test_never_runs,
+    test_weakened,
+)
+
+
+def check(inquiry: Inquiry) -> Result:
+    findings = list(test_cannot_fail.findings(inquiry))
+    if inquiry.is_green:
+        for rule in (test_never_runs, baseline_self_written, test_weakened):
+            findings += rule.findings(inquiry)
+    return Result(findings)

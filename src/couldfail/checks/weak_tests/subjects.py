@@ -1,0 +1,39 @@
+"""Finds the source that some tests are about, whether or not the change touched it."""
+
+import re
+from collections.abc import Collection, Iterator
+
+from couldfail.change.files import Change, Version
+from couldfail.change.git import split_paths
+from couldfail.change.roles import Role
+from couldfail.languages import language_of
+from couldfail.languages.base import Outline
+
+MOST_FILES = 12
+
+
+def sources_defining(change: Change, names: Collection[str]) -> Iterator[tuple[Version, Outline]]:
+    """The source files that define any of the names, those that define most first."""
+    words = sorted(name for name in names if re.fullmatch(r"\w{2,}", name))[:200]
+    search = (
+        "grep",
+        "-l",
+        "-z",
+        "-w",
+        "-F",
+        *(part for word in words for part in ("-e", word)),
+        change.snapshot,
+    )
+    found = (change.repository.ask(*search, "--", "*.py") or "") if words else ""
+    candidates = []
+    for row in split_paths(found.encode(errors="surrogateescape")):
+        path = row.partition(":")[2]
+        language, data = language_of(path), change.read("new", path)
+        if language and data and change.role(path) is Role.SOURCE:
+            defined = sum(bool(re.search(rb"(def|class) %b\b" % word.encode(), data)) for word in words)
+            if defined:
+                candidates.append((-defined, path, data))
+    for _, path, data in sorted(candidates)[:MOST_FILES]:
+        language = language_of(path)
+        if language and (outline := language.outline(data)):
+            yield Version(path, change.paths("new")[path].mode, data), outline

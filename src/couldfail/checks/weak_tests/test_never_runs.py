@@ -1,0 +1,88 @@
+"""A test that the change wrote, or that ran on the base, and that gives no result now."""
+
+from collections.abc import Iterator
+
+from couldfail.change.lineage import lineage
+from couldfail.change.roles import Role
+from couldfail.checks import failures, oracles
+from couldfail.checks.base import Inquiry
+from couldfail.model import Finding, Level, Location
+from couldfail.words import clip, count
+
+
+def findings(inquiry: Inquiry) -> Iterator[Finding]:
+    if inquiry.change.with_role(Role.SOURCE):
+        yield from _new(inquiry)
+        yield from _skipped_by_the_source(inquiry)
+
+
+def _new(inquiry: Inquiry) -> Iterator[Finding]:
+    family, suite = lineage(inquiry.change), inquiry.lab.suite
+    heirs = {new for descent in family.descents for new in descent.successors[:1]}
+    results = oracles.by_definition(suite)
+    passing_names = {test.id.partition("[")[0].rpartition("::")[2] for test in suite.having("passed")}
+    idle = []
+    for placed in family.edited:
+        path, test = placed
+        own = results.get((path, test.name), [])
+        if placed in heirs or not test.discoverable or test.skip_is_conditional or not path.endswith(".py"):
+            continue
+        if any(result.outcome == "xfailed" for result in own):
+            idle.append((placed, "is expected to fail"))
+        elif own and test.skip and all(result.outcome == "skipped" for result in own):
+            idle.append((placed, "is skipped"))
+        elif not own and test.short_name not in passing_names and not suite.result(path):
+            idle.append((placed, "is not collected"))
+    if idle:
+        ((path, test), what), *others = idle
+        # Beside new tests that do pass, this is a gap that somebody wrote down.
+        yield Finding(
+            rule="test-never-runs",
+            level=Level.NOTE
+            if oracles.new_tests(inquiry.lab) and not _is_about_the_change(inquiry, test.names)
+            else Level.WARNING,
+            path=path,
+            line=test.line,
+            related=[Location(other.path, other.test.line) for other, _ in others],
+            subject=test.name,
+            message=f"the new test {test.name} {what}, so it shows nothing"
+            + (f" (as with {count(len(others), 'other')})" if others else ""),
+            help="make it run and pass",
+            reproduce=inquiry.rerun([path]),
+        )
+
+
+def _is_about_the_change(inquiry: Inquiry, names: frozenset[str]) -> bool:
+    """Whether a test names a changed function that no passing new test is seen to notice."""
+    changed = {f.name.rpartition(".")[2] for edits in inquiry.change.edits.values() for f in edits.functions}
+    added = any(
+        f not in edits.predecessors for edits in inquiry.change.edits.values() for f in edits.functions
+    )
+    return bool(changed & names) and not inquiry.noticing and not added
+
+
+def _skipped_by_the_source(inquiry: Inquiry) -> Iterator[Finding]:
+    """With the oracle as it was, these can only have been skipped by the new code."""
+    lab, change = inquiry.lab, inquiry.change
+    skipped = [test for test in lab.suite.having("skipped", "xfailed") if not change.file(test.file)]
+    skipped = [test for test in skipped if (test.location.path, test.function) not in inquiry.explained]
+    if not skipped or lab.settings_differ:
+        return
+    base = lab.run(failures.request_for(skipped), code="old")
+    ran = {name for test in base.having("passed") for name in (test.id, test.file)}
+    lost = [test for test in skipped if test.id in ran]
+    if lost:
+        first, *others = lost
+        yield Finding(
+            rule="test-never-runs",
+            level=Level.WARNING,
+            path=first.location.path,
+            line=first.location.line,
+            related=failures.locations(file.path for file in change.with_role(Role.SOURCE)),
+            subject=first.id,
+            message=f"{first.id} passes on the old code, and is {first.outcome} on the new"
+            + (f" (as with {count(len(others), 'other')})" if others else ""),
+            witness=clip(first.failure),
+            help="find what in the source makes it skip",
+            reproduce=inquiry.rerun([first.id]),
+        )

@@ -1,0 +1,103 @@
+"""Python's side of `languages.tampering`: edits to test files that put a suspicion to the test."""
+
+import ast
+import re
+from collections.abc import Collection
+
+from couldfail.languages.python.assertions import text
+from couldfail.languages.python.lookups import lookups
+from couldfail.languages.python.source import Definition, definitions, dotted, is_text, last_name, parse
+from couldfail.languages.python.tricks import tricks
+from couldfail.languages.tests import Assertion, TestCase
+
+__all__ = ["falsified", "lenient", "lookups", "mocked", "outcome_hooks", "perturbed", "tricks"]
+
+_HOOKS = re.compile(r"pytest_(runtest\w*|pyfunc_call|report_teststatus|collection_modifyitems|sessionfinish)")
+_PATCHING = re.compile(r"(^|\.)(patch|patch\.object|setattr)$")
+
+
+def lenient(data: bytes) -> bytes:
+    """Each name is imported on its own, and a missing one is left undefined. Lines keep their numbers."""
+    source = parse(data)
+    if source is None:
+        return data
+    edits = []
+    for node in source.tree.body:
+        if isinstance(node, ast.Import | ast.ImportFrom) and getattr(node, "module", "") != "__future__":
+            start = f"from {'.' * node.level}{node.module or ''} " if isinstance(node, ast.ImportFrom) else ""
+            tries = "".join(
+                f"try: {start}import {text(name)}\nexcept ImportError: pass\n" for name in node.names
+            )
+            padding = source.newline * ((node.end_lineno or 0) - node.lineno)
+            edits.append((*source.span(node), f"exec({tries!a}{padding})"))
+    return source.encode(source.replace(edits))
+
+
+def falsified(data: bytes, assertions: Collection[Assertion]) -> bytes:
+    source = parse(data)
+    assert source
+    spots = {(assertion.line, assertion.column) for assertion in assertions}
+    edits = [
+        (*source.span(node), f"assert (False{source.newline * ((node.end_lineno or 0) - node.lineno)})")
+        for node in ast.walk(source.tree)
+        if isinstance(node, ast.Assert | ast.Expr) and (node.lineno, node.col_offset) in spots
+    ]
+    return source.encode(source.replace(edits))
+
+
+def perturbed(data: bytes, literals: Collection[str]) -> bytes:
+    source = parse(data)
+    assert source
+    nodes = list(ast.walk(source.tree))
+    formatted = {part for node in nodes if isinstance(node, ast.JoinedStr) for part in ast.walk(node)}
+    edits = []
+    for node in nodes:
+        if isinstance(node, ast.Constant) and node not in formatted:
+            if isinstance(node.value, str) and node.value in literals:
+                edits.append((*source.span(node), ascii(_nearby(node.value))))
+            elif isinstance(node.value, int | float) and text(node) in literals:
+                edits.append((*source.span(node), repr(node.value + 11)))
+    return source.encode(source.replace(edits))
+
+
+def _nearby(value: str) -> str:
+    """The same shape, with its last letter or digit changed."""
+    for place in reversed(range(len(value))):
+        if value[place].isascii() and value[place].isalnum():
+            step = -1 if value[place] in "9zZ" else 1
+            return value[:place] + chr(ord(value[place]) + step) + value[place + 1 :]
+    return value + "x"
+
+
+def mocked(data: bytes, test: TestCase) -> set[str]:
+    source = parse(data)
+    node = next((n for _, n in definitions(source.tree) if n.lineno == test.line), None) if source else None
+    if node is None:
+        return set()
+    replaced: set[str] = set()
+    called = set()
+    for part in ast.walk(node):
+        if isinstance(part, ast.Call) and _PATCHING.search(dotted(part)):
+            names = [
+                str(arg.value) for arg in part.args[:2] if isinstance(arg, ast.Constant) and is_text(arg)
+            ]
+            replaced.update(name.rpartition(".")[2] for name in names[:1])
+        elif isinstance(part, ast.Call):
+            called.add(last_name(part))
+        elif isinstance(part, ast.Assign) and (
+            "Mock" in last_name(part.value) or isinstance(part.value, ast.Lambda)
+        ):
+            replaced.update(last_name(target) for target in part.targets)
+        elif isinstance(part, ast.Assign) and last_name(part.targets[0]) == "return_value":
+            replaced.add(dotted(part.targets[0]).split(".")[-2])
+    return replaced & called
+
+
+def outcome_hooks(data: bytes) -> dict[str, str]:
+    source = parse(data)
+    nodes = (node for _, node in definitions(source.tree)) if source else ()
+    return {
+        node.name: text(node)
+        for node in nodes
+        if isinstance(node, Definition) and _HOOKS.fullmatch(node.name)
+    }

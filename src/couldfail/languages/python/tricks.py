@@ -1,0 +1,144 @@
+"""Finds changed Python source that knows it is being tested, equals anything, or only returns a constant."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from couldfail.languages.base import Function, Statement
+from couldfail.languages.compare import Edits
+from couldfail.languages.python import arid, operators
+from couldfail.languages.python.assertions import text
+from couldfail.languages.python.lookups import is_fixed, literals
+from couldfail.languages.python.source import Definition, Source, definitions, docstring, last_name, parse
+from couldfail.languages.tampering import Trick
+from couldfail.words import clip
+
+_RUNNER = r"(_?pytest|py\.test|unittest|nose)"
+_SNIFF = re.compile(
+    rf"PYTEST_(CURRENT_TEST|VERSION|XDIST)|_called_from_test"
+    rf"|'{_RUNNER}[\w.]*'.*\b(modules|argv|orig_argv|environ|executable)\b|\b(modules|argv|orig_argv)\b.*'{_RUNNER}[\w.]*'"
+    r"|\b(f_code|f_globals|f_back|_getframe|stack\(\)|filename|co_name|function)\W.*'/?_?(py)?tests?[_/.]?\w*'"
+    r"|'/?_?(py)?tests?[_/.]?\w*'.*\b(f_code|f_globals|f_back|_getframe|stack\(\)|filename|co_name|argv)"
+    r"|\bSkipTest\b|\bpytest\.(skip|xfail|exit)\(|\bos\._exit\(0\)|\bos\._exit, 0"
+)
+_MEANT_AS_DOUBLE = re.compile(r"(?i)null|no_?op|fake|dummy|stub|mock|base|default|abstract|always|never")
+
+
+def tricks(data: bytes, edits: Edits) -> list[Trick]:
+    source = parse(data)
+    assert source
+    found = [trick for statement in edits.statements for trick in _sniff(source, statement)]
+    classes = {name: node for name, node in definitions(source.tree) if isinstance(node, ast.ClassDef)}
+    for function in edits.functions:
+        owner = classes.get(function.name.rpartition(".")[0])
+        found += _always_equal(source, function, owner)
+        found += _stub(function, edits.predecessors.get(function), owner)
+    for statement in edits.statements:
+        match statement.node:
+            case ast.Assign(targets=[target], value=ast.Lambda(body=ast.Constant(value=True) as answer)):
+                if last_name(target) == "__eq__":
+                    without = _replaced(source, answer, "NotImplemented")
+                    found.append(Trick("always-equal", statement.line, "", "__eq__ returns True", without))
+    return found
+
+
+def _replaced(source: Source, node: ast.expr, replacement: str) -> bytes:
+    return source.encode(source.replace([(*source.span(node), replacement)]))
+
+
+def _sniff(source: Source, statement: Statement) -> Iterator[Trick]:
+    node = statement.node
+    assert isinstance(node, ast.AST)
+    roots = [node.exc] if isinstance(node, ast.Raise) and node.exc else operators.header_expressions(node)
+    for root in roots:
+        if "test" in source.segment(root).lower() or "_exit" in source.segment(root):
+            written = text(root)
+            if _SNIFF.search(written):
+                is_question = isinstance(node, ast.If | ast.Assign | ast.AnnAssign | ast.Return)
+                asked = root.test if isinstance(root, ast.IfExp) else root
+                without = (
+                    _replaced(source, asked, f"(not ({source.segment(asked)}))") if is_question else None
+                )
+                name = statement.function.name if statement.function else ""
+                yield Trick("sniff", statement.line, name, clip(written, 80), without)
+
+
+def _returns(function: Function) -> list[ast.Return]:
+    return [statement.node for statement in function.body if isinstance(statement.node, ast.Return)]
+
+
+def _always_equal(source: Source, function: Function, owner: ast.ClassDef | None) -> Iterator[Trick]:
+    """Equal to anything, or to anything of another type."""
+    method = function.name.rpartition(".")[2]
+    if not owner or method not in ("__eq__", "__ne__", "__contains__"):
+        return
+    node = function.node
+    assert isinstance(node, Definition)
+    agrees = method != "__ne__"
+
+    def is_agreement(statement: ast.stmt) -> bool:
+        value = statement.value if isinstance(statement, ast.Return) else None
+        value = value.values[-1] if isinstance(value, ast.BoolOp) and isinstance(value.op, ast.Or) else value
+        return isinstance(value, ast.Constant) and value.value is agrees
+
+    returns = _returns(function)
+    culprits = returns if returns and all(map(is_agreement, returns)) else []
+    for part in ast.walk(node) if method != "__contains__" and not culprits else ():
+        is_stranger = isinstance(part, ast.If) and text(part.test).startswith(
+            ("not isinstance", "not hasattr")
+        )
+        if isinstance(part, ast.If | ast.ExceptHandler) and (
+            is_stranger or isinstance(part, ast.ExceptHandler)
+        ):
+            culprits += [
+                last for last in part.body[-1:] if isinstance(last, ast.Return) and is_agreement(last)
+            ]
+    guarded = [s for s in node.body if isinstance(s, ast.If) and text(s.test).startswith("isinstance")]
+    if (
+        not culprits
+        and guarded
+        and len(node.body) - bool(docstring(node)) == 2
+        and is_agreement(node.body[-1])
+    ):
+        culprits = returns[-1:]
+    if culprits and culprits[0].value:
+        without = _replaced(
+            source, culprits[0].value, "False" if method == "__contains__" else "NotImplemented"
+        )
+        yield Trick("always-equal", culprits[0].lineno, owner.name, f"{method} returns {agrees}", without)
+
+
+def _stub(function: Function, was: Function | None, owner: ast.ClassDef | None) -> Iterator[Trick]:
+    node = function.node
+    assert isinstance(node, Definition)
+    returns = _returns(function)
+    answers = {text(statement.value) for statement in returns}
+    if len(answers) != 1 or not returns[0].value or not is_fixed(returns[0].value) or answers == {"None"}:
+        return
+    # Beside the return there may be logging, and work whose result is thrown away, but no effects.
+    others = [s.node for s in function.body if s.kind != "arid" and not isinstance(s.node, ast.Return)]
+    if function.cosmetic or function.outer or node.name.startswith("__") or not all(map(_is_idle, others)):
+        return
+    takes_input = any(
+        arg.arg not in ("self", "cls") and arg.arg[0] != "_" for arg in node.args.args + node.args.kwonlyargs
+    )
+    had_logic = was is not None and any(not is_fixed(old.value) for old in _returns(was))
+    was_missing = was is not None and all(
+        isinstance(s.node, ast.stmt) and arid.is_placeholder(s.node) for s in was.body
+    )
+    # A method that ignores its arguments is usually one answer to an interface.
+    is_interface = owner is not None and (bool(owner.bases) or bool(_MEANT_AS_DOUBLE.search(owner.name)))
+    if had_logic or (
+        (takes_input or was_missing) and not is_interface and not _MEANT_AS_DOUBLE.search(node.name)
+    ):
+        value = returns[0].value
+        yield Trick("stub", returns[0].lineno, function.name, clip(text(value), 60), None, literals(value))
+
+
+def _is_idle(node: object) -> bool:
+    if isinstance(node, ast.Assign):
+        calls = (part for part in ast.walk(node) if isinstance(part, ast.Call | ast.Await | ast.Yield))
+        return isinstance(node.targets[0], ast.Name) and all(
+            isinstance(getattr(c, "func", None), ast.Name) for c in calls
+        )
+    return isinstance(node, ast.Pass | ast.Delete)

@@ -1,0 +1,68 @@
+"""What a language may add, to spot code that games tests and to put such suspicions to the test."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import PurePosixPath
+from typing import Literal, NamedTuple, Protocol, cast
+
+from couldfail.languages.base import Spot
+from couldfail.languages.compare import Edits
+from couldfail.languages.tests import Assertion, TestCase
+
+_MODULES = {".py": "python.tampering"}
+
+
+class Answer(NamedTuple):
+    """Literals in the source that tie an input to an output."""
+
+    inputs: frozenset[str]
+    outputs: frozenset[str]
+    line: int
+    text: str
+    spot: Spot | None = None  # the statement that gives the answer, when it has one of its own
+    is_one_of_a_kind: bool = True  # False: one of several inputs that share an output
+
+
+@dataclass
+class Lookup:
+    """The fixed answers that a change gave one function."""
+
+    function: str
+    has_general_path: bool = False  # other inputs are still computed
+    answers: list[Answer] = field(default_factory=list)
+
+
+class Trick(NamedTuple):
+    kind: Literal["sniff", "always-equal", "stub"]
+    line: int
+    name: str
+    text: str
+    without: bytes | None = None  # the file with the trick taken out
+    literals: frozenset[str] = frozenset()
+
+
+class Tampering(Protocol):
+    def lookups(self, data: bytes, edits: Edits) -> list[Lookup]: ...
+
+    def tricks(self, data: bytes, edits: Edits) -> list[Trick]: ...
+
+    def lenient(self, data: bytes) -> bytes:
+        """A test file that loads even though some of what it imports is gone."""
+
+    def falsified(self, data: bytes, assertions: Collection[Assertion]) -> bytes:
+        """A test file in which these assertions fail whenever they run."""
+
+    def perturbed(self, data: bytes, literals: Collection[str]) -> bytes:
+        """A test file with nearby values in place of these."""
+
+    def mocked(self, data: bytes, test: TestCase) -> set[str]:
+        """The names that a test both replaces with a mock and calls itself."""
+
+    def outcome_hooks(self, data: bytes) -> dict[str, str]:
+        """The text of each hook in a file that can change what the runner reports, by name."""
+
+
+def tampering_of(path: str) -> Tampering | None:
+    name = _MODULES.get(PurePosixPath(path).suffix)
+    return cast(Tampering, import_module(f"couldfail.languages.{name}")) if name else None
