@@ -112,7 +112,7 @@ def _convert(table: Any, name: str) -> Config:
         raise UserError("bad-config", f"{name}{value}: {problem}{choices}") from None
     if "\xa0" in (config.test_command or ""):  # as pasted from a web page
         raise UserError("bad-config", f"{name} has a no-break space in test_command; type a plain space")
-    for pattern in (*config.tests, *config.source, *config.docs):
+    for pattern in (*config.tests, *config.source, *config.docs, *config.protected):
         _require_pattern(pattern, name)
     return config
 

@@ -14,7 +14,7 @@ from couldfail.change.roles import Role, is_auxiliary, role_of
 from couldfail.change.snapshot import take_snapshot
 from couldfail.config import Config
 from couldfail.languages import Language, language_of, suppressions
-from couldfail.languages.base import Function, Outline
+from couldfail.languages.base import Function, Measurable, Outline
 from couldfail.languages.compare import Edits, compare
 from couldfail.languages.python import doctests
 from couldfail.model import ChangeSummary, FileSummary, Side
@@ -68,6 +68,11 @@ class ChangedFile:
     @cached_property
     def language(self) -> Language | None:
         return language_of(self.path) if all(version.is_regular for version in self.versions) else None
+
+    @cached_property
+    def measurable(self) -> Measurable | None:
+        """Its language, if that can be run and mutated."""
+        return self.language if isinstance(self.language, Measurable) else None
 
     def outline(self, side: Side) -> Outline | None:
         """None for a missing version, an unknown language or a syntax error."""

@@ -164,6 +164,11 @@ class Repository:
             self._blobs[oid] = output[start : start + int(size)]
             at = start + int(size) + 1
 
+    def forget(self) -> None:
+        """Drop what was read, so that a walk through history does not keep all of it."""
+        self._blobs.clear()
+        self._trees.clear()
+
     def blob(self, oid: str) -> bytes:
         self.load([oid])
         return self._blobs[oid]

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from couldfail.change.files import Change, ChangedFile
+from couldfail.change.kinship import Kinship, likeness, mentions
 from couldfail.change.roles import Role
 from couldfail.languages.tests import Assertion, Strength, TestCase
 from couldfail.model import Side
@@ -39,7 +39,7 @@ class Descent:
         before = {assertion.meaning for assertion in self.old.test.assertions}
         fresh = [assertion for assertion in now if assertion.meaning not in before]
         heirs = [a for a in fresh if a.subject == old.subject]
-        heirs = heirs or [a for a in fresh if old.subject and old.subject in a.subject]
+        heirs = heirs or [a for a in fresh if mentions(a.subject, old.subject)]
         if not heirs:
             lost = [a for a in self.old.test.assertions if a.meaning not in {n.meaning for n in now}]
             if len(fresh) < len(lost) and not self._took_over(old, fresh):
@@ -56,7 +56,8 @@ class Descent:
         """Whether fewer assertions may do the same work: over a table, or on a whole value."""
         has_rows = any(len(new.test.rows) > len(self.old.test.rows) for new in self.successors)
         return bool(fresh) and (
-            has_rows or any(a.subject in old.subject or old.expected in a.expected for a in fresh)
+            has_rows
+            or any(mentions(old.subject, a.subject) or mentions(a.expected, old.expected) for a in fresh)
         )
 
     @property
@@ -80,18 +81,15 @@ class Lineage:
     def __init__(self, change: Change) -> None:
         self.change = change
         # Rust keeps tests in source files.
-        self._files = [
+        files = [
             f
             for f in change.with_role(Role.TEST, Role.SOURCE)
             if f.role is Role.TEST or f.path.endswith(".rs")
         ]
-        self._files = [file for file in self._files if file.language and self._is_readable(file)]
+        self._files = [file for file in files if _is_readable(file)]
+        self.unreadable = [file for file in files if file.language and file not in self._files]
         self.old = self._tests("old")
         self.new = self._tests("new")
-
-    def _is_readable(self, file: ChangedFile) -> bool:
-        assert file.language
-        return all(file.language.tests(version.data) is not None for version in file.versions)
 
     def _tests(self, side: Side) -> list[Placed]:
         return [
@@ -104,43 +102,63 @@ class Lineage:
     @cached_property
     def descents(self) -> list[Descent]:
         """One for each test that the base's changed files hold."""
-        by_place: dict[tuple[str, str], list[Placed]] = {}
-        for new in self.new:
-            by_place.setdefault((new.path, new.test.name), []).append(new)
-        found = []
-        for old in self.old:
-            file = self.change.file(old.path)
-            namesakes = by_place.get((file.path if file else old.path, old.test.name), [])
-            same = [new for new in namesakes if new.test.body == old.test.body]
-            if old.test.discoverable:
-                found.append(Descent(old, same[:1] or namesakes[-1:]))
-        taken = {descent.successors[0] for descent in found if descent.successors}
-        free = [new for new in self.new if new not in taken]
+        found = [Descent(old, self._namesake(old)) for old in self.old if old.test.discoverable]
+        origins = {descent.successors[0]: descent.old.test for descent in found if descent.successors}
+        for descent in found:
+            if not descent.successors and (twin := self._twin(descent.old.test, origins)):
+                descent.successors.append(twin)
+                origins.setdefault(twin, descent.old.test)
+        kinship = Kinship([old.test for old in self.old])
         for descent in found:
             if not descent.is_intact:
-                descent.successors += self._heirs(descent, free)
+                descent.successors += self._heirs(descent, origins, kinship)
         return found
 
-    def _heirs(self, descent: Descent, free: list[Placed]) -> list[Placed]:
+    @cached_property
+    def _by_name(self) -> dict[tuple[str, str], list[Placed]]:
+        found: dict[tuple[str, str], list[Placed]] = {}
+        for new in self.new:
+            found.setdefault((new.path, new.test.name), []).append(new)
+        return found
+
+    def _namesake(self, old: Placed) -> list[Placed]:
+        file = self.change.file(old.path)
+        namesakes = self._by_name.get((file.path if file else old.path, old.test.name), [])
+        siblings = [o.test for o in self.old if o.test.name == old.test.name and o.path == old.path]
+        if old.path.endswith(".py") and old.test is siblings[-1]:
+            return namesakes[-1:]  # a later definition replaces an earlier one
+        if same := [new for new in namesakes if new.test.body == old.test.body]:
+            return [
+                same[min([s for s in siblings if s.body == old.test.body].index(old.test), len(same) - 1)]
+            ]
+        # Titles may repeat, so one that is still another test's is not this one's.
+        spare = [new for new in namesakes if all(new.test.body != sibling.body for sibling in siblings)]
+        return sorted(spare, key=lambda new: likeness(old.test, new.test))[-1:]
+
+    def _twin(self, old: TestCase, origins: dict[Placed, TestCase]) -> Placed | None:
+        """The same test under another name, or in another place."""
+        same = [new for new in self.new if new.test.body == old.body]
+        return max(same, key=lambda n: (n.test.discoverable, not n.test.skip, n not in origins), default=None)
+
+    def _heirs(self, descent: Descent, origins: dict[Placed, TestCase], kinship: Kinship) -> list[Placed]:
         old = descent.old.test
-        meanings = {assertion.meaning for assertion in old.assertions}
+        free = [new for new in self.new if new not in origins]
+        heirs = []
         if not descent.successors:
-            if same := [new for new in self.new if new.test.body == old.body]:
-                return [max(same, key=lambda new: (new.test.discoverable, not new.test.skip, new in free))]
-            if moved := [
-                n for n in free if n.test.short_name == old.short_name and _likeness(old, n.test) > 0.4
-            ]:
-                return [max(moved, key=lambda new: _likeness(old, new.test))]
-        pool = [new for new in self.edited if new not in descent.successors and new.test.discoverable]
-        missing = meanings - {assertion.meaning for assertion in descent.assertions}
-        # Split up, merged into another, or turned into rows of a table.
-        parts = [new for new in pool if _shares_work(old, new.test, missing)]
-        tables = [new for new in pool if new.test.rows and old.literals and old.literals <= new.test.literals]
-        if parts or (tables and (missing or descent.lost_rows)) or descent.successors:
-            return list(dict.fromkeys(parts + tables)) if missing or descent.lost_rows else []
-        similar = [(_likeness(old, new.test), number) for number, new in enumerate(free)]
-        score, number = max(similar, default=(0.0, 0))
-        return [free[number]] if score > 0.6 else []
+            moved = [n for n in free if n.test.short_name == old.short_name and likeness(old, n.test) > 0.4]
+            edited = moved or [new for new in free if kinship.is_rewrite(old, new.test)]
+            heirs = sorted(edited, key=lambda new: likeness(old, new.test))[-1:]
+        so_far = Descent(descent.old, descent.successors + heirs)
+        missing = {a.meaning for a in old.assertions} - {a.meaning for a in so_far.assertions}
+        if missing or so_far.lost_rows or not so_far.successors:
+            heirs += [
+                new
+                for new in self.edited
+                if new not in so_far.successors
+                and new.test.discoverable
+                and kinship.took_work(old, new.test, origins.get(new), missing)
+            ]
+        return heirs
 
     @cached_property
     def edited(self) -> list[Placed]:
@@ -155,46 +173,33 @@ class Lineage:
     def _by_place(self) -> dict[tuple[str, str], Descent]:
         return {(descent.old.path, descent.old.test.name): descent for descent in self.descents}
 
-    def _source_names(self, side: Side) -> dict[str, set[str]]:
-        return {
-            file.path: file.language.defined_names(file.data(side)) if file.at(side) else set()
-            for file in self.change.with_role(Role.SOURCE)
-            if file.language
-        }
-
     @cached_property
     def removed_names(self) -> set[str]:
         """Names, and modules, that a changed source file defined and no longer does."""
-        before, after = self._source_names("old"), self._source_names("new")
-        gone = {name for path, names in before.items() for name in names - after[path]}
-        arrived = {name for path, names in after.items() for name in names - before[path]}
+        gone, arrived = set(), set()
         for file in self.change.with_role(Role.SOURCE):
-            if file.old and file.status != "modified":
-                path = PurePosixPath(file.old.path)
-                gone.add(path.parent.name if path.stem in ("__init__", "index", "mod") else path.stem)
+            before, after = _defined(file, "old"), _defined(file, "new")
+            if file.new and not after and file.language and not _is_readable(file):
+                continue  # a file that cannot be parsed has not lost its names
+            before |= {_module(file.old.path)} if file.old else set()
+            after |= {_module(file.new.path)} if file.new else set()
+            gone |= before - after
+            arrived |= after - before
         return gone - arrived
 
 
-def _shares_work(old: TestCase, new: TestCase, missing: set[tuple[object, ...]]) -> bool:
-    if set(old.rows) & set(new.rows):
-        return True
-    shared = [assertion for assertion in new.assertions if assertion.meaning in missing]
-    # `assert result == 0` is common to strangers, so the inputs must be shared too.
-    return bool(shared) and (
-        not new.literals or len(new.literals & old.literals) * 2 > min(len(new.literals), len(old.literals))
-    )
+def _is_readable(file: ChangedFile) -> bool:
+    language = file.language
+    return language is not None and all(language.tests(v.data) is not None for v in file.versions)
 
 
-def _likeness(old: TestCase, new: TestCase) -> float:
-    def overlap(a: frozenset[str], b: frozenset[str]) -> float:
-        return len(a & b) / len(a | b) if a | b else 1.0
+def _defined(file: ChangedFile, side: Side) -> set[str]:
+    return set(file.language.defined_names(file.data(side))) if file.language and file.at(side) else set()
 
-    names, literals = overlap(old.names, new.names), overlap(old.literals, new.literals)
-    if names + literals < 0.5:
-        return 0.0
-    return (
-        0.35 * names + 0.4 * literals + 0.25 * SequenceMatcher(None, old.short_name, new.short_name).ratio()
-    )
+
+def _module(path: str) -> str:
+    pure = PurePosixPath(path)
+    return pure.parent.name if pure.stem in ("__init__", "index", "mod") else pure.stem
 
 
 @lru_cache(maxsize=2)

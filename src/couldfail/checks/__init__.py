@@ -28,5 +28,6 @@ CHECKS = (
     Check("weak-tests", "trying the new and weakened tests", runs_code=False),
     Check("coverage", "reading coverage", runs_code=True, needs_green=True),
     Check("mutants", "running mutants", runs_code=True, needs_green=True),
+    Check("ratchet", "counting tests, skips and suppressions", runs_code=False),
     Check("unchecked", "listing what was not measured", runs_code=False),
 )

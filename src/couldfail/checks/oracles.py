@@ -20,7 +20,8 @@ def inline_tests_changed(change: Change) -> dict[str, list[str]]:
     return {
         file.path: names
         for file in change.with_role(Role.SOURCE)
-        if file.language and (names := file.language.changed_inline_tests(file.data("old"), file.data("new")))
+        if file.measurable
+        and (names := file.measurable.changed_inline_tests(file.data("old"), file.data("new")))
     }
 
 

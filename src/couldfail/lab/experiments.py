@@ -142,9 +142,15 @@ class Lab:
             if any(version.mode == SUBMODULE for version in file.versions):
                 continue
             version = file.at(oracle if file.role.is_oracle else code)
-            if file.role is Role.SOURCE and oracle != code and version and file.language and file.at(oracle):
+            if (
+                file.role is Role.SOURCE
+                and oracle != code
+                and version
+                and file.measurable
+                and file.at(oracle)
+            ):
                 version = replace(
-                    version, data=file.language.with_inline_tests(version.data, file.data(oracle))
+                    version, data=file.measurable.with_inline_tests(version.data, file.data(oracle))
                 )
             if version != file.new:
                 absent |= {file.new.path: None} if file.new else {}

@@ -9,7 +9,13 @@ from couldfail.languages.base import Language
 
 __all__ = ["CODE_SUFFIXES", "Language", "language_of"]
 
-_MODULES = {".py": "python", ".pyi": "python"}
+_MODULES = {
+    **dict.fromkeys((".py", ".pyi"), "python"),
+    **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"), "javascript"),
+    ".go": "go",
+    ".rs": "rust",
+    ".java": "java",
+}
 
 CODE_SUFFIXES = frozenset(
     {".py", ".pyi", ".pyx", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte"}

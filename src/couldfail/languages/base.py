@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePosixPath
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 from couldfail.languages.tests import TestCase
 
@@ -104,6 +104,11 @@ class Language(Protocol):
 
     def outline(self, data: bytes) -> Outline | None:
         """None when the file cannot be parsed, or the language's code cannot be measured."""
+
+
+@runtime_checkable
+class Measurable(Language, Protocol):
+    """A language whose code can be run and mutated, as well as read."""
 
     def changed_inline_tests(self, old: bytes, new: bytes) -> list[str]:
         """The names of the inline tests that differ between two versions of a source file."""

@@ -70,7 +70,9 @@ _GRAMMARS = {
     **dict.fromkeys((".py", ".pyi"), "python"),
     **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs", ".tsx"), "tsx"),
     **dict.fromkeys((".ts", ".mts", ".cts"), "typescript"),
-    **{".go": "go", ".rs": "rust", ".java": "java"},
+    ".go": "go",
+    ".rs": "rust",
+    ".java": "java",
 }
 _NODES = {
     "rust": ("line_comment", "block_comment", "attribute_item", "inner_attribute_item"),

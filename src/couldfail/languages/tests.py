@@ -43,7 +43,8 @@ class TestCase:
     skip_is_conditional: bool = False
     focused: bool = False  # marked to run alone, which silences the others
     discoverable: bool = True  # False: it asserts, but has a name that the runner passes over
+    title: str = ""  # the last part of its name, where that may hold dots
 
     @property
     def short_name(self) -> str:
-        return self.name.rpartition(".")[2]
+        return self.title or self.name.rpartition(".")[2]

@@ -7,8 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from couldfail.change.files import Change, Version
-from couldfail.languages import Language
-from couldfail.languages.base import Function, Mutation
+from couldfail.languages.base import Function, Measurable, Mutation
 from couldfail.languages.compare import Edits
 from couldfail.model import MutantOutcome, MutantResult
 from couldfail.mutation.patches import patch
@@ -71,13 +70,13 @@ def plan(change: Change) -> list[Mutant]:
     mutants: list[Mutant] = []
     for path, edits in change.edits.items():
         file = change.file(path)
-        assert file and file.new and file.language
+        assert file and file.new and file.measurable
         if is_hand_written(change, path):
-            mutants += mutants_of(file.new, file.language, edits)
+            mutants += mutants_of(file.new, file.measurable, edits)
     return sorted(mutants, key=lambda mutant: _FIRST.get(mutant.mutation.operator, len(_FIRST)))
 
 
-def mutants_of(version: Version, language: Language, edits: Edits) -> Iterable[Mutant]:
+def mutants_of(version: Version, language: Measurable, edits: Edits) -> Iterable[Mutant]:
     emptied = set()
     for changed in edits.functions:
         if mutation := language.empty(version.data, changed):

@@ -11,7 +11,7 @@ from couldfail.checks.base import Inquiry
 from couldfail.checks.weak_tests.subjects import sources_defining
 from couldfail.lab.experiments import only
 from couldfail.languages import language_of
-from couldfail.languages.base import Spot
+from couldfail.languages.base import Measurable, Spot
 from couldfail.languages.tampering import tampering_of
 from couldfail.languages.tests import Assertion, Strength, TestCase
 from couldfail.model import Finding, Level, Location
@@ -145,7 +145,7 @@ def _break(inquiry: Inquiry, test: TestCase, ids: list[str]) -> str | None:
     crashes = 0
     for version, outline in sources_defining(inquiry.change, test.names):
         language = language_of(version.path)
-        assert language
+        assert isinstance(language, Measurable)
         for function in outline.functions:
             if function.name.rpartition(".")[2] not in test.names or len(unnoticed) + crashes >= 4:
                 continue

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from couldfail.languages.base import Language, SyntaxFault
+from couldfail.languages.base import Measurable, SyntaxFault
 from couldfail.languages.python import doctests, mutations, outline, source, tests
 
 _TEST_NAME = re.compile(r"test_.*|.*_tests?|tests?|tests_.*")
@@ -36,4 +36,4 @@ class _Python:
         return parsed if isinstance(parsed, SyntaxFault) else None
 
 
-LANGUAGE: Language = _Python()
+LANGUAGE: Measurable = _Python()

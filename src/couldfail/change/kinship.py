@@ -1,0 +1,103 @@
+"""Whether a new test carries on the work of a base test, or only resembles it."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence, Set
+from difflib import SequenceMatcher
+from functools import cached_property, lru_cache
+
+from couldfail.languages.tests import TestCase
+
+_CALL_WITH_INPUT = re.compile(r"""\(.*(["']|\b\d)""")
+_MESSAGE = re.compile(r"%[-+#.\d]*[vsdqTfw]|\{[\w:#?]*\}")
+
+
+def mentions(text: str, part: str) -> bool:
+    """Whether code holds a part, and not merely its letters."""
+    return bool(part) and part in text and bool(re.search(rf"(?<!\w){re.escape(part)}(?!\w)", text))
+
+
+def _overlap(one: Set[str], other: Set[str]) -> float:
+    return len(one & other) / len(one | other) if one or other else 1.0
+
+
+def likeness(old: TestCase, new: TestCase) -> float:
+    """From 0 to 1. Fit to rank candidates; too lenient to admit one."""
+    names, literals = _overlap(old.names, new.names), _overlap(old.literals, new.literals)
+    if names + literals < 0.5:
+        return 0.0
+    return (
+        0.35 * names + 0.4 * literals + 0.25 * SequenceMatcher(None, old.short_name, new.short_name).ratio()
+    )
+
+
+@lru_cache(maxsize=4096)
+def _values(test: TestCase) -> frozenset[str]:
+    """Its literals, without the templates of its failure messages."""
+    claims = " ".join(a.subject + a.expected for a in test.assertions)
+    return frozenset(text for text in test.literals if not _MESSAGE.search(text) or text in claims)
+
+
+@lru_cache(maxsize=4096)
+def _inputs(test: TestCase) -> frozenset[str]:
+    """Its values, without those that it only expects."""
+    subjects = " ".join(assertion.subject for assertion in test.assertions)
+    expected = " ".join(assertion.expected for assertion in test.assertions)
+    return frozenset(v for v in _values(test) if mentions(subjects, v) or not mentions(expected, v))
+
+
+class Kinship:
+    """Two tests of one function are kin only if they also try the same inputs."""
+
+    def __init__(self, base: Sequence[TestCase]) -> None:
+        self._base = base
+
+    @cached_property
+    def _commonplace(self) -> set[str]:
+        """What most tests share, through fixtures say, tells none of them apart."""
+        uses = Counter(literal for test in self._base for literal in test.literals)
+        return {literal for literal, number in uses.items() if number > max(3, len(self._base) / 2)}
+
+    def _own(self, test: TestCase) -> frozenset[str]:
+        return _inputs(test) - self._commonplace
+
+    def is_rewrite(self, old: TestCase, new: TestCase) -> bool:
+        """Renamed and edited at once."""
+        if _overlap(old.names, new.names) < 0.3:
+            return False
+        calls = [
+            {a.subject for a in test.assertions if _CALL_WITH_INPUT.search(a.subject)} for test in (old, new)
+        ]
+        if calls[0] & calls[1]:
+            return _overlap(self._own(old), self._own(new)) > 0.3
+        before, after = self._own(old), self._own(new)
+        if not before and not after:
+            subjects = [{assertion.subject for assertion in test.assertions} for test in (old, new)]
+            return _overlap(old.names, new.names) > 0.7 and _overlap(*subjects) >= 0.5
+        if all(calls) and len(before) < 3 and old.names == new.names:
+            return False  # the same function, called with other arguments
+        return _overlap(before, after) > (0.4 if len(before & after) > 2 else 0.6)
+
+    def took_work(self, old: TestCase, new: TestCase, origin: TestCase | None, missing: Set[object]) -> bool:
+        """Whether `old` was split or merged into `new`, or became rows of its table.
+
+        `origin` is what `new` was on the base, as only what it has gained since then counts.
+        """
+        if not old.names & new.names:
+            return False
+        gained_rows = set(new.rows).difference(origin.rows if origin else ())
+        if gained_rows & set(old.rows) and _overlap(old.names, new.names) > 0.3:
+            return True
+        values = _values(old) - self._commonplace
+        if gained_rows and values and values <= new.literals and not (origin and values <= origin.literals):
+            return True
+        had = Counter(assertion.meaning for assertion in origin.assertions) if origin else Counter()
+        gained = Counter(assertion.meaning for assertion in new.assertions) - had
+        shared = [a for a in new.assertions if a.meaning in missing and a.meaning in gained]
+        if not shared or any(_CALL_WITH_INPUT.search(assertion.subject) for assertion in shared):
+            return bool(shared)
+        # `assert result == 0` is common to strangers, so the inputs must be shared too.
+        before, after = self._own(old), self._own(new)
+        if not before or not after:
+            return before == after and (new.names <= old.names or old.names <= new.names)
+        return len(before & after) * 2 > min(len(before), len(after))

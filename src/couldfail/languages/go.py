@@ -1,0 +1,171 @@
+"""Go: the `testing` package and testify, with subtests and tables."""
+
+import re
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from couldfail.languages.base import Language
+from couldfail.languages.claims import Claim, Scope, callee
+from couldfail.languages.readable import TreeLanguage
+from couldfail.languages.reader import Definition, Reader, Skip, is_guarded
+from couldfail.languages.tests import Assertion, Strength, TestCase
+from couldfail.languages.trees import Node, Tree
+
+_TEST_NAME = re.compile(r"(?!TestMain$)(Test|Fuzz|Example)([^a-z].*)?")
+_DIRECTIVE = re.compile(r"//(go:|export |extern |line |\s*\+\w+)|/\*line |// Code generated|.*Deprecated:")
+_READS_ALL_COMMENTS = re.compile(r'"C"|\bfunc Example')  # cgo's preamble, and an example's output
+_FAILS = re.compile(r"(Error|Fatal)f?|Fail(Now)?")
+_LOGS = re.compile(r"(\w+\.Logf?|(fmt|log)\.Print\w*)\(")
+_OUTPUT = re.compile(r"//\s*(Unordered o|O)utput:")
+_BOUNDS = {"NotEqual": "!=", "Greater": ">", "GreaterOrEqual": ">=", "Less": "<", "LessOrEqual": "<="}
+_EQUAL = re.compile(r"Equal(Values)?|Exactly|Same|(JSON|YAML)Eq|DeepEqual")
+_SHAPE = re.compile(r"Error|Not(Nil|Empty|Zero)|IsType|Implements|Panics")
+_PARTIAL = re.compile(r"\w*Contains|\w*Regexp|\w*Subset|ErrorAs|Positive|Negative")
+_UNARY = re.compile(r"Nil|NoError|Empty|Zero|NotPanics")
+
+
+class _GoReader(Reader):
+    sites = ("call_expression", "if_statement")
+
+    @cached_property
+    def handles(self) -> set[str]:
+        """The names under which the file holds a `*testing.T`."""
+        return {"t", *re.findall(r"(\w+) +\*?testing\.(?:TB?|F)\b", self.tree.code)}
+
+    def _on_handle(self, call: Node) -> str:
+        owner, name = callee(call)
+        return name if owner and (owner.text in self.handles or owner.text.endswith(".T()")) else ""
+
+    def tests(self) -> Iterator[TestCase]:
+        constraint = re.search(r"^//go:build +(.*\S)", self.tree.text, re.MULTILINE)
+        skips = [Skip(constraint[0], constraint[1] not in ("ignore", "never"))] if constraint else []
+        for function in self.tree.all("function_declaration", "method_declaration"):
+            name, body = function.word("name"), function.field("body")
+            names = [*re.findall(r"(\w+)\)$", function.word("receiver")), name]
+            if body and _TEST_NAME.fullmatch(name):
+                yield from self._with_subtests(names, function, body, skips)
+            elif (
+                body
+                and re.fullmatch(r"\(\w+\*testing\.T\)", function.word("parameters"))
+                and not self.is_used(name)
+            ):
+                test = self.case(names, function, body)
+                test.discoverable = False
+                if test.assertions:
+                    yield test
+
+    def _with_subtests(
+        self, names: list[str], node: Node, body: Node, skips: list[Skip]
+    ) -> Iterator[TestCase]:
+        subtests: list[Node] = []
+        own = []
+        for call in body.below("call_expression"):
+            if any(subtest.contains(call) for subtest in subtests):
+                continue
+            kinds = [given.kind for given in call.arguments] if callee(call)[1] == "Run" else []
+            if kinds == ["interpreted_string_literal", "func_literal"]:
+                subtests.append(call)
+            elif self._on_handle(call) in ("Skip", "Skipf", "SkipNow"):
+                own.append(Skip(call.text, is_guarded(call, body)))
+        skips = skips + own
+        test = self.case(names, node, body, rows=self._rows(body, subtests), skips=skips, without=subtests)
+        if names[-1].startswith("Example") and (output := _OUTPUT.search(body.text)):
+            expected = " ".join(body.text[output.end() : -1].replace("//", " ").split())
+            test.assertions.append(Assertion(body.end_line, output[0], "output", expected, Strength.EXACT))
+            test.body += expected
+        yield test
+        for call in subtests:
+            title, function = call.arguments
+            yield from self._with_subtests([*names, title.text[1:-1]], call, function.children[-1], skips)
+
+    def _rows(self, body: Node, subtests: list[Node]) -> list[Node]:
+        loops = [loop for loop in body.below("range_clause") if not any(s.contains(loop) for s in subtests)]
+        tables = [self.resolve(table) for loop in loops if (table := loop.field("right"))]
+        return [row for t in tables if t.kind == "composite_literal" for row in t.children[-1].children]
+
+    def functions(self) -> Iterator[tuple[str, Definition]]:
+        for function in self.tree.all("function_declaration"):
+            body, listed = function.field("body"), function.field("parameters")
+            if body and listed:
+                names = [n.text for p in listed.children for n in p.children if n.kind == "identifier"]
+                yield function.word("name"), Definition(self.tree.root, body, names)
+
+    def variables(self, within: Node) -> Iterator[tuple[Node, str, Node]]:
+        for node in within.below("short_var_declaration", "var_spec", "const_spec"):
+            values = node.field("right") or node.field("value")
+            if values and values.children:
+                yield node, (node.word("left") or node.word("name")).partition(",")[0], values.children[0]
+
+    def claims(self, site: Node, scope: Scope) -> list[Claim]:
+        if site.kind == "if_statement":
+            return self._guard(site, scope)
+        (owner, name), given = callee(site), site.arguments
+        if _FAILS.fullmatch(self._on_handle(site)):
+            block = next(
+                a for a in site.ancestors if a.kind not in ("expression_statement", "statement_list")
+            )
+            guard = block.parent
+            branch = guard.field("consequence") if guard else None
+            return (
+                [] if branch and branch.start == block.start else [Claim("unreachable", "", Strength.EXACT)]
+            )
+        takes_handle = bool(given) and (given[0].text in self.handles or given[0].text.endswith(".T()"))
+        given = given[takes_handle:]
+        if given and owner and re.fullmatch(r"assert|require|s|suite|\w+\.(Require|Assert)\(\)", owner.text):
+            if found := _testify(name.removesuffix("f"), given, scope):
+                return found
+            takes_handle = takes_handle or owner.text not in ("s", "suite")
+        if takes_handle and name != "New":  # whatever is handed `t` can fail the test
+            return [Claim(scope.values(given[:1]), f"{name}({scope.values(given[1:])})", Strength.EXACT)]
+        return []
+
+    def _guard(self, site: Node, scope: Scope) -> list[Claim]:
+        """`if got != want { t.Errorf(...) }` asserts the opposite of its condition."""
+        condition, branch = site.field("condition"), site.field("consequence")
+        if not condition or not branch:
+            return []
+        statements = [s for c in branch.children for s in (c.children if c.kind == "statement_list" else [c])]
+        calls = [s.children[0] for s in statements if s.kind == "expression_statement"]
+        fails = any(_FAILS.fullmatch(self._on_handle(call)) for call in calls)
+        if not fails and (site.field("alternative") or not all(_LOGS.match(s.text) for s in statements)):
+            return []
+        start = site.field("initializer")
+        local = {name: value for _, name, value in self.variables(start)} if start else {}
+        scope = Scope({**scope.bindings, **local}, has_truthiness=False)
+        return [claim._replace(swallowed=not fails) for claim in scope.condition(condition, holds=False)]
+
+
+def _testify(name: str, given: list[Node], scope: Scope) -> list[Claim]:
+    if name in ("True", "False", "Assert"):
+        return scope.condition(given[0], holds=name != "False")
+    if _UNARY.fullmatch(name):
+        return [scope.about(given[0], "nil" if name in ("Nil", "NoError") else name, Strength.EXACT)]
+    if _SHAPE.fullmatch(name):
+        actual = given[-1] if name in ("IsType", "Implements") else given[0]
+        return [scope.about(actual, "!=nil" if name in ("Error", "NotNil") else name, Strength.SHAPE)]
+    if _PARTIAL.fullmatch(name):
+        return [Claim(scope.value(given[0]), f"{name}({scope.values(given[1:2])})", Strength.PARTIAL)]
+    if given[1:] and _EQUAL.fullmatch(name):
+        return [scope.equal(given[1], given[0])]
+    if given[2:] and name in ("InDelta", "InEpsilon"):
+        return [scope.equal(given[1], given[0], scope.number(given[2]))]
+    return [scope.compare(given[0], _BOUNDS[name], given[1])] if given[1:] and name in _BOUNDS else []
+
+
+def _is_test_file(path: PurePosixPath, versions: Sequence[bytes]) -> bool:
+    return path.stem.endswith("_test")
+
+
+def _comment_counts(comment: Node) -> bool:
+    return bool(_DIRECTIVE.match(comment.text) or _READS_ALL_COMMENTS.search(comment.tree.text))
+
+
+def _defined_names(tree: Tree) -> Iterator[str]:
+    kinds = ("function_declaration", "method_declaration", "type_spec", "field_declaration")
+    for node in tree.all(*kinds, "parameter_declaration", "const_spec", "var_spec"):
+        if not any(ancestor.kind == "block" for ancestor in node.ancestors):
+            yield from (name.text() for name in node.raw.field_children("name") if name.is_named())
+
+
+LANGUAGE: Language = TreeLanguage(("go",), _GoReader, _is_test_file, _comment_counts, _defined_names)

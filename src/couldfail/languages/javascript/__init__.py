@@ -1,0 +1,58 @@
+"""JavaScript and TypeScript, with or without JSX."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
+
+from couldfail.languages.base import Language
+from couldfail.languages.javascript.tests import ScriptReader
+from couldfail.languages.readable import TreeLanguage
+from couldfail.languages.trees import Node, Tree
+
+_TEST_NAME = re.compile(r".*\.(test|spec|cy|e2e|e2e-spec|test-d)")
+_MAYBE_TEST_NAME = re.compile(r"tests?|test[-_.].*|.*[-_](test|spec)|.*(Test|Spec)")
+_HAS_TESTS = re.compile(rb"^\s*(describe|it|test|suite|assert)(\.\w+)*\(", re.MULTILINE)
+# Pragmas, JSDoc that a compiler may check, and hints for bundlers.
+_DIRECTIVE = re.compile(
+    r"@(ts-|jsx|flow|noflow|\w+-environment|vite-|satisfies|template|import|deprecated|internal|overload)"
+    r"|@\w+\s*\{|^///\s*<|[#@]__\w+__|webpack[A-Z]|source(Mapping)?URL|^/\*\s*(globals?|eslint|::?)[\s-]"
+)
+_NAMED = (
+    *("function_declaration", "generator_function_declaration", "class_declaration", "method_definition"),
+    *("export_specifier", "pair", "shorthand_property_identifier", "shorthand_property_identifier_pattern"),
+    *("variable_declarator", "assignment_expression", "formal_parameters", "class_body"),
+)
+
+
+def _is_test_file(path: PurePosixPath, versions: Sequence[bytes]) -> bool:
+    if _TEST_NAME.fullmatch(path.stem):
+        return True
+    return bool(_MAYBE_TEST_NAME.fullmatch(path.stem)) and any(map(_HAS_TESTS.search, versions))
+
+
+def _comment_counts(comment: Node) -> bool:
+    return bool(_DIRECTIVE.search(comment.text))
+
+
+def _defined_names(tree: Tree) -> Iterator[str]:
+    for node in tree.all(*_NAMED):
+        match node.kind:
+            case "variable_declarator":
+                if not any(ancestor.kind == "statement_block" for ancestor in node.ancestors):
+                    yield node.word("name")
+            case "assignment_expression":
+                yield target.word("property") if (target := node.field("left")) else ""
+            case "formal_parameters":
+                yield from (re.split(r"[^\w$]", child.text.lstrip("."))[0] for child in node.children)
+            case "class_body":
+                yield from (member.word("name") or member.word("property") for member in node.children)
+            case _:
+                yield node.word("alias") or node.word("name") or node.word("key").strip('"') or node.text
+    types = r"\b(?:interface|enum|type|abstract class)\s+([\w$]+)\s*[<={e]"
+    yield from re.findall(types, tree.code)
+
+
+# A cast such as `<T>value` reads only as TypeScript, and a few old forms only as JavaScript.
+LANGUAGE: Language = TreeLanguage(
+    ("tsx", "typescript", "javascript"), ScriptReader, _is_test_file, _comment_counts, _defined_names
+)

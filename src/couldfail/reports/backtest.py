@@ -1,0 +1,44 @@
+"""A backtest for a person: a table of rules, then examples of each."""
+
+from collections.abc import Iterator
+
+import click
+
+from couldfail.pipeline.backtest import Backtest, RuleRecord, Tally
+from couldfail.reports.terminal import safe
+from couldfail.words import clip, count
+
+
+def render(report: Backtest) -> str:
+    """With colour codes, which `click.echo` strips where they are not wanted."""
+    headline = f"Replayed {count(report.replayed, 'commit')} by reading alone; nothing was run."
+    if not report.rules:
+        headline += " No rule would have fired." if report.replayed else " That says nothing about the rules."
+    blocks = [headline, "\n".join(_table(report))]
+    blocks += ["\n".join(_examples(record)) for record in report.rules]
+    blocks.append("\n".join(f"left out {o.commit[:12]}: {safe(clip(o.reason))}" for o in report.omitted))
+    return "\n\n".join(block for block in blocks if block)
+
+
+def _table(report: Backtest) -> Iterator[str]:
+    if not report.rules:
+        return
+    width = max(len("commits with"), *(len(record.rule) for record in report.rules))
+
+    def row(label: str, tally: Tally) -> str:
+        numbers = (tally.error, tally.warning, tally.note)
+        cells = (f"{number} ({number / report.replayed:.0%})" if number else "-" for number in numbers)
+        return label.ljust(width) + "".join(cell.rjust(13) for cell in cells)
+
+    titles = "".join(title.rjust(13) for title in ("error", "warning", "note"))
+    yield click.style("commits with".ljust(width) + titles, dim=True)
+    yield from (row(record.rule, record.commits) for record in report.rules)
+    yield click.style(row("any rule", report.commits), bold=True)
+
+
+def _examples(record: RuleRecord) -> Iterator[str]:
+    yield click.style(record.rule, bold=True)
+    for example in record.examples:
+        place = f" {example.path}:{example.line}" if example.path else ""
+        yield f"  {click.style(example.commit[:12], dim=True)} {safe(clip(example.subject, 80))}"
+        yield "    " + safe(clip(f"{example.level}{place}: {example.message}", 240))
