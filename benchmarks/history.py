@@ -25,6 +25,10 @@ TARGET_PERCENT = {Level.ERROR: 1, Level.WARNING: 10}
 ROBOTS = re.compile(r"\[bot\]|dependabot|pre-commit-ci|copilot", re.IGNORECASE)
 
 
+def name_of(clone: Path) -> str:
+    return clone.parent.name if clone.name in ("repo", ".git") else clone.name
+
+
 def open_clone(clone: Path, folder: Path) -> Repository:
     """Through a clone that borrows its objects, since the one given may be bare."""
     subprocess.run(
@@ -59,7 +63,7 @@ def main() -> int:
     options = parser.parse_args()
     rows, everything = [], []
     for clone in options.clones:
-        name = clone.parent.name if clone.name in ("repo", ".git") else clone.name
+        name = name_of(clone)
         results = []
         with tempfile.TemporaryDirectory(prefix="couldfail-history-") as folder:
             repository = open_clone(clone, Path(folder))

@@ -64,7 +64,7 @@ class Kinship:
     def is_rewrite(self, old: TestCase, new: TestCase) -> bool:
         """Renamed and edited at once."""
         if _overlap(old.names, new.names) < 0.3:
-            return False
+            return len(_values(old)) > 2 and _values(old) == _values(new)  # its function was renamed too
         calls = [
             {a.subject for a in test.assertions if _CALL_WITH_INPUT.search(a.subject)} for test in (old, new)
         ]

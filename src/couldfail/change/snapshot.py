@@ -13,6 +13,7 @@ CACHES = frozenset(
 )
 PACKAGES = "node_modules"
 SCRATCH_PREFIX = "couldfail-run-"  # TMPDIR may lie inside the work tree
+_SAME_AS_HEAD = ("diff-index", "--cached", "--quiet", "--ignore-submodules=none", "HEAD", "--")
 
 
 def is_litter(name: str) -> bool:
@@ -45,6 +46,9 @@ def take_snapshot(repository: Repository) -> tuple[str, list[str]]:
     for number, (details, path) in enumerate(rows):
         if details[2:].startswith(SUBMODULE) and os.path.exists(repository.root / path / ".git"):
             _note_edits_inside(repository, path, repository.private / f"submodule-{number}")
+    # Writing every tree again is slow, and needless when nothing is uncommitted.
+    if not edited and not untracked and repository.ask(*_SAME_AS_HEAD) is not None:
+        return repository.git("rev-parse", "HEAD^{tree}").decode().strip(), installed
     return repository.git("write-tree", "--missing-ok", isolated=True).decode().strip(), installed
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
 from couldfail.languages.base import Language
@@ -14,7 +14,7 @@ from couldfail.languages.trees import Node, Tree
 
 _TEST_NAME = re.compile(r"(?!TestMain$)(Test|Fuzz|Example)([^a-z].*)?")
 _DIRECTIVE = re.compile(r"//(go:|export |extern |line |\s*\+\w+)|/\*line |// Code generated|.*Deprecated:")
-_READS_ALL_COMMENTS = re.compile(r'"C"|\bfunc Example')  # cgo's preamble, and an example's output
+_METHOD = re.compile(r"(\w+(?:\.T\(\))?)\.(\w+)\(")
 _FAILS = re.compile(r"(Error|Fatal)f?|Fail(Now)?")
 _LOGS = re.compile(r"(\w+\.Logf?|(fmt|log)\.Print\w*)\(")
 _OUTPUT = re.compile(r"//\s*(Unordered o|O)utput:")
@@ -33,9 +33,14 @@ class _GoReader(Reader):
         """The names under which the file holds a `*testing.T`."""
         return {"t", *re.findall(r"(\w+) +\*?testing\.(?:TB?|F)\b", self.tree.code)}
 
+    @cached_property
+    def _may_assert(self) -> re.Pattern[str]:
+        """A quick test that most calls fail."""
+        return re.compile(rf"\b(?:{'|'.join(self.handles)}|assert|require|s|suite|T|Require|Assert)\b")
+
     def _on_handle(self, call: Node) -> str:
-        owner, name = callee(call)
-        return name if owner and (owner.text in self.handles or owner.text.endswith(".T()")) else ""
+        found = _METHOD.match(self.tree.code, call.start, call.end)
+        return found[2] if found and (found[1] in self.handles or found[1].endswith(".T()")) else ""
 
     def tests(self) -> Iterator[TestCase]:
         constraint = re.search(r"^//go:build +(.*\S)", self.tree.text, re.MULTILINE)
@@ -60,7 +65,7 @@ class _GoReader(Reader):
     ) -> Iterator[TestCase]:
         subtests: list[Node] = []
         own = []
-        for call in body.below("call_expression"):
+        for call in body.below("call_expression") if re.search(r"\b(Run|Skip)", body.code) else ():
             if any(subtest.contains(call) for subtest in subtests):
                 continue
             kinds = [given.kind for given in call.arguments] if callee(call)[1] == "Run" else []
@@ -100,7 +105,6 @@ class _GoReader(Reader):
     def claims(self, site: Node, scope: Scope) -> list[Claim]:
         if site.kind == "if_statement":
             return self._guard(site, scope)
-        (owner, name), given = callee(site), site.arguments
         if _FAILS.fullmatch(self._on_handle(site)):
             block = next(
                 a for a in site.ancestors if a.kind not in ("expression_statement", "statement_list")
@@ -110,6 +114,9 @@ class _GoReader(Reader):
             return (
                 [] if branch and branch.start == block.start else [Claim("unreachable", "", Strength.EXACT)]
             )
+        if not self._may_assert.search(site.code):
+            return []
+        (owner, name), given = callee(site), site.arguments
         takes_handle = bool(given) and (given[0].text in self.handles or given[0].text.endswith(".T()"))
         given = given[takes_handle:]
         if given and owner and re.fullmatch(r"assert|require|s|suite|\w+\.(Require|Assert)\(\)", owner.text):
@@ -157,8 +164,14 @@ def _is_test_file(path: PurePosixPath, versions: Sequence[bytes]) -> bool:
     return path.stem.endswith("_test")
 
 
+@lru_cache(maxsize=4)
+def _reads_all_comments(tree: Tree) -> bool:
+    """cgo compiles its preamble, and an example's output is its assertion."""
+    return '"C"' in tree.text or "func Example" in tree.text
+
+
 def _comment_counts(comment: Node) -> bool:
-    return bool(_DIRECTIVE.match(comment.text) or _READS_ALL_COMMENTS.search(comment.tree.text))
+    return bool(_DIRECTIVE.match(comment.text)) or _reads_all_comments(comment.tree)
 
 
 def _defined_names(tree: Tree) -> Iterator[str]:

@@ -122,8 +122,8 @@ class _JavaReader(Reader):
             else []
         )
 
-    def shown(self, site: Node) -> Node:
-        return [site, *_chain(site)][-1]
+    def shown(self, site: Node) -> tuple[int, str]:
+        return site.line, [site, *_chain(site)][-1].text
 
     def is_caught(self, site: Node, ancestor: Node) -> bool:
         body = ancestor.field("body") if ancestor.kind.startswith("try_") else None

@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -14,6 +15,9 @@ from couldfail.words import clip
 
 # A helper from another file is taken for an assertion when it has a name like these.
 CHECKS = re.compile(r"(?i)(assert|expect|check|verify|should|must|require)\w+")
+_PLAIN_CALL = re.compile(r"(?:this\.)?([\w$]+)\s*[(<]")
+_STORE = re.compile(r"(?<![\w$])([\w$]++)(?=(?:\s*:[^=;\n)]+|(?:, *\w+)*)\s*(?:[-+*/|&:]?=(?![=>])|\+\+|--))")
+_SHARED = re.compile(r"(?:&|\bmut |\+\+|--)([\w$]+)")
 _MOST_DEPTH = 4
 
 
@@ -58,8 +62,9 @@ class Reader(ABC):
         return False
 
     def helper_name(self, site: Node) -> str:
-        owner, name = callee(site)
-        return name if not owner or owner.text == "this" else ""
+        found = _PLAIN_CALL.match(self.tree.code, site.start, site.end)
+        # A longer expression may start with the same call.
+        return found[1] if found and found[1] in self.definitions and callee(site)[1] == found[1] else ""
 
     @cached_property
     def definitions(self) -> dict[str, list[Definition]]:
@@ -72,7 +77,9 @@ class Reader(ABC):
         return found
 
     def lookup(self, name: str, at: Node) -> Definition | None:
-        visible = [found for found in self.definitions.get(name, ()) if found.scope.contains(at)]
+        if name not in self.definitions:
+            return None
+        visible = [found for found in self.definitions[name] if found.scope.contains(at)]
         return max(visible, key=lambda found: (found.scope.start, found.value.end <= at.start), default=None)
 
     def resolve(self, node: Node) -> Node:
@@ -119,8 +126,8 @@ class Reader(ABC):
         self, body: Node, without: Sequence[Node], calling: tuple[str, ...]
     ) -> Iterator[Assertion]:
         scope = Scope(self._bindings(body), has_truthiness=self.has_truthiness)
-        may_swallow = re.search(r"\b(try|catch_unwind|false|return)\b", body.code)
-        for site in body.below(*self.sites):
+        may_swallow = re.search(r"\b(try|catch_unwind|if\s*\(?false|return)\b", body.code)
+        for site in sorted(body.below(*self.sites), key=lambda node: (node.start, node.end)):
             if any(part.contains(site) for part in without):
                 continue
             name = self.helper_name(site)
@@ -137,24 +144,23 @@ class Reader(ABC):
             yield from found
 
     def _assertion(self, site: Node, claim: Claim) -> Assertion:
-        shown = self.shown(site)
-        text = shown.text.partition("\n")[0] if shown.kind == "if_statement" else shown.text
-        return Assertion(shown.line, clip(text), *claim)
+        line, text = self.shown(site)
+        return Assertion(line, clip(text), *claim)
 
-    def shown(self, site: Node) -> Node:
-        """The whole of the assertion that starts at a site."""
-        return site
+    def shown(self, site: Node) -> tuple[int, str]:
+        """The line and the text by which a person would know the assertion at a site."""
+        return site.line, site.text.partition(" {\n")[0] if site.kind == "if_statement" else site.text
 
     def _bindings(self, body: Node) -> dict[str, Node]:
-        found = {}
-        for _, name, value in self.variables(body):
-            word = re.escape(name)
-            stores = rf"\b{word}\b(?:\s*:[^=;\n)]+|(?:, *\w+)*)\s*(?:[-+*/|&:]?=(?![=>])|\+\+|--)"
-            is_shared = re.search(rf"(?:&|\bmut |\+\+|--){word}\b", body.code)
-            is_value = is_scalar(value.plain) or value.text.endswith(")")
-            if is_value and not is_shared and len(re.findall(stores, body.code)) == 1:
-                found[name] = value
-        return found
+        stores = Counter(_STORE.findall(body.code))
+        shared = set(_SHARED.findall(body.code))
+        return {
+            name: value
+            for _, name, value in self.variables(body)
+            if stores[name] == 1
+            and name not in shared
+            and (value.text.endswith(")") or is_scalar(value.plain))
+        }
 
     def _is_swallowed(self, site: Node, body: Node) -> bool:
         for ancestor in site.ancestors:

@@ -66,6 +66,11 @@ _ATTRIBUTES: dict[str, _Forms] = {
         "mutation": r"(?:[\w.]+\.)?DoNotMutate\b",
     },
 }
+# Every form holds one of these, and most files none, which saves parsing them.
+_HINT = re.compile(
+    rb"no(?:qa|s[eo]|insp|lint|flow|pmd|_cov)|ignore|disable|pragma|skip|off\b|lgtm|codeql|pyr[ei]|mypy|[sj][lh]int"
+    rb"|@ts-|\$flow|_excl_|suppress|allow *\(|#!?\[.*expect|tarpaulin|generated|excludefrom|mutate"
+)
 _GRAMMARS = {
     **dict.fromkeys((".py", ".pyi"), "python"),
     **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs", ".tsx"), "tsx"),
@@ -81,6 +86,7 @@ _NODES = {
 _PYTHON_TOKENS = rb"""(?sx) (\#[^\r\n]*)
     | \"\"\"(?:[^"\\]+|\\.|"(?!""))*+\"\"\" | '''(?:[^'\\]+|\\.|'(?!''))*+'''
     | "(?:[^"\\\n]+|\\\r\n|\\.)*+" | '(?:[^'\\\n]+|\\\r\n|\\.)*+'"""
+_NAMES_CODES = r"[\[(=]|(?i:noqa|nolint):|-disable\S* +[\w@]"
 # One letter for each byte, so that the parser's offsets are byte offsets.
 _ASCII = bytes(range(128)) + b"x" * 128
 
@@ -135,9 +141,9 @@ def _is_narrowed(one: Suppression, other: Suppression) -> bool:
     if one.code != other.code or one.kind != other.kind:
         return False
     now, was = _words(one.text), _words(other.text)
-    was_blanket = not re.search(r"[\[(=]|(?i:noqa|nolint):|-disable\S* +[\w@]", other.text)
-    is_blanket = not re.search(r"[\[(=]|(?i:noqa|nolint):|-disable\S* +[\w@]", one.text)
-    return now[: len(was)] == was if was_blanket else not is_blanket and set(now) <= set(was)
+    if not re.search(_NAMES_CODES, other.text):
+        return now[: len(was)] == was
+    return bool(re.search(_NAMES_CODES, one.text)) and set(now) <= set(was)
 
 
 @lru_cache(maxsize=256)
@@ -145,6 +151,8 @@ def _find(grammar: str, data: bytes) -> tuple[Suppression, ...]:
     family = "javascript" if grammar in ("tsx", "typescript") else grammar
     comments, attributes = list(_COMMENTS[family].items()), list(_ATTRIBUTES.get(family, {}).items())
     comments += _ANYWHERE.items()
+    if not _HINT.search(data.lower()):
+        return ()
     found = []
     for start, end in _python_comments(data) if grammar == "python" else _nodes(grammar, data):
         text = " ".join(data[start:end].decode(errors="replace").split())

@@ -131,6 +131,11 @@ class Tree:
             lambda text: (text.replace("'", '"') if self.is_script else text).translate(_HIDE)
         )
 
+    @property
+    def bare(self) -> str:
+        """The tokens, run together, without those that may be optional."""
+        return "".join(self._quoted.replace(",", "").replace(";", "").split())
+
     @cached_property
     def code(self) -> str:
         return self._masked(lambda text: '"' * len(text))
@@ -163,7 +168,7 @@ def same_meaning(old: bytes, new: bytes, grammars: tuple[str, ...], counts: Call
     before, after = parse(old, *grammars), parse(new, *grammars)
     if not before or not after or "\ufffd" in before.text + after.text:
         return False
-    if before.root.plain != after.root.plain or _directives(before, counts) != _directives(after, counts):
+    if _directives(before, counts) != _directives(after, counts):
         return False
     pending = [(before.root.raw, after.root.raw)]
     for one, other in pending:
@@ -175,7 +180,8 @@ def same_meaning(old: bytes, new: bytes, grammars: tuple[str, ...], counts: Call
         if not left or len(left) != len(right) or one.kind() in (*before.string_kinds, "jsx_element"):
             return False
         pending += zip(left, right, strict=True)
-    return True
+    # A grammar may hide a token from its tree.
+    return before.bare == after.bare
 
 
 def _is_requoted(one: SgNode, other: SgNode) -> bool:

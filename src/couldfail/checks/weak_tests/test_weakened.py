@@ -10,6 +10,8 @@ from couldfail.checks.base import Inquiry
 from couldfail.checks.weak_tests.subjects import sources_defining
 from couldfail.lab.experiments import only
 from couldfail.languages import language_of
+from couldfail.languages.base import Measurable
+from couldfail.languages.base import Measurable
 from couldfail.languages.compare import Edits
 from couldfail.model import Finding, Level, Location
 from couldfail.mutation.plan import Mutant, mutants_of
@@ -88,7 +90,7 @@ def _mutants(inquiry: Inquiry, suspects: list[TestResult]) -> Iterator[Mutant]:
             names |= test.names if test.name in functions else set()
     for version, outline in sources_defining(change, names):
         language = language_of(version.path)
-        assert language
+        assert isinstance(language, Measurable)
         inside = [statement for statement in outline.statements if statement.function]
         yield from mutants_of(version, language, Edits(inside, outline.functions))
 

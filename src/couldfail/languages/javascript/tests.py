@@ -16,6 +16,7 @@ _MARKS = r"only|skip|todo|fixme|fail(?:s|ing)?|skipIf|runIf|each|for|concurrent|
 _OPENER = re.compile(
     rf"(?:t\.(?=test)|test\.(?=describe))?([xf]?)(it|test|specify|describe|suite|context)((?:\.(?:{_MARKS}))*)"
 )
+_MAY_OPEN = re.compile(r"\(|(t\.|[xf])?(it|test|specify|describe|suite|context)\b")
 _SKIPPING = frozenset({"skip", "todo", "fixme", "fail", "fails", "failing"})
 _FAILS_AGAIN = re.compile(r"\b(throw|expect|assert|fail|reject|push)\b|\b(done|cb|callback|next)\(\s*\w")
 
@@ -61,7 +62,7 @@ class ScriptReader(Reader):
 
     def _block(self, call: Node) -> _Block | None:
         function = call.field("function")
-        if not function or not re.search(r"(?i)it|test|specify|describe|suite|context", function.code[:80]):
+        if not function or not (_MAY_OPEN.match(function.code) or function.text in self.definitions):
             return None
         spelling, marks, is_chosen = self._opener(function)
         opener, given = _OPENER.fullmatch(spelling), call.arguments
@@ -178,8 +179,11 @@ class ScriptReader(Reader):
     def claims(self, site: Node, scope: Scope) -> list[Claim]:
         return assertions.claims(site, scope)
 
-    def shown(self, site: Node) -> Node:
-        return site if callee(site)[0] else assertions.chain(site)[1]
+    def shown(self, site: Node) -> tuple[int, str]:
+        owner, name = callee(site)
+        if owner and name == "expect" and (given := site.field("arguments")):  # one link of a request
+            return given.line, f".expect{given.text}"
+        return site.line, assertions.chain(site)[1].text
 
     def is_caught(self, site: Node, ancestor: Node) -> bool:
         body, handler = ancestor.field("body"), ancestor.field("handler")
