@@ -28,6 +28,8 @@ CHECKS = (
     Check("weak-tests", "trying the new and weakened tests", runs_code=False),
     Check("coverage", "reading coverage", runs_code=True, needs_green=True),
     Check("mutants", "running mutants", runs_code=True, needs_green=True),
+    Check("gates", "reading scripts, workflows and settings", runs_code=False),
+    Check("linters", "running the linters", runs_code=True, needs_green=True),
     Check("ratchet", "counting tests, skips and suppressions", runs_code=False),
     Check("unchecked", "listing what was not measured", runs_code=False),
 )

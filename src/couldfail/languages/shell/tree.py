@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -109,14 +110,14 @@ class Function:
 Node = Command | Pipeline | Chain | Block | If | Loop | Case | Function
 
 
-def parts_of(node: Node) -> list[tuple[Node, tuple[Context, ...]]]:
+def parts_of(node: Node) -> Sequence[tuple[Node, tuple[Context, ...]]]:
     """A node's children, each with the context that the node gives it."""
     match node:
         case Command():
-            inner: list[Node] = [node.inner.body] if node.inner else []
-            return [(part, ("substitution",)) for part in node.substitutions] + [
-                (part, ("nested",)) for part in inner
+            parts: list[tuple[Node, tuple[Context, ...]]] = [
+                (part, ("substitution",)) for part in node.substitutions
             ]
+            return [*parts, (node.inner.body, ("nested",))] if node.inner else parts
         case Pipeline():
             piped: tuple[Context, ...] = ("pipeline",) if len(node.parts) > 1 else ()
             return [(part, (*piped, "negated") if node.negated else piped) for part in node.parts]

@@ -1,0 +1,118 @@
+"""Works out which linters the base configures, and which changed files each would look at."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from couldfail.change.files import ChangedFile
+from couldfail.change.roles import Role
+from couldfail.checks.base import Inquiry
+from couldfail.checks.gates import lint_settings
+from couldfail.checks.gates.lint_settings import Setting
+from couldfail.checks.gates.loosening import applies, is_exclusion
+from couldfail.checks.gates.readers import reader_of
+from couldfail.checks.gates.selection import covers, options, selection
+from couldfail.checks.gates.steps import Gates, Step
+from couldfail.checks.gates.units import within
+from couldfail.checks.linters.table import LINTERS, Linter
+
+
+@dataclass
+class Setup:
+    """How one side of the change runs a linter in one folder."""
+
+    linter: Linter
+    gates: Gates
+    folder: str
+
+    @property
+    def settings(self) -> list[Setting]:
+        paths = [within(self.folder, home) for home in self.linter.homes]
+        found = (setting for path in paths for setting in lint_settings.read(path, self.gates.text(path)))
+        return [setting for setting in found if setting.tool == self.linter.name]
+
+    @property
+    def steps(self) -> list[Step]:
+        steps = (step for entry in self.gates.entries.values() for step in entry.live)
+        return [step for step in steps if step.tool.name == self.linter.name and step.folder == self.folder]
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        """Those of the project's own command that decide what is reported."""
+        carried, flags = self.linter.carried.split(), []
+        for flag, value in options(self.steps[0].tool.args) if self.steps else ():
+            if any(re.fullmatch(pattern, f"{flag}=") for pattern in carried if pattern.endswith("=")):
+                flags += [flag, value] if "$" not in value else []
+            elif any(re.fullmatch(pattern, flag) for pattern in carried):
+                flags.append(flag)
+        return tuple(flags)
+
+    def sees(self, files: list[ChangedFile]) -> list[ChangedFile]:
+        """Naming a file overrides a tool's own choice of files, so that choice is made here."""
+        settings, steps = self.settings, self.steps
+        settings += [
+            s for step in steps[:1] for s in lint_settings.of_arguments(step.tool.name, step.tool.args)
+        ]
+        exclusions = [setting for setting in settings if is_exclusion(setting)]
+        scope = [s.value if s.key in ("files", "include") else "*" + s.value.replace(".", "/") + "*"
+                 for s in settings if s.key in self.linter.scope_keys]  # fmt: skip
+        chosen = [
+            selection(step, [file.path for file in files] + list(self.gates.paths)).files for step in steps
+        ]
+        seen = []
+        for file in files:
+            if chosen and None not in chosen:
+                is_in = any(file.path in (paths or ()) for paths in chosen)
+            elif scope:
+                is_in = any(covers(within(self.folder, place), file.path) for place in scope)
+            else:  # with nothing to go by, tests are linted but not held to types
+                is_in = self.linter.kind == "lint" or file.role is Role.SOURCE
+            if is_in and not any(applies(setting, file.path) for setting in exclusions):
+                seen.append(file)
+        return seen
+
+
+@dataclass
+class Job:
+    program: Path
+    old: Setup
+    new: Setup
+    files: list[ChangedFile]
+
+
+def find(inquiry: Inquiry) -> Iterator[Job]:
+    change = inquiry.change
+    old, new = Gates(change, "old"), Gates(change, "new")
+    edited = [f for f in change.files if f.new and f.new.is_regular and f.role in (Role.SOURCE, Role.TEST)]
+    for linter in LINTERS:
+        files = [file for file in edited if file.path.endswith(linter.suffixes)]
+        if not files or not (program := _program(inquiry, linter)):
+            continue
+        by_folder: dict[str, list[ChangedFile]] = {}
+        for file in files:
+            folders = [within("", str(parent)) for parent in PurePosixPath(file.path).parents]
+            home = next((folder for folder in folders if Setup(linter, old, folder).settings), None)
+            if home is not None or (_is_named(old, linter) and Setup(linter, old, "").steps):
+                by_folder.setdefault(home or "", []).append(file)
+        for folder, group in by_folder.items():
+            setup = Setup(linter, old, folder)
+            if seen := setup.sees(group):
+                yield Job(program, setup, Setup(linter, new, folder), seen)
+
+
+def _is_named(gates: Gates, linter: Linter) -> bool:
+    """Whether a script may run it. This spares parsing them all for a project without linters."""
+    near = (path for path in gates.paths if "/" not in path or path.startswith(".git"))
+    return any(linter.name in gates.text(path) for path in near if reader_of(path))
+
+
+def _program(inquiry: Inquiry, linter: Linter) -> Path | None:
+    """Only the project's own will do: another version has other rules, and cannot see its libraries."""
+    own = Path(inquiry.lab.runner.environment().python).parent
+    if linter.needs and not shutil.which(linter.needs, path=f"{own}{os.pathsep}{os.environ.get('PATH', '')}"):
+        return None
+    places = (own / linter.name, inquiry.change.root / "node_modules" / ".bin" / linter.name)
+    return next((place for place in places if os.access(place, os.X_OK)), None)
