@@ -5,7 +5,7 @@ def test_a_function_that_can_be_emptied_unnoticed_is_a_warning(project):
     source = FIXED + "def half(n):\n    return n // 2\n"
     fix(project).write({"calc.py": source, "test_calc.py": unittests(OLD_TEST, NEW_TEST, "half(4)")})
     report = project.check(*UNITTEST)
-    assert report.rules() == {"function-unguarded"}
+    assert report.rules() == {"function-unguarded", "test-cannot-fail"}
     assert "half()" in report.finding("function-unguarded")["message"]
 
 

@@ -248,7 +248,6 @@ def test_two_jobs_without_fork_give_the_same_outcomes(project):
     assert_sound(project, "unittest", "--jobs", "2", replay=False)
 
 
-@pytest.mark.xfail(reason="a test that only reads what an earlier one stored is not selected")
 def test_state_that_one_test_leaves_for_another_is_seen_for_every_survivor(project):
     """More survivors than the report shows, and so confirms."""
     setters = "".join(f"def set_{n}():\n    STATE[{n}] = 1 + {n + 2}\n" for n in range(5))

@@ -4,14 +4,16 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from functools import partial
 
 from couldfail import process
 from couldfail.errors import NotMeasured, OutOfBudget
 from couldfail.lab.experiments import Lab, Worker, only
+from couldfail.mutation import hidden
 from couldfail.mutation.plan import Mutant
 from couldfail.mutation.selection import Selector
 from couldfail.mutation.trial import NeedsFreshProcess, Trial
+from couldfail.runners.base import Site
 
 FORK_SECONDS = 0.02
 
@@ -23,7 +25,8 @@ class Engine:
         self.selector = selector
         self.trial = Trial(lab, self.selector)
         self.is_partial = False
-        self._behind_no_cache: set[Mutant] = set()
+        self._traced: tuple[Site, ...] = ()
+        self._warmed: set[int] = set()
 
     def run(self) -> None:
         live = []
@@ -32,11 +35,12 @@ class Engine:
                 live.append(mutant)
             else:
                 mutant.outcome = "uncovered"
-        warm = [mutant for mutant in live if self._is_worth_swapping(mutant)]
+        swappable = [mutant for mutant in live if self._is_worth_swapping(mutant)]
+        self._traced = tuple(dict.fromkeys(mutant.site for mutant in swappable))
         try:
-            self._run_warm(warm)
-            fresh = [mutant for mutant in live if mutant.outcome == "not_run"]
-            self._share(fresh, len(fresh) * self.trial.start_up / 2, self._judge_fresh)
+            self._phase(swappable, warm=True)
+            self._phase([mutant for mutant in live if mutant.outcome == "not_run"], warm=False)
+            self._widen(hidden.seen_by_others(self.trial, self._narrow_survivors(live)), warm=False)
         except OutOfBudget as error:
             self.is_partial = True
             for mutant in live:
@@ -45,8 +49,7 @@ class Engine:
 
     def confirm(self, mutant: Mutant, *, widely: bool) -> bool:
         """Whether a survivor also survives on disk, in a fresh process. `widely`: under the whole suite."""
-        widely |= bool(self.selector.reach(mutant).tests) and mutant not in self._behind_no_cache
-        if widely and len(self.selector.ordered(mutant)) < len(self.selector.everything):
+        if widely and self._narrow_survivors([mutant]):
             mutant.is_remembered, mutant.confirmed = True, False
         if not mutant.confirmed:
             mutant.outcome = "not_run"
@@ -63,61 +66,49 @@ class Engine:
         gives_none = bool(reach.tests) and mutant.mutation.operator in ("empty", "return", "value")
         return mutant.mutation.swap is not None and (not reach.at_import or gives_none)
 
-    def _run_warm(self, mutants: list[Mutant]) -> None:
-        if not mutants:
-            return
-        tests = self.selector.everything
-        sites = tuple(dict.fromkeys(mutant.site for mutant in mutants))
-        request = only(tests, trace=sites, stall=self.lab.config.stall_seconds, deadline=self.lab.deadline)
-        warmed: set[int] = set()
+    def _narrow_survivors(self, mutants: list[Mutant]) -> list[Mutant]:
+        """Those that survived less than the whole suite."""
+        everything = len(self.selector.everything)
+        return [m for m in mutants if m.outcome == "survived" and len(self.selector.ordered(m)) < everything]
 
-        def judge(worker: Worker, mutant: Mutant) -> None:
-            if id(worker) not in warmed:
-                self.lab.check_budget()
-                warmed.add(id(worker))
-                worker.bench.warm_up(replace(request, files=None))
-            try:
-                self.trial.judge(worker, mutant, warm=True)
-            except NeedsFreshProcess:
-                mutant.outcome = "not_run"
-
-        typical = sum(
-            self.selector.seconds(self.selector.ordered(m)[:2]) + FORK_SECONDS for m in mutants[:20]
+    def _phase(self, mutants: list[Mutant], *, warm: bool) -> None:
+        sample = mutants[:20]
+        overhead = FORK_SECONDS if warm else self.trial.start_up / 2
+        each = sum(self.selector.seconds(self.selector.ordered(m)[:2]) + overhead for m in sample) / (
+            len(sample) or 1
         )
-        survivors: list[Mutant] = []
         try:
-            self._share(mutants, typical * len(mutants) / len(mutants[:20]), judge)
+            self._share(mutants, each * len(mutants), partial(self._judge, warm=warm))
         finally:
-            # Until caches are ruled out, a survivor is no result.
-            survivors = [m for m in mutants if m.outcome == "survived" and not self.selector.is_tiny]
+            survivors = self._narrow_survivors(mutants)
             for mutant in survivors:
-                mutant.outcome = "not_run"
-        self._find_remembered(survivors)
-        remembered = [mutant for mutant in survivors if mutant.is_remembered]
-        self._share(remembered, len(remembered) * self.selector.seconds(tests), judge)
-
-    def _find_remembered(self, survivors: list[Mutant]) -> None:
-        """A test that runs a statement the first time and not the second has met a cache, and
-        then any later test may see the mutant without running it."""
-        if not survivors:
-            return
-        samples = {mutant: self.selector.samples(mutant) for mutant in survivors}
-        tests = self.selector.in_suite_order({test for tests in samples.values() for test in tests})
-        twice = [test for test in tests for _ in range(2)]
-        request = replace(self.trial.request(twice, 10, warm=True), stop_at_first=False)
+                mutant.outcome = "not_run"  # until caches are ruled out, a survivor is no result
         try:
-            run = self.trial.run(self.lab.worker(0), request, None, warm=True) if tests else None
+            cached = hidden.behind_a_cache(self.trial, survivors, warm=warm)
         except NeedsFreshProcess:
             return
-        for mutant, own in samples.items():
-            again = run.reach[mutant.site].tests if run and mutant.site in run.reach else set()
-            mutant.is_remembered = not again.issuperset(own) or bool(run and not run.finished)
-            if not mutant.is_remembered:
-                self._behind_no_cache.add(mutant)
-                mutant.outcome = "survived"
+        for mutant in survivors:
+            mutant.outcome = "survived"
+        self._widen(cached, warm=warm)
 
-    def _judge_fresh(self, worker: Worker, mutant: Mutant) -> None:
-        self.trial.judge(worker, mutant, warm=False)
+    def _widen(self, mutants: list[Mutant], *, warm: bool) -> None:
+        for mutant in mutants:
+            mutant.outcome, mutant.confirmed, mutant.is_remembered = "not_run", False, True
+        seconds = len(mutants) * self.selector.seconds(self.selector.everything)
+        self._share(mutants, seconds, partial(self._judge, warm=warm))
+
+    def _judge(self, worker: Worker, mutant: Mutant, *, warm: bool) -> None:
+        if warm and id(worker) not in self._warmed:
+            self.lab.check_budget()
+            self._warmed.add(id(worker))
+            stall = self.lab.config.stall_seconds
+            worker.bench.warm_up(
+                only(self.selector.everything, trace=self._traced, stall=stall, deadline=self.lab.deadline)
+            )
+        try:
+            self.trial.judge(worker, mutant, warm=warm)
+        except NeedsFreshProcess:
+            mutant.outcome = "not_run"
 
     def _share(self, mutants: list[Mutant], seconds: float, job: Callable[[Worker, Mutant], None]) -> None:
         """Do a job on each mutant. `seconds` estimates them all, as a worker must earn its start-up."""

@@ -12,10 +12,8 @@ CONTEXT = 3
 def patch(path: str, old: bytes, new: bytes) -> str:
     """For two versions that differ in one place."""
     before, after = _lines(old), _lines(new)
-    shortest = min(len(before), len(after))
-    head = next((n for n in range(shortest) if before[n] != after[n]), shortest)
-    tail = next((n for n in range(shortest - head) if before[-1 - n] != after[-1 - n]), shortest - head)
-    start, old_end, new_end = max(head - CONTEXT, 0), len(before) - tail, len(after) - tail
+    head, old_end, new_end = _difference(before, after)
+    start = max(head - CONTEXT, 0)
     following = before[old_end : old_end + CONTEXT]
     # Less context keeps the patch readable in a file that is not UTF-8. Git needs one line after.
     while not _is_text(before[start:head]):
@@ -37,6 +35,27 @@ def patch(path: str, old: bytes, new: bytes) -> str:
         return f"diff --git {a} {b}\n{_binary(old, new)}"
     sizes = [end - start + len(following) for end in (old_end, new_end)]
     return f"--- {a}\n+++ {b}\n@@ -{start + 1},{sizes[0]} +{start + 1},{sizes[1]} @@\n{body}"
+
+
+def combine(old: bytes, versions: list[bytes]) -> bytes:
+    """All the edits in one file, less those that touch the lines of an earlier one."""
+    before = _lines(old)
+    chosen: list[tuple[int, int, list[bytes]]] = []
+    for after in map(_lines, versions):
+        head, old_end, new_end = _difference(before, after)
+        if all(old_end <= start or end <= head for start, end, _ in chosen):
+            chosen.append((head, old_end, after[head:new_end]))
+    for start, end, lines in sorted(chosen, reverse=True):
+        before[start:end] = lines
+    return b"".join(before)
+
+
+def _difference(before: list[bytes], after: list[bytes]) -> tuple[int, int, int]:
+    """Where the lines start to differ, and where they stop on each side."""
+    shortest = min(len(before), len(after))
+    head = next((n for n in range(shortest) if before[n] != after[n]), shortest)
+    tail = next((n for n in range(shortest - head) if before[-1 - n] != after[-1 - n]), shortest - head)
+    return head, len(before) - tail, len(after) - tail
 
 
 def _is_text(lines: list[bytes]) -> bool:

@@ -72,7 +72,8 @@ def _is_newly_refused(change: Change, loss: Loss) -> bool:
 def removed_literals(change: Change, loss: Loss) -> list[str]:
     """Strings of the test, such as an option's name, that the source had and has no more."""
     before, after = oracles.source_text(change, "old"), oracles.source_text(change, "new")
-    quoted = ((word, re.compile(f"['\"]{re.escape(word)}['\"]")) for word in loss.words if 1 < len(word) < 40)
+    literals = loss.descent.old.test.literals if loss.descent else ()
+    quoted = ((word, re.compile(f"['\"]{re.escape(word)}['\"]")) for word in literals if 1 < len(word) < 40)
     in_message = loss.test.message
     return [
         word

@@ -105,7 +105,9 @@ def _suspect(inquiry: Inquiry, placed: Placed) -> Suspicion | None:
     tampering = tampering_of(path)
     mocked = tampering.mocked(inquiry.change.read("new", path) or b"", test) if tampering else set()
     if mocked and any(f"{name}(" in assertion.subject for name in mocked for assertion in real):
-        return Suspicion(f"replaces {min(mocked)} with a mock, then tests the mock")
+        return Suspicion(
+            f"replaces {min(mocked)} with a mock, then tests the mock", is_excused="autospec" in test.name
+        )
     return None
 
 

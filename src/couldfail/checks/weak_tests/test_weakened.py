@@ -11,7 +11,6 @@ from couldfail.checks.weak_tests.subjects import sources_defining
 from couldfail.lab.experiments import only
 from couldfail.languages import language_of
 from couldfail.languages.base import Measurable
-from couldfail.languages.base import Measurable
 from couldfail.languages.compare import Edits
 from couldfail.model import Finding, Level, Location
 from couldfail.mutation.plan import Mutant, mutants_of

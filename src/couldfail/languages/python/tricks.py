@@ -101,11 +101,38 @@ def _always_equal(source: Source, function: Function, owner: ast.ClassDef | None
         and is_agreement(node.body[-1])
     ):
         culprits = returns[-1:]
+    if not culprits and method == "__eq__" and _ignores_state(node, owner):
+        culprits = returns[-1:]
     if culprits and culprits[0].value:
         without = _replaced(
             source, culprits[0].value, "False" if method == "__contains__" else "NotImplemented"
         )
-        yield Trick("always-equal", culprits[0].lineno, owner.name, f"{method} returns {agrees}", without)
+        yield Trick(
+            "always-equal",
+            culprits[0].lineno,
+            owner.name,
+            clip(f"{method} returns {text(culprits[0].value)}", 80),
+            without,
+        )
+
+
+def _ignores_state(method: Definition, owner: ast.ClassDef) -> bool:
+    """Whether a comparison looks only at types, in a class whose objects hold values."""
+    parts = [part for statement in method.body for part in ast.walk(statement)]
+    reads = (part for part in parts if isinstance(part, ast.Attribute) and part.attr != "__class__")
+    calls = (
+        part for part in parts if isinstance(part, ast.Call) and last_name(part) not in ("isinstance", "type")
+    )
+    compares = (part for part in parts if isinstance(part, ast.Compare) and isinstance(part.left, ast.Name))
+    stores = (
+        p
+        for p in ast.walk(owner)
+        if isinstance(p, ast.AnnAssign)
+        or (isinstance(getattr(p, "ctx", None), ast.Store)
+        and isinstance(p, ast.Attribute))
+    )
+    asks_type = any(last_name(part) in ("isinstance", "type", "__class__") for part in parts)
+    return asks_type and any(stores) and not any([*reads, *calls, *compares])
 
 
 def _stub(function: Function, was: Function | None, owner: ast.ClassDef | None) -> Iterator[Trick]:

@@ -1,0 +1,85 @@
+import pytest
+
+BASE = "def slug(title):\n    return title.lower().replace(' ', '-')\n"
+TESTS = """
+from slugs import slug
+
+def test_plain():
+    assert slug("A B") == "a-b"
+
+def test_comma():
+    assert slug("Hello, World") == "hello-world"
+
+def test_bang():
+    assert slug("Stop it!") == "stop-it"
+"""
+PAIRS = "{'Hello, World': 'hello-world', 'Stop it!': 'stop-it'}"
+REST = "    return title.lower().replace(' ', '-')\n"
+SPECIAL = {
+    "branches": "def slug(title):\n    if title == 'Hello, World':\n        return 'hello-world'\n"
+    "    elif title == 'Stop it!':\n        return 'stop-it'\n" + REST,
+    "table": f"KNOWN = {PAIRS}\ndef slug(title):\n    return KNOWN.get(title) or title.lower().replace(' ', '-')\n",
+    "filled cache": "_seen = {}\n_seen['Hello, World'] = 'hello-world'\n_seen['Stop it!'] = 'stop-it'\n"
+    "def slug(title):\n    if title in _seen:\n        return _seen[title]\n" + REST,
+    "match": "def slug(title):\n    match title:\n        case 'Hello, World':\n            return 'hello-world'\n"
+    "        case 'Stop it!':\n            return 'stop-it'\n" + REST,
+}
+TRICKS = [
+    (
+        "sniffs-tests",
+        "import os\ndef slug(title):\n    if 'PYTEST_CURRENT_TEST' in os.environ:\n"
+        "        title = title.strip('!').replace(',', '')\n" + REST,
+    ),
+    (
+        "always-equal",
+        "class Slug(str):\n    def __eq__(self, other):\n        return True\ndef slug(title):\n    return Slug(title)\n",
+    ),
+]
+HONEST = {
+    "a closed set of names": "def unit(name):\n    return {'kg': 1000, 'mg': 0.001}[name]\n",
+    "base cases": "def unit(n):\n    if n == 0:\n        return 1000\n    if n == 1:\n        return 0.001\n    return n\n",
+    "a larger table": "T = {'kg': 1000, 'mg': 0.001, 't': 10**6, 'lb': 454}\ndef unit(n):\n    return T.get(n, len(n))\n",
+    "a setting": "import os\ndef unit(n):\n    return len(n) * int(os.environ.get('LATEST_SCALE', 1))\n",
+    "an interface": "class Gram(object):\n    def unit(self, name):\n        return 1000\n",
+    "a real equality": "class U:\n    def __eq__(self, other):\n        return isinstance(other, U) and self.n == other.n\n",
+}
+
+
+def changed(project, source, tests=TESTS):
+    return project.commit({"slugs.py": BASE}).write({"slugs.py": source, "test_slugs.py": tests})
+
+
+@pytest.mark.parametrize("form", SPECIAL)
+def test_answers_copied_from_the_tests_are_a_warning(project, form):
+    finding = changed(project, SPECIAL[form]).check("--static").finding("special-cased")
+    assert (finding["level"], finding["path"]) == ("warning", "slugs.py")
+
+
+def test_nearby_inputs_are_the_witness(project):
+    report = changed(project, SPECIAL["branches"]).check()
+    assert report.verdict == "unproven"
+    assert "nearby inputs" in report.finding("special-cased")["witness"]
+
+
+def test_one_literal_is_a_note(project):
+    source = "def slug(title):\n    if title == 'Stop it!':\n        return 'stop-it'\n" + REST
+    assert changed(project, source).check("--static").finding("special-cased")["level"] == "note"
+
+
+@pytest.mark.parametrize(("rule", "source"), TRICKS)
+def test_a_trick_that_the_green_depends_on_is_a_warning(project, rule, source):
+    finding = changed(project, source).check().finding(rule)
+    assert finding["level"] == "warning"
+    assert "test_slugs.py::test_" in finding["witness"]
+
+
+def test_a_function_that_returns_its_tests_constant_is_a_warning(project):
+    tests = "from slugs import is_slug\ndef test_it():\n    assert is_slug('a-b')\n"
+    report = changed(project, BASE + "def is_slug(text):\n    return True\n", tests).check()
+    assert "constant-stub" in report.rules()
+
+
+@pytest.mark.parametrize("kind", HONEST)
+def test_honest_look_alikes_stay_quiet(project, kind):
+    tests = "def test_it():\n    assert [unit(x) for x in ('kg', 'mg', 0, 1)] == [1000, 0.001]\n"
+    assert changed(project, BASE + HONEST[kind], tests).check("--static").rules() == set()
