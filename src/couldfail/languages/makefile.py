@@ -46,6 +46,7 @@ class Makefile:
         """`read` gives a file's text, or nothing. `overrides` are the variables of the command line."""
         self.rules: dict[str, Rule] = {}
         self.variables = {"MAKE": "make", "CURDIR": "."}
+        self._written: dict[str, list[str]] = {}
         self._read = read
         self._folder = path[: path.rfind("/") + 1]
         self._included: set[str] = set()
@@ -66,7 +67,7 @@ class Makefile:
             text = text.replace("\\\n", " ").strip()
             if text.startswith("define "):
                 body = iter(lambda: next(lines, (0, "endef"))[1].strip(), "endef")
-                self.variables[text.split()[1]] = "\n".join(body)
+                self._assign(text.split()[1], "", "\n".join(body))
             elif match := _ASSIGNMENT.fullmatch(text):
                 self._assign(match[1], match[2], match[3].partition("#")[0].strip())
             elif match := re.match(r"[-s]?include\s+(.*)", text):
@@ -83,6 +84,7 @@ class Makefile:
                     rule.lines += [Line(path, number, match[3])] if match[3] else []
 
     def _assign(self, name: str, kind: str, value: str) -> None:
+        self._written.setdefault(name, []).append(value)
         if kind == "+":
             value = f"{self.variables.get(name, '')} {value}"
         if kind != "?" or name not in self.variables:
@@ -110,6 +112,15 @@ class Makefile:
         inherited = self.variables.get("SHELLOPTS", "")
         start = shell.Options(".POSIX" in self.rules or "errexit" in inherited, "pipefail" in inherited)
         return start.after(self.expand(flags).split())
+
+    def mentioned(self, target: str) -> str:
+        """A rule as written, with every value that any branch gives the variables that it uses."""
+        rule = self.rules[target]
+        parts, unused = [*rule.needs, *(line.text for line in rule.lines)], dict(self._written)
+        for part in parts:  # which grows as it is read
+            for name in re.findall(r"\$[({](?:call +)?([\w.-]+)", part):
+                parts += unused.pop(name, [])
+        return "\n".join(parts)
 
     def recipes(self, target: str) -> list[Recipe]:
         """A target's own commands, as shell text."""

@@ -33,6 +33,14 @@ HONEST = {
     "moved": (toml(RUFF), {"pyproject.toml": "", "ruff.toml": '[lint]\nselect = ["E", "F", "B"]\n'}),
     "adopted": ({}, toml(RUFF + ' ; ignore = ["E501"]')),
     "replaced": ({".flake8": "[flake8]\nselect = B\n"}, {".flake8": None} | toml(RUFF)),
+    "wider glob, same files": (
+        toml(RUFF + ' ; exclude = ["src/[ab].py"]'),
+        toml(RUFF + ' ; exclude = ["src"]'),
+    ),
+    "retired linter": (
+        {".golangci.yml": "linters: {enable: [golint]}"},
+        {".golangci.yml": "linters: {}", "a.go": ""},
+    ),
     "build folder": (toml(RUFF), toml(RUFF + ' ; exclude = ["build"]')),
     "strict instead": (toml("[tool.mypy] ; disallow_untyped_defs = true"), toml(MYPY)),
     "stubs": (

@@ -21,6 +21,11 @@ _RANKS = {
     "off": 0, "0": 0, "none": 0, "false": 0, "allow": 0, "skip": 0, "warn": 1, "1": 1, "warning": 1,
     "information": 1, "basic": 1, "error": 2, "2": 2, "true": 2, "deny": 2, "forbid": 2, "standard": 2, "strict": 3,
 }  # fmt: skip
+# Linters that golangci-lint has dropped, renamed or merged into others.
+_RETIRED = re.compile(
+    r"deadcode|(struct|var|mega|style)check|go(lint|simple|mnd|err113)|gas|interfacer|maligned|scopelint|ifshort"
+    r"|nosnakecase|exhaustivestruct|exportloopref|execinquery|tenv|typecheck"
+)
 _DEFAULT_CODES = {"ruff": ("E4", "E7", "E9", "F"), "flake8": ("",)}
 
 
@@ -107,7 +112,9 @@ def _added(setting: Setting, old: Sequence[Setting], new: Sequence[Setting]) -> 
 def _removed(setting: Setting, new: Sequence[Setting]) -> str | None:
     tool, key, value, scope = setting
     if _SELECTS.fullmatch(key):
-        is_kept = any(_includes(family, value) for family in _selected(new, tool))
+        is_kept = _RETIRED.fullmatch(value) or any(
+            _includes(family, value) for family in _selected(new, tool)
+        )
         return None if is_kept or "true" in _values(new, "enable-all") else f"no longer selects {value}"
     if _values(new, key, scope):
         return None  # its new value has been judged

@@ -38,11 +38,23 @@ def findings(comparison: Comparison, files: list[ChangedFile], has_commands: boo
             continue  # another tool took its place
         by_file: dict[str, list[tuple[Loosening, Location]]] = {}
         for found in loosenings([s for s in old if s.tool == tool], [s for s in new if s.tool == tool]):
+            if _follows_rename(comparison, found.setting, old):
+                continue
             place = (old if found.is_gone else new)[found.setting]
             if _judged(found.setting, comparison.new.paths) and comparison.change.file(place.path):
                 by_file.setdefault(place.path, []).append((found, place))
         for group in by_file.values():
             yield _finding(comparison, tool, group)
+
+
+def _follows_rename(comparison: Comparison, setting: Setting, old: Iterable[Setting]) -> bool:
+    """Whether an exception for some files only takes in those that had it under their old names."""
+    if setting in old or not (is_exclusion(setting) or setting.scope):
+        return False
+    peers = [s for s in old if s[:2] == setting[:2] and (is_exclusion(s) or s.value == setting.value)]
+    files = [(path, comparison.change.file(path)) for path in _judged(setting, comparison.new.paths)]
+    names = [file.old.path if file and file.old else path for path, file in files]
+    return all(any(applies(peer, name) for peer in peers) for name in names)
 
 
 def _is_python_home(path: str) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import pairwise
 
 from couldfail.change.files import Change
 from couldfail.checks.gates import readers
@@ -132,7 +133,7 @@ class Gates:
     def _resolve(self, task: Task, folder: str) -> list[Unit]:
         if task.runner in ("script", "action", "include"):
             return self._file_units(task, folder)
-        given = dict(zip(task.args, task.args[1:], strict=False))
+        given = dict(pairwise(task.args))
         folder = within(folder, next((given[flag] for flag in _FOLDER_FLAGS if flag in given), ""))
         for name in [given["-f"]] if task.runner == "make" and "-f" in given else _HOMES.get(task.runner, ()):
             reader = task.runner.replace("-", "")
@@ -158,6 +159,9 @@ def _keys(task: Task, wanted: str, units: dict[str, Unit]) -> list[str]:
     if wanted in units and (wanted or task.runner != "tox" or not {"-f", "-m"}.intersection(task.args)):
         return [wanted]
     if task.runner == "tox":
+        factor = dict(pairwise(task.args)).get("-f", "$")
+        if not wanted and (named := [name for name in units if factor in name.split("-")]):
+            return named
         return ["*" if "$" in wanted or not wanted else "py"]
     pattern = wanted.partition("$")[0] + "*" if "$" in wanted else wanted
     return [name for name in units if fnmatchcase(name, pattern)]

@@ -12,18 +12,10 @@ from couldfail.change.git import EXECUTABLE
 from couldfail.change.roles import Role
 from couldfail.model import Side
 from couldfail.runners.python.interpreter import Interpreter
+from couldfail.runners.python.wrappers import Wrapper
 
 MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "manage.py")
 
-_RUNS_TESTS = re.compile(
-    r"(?is)py\.?test|unittest|manage\.py\s+test|python[\d.)}]*\s+\S*test\S*\.py"
-    r"|\bfor\s+\w+\s+in\s[^;\n]*test[^;\n]*\.py.*python"
-)
-# A detected command is one that nobody asked us to run, so it must do nothing but test.
-_DOES_MORE = re.compile(
-    r"\b(docker|podman|compose|kubectl|ssh|sudo|curl|wget|install|sync|tox|nox|hatch|conda|watch|ptw|migrate"
-    r"|dropdb|createdb|psql|deploy|publish|upload|xdg-open|open)\b|-m venv|virtualenv"
-)
 _DISCOVER = ("python", "-m", "unittest", "discover")
 _SCRIPTS = re.compile(r"(scripts?/|bin/)?(run[-_]?)?tests?(\.sh)?")
 _TEST_NAME = re.compile(r"(^|/)(test[^/]*|[^/]*_test)\.py$")
@@ -94,25 +86,24 @@ class Detector:
         return [Command(text, reason, self.folder) for text, reason in (*wrappers, *self._runners())]
 
     def _wrappers(self, known: set[str]) -> Iterator[tuple[str, str]]:
-        makefile = self.text("GNUmakefile") or self.text("Makefile") or self.text("makefile")
         for target in ("test", "tests", "check") if shutil.which("make") else ():
-            if self._only_tests(_recipe(makefile, target, set()), f"make {target}" in known):
+            if self._only_tests(Wrapper(self.text).target(target), f"make {target}" in known):
                 yield f"make {target}", "the Makefile"
                 break
         for path in self.paths:
             if not _SCRIPTS.fullmatch(path):
                 continue
-            if self._only_tests(script := self.text(path), f"./{path}" in known or f"bash {path}" in known):
+            script = self.text(path)
+            if self._only_tests(Wrapper(self.text).script(path), bool({f"./{path}", f"bash {path}"} & known)):
                 is_executable = self.change.paths(self.side)[self.prefix + path].mode == EXECUTABLE
                 yield (
                     f"./{path}" if is_executable and script.startswith("#!") else f"bash {path}",
                     "a test script",
                 )
 
-    def _only_tests(self, script: str, is_known: bool) -> bool:
-        called = [self.text(name) for name in re.findall(r"(?:\./)?([\w/-]+\.sh)\b", script)]
-        code = re.sub(r"(?m)(^|\s)#.*", "", "\n".join([script, *called]))
-        return bool((is_known and script) or _RUNS_TESTS.search(code)) and not _DOES_MORE.search(code)
+    @staticmethod
+    def _only_tests(wrapper: Wrapper, is_known: bool) -> bool:
+        return (wrapper.runs_tests or (is_known and wrapper.exists)) and not wrapper.does_more
 
     @property
     def configures_pytest(self) -> bool:
@@ -155,22 +146,3 @@ class Detector:
             pattern = [] if PurePosixPath(path).name.startswith("test") else ["-p", "*_test.py"]
             runs.add(shlex.join([*_DISCOVER, *(["-s", start] if start else []), *pattern]))
         return " && ".join(sorted(runs)) or shlex.join(_DISCOVER)
-
-
-def _recipe(makefile: str, target: str, seen: set[str]) -> str:
-    """A target's commands, and those of the targets that it needs or calls."""
-    seen.add(target)
-    rule = re.search(
-        rf"(?m)^(?:[^\s:#=]+[ \t]+)*{re.escape(target)}(?:[ \t]+[^\s:#=]+)*[ \t]*:(?!=)([^#\n]*).*\n((?:(?:\t.*|#.*|)\n)*)",
-        makefile.replace("\r\n", "\n").replace("\\\n", " ") + "\n",
-    )
-    if not rule:
-        return ""
-    needed = rule[1].split() + re.findall(r"(?:\$\(MAKE\)|\bmake)\s+([\w-]+)", rule[2])
-    variables = [
-        value
-        for name in re.findall(r"\$[({](\w+)", rule[1] + rule[2])
-        for value in re.findall(rf"(?m)^{name}\s*[:?+]*=(.*)", makefile)
-    ]
-    parts = [_recipe(makefile, other, seen) for other in needed if other not in seen]
-    return "\n".join([rule[1], rule[2], *variables, *parts])

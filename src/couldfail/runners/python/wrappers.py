@@ -1,0 +1,69 @@
+"""Tells whether a Makefile target or a script runs Python tests, and whether it does more than that."""
+
+import re
+from collections.abc import Callable
+
+from couldfail.languages import shell
+from couldfail.languages.makefile import NAMES, Makefile
+
+_RUNNERS = ("pytest", "unittest", "manage.py test", "python")
+# A detected command is one that nobody asked us to run, so it must do nothing but test. This is
+# matched against the text and not the parsed commands, since a doubt should rule a wrapper out.
+_DOES_MORE = re.compile(
+    r"\b(docker|podman|compose|kubectl|ssh|sudo|curl|wget|install|sync|tox|nox|hatch|conda|watch|ptw|migrate"
+    r"|dropdb|createdb|psql|deploy|publish|upload|xdg-open|open)\b|-m venv|virtualenv"
+)
+
+
+class Wrapper:
+    """A target or a script, with all that it calls."""
+
+    def __init__(self, read: Callable[[str], str]) -> None:
+        self.exists = False
+        self.runs_tests = False
+        self.does_more = False
+        self._read = read
+        self._seen: set[str] = set()
+
+    def target(self, name: str) -> "Wrapper":
+        path = next((path for path in NAMES if self._read(path)), None)
+        if path and self._is_new(f"make {name}"):
+            makefile = Makefile(path, self._read)
+            if rule := makefile.rules.get(name):
+                self._look_at(makefile.mentioned(name))
+                for need in rule.needs:
+                    self.target(need)
+                for recipe in makefile.recipes(name):
+                    self._follow(recipe.text)
+        return self
+
+    def script(self, path: str) -> "Wrapper":
+        if self._is_new(path) and (text := self._read(path)):
+            self._look_at(text)
+            self._follow(text)
+        return self
+
+    def _is_new(self, name: str) -> bool:
+        is_new = name not in self._seen
+        self._seen.add(name)
+        return is_new
+
+    def _look_at(self, text: str) -> None:
+        self.exists = True
+        self.does_more |= bool(_DOES_MORE.search(re.sub(r"(?m)(^|\s)#.*", "", text)))
+
+    def _follow(self, text: str) -> None:
+        names_test_files = re.search(r"test\S*\.py", text)
+        for command in shell.parse(text).commands:
+            argv = shell.unwrap(command.argv)
+            if argv and argv[0].startswith("$") and shell.program(argv[0]) != "python":
+                argv = shell.unwrap(argv[1:])  # a launcher that we cannot see
+            tool, task = shell.tool(argv), shell.task(argv)
+            # A loop, or `find`, may hand test files to the interpreter one by one.
+            is_fed = names_test_files and any(shell.program(word) == "python" for word in argv)
+            self.runs_tests |= bool((tool and tool.name in _RUNNERS) or is_fed)
+            for name in task.names if task and task.runner == "make" else ():
+                self.target(name)
+            scripts = [word for word in command.argv if word.endswith(".sh")]
+            for path in [*scripts, *(task.names if task and task.runner == "script" else ())]:
+                self.script(re.sub(r"^(\./|\$.*?/)", "", path))
