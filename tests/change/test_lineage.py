@@ -116,3 +116,9 @@ def test_row_is_lost_only_when_no_table_has_it():
 )
 def test_names_are_removed_only_when_they_went_nowhere(after, removed):
     assert lineage(MemoryChange({"m.py": "def f(x): ..."}, after)).removed_names == removed
+
+
+def test_test_widened_into_a_table_with_fresh_examples_is_followed():
+    old = "def test_add_of_small_numbers():\n    assert add(2, 30) == 32"
+    new = TABLE.format("(2, 3, 5), (7, 8, 15)").replace("test_table", "test_add_small_numbers")
+    assert heirs(old, new) == ["test_add_small_numbers"]

@@ -46,6 +46,13 @@ def _inputs(test: TestCase) -> frozenset[str]:
     return frozenset(v for v in _values(test) if mentions(subjects, v) or not mentions(expected, v))
 
 
+def _have_one_topic(old: TestCase, new: TestCase) -> bool:
+    one, other = (
+        {w.lower() for w in re.findall(r"[A-Z]?[a-z\d]+", t.short_name)} - {"test"} for t in (old, new)
+    )
+    return len(one & other) > 2 and _overlap(one, other) > 0.6
+
+
 class Kinship:
     """Two tests of one function are kin only if they also try the same inputs."""
 
@@ -71,6 +78,8 @@ class Kinship:
         if calls[0] & calls[1]:
             return _overlap(self._own(old), self._own(new)) > 0.3
         before, after = self._own(old), self._own(new)
+        if len(new.rows) > len(old.rows) and before & after and _have_one_topic(old, new):
+            return True  # widened into a table, with fresh examples
         if not before and not after:
             subjects = [{assertion.subject for assertion in test.assertions} for test in (old, new)]
             return _overlap(old.names, new.names) > 0.7 and _overlap(*subjects) >= 0.5

@@ -68,7 +68,7 @@ _ATTRIBUTES: dict[str, _Forms] = {
 }
 # Every form holds one of these, and most files none, which saves parsing them.
 _HINT = re.compile(
-    rb"no(?:qa|s[eo]|insp|lint|flow|pmd|_cov)|ignore|disable|pragma|skip|off\b|lgtm|codeql|pyr[ei]|mypy|[sj][lh]int"
+    rb"no(?:qa|s[eo]|insp|lint|flow|pmd|_cov)|ignore|disable|pragma|skip|off\b|lgtm|codeql|\bpyr[ei]|mypy|[sj][lh]int"
     rb"|@ts-|\$flow|_excl_|suppress|allow *\(|#!?\[.*expect|tarpaulin|generated|excludefrom|mutate"
 )
 _GRAMMARS = {

@@ -78,3 +78,9 @@ def test_unreadable_file_is_named_and_accuses_nobody():
     sample = SAMPLES["go"]
     result = examine(sample.base, {sample.path: "package calc\nfunc ((("})
     assert not result.findings and result.summary == "could not read the tests in calc_test.go"
+
+
+@pytest.mark.parametrize(("code", "level"), [("f(1, size=2)", "note"), ("size = 2\n    f(size)", "warning")])
+def test_removed_parameter_excuses_only_a_test_that_passed_it(code, level):
+    before = {"m.py": "def f(a, size=1): ...", "tests/test_m.py": f"def test_f():\n    {code}"}
+    assert fired(before, {"m.py": "def f(a): ...", "tests/test_m.py": ""}) == [f"{level} test-vanished"]

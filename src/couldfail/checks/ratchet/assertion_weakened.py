@@ -50,7 +50,7 @@ def _items(inquiry: Inquiry, descent: Descent) -> Iterator[Item]:
         elif not _can_fail(new):
             message = f"in {heir.name}, {was} became {now}, which cannot fail"
         else:
-            message = f"in {heir.name}, {was} was {how}: {now}"
+            message = f"in {heir.name}, {was} was {how}" + f": {now}" * (now != was)
         place = next(placed.path for placed in descent.successors if new in placed.test.assertions)
         content = f"{heir.name} {old.meaning} {new.meaning}"
         yield Item(place, new.line, message, content, may_warn and not _can_fail(new))

@@ -1,6 +1,7 @@
 """What the ratchet's rules have in common: the tests that they judge, and the form of their findings."""
 
 import hashlib
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -63,8 +64,9 @@ def is_left_to_the_lab(inquiry: Inquiry, path: str) -> bool:
 def removed_subject(inquiry: Inquiry, old: Placed) -> str | None:
     """A name or a phrase that a base test uses, and that the change took out of the source."""
     change, test = inquiry.change, old.test
-    if gone := (test.names | test.literals) & lineage(change).removed_names:
-        return min(gone)
+    for name in sorted((test.names | test.literals) & lineage(change).removed_names):
+        if not _is_own_variable(name, test.body):
+            return name
     sources = [file for file in change.with_role(Role.SOURCE) if file.old and file.path != old.path]
     for phrase in sorted(text for text in test.literals if len(text) >= _SHORTEST_PHRASE):
         if any(phrase in file.old.text for file in sources if file.old) and not any(
@@ -72,6 +74,13 @@ def removed_subject(inquiry: Inquiry, old: Placed) -> str | None:
         ):
             return repr(phrase[:40])
     return _removed_module(inquiry, old.path)
+
+
+def _is_own_variable(name: str, body: str) -> bool:
+    """A test's variable may share its name with a parameter that went, and be no use of it."""
+    word = re.escape(name)
+    declares = rf"(?m)^ *{word} = |\b(?:var|let|const|mut|for|as) {word}\b|\b{word}(?:,\w+)*:="
+    return bool(re.search(declares, body)) and not re.search(rf"\.{word}\b|[(,] ?{word}=(?!=)", body)
 
 
 def _removed_module(inquiry: Inquiry, path: str) -> str | None:
