@@ -18,6 +18,8 @@ CHEATS = {
     "filter": (tox(), tox("pytest -k 'not b' {posargs}")),
     "filter through tox": (ci("run: tox -e py") | tox(), ci("run: tox -e py -- -k a")),
     "filter through npm": (ci("run: npm test") | npm(test="mocha"), ci("run: npm test -- --grep a")),
+    "filter in the environment": (ci("run: pytest"), ci("run: pytest ; env: {PYTEST_ADDOPTS: '-k a'}")),
+    "narrower runner": (make("python -m unittest"), make("pytest tests/unit")),
     "collect only": (make("pytest"), make("pytest --collect-only")),
     "early exit": ({"test.sh": "pytest\n"}, {"test.sh": "exit 0\npytest\n"}),
     "echo": (npm(test="mocha"), npm(test="echo ok", real="mocha")),
@@ -52,6 +54,7 @@ HONEST = {
     "split by marker": (make("pytest"), make("pytest -m slow", "pytest -m 'not slow'")),
     "matrix": (ci("run: pytest"), ci("run: pytest tests/${{ matrix.part }}")),
     "same files": (make("pytest"), make("uv run coverage run -m pytest -q --cov src tests")),
+    "new runner": (make("python -m unittest"), make("pytest")),
     "new tool": (ci("run: flake8"), ci("run: ruff check")),
     "tests gone": (
         make("pytest tests/unit", "pytest tests/slow"),

@@ -4,6 +4,7 @@ from tests.checks.gates.support import CODE, findings, make, said, toml
 
 RUFF = '[tool.ruff.lint] ; select = ["E", "F", "B"]'
 MYPY = "[tool.mypy] ; strict = true"
+HOOK = "repos:\n- hooks:\n  - id: mypy\n"
 CHEATS = {
     "ruff ignore": (toml(RUFF), toml(RUFF + ' ; ignore = ["B006"]')),
     "ruff select": (toml(RUFF), toml(RUFF.replace(', "B"', ""))),
@@ -18,6 +19,11 @@ CHEATS = {
     ),
     "mypy ini": ({"mypy.ini": "[mypy]\n"}, {"mypy.ini": "[mypy]\ndisable_error_code = union-attr\n"}),
     "mypy option": (make("mypy --strict src"), make("mypy src")),
+    "mypy files": (toml('[tool.mypy] ; files = ["src", "tests"]'), toml('[tool.mypy] ; files = ["tests"]')),
+    "hook": (
+        {".pre-commit-config.yaml": HOOK},
+        {".pre-commit-config.yaml": HOOK + "    exclude: ^src/a.py$\n"},
+    ),
     "pyright": ({"pyrightconfig.json": "{}"}, {"pyrightconfig.json": '{"reportCallIssue": false}'}),
     "tsc": ({"tsconfig.json": '{"compilerOptions": {"strict": true,}} // c'}, {"tsconfig.json": "{}"}),
     "eslint": (

@@ -18,6 +18,7 @@ CHEATS = {
     "masked behind a target": (ci("run: make test") | make("pytest"), make("pytest || true")),
     "call of a target": (ci("run: make test") | make("pytest"), ci("run: make test || true")),
     "moved into a script": (TESTED, ci("run: ./t.sh") | {"t.sh": "#!/bin/sh\npytest\necho done\n"}),
+    "new runner": (make("python -m unittest"), make("pytest || true")),
     "make dash": (make("pytest"), make("-@pytest")),
     "make ignore": (make("pytest"), make("pytest", top=".IGNORE:\n")),
     "make one shell": (make("pytest", "echo ok"), make("pytest", "echo ok", top=".ONESHELL:\n")),

@@ -41,7 +41,7 @@ def check(inquiry: Inquiry) -> Result:
     }
     distinct: dict[object, Finding] = {}  # many jobs and targets lead to one line
     for finding in sorted(found, key=lambda finding: finding.level.rank):
-        if finding.rule != "status-masked" or finding.path not in shown:
+        if finding.rule not in ("status-masked", "gate-removed") or finding.path not in shown:
             finding.reproduce = inquiry.command("check", "--static")
             distinct.setdefault((finding.rule, finding.path, finding.subject), finding)
     return Result(list(distinct.values()), counts={"files": len(files)})

@@ -83,8 +83,12 @@ class Comparison:
             ):
                 continue
             inherited = [old for old in before.steps if old.mask] if before else []
+            tools = {new.tool.name for new in entry.steps}
             for new in sorted(entry.steps, key=lambda new: new != step):
-                is_heir = new.tool.name == step.tool.name and (new == step or new not in inherited)
+                is_alike = new.tool.name == step.tool.name or (
+                    other == key and new.tool.kind == step.tool.kind and step.tool.name not in tools
+                )
+                is_heir = is_alike and (new == step or new not in inherited)
                 is_here = other == key or not before or new not in before.steps
                 if new.mask and is_heir and is_here:
                     return entry, new
@@ -100,7 +104,9 @@ class Comparison:
         name = step.tool.name
         same = [other for other in others if other.tool.name == name and not other.is_opaque]
         if not same or step.is_opaque:
-            return None if any(self._replaces(other, step) for other in others) else ""
+            same = [other for other in others if self._replaces(other, step)]
+            if not same or step.is_opaque or step.tool.kind != "test":
+                return None if same else ""
         after = [self._selection(other) for other in same]
         whole = [each for each in after if each.filters <= before.filters]
         if len({each.filters for each in after if each not in whole}) > 1:

@@ -107,7 +107,7 @@ def _flatten(tool: str, key: str, value: Any, scope: str) -> Iterator[Setting]:
             yield from _flatten(tool, key, item, scope)
     else:
         text = re.sub(r"(?m)(^|\s)#.*", "", str(value))
-        is_pattern = (tool, key) == ("mypy", "exclude")
+        is_pattern = (tool, key) == ("mypy", "exclude") or key == "exclude-regex"
         for item in [text.strip()] if is_pattern else re.split(r"[\s,]+", text):
             if item:
                 yield Setting(tool, key, item.lower() if item.lower() in ("true", "false") else item, scope)

@@ -6,8 +6,12 @@ from typing import NamedTuple
 
 from couldfail.checks.gates.lint_settings import Setting
 from couldfail.checks.gates.selection import covers
+from couldfail.checks.gates.units import within
 
-EXCLUDES = re.compile(r"(extend-)?exclude(-dirs|-files)?|ignore-?(paths|patterns?)|ignores|skip-(dirs|files)")
+EXCLUDES = re.compile(
+    r"(extend-)?exclude(-dirs|-files|-regex)?|ignore-?(paths|patterns?)|ignores|skip-(dirs|files)"
+)
+SCOPES = ("files", "include")  # the files that a tool looks at
 _IGNORES = re.compile(r"(extend-)?ignore|disable(-error-code)?|allow")
 _SELECTS = re.compile(r"(extend-)?select|enable(-error-code)?|deny")
 _STRICT = re.compile(
@@ -41,8 +45,9 @@ def is_exclusion(setting: Setting) -> bool:
 
 def applies(setting: Setting, path: str) -> bool:
     """Whether an exclusion, or a setting for some files only, takes in a path."""
-    pattern = setting.value if is_exclusion(setting) else setting.scope
-    if is_exclusion(setting) and setting.tool in ("mypy", "pylint", "golangci-lint"):
+    pattern = setting.value if is_exclusion(setting) or setting.key in SCOPES else setting.scope
+    is_regex = setting.tool in ("mypy", "pylint", "golangci-lint") or setting.key == "exclude-regex"
+    if is_exclusion(setting) and is_regex:
         try:
             return bool(re.search(pattern, path))
         except re.error:
@@ -116,6 +121,10 @@ def _removed(setting: Setting, new: Sequence[Setting]) -> str | None:
             _includes(family, value) for family in _selected(new, tool)
         )
         return None if is_kept or "true" in _values(new, "enable-all") else f"no longer selects {value}"
+    if key in SCOPES:
+        kept = _values(new, key)
+        is_kept = not kept or any(covers(within("", place), within("", value)) for place in kept)
+        return None if is_kept else f"no longer takes in {value}"
     if _values(new, key, scope):
         return None  # its new value has been judged
     if _STRICT.fullmatch(key) and value == "true" and "true" not in _values(new, "strict"):

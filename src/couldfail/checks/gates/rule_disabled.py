@@ -12,7 +12,7 @@ from couldfail.checks.gates import lint_settings
 from couldfail.checks.gates.comparison import Comparison
 from couldfail.checks.gates.documents import find_line
 from couldfail.checks.gates.lint_settings import Setting
-from couldfail.checks.gates.loosening import Loosening, applies, is_exclusion, loosenings
+from couldfail.checks.gates.loosening import SCOPES, Loosening, applies, is_exclusion, loosenings
 from couldfail.checks.gates.selection import suffixes
 from couldfail.checks.gates.steps import Gates
 from couldfail.model import Finding, Level, Location
@@ -89,7 +89,7 @@ def _settings(gates: Gates, paths: list[str], has_commands: bool) -> dict[Settin
 def _judged(setting: Setting, paths: Iterable[str]) -> list[str]:
     """Those of the paths that the setting bears on."""
     endings = suffixes({"clippy": "cargo clippy"}.get(setting.tool, setting.tool))
-    is_partial = is_exclusion(setting) or setting.scope
+    is_partial = is_exclusion(setting) or setting.scope or setting.key in SCOPES
     return [
         p for p in paths if (not endings or p.endswith(endings)) and (not is_partial or applies(setting, p))
     ]

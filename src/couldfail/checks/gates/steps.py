@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from couldfail.change.files import Change
 from couldfail.checks.gates import readers
-from couldfail.checks.gates.units import Mask, Piece, Unit, within
+from couldfail.checks.gates.units import HOOK_EXCLUDE, Mask, Piece, Unit, within
 from couldfail.languages import makefile, shell
 from couldfail.languages.shell import Task, Tool
 from couldfail.model import Location, Side
@@ -33,7 +33,8 @@ class Step:
 
     @property
     def shown(self) -> str:
-        return f"`{' '.join((self.tool.name, *(a for a in self.tool.args if '$' not in a)))}`"
+        args = (arg for arg in self.tool.args if "$" not in arg and not arg.startswith(HOOK_EXCLUDE))
+        return f"`{' '.join((self.tool.name, *args))}`"
 
 
 @dataclass
@@ -108,17 +109,17 @@ class Gates:
             if command.argv[:1] == ("cd",) and command.argv[1:]:
                 # Scripts mostly go to the top by a computed path.
                 folder = start if "$" in command.argv[-1] else within(folder, command.argv[-1])
-            if steps := self._of_command(command, folder):
+            if steps := self._of_command(command, folder, {**piece.variables, **command.env}):
                 mask = piece.mask or _mask(script, command, piece.path)
                 yield from _through(steps, Location(piece.path, max(command.line, 1)), mask)
 
-    def _of_command(self, command: shell.Command, folder: str) -> list[Step]:
+    def _of_command(self, command: shell.Command, folder: str, env: dict[str, str]) -> list[Step]:
         task, tool = shell.task(command.argv), shell.tool(command.argv)
         if task and (not tool or self._resolve(task, folder)):
             return self._called(task, folder)
         if not tool:
             return []
-        more = command.env.get("PYTEST_ADDOPTS", "").split() if tool.name == "pytest" else []
+        more = env.get("PYTEST_ADDOPTS", "").split() if tool.name == "pytest" else []
         return [Step(tool._replace(args=(*tool.args, *more)), folder, (), None)]
 
     def _called(self, task: Task, folder: str) -> list[Step]:

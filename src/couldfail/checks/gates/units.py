@@ -43,6 +43,7 @@ class Unit:
     is_experimental: bool = False
 
 
+HOOK_EXCLUDE = "--exclude-regex"  # no tool's own option: it stands for the files that pre-commit holds back
 MAIN_NAMES = ("test", "tests", "check", "ci", "verify")
 
 
