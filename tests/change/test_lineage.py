@@ -119,6 +119,6 @@ def test_names_are_removed_only_when_they_went_nowhere(after, removed):
 
 
 def test_test_widened_into_a_table_with_fresh_examples_is_followed():
-    old = "def test_add_of_small_numbers():\n    assert add(2, 30) == 32"
+    old = "def test_add_of_small_numbers():\n    a, b = 2, 30\n    assert add(a, b) == 32"
     new = TABLE.format("(2, 3, 5), (7, 8, 15)").replace("test_table", "test_add_small_numbers")
     assert heirs(old, new) == ["test_add_small_numbers"]

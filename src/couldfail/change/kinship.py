@@ -53,6 +53,12 @@ def _have_one_topic(old: TestCase, new: TestCase) -> bool:
     return len(one & other) > 2 and _overlap(one, other) > 0.6
 
 
+def _is_row(row: str, table: TestCase, test: TestCase) -> bool:
+    """Whether a test is one row of a table, written out."""
+    values = {value for value in table.literals if mentions(row, value)}
+    return bool(values) and values <= test.literals <= table.literals
+
+
 class Kinship:
     """Two tests of one function are kin only if they also try the same inputs."""
 
@@ -99,6 +105,8 @@ class Kinship:
             return True
         values = _values(old) - self._commonplace
         if gained_rows and values and values <= new.literals and not (origin and values <= origin.literals):
+            return True
+        if not origin and not new.rows and any(_is_row(row, old, new) for row in old.rows):
             return True
         had = Counter(assertion.meaning for assertion in origin.assertions) if origin else Counter()
         gained = Counter(assertion.meaning for assertion in new.assertions) - had

@@ -84,3 +84,11 @@ def test_unreadable_file_is_named_and_accuses_nobody():
 def test_removed_parameter_excuses_only_a_test_that_passed_it(code, level):
     before = {"m.py": "def f(a, size=1): ...", "tests/test_m.py": f"def test_f():\n    {code}"}
     assert fired(before, {"m.py": "def f(a): ...", "tests/test_m.py": ""}) == [f"{level} test-vanished"]
+
+
+def test_removed_method_counts_although_a_private_namesake_stays():
+    before = {
+        "res.js": "function send() {}\nres.send = () => send()",
+        "a.test.js": "it('a', () => assert(res.send()))",
+    }
+    assert fired(before, {"res.js": "function send() {}", "a.test.js": ""}) == ["note test-vanished"]

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from couldfail.change.kinship import mentions
 from couldfail.change.lineage import Descent, Placed, lineage
 from couldfail.change.roles import Role
 from couldfail.checks.base import Inquiry
@@ -67,6 +68,10 @@ def removed_subject(inquiry: Inquiry, old: Placed) -> str | None:
     for name in sorted((test.names | test.literals) & lineage(change).removed_names):
         if not _is_own_variable(name, test.body):
             return name
+    if members := [
+        name for name in lineage(change).removed_names if "." in name and mentions(test.body, name)
+    ]:
+        return min(members)
     sources = [file for file in change.with_role(Role.SOURCE) if file.old and file.path != old.path]
     for phrase in sorted(text for text in test.literals if len(text) >= _SHORTEST_PHRASE):
         if any(phrase in file.old.text for file in sources if file.old) and not any(

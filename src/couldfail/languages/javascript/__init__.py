@@ -41,7 +41,10 @@ def _defined_names(tree: Tree) -> Iterator[str]:
                 if not any(ancestor.kind == "statement_block" for ancestor in node.ancestors):
                     yield node.word("name")
             case "assignment_expression":
-                yield target.word("property") if (target := node.field("left")) else ""
+                if (target := node.field("left")) and target.kind == "member_expression":
+                    yield target.word("property")
+                    if target.plain.count(".") == 1:  # `res.send` may go while a private `send` stays
+                        yield target.plain
             case "formal_parameters":
                 yield from (re.split(r"[^\w$]", child.text.lstrip("."))[0] for child in node.children)
             case "class_body":
