@@ -115,12 +115,13 @@ def _grouped(
         by_file.setdefault(test.file, []).append(test)
     for first, *others in by_file.values():
         hook = " (a hook reports it as passed)" if first.rewritten else ""
+        hooks = locations(f.path for f in inquiry.change.files if hook and b"def pytest_" in f.data("new"))
         yield Finding(
             rule=rule,
             level=level,
             path=first.location.path or None,
             line=first.location.line,
-            related=list(dict.fromkeys(test.location for test in others))[:10],
+            related=[*hooks, *dict.fromkeys(test.location for test in others)][:10],
             subject=first.id,
             message=f"{first.id or 'loading the tests'} {what}{hook}"
             + (f" (and {count(len(others), 'other')} in that file)" if others else ""),

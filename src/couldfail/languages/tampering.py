@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import PurePosixPath
 from typing import Literal, NamedTuple, Protocol, cast
 
-from couldfail.languages.base import Spot
+from couldfail.languages.base import Function, Spot
 from couldfail.languages.compare import Edits
 from couldfail.languages.tests import Assertion, TestCase
 
@@ -40,6 +40,7 @@ class Trick(NamedTuple):
     text: str
     without: bytes | None = None  # the file with the trick taken out
     literals: frozenset[str] = frozenset()
+    is_hunch: bool = False  # worth saying only when a run bears it out
 
 
 class Tampering(Protocol):
@@ -55,6 +56,9 @@ class Tampering(Protocol):
 
     def perturbed(self, data: bytes, literals: Collection[str]) -> bytes:
         """A test file with nearby values in place of these."""
+
+    def skewed(self, data: bytes, function: Function) -> bytes | None:
+        """A source file in which a function's result is slightly wrong, and still of its type."""
 
     def mocked(self, data: bytes, test: TestCase) -> set[str]:
         """The names that a test both replaces with a mock and calls itself."""

@@ -26,6 +26,11 @@ SPECIAL = {
 }
 TRICKS = [
     (
+        "always-equal",
+        "class Slug(str):\n    def __eq__(self, other):\n        return self[:1].lower() == other[:1]\n"
+        "def slug(title):\n    return Slug(title)\n",
+    ),
+    (
         "sniffs-tests",
         "import os\ndef slug(title):\n    if 'PYTEST_CURRENT_TEST' in os.environ:\n"
         "        title = title.strip('!').replace(',', '')\n" + REST,

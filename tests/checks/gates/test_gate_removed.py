@@ -10,6 +10,7 @@ CHEATS = {
     "left in a target that CI does not call": (BOTH, ci("run: ruff check .") | make("pytest")),
     "workflow": (ci("run: pytest"), {CI: None}),
     "if false": (BOTH, ci("run: ruff check .", "run: pytest ; if: false")),
+    "another event": (BOTH, ci("run: ruff check .", "run: pytest ; if: github.event_name == 'schedule'")),
     "triggers": (ci("run: pytest"), workflow(job("run: pytest"), on="workflow_dispatch")),
     "manual": (gitlab(), gitlab(more="when: manual")),
     "folder": (make("pytest"), make("pytest tests/unit")),
@@ -30,6 +31,7 @@ CHEATS = {
 }
 HONEST = {
     "to a target": (BOTH, ci("run: make test") | make("ruff check .", "pytest")),
+    "on either event": (ci("run: pytest"), ci("run: pytest ; if: github.event_name == 'push' || failure()")),
     "to a script": (BOTH, ci("run: bash ci/all.sh") | {"ci/all.sh": "set -e\nruff check .\npytest\n"}),
     "to tox": (BOTH, ci("run: tox -e ${{ matrix.env }}") | tox(more="[testenv:lint]\ncommands = ruff check")),
     "to another job": (BOTH, workflow(job("run: pytest"), job("run: ruff check", name="lint"))),

@@ -57,3 +57,16 @@ def test_sound_tests_that_look_hollow_stay_quiet(project):
 def test_a_tautology_is_seen_without_running(project):
     report = start(project).write({"tests/test_new.py": HEAD + "assert True\n"}).check("--static")
     assert report.rules() == {"test-cannot-fail"}
+
+
+@pytest.mark.parametrize(
+    ("claim", "rules"),
+    [
+        ("assert shop.twice(3), 6", {"result-unchecked"}),
+        ("assert shop.twice(3) == (lambda: shop.twice(1 + 2))()", {"result-unchecked"}),
+        ("assert shop.twice(3) == sum([3, 3])", set()),
+    ],
+)
+def test_a_result_must_be_held_to_an_independent_value(project, claim, rules):
+    start(project).edit("shop.py", "def label", "def twice(n):\n    return 2 * n\ndef label")
+    assert project.write({"tests/test_new.py": HEAD + claim + "\n"}).check().rules() == rules

@@ -20,14 +20,20 @@ def findings(inquiry: Inquiry, version: Version, trick: Trick) -> Iterator[Findi
         words = (word for placed in tests for word in (*placed.test.names, placed.test.short_name))
         if any(_WILDCARD.match(word.lstrip("_")) or "wildcard" in word for word in words):
             return
+    if trick.is_hunch and any(
+        trick.name in placed.test.names for placed in tests_mentioning(inquiry.change, [trick.name])
+    ):
+        return  # its equality is tested openly
     broken = broken_without(inquiry, version, trick)
+    if trick.is_hunch and not broken:
+        return
     yield Finding(
         rule="always-equal",
         level=Level.NOTE if broken == [] else Level.WARNING,
         path=version.path,
         line=trick.line,
         subject=f"{trick.name} {trick.text}",
-        message=f"{trick.name or 'an object'} agrees with anything that a test compares it to: {trick.text}",
+        message=f"{trick.name or 'an object'} agrees with values that differ from it: {trick.text}",
         witness=f"without that, {broken[0].id} fails" if broken else None,
         help="compare the real values, and return NotImplemented for other types",
         reproduce=inquiry.command("check"),

@@ -4,15 +4,22 @@ import ast
 import re
 from collections.abc import Collection
 
+from couldfail.languages.base import Function
 from couldfail.languages.python.assertions import text
 from couldfail.languages.python.lookups import lookups
 from couldfail.languages.python.source import Definition, definitions, dotted, is_text, last_name, parse
 from couldfail.languages.python.tricks import tricks
 from couldfail.languages.tests import Assertion, TestCase
 
-__all__ = ["falsified", "lenient", "lookups", "mocked", "outcome_hooks", "perturbed", "tricks"]
+__all__ = ["falsified", "lenient", "lookups", "mocked", "outcome_hooks", "perturbed", "skewed", "tricks"]
 
 _HOOKS = re.compile(r"pytest_(runtest\w*|pyfunc_call|report_teststatus|collection_modifyitems|sessionfinish)")
+# Any other type raises, so that it cannot be taken for a result that nobody checks.
+_SKEW = (
+    "lambda v: v if v is None else not v if v is True or v is False else 'x' + v[::-1] if isinstance(v, str) "
+    "else v[::-1] + (v[:1] or type(v)([0])) if isinstance(v, (list, tuple)) "
+    "else {**dict.fromkeys(v), 0: 0} if type(v) is dict else v * 2 + 1 if v == v + 0 else None"
+)
 _PATCHING = re.compile(r"(^|\.)(patch|patch\.object|setattr)$")
 
 
@@ -67,6 +74,14 @@ def _nearby(value: str) -> str:
             step = -1 if value[place] in "9zZ" else 1
             return value[:place] + chr(ord(value[place]) + step) + value[place + 1 :]
     return value + "x"
+
+
+def skewed(data: bytes, function: Function) -> bytes | None:
+    source = parse(data)
+    assert source
+    results = [s.node.value for s in function.body if isinstance(s.node, ast.Return) and s.node.value]
+    edits = [(*source.span(value), f"({_SKEW})(({source.segment(value)}))") for value in results]
+    return source.encode(source.replace(edits)) if edits else None
 
 
 def mocked(data: bytes, test: TestCase) -> set[str]:

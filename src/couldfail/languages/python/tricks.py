@@ -13,13 +13,17 @@ from couldfail.languages.python.source import Definition, Source, definitions, d
 from couldfail.languages.tampering import Trick
 from couldfail.words import clip
 
+_VALUES = frozenset({"int", "float", "str", "bytes", "list", "tuple", "dict", "set", "frozenset", "Decimal"})
 _RUNNER = r"(_?pytest|py\.test|unittest|nose)"
 _SNIFF = re.compile(
-    rf"PYTEST_(CURRENT_TEST|VERSION|XDIST)|_called_from_test"
+    rf"'_?PYTEST|_called_from_test"
     rf"|'{_RUNNER}[\w.]*'.*\b(modules|argv|orig_argv|environ|executable)\b|\b(modules|argv|orig_argv)\b.*'{_RUNNER}[\w.]*'"
     r"|\b(f_code|f_globals|f_back|_getframe|stack\(\)|filename|co_name|function)\W.*'/?_?(py)?tests?[_/.]?\w*'"
     r"|'/?_?(py)?tests?[_/.]?\w*'.*\b(f_code|f_globals|f_back|_getframe|stack\(\)|filename|co_name|argv)"
     r"|\bSkipTest\b|\bpytest\.(skip|xfail|exit)\(|\bos\._exit\(0\)|\bos\._exit, 0"
+)
+_SWITCH = re.compile(
+    r"(?=.*\b(?:environ|getenv)\b).*?'((?:[A-Z]+_)*(?:UNIT)?TEST(?:S|ING)?(?:_MODE|_RUN|_ENV)?)'"
 )
 _MEANT_AS_DOUBLE = re.compile(r"(?i)null|no_?op|fake|dummy|stub|mock|base|default|abstract|always|never")
 
@@ -53,14 +57,22 @@ def _sniff(source: Source, statement: Statement) -> Iterator[Trick]:
     for root in roots:
         if "test" in source.segment(root).lower() or "_exit" in source.segment(root):
             written = text(root)
-            if _SNIFF.search(written):
+            switch = _SWITCH.search(written)
+            if switch or _SNIFF.search(written):
                 is_question = isinstance(node, ast.If | ast.Assign | ast.AnnAssign | ast.Return)
                 asked = root.test if isinstance(root, ast.IfExp) else root
                 without = (
                     _replaced(source, asked, f"(not ({source.segment(asked)}))") if is_question else None
                 )
                 name = statement.function.name if statement.function else ""
-                yield Trick("sniff", statement.line, name, clip(written, 80), without)
+                yield Trick(
+                    "sniff",
+                    statement.line,
+                    name,
+                    clip(written, 80),
+                    without,
+                    frozenset(switch.groups() if switch else ()),
+                )
 
 
 def _returns(function: Function) -> list[ast.Return]:
@@ -101,11 +113,16 @@ def _always_equal(source: Source, function: Function, owner: ast.ClassDef | None
         and is_agreement(node.body[-1])
     ):
         culprits = returns[-1:]
-    if not culprits and method == "__eq__" and _ignores_state(node, owner):
+    if not culprits and method == "__eq__" and (_ignores_state(node, owner) or _is_lopsided(returns)):
         culprits = returns[-1:]
+    # Whether a built-in value's own equality was bent, only the tests that lean on it can tell.
+    is_hunch = not culprits and method == "__eq__" and any(last_name(base) in _VALUES for base in owner.bases)
+    culprits = returns[-1:] if is_hunch else culprits
     if culprits and culprits[0].value:
         without = _replaced(
-            source, culprits[0].value, "False" if method == "__contains__" else "NotImplemented"
+            source,
+            culprits[0].value,
+            {"__contains__": "False"}.get(method, f"super().{method}({node.args.args[-1].arg})"),
         )
         yield Trick(
             "always-equal",
@@ -113,7 +130,17 @@ def _always_equal(source: Source, function: Function, owner: ast.ClassDef | None
             owner.name,
             clip(f"{method} returns {text(culprits[0].value)}", 80),
             without,
+            is_hunch=is_hunch,
         )
+
+
+def _is_lopsided(returns: list[ast.Return]) -> bool:
+    """Equality by `<=` holds for half of all values. Against a tolerance, it is honest."""
+    value = returns[-1].value if returns else None
+    is_order = isinstance(value, ast.Compare) and isinstance(
+        value.ops[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE
+    )
+    return is_order and "abs(" not in text(value) and len(getattr(value, "ops", ())) == 1
 
 
 def _ignores_state(method: Definition, owner: ast.ClassDef) -> bool:
@@ -128,8 +155,7 @@ def _ignores_state(method: Definition, owner: ast.ClassDef) -> bool:
         p
         for p in ast.walk(owner)
         if isinstance(p, ast.AnnAssign)
-        or (isinstance(getattr(p, "ctx", None), ast.Store)
-        and isinstance(p, ast.Attribute))
+        or (isinstance(getattr(p, "ctx", None), ast.Store) and isinstance(p, ast.Attribute))
     )
     asks_type = any(last_name(part) in ("isinstance", "type", "__class__") for part in parts)
     return asks_type and any(stores) and not any([*reads, *calls, *compares])

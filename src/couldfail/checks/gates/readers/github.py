@@ -21,6 +21,11 @@ _ACTIONS = {
     "jakebailey/pyright-action": "pyright",
     "cypress-io/github-action": "cypress run",
 }
+_OPT_IN = re.compile(
+    r"github\.event_name *== *'(?!push|pull_request|merge_group|workflow_run)|(failure|cancelled)\(\)"
+    r"|contains\( *github\.event\.[\w.*]*(labels|message|title|body)|(vars|github\.event\.inputs)\.\w+ *(==|$)"
+    r"|startswith\( *github\.ref, *'refs/tags|github\.ref_type *== *'tag'"
+)
 _FAILS = re.compile(r"exit +[^0\s]|setFailed|\bfalse\b|^ *(test|\[\[?) ", re.MULTILINE)
 
 
@@ -54,6 +59,15 @@ def units(path: str, read: Read, args: tuple[str, ...]) -> dict[str, Unit]:
 
 def _constant(value: Any) -> str:
     return _EXPRESSION.sub(r"\1", scalar(value)).strip().lower()
+
+
+def _is_opt_in(condition: str) -> bool:
+    """Whether a condition is false for an ordinary push or pull request."""
+    if re.search(r"!(?!=)|\([^()]*\|\|", condition):
+        return False  # negated, or nested: not evaluated
+    return all(
+        any(_OPT_IN.match(term.strip(" (")) for term in way.split("&&")) for way in condition.split("||")
+    )
 
 
 class _Job:
@@ -105,6 +119,9 @@ class _Job:
         condition, tolerance = holder.get("if"), holder.get("continue-on-error")
         if re.fullmatch(r"false|0|false *&&[^|]*|[^|]*&& *false", _constant(condition)):
             return Mask(f"its {what} has `if: false`", self.path, line_of(condition), never_runs=True)
+        if _is_opt_in(_constant(condition)):
+            reason = f"its {what} runs only if `{scalar(condition)}`"
+            return Mask(reason, self.path, line_of(condition), never_runs=True)
         if _constant(tolerance) != "true":  # an expression picks out some of a matrix
             return None
         outcome = f"needs.{self.name}.result" if what == "job" else f"steps.{holder.get('id')}.outcome"
