@@ -32,6 +32,8 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     test_timeout: Seconds | None = None
     jobs: Annotated[int, Meta(ge=1)] | None = None
     fork: bool | None = None
+    full: bool = False
+    slow_suite: Annotated[float, Meta(ge=0)] = 5.0
     fail_on: FailOn = "unproven"
     min_diff_coverage: Share = 0.6
     min_mutation_score: Share = 0.34

@@ -18,5 +18,9 @@ def clip(text: str, most: int = 160) -> str:
     return line if len(line) <= most else line[: most - 3] + "..."
 
 
+def duration(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 100 else f"{seconds / 60:.0f} min"
+
+
 def tail(output: str, lines: int = 6) -> str:
     return "\n".join([line for line in output.splitlines() if line.strip()][-lines:])

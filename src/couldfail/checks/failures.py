@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from dataclasses import replace
+
 from couldfail.change.files import Change
 from couldfail.checks.base import Inquiry
 from couldfail.errors import NotMeasured
@@ -78,7 +80,7 @@ def triage(inquiry: Inquiry, run: Run) -> Iterator[Finding]:
         lab,
         fresh,
         lambda request, n: lab.run(request, attempt=n, budgeted=False),
-        Request(command="new", as_is=True),
+        replace(lab.whole, command="new", as_is=lab.scope.tests is None),
     )
     flaky = [test for test in fresh if test not in failing]
     lab.unreliable.update(test.id for test in flaky)

@@ -23,7 +23,9 @@ def check(inquiry: Inquiry) -> Result:
     )
     counts = dict(Counter(str(test.outcome) for test in run.tests.values()))
     summary = ", ".join(f"{number} {outcome.replace('_', ' ')}" for outcome, number in counts.items())
-    return Result(findings, summary or "no tests ran", counts)
+    scope = inquiry.lab.scope
+    counts |= {"selected": len(run.tests), "total": scope.total(run)}
+    return Result(findings, "; ".join(filter(None, [summary or "no tests ran", scope.describe(run)])), counts)
 
 
 def _findings(inquiry: Inquiry, run: Run) -> Iterator[Finding]:

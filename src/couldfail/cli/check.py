@@ -1,5 +1,6 @@
 """`couldfail check`."""
 
+import os
 from typing import Any
 
 import click
@@ -20,6 +21,11 @@ from couldfail.reports.progress import status_line
     type=Seconds(min=0),
     metavar="SECONDS",
     help="Time after the first run. Default: 120.",
+)
+@click.option(
+    "--full/--no-full",
+    default=None,
+    help="Run the whole suite, even with a map of affected tests. Default: in CI.",
 )
 @click.option(
     "--jobs", type=click.IntRange(min=1), metavar="N", help="Workers for mutants. Default: all cores."
@@ -54,6 +60,8 @@ def command(
     if bool(accept) != bool(reason and reason.strip()):
         raise click.UsageError("--accept and --reason go together")
     accepted = [Acceptance(fingerprint, reason or "") for fingerprint in accept]
+    if settings["full"] is None and os.environ.get("CI", "").lower() not in ("", "0", "false"):
+        settings["full"] = True
     options = Options(base=base, python=python, test_command=test_command, static=static, settings=settings)
     with status_line() as progress, open_inquiry(options, progress) as inquiry:
         report = examine(inquiry, progress, accepted)

@@ -1,10 +1,11 @@
 """The lab: runs an oracle against some code, lazily and once."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Protocol
 
 from couldfail.change.files import Change, Version
 from couldfail.change.git import SUBMODULE
@@ -12,9 +13,18 @@ from couldfail.change.roles import Role
 from couldfail.config import Config
 from couldfail.errors import NotMeasured, OutOfBudget
 from couldfail.lab import copying
+from couldfail.lab.affected.scope import Mapper, Scope
 from couldfail.lab.slot import Overlay, Slot
 from couldfail.model import Side
 from couldfail.runners.base import Bench, Reach, Request, Run, Runner, Site, file_of
+
+
+class Watcher(Protocol):
+    def advance(self, done: int, total: int) -> None: ...
+
+    def estimate(self, what: str, seconds: float) -> None: ...
+
+    def failed(self, test: str) -> None: ...
 
 
 @dataclass
@@ -38,7 +48,7 @@ class Lab:
         config: Config,
         scratch: Path,
         watched: Sequence[Site] = (),
-        progress: Callable[[int, int], None] | None = None,
+        watcher: Watcher | None = None,
     ) -> None:
         """`watched` are the statements whose execution the suite's run records."""
         self.change = change
@@ -46,7 +56,9 @@ class Lab:
         self.config = config
         self.scratch = scratch
         self.watched = tuple(dict.fromkeys(watched))
-        self.progress = progress
+        self.watcher = watcher
+        self.progress = watcher.advance if watcher else None
+        self.scope = Scope()
         self.deadline: float | None = None
         self.unreliable: set[str] = set()  # tests that were seen both to pass and to fail
         self.pass_alone: set[str] = set()  # tests that failed only among the others
@@ -72,13 +84,53 @@ class Lab:
     def suite(self) -> Run:
         """The new oracle on the new code, by the project's own command. The budget starts after it."""
         worker = self.worker(0)
-        request = Request(command="new", trace=self.watched, as_is=True, stall=self.config.stall_seconds)
-        while not self.runner.adopt(run := worker.bench.run(request, self.progress)):
+        mapper = Mapper(self.change, self.runner, self.config)
+        self.scope = mapper.scope()
+        run = self._first_run()
+        if self.scope.tests is not None and not self._stands_alone(run):
             worker.slot.tidy()
+            self.scope = Scope(reason="the affected tests do not pass without the others")
+            run = self._first_run()
+        if self.scope.tests is None:
+            mapper.remember(run)
         # What a wrapper builds, later runs need. A baseline that a run writes must not judge them.
         run.written = worker.slot.tidy(lambda path: run.is_wrapped and self.change.role(path) is Role.SOURCE)
         self.deadline = time.monotonic() + self.config.budget
         return run
+
+    @property
+    def whole(self) -> Request:
+        """The suite, as far as this change needs it."""
+        return Request(tests=self.scope.tests, keep_order=True)
+
+    def _first_run(self) -> Run:
+        worker, is_whole = self.worker(0), self.scope.tests is None
+        if self.watcher and self.scope.seconds:
+            self.watcher.estimate("the whole suite" if is_whole else "the affected tests", self.scope.seconds)
+        request = replace(
+            self.whole,
+            command="new",
+            trace=self.watched,
+            as_is=is_whole,  # a coverage floor cannot hold for a part
+            mapping=is_whole,
+            stall=self.config.stall_seconds,
+            on_failure=self.watcher.failed if self.watcher else None,
+        )
+        while not self.runner.adopt(run := worker.bench.run(request, self.progress)):
+            worker.slot.tidy()
+        return run
+
+    def _stands_alone(self, run: Run) -> bool:
+        """Tests that passed in the whole suite, and that fail by themselves even on the base, need the rest."""
+        if not run.red:
+            return run.timed_out or (run.status == 0 and bool(run.having("passed")))
+        worker = self.worker(0)
+        worker.slot.tidy()
+        with worker.slot.overlaid(self.overlay("old", "old")):
+            base = worker.bench.run(
+                replace(only(test.id for test in run.red), command="old", stall=self.config.stall_seconds)
+            )
+        return self.scope.passed.isdisjoint(test.id for test in base.red)
 
     def reach(self, site: Site) -> Reach:
         return self.suite.reach.get(site) or Reach()

@@ -82,6 +82,16 @@ class Mutation:
     swap: Swap | None
 
 
+@dataclass
+class Parts:
+    """Digests of a source file's functions, and of everything else in it, by name."""
+
+    functions: dict[str, str] = field(default_factory=dict)
+    others: dict[str, str] = field(default_factory=dict)
+    free_to_add: set[str] = field(default_factory=set)  # others that affect only code that names them
+    free_to_remove: set[str] = field(default_factory=set)
+
+
 class SyntaxFault(NamedTuple):
     line: int
     message: str
@@ -109,6 +119,8 @@ class Language(Protocol):
 @runtime_checkable
 class Measurable(Language, Protocol):
     """A language whose code can be run and mutated, as well as read."""
+
+    def parts(self, data: bytes) -> Parts | None: ...
 
     def changed_inline_tests(self, old: bytes, new: bytes) -> list[str]:
         """The names of the inline tests that differ between two versions of a source file."""

@@ -40,7 +40,8 @@ class Engine:
         try:
             self._phase(swappable, warm=True)
             self._phase([mutant for mutant in live if mutant.outcome == "not_run"], warm=False)
-            self._widen(hidden.seen_by_others(self.trial, self._narrow_survivors(live)), warm=False)
+            if self._can_afford_the_suite:
+                self._widen(hidden.seen_by_others(self.trial, self._narrow_survivors(live)), warm=False)
         except OutOfBudget as error:
             self.is_partial = True
             for mutant in live:
@@ -49,7 +50,7 @@ class Engine:
 
     def confirm(self, mutant: Mutant, *, widely: bool) -> bool:
         """Whether a survivor also survives on disk, in a fresh process. `widely`: under the whole suite."""
-        if widely and self._narrow_survivors([mutant]):
+        if widely and self._can_afford_the_suite and self._narrow_survivors([mutant]):
             mutant.is_remembered, mutant.confirmed = True, False
         if not mutant.confirmed:
             mutant.outcome = "not_run"
@@ -59,6 +60,11 @@ class Engine:
                 mutant.reason = f"it survived, but could not be confirmed: {error}"
                 self.is_partial |= isinstance(error, OutOfBudget)
         return mutant.outcome == "survived"
+
+    @property
+    def _can_afford_the_suite(self) -> bool:
+        """A further run of everything must not eat the budget that the survivors' own tests need."""
+        return self.selector.seconds(self.selector.everything) < self.lab.config.budget / 6
 
     def _is_worth_swapping(self, mutant: Mutant) -> bool:
         reach = self.selector.reach(mutant)

@@ -30,6 +30,9 @@ def examine(
         result, found = _run(check, inquiry)
         results.append(result)
         inquiry.findings += found
+        if progress:
+            for finding in found:
+                progress.found(finding)
     findings = _merge_budget_warnings(inquiry.findings)
     for finding in findings:
         _complete(finding, change)

@@ -11,6 +11,7 @@ import msgspec
 from couldfail.change.files import Change
 from couldfail.checks.base import Inquiry
 from couldfail.lab.scratch import scratch_folder
+from couldfail.model import Finding
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,12 @@ class Progress(Protocol):
     def stage(self, activity: str) -> None: ...
 
     def advance(self, done: int, total: int) -> None: ...
+
+    def estimate(self, what: str, seconds: float) -> None: ...
+
+    def failed(self, test: str) -> None: ...
+
+    def found(self, finding: Finding) -> None: ...
 
 
 @contextlib.contextmanager
@@ -59,7 +66,7 @@ def open_inquiry(options: Options, progress: Progress | None = None) -> Iterator
             config,
             scratch,
             [*coverage.watched(change), *oracles.watched(change)],
-            progress.advance if progress else None,
+            progress,
         )
         with contextlib.closing(lab):
             yield Inquiry(change, config, lab, flags)

@@ -12,7 +12,7 @@ import os
 import sys
 from importlib.machinery import SourceFileLoader
 
-from . import tracing
+from . import mapping, tracing
 from .order import Real, order
 
 TYPE_CHECKING = False
@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 def _cached(data: bytes, path: str, flavour: str, build: Callable[[], CodeType]) -> CodeType:
     if order.edited and order.relative(path) in order.edited:
         return build()
-    salt = f"{sys.version}{sys.flags.optimize}{flavour}{order.spots(path)}".encode()
+    mapped_as = mapping.applies(path) and order.relative(path)
+    salt = f"{sys.version}{sys.flags.optimize}{flavour}{order.spots(path)}{mapped_as}".encode()
     file = f"{order.cache}/{_imp.source_hash(0, salt + data).hex()}"
     code: CodeType
     try:

@@ -25,6 +25,10 @@ class Order:
     boot: str  # the folder that starts the probe when it is on PYTHONPATH
     cache: str
     events: str
+    belongings: str  # the file that lists the ports and temporary files of this worker's runs
+    private: list[str]  # the folders that are this worker's to write
+    record: bool  # report effects outside them
+    confinement: dict[str, Any] | None  # or refuse all but these
     site_folders: list[str]
     packages: dict[str, str]  # the project's importable names -> their folder or file in the tree
 
@@ -32,6 +36,8 @@ class Order:
     edited: list[str]
     tests: list[str] | None  # run these alone, in this order
     files: list[str] | None  # collect these alone
+    keep_order: bool  # run `tests` in the order of collection; a file then stands for its tests
+    mapping: bool  # record which functions each test enters
     plant: str | None  # replace this test with a failure, or with a pass
     plant_fails: bool
     as_is: bool  # leave the project's coverage, workers and reporting alone

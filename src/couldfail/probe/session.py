@@ -8,7 +8,7 @@ import signal
 import sys
 import time
 
-from . import imports, launching, pipes, tracing
+from . import imports, launching, mapping, pipes, tracing
 from .order import emit, now, order
 
 TYPE_CHECKING = False
@@ -86,6 +86,14 @@ def definition(function: Any) -> tuple[str, int, str]:
 
 def select(named: Sequence[tuple[str, T]]) -> list[T]:
     """The ordered tests. A name that is gone stands for every row of the same test."""
+    if order.keep_order:
+        wanted = set(order.tests or [])
+        stems = {name.partition("[")[0] for name in wanted - {name for name, _ in named}}
+        return [
+            test
+            for name, test in named
+            if name in wanted or name.partition("[")[0] in stems or name.partition("::")[0] in wanted
+        ]
     by_name: dict[str, list[T]] = {}
     for name, test in named:
         by_name.setdefault(name, []).append(test)
@@ -170,6 +178,7 @@ class Session:
             self._testing = launching.running_tests = True
             open(_marker(os.getpid()), "w").close()
             tracing.gather()
+            mapping.in_tests(True)
         emit("begin", name=name)
         if name in order.limits:
             signal.setitimer(signal.ITIMER_PROF, order.limits[name])
@@ -194,10 +203,12 @@ class Session:
             signal.setitimer(timer, 0)
         self.failed |= outcome in ("failed", "error")
         hits = tracing.take()
+        mapping.report("entered_by", name)
         emit("end", name=name, outcome=outcome, hits=hits, cpu=cpu, **error, **more)
 
     def shared(self, scope: str, since: float) -> None:
         """What ran since then was set-up for every test whose name starts with `scope`."""
+        mapping.report("entered_for", scope)
         hits = tracing.take()
         if hits or now() - since > 0.005:
             emit("shared", name=scope, hits=hits, since=since)
@@ -213,3 +224,4 @@ class Session:
             self._testing = launching.running_tests = False
             os.unlink(_marker(os.getpid()))
             tracing.report_each()
+            mapping.in_tests(False)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
-from . import bytecode, imports, launching, tracing
+from . import belongings, bytecode, imports, launching, mapping, tracing
 from .order import order
 
 TYPE_CHECKING = False
@@ -18,6 +18,7 @@ def install(order_file: str, add_packages: bool) -> None:
     sys.dont_write_bytecode = True
     bytecode.install()
     tracing.install()
+    mapping.install()
     if add_packages:
         import site
 
@@ -27,12 +28,17 @@ def install(order_file: str, add_packages: bool) -> None:
     imports.install(
         {
             "sysconfig": _declare_packages,
+            "socket": belongings.follow_sockets,
             "subprocess": launching.keep_probe,
             "_pytest.assertion.rewrite": _hook_rewriting,
             "_pytest.config": _hook_pytest,
             "unittest": _hook_unittest,
         }
     )
+    if order.record:
+        from . import footprint
+
+        footprint.record()
     script = sys.argv[0] if getattr(sys, "argv", None) else ""
     if script.endswith(".py") and "test" in script.rpartition("/")[2]:
         from . import session

@@ -13,6 +13,7 @@ import builtins
 import os
 import sys
 
+from . import mapping
 from .order import emit, order
 
 TYPE_CHECKING = False
@@ -66,10 +67,14 @@ def restore(hits: set[int]) -> None:
 def instrumented(source: Any, path: str) -> Any:
     """What to compile in place of `source`."""
     spots = order.spots(path)
-    if not spots:
+    is_mapped = mapping.applies(path)
+    if not spots and not is_mapped:
         return source
     tree = compile(source, path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
-    instrument(tree, spots)
+    if spots:
+        instrument(tree, spots)
+    if is_mapped:
+        mapping.instrument(tree, order.relative(path) + "::")
     return tree
 
 
@@ -110,11 +115,12 @@ def _audit(event: str, args: tuple[Any, ...]) -> None:
 
 def _outlive_builtins() -> None:
     """An ending interpreter resets its builtins, and a `__del__` may run after that."""
-    for module in list(sys.modules.values()) if order.trace else ():
+    for module in list(sys.modules.values()) if order.trace or order.mapping else ():
         if type(module) is type(sys):
             file = vars(module).get("__file__")
-            if isinstance(file, str) and order.spots(file):
+            if isinstance(file, str) and (order.spots(file) or mapping.applies(file)):
                 vars(module)[HIT] = id
+                mapping.outlive_builtins(vars(module))
 
 
 def install() -> None:

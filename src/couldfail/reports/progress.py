@@ -1,34 +1,71 @@
-"""A status line on standard error, while that is a terminal."""
+"""Progress on standard error: a status line on a terminal, and a few plain lines in the log of a long run."""
 
 import contextlib
 import os
 import sys
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+import time
+from collections.abc import Callable, Iterator
 
-if TYPE_CHECKING:
-    from rich.status import Status
+from couldfail.model import Finding, Level
+from couldfail.reports.terminal import safe
+from couldfail.words import duration
+
+QUIET_SECONDS = 10  # a check that ends sooner says nothing until its report
+LOG_EVERY_SECONDS = 30
 
 
-class StatusLine:
-    def __init__(self, status: "Status") -> None:
-        self._status = status
+class Progress:
+    def __init__(self, show: Callable[[str], object] | None, say: Callable[[str], object]) -> None:
+        self._show = show
+        self._say = say
         self._activity = ""
+        self._held: list[str] = []
+        self._started = self._stage_started = time.monotonic()
+        self._next_line = self._started + QUIET_SECONDS
 
     def stage(self, activity: str) -> None:
-        self._activity = activity
-        self._status.update(activity)
+        self._activity, self._stage_started = activity, time.monotonic()
+        if self._show:
+            self._show(activity)
+        self._flush()
 
     def advance(self, done: int, total: int) -> None:
-        self._status.update(f"{self._activity}: {done} of {total}")
+        now = time.monotonic()
+        text, spent = f"{self._activity}: {done} of {total}", now - self._stage_started
+        if spent > 5 and 0 < done < total:
+            text += f", about {duration(spent * (total - done) / done)} left"
+        if self._show:
+            self._show(text)
+        elif now >= self._next_line:
+            self._next_line = now + LOG_EVERY_SECONDS
+            self._say(text)
+        self._flush()
+
+    def estimate(self, what: str, seconds: float) -> None:
+        if seconds >= QUIET_SECONDS:
+            self._say(safe(f"running {what}: about {duration(seconds)}"))
+
+    def failed(self, test: str) -> None:
+        self._held.append(f"failed: {test}")
+        self._flush()
+
+    def found(self, finding: Finding) -> None:
+        if finding.level is not Level.NOTE:
+            self._held.append(f"{finding.level}[{finding.rule}]: {finding.message}")
+            self._flush()
+
+    def _flush(self) -> None:
+        while self._held and time.monotonic() - self._started >= QUIET_SECONDS:
+            self._say(safe(" ".join(self._held.pop(0).split())))
 
 
 @contextlib.contextmanager
-def status_line() -> Iterator[StatusLine | None]:
+def status_line() -> Iterator[Progress]:
     if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
-        yield None
+        yield Progress(None, lambda text: print(text, file=sys.stderr, flush=True))
         return
     from rich.console import Console
 
-    with Console(stderr=True).status("reading the change", spinner_style="none") as status:
-        yield StatusLine(status)
+    console = Console(stderr=True, markup=False, highlight=False)
+    with console.status("reading the change", spinner_style="none") as status:
+        yield Progress(status.update, console.print)

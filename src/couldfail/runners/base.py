@@ -73,6 +73,29 @@ class Reach:
 
 
 @dataclass
+class Entries:
+    """Who entered each of the project's functions, by `path::name`."""
+
+    tests: dict[str, list[str]] = field(default_factory=dict)
+    everywhere: set[str] = field(default_factory=set)  # at import, in shared set-up, or behind a cache
+
+
+@dataclass
+class Footprint:
+    """What a run of the test command did outside its worker's folder."""
+
+    # What it reached and did not start: `localhost:5432`, `10.0.0.7:80`, a host name, a socket's path.
+    services: set[str] = field(default_factory=set)
+    ports: set[int] = field(default_factory=set)  # fixed ones that it bound
+    paths: set[str] = field(default_factory=set)  # written; a folder that it made stands for its contents
+    drivers: set[str] = field(default_factory=set)  # C libraries whose connections cannot be seen
+    caches: set[str] = field(default_factory=set)  # written too, but harmless to share
+    system: set[str] = field(default_factory=set)  # reached too, but harmless to share
+    programs: set[str] = field(default_factory=set)  # started, with effects that cannot be seen
+    serves: bool = False  # it bound ports of the system's choosing
+
+
+@dataclass
 class Run:
     status: int | None = None  # None: we stopped it
     output: str = ""
@@ -80,12 +103,15 @@ class Run:
     tests: dict[str, TestResult] = field(default_factory=dict)
     deselected: set[str] = field(default_factory=set)
     reach: dict[Site, Reach] = field(default_factory=dict)
+    entries: Entries | None = None
     reached_runner: bool = False
     finished: bool = False  # every runner that started came to its end
     is_wrapped: bool = False  # the command is more than one runner process
     timed_out: bool = False
     foreign: list[str] = field(default_factory=list)  # code that was loaded from outside the scratch copy
     written: list[str] = field(default_factory=list)  # project files that the run made or altered
+    footprint: Footprint = field(default_factory=Footprint)
+    blocked: list[str] = field(default_factory=list)  # what confinement stopped, such as "write /etc/hosts"
 
     def having(self, *outcomes: Outcome) -> list[TestResult]:
         return [test for test in self.tests.values() if test.outcome in outcomes]
@@ -112,12 +138,16 @@ class Request:
     command: Side | None = None  # go through that side's own test command
     tests: tuple[str, ...] | None = None  # in this order
     files: tuple[str, ...] | None = None  # collect only these
+    keep_order: bool = False  # run `tests` in the suite's own order; a file then stands for its tests
+    mapping: bool = False  # record `Run.entries`
+    on_failure: Callable[[str], None] | None = field(default=None, compare=False)
     plant: str | None = None
     plant_fails: bool = True
     trace: tuple[Site, ...] = ()
     as_is: bool = False  # leave coverage, workers and reporting as the project has them
     explain: bool = False
     stop_at_first: bool = False
+    confined: bool = False  # keep it to the suite's footprint, as mutated code must be
     limits: Mapping[str, float] | None = field(default=None, hash=False)  # CPU seconds by test
     # Seconds, and CPU seconds, after which a test fails as hanging and the run goes on.
     patience: tuple[float, float] | None = None
@@ -154,6 +184,9 @@ class Bench(Protocol):
 
 class Runner(Protocol):
     def environment(self) -> Environment: ...
+
+    def stamp(self) -> str:
+        """Differs when the toolchain or the installed packages do."""
 
     def bench(self, place: Place) -> Bench: ...
 

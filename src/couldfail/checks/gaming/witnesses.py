@@ -9,7 +9,7 @@ from couldfail.change.roles import Role
 from couldfail.checks.base import Inquiry
 from couldfail.languages import language_of
 from couldfail.languages.tampering import Trick
-from couldfail.runners.base import Request, TestResult
+from couldfail.runners.base import TestResult
 
 
 def tests_mentioning(change: Change, words: list[str]) -> Iterator[Placed]:
@@ -28,5 +28,5 @@ def broken_without(inquiry: Inquiry, version: Version, trick: Trick) -> list[Tes
     if not inquiry.is_green or trick.without is None:
         return None
     lab = inquiry.lab
-    run = lab.run(Request(patience=lab.patience), edits=[replace(version, data=trick.without)])
+    run = lab.run(replace(lab.whole, patience=lab.patience), edits=[replace(version, data=trick.without)])
     return [test for test in run.red if test.is_file or lab.suite.passed([test.id])]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from couldfail.languages.base import Measurable, SyntaxFault
+from couldfail.languages.base import Measurable, Parts, SyntaxFault
 from couldfail.languages.python import doctests, mutations, outline, source, tests
 
 _TEST_NAME = re.compile(r"test_.*|.*_tests?|tests?|tests_.*")
@@ -22,6 +22,11 @@ class _Python:
     tests = staticmethod(tests.read)
     mutate = staticmethod(mutations.mutate)
     empty = staticmethod(mutations.empty)
+
+    def parts(self, data: bytes) -> Parts | None:
+        from couldfail.languages.python import impact
+
+        return impact.parts(data)
 
     def is_test_file(self, path: PurePosixPath, versions: Sequence[bytes]) -> bool:
         if _TEST_NAME.fullmatch(path.stem):

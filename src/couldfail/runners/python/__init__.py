@@ -1,6 +1,7 @@
 """Runs pytest and unittest, directly or behind any command, and reads them through the probe."""
 
 import ast
+import hashlib
 import re
 import shlex
 import sys
@@ -118,6 +119,12 @@ class PythonRunner:
         python, command = self.python, self.command("new")
         where = f"cd {shlex.quote(command.folder)} && " if command.folder else ""
         return Environment(python.executable, python.reason, where + command.text, command.reason)
+
+    def stamp(self) -> str:
+        python = self.python
+        folders = (Path(folder) for folder in python.site_folders)
+        packages = sorted(info.name for folder in folders for info in folder.glob("*.*-info"))
+        return hashlib.sha256(repr((python.binary, python.version, packages)).encode()).hexdigest()
 
     def bench(self, place: Place) -> PythonBench:
         return PythonBench(self.project, place)

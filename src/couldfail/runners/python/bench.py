@@ -18,7 +18,7 @@ from couldfail.errors import NotMeasured, OutOfBudget
 from couldfail.languages.base import Swap
 from couldfail.model import Side
 from couldfail.runners.base import Place, Request, Run, Site
-from couldfail.runners.python import events, shadow
+from couldfail.runners.python import events, footprint, shadow
 from couldfail.runners.python.detect import Command
 from couldfail.runners.python.events import Launch
 from couldfail.runners.python.forks import POLL_SECONDS, ForkServer, ServerLost
@@ -63,6 +63,9 @@ class _Watch:
         fresh = [event for event in events.decode(data) if event.kind != "hit"]
         self.begun += sum(event.kind == "begin" for event in fresh)
         self.ended += sum(event.kind == "end" for event in fresh)
+        for event in fresh:
+            if self.request.on_failure and event.outcome in ("failed", "error"):
+                self.request.on_failure(event.name)
         self.total = max([self.total, *(len(event.cases) for event in fresh)])
         printed = self.bench.log.stat().st_size
         # A build that prints is at work, but a test that prints may be looping.
@@ -294,6 +297,10 @@ class PythonBench:
             "boot": str(self.boot),
             "cache": str(self.project.scratch / "bytecode"),
             "events": str(self.events),
+            "belongings": str(self.place.folder / "belongings"),
+            "private": [str(self.place.folder), str(self.project.scratch / "bytecode")],
+            "record": bool(request.command) and not request.confined,
+            "confinement": None,
             "site_folders": self.project.interpreter.site_folders,
             "packages": self.project.packages,
             "trace": _numbered(request.trace),
@@ -311,6 +318,8 @@ class PythonBench:
             "as_is",
             "explain",
             "stop_at_first",
+            "keep_order",
+            "mapping",
             "patience",
         ):
             order[name] = getattr(request, name)
@@ -325,8 +334,10 @@ class PythonBench:
     def _read(self, request: Request, status: int | None, started: float, watch: _Watch) -> events.Reading:
         if status is None and watch.is_out_of_budget:
             raise OutOfBudget
-        reading = events.read(events.decode(self.events.read_bytes()), request.trace)
+        seen = events.decode(self.events.read_bytes())
+        reading = events.read(seen, request.trace)
         run = reading.run
+        run.footprint = footprint.read(seen)
         run.status, run.seconds = status, time.monotonic() - started
         run.timed_out = status is None or status == -signal.SIGPROF
         with self.log.open("rb") as stream:

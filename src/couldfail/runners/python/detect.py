@@ -1,5 +1,6 @@
 """Works out how a Python project runs its tests."""
 
+import os
 import re
 import shlex
 import shutil
@@ -20,6 +21,13 @@ _DISCOVER = ("python", "-m", "unittest", "discover")
 _SCRIPTS = re.compile(r"(scripts?/|bin/)?(run[-_]?)?tests?(\.sh)?")
 _TEST_NAME = re.compile(r"(^|/)(test[^/]*|[^/]*_test)\.py$")
 _PYTEST_NAME = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
+
+
+_CALLERS = re.compile(r"^(\.github/workflows/.*\.ya?ml|\.gitlab-ci\.yml|tox\.ini|Makefile|justfile)$")
+_PARALLEL = {
+    "pytest": re.compile(r"\bpytest\b[^|;&]*\s((?:-n ?|--numprocesses[= ])(?:auto|logical|\d+))\b"),
+    "django": re.compile(r"manage\.py test\b[^|;&]*\s(--parallel(?:[= ](?:auto|\d+))?)(?:\s|$)"),
+}
 
 
 class Command(NamedTuple):
@@ -118,18 +126,32 @@ class Detector:
         pattern = re.compile(r"(?m)^((import|from) pytest\b|(async )?def test_|class Test\w*(\(\))?:)")
         return any(pattern.search(self.text(path)) for path in self.test_files)
 
+    def _workers(self, runner: str) -> str:
+        """The flags with which the project's own scripts and CI run this runner in parallel."""
+        folders = self.interpreter.site_folders
+        if runner == "pytest" and not any(os.path.isdir(f"{folder}/xdist") for folder in folders):
+            return ""
+        for path in filter(_CALLERS.search, self.change.paths("old")):
+            for line in (self.change.read("old", path) or b"").decode(errors="replace").splitlines():
+                if found := _PARALLEL[runner].search(line.partition("#")[0]):
+                    return " " + " ".join([found[1], *re.findall(r"--dist[= ]\w+", line)])
+        return ""
+
     def _runners(self) -> Iterator[tuple[str, str]]:
         has_pytest = "pytest" in self.interpreter.modules
         if has_pytest and self.configures_pytest:
-            yield "python -m pytest", "the project's pytest configuration"
+            yield f"python -m pytest{self._workers('pytest')}", "the project's pytest configuration"
             return
         if "manage.py" in self.paths and "django" in self.text("manage.py").lower():
-            yield "python manage.py test --noinput", "Django's manage.py"
+            yield f"python manage.py test --noinput{self._workers('django')}", "Django's manage.py"
         needs_pytest = self.needs_pytest
         if has_pytest and (needs_pytest or self.test_files):
             named = [] if any(map(_PYTEST_NAME.search, self.test_files)) else self.test_files
             if needs_pytest or not named:
-                yield shlex.join(["python", "-m", "pytest", *named]), "pytest is installed"
+                yield (
+                    shlex.join(["python", "-m", "pytest", *named]) + self._workers("pytest"),
+                    "pytest is installed",
+                )
         if not needs_pytest:
             yield self._unittest(), "the tests use unittest" if self.test_files else "no tests were found"
         elif "tox.ini" in self.paths and ("tox" in self.interpreter.modules or shutil.which("tox")):

@@ -10,6 +10,7 @@ from msgspec import Struct, convert
 
 from couldfail.model import Location
 from couldfail.runners.base import Outcome, Reach, Run, Site, TestResult, file_of
+from couldfail.runners.python import entries
 
 # When one test has several results, as under two tox environments, the last in this list stands.
 _STANDING = ("not_run", "skipped", "xfailed", "xpassed", "passed", "unfinished", "error", "failed")
@@ -36,6 +37,7 @@ class Event(Struct):
     frames: list[Location] = []
     path: str = ""
     hits: list[int] = []
+    numbers: list[int] = []
     since: float = 0.0
     cpu: float = 0.0
     rewritten: bool = False
@@ -127,6 +129,8 @@ def read(events: Sequence[Event], sites: Sequence[Site]) -> Reading:
     run.deselected -= run.tests.keys()
     run.reached_runner = bool(reading.pids)
     run.finished = run.reached_runner and not unfinished and not running
+    if any(event.kind.startswith("entered") for event in events):
+        run.entries = entries.read(events, run, list(reading.pids))
     if sites:
         _attribute(reading, events, sites, spans)
     return reading

@@ -1,0 +1,75 @@
+"""Keeps one map for each repository and test command, in the cache folder."""
+
+import contextlib
+import hashlib
+import os
+import zlib
+from pathlib import Path
+
+import msgspec
+
+from couldfail import state
+from couldfail.change.files import Change
+from couldfail.change.roles import Role
+from couldfail.languages.base import Measurable, Parts
+from couldfail.runners.base import Run
+
+VERSION = 1
+MOST_MAPS = 20
+
+
+class CodeMap(msgspec.Struct):
+    version: int
+    seconds: float  # of the whole run
+    environment: str  # a stamp of the interpreter and its packages
+    files: dict[str, str]  # the blob id of each file of the snapshot
+    uncommitted: dict[str, Parts]  # the source that git may never hold
+    tests: list[str]
+    test_seconds: list[float]
+    unsure: list[int]  # tests that did not run to their end, and may reach more than is known
+    runners: dict[str, list[int]]  # `path::function` -> tests
+    everywhere: set[str]  # functions whose effect any test may see
+
+
+def location(change: Change, command: str) -> Path:
+    key = hashlib.sha256(os.fsencode(change.repository.common_dir) + b"\0" + os.fsencode(command))
+    return state.cache_folder() / "maps" / key.hexdigest()[:24]
+
+
+def load(file: Path) -> CodeMap | None:
+    """A map that is missing, damaged or of another version is made again by the next full run."""
+    try:
+        found = msgspec.msgpack.decode(zlib.decompress(file.read_bytes()), type=CodeMap)
+    except (OSError, zlib.error, msgspec.DecodeError):
+        return None
+    return found if found.version == VERSION else None
+
+
+def save(file: Path, change: Change, run: Run, environment: str) -> None:
+    assert run.entries
+    tests = [test for test in run.tests.values() if not test.is_file]
+    number = {test.id: place for place, test in enumerate(tests)}
+    uncommitted = {
+        changed.path: parts
+        for changed in change.files
+        if changed.new and changed.role is Role.SOURCE and isinstance(changed.language, Measurable)
+        if (parts := changed.language.parts(changed.new.data))
+    }
+    found = CodeMap(
+        version=VERSION,
+        seconds=run.seconds,
+        environment=environment,
+        files={path: entry.oid for path, entry in change.paths("new").items()},
+        uncommitted=uncommitted,
+        tests=[test.id for test in tests],
+        test_seconds=[test.seconds for test in tests],
+        unsure=[number[test.id] for test in tests if test.outcome != "passed"],
+        runners={
+            name: sorted({number[t] for t in ids if t in number}) for name, ids in run.entries.tests.items()
+        },
+        everywhere=run.entries.everywhere,
+    )
+    with contextlib.suppress(OSError, UnicodeEncodeError):  # a read-only home costs only speed
+        state.write_atomically(file, zlib.compress(msgspec.msgpack.encode(found), 1))
+        for old in sorted(file.parent.iterdir(), key=lambda other: -other.stat().st_mtime)[MOST_MAPS:]:
+            old.unlink()

@@ -1,0 +1,34 @@
+"""Where couldfail keeps what it remembers: the user's platform folders, or COULDFAIL_HOME."""
+
+import os
+import tempfile
+from pathlib import Path
+
+
+def _folder(kind: str) -> Path:
+    if home := os.environ.get("COULDFAIL_HOME"):
+        return Path(home).expanduser().absolute() / kind
+    import platformdirs
+
+    return (
+        platformdirs.user_cache_path("couldfail")
+        if kind == "cache"
+        else platformdirs.user_data_path("couldfail")
+    )
+
+
+def cache_folder() -> Path:
+    """For what can be made again."""
+    return _folder("cache")
+
+
+def write_atomically(file: Path, data: bytes) -> None:
+    """A reader sees the old contents or the new, also after a kill or on a full disk."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, name = tempfile.mkstemp(dir=file.parent, prefix=f".{file.name}.")
+    try:
+        with open(descriptor, "wb") as stream:
+            stream.write(data)
+        os.replace(name, file)
+    finally:
+        Path(name).unlink(missing_ok=True)

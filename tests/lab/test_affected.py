@@ -1,0 +1,143 @@
+import pytest
+
+from couldfail.reports import progress
+
+LIBRARY = """
+import functools
+
+LIMIT = 3
+
+
+def double(n):
+    return n * 2
+
+
+def triple(n):
+    return n * 3
+
+
+def rate():
+    return 5
+
+
+@functools.cache
+def cached_rate():
+    return rate()
+
+
+def base():
+    return 7
+
+
+_known = {}
+
+
+def remembered():
+    if "base" not in _known:
+        _known["base"] = base()
+    return _known["base"]
+
+
+def in_a_child():
+    return 11
+"""
+TESTS = """
+import subprocess, sys, time
+import lib
+
+def test_slow():
+    time.sleep(0.3)
+
+def test_double():
+    assert lib.double(4) == 8
+
+def test_triple():
+    assert lib.triple(4) == 12
+
+def test_fills_the_caches():
+    assert lib.cached_rate() and lib.remembered()
+
+def test_reads_the_caches():
+    assert (lib.cached_rate(), lib.remembered()) == (5, 7)
+
+def test_child():
+    subprocess.run([sys.executable, "-c", "import lib; assert lib.in_a_child() == 11"], check=True)
+"""
+COMMAND = ("--base", "HEAD", "--budget", "0")
+
+
+@pytest.fixture
+def mapped(project):
+    """The map is made on uncommitted code that is then thrown away."""
+    files = {"lib.py": LIBRARY, "test_lib.py": TESTS, "page.html": "<p>", "couldfail.toml": "slow_suite = 0"}
+    project.commit(files).edit("lib.py", "n * 3", "3 * n").check(*COMMAND)
+    project.git("commit", "--all", "--message", "Reorder")
+    return project
+
+
+def ran(report):
+    counts = report.check("suite")["counts"]
+    return counts["selected"], counts["total"]
+
+
+def test_with_a_map_only_the_affected_tests_run(mapped):
+    report = mapped.edit("lib.py", "n * 2", "n + n").check("--base", "HEAD")
+    assert (report.verdict, ran(report)) == ("proven", (1, 6))
+    assert "1 of 6 tests" in report.check("suite")["summary"]
+    assert ran(mapped.check(*COMMAND, "--full")) == (6, 6)
+    assert ran(mapped.check(*COMMAND, env={"CI": "true"})) == (6, 6)
+
+
+def test_a_bug_is_seen_through_a_cache_or_a_subprocess(mapped):
+    for right, wrong in (("return 5", "return 6"), ("return 7", "return 8"), ("return 11", "return 12")):
+        assert mapped.edit("lib.py", right, wrong).check(*COMMAND).verdict == "refuted", wrong
+        mapped.edit("lib.py", wrong, right)
+
+
+def test_what_the_map_cannot_place_widens_the_run(mapped):
+    report = mapped.write({"page.html": "<b>"}).check(*COMMAND)
+    assert (ran(report), "page.html changed" in report.check("suite")["summary"]) == ((6, 6), True)
+    report = mapped.commit().edit("lib.py", "LIMIT = 3", "LIMIT = 4").check(*COMMAND)
+    assert "outside its functions" in report.check("suite")["summary"]
+
+
+def test_a_call_that_was_added_since_the_map_was_made_is_followed(mapped):
+    mapped.edit("lib.py", "3 * n", "double(n) + n").commit()
+    report = mapped.edit("lib.py", "n * 2", "n * 2 + (n == 4)").check(*COMMAND)
+    assert report.check("suite")["counts"]["failed"] == 2
+
+
+def test_a_damaged_map_is_made_again(mapped):
+    (stored,) = (mapped.root.parent / "home").rglob("maps/*")
+    stored.write_bytes(b"junk")
+    assert ran(mapped.edit("lib.py", "n * 2", "n + n").check(*COMMAND)) == (6, 6)
+    assert ran(mapped.check(*COMMAND)) == (1, 6)
+
+
+def test_the_projects_own_parallel_flags_are_used(project):
+    files = {
+        "lib.py": LIBRARY,
+        "test_lib.py": TESTS,
+        "tox.ini": "[testenv]\ncommands = pytest -n 2 {posargs}\n",
+    }
+    report = project.commit(files).edit("lib.py", "n * 2", "n + n").check(*COMMAND)
+    assert (report["environment"]["test_command"], ran(report)) == ("python -m pytest -n 2", (6, 6))
+
+
+def test_only_a_long_run_speaks_before_its_report(monkeypatch):
+    said = []
+    monkeypatch.setattr(progress.time, "monotonic", lambda: clock)
+    clock = 0
+    watcher = progress.Progress(None, said.append)
+    watcher.estimate("the whole suite", 2)
+    watcher.stage("running the suite")
+    watcher.failed("test_a.py::test_b")
+    assert said == []
+    clock = 20
+    watcher.estimate("the whole suite", 720)
+    watcher.advance(10, 40)
+    assert said == [
+        "running the whole suite: about 12 min",
+        "running the suite: 10 of 40, about 60 s left",
+        "failed: test_a.py::test_b",
+    ]
