@@ -1,0 +1,122 @@
+"""Knows what a worker's runs made themselves: the ports that they bound, and their temporary files.
+
+The list is a file, as one process may start the server that another calls.
+"""
+
+from __future__ import annotations
+
+import os
+
+from .order import Real, emit, order
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+names_of: dict[str, set[str]] = {}  # an IP address -> the host names that were resolved to it
+_known: set[str] = set()
+
+
+def _read(file: str) -> bytes:
+    try:
+        descriptor = Real.open(file, os.O_RDONLY)
+        try:
+            return b"".join(iter(lambda: Real.read(descriptor, 1 << 16), b""))
+        finally:
+            Real.close(descriptor)
+    except OSError:
+        return b""
+
+
+def add(thing: str) -> None:
+    if thing in _known:
+        return
+    _known.add(thing)
+    try:
+        descriptor = Real.open(order.belongings, Real.flags, 0o600)
+    except OSError:
+        return
+    try:
+        Real.write(descriptor, os.fsencode(thing) + b"\0")
+    finally:
+        Real.close(descriptor)
+
+
+def everything() -> set[str]:
+    _known.update(os.fsdecode(_read(order.belongings)).split("\0")[:-1])
+    return _known
+
+
+def has_address(address: str) -> bool:
+    host, _, port = address.rpartition(":")
+    is_local = host == "localhost" or host.startswith("127.")
+    thing = f"localhost:{port}" if is_local else address
+    if thing not in _known and thing not in everything():
+        if not is_local or not port.isdigit() or not _is_served_by_the_run(int(port)):
+            return False
+        add(thing)
+        _report("bound" if int(port) < 32768 else "assigned", thing)  # where Linux's own choices begin
+    _report("own", thing)
+    return True
+
+
+_reported: set[tuple[str, str]] = set()
+
+
+def _report(kind: str, thing: str) -> None:
+    if order.record and (kind, thing) not in _reported:
+        _reported.add((kind, thing))
+        emit("effect", name=kind, path=thing)
+
+
+def _is_served_by_the_run(port: int) -> bool:
+    """Whether the listener is a process of ours that the probe is not in, such as redis-server."""
+    rows = [row.split() for row in (_read("/proc/net/tcp") + _read("/proc/net/tcp6")).splitlines()]
+    sockets = {f"socket:[{int(r[9])}]" for r in rows if r[1].endswith(b":%04X" % port) and r[3] == b"0A"}
+    for pid in filter(str.isdigit, os.listdir("/proc")) if sockets else ():
+        try:
+            if os.getsid(int(pid)) == os.getsid(0) != 0 or _is_below(int(pid)):
+                folder = f"/proc/{pid}/fd"
+                if any(_link(f"{folder}/{name}") in sockets for name in os.listdir(folder)):
+                    return True
+        except OSError:
+            continue
+    return False
+
+
+def _is_below(pid: int) -> bool:
+    while pid > 1 and pid != Real.getpid():
+        fields = _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
+        pid = int(fields[1]) if fields else 0
+    return pid == Real.getpid()
+
+
+def _link(path: str) -> str:
+    try:
+        return os.readlink(path)
+    except OSError:
+        return ""
+
+
+def follow_sockets(socket: Any) -> None:
+    """Audit events come before the call, when the port and the addresses are not yet known."""
+    original_bind, original_lookup = socket.socket.bind, socket._socket.getaddrinfo
+
+    def bind(self: Any, address: Any, /) -> None:
+        original_bind(self, address)
+        name = socket._socket.socket.getsockname(self)
+        if self.family in (socket.AF_INET, socket.AF_INET6):
+            for thing in (f"localhost:{name[1]}", f"{name[0]}:{name[1]}"):
+                add(thing)
+            _report("bound" if address[1] else "assigned", f"localhost:{name[1]}")
+        elif name and isinstance(name, (str, bytes)):
+            path = os.fsdecode(name)
+            add("@" + path[1:] if path.startswith("\0") else os.path.realpath(path))
+
+    def getaddrinfo(host: Any, *args: Any, **kwargs: Any) -> Any:
+        found = original_lookup(host, *args, **kwargs)
+        for entry in found if host else ():
+            names_of.setdefault(entry[4][0], set()).add(os.fsdecode(host))
+        return found
+
+    socket.socket.bind, socket._socket.getaddrinfo = bind, getaddrinfo

@@ -1,0 +1,34 @@
+"""Sums up the effects that the probe saw."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable
+
+from couldfail.runners.base import Footprint
+from couldfail.runners.python.events import Event
+
+_CACHE = re.compile(r"/(\.cache|Library/Caches|__pycache__|\.\w+_cache|\.hypothesis)(/|$)")
+# The C library's and the logger's sockets keep no state that a test could read.
+_SYSTEM = re.compile(r"/dev/log$|(/var)?/run/(nscd|systemd)/|/private/var/run/(syslog|mDNSResponder)")
+
+
+def read(events: Iterable[Event]) -> Footprint:
+    seen: dict[str, set[str]] = defaultdict(set)
+    for event in events:
+        if event.kind == "effect":
+            seen[event.name].add(event.path)
+    own = seen["bound"] | seen["assigned"] | seen["own"]  # a client may have polled before its server began
+    reached = seen["connect"] - own - seen["write"]
+    caches = {path for path in seen["write"] if _CACHE.search(path)}
+    system = {address for address in reached if _SYSTEM.match(address)}
+    return Footprint(
+        services=(reached - system) | seen["lookup"],
+        # A test may ask the system for a free port, and then bind that.
+        ports={int(address.rpartition(":")[2]) for address in seen["bound"] - seen["assigned"]},
+        paths=seen["write"] - caches,
+        drivers=seen["driver"],
+        caches=caches,
+        system=system,
+        programs=seen["run"],
+        serves=bool(seen["assigned"]),
+    )
