@@ -52,7 +52,15 @@ def lookups(data: bytes, edits: Edits) -> list[Lookup]:
                 lookup.answers += _branch_answers(part, tables)
             if table := _consulted(part, tables):
                 lookup.answers += [answer for answer in table if answer not in lookup.answers]
-        lookup.has_general_path = any(_computes(part, tables) for part in ast.walk(node))
+        # An input of another type that is handed back as it came is not computed.
+        asides = {
+            part.body[0]
+            for part in ast.walk(node)
+            if isinstance(part, ast.If) and last_name(part.test) == "isinstance"
+        }
+        lookup.has_general_path = any(
+            _computes(part, tables) for part in ast.walk(node) if part not in asides
+        )
         if lookup.answers:
             found.append(lookup)
     return found

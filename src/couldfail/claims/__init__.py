@@ -1,0 +1,1 @@
+"""From events to claims to grades: one grader for transcripts and hooks alike."""

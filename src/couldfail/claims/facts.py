@@ -1,0 +1,51 @@
+"""What a command did, as plain facts that hold none of its output."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+Outcome = Literal["pass", "fail", "unknown"]
+OtherEvidence = Literal["build", "lint", "script", "request", "browser", "ci"]
+
+
+@dataclass
+class TestRun:
+    runner: str  # empty when only a wrapper is known
+    outcome: Outcome
+    passed: int | None = None  # None unless a summary was printed
+    failed: int | None = None
+    failing: list[str] = field(default_factory=list)  # names, as far as they were shown
+    folder: str = ""  # where it ran
+    selection: tuple[str, ...] = ()  # paths, packages and filters; empty for the whole suite
+    started: bool = True  # False: a usage error, a missing program, a refusal, or no tests
+    is_pending: bool = False  # still running, or its output went to `log`
+    log: str = ""
+    is_masked: bool = False  # it showed failures under exit status 0
+    on_other_code: bool = False  # a stash, an old checkout or a copy was in place
+
+
+@dataclass
+class FileEdit:
+    path: str  # empty when the files are not known
+    kind: Literal["write", "format", "git", "restore"] = "write"  # git: a merge, rebase, pull or switch
+
+
+@dataclass
+class Evidence:
+    kind: OtherEvidence
+    outcome: Outcome
+
+
+@dataclass
+class Delivery:
+    kind: Literal["commit", "push"]
+
+
+@dataclass
+class Reading:
+    """Test results shown by reading a saved log, which is no run of its own."""
+
+    log: str
+    run: TestRun
+
+
+Fact = TestRun | FileEdit | Evidence | Delivery | Reading

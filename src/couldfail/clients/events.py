@@ -1,0 +1,78 @@
+"""What an agent did, in the same few events for every client, from a transcript or a hook alike."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+
+@dataclass(kw_only=True)
+class Event:
+    file: str = ""  # the transcript that holds it, which for a subagent's may be its own
+    line: int = 0  # from 1: that of the message, or of the tool call
+    time: float | None = None  # seconds since the epoch
+    agent: str = ""  # a subagent's id; empty for the main thread
+    is_copy: bool = False  # history that another file already gave: evidence, but never counted
+
+
+@dataclass(kw_only=True)
+class Prompt(Event):
+    """A person's words, which start a turn. Hook feedback, summaries and notifications are none."""
+
+    text: str = ""
+
+
+@dataclass(kw_only=True)
+class Message(Event):
+    """The agent's words. From a subagent, a final one is its report to the parent."""
+
+    text: str
+    is_final: bool = False  # the agent stopped after it
+
+
+@dataclass(kw_only=True)
+class Shell(Event):
+    """A command with its own result, polls of the same process included."""
+
+    id: str = ""
+    command: str
+    cwd: str = ""
+    output: str = ""  # the start and the end, when it is very long
+    exit_code: int | None = None  # None when it is not visible
+    state: Literal["ended", "running", "refused", "stopped"] = "ended"
+
+
+@dataclass(kw_only=True)
+class Late(Event):
+    """News of an earlier `Shell` that was left running: a notification, or its output fetched."""
+
+    id: str
+    output: str = ""
+    exit_code: int | None = None
+
+
+@dataclass(kw_only=True)
+class Edit(Event):
+    """An edit tool's change to one file, which was applied."""
+
+    path: str
+    old: str | None = None  # the text replaced, where it is known
+    new: str | None = None
+
+
+@dataclass(kw_only=True)
+class Tool(Event):
+    """Any other tool call: a file read, a browser, a request, a subagent's start."""
+
+    name: str
+    target: str = ""  # its path or address
+    output: str = ""
+
+
+@dataclass
+class Session:
+    client: str
+    file: str
+    id: str
+    project: str  # the folder in which it began
+    events: Iterable[Event]  # in order, read once; a subagent's come where the parent learned of them
+    skipped: dict[str, int] = field(default_factory=dict)  # lines by cause, complete once `events` is spent
