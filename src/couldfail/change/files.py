@@ -113,7 +113,9 @@ class Change:
     @cached_property
     def config(self) -> Config:
         """Read from the base, so that a change cannot excuse itself."""
-        return configuration.load(lambda path: self.repository.read(self.base.commit, path), "in the base commit")
+        return configuration.load(
+            lambda path: self.repository.read(self.base.commit, path), "in the base commit"
+        )
 
     def paths(self, side: Side) -> dict[str, Entry]:
         return self.repository.tree(self.base.commit if side == "old" else self.snapshot)

@@ -1,7 +1,6 @@
 """Sorts the suite's failures into new, already red on the base, and flaky."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-
 from dataclasses import replace
 
 from couldfail.change.files import Change
