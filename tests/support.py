@@ -34,6 +34,12 @@ class Report(dict):
     def verdict(self):
         return self["verdict"]
 
+    @property
+    def outcomes(self):
+        """How many of the suite's tests had each outcome."""
+        counts = self.check("suite")["counts"]
+        return {name: number for name, number in counts.items() if name not in ("selected", "total")}
+
     def rules(self, *levels):
         """The rules that fired; by default, as errors or warnings."""
         return {f["rule"] for f in self["findings"] if f["level"] in (levels or ("error", "warning"))}

@@ -24,7 +24,7 @@ def test_a_new_failure_is_an_error_whatever_hides_it(project, command):
     report = project.write({"calc.py": BROKEN}).check("--test-command", command)
     assert (report.exit_code, levels(report)) == (1, {"suite-red": "error"})
     assert report.finding("suite-red")["message"].startswith("test_calc.py::Test::test_2 fails")
-    assert report.check("suite")["counts"] == {"passed": 2, "failed": 1}
+    assert report.outcomes == {"passed": 2, "failed": 1}
 
 
 def test_the_command_that_reproduces_a_failure_fails(project):
@@ -71,7 +71,7 @@ def test_a_detected_wrapper_that_the_change_stops_from_testing_is_an_error(proje
 def test_a_wrapper_that_never_reached_a_test_gives_way_to_the_runner(project):
     report = fix(project, {"Makefile": b"test:\n\tno-such-python -m unittest\n"}).check("--budget", "0")
     assert report["environment"]["test_command"] == "python -m pytest"
-    assert report.check("suite")["counts"] == {"passed": 2}
+    assert report.outcomes == {"passed": 2}
 
 
 def test_a_project_that_never_had_tests_is_unproven(project):

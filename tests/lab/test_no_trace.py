@@ -74,7 +74,7 @@ def test_pass_leaves_no_trace(project, pids):
 def test_failure_leaves_no_trace(project, pids):
     project.edit("calc.py", "* 2", "* 3")
     with no_trace(project, pids):
-        assert project.check().check("suite")["counts"] == {"failed": 1}
+        assert project.check().outcomes == {"failed": 1}
 
 
 def test_timeout_leaves_no_trace(project, pids):

@@ -42,7 +42,7 @@ def test_instrumented_code_behaves_as_it_was_written(project):
         head="import delicate, subprocess",
     )
     fix(project).write({"delicate.py": DELICATE, "test_delicate.py": tests})
-    assert project.check(*UNITTEST, "--budget", "0").check("suite")["counts"] == {"passed": 5}
+    assert project.check(*UNITTEST, "--budget", "0").outcomes == {"passed": 5}
 
 
 def test_a_module_first_imported_under_mocks_is_measured(project):

@@ -44,7 +44,7 @@ def test_a_script_that_loops_over_test_files_is_detected(project):
     report = fix(project, {"run_tests.sh": LOOP, **OTHER}).check()
     assert_proven(report)
     assert report["environment"]["test_command"] == "./run_tests.sh"
-    assert report.check("suite")["counts"] == {"passed": 3}
+    assert report.outcomes == {"passed": 3}
 
 
 def test_tox_runs_the_probe_in_the_environment_that_it_builds(project):
@@ -79,7 +79,7 @@ def test_coverage_py_sees_neither_the_probe_nor_the_dependencies(project):
 def test_xdist_workers_report_their_tests(project):
     report = fix(project, {"pytest.ini": "[pytest]\naddopts = -n 2\n", **OTHER}).check()
     assert_proven(report)
-    assert report.check("suite")["counts"] == {"passed": 3}
+    assert report.outcomes == {"passed": 3}
 
 
 @pytest.mark.parametrize("runner", ["pytest", "unittest"])
@@ -109,7 +109,7 @@ def test_a_failing_pytest_that_a_test_runs_is_that_tests_business(project):
     """
     report = fix(project, {"test_nested.py": nested}).check()
     assert_proven(report)
-    assert report.check("suite")["counts"] == {"passed": 3}
+    assert report.outcomes == {"passed": 3}
 
 
 def test_a_command_that_does_not_exist_is_a_user_error(project):
