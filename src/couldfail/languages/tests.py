@@ -23,6 +23,7 @@ class Assertion:
     tolerance: float = 0.0
     swallowed: bool = False  # its failure would be caught, or never awaited
     column: int | None = None  # of its statement, where execution can be recorded
+    encloses: range = range(0)  # the lines of the block that it expects to raise
 
     @property
     def meaning(self) -> tuple[object, ...]:

@@ -2,13 +2,15 @@ import pytest
 
 from tests.checks.shop import start
 
-HEAD = "from unittest import mock\nimport shop\n\ndef test_new():\n    "
+HEAD = "from unittest import mock\nimport pytest, shop\n\ndef test_new():\n    "
 HOLLOW = {
     "asserts nothing": "shop.fee(3)",
     "always true": "due = shop.fee(3)\n    assert due == due",
     "from the code under test": "expected = shop.fee(3)\n    assert shop.fee(3) == expected",
     "tests the mock": "with mock.patch('shop.fee', return_value=1):\n        assert shop.fee(3) == 1",
     "never reaches": "for weight in []:\n        assert shop.fee(weight) == 1",
+    "after the call that raises": "with pytest.raises(TypeError) as caught:\n        shop.fee()\n"
+    "        assert str(caught.value) == 'heavy'",
     "swallows": "try:\n        assert shop.fee(3) == 1\n    except Exception:\n        pass",
 }
 SOUND = """
@@ -63,7 +65,7 @@ def test_a_tautology_is_seen_without_running(project):
     ("claim", "rules"),
     [
         ("assert shop.twice(3), 6", {"result-unchecked"}),
-        ("assert shop.twice(3) == (lambda: shop.twice(1 + 2))()", {"result-unchecked"}),
+        ("assert shop.twice(3) == (lambda: shop.twice(1 + 2))()", {"result-unchecked", "function-unguarded"}),
         ("assert shop.twice(3) == sum([3, 3])", set()),
     ],
 )

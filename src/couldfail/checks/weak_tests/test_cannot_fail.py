@@ -94,6 +94,11 @@ def _suspect(inquiry: Inquiry, placed: Placed) -> Suspicion | None:
     must_run = [a for a in test.assertions if a.expected or a.strength is Strength.NONE]  # not `fail()`
     if must_run and not reached:
         return Suspicion("never reaches an assertion", tuple(must_run))
+    cut_off = [a for a in must_run if a not in reached and any(a.line in r.encloses for r in reached)]
+    if cut_off:
+        return Suspicion(
+            "has an assertion after the call that raises, which is never reached", tuple(cut_off)
+        )
     real = [a for a in reached if a.strength is not Strength.NONE]
     if reached and not real:
         return Suspicion("asserts only what is always true", is_excused=bool(_SMOKE.search(test.short_name)))

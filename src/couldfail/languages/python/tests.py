@@ -174,6 +174,7 @@ class _Module:
                     claim.tolerance,
                     caught,
                     node.col_offset,
+                    _block(node),
                 )
 
     def rows(self, node: Definition) -> list[str]:
@@ -220,6 +221,12 @@ class _Module:
                 )
                 return clip(text(mark), 80), has_condition or name == "importorskip"
         return None, False
+
+
+def _block(node: ast.stmt) -> range:
+    if not isinstance(node, ast.With | ast.AsyncWith):
+        return range(0)
+    return range(node.body[0].lineno, (node.end_lineno or node.lineno) + 1)
 
 
 def _statements(body: list[ast.stmt], swallowed: bool) -> Iterator[tuple[ast.stmt, bool]]:
