@@ -30,6 +30,7 @@ class Project:
     reason: str
     requirements: tuple[str, ...] = (PYTEST,)
     suite: tuple[str, ...] = ("-m", "pytest", "-q")  # arguments to the project's interpreter
+    test_command: str | None = None  # where none can be detected
 
     def suite_command(self, repo: Path) -> list[str]:
         return [str(interpreter(repo)), *self.suite]
@@ -103,6 +104,32 @@ PROJECTS = (
         expected="proven",
         reason="The base tests pass, and the one new function is run and checked by its own doctest.",
         requirements=(PYTEST, "jaraco.classes==3.4.0", "more-itertools==11.2.1"),
+    ),
+    Project(  # Django's runner, migrations, settings named on the command line
+        "django-taggit",
+        base="6.0.0",
+        release="6.1.0",
+        expected="proven",
+        reason="",
+        requirements=("Django==5.1.1", "djangorestframework==3.15.2"),
+        suite=("-m", "django", "test", "--settings=tests.settings"),
+        test_command="python -m django test --settings=tests.settings",
+    ),
+    Project(  # Django's runner behind a script, templates
+        "django-filter",
+        base="24.2",
+        release="24.3",
+        expected="proven",
+        reason="",
+        requirements=(
+            "Django==5.0.7",
+            "djangorestframework==3.15.2",
+            "pytz==2024.1",
+            "markdown==3.6",
+            "django-crispy-forms==2.3",
+        ),
+        suite=("runtests.py",),
+        test_command="python runtests.py",
     ),
 )
 

@@ -76,9 +76,10 @@ def run_suite(project: Project, repo: Path) -> Measurement:
     return run
 
 
-def run_check(repo: Path) -> tuple[Measurement, dict[str, Any]]:
+def run_check(project: Project, repo: Path) -> tuple[Measurement, dict[str, Any]]:
     couldfail = Path(sys.executable).with_name("couldfail")
     command = [str(couldfail), "check", "--base", "base", "--format", "json"]
+    command += ["--test-command", project.test_command] if project.test_command else []
     with tempfile.TemporaryDirectory(prefix="couldfail-home-") as home:
         run = measure(command, repo, user_environment() | {"COULDFAIL_HOME": home}, TIMEOUT_SECONDS)
     if run.status not in (0, 1, 3):
@@ -105,13 +106,13 @@ def median_cost(runs: Sequence[Measurement]) -> Cost:
 def benchmark(project: Project, repo: Path, repeat: int, with_replay: bool) -> Result:
     print(f"{project.name}: warming up", file=sys.stderr)
     run_suite(project, repo)
-    run_check(repo)
+    run_check(project, repo)
     suites, checks, reports = [], [], []
     # The two alternate, so that a busy spell on the machine slows both.
     for number in range(1, repeat + 1):
         print(f"{project.name}: run {number} of {repeat}", file=sys.stderr)
         suites.append(run_suite(project, repo))
-        check, report = run_check(repo)
+        check, report = run_check(project, repo)
         checks.append(check)
         reports.append(report)
     replayed = replay(project, repo, reports[-1]["mutants"]) if with_replay else None

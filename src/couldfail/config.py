@@ -24,6 +24,11 @@ class Acceptance(Struct, frozen=True, forbid_unknown_fields=True):
     reason: Text
 
 
+class Container(Struct, frozen=True, forbid_unknown_fields=True):
+    command: Text  # a prefix, with `{tree}` and `{lab}` where the two folders are mounted
+    workdir: Text  # where it mounts the tree
+
+
 class Config(Struct, frozen=True, forbid_unknown_fields=True):
     version: Annotated[int, Meta(ge=1)] = VERSION
     test_command: Text | None = None
@@ -43,6 +48,15 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     ratchet: Literal["report", "strict"] = "report"
     protected: tuple[str, ...] = ()
     accept: tuple[Acceptance, ...] = ()
+    setup: Text | None = None
+    teardown: Text | None = None
+    env: dict[str, str] = {}
+    isolated: bool = False
+    clone_databases: bool = True
+    confine: bool = True
+    writable: tuple[Text, ...] = ()
+    hosts: tuple[Text, ...] = ()
+    container: Container | None = None
 
     @property
     def stall_seconds(self) -> float:
@@ -116,6 +130,17 @@ def _convert(table: Any, name: str) -> Config:
         raise UserError("bad-config", f"{name} has a no-break space in test_command; type a plain space")
     for pattern in (*config.tests, *config.source, *config.docs, *config.protected):
         _require_pattern(pattern, name)
+    if (container := config.container) and not (
+        "{tree}" in container.command and "{lab}" in container.command
+    ):
+        raise UserError(
+            "bad-config", f"{name}: container.command must mount {{tree}} at workdir, and {{lab}} at {{lab}}"
+        )
+    if container and not container.workdir.startswith("/"):
+        raise UserError("bad-config", f"{name}: container.workdir must be an absolute path, such as /app")
+    for variable in config.env:
+        if not re.fullmatch(r"[A-Za-z_]\w*", variable, re.ASCII):
+            raise UserError("bad-config", f"{name} has env.{variable!r}, which cannot name a variable")
     return config
 
 

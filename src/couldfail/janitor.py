@@ -2,12 +2,15 @@
 after a couldfail that was killed outright.
 
 The script's input carries NUL-ended entries: `+` or `-`, then `g` and a process group, or `d` and a
-folder. When the input closes, whatever is still listed is killed or removed.
+scratch folder. When the input closes, whatever is still listed is killed or removed.
 """
 
 import contextlib
 import os
 import sys
+
+CLEAN_UPS = "clean-ups"  # in a scratch folder: shell scripts that undo what its check did elsewhere
+CLEAN_UP_SECONDS = 120
 
 
 def groups_below(leader: int) -> set[int]:
@@ -50,6 +53,41 @@ def remove_folder(path: str) -> None:
         shutil.rmtree(path, ignore_errors=True)
 
 
+def at_exit(scratch: os.PathLike[str], name: str, script: str) -> None:
+    """Have a shell script run before a scratch folder goes, even if couldfail is killed."""
+    folder = os.path.join(scratch, CLEAN_UPS)
+    os.makedirs(folder, exist_ok=True)
+    with open(os.path.join(folder, f"{len(os.listdir(folder)):04}-{name}"), "wb") as stream:
+        stream.write(os.fsencode(script))
+
+
+def remove_scratch(path: str) -> list[str]:
+    """Run a scratch folder's clean-ups, last first, and remove it. Gives the output of those that failed."""
+    import subprocess
+
+    folder, failures = os.path.join(path, CLEAN_UPS), []
+    for name in sorted(os.listdir(folder), reverse=True) if os.path.isdir(folder) else ():
+        script = os.path.join(folder, name)
+        if name.endswith(".log"):
+            continue
+        with open(script + ".log", "w+", errors="replace") as log:
+            child = subprocess.Popen(
+                ["/bin/sh", script], stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
+            )
+            try:
+                child.wait(CLEAN_UP_SECONDS)
+            except subprocess.TimeoutExpired:
+                signal_groups({child.pid}, 9)
+            if child.wait():
+                log.seek(0)
+                failures.append(
+                    f"{name.partition('-')[2]} exited {child.returncode}: {log.read()[-400:].strip()}"
+                )
+        os.unlink(script)
+    remove_folder(path)
+    return failures
+
+
 def main() -> None:
     listed: set[bytes] = set()
     for entry in sys.stdin.buffer.read().split(b"\0")[:-1]:
@@ -65,7 +103,8 @@ def main() -> None:
     time.sleep(0.2)  # a dying process may still write
     for entry in listed:
         if entry.startswith(b"d"):
-            remove_folder(os.fsdecode(entry[1:]))
+            with contextlib.suppress(OSError):
+                remove_scratch(os.fsdecode(entry[1:]))
 
 
 if __name__ == "__main__":

@@ -74,6 +74,7 @@ class MutantResult(Struct):
     killed_by: str | None = None
     confirmed: bool = False  # a survivor that was tried again on disk, in a fresh process
     reason: str | None = None  # why it was not run
+    blocked: str | None = None  # what confinement stopped it from doing
 
 
 class FileSummary(Struct):

@@ -1,5 +1,6 @@
 """Sorts the suite's failures into new, already red on the base, and flaky."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -13,6 +14,12 @@ from couldfail.words import clip, count
 
 RETRIES = 3
 RETRY_SECONDS = 10
+UNREACHABLE = re.compile(
+    r"(?i)connection ?refused|ECONNREFUSED|ENOTFOUND|EAI_AGAIN|gaierror|no such host|no route to host"
+    r"|network is unreachable|could not translate host name|failed to resolve host|name or service not known"
+    r"|connection to server (at|on socket) .* failed|could not connect to server|connect call failed"
+    r"|can't connect to (local )?(MySQL )?server|ServerSelectionTimeoutError|connection timeout expired"
+)
 
 
 def locations(paths: Iterable[str]) -> list[Location]:
@@ -66,9 +73,25 @@ def _is_red(run: Run, test: TestResult) -> bool:
     return result.outcome not in ("passed", "xfailed", "xpassed", "skipped")
 
 
+def _cut_off(inquiry: Inquiry, run: Run) -> list[TestResult]:
+    """Tests that could not reach a service. If one passes on the base, the change is to blame."""
+    tests = [test for test in run.red if UNREACHABLE.search(f"{test.failure} {test.cause}")]
+    if not tests:
+        return []
+    base = inquiry.lab.run(request_for(run.red, inquiry.change), oracle="old", code="old", budgeted=False)
+    return [] if any(base.passed([base_name(inquiry.change, test.id)]) for test in tests) else tests
+
+
 def triage(inquiry: Inquiry, run: Run) -> Iterator[Finding]:
     lab = inquiry.lab
     old = red_on_base(lab, run.red, inquiry.change)
+    if cut_off := _cut_off(inquiry, run):
+        reason = f"a service is unreachable ({clip(cut_off[0].failure)}); start it and check again"
+        if all(test in cut_off or test.id in old for test in run.red):
+            raise NotMeasured(reason)
+        message = f"{count(len(cut_off), 'test')} could not run: {reason}"
+        yield Finding(rule="not-measured", level=Level.WARNING, subject="suite", message=message)
+        run = replace(run, tests={name: test for name, test in run.tests.items() if test not in cut_off})
     if not run.having("passed") and all(t.id in old and t.error == "ModuleNotFoundError" for t in run.red):
         raise NotMeasured(
             f"no test could load, here or on the base ({clip(run.red[0].message)}); "

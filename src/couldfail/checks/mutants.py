@@ -28,6 +28,7 @@ def check(inquiry: Inquiry) -> Result:
     engine = Engine(lab, mutants, Selector(lab, lab.suite.reach, new))
     engine.run()
     findings = [*_emptied(inquiry, engine), *_survivors(inquiry, engine), *_not_run(inquiry, engine)]
+    findings += [*_blocked(inquiry), *_isolation(inquiry)]
     counts = dict(Counter(str(mutant.outcome) for mutant in mutants))
     if (
         "not_run" in counts
@@ -125,7 +126,7 @@ def _is_unguarded(inquiry: Inquiry, mutants: list[Mutant]) -> bool:
 
 
 def _not_run(inquiry: Inquiry, engine: Engine) -> Iterator[Finding]:
-    missed = [mutant for mutant in inquiry.mutants if mutant.outcome == "not_run"]
+    missed = [mutant for mutant in inquiry.mutants if mutant.outcome == "not_run" and not mutant.blocked]
     if not missed:
         return
     is_decisive = len(missed) * 2 > len(inquiry.mutants) or any(
@@ -139,3 +140,37 @@ def _not_run(inquiry: Inquiry, engine: Engine) -> Iterator[Finding]:
         help="raise --budget" if engine.is_partial else None,
         reproduce=inquiry.command("check"),
     )
+
+
+def _blocked(inquiry: Inquiry) -> Iterator[Finding]:
+    if blocked := [mutant for mutant in inquiry.mutants if mutant.blocked]:
+        first = blocked[0]
+        yield Finding(
+            rule="mutant-blocked",
+            level=Level.NOTE,
+            path=first.path,
+            line=first.mutation.line,
+            related=[Location(mutant.path, mutant.mutation.line) for mutant in blocked[1:10]],
+            message=f"{count(len(blocked), 'mutant')} tried what the unmutated tests never do, and got no outcome",
+            witness=f"with {first.mutation.description}, this was blocked: {first.blocked}",
+            help="if that is harmless, allow it with `writable` or `hosts`",
+            reproduce=inquiry.rerun([], "--mutant", first.id),
+        )
+
+
+def _isolation(inquiry: Inquiry) -> Iterator[Finding]:
+    isolation = inquiry.lab.isolation
+    if isolation.why_serial and inquiry.config.jobs != 1:
+        yield Finding(
+            rule="ran-serially",
+            level=Level.NOTE,
+            message=f"mutants ran one at a time, as {isolation.why_serial}",
+            help="give each worker its own with `setup` or `env`, or set `isolated = true`",
+        )
+    if isolation.weakened:
+        yield Finding(
+            rule="confinement-weakened",
+            level=Level.NOTE,
+            message=f"mutants were confined less than usual, as {isolation.weakened}",
+            help="name what the tests need in `writable` or `hosts`",
+        )

@@ -9,7 +9,7 @@ from couldfail.errors import NotMeasured
 from couldfail.lab.experiments import only, require_own_code
 from couldfail.model import Finding, Level
 from couldfail.runners.base import Request, Run
-from couldfail.words import count, tail
+from couldfail.words import clip, count, tail
 
 _WHOLE_BASE = Request(command="old", as_is=True)
 
@@ -91,6 +91,8 @@ def _no_runner(inquiry: Inquiry, run: Run) -> Finding:
             help="make the command run the tests again",
             reproduce=inquiry.rerun([]),
         )
+    if lines := [line for line in run.output.splitlines() if failures.UNREACHABLE.search(line)]:
+        raise NotMeasured(f"a service is unreachable ({clip(lines[-1])}); start it and check again")
     output = f"; it printed: {tail(run.output, 3)}" if run.output.strip() else ""
     raise NotMeasured(f"the test command exited {run.status} without starting pytest or unittest{output}")
 

@@ -14,6 +14,8 @@ from couldfail.config import Config
 from couldfail.errors import NotMeasured, OutOfBudget
 from couldfail.lab import copying
 from couldfail.lab.affected.scope import Mapper, Scope
+from couldfail.lab.isolation import Isolation
+from couldfail.lab.services import Services
 from couldfail.lab.slot import Overlay, Slot
 from couldfail.model import Side
 from couldfail.runners.base import Bench, Reach, Request, Run, Runner, Site, file_of
@@ -31,6 +33,7 @@ class Watcher(Protocol):
 class Worker:
     slot: Slot
     bench: Bench
+    services: Services
 
 
 def only(tests: Iterable[str], /, **more: object) -> Request:
@@ -77,8 +80,14 @@ class Lab:
         while len(self._workers) <= number:
             first = self._workers[0].slot if self._workers else None
             slot = Slot(self.change, self.contents, self.scratch / str(len(self._workers)), first)
-            self._workers.append(Worker(slot, self.runner.bench(slot)))
+            services = Services(self.config, self.scratch, slot)
+            services.start()
+            self._workers.append(Worker(slot, self.runner.bench(slot), services))
         return self._workers[number]
+
+    @cached_property
+    def isolation(self) -> Isolation:
+        return Isolation(self.change, self.config, self.suite.footprint)
 
     @cached_property
     def suite(self) -> Run:
@@ -144,8 +153,12 @@ class Lab:
         edits: Sequence[Version] = (),
         attempt: int = 0,
         budgeted: bool = True,
+        is_mutated: bool = True,
     ) -> Run:
-        """One experiment. `edits` go on top; a new `attempt` runs the same one again."""
+        """One experiment. `edits` go on top, and confine the run if they are to source that `is_mutated`.
+        A new `attempt` runs the same one again."""
+        if is_mutated and any(self.change.role(edit.path) is Role.SOURCE for edit in edits):
+            request = replace(request, confinement=self.isolation.confinement)
         if not request.command and (
             not self.suite.reached_runner or (oracle == "old" and self.settings_differ)
         ):

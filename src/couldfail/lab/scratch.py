@@ -3,6 +3,8 @@
 import contextlib
 import fcntl
 import os
+import stat
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -10,7 +12,8 @@ from pathlib import Path
 
 from couldfail import process
 from couldfail.change.snapshot import SCRATCH_PREFIX
-from couldfail.janitor import remove_folder
+from couldfail.janitor import remove_folder, remove_scratch
+from couldfail.words import clip
 
 
 @contextlib.contextmanager
@@ -22,16 +25,19 @@ def scratch_folder() -> Iterator[Path]:
             _sweep(folder.parent)
             yield folder
         finally:
-            remove(folder)
+            for failure in remove_scratch(str(folder)):
+                print(f"couldfail: {clip(failure, 400)!a}", file=sys.stderr)
 
 
 def _sweep(parent: Path) -> None:
     for folder in parent.glob(f"{SCRATCH_PREFIX}*"):
         with contextlib.suppress(OSError), (folder / "lock").open() as lock:
             status = os.fstat(lock.fileno())
-            if status.st_uid == os.getuid() and time.time() - status.st_mtime > 5:  # else not yet locked
+            own = folder.lstat()  # its clean-ups will run, so nobody else may have been able to write them
+            is_ours = own.st_uid == os.getuid() and own.st_mode == stat.S_IFDIR | 0o700
+            if is_ours and time.time() - status.st_mtime > 5:  # else not yet locked
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                remove(folder)
+                remove_scratch(str(folder))
 
 
 def remove(path: Path) -> None:

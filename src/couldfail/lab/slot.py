@@ -23,6 +23,7 @@ class Slot:
         self.change = change
         self.contents = contents
         self.folder = folder
+        self.number = int(folder.name) if folder.name.isdigit() else 0
         self.tree = folder / "w" / (change.root.name or "project")
         self.edited: list[str] = []
         self.built: list[str] = list(like.built) if like else []

@@ -4,16 +4,16 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from couldfail import process
 from couldfail.errors import NotMeasured, OutOfBudget
-from couldfail.lab.experiments import Lab, Worker, only
+from couldfail.lab.experiments import Lab, Worker
 from couldfail.mutation import hidden
 from couldfail.mutation.plan import Mutant
 from couldfail.mutation.selection import Selector
 from couldfail.mutation.trial import NeedsFreshProcess, Trial
-from couldfail.runners.base import Site
 
 FORK_SECONDS = 0.02
 
@@ -25,8 +25,6 @@ class Engine:
         self.selector = selector
         self.trial = Trial(lab, self.selector)
         self.is_partial = False
-        self._traced: tuple[Site, ...] = ()
-        self._warmed: set[int] = set()
 
     def run(self) -> None:
         live = []
@@ -36,16 +34,16 @@ class Engine:
             else:
                 mutant.outcome = "uncovered"
         swappable = [mutant for mutant in live if self._is_worth_swapping(mutant)]
-        self._traced = tuple(dict.fromkeys(mutant.site for mutant in swappable))
+        self.trial.whole = replace(self.trial.whole, trace=tuple(dict.fromkeys(m.site for m in swappable)))
         try:
             self._phase(swappable, warm=True)
-            self._phase([mutant for mutant in live if mutant.outcome == "not_run"], warm=False)
+            self._phase([m for m in live if m.outcome == "not_run" and not m.blocked], warm=False)
             if self._can_afford_the_suite:
                 self._widen(hidden.seen_by_others(self.trial, self._narrow_survivors(live)), warm=False)
         except OutOfBudget as error:
             self.is_partial = True
             for mutant in live:
-                if mutant.outcome == "not_run":
+                if mutant.outcome == "not_run" and not mutant.blocked:
                     mutant.reason = str(error)
 
     def confirm(self, mutant: Mutant, *, widely: bool) -> bool:
@@ -104,13 +102,6 @@ class Engine:
         self._share(mutants, seconds, partial(self._judge, warm=warm))
 
     def _judge(self, worker: Worker, mutant: Mutant, *, warm: bool) -> None:
-        if warm and id(worker) not in self._warmed:
-            self.lab.check_budget()
-            self._warmed.add(id(worker))
-            stall = self.lab.config.stall_seconds
-            worker.bench.warm_up(
-                only(self.selector.everything, trace=self._traced, stall=stall, deadline=self.lab.deadline)
-            )
         try:
             self.trial.judge(worker, mutant, warm=warm)
         except NeedsFreshProcess:
@@ -118,8 +109,10 @@ class Engine:
 
     def _share(self, mutants: list[Mutant], seconds: float, job: Callable[[Worker, Mutant], None]) -> None:
         """Do a job on each mutant. `seconds` estimates them all, as a worker must earn its start-up."""
-        jobs = self.lab.config.jobs or _cores()
+        jobs = 1 if self.lab.isolation.why_serial else self.lab.config.jobs or _cores()
         wanted = int(seconds / max(2 * self.trial.start_up, 1.0))
+        if self.lab.config.jobs and len(mutants) >= 2 * jobs:
+            wanted = jobs  # as asked
         queue = deque(mutants)
         errors: list[BaseException] = []
 

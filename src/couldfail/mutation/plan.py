@@ -27,6 +27,7 @@ class Mutant:
     killed_by: str | None = None
     confirmed: bool = False
     reason: str | None = None
+    blocked: str | None = None  # what it tried, that the unmutated code never did
     is_remembered: bool = False  # its statement's effect outlives the test that ran it
 
     @property
@@ -58,6 +59,7 @@ class Mutant:
             self.killed_by,
             self.confirmed,
             self.reason,
+            self.blocked,
         )
 
 

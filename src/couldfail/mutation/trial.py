@@ -23,15 +23,29 @@ class Trial:
         self.lab = lab
         self.selector = selector
         self.passing: set[tuple[bool, int, tuple[str, ...]]] = set()
+        self.whole = only(selector.everything, deadline=lab.deadline)  # what a warm process collects
         self.start_up = max(lab.suite.seconds - selector.seconds(selector.everything), 0.2)
 
     def request(self, tests: list[str], patience: int, warm: bool) -> Request:
         stall = self.selector.stall(tests, patience) + (0 if warm else 3 * self.start_up)
         limits = self.selector.limits(tests, patience)
-        return only(tests, stop_at_first=True, limits=limits, stall=stall, deadline=self.lab.deadline)
+        if self.lab.suite.footprint.databases:
+            stall += 3 * self.start_up  # each run first clones its databases
+        allowed = self.lab.isolation.confinement
+        return only(
+            tests,
+            stop_at_first=True,
+            limits=limits,
+            stall=stall,
+            deadline=self.lab.deadline,
+            confinement=allowed,
+        )
 
     def run(self, worker: Worker, request: Request, mutant: Mutant | None, warm: bool) -> Run:
         self.lab.check_budget()
+        if warm:
+            stall = self.lab.config.stall_seconds
+            worker.bench.warm_up(replace(self.whole, stall=stall, confinement=request.confinement))
         swaps: list[tuple[str, Swap]] = []
         if mutant and mutant.mutation.swap:
             swaps.append((mutant.path, mutant.mutation.swap))
@@ -68,45 +82,85 @@ class Trial:
 
     def attempt(self, worker: Worker, mutant: Mutant, tests: list[str], warm: bool) -> bool:
         """Set the outcome, unless this selection proves unreliable."""
-        for patience in (1, 5, 25):
-            run = self.run(worker, self.request(tests, patience, warm), mutant, warm)
-            if is_clean(run):
+        patience, was_reset = 1, False
+        for _ in range(8):
+            request = self.request(tests, patience, warm)
+            run = self.run(worker, request, mutant, warm)
+            if is_clean(run) and not run.blocked:
                 if warm and (mutant.site not in run.reach or self.selector.reach(mutant).at_import):
                     raise NeedsFreshProcess  # the swapped code never ran, or not wherever it would have
                 mutant.outcome, mutant.confirmed = "survived", not warm
                 return True
             witness = next(iter(run.having("failed", "error", "unfinished")), None)
             # The runner may itself import the mutated code, and fall over it before any test.
-            is_import_error = not warm and not run.tests and run.status in (1, 4)
+            is_import_error = not warm and not run.tests and run.status in (1, 2, 4)
             if warm and self.selector.reach(mutant).at_import and not _is_use_of_none(witness):
                 raise NeedsFreshProcess
-            if run.status == -signal.SIGKILL or not (witness or run.timed_out or is_import_error):
+            if run.status == -signal.SIGKILL or not (
+                witness or run.timed_out or is_import_error or run.blocked
+            ):
                 raise NotMeasured(f"the test process ended with status {run.status} and no result")
             ran = tests[: tests.index(witness.id) + 1] if witness and witness.id in tests else tests[:1]
-            control = self.control(worker, ran, tests, patience, warm)
+            ran = tests if run.blocked and not witness else ran
+            if was_reset:
+                worker.services.reset()
+            control = self.control(worker, ran, request, patience, warm)
+            if control is None and run.blocked:
+                mutant.blocked, mutant.reason = run.blocked[0], f"it was blocked: {run.blocked[0]}"
+                return True
             if control is None:
+                # The failure may have come from what an earlier mutant left, and have cleared that away.
+                if (
+                    self.lab.isolation.is_stateful
+                    and not was_reset
+                    and is_clean(self.run(worker, request, mutant, warm))
+                ):
+                    continue
                 mutant.outcome = "timeout" if run.timed_out else "killed"
                 mutant.killed_by = witness.id if witness else None
                 self.selector.note_kill(mutant, ran[-1])
                 return True
-            if not control.timed_out:
+            if control.timed_out and patience < 25:
+                patience *= 5
+            elif self._loosens(worker, ran, request, control):
+                continue
+            elif self.lab.config.setup and not was_reset:
+                was_reset = True
+                worker.services.reset()
+            else:
                 break
         return False
 
-    def control(
-        self, worker: Worker, ran: list[str], among: list[str], patience: int, warm: bool
-    ) -> Run | None:
+    def control(self, worker: Worker, ran: list[str], like: Request, patience: int, warm: bool) -> Run | None:
         """None when the tests pass on unmutated code; otherwise the run in which they did not."""
         if (warm, patience, tuple(ran)) in self.passing:
             return None
-        request = replace(self.request(ran, patience, warm), files=only(among).files)
+        request = replace(self.request(ran, patience, warm), files=like.files, confinement=like.confinement)
         run = self.run(worker, request, None, warm)
-        if not is_clean(run):
+        if not is_clean(run) or run.blocked:
             return run
-        self.passing.update(
-            (warm, patience, tuple(ran[:end])) for end in range(max(len(ran) - 50, 1), len(ran) + 1)
-        )
+        if not self.lab.isolation.is_stateful:  # else a pass says nothing of the next run
+            self.passing.update(
+                (warm, patience, tuple(ran[:end])) for end in range(max(len(ran) - 50, 1), len(ran) + 1)
+            )
         return None
+
+    def _loosens(self, worker: Worker, ran: list[str], like: Request, control: Run) -> bool:
+        """Whether it was confinement that failed the unmutated tests. If so, it now allows them more."""
+        isolation, allowed = self.lab.isolation, like.confinement
+        if not allowed:
+            return False
+        if isolation.confinement != allowed or isolation.allow(control.blocked):
+            return True
+        free = replace(
+            self.request(ran, 5, False), files=like.files, confinement=replace(allowed, sandbox=None)
+        )
+        if not allowed.sandbox or not is_clean(self.run(worker, free, None, False)):
+            return False
+        if is_clean(self.run(worker, replace(free, confinement=allowed), None, False)):
+            return False  # it was the warm process
+        isolation.weaken(allowed)
+        return True
 
 
 def _is_use_of_none(witness: TestResult | None) -> bool:

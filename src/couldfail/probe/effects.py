@@ -14,13 +14,14 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
     from typing import Any
 
-    # "write" and a real path, "connect" and an address, "lookup" and a host, "run" or "driver" and a name.
+    # "write" and a real path, "connect" and an address, "lookup" and a host, "run" or "driver" and a name,
+    # "database" and the address of a server on which the run has a database of its own.
     Effect = tuple[str, str]
     Reader = Callable[[Any], Iterator[Effect]]
 
 # Libraries that open their sockets in C, where no audit event is raised.
 DRIVERS = frozenset(
-    {"psycopg", "psycopg2", "MySQLdb", "mariadb", "_mysql_connector", "pyodbc", "pymssql", "cx_Oracle"}
+    {"MySQLdb", "mariadb", "_mysql_connector", "pyodbc", "pymssql", "cx_Oracle"}
     | {"oracledb", "ibm_db", "grpc", "zmq", "pycurl", "curl_cffi", "confluent_kafka", "pylibmc", "uvloop"}
     | {"_ldap", "couchbase", "aerospike", "adbc_driver_manager"}
 )
@@ -167,6 +168,7 @@ _READERS: dict[str, Reader] = {
     "socket.getaddrinfo": _lookup,
     "socket.gethostbyname": _lookup,
     "import": _import,
+    "couldfail.server": lambda args: iter([args]),
     "subprocess.Popen": lambda args: _start(args[1], args[2]),
     "os.system": lambda args: _start(["sh", "-c", args[0]]),
     "os.exec": lambda args: _start([args[0], *args[1][1:]]),
@@ -174,11 +176,11 @@ _READERS: dict[str, Reader] = {
 }
 
 
-def _is_private(kind: str, target: str) -> bool:
+def is_private(kind: str, target: str) -> bool:
     """Whether an effect stays within the run."""
     if kind == "write":
         return not target.startswith("/") or is_under(target, (*order.private, "/dev", "/proc"))
-    if kind == "connect":
+    if kind in ("connect", "database"):
         return is_under(target, order.private) or belongings.has_address(target)
     return False
 
@@ -199,10 +201,22 @@ class _Open:
             opening_in.pop(_thread.get_ident(), None)
 
 
+_busy: set[int] = set()
+
+
+class unwatched:
+    """For the probe's own doings."""
+
+    def __enter__(self) -> None:
+        _busy.add(_thread.get_ident())
+
+    def __exit__(self, *details: object) -> None:
+        _busy.discard(_thread.get_ident())
+
+
 def watch(listener: Callable[[str, str], None]) -> None:
     """From now on, tell `listener` of each effect beyond the run before it happens. It may raise."""
-    readers = _READERS
-    busy: set[int] = set()
+    readers, busy = _READERS, _busy
 
     def hook(event: str, args: Any) -> None:
         if event not in readers or (thread := _thread.get_ident()) in busy:
@@ -210,7 +224,7 @@ def watch(listener: Callable[[str, str], None]) -> None:
         busy.add(thread)
         try:
             try:
-                found = [effect for effect in readers[event](args) if not _is_private(*effect)]
+                found = [effect for effect in readers[event](args) if not is_private(*effect)]
             except (OSError, TypeError, ValueError, LookupError):
                 return  # bad arguments, of which the call itself will complain
             for effect in found:

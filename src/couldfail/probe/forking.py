@@ -9,7 +9,7 @@ import os
 import sys
 import threading
 
-from . import imports, swapping, tracing
+from . import connections, imports, swapping, tracing
 from .order import Real, emit, order
 
 TYPE_CHECKING = False
@@ -32,9 +32,12 @@ def serve_collected() -> None:
     """Each fork has the collected tests, and takes the order's mutant in place."""
     global is_collected
     is_collected = True
+    if not connections.before_forks():
+        _refuse()
     live = swapping.live_functions()
     _serve()
     atexit._clear()
+    connections.after_fork()
     if not all(swapping.swap(live, *swap) for swap in order.swaps):
         emit("unswappable")
         leave(0)

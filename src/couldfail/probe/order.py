@@ -29,6 +29,7 @@ class Order:
     private: list[str]  # the folders that are this worker's to write
     record: bool  # report effects outside them
     confinement: dict[str, Any] | None  # or refuse all but these
+    databases: dict[str, Any]  # how to name and track the run's own; empty to leave them alone
     site_folders: list[str]
     packages: dict[str, str]  # the project's importable names -> their folder or file in the tree
 

@@ -126,7 +126,11 @@ def describe(error: BaseException | None) -> dict[str, Any]:
             frames.append({"path": order.relative(file), "line": traceback.tb_lineno or 1})
         traceback = traceback.tb_next
     ends = frames if len(frames) <= 10 else frames[:5] + frames[-5:]
-    return {"error": kind, "message": portable(text[:2000]), "frames": ends}
+    first = error
+    for _ in range(10):
+        first = first.__cause__ or first.__context__ or first
+    cause = f"{type(first).__name__}: {first.args!r:.300}" if isinstance(first, OSError) else ""
+    return {"error": kind, "message": portable(text[:2000]), "frames": ends, "cause": cause}
 
 
 def run_planted() -> None:
@@ -166,6 +170,10 @@ class Session:
     def announce(self, *, is_worker: bool = False) -> None:
         global _announced
         _announced = True
+        if order.record and order.databases and os.path.exists(order.databases["marks"]) and not is_worker:
+            from . import databases
+
+            databases.keep_prepared()
         launch = None if is_worker else {"argv": [sys.executable, *_argv()], **_launch}
         emit("session", name=self.runner, launch=launch, parent=os.getppid())
 

@@ -10,6 +10,7 @@ from .order import order
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 
@@ -33,17 +34,32 @@ def install(order_file: str, add_packages: bool) -> None:
             "_pytest.assertion.rewrite": _hook_rewriting,
             "_pytest.config": _hook_pytest,
             "unittest": _hook_unittest,
+            "psycopg": _from("drivers", "hook_psycopg"),
+            "psycopg2": _from("drivers", "hook_psycopg2"),
+            "asyncpg": _from("drivers", "hook_asyncpg"),
+            "sqlite3.dbapi2": _from("connections", "hook_sqlite"),
+            "django.db.backends.base.creation": _from("django_hooks", "hook_creation"),
+            "django.test.runner": _from("django_hooks", "hook_runner"),
         }
     )
     if order.record:
         from . import footprint
 
         footprint.record()
+    elif order.confinement:
+        from . import confining
+
+        confining.install()
     script = sys.argv[0] if getattr(sys, "argv", None) else ""
     if script.endswith(".py") and "test" in script.rpartition("/")[2]:
         from . import session
 
         session.watch_script(order.relative(script))
+
+
+def _from(module: str, function: str) -> Callable[[Any], None]:
+    """A hook that few projects need, and that the others should not have to import."""
+    return lambda hooked: getattr(__import__(f"{__package__}.{module}", fromlist=["*"]), function)(hooked)
 
 
 def _declare_packages(sysconfig: Any) -> None:

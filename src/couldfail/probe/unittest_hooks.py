@@ -90,7 +90,8 @@ def _case(test: Any) -> tuple[str, str, int, str]:
 class _Recording:
     def __init__(self, suite: Any, result: Any) -> None:
         self.session = session.Session("unittest")
-        self.session.announce()
+        pool = sys.modules.get("multiprocessing.process")
+        self.session.announce(is_worker=bool(pool and pool.parent_process() and "django.test" in sys.modules))
         self.suite = suite
         self.result = result
         self.cases = {id(test): _case(test) for test in _tests(suite)}

@@ -7,8 +7,11 @@ from typing import Literal, NamedTuple, Protocol
 
 from couldfail.languages.base import Spot, Swap
 from couldfail.model import Environment, Location, Side
+from couldfail.sandbox import Sandbox
 
 Outcome = Literal["passed", "failed", "error", "skipped", "xfailed", "xpassed", "unfinished", "not_run"]
+
+Progress = Callable[[int, int], None]  # done, and of how many
 
 
 class Site(NamedTuple):
@@ -26,6 +29,7 @@ class TestResult:
     outcome: Outcome = "not_run"
     error: str = ""  # the type of what was raised
     message: str = ""
+    cause: str = ""  # the first error in the chain, where that is another
     frames: list[Location] = field(default_factory=list)  # the project's own, outermost first
     seconds: float = 0.0
     cpu: float = 0.0
@@ -92,7 +96,19 @@ class Footprint:
     caches: set[str] = field(default_factory=set)  # written too, but harmless to share
     system: set[str] = field(default_factory=set)  # reached too, but harmless to share
     programs: set[str] = field(default_factory=set)  # started, with effects that cannot be seen
-    serves: bool = False  # it bound ports of the system's choosing
+    databases: set[str] = field(default_factory=set)  # servers on which each run had a database of its own
+    is_known: bool = False  # the runner can see all this
+
+
+@dataclass(frozen=True)
+class Confinement:
+    """What mutated code may do outside its worker's folder."""
+
+    writable: frozenset[str] = frozenset()  # with all that lies below
+    growing: frozenset[str] = frozenset()  # folders in which it may make files, and alter only those
+    hosts: frozenset[str] = frozenset()  # a name, `name:port` or a socket's path
+    programs: frozenset[str] = frozenset()  # and drivers
+    sandbox: Sandbox | None = None
 
 
 @dataclass
@@ -147,7 +163,7 @@ class Request:
     as_is: bool = False  # leave coverage, workers and reporting as the project has them
     explain: bool = False
     stop_at_first: bool = False
-    confined: bool = False  # keep it to the suite's footprint, as mutated code must be
+    confinement: Confinement | None = None
     limits: Mapping[str, float] | None = field(default=None, hash=False)  # CPU seconds by test
     # Seconds, and CPU seconds, after which a test fails as hanging and the run goes on.
     patience: tuple[float, float] | None = None
@@ -158,6 +174,7 @@ class Request:
 class Place(Protocol):
     """A scratch copy."""
 
+    number: int  # the worker's
     folder: Path  # the runner's to use
     tree: Path
     edited: list[str]  # files that differ from the snapshot
@@ -169,7 +186,7 @@ class Place(Protocol):
 class Bench(Protocol):
     """A runner, set up in one scratch copy."""
 
-    def run(self, request: Request, progress: Callable[[int, int], None] | None = None) -> Run: ...
+    def run(self, request: Request, progress: Progress | None = None) -> Run: ...
 
     def warm_up(self, request: Request) -> None:
         """Collect the unmutated tests once, if the runner can then fork them."""

@@ -14,12 +14,15 @@ from couldfail.change.files import Change
 from couldfail.change.roles import Role
 from couldfail.config import Config
 from couldfail.errors import UserError
+from couldfail.janitor import at_exit
 from couldfail.languages.python import source
 from couldfail.model import Environment, Side
 from couldfail.runners.base import Place, Run
+from couldfail.runners.launcher import container_prefix
 from couldfail.runners.python import detect, interpreter, shadow
-from couldfail.runners.python.bench import Project, PythonBench
+from couldfail.runners.python.bench import PythonBench
 from couldfail.runners.python.detect import Command
+from couldfail.runners.python.project import Project
 
 _ALWAYS_READ = re.compile(r"(^|/)(conftest\.py|\.?pytest\.(ini|toml))$")
 _SHARED_FILES = re.compile(r"(^|/)(pyproject\.toml|setup\.cfg|tox\.ini)$")
@@ -53,6 +56,10 @@ class PythonRunner:
     @cached_property
     def python(self) -> interpreter.Interpreter:
         root = self.change.root
+        if self.config.container:
+            return interpreter.in_container(
+                self._container, self._python or self.config.python or "python", root
+            )
         named = None
         if self._python:
             named = self._python, "--python"
@@ -77,11 +84,35 @@ class PythonRunner:
 
     @cached_property
     def project(self) -> Project:
-        (self.scratch / "bytecode").mkdir()
         shadow.copy_probe(self.scratch)
         can_fork = self.config.fork if self.config.fork is not None else sys.platform == "linux"
+        can_fork &= not self.config.container  # its processes are out of our reach
         packages = detect.importable(self.change)
-        return Project(self.change.root, self.scratch, self.python, packages, can_fork, self.command)
+        project = Project(
+            self.change.root, self.scratch, self.config, self.python, packages, can_fork, self.command
+        )
+        project.bytecode.mkdir()
+        project.databases.mkdir()
+        script = self.scratch / shadow.PROBE / "sql.py"
+        drop = shlex.join(
+            [self.python.executable, "-B", str(script), str(project.databases), project.database_prefix]
+        )
+        at_exit(
+            self.scratch,
+            "databases",
+            f"cd {shlex.quote(str(self.change.root))} 2>/dev/null\n"
+            f"test ! -e {shlex.quote(str(project.databases / 'lock'))} || {self._container} {drop}\n",
+        )
+        return project
+
+    @property
+    def _container(self) -> str:
+        """A prefix for a command that needs the container's Python, and nothing of the project."""
+        if not self.config.container:
+            return ""
+        empty = self.scratch / "empty"
+        empty.mkdir(exist_ok=True)
+        return container_prefix(self.config.container, empty, self.scratch)
 
     def _detected(self, side: Side) -> list[Command]:
         before = self._detected("old") if side == "new" and self._edits_a_wrapper else []
@@ -157,7 +188,12 @@ class PythonRunner:
 
     def reproduce(self, tests: Sequence[str]) -> str | None:
         project = self.project
-        if self._suite.is_wrapped or self.command("new").folder or project.runners[:1] != ["pytest"]:
+        if (
+            self._suite.is_wrapped
+            or self.command("new").folder
+            or project.runners[:1] != ["pytest"]
+            or self.config.container
+        ):
             return None
         is_bare = re.fullmatch(r"(\S*python[\d.]* -m )?pytest( -[qv]+)*", self.command("new").text)
         # Plain pytest would lose the command's options, the paths' start, or the time limit.

@@ -34,6 +34,7 @@ class Event(Struct):
     outcome: Outcome = "not_run"
     error: str = ""
     message: str = ""
+    cause: str = ""
     frames: list[Location] = []
     path: str = ""
     hits: list[int] = []
@@ -111,7 +112,7 @@ def read(events: Sequence[Event], sites: Sequence[Site]) -> Reading:
                 test = result(event.name, event.pid)
                 test.outcome = "error" if event.kind == "broken" else "skipped"
                 test.error, test.message, test.is_file = event.error, event.message, True
-                test.frames = event.frames
+                test.frames, test.cause = event.frames, event.cause
             case "begin":
                 unfinished.add(event.pid)
                 running[event.pid] = event
@@ -122,6 +123,8 @@ def read(events: Sequence[Event], sites: Sequence[Site]) -> Reading:
             case "finish":
                 unfinished.discard(event.pid)
                 run.foreign += event.foreign
+            case "blocked" if f"{event.name} {event.path}" not in run.blocked:
+                run.blocked.append(f"{event.name} {event.path}")
             case "unswappable":
                 reading.unswappable = True
     for event in running.values():
@@ -141,6 +144,7 @@ def _record(test: TestResult, event: Event, seconds: float) -> None:
     if _STANDING.index(event.outcome) > _STANDING.index(test.outcome):
         test.outcome, test.error, test.message = event.outcome, event.error, event.message
         test.rewritten, test.retried, test.frames = event.rewritten, event.retried, event.frames
+        test.cause = event.cause
 
 
 def _attribute(reading: Reading, events: Sequence[Event], sites: Sequence[Site], spans: list[_Span]) -> None:

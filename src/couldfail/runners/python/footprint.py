@@ -18,11 +18,12 @@ def read(events: Iterable[Event]) -> Footprint:
         if event.kind == "effect":
             seen[event.name].add(event.path)
     own = seen["bound"] | seen["assigned"] | seen["own"]  # a client may have polled before its server began
-    reached = seen["connect"] - own - seen["write"]
+    hosts = {address.rpartition(":")[0] for address in seen["database"]}
+    reached = (seen["connect"] - own - seen["write"] - seen["database"]) | seen["stateful"]
     caches = {path for path in seen["write"] if _CACHE.search(path)}
     system = {address for address in reached if _SYSTEM.match(address)}
     return Footprint(
-        services=(reached - system) | seen["lookup"],
+        services=(reached - system) | (seen["lookup"] - hosts),
         # A test may ask the system for a free port, and then bind that.
         ports={int(address.rpartition(":")[2]) for address in seen["bound"] - seen["assigned"]},
         paths=seen["write"] - caches,
@@ -30,5 +31,6 @@ def read(events: Iterable[Event]) -> Footprint:
         caches=caches,
         system=system,
         programs=seen["run"],
-        serves=bool(seen["assigned"]),
+        databases=seen["database"],
+        is_known=True,
     )

@@ -5,8 +5,7 @@ import socket
 from collections.abc import Callable
 
 from couldfail import process
-
-POLL_SECONDS = 0.25
+from couldfail.runners.launcher import POLL_SECONDS
 
 
 class ServerLost(Exception):

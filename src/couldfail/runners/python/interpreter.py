@@ -3,7 +3,7 @@
 import ast
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import msgspec
 
 from couldfail import process
 from couldfail.errors import UserError
+from couldfail.runners.launcher import shell
 
 _DESCRIBE = """
 import sys
@@ -50,10 +51,13 @@ class Interpreter(msgspec.Struct):
     site_folders: list[str]
     modules: list[str]  # those that we asked about and that it has
     reason: str = ""
+    wrapper: list[str] = []  # the words before it, when it lives in a container
 
     def parse(self, data: bytes) -> ast.Module | None:
         """Parse with this Python, whose syntax may be newer than ours."""
-        done = process.run([self.binary, "-I", "-B", "-W", "ignore", "-c", _PARSE], stdin=data, timeout=60)
+        done = process.run(
+            [*self.wrapper, self.binary, "-I", "-B", "-W", "ignore", "-c", _PARSE], stdin=data, timeout=60
+        )
         tree = _rebuild(ast.literal_eval(done.stdout.decode())) if done.status == 0 else None
         return tree if isinstance(tree, ast.Module) else None
 
@@ -87,6 +91,10 @@ def find(named: tuple[str, str] | None, folders: list[Path]) -> Interpreter:
     raise UserError("no-python", "found no Python for the project; activate its environment or pass --python")
 
 
+def in_container(prefix: str, python: str, cwd: Path) -> Interpreter:
+    return _describe(python, "the container", cwd, shell(f'{prefix} "$0" "$@"'))
+
+
 def _inside(environment: Path) -> str | None:
     """A link that leads nowhere counts, so that a broken environment is reported and not passed over."""
     python = environment / "bin" / "python"
@@ -118,12 +126,14 @@ def _uses_poetry(folder: Path) -> bool:
     )
 
 
-def _describe(executable: str, reason: str, cwd: Path) -> Interpreter:
+def _describe(executable: str, reason: str, cwd: Path, wrapper: Sequence[str] = ()) -> Interpreter:
     try:
-        done = process.run([executable, "-B", "-c", _DESCRIBE, "pytest", "tox"], cwd=cwd, timeout=60)
+        done = process.run(
+            [*wrapper, executable, "-B", "-c", _DESCRIBE, "pytest", "tox"], cwd=cwd, timeout=300
+        )
         if done.status == 0:
             facts = ast.literal_eval(done.stdout.decode(errors="replace").splitlines()[-1])
-            return msgspec.convert({**facts, "reason": reason}, Interpreter)
+            return msgspec.convert({**facts, "reason": reason, "wrapper": wrapper}, Interpreter)
         problem = done.stderr.decode(errors="replace").strip().rpartition("\n")[2] or "it failed"
     except OSError as error:
         problem = error.strerror or "it did not start"

@@ -1,0 +1,53 @@
+"""Refuses, and reports, what mutated code does beyond what the unmutated tests did."""
+
+from __future__ import annotations
+
+import errno
+
+from . import belongings, effects
+from .order import emit, order
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def _may_write(path: str, allowed: dict[str, Any]) -> bool:
+    if effects.is_under(path, allowed["writable"]):
+        return True
+    if path.rpartition("/")[0] in allowed["growing"] and not effects.exists(path):
+        belongings.add(path)
+    return bool(allowed["growing"]) and effects.is_under(
+        path, [t for t in belongings.everything() if t[0] == "/"]
+    )
+
+
+def _may_reach(address: str, hosts: list[str]) -> bool:
+    host, _, port = address.rpartition(":")
+    if address in hosts or host in hosts:
+        return True
+    # A name may lead to another address each time.
+    names = {effects.address(name, None) for name in belongings.names_of.get(host.strip("[]"), ())}
+    names.discard("localhost")
+    return any(name in hosts or f"{name}:{port}" in hosts for name in names)
+
+
+def _check(kind: str, target: str) -> None:
+    allowed = order.confinement
+    if allowed is None:
+        return
+    if kind == "write":
+        is_allowed = _may_write(target, allowed)
+    elif kind == "lookup":
+        is_allowed = any(target in (host, host.rpartition(":")[0]) for host in allowed["hosts"])
+    elif kind in ("connect", "database"):
+        is_allowed = _may_reach(target, allowed["hosts"])
+    else:
+        is_allowed = target in allowed["programs"]
+    if not is_allowed:
+        emit("blocked", name=kind, path=target)
+        raise PermissionError(errno.EACCES, f"couldfail does not let mutated code {kind} {target}")
+
+
+def install() -> None:
+    effects.watch(_check)

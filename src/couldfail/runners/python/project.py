@@ -1,0 +1,42 @@
+"""What every bench of one check shares."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from couldfail.config import Config
+from couldfail.model import Side
+from couldfail.runners.launcher import token
+from couldfail.runners.python.detect import Command
+from couldfail.runners.python.events import Launch
+from couldfail.runners.python.interpreter import Interpreter
+
+
+@dataclass
+class Project:
+    root: Path
+    scratch: Path
+    config: Config
+    interpreter: Interpreter
+    packages: dict[str, str]
+    can_fork: bool
+    command: Callable[[Side], Command]
+    launches: list[Launch] = field(default_factory=list)
+    runners: list[str] = field(default_factory=list)
+    launched_in: str = ""  # the folder of the bench that ran the suite
+    launch_of: dict[str, int] = field(default_factory=dict)
+    no_early_fork: set[int] = field(default_factory=set)
+    no_late_fork: set[int] = field(default_factory=set)
+
+    @property
+    def bytecode(self) -> Path:
+        return self.scratch / "bytecode"
+
+    @property
+    def databases(self) -> Path:
+        """Where the probe notes the servers on which it makes databases."""
+        return self.scratch / "databases"
+
+    @property
+    def database_prefix(self) -> str:
+        return f"couldfail_{token(self.scratch)}_"
