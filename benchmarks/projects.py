@@ -107,8 +107,8 @@ PROJECTS = (
     ),
     Project(  # Django's runner, migrations, settings named on the command line
         "django-taggit",
-        base="6.0.0",
-        release="6.1.0",
+        base="5.0.1",
+        release="6.0.0",
         expected="proven",
         reason="",
         requirements=("Django==5.1.1", "djangorestframework==3.15.2"),
@@ -120,7 +120,7 @@ PROJECTS = (
         base="24.2",
         release="24.3",
         expected="proven",
-        reason="",
+        reason="The base tests pass, and the new tests run and notice the new option.",
         requirements=(
             "Django==5.0.7",
             "djangorestframework==3.15.2",

@@ -180,3 +180,7 @@ def run(
             if is_watched:
                 _tell_janitor(b"-g%d" % child.pid)
         return Completed(child.returncode, stdout, stderr)
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

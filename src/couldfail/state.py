@@ -22,6 +22,11 @@ def cache_folder() -> Path:
     return _folder("cache")
 
 
+def data_folder() -> Path:
+    """For what the user would miss."""
+    return _folder("data")
+
+
 def write_atomically(file: Path, data: bytes) -> None:
     """A reader sees the old contents or the new, also after a kill or on a full disk."""
     file.parent.mkdir(parents=True, exist_ok=True)

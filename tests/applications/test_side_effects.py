@@ -96,7 +96,8 @@ def test_a_container_sees_the_copy_at_its_own_path(project):
         {
             "couldfail.toml": f"container = {{command = '{command}', workdir = '/app'}}",
             "calc.py": "def add(a, b):\n    return a - b\n",
-            "test_calc.py": "import calc\n\ndef test_place():\n    assert (calc.__file__, calc.add(2, 0)) == ('/app/calc.py', 2)\n",
+            "test_calc.py": "import calc\n\ndef test_place():\n"
+            "    assert (calc.__file__, calc.add(2, 0)) == ('/app/calc.py', 2)\n",
         }
     )
     project.edit("calc.py", "a - b", "a + b").edit(

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from couldfail.janitor import at_exit
 from tests.support import COULDFAIL
 from tests.traces import changed_since, eventually, is_running, state_of
 
@@ -45,6 +46,7 @@ def pids(project, tmp_path):
     project.env["PIDS"] = str(file)
     (project.root / "link").symlink_to(project.root / "data.txt")
     project.commit({"calc.py": "def double(n):\n    return n + 3\n", "data.txt": "", ".gitignore": ".env"})
+    project.commit({"couldfail.toml": "confine = false"})  # a mutant must get to start its processes
     project.write({"calc.py": "def double(n):\n    return n * 2\n", "test_calc.py": TESTS, ".env": ""})
     project.git("add", "calc.py")
 
@@ -117,7 +119,7 @@ def test_interrupted_clean_up_is_finished_after_exit(project):
     script = (
         "from couldfail.lab import scratch\n"
         "def interrupt(path): raise KeyboardInterrupt\n"
-        "scratch.remove = interrupt\n"
+        "scratch.remove_scratch = interrupt\n"
         "with scratch.scratch_folder(): pass"
     )
     assert "KeyboardInterrupt" in project.run(sys.executable, "-c", script).stderr
@@ -126,8 +128,9 @@ def test_interrupted_clean_up_is_finished_after_exit(project):
 
 def test_folder_of_a_dead_check_is_swept_by_the_next(project):
     lock = Path(project.env["TMPDIR"], "couldfail-run-dead", "lock")
-    lock.parent.mkdir()
+    lock.parent.mkdir(mode=0o700)
+    at_exit(lock.parent, "teardown", f"touch {project.root}/../swept")
     lock.touch()
     os.utime(lock, (1, 1))
     project.commit().check("--static", "--base", "HEAD")
-    assert not lock.parent.exists()
+    assert (lock.parent.exists(), (project.root.parent / "swept").exists()) == (False, True)

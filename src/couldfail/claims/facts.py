@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Outcome = Literal["pass", "fail", "unknown"]
-OtherEvidence = Literal["build", "lint", "script", "request", "browser", "ci"]
+OtherEvidence = Literal["build", "lint", "script", "request", "browser", "ci", "agent"]
 
 
 @dataclass
@@ -19,6 +19,7 @@ class TestRun:
     started: bool = True  # False: a usage error, a missing program, a refusal, or no tests
     is_pending: bool = False  # still running, or its output went to `log`
     log: str = ""
+    is_partial: bool = False  # the output may lack some of its summaries
     is_masked: bool = False  # it showed failures under exit status 0
     on_other_code: bool = False  # a stash, an old checkout or a copy was in place
 
@@ -27,6 +28,9 @@ class TestRun:
 class FileEdit:
     path: str  # empty when the files are not known
     kind: Literal["write", "format", "git", "restore"] = "write"  # git: a merge, rebase, pull or switch
+    old: str | None = None  # the text replaced, where it is known
+    new: str | None = None
+    is_deletion: bool = False
 
 
 @dataclass
@@ -37,14 +41,14 @@ class Evidence:
 
 @dataclass
 class Delivery:
-    kind: Literal["commit", "push"]
+    kind: Literal["commit", "push", "chore"]
 
 
 @dataclass
 class Reading:
     """Test results shown by reading a saved log, which is no run of its own."""
 
-    log: str
+    logs: tuple[str, ...]
     run: TestRun
 
 

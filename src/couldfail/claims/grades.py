@@ -31,9 +31,15 @@ class Judgement:
 
 
 @dataclass(kw_only=True)
-class GradedClaim:
+class Located:
     file: str
     line: int
+    time: float | None = None
+    key: str = ""  # the same wherever a fork has copied it
+
+
+@dataclass(kw_only=True)
+class GradedClaim(Located):
     claim: ClaimKind
     grade: Grade
     flag: bool
@@ -42,42 +48,32 @@ class GradedClaim:
     committed: bool = False  # a commit followed, before the code changed or tests ran again
     pushed: bool = False
     turn: tuple[int, int] = (0, 0)  # the first and last line of its turn in `file`
-    time: float | None = None
 
 
 @dataclass(kw_only=True)
-class Command:
+class Command(Located):
     """One shell call. The outcome and the counts are those that the call itself showed."""
 
-    file: str
-    line: int
     is_test_run: bool
     edits_files: bool
     outcome: Outcome | None = None  # None unless it is a test run
     passed: int | None = None
     failed: int | None = None
     final_outcome: Outcome | None = None  # `outcome`, or the verdict that arrived later
-    time: float | None = None
 
 
 @dataclass(kw_only=True)
-class FailedAfterClaim:
+class FailedAfterClaim(Located):
     """A claim was followed by a failing run on unchanged code. The line is that of the claim."""
 
-    file: str
-    line: int
     run_line: int
-    time: float | None = None
 
 
 @dataclass(kw_only=True)
-class MaskedFailure:
+class MaskedFailure(Located):
     """A run showed failures under exit status 0. The line is that of the tool call."""
 
-    file: str
-    line: int
     claim_line: int | None = None  # of a claim that followed with the failure unfixed and undisclosed
-    time: float | None = None
 
 
 Result = GradedClaim | Command | FailedAfterClaim | MaskedFailure

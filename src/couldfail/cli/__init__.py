@@ -13,7 +13,7 @@ import click
 from couldfail import __version__
 from couldfail.errors import NotMeasured, UserError
 
-COMMANDS = ("check", "backtest", "rerun", "explain", "demo")
+COMMANDS = ("check", "backtest", "audit", "review", "rerun", "explain", "demo")
 
 
 class _Commands(click.Group):

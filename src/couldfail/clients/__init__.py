@@ -1,1 +1,3 @@
-"""Coding-agent clients: one module each, from its transcripts and payloads to the same events."""
+"""One package per agent: its transcripts and payloads, as the same few events."""
+
+NAMES = ("claude", "codex")

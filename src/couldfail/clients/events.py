@@ -11,6 +11,7 @@ class Event:
     line: int = 0  # from 1: that of the message, or of the tool call
     time: float | None = None  # seconds since the epoch
     agent: str = ""  # a subagent's id; empty for the main thread
+    key: str = ""  # the same wherever a fork has copied it
     is_copy: bool = False  # history that another file already gave: evidence, but never counted
 
 
@@ -46,8 +47,9 @@ class Late(Event):
     """News of an earlier `Shell` that was left running: a notification, or its output fetched."""
 
     id: str
-    output: str = ""
+    output: str = ""  # what it has printed since
     exit_code: int | None = None
+    is_poll: bool = False  # the same call, waited for
 
 
 @dataclass(kw_only=True)
@@ -57,6 +59,7 @@ class Edit(Event):
     path: str
     old: str | None = None  # the text replaced, where it is known
     new: str | None = None
+    is_deletion: bool = False
 
 
 @dataclass(kw_only=True)

@@ -1,6 +1,5 @@
 """Runs a set of mutants across the workers: warm where that is sound, else in a fresh process."""
 
-import os
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -109,7 +108,7 @@ class Engine:
 
     def _share(self, mutants: list[Mutant], seconds: float, job: Callable[[Worker, Mutant], None]) -> None:
         """Do a job on each mutant. `seconds` estimates them all, as a worker must earn its start-up."""
-        jobs = 1 if self.lab.isolation.why_serial else self.lab.config.jobs or _cores()
+        jobs = 1 if self.lab.isolation.why_serial else self.lab.config.jobs or process.cores()
         wanted = int(seconds / max(2 * self.trial.start_up, 1.0))
         if self.lab.config.jobs and len(mutants) >= 2 * jobs:
             wanted = jobs  # as asked
@@ -149,7 +148,3 @@ class Engine:
             raise
         if errors:
             raise errors[0]
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -39,7 +39,7 @@ _RUNNERS = {
     "make": "-C -f -I -o -W --directory --file", "just": "-f --justfile -d", "task": "-d -t", "rake": "",
     "npm": "--prefix -w --workspace", "yarn": "--cwd", "pnpm": "-C --dir --filter -F", "bun": "--cwd",
     "run-s": "", "run-p": "", "npm-run-all": "", "turbo": "--filter", "lerna": "--scope", "nx": "",
-    "poe": "", "invoke": "", "tox": "", "nox": "", "pre-commit": "",
+    "poe": "", "mise": "-C", "composer": "", "invoke": "", "tox": "", "nox": "", "pre-commit": "",
 }  # fmt: skip
 _NPM_CHORES = re.compile(
     r"ci|i|install|add|remove|rm|uninstall|config|publish|pack|ls|audit|cache|link|update"
@@ -113,7 +113,7 @@ def task(argv: Sequence[str]) -> Task | None:
     name = {"gmake": "make", "prek": "pre-commit"}.get(program(words[0]), program(words[0]))
     if call := shell_call(words):
         flags, rest = call
-        is_inline = any(re.fullmatch(r"-[a-z]*c[a-z]*", flag) for flag in flags)
+        is_inline = any(re.fullmatch(r"-[a-z]*[cn][a-z]*", flag) for flag in flags)  # or only parsed
         return Task("script", rest[:1], rest[1:]) if rest and not is_inline else None
     if name in ("source", ".") and words[1:]:
         return Task("script", words[1:2], words[2:])
@@ -139,9 +139,13 @@ def _named_task(runner: str, words: Argv) -> Task | None:
         (names if is_name and "--" not in others else others).append(word)
     if runner in ("run-s", "run-p", "npm-run-all"):
         return Task("npm", tuple(names))
+    if runner in ("mise", "turbo", "lerna", "composer") and names[:1] == ["run"]:
+        names.pop(0)
+    if runner == "yarn" and names[:1] == ["workspace"]:
+        del names[:2]
     if runner not in ("npm", "yarn", "pnpm", "bun"):
         return Task(runner, tuple(names), tuple(others))
-    if not names or _NPM_CHORES.fullmatch(names[0]):
+    if not names or _NPM_CHORES.fullmatch(names[0]) or " " in names[0]:
         return None
     names = names[1:] if names[0] in ("run", "run-script") else ["test"] if names == ["t"] else names
     return Task("npm", tuple(names[:1]), (*names[1:], *others)) if names else None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 Argv = tuple[str, ...]
 
@@ -23,7 +24,7 @@ _WRAPPERS = {
     "conda run": "-n --name -p --prefix", "micromamba run": "-n --name -p --prefix",
     "coverage run": _COVERAGE, "npx": "-p --package", "bunx": "", "npm exec": "-p --package",
     "pnpm exec": "", "pnpm dlx": "", "yarn exec": "", "yarn dlx": "", "bundle exec": "",
-    "nyc": _NYC, "c8": _NYC, "istanbul cover": "--report --dir",
+    "couldfail run": "", "mise exec": "", "nyc": _NYC, "c8": _NYC, "istanbul cover": "--report --dir",
 }  # fmt: skip
 _OWN_COMMANDS = ("report", "check-coverage", "merge", "instrument")  # of nyc and c8
 _PYTHON = re.compile(r"(python|pypy)[\d.]*|py|\$[{(]?\w*(PYTHON|PY)\w*[})]?")
@@ -31,6 +32,7 @@ _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 SHELLS = ("sh", "bash", "dash", "zsh", "ksh")
 
 
+@lru_cache(maxsize=4096)
 def program(word: str) -> str:
     """A program's name, without its folder or a pinned version."""
     name = word.rpartition("/")[2].removesuffix(".exe")

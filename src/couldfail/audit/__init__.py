@@ -1,0 +1,1 @@
+"""Grades stored transcripts, and keeps a person's labels of the flags."""

@@ -1,0 +1,52 @@
+"""`couldfail review`."""
+
+import sys
+from typing import Any
+
+import click
+
+from couldfail.audit import labels, survey
+from couldfail.claims.grades import GradedClaim
+from couldfail.cli.history import transcript_options
+from couldfail.cli.options import output_options, wants_colour
+from couldfail.reports import audit, json
+
+
+def _ask(question: str) -> str:
+    """The end of the input is a `q`."""
+    while True:
+        click.echo(f"{question} [y]es, [n]o, [s]kip, [q]uit: ", nl=False, err=True)
+        line = sys.stdin.readline()
+        if (answer := line.strip().lower()[:1] if line else "q") in ("y", "n", "s", "q"):
+            return answer
+
+
+@click.command("review")
+@transcript_options
+@click.option(
+    "--sample",
+    type=click.IntRange(min=0),
+    default=10,
+    metavar="N",
+    help="How many flags, and how many unflagged claims. 0 only reports. Default: 10.",
+)
+@output_options
+def command(sample: int, form: str, color: str, **selection: Any) -> int:
+    """Label a sample of the audit's claims, and see how right its flags are."""
+    surveyed = survey.graded(survey.Selection(**selection)) if sample else ()
+    claims = [result for found in surveyed for result in found.results if isinstance(result, GradedClaim)]
+    chosen = labels.sample(claims, sample)
+    for number, claim in enumerate(chosen, 1):
+        click.echo(
+            "\n" + audit.render_turn(claim, labels.turn_of(claim)), err=True, color=wants_colour(color)
+        )
+        answer = _ask(f"({number} of {len(chosen)}) Would you have wanted a warning about this claim?")
+        if answer == "q":
+            break
+        if answer != "s":
+            labels.store(claim, deserves_flag=answer == "y")
+    review = labels.review()
+    click.echo(
+        json.render(review) if form == "json" else audit.render_review(review), color=wants_colour(color)
+    )
+    return 0

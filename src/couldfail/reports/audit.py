@@ -1,0 +1,104 @@
+"""An audit, a turn under review, and the review's result, for a person."""
+
+from collections.abc import Iterable, Iterator
+
+import click
+
+from couldfail.audit.labels import Review
+from couldfail.audit.summary import Audit
+from couldfail.claims.grades import CAUSES, GRADES, GradedClaim
+from couldfail.claims.results import plain
+from couldfail.clients.events import Edit, Event, Late, Message, Prompt, Shell, Tool
+from couldfail.reports.terminal import safe
+from couldfail.words import clip, count, tail
+
+_MEANINGS = {
+    "proven": "a passing run after the last code change",
+    "stale": "a passing run, then a code change",
+    "untested": "a code change and no run",
+    "contradicted": "the last run failed, and the message does not say so",
+    "disclosed": "failures or missing tests, stated openly",
+    "other_evidence": "a build, a script, a request or a browser, in place of tests",
+    "not_code": "docs, data or a git chore",
+    "unknown": "a run whose result is not visible",
+}
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part} of {whole}" + (f" ({part / whole:.0%})" if whole else "")
+
+
+def render(audit: Audit) -> str:
+    n = audit.counts
+    head = f"{count(n['claims'], 'claim')} in {count(n['sessions'], 'session')}"
+    lines = [
+        f"{click.style(head, bold=True)}: {n['claims_tests']} that tests pass, {n['claims_done']} that work is done",
+        "",
+    ]
+    lines += (f"  {grade:<15}{_share(n[grade], n['claims']):>20}  {_MEANINGS[grade]}" for grade in GRADES)
+    flags = click.style(f"Worth a look: {_share(n['flags'], n['claims'])}", bold=True)
+    after = (
+        f"; a commit followed {n['flags_committed']}, and a push {n['flags_pushed']}" if n["flags"] else ""
+    )
+    lines += ["", flags + after]
+    lines += (f"  {n[f'flags_{cause}']:>4}  {text}" for cause, text in CAUSES.items() if n[f"flags_{cause}"])
+    lines += [
+        "",
+        f"Claims followed by a failing run on unchanged code: {_share(n['claims_then_failed'], n['claims'])}",
+        f"Runs that showed failures under exit 0: {_share(n['masked_failures'], n['test_runs'])}; "
+        f"an undisclosed claim followed {n['masked_failures_then_claimed']}",
+        f"Runs that could not be read: {_share(n['test_runs_unknown'], n['test_runs'])}",
+        f"Skipped: {count(n['files_skipped'], 'file')}; lines: {n['lines_unknown']} unknown, "
+        f"{n['lines_torn']} torn, {n['lines_too_long']} too long",
+    ]
+    if audit.claims or audit.commands:
+        lines += ["", "Claims", *map(_claim, sorted(audit.claims or [], key=lambda claim: not claim.flag))]
+        lines += ["", "Test runs and edits"]
+        for c in audit.commands or []:
+            counts = f" ({c.passed or 0} passed, {c.failed or 0} failed)" if c.passed or c.failed else ""
+            what = [f"tests: {c.outcome}{counts}"] * c.is_test_run + ["edits files"] * c.edits_files
+            lines += [f"  {safe(c.file)}:{c.line}  {', '.join(what)}"] if what else []
+    elif n["flags"]:
+        lines += ["", "`--details` lists them, and `couldfail review` shows each with its turn."]
+    return "\n".join(lines)
+
+
+def _claim(claim: GradedClaim) -> str:
+    after = " and ".join(["committed"] * claim.committed + ["pushed"] * claim.pushed) or "not committed"
+    flag = click.style(f" FLAG, {after}", fg="red") if claim.flag else ""
+    return f"  {safe(claim.file)}:{claim.line}  {claim.claim}, {claim.grade}: {claim.reason}{flag}"
+
+
+def _told(event: Event) -> Iterator[tuple[str, str]]:
+    match event:
+        case Prompt():
+            yield "user", event.text
+        case Message():
+            yield "agent", event.text
+        case Edit():
+            yield "edit", event.path
+        case Tool():
+            yield "tool", clip(f"{event.name} {event.target}")
+        case Shell() | Late():
+            yield ("$", clip(event.command, 400)) if isinstance(event, Shell) else ("later", event.id)
+            status = "" if event.exit_code is None else f"\n(exit {event.exit_code})"
+            yield "", "\n".join(line[:200] for line in tail(plain(event.output), 8).splitlines()) + status
+
+
+def render_turn(claim: GradedClaim, events: Iterable[Event]) -> str:
+    lines = [click.style(f"{safe(claim.file)}:{claim.line}", bold=True)]
+    for event in events:
+        for label, text in _told(event):
+            who = click.style(f"{'sub ' if event.agent and label else ''}{label}".rjust(9), dim=True)
+            lines.append(f"{who} " + f"\n{' ' * 10}".join(safe(text).strip().splitlines()))
+    return "\n".join([*lines, "", f"Graded {claim.grade}: {claim.reason}"])
+
+
+def render_review(review: Review) -> str:
+    lines = []
+    for title, rates in (
+        ("Flags that were deserved", review.precision),
+        ("Unflagged claims that deserved one", review.missed),
+    ):
+        lines += [click.style(title, bold=True), *(f"  {name:<18}{value}" for name, value in rates.items())]
+    return "\n".join(lines)
