@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 BIN = Path(sys.executable).parent
+TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "couldfail-ci")  # as .ci/run has it
 COULDFAIL = [sys.executable, "-P", "-m", "couldfail"]
 
 

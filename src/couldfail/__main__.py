@@ -1,3 +1,18 @@
-from couldfail.cli import main
+"""The entry point. A hook runs on every tool call of an agent, so it goes ahead of any slow import."""
 
-main()
+import sys
+
+
+def main() -> None:
+    if sys.argv[1:2] == ["hook"] and not {"-h", "--help"}.intersection(sys.argv):
+        from couldfail.live import hook
+
+        hook.main(sys.argv[2:])
+    else:
+        from couldfail import cli
+
+        cli.main()
+
+
+if __name__ == "__main__":
+    main()

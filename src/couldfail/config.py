@@ -129,7 +129,7 @@ def _convert(table: Any, name: str) -> Config:
     if "\xa0" in (config.test_command or ""):  # as pasted from a web page
         raise UserError("bad-config", f"{name} has a no-break space in test_command; type a plain space")
     for pattern in (*config.tests, *config.source, *config.docs, *config.protected):
-        _require_pattern(pattern, name)
+        require_pattern(pattern, name)
     if (container := config.container) and not (
         "{tree}" in container.command and "{lab}" in container.command
     ):
@@ -144,7 +144,7 @@ def _convert(table: Any, name: str) -> Config:
     return config
 
 
-def _require_pattern(pattern: str, name: str) -> None:
+def require_pattern(pattern: str, name: str) -> None:
     from pathspec import GitIgnoreSpec
 
     try:

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -180,6 +180,50 @@ def run(
             if is_watched:
                 _tell_janitor(b"-g%d" % child.pid)
         return Completed(child.returncode, stdout, stderr)
+
+
+def converse(
+    argv: Sequence[str], cwd: Path, asked: bytes, is_answer: Callable[[bytes], bool], seconds: float
+) -> bytes | None:
+    """One line from a server that would quit if its input closed."""
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        argv, cwd=cwd, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, bufsize=0, start_new_session=True
+    ) as child:
+        assert child.stdin and child.stdout
+        timer = threading.Timer(seconds, _kill, [child.pid])
+        try:
+            timer.start()
+            child.stdin.write(asked)
+            return next(filter(is_answer, child.stdout), None)
+        except BrokenPipeError:
+            return None
+        finally:
+            timer.cancel()
+            _kill(child.pid)
+
+
+def relay(argv: Sequence[str], see: Callable[[bytes], None]) -> int:
+    """Run the user's own command, on their terminal, and show `see` all that it prints. Gives a shell's status."""
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+        assert child.stdout and child.stderr
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda number, frame: child.send_signal(number))
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the terminal sends it to the command too
+        outlets = {child.stdout.fileno(): 1, child.stderr.fileno(): 2}
+        while outlets:
+            has_ended = child.poll() is not None  # a server that it left behind may hold the pipes open
+            ready = select.select(list(outlets), [], [], 0 if has_ended else 0.2)[0]
+            if has_ended and not ready:
+                break
+            for source in ready:
+                see(data := os.read(source, 1 << 16))
+                if not data:
+                    del outlets[source]
+                with contextlib.suppress(OSError):  # `| head` must not change the result
+                    while data:
+                        data = data[os.write(outlets[source], data) :]
+    return child.returncode if child.returncode >= 0 else 128 - child.returncode
 
 
 def cores() -> int:

@@ -5,19 +5,9 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from couldfail.change.git import SUBMODULE, Repository, join_paths, split_paths
+from couldfail.litter import is_installed, is_litter
 
-# What tools leave behind. It is no part of a change, even where the project forgot to ignore it.
-CACHES = frozenset(
-    {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox", "htmlcov"}
-    | {".DS_Store", ".coverage", ".benchmarks"}
-)
-PACKAGES = "node_modules"
-SCRATCH_PREFIX = "couldfail-run-"  # TMPDIR may lie inside the work tree
 _SAME_AS_HEAD = ("diff-index", "--cached", "--quiet", "--ignore-submodules=none", "HEAD", "--")
-
-
-def is_litter(name: str) -> bool:
-    return name in CACHES or name.endswith(".pyc") or name.startswith((".coverage.", SCRATCH_PREFIX))
 
 
 def is_environment(folder: Path) -> bool:
@@ -73,8 +63,7 @@ def _untracked(repository: Repository) -> tuple[list[str], list[str]]:
             return None
         if outer := installed_part(path.parent):
             return outer
-        named = path.name == PACKAGES or path.name.endswith(".egg-info")
-        return path if named or is_environment(repository.root / path) else None
+        return path if is_installed(path.name) or is_environment(repository.root / path) else None
 
     files, installed = [], set()
     for name in split_paths(repository.git("ls-files", "--others", "--exclude-standard", "-z")):

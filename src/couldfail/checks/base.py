@@ -14,6 +14,7 @@ from couldfail.model import Finding, Side
 if TYPE_CHECKING:
     from couldfail.lab.experiments import Lab
     from couldfail.mutation.plan import Mutant
+    from couldfail.runners.base import TestResult
 
 
 @dataclass
@@ -33,6 +34,7 @@ class Inquiry:
     laboratory: Lab | None  # None under --static
     flags: Sequence[str] = ()  # those that a second couldfail command needs to see the same change
     is_green: bool = False  # the suite gave results to build on
+    failing: list[TestResult] = field(default_factory=list)  # steadily, and not on the base
     noticing: set[str] = field(default_factory=set)  # new tests that fail on the old code
     passing_before: set[str] = field(default_factory=set)  # new tests that pass there
     findings: list[Finding] = field(default_factory=list)

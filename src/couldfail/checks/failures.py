@@ -104,6 +104,7 @@ def triage(inquiry: Inquiry, run: Run) -> Iterator[Finding]:
         lambda request, n: lab.run(request, attempt=n, budgeted=False),
         replace(lab.whole, command="new", as_is=lab.scope.tests is None),
     )
+    inquiry.failing = failing
     flaky = [test for test in fresh if test not in failing]
     lab.unreliable.update(test.id for test in flaky)
     masked = ", though the test command exits 0" if run.status == 0 else ""

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 
 from couldfail.claims import glance, results, writes
 from couldfail.claims.facts import Delivery, Evidence, Fact, OtherEvidence, Outcome, Reading, TestRun
@@ -58,6 +59,25 @@ def understand(call: Shell, *, reads_logs: bool = True) -> list[Fact]:
     return _Call(call).facts()
 
 
+def tests_first(command: str) -> bool:
+    """Whether nothing that could write a file comes before the command's last test run."""
+    could_write = False
+    is_first = True
+    for each in _parsed(command).commands:
+        argv = shell.unwrap(each.argv)
+        if _Call.test_tool(argv):
+            is_first = not could_write
+        elif not each.inner:
+            is_idle = not argv or shell.program(argv[0]) in _INERT or glance.only_reads(each.text)
+            could_write |= not is_idle or any(writes.of(each))
+    return is_first
+
+
+@lru_cache(maxsize=1)
+def _parsed(command: str) -> shell.Script:
+    return shell.parse(command[:LONGEST_COMMAND])
+
+
 def _reading(call: Shell) -> Iterator[Fact]:
     logs = tuple(word.rpartition("/")[2] for word in re.findall(r"[\w/.$-]+", call.command[:2000]))
     if (shown := results.read(call.output)).outcome != "unknown":
@@ -98,7 +118,7 @@ def _selection(tool: shell.Tool) -> tuple[str, ...]:
 class _Call:
     def __init__(self, call: Shell) -> None:
         self.call = call
-        self.script = shell.parse(call.command[:LONGEST_COMMAND])
+        self.script = _parsed(call.command)
         self.tests: list[tuple[shell.Command, shell.Tool]] = []
         self.others: list[shell.Command] = []  # that could decide the status
         self.folder = call.cwd
@@ -115,7 +135,7 @@ class _Call:
                 self.folder = _joined(self.folder, argv[-1])
             if verb.startswith("stash"):
                 is_stashed = not verb.endswith(("pop", "apply", "list", "show", "drop"))
-            if tool := self._test_tool(argv):
+            if tool := self.test_tool(argv):
                 self.tests.append((command, tool))
                 run.folder, place = self.folder, len(facts)
                 run.on_other_code |= is_stashed
@@ -161,7 +181,7 @@ class _Call:
         return facts
 
     @staticmethod
-    def _test_tool(argv: tuple[str, ...]) -> shell.Tool | None:
+    def test_tool(argv: tuple[str, ...]) -> shell.Tool | None:
         for start in range(min(len(argv), 12)):  # a prefix that we do not know, such as `docker exec web`
             is_inner = start and (
                 argv[start - 1] == "--" or shell.program(argv[0]) in ("docker", "podman", "rtk")

@@ -57,3 +57,8 @@ def only_reads(command: str) -> bool:
         elif name not in _READERS or any(word.startswith(_WRITING_FLAGS.get(name, ())) for word in words):
             return False
     return True
+
+
+def may_test(command: str) -> bool:
+    """A guess, for a command whose end was never seen."""
+    return any(word in command for word in ("test", "jest", "mocha", "tox", "nox", "spec"))

@@ -21,7 +21,7 @@ _DEPENDENCIES = re.compile(
 _GENERATORS = re.compile(
     r"go generate|python \S*manage\.py makemigrations(?!.*--(check|dry))|patch |cargo fix"
 )
-_INTERPRETERS = ("python", "node", "bun", "deno", "ruby", "perl", "php", "tsx")
+INTERPRETERS = ("python", "node", "bun", "deno", "ruby", "perl", "php", "tsx")
 _SCRIPT_WRITES = re.compile(
     r"""write_text|write_bytes|writeFile|Bun\.write|File\.write|file_put_contents|inplace ?= ?True"""
     r"""|open\([^()]*(\([^()]*\))?[^()]*, *(mode=)?["'][wa]|\.open\(["'][wa]|os\.(remove|unlink|rename)|\.unlink\("""
@@ -66,7 +66,7 @@ def of(command: shell.Command) -> Iterator[FileEdit]:
         yield FileEdit("package.json" if name in ("npm", "pnpm", "yarn", "bun") else "dependencies.lock")
     elif _GENERATORS.match(line + " "):
         yield FileEdit("")
-    elif name in _INTERPRETERS and _SCRIPT_WRITES.search(script := body or " ".join(args)):
+    elif name in INTERPRETERS and _SCRIPT_WRITES.search(script := body or " ".join(args)):
         paths = [path for path in dict.fromkeys(_PATH.findall(script[:20_000])) if not path.startswith(".")]
         yield from (FileEdit(path) for path in paths[:20] or [""])
 

@@ -12,8 +12,23 @@ import click
 
 from couldfail import __version__
 from couldfail.errors import NotMeasured, UserError
+from couldfail.live import owner
 
-COMMANDS = ("check", "backtest", "audit", "review", "rerun", "explain", "demo")
+COMMANDS = (
+    "check",
+    "backtest",
+    "audit",
+    "review",
+    "install",
+    "uninstall",
+    "doctor",
+    "log",
+    "run",
+    "hook",
+    "rerun",
+    "explain",
+    "demo",
+)
 
 
 class _Commands(click.Group):
@@ -50,6 +65,7 @@ def main() -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
+        owner.require_a_person(sys.argv[1:])
         sys.exit(couldfail.main(prog_name="couldfail", standalone_mode=False))
     except click.ClickException as error:
         error.show()

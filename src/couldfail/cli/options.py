@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 import click
 
+from couldfail.errors import UserError
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
@@ -66,3 +68,15 @@ def wants_colour(choice: str) -> bool:
     if any(os.environ.get(name, "0") not in ("", "0") for name in ("FORCE_COLOR", "CLICOLOR_FORCE")):
         return True
     return sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def yes_option(function: F) -> F:
+    return click.option("--yes", "-y", is_flag=True, help="Do not ask first.")(function)
+
+
+def confirm(yes: bool, question: str = "Write this?") -> None:
+    if yes:
+        return
+    click.echo(f"{question} [y/N] ", nl=False, err=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise UserError("not-confirmed", "nothing was written; answer y, or pass --yes")

@@ -1,12 +1,11 @@
 """Streams a JSON Lines transcript, compressed or not, within a bound on memory."""
 
 import io
+import os
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import IO, Any
-
-import msgspec
 
 LONGEST_LINE = 16 * 1024 * 1024  # real ones reach a few MB, with an image
 HEAD, TAIL = 30_000, 60_000  # what is kept of a long output
@@ -49,6 +48,8 @@ def rows(file: Path, skipped: dict[str, int], ignored: bytes = b"") -> Iterator[
 
 
 def _decode(line: bytes) -> Any:
+    import msgspec  # most hooks decode no transcript
+
     try:
         return msgspec.json.decode(line)
     except (ValueError, msgspec.DecodeError):
@@ -84,3 +85,15 @@ def text_of(content: Any) -> str:
 
 def shortened(output: str) -> str:
     return output if len(output) <= HEAD + TAIL else f"{output[:HEAD]}\n[... truncated ...]\n{output[-TAIL:]}"
+
+
+def rows_holding(file: str, text: str, *, last_bytes: int | None = None) -> Iterator[Row]:
+    """The objects of a live transcript that mention something, such as a call's id."""
+    needle = text.encode(errors="replace")
+    if not os.path.isfile(file):
+        return
+    with open(file, "rb") as stream:
+        stream.seek(max(os.path.getsize(file) - last_bytes, 0) if last_bytes else 0)
+        while line := stream.readline(LONGEST_LINE):
+            if needle in line and isinstance(row := _decode(line), dict):
+                yield row

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from couldfail.change.files import Change
 from couldfail.change.git import SUBMODULE, quoted, split_paths
-from couldfail.change.snapshot import PACKAGES, is_environment, is_litter
+from couldfail.change.snapshot import is_environment
+from couldfail.litter import PACKAGES, is_litter
 
 # An ignored folder beyond these is linked and not copied.
 MOST_BYTES = 256 * 1024 * 1024

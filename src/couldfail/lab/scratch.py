@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from couldfail import process
-from couldfail.change.snapshot import SCRATCH_PREFIX
 from couldfail.janitor import remove_folder, remove_scratch
+from couldfail.litter import SCRATCH_PREFIX
 from couldfail.words import clip
 
 

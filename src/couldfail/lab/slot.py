@@ -8,10 +8,10 @@ from pathlib import Path
 
 from couldfail.change.files import Change, Version
 from couldfail.change.git import EXECUTABLE, SUBMODULE, SYMLINK
-from couldfail.change.snapshot import CACHES
 from couldfail.lab import copying
 from couldfail.lab.copying import Contents
 from couldfail.lab.scratch import remove
+from couldfail.litter import CACHES
 
 Overlay = Mapping[str, Version | None]  # None: the file is absent
 Stamp = tuple[int, int, int]

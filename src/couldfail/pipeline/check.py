@@ -16,12 +16,16 @@ from couldfail.words import clip
 
 
 def examine(
-    inquiry: Inquiry, progress: Progress | None = None, accepted: Sequence[Acceptance] = ()
+    inquiry: Inquiry,
+    progress: Progress | None = None,
+    accepted: Sequence[Acceptance] = (),
+    only: Sequence[str] | None = None,
 ) -> Report:
+    """`only` names the checks to run; by default, all."""
     change = inquiry.change
     has_code = not all(file.inert for file in change.files)
     results = []
-    for check in CHECKS:
+    for check in (check for check in CHECKS if only is None or check.id in only):
         if reason := _why_skipped(check, inquiry, has_code):
             results.append(CheckResult(check.id, "skipped", reason))
             continue

@@ -34,7 +34,7 @@ def events_of(
     """`given` is the call's input, `text` what the model saw, and `details` the structured result."""
     details = details if isinstance(details, dict) else {}
     if name in ("Bash", "PowerShell"):
-        yield _shell(str(given.get("command", "")), text, details, is_error)
+        yield shell_of(str(given.get("command", "")), text, details, is_error)
     elif is_error:
         return
     elif name in EDIT_TOOLS:
@@ -57,7 +57,7 @@ def events_of(
         yield Tool(name="Agent" if name in ("Task", "TaskOutput") else name, target=str(target), output=text)
 
 
-def _shell(command: str, text: str, details: dict[str, Any], is_error: bool) -> Shell:
+def shell_of(command: str, text: str, details: dict[str, Any], is_error: bool) -> Shell:
     shell = Shell(command=command, output=text)
     started = _BACKGROUND.match(text)
     if task := details.get("backgroundTaskId") or (started and started[1]):

@@ -1,12 +1,11 @@
 """Reads Claude Code's transcripts."""
 
 import itertools
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from couldfail.clients.claude import tools
+from couldfail.clients.claude import settings, tools
 from couldfail.clients.events import Event, Message, Prompt, Session, Shell, Tool
 from couldfail.clients.lines import Row, rows, shortened, tally, text_of, time_of
 from couldfail.clients.threads import Threads
@@ -20,7 +19,7 @@ _NOT_A_PROMPT = ("<local-command", "<system-reminder>", "<bash-std", "Stop hook 
 
 
 def folders() -> list[Path]:
-    return [Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude") / "projects"]
+    return [settings.home() / "projects"]
 
 
 def recognises(row: Row) -> bool:

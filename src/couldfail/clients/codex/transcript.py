@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from urllib.parse import unquote
 
-from couldfail.clients.codex import calls, patches
+from couldfail.clients.codex import calls, patches, settings
 from couldfail.clients.codex.calls import Call, Outcome
+from couldfail.clients.codex.items import shell_of
 from couldfail.clients.events import Edit, Event, Late, Message, Prompt, Session, Shell, Tool
 from couldfail.clients.lines import Row, rows, shortened, tally, text_of, time_of
 from couldfail.clients.threads import Threads
@@ -20,8 +20,7 @@ _DEEPEST = 8  # forks of forks, and subagents of subagents
 
 
 def folders() -> list[Path]:
-    home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
-    return [home / "sessions", home / "archived_sessions"]
+    return [settings.home() / "sessions", settings.home() / "archived_sessions"]
 
 
 def recognises(row: Row) -> bool:
@@ -229,15 +228,3 @@ class _Rollout:
         if message := self.held:
             message.is_final, self.held = is_final, None
             yield message
-
-
-def shell_of(item: Row) -> Shell:
-    code = item.get("exit_code")
-    is_killed = code in (-1, 137) or not isinstance(code, int)
-    return Shell(
-        command=calls.command_text(item["command"]),
-        cwd=unquote(str(item.get("cwd", "")).removeprefix("file://")),
-        output=shortened(str(item.get("aggregated_output") or "")),
-        exit_code=None if is_killed else code,
-        state="refused" if item.get("status") == "declined" else "stopped" if is_killed else "ended",
-    )

@@ -11,11 +11,12 @@ from typing import NamedTuple
 from couldfail.change.files import Change
 from couldfail.change.git import EXECUTABLE
 from couldfail.change.roles import Role
+from couldfail.ecosystems import PYTHON
 from couldfail.model import Side
 from couldfail.runners.python.interpreter import Interpreter
 from couldfail.runners.python.wrappers import Wrapper
 
-MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "manage.py")
+MANIFESTS = PYTHON.manifests
 
 _DISCOVER = ("python", "-m", "unittest", "discover")
 _SCRIPTS = re.compile(r"(scripts?/|bin/)?(run[-_]?)?tests?(\.sh)?")

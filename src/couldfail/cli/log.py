@@ -1,0 +1,62 @@
+"""`couldfail log`."""
+
+import contextlib
+import sqlite3
+import time
+
+import click
+
+from couldfail.cli.options import Seconds, output_options, wants_colour
+from couldfail.errors import UserError
+from couldfail.live import locks, policy
+from couldfail.record import places, timeline
+from couldfail.record.store import Store
+from couldfail.reports import json, live
+from couldfail.words import count
+
+_EXIT_CODES = {"proven": 0, "no_code": 0, "refuted": 1}
+
+
+@click.command("log")
+@click.option(
+    "--last", type=click.IntRange(min=1), default=10, metavar="N", help="How many sessions. Default: 10."
+)
+@click.option("--session", "wanted", metavar="ID", help="One session, by the start of its id.")
+@click.option(
+    "--exit-code", is_flag=True, help="Exit by how this worktree's last session ended: 1 refuted, 3 unproven."
+)
+@click.option(
+    "--prune", type=Seconds(min=0), metavar="DAYS", help="Drop the sessions that are older than this."
+)
+@output_options
+def command(
+    last: int, wanted: str | None, exit_code: bool, prune: float | None, form: str, color: str
+) -> int:
+    """Show the edits, test runs and graded claims that were recorded in this repository."""
+    place = places.here()
+    try:
+        with contextlib.closing(Store(place.folder)) as store:
+            if prune is not None:
+                locks.prune(place.folder, before := time.time() - prune * 86400)
+                dropped = store.prune(before)
+                click.echo(
+                    json.render({"schema": 1, "pruned": dropped})
+                    if form == "json"
+                    else f"Dropped {count(dropped, 'event')}."
+                )
+                return 0
+            names = [name for name in store.sessions() if name.startswith(wanted or "")]
+            if wanted and not names:
+                raise UserError("bad-session", f"no recorded session starts with {wanted!r}")
+            if exit_code:
+                names = [
+                    name for name in names if name and store.entries(session=name)[-1].tree == place.root
+                ][-1:]
+                for name in names:
+                    locks.wait(place.folder, name)  # it may be settling in the background
+            sessions = [timeline.session(store, name) for name in names[-last:]]
+    except sqlite3.Error as error:
+        raise UserError("bad-record", f"the record in {place.folder} cannot be read: {error}") from None
+    report = timeline.Timeline(mode=policy.load(place.folder).mode, sessions=sessions)
+    click.echo(json.render(report) if form == "json" else live.timeline(report), color=wants_colour(color))
+    return _EXIT_CODES.get(sessions[-1].verdict or "" if sessions else "", 3) if exit_code else 0

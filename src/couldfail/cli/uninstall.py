@@ -1,0 +1,27 @@
+"""`couldfail uninstall`."""
+
+import click
+
+from couldfail.cli.options import yes_option
+from couldfail.clients import NAMES
+from couldfail.live import policy
+from couldfail.live.install import Plan
+from couldfail.record import places
+from couldfail.reports.terminal import safe
+
+
+@click.command("uninstall")
+@click.argument("client", type=click.Choice(NAMES), required=False)
+@click.option("--user", "for_user", is_flag=True, help="Take the hooks out of your own settings too.")
+@yes_option
+def command(client: str | None, for_user: bool, yes: bool) -> int:
+    """Take couldfail's own entries out of an agent's settings. The record stays."""
+    place = places.here()
+    plan = Plan(place, policy.load(place.folder))
+    plan.uninstall(client, for_user=for_user)
+    diff = plan.diff()
+    plan.carry_out()
+    click.echo(safe(f"{diff}\nUninstalled.") if diff else "Nothing was installed here.")
+    if any(each["tree"] is None for each in plan.policy.installs):
+        click.echo("The hooks in your own settings stay; --user takes them out.")
+    return 0

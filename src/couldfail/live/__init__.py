@@ -1,0 +1,1 @@
+"""Inside an agent: its hooks, the gate at Stop, the freeze, and installing them."""

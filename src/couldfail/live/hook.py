@@ -1,0 +1,107 @@
+"""`couldfail hook CLIENT`. A fault of ours never disturbs the agent: it is logged, and the exit code is 0."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from couldfail.claims.glance import may_test, only_reads
+from couldfail.clients import NAMES
+from couldfail.live.moment import Moment
+from couldfail.record import places
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from couldfail.live.moment import Answer
+
+FAULTS = "faults.log"
+_LARGEST_FAULTS = 256 * 1024
+
+
+def main(args: list[str]) -> None:
+    data, moment = args[2] if args[1:2] == ["--data"] and args[2:] else None, None
+    try:
+        if not args or args[0] not in NAMES:
+            print(f"couldfail: name the client: couldfail hook {'|'.join(NAMES)}", file=sys.stderr)
+            return
+        payload = json.loads(sys.stdin.buffer.read().decode(errors="replace"))
+        # An agent that has wandered out of its project is still at work on it.
+        folders = (payload.get("cwd") or os.getcwd(), os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd())
+        if place := places.around(folders[0], data) or places.around(folders[1], data):
+            moment = Moment(args[0], payload, place)
+            if answer := _handle(moment):
+                print(json.dumps(answer), flush=True)
+            moment.close()
+    except BaseException as error:
+        log_fault(moment.place.folder if moment else data or places.data_folder(), error)
+
+
+def _handle(moment: Moment) -> Answer:
+    if moment.event == "PreToolUse":
+        return _before_tool(moment)
+    if moment.event in ("PostToolUse", "PostToolUseFailure"):
+        if moment.command and only_reads(moment.command):
+            return None
+        from couldfail.live import recording
+
+        return recording.after_tool(moment)
+    if moment.event in ("SessionStart", "UserPromptSubmit"):
+        from couldfail.live import turns
+
+        return turns.begin(moment)
+    if moment.event == "Stop":
+        from couldfail.live import gate
+
+        return gate.at_stop(moment)
+    if moment.event == "ConfigChange" and moment.policy.guards_itself:
+        from couldfail.live import tampering
+
+        return tampering.at_config_change(moment)
+    return None
+
+
+def _before_tool(moment: Moment) -> Answer:
+    is_reader = bool(moment.command) and only_reads(moment.command)
+    policy, reason = moment.policy, None
+    if policy.freeze and policy.hidden:
+        from couldfail.live import hiding
+
+        reason = hiding.refusal(moment)
+    if not reason and not is_reader and policy.guards_itself:
+        from couldfail.live import refusals
+
+        reason = refusals.of(moment)
+    if reason:
+        return moment.answer(permissionDecision="deny", permissionDecisionReason=f"couldfail: {reason}")
+    if moment.command and not is_reader:
+        facts = {"transcript": moment.payload.get("transcript_path"), "may_test": may_test(moment.command)}
+        moment.note("begin", facts, moment.fingerprint(), moment.call)
+    return None
+
+
+def log_fault(folder: str, error: BaseException) -> None:
+    """Its type and place. Only our own errors and the system's keep their text: others may quote a payload."""
+    import contextlib
+    import sqlite3
+    import time
+    import traceback
+
+    from couldfail.errors import UserError
+
+    frames = traceback.extract_tb(error.__traceback__)[-3:]
+    where = " < ".join(f"{os.path.basename(frame.filename)}:{frame.lineno}" for frame in reversed(frames))
+    text = error.strerror if isinstance(error, OSError) else None
+    text = str(error) if isinstance(error, UserError | sqlite3.Error) else text
+    file = os.path.join(folder, FAULTS)
+    with contextlib.suppress(OSError, ValueError):
+        os.makedirs(folder, exist_ok=True)
+        is_full = os.path.exists(file) and os.path.getsize(file) > _LARGEST_FAULTS
+        with open(file, "w" if is_full else "a") as stream:
+            print(
+                time.strftime("%Y-%m-%d %H:%M:%S"),
+                type(error).__name__,
+                ascii(text or ""),
+                where,
+                file=stream,
+            )

@@ -1,0 +1,38 @@
+"""One Stop at a time for each session."""
+
+import contextlib
+import fcntl
+import hashlib
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+
+def _file(folder: str, session: str) -> Path:
+    return Path(folder, "locks", hashlib.sha256(session.encode(errors="replace")).hexdigest()[:16])
+
+
+@contextlib.contextmanager
+def held(folder: str, session: str) -> Iterator[bool]:
+    """False when another process has it. A forked child keeps it until it ends."""
+    file = _file(folder, session)
+    os.makedirs(folder, mode=0o700, exist_ok=True)
+    file.parent.mkdir(exist_ok=True)
+    with file.open("w") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            is_ours = True
+        except BlockingIOError:
+            is_ours = False
+        yield is_ours
+
+
+def wait(folder: str, session: str) -> None:
+    with contextlib.suppress(FileNotFoundError), _file(folder, session).open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH)
+
+
+def prune(folder: str, before: float) -> None:
+    for file in Path(folder, "locks").glob("*"):
+        if file.stat().st_mtime < before:
+            file.unlink(missing_ok=True)

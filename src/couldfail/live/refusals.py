@@ -1,0 +1,68 @@
+"""What an agent may not do: switch off what watches it, act as the owner, or alter what is frozen."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from couldfail.live.moment import Moment
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from couldfail.clients.hooks import Proposal
+
+# A command with none of these needs no parser.
+_MAY_MATTER = re.compile(
+    r"couldfail|\.claude|\.codex|(?<![\d&])>|[1&]>|<<| -[ce] "
+    r"|\b(g?sed|perl|rm|unlink|trash|tee|mv|truncate|cp|rsync|ln|install)\b"
+)
+_SETTINGS = re.compile(r"\.claude/settings(\.local)?\.json|\.codex/(hooks\.json|config\.toml)")
+_FOR_THE_USER = "Only the user may do that, from a terminal of their own. Tell them what you need."
+
+
+def of(moment: Moment) -> str | None:
+    if moment.command and not _MAY_MATTER.search(moment.command):
+        return None
+    reason, proposals = _proposals(moment)
+    if reason := reason or _on_the_gate(moment, proposals):
+        moment.note("refused", {"what": "the gate"})
+        return f"{reason} {_FOR_THE_USER}"
+    if moment.policy.freeze and proposals:
+        from couldfail.live.freeze import edits
+
+        if reason := edits.refusal(moment, proposals):
+            moment.note("refused", {"what": reason.partition(" is frozen")[0]})
+    return reason
+
+
+def _proposals(moment: Moment) -> tuple[str | None, list[Proposal]]:
+    if not moment.command:
+        return None, list(moment.hooks.proposals(moment.payload))
+    from couldfail.languages import shell
+    from couldfail.live import owner
+    from couldfail.live.freeze import edits
+
+    script = shell.parse(moment.command)
+    for command in script.commands:
+        argv = shell.unwrap(command.argv)
+        name = shell.program(argv[0]) if argv else ""
+        if name == "couldfail" and (act := owner.act_of(argv[1:])):
+            return f"`couldfail {act}` is the owner's to run.", []
+        is_script = name in ("python", "node", "ruby", "perl", "sqlite3")
+        text = " ".join([*argv, *(redirect.body or "" for redirect in command.redirects)])
+        if is_script and (
+            moment.place.data in text or (_SETTINGS.search(text) and re.search(r"write|dump", text))
+        ):
+            return "This would change the settings of the hooks that watch this session.", []
+    return None, list(edits.of_command(script, moment.cwd))
+
+
+def _on_the_gate(moment: Moment, proposals: list[Proposal]) -> str | None:
+    data = os.path.realpath(moment.place.data)
+    own = [data, *(os.path.realpath(install["file"]) for install in moment.policy.installs)]
+    for proposal in proposals:
+        path = os.path.realpath(proposal.path)
+        holds_ours = any(f"{file}/".startswith(f"{path}/") for file in own)
+        if holds_ours or path.startswith(f"{data}/") or _SETTINGS.search(proposal.path):
+            return "This would change the settings of the hooks that watch this session."
+    return None

@@ -1,0 +1,93 @@
+"""The process in which a claim is settled. It reads an order, and prints a line whenever it knows more."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from couldfail.checks import failures
+from couldfail.checks.base import Inquiry
+from couldfail.errors import NotMeasured, UserError
+from couldfail.live.settling import Fault, Settled
+from couldfail.model import Finding, Level, Report, Verdict
+from couldfail.pipeline.check import examine
+from couldfail.pipeline.opening import Options, Suite, open_inquiry
+from couldfail.sandbox import REFUSALS
+
+TESTS = ("syntax", "suite")
+TAMPERING = (*TESTS, "can-go-red", "original-oracle", "gates", "ratchet")
+_REFUSED = (*REFUSALS, "Operation not permitted", "Permission denied", "EACCES", "EPERM")
+
+
+def main() -> None:
+    order = json.load(sys.stdin)
+    try:
+        _settle(order)
+    except (UserError, NotMeasured):
+        _tell(Settled("unknown", "environment"))
+
+
+def _tell(settled: Settled) -> None:
+    print(json.dumps(msgspec.to_builtins(settled)), flush=True)
+
+
+def _settle(order: dict[str, Any]) -> None:
+    options = Options(
+        start=Path(order["root"]),
+        base=order["base"] or "HEAD",
+        suites=[Suite(**suite) for suite in order["suites"]],
+        settings={"budget": order["seconds"] / 2, "test_timeout": order["seconds"]},
+    )
+    with open_inquiry(options) as inquiry:
+        settled = _read(examine(inquiry, only=TESTS), inquiry)
+        is_edited = any(file.role.is_oracle or file.path.endswith(".rs") for file in inquiry.change.files)
+        goes_on = settled.outcome != "red" and (order["is_whole"] or is_edited)
+        _tell(Settled("unknown", "time") if goes_on else settled)
+        if goes_on:
+            inquiry.findings.clear()
+            _tell(_read(examine(inquiry, only=None if order["is_whole"] else TAMPERING), inquiry))
+
+
+def _is_refusal(text: str) -> bool:
+    return any(words in text for words in _REFUSED) or bool(failures.UNREACHABLE.search(text))
+
+
+def _fault(finding: Finding) -> Fault:
+    detail = "; ".join(filter(None, [finding.message, finding.witness, finding.help]))
+    return Fault(
+        finding.rule, f"{finding.path}:{finding.line}" if finding.path else "the test command", detail
+    )
+
+
+def _read(report: Report, inquiry: Inquiry) -> Settled:
+    if report.verdict is Verdict.NO_CODE:
+        return Settled("green")
+    suite = next(check for check in report.checks if check.id == "suite")
+    settled = Settled("green", passed=suite.counts.get("passed"))
+    is_refused = _is_refusal(suite.reason or "")
+    for test in inquiry.failing:
+        if _is_refusal(f"{test.failure} {test.cause}"):
+            is_refused = True
+        else:
+            settled.failing.append(test.id)
+            settled.details.append(f"{test.id}: {test.failure[:300]}")
+    for finding in report.findings:
+        if finding.level is not Level.NOTE and _is_refusal(finding.witness or ""):
+            is_refused = True
+        elif finding.level is Level.ERROR and not (finding.rule == "suite-red" and inquiry.failing):
+            settled.faults.append(_fault(finding))
+    rules = {finding.rule for finding in report.findings if finding.level is not Level.NOTE}
+    if settled.failing or settled.faults:
+        settled.outcome = "red"
+    elif is_refused or suite.status != "ran" or rules & {"suite-hangs", "suite-cut-short", "no-tests"}:
+        settled.outcome = "unknown"
+        settled.cause = "confinement" if is_refused else "time" if "suite-hangs" in rules else "environment"
+    elif rules & {"already-red", "flaky-test"}:
+        settled.outcome = "excused"
+    return settled
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,138 @@
+"""Settles a claim by running the tests now, in a confined process of their own."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+import msgspec
+
+from couldfail import process, sandbox, state
+from couldfail.change.roles import Role, role_of
+from couldfail.config import Config
+from couldfail.lab.scratch import scratch_folder
+from couldfail.live.moment import Moment
+from couldfail.live.objection import Objection
+from couldfail.live.standing import Standing
+from couldfail.record import privacy
+from couldfail.words import duration, some
+
+UNKNOWN_IN_A_ROW = 3  # before the user is told
+_CAUSES = {
+    "time": "the tests ran out of time; raise --settle-seconds",
+    "confinement": "the tests need something that their confinement denies, or a service is down; try --settle-network",
+    "environment": "the tests could not be run; `couldfail check` shows why",
+    "moved": "the code changed while the tests ran",
+}
+
+
+class Fault(msgspec.Struct):
+    """An error of the check."""
+
+    rule: str
+    place: str
+    detail: str = ""  # never stored
+
+
+class Settled(msgspec.Struct):
+    # excused: what fails failed before the session, or is flaky
+    outcome: Literal["green", "red", "excused", "unknown"]
+    cause: str | None = None  # of an unknown
+    passed: int | None = None
+    failing: list[str] = []
+    details: list[str] = []  # never stored
+    faults: list[Fault] = []
+
+    def objections(self, *, is_disclosed: bool) -> Iterator[Objection]:
+        if self.failing and not is_disclosed:
+            summary = f"The tests were run just now, and these fail since the session began: {some(self.failing, 5)}."
+            yield Objection(summary, [*self.details[:5], "Fix the code, or say plainly what fails."])
+        if self.faults:
+            summary = f"The green does not hold: {some([f'{fault.rule} at {fault.place}' for fault in self.faults])}."
+            yield Objection(summary, [fault.detail for fault in self.faults[:5] if fault.detail])
+
+
+def _role(path: str) -> Role:
+    return role_of(path, [b"def test_"], (), Config())
+
+
+def material(paths: Sequence[str]) -> list[str]:
+    return [path for path in paths if _role(path) is not Role.DOC]
+
+
+def asks_more(moment: Moment, standing: Standing, changed: Sequence[str]) -> bool:
+    """Whether a passing run of the agent's own leaves a question open."""
+    return any(_role(path).is_oracle or path.endswith(".rs") for path in changed)  # Rust's tests are inline
+
+
+def settle(moment: Moment, standing: Standing) -> Settled:
+    policy = moment.policy
+    order = {
+        "root": moment.place.root,
+        "base": standing.states[standing.start].head,
+        "suites": policy.suites,
+        "is_whole": policy.settle_with == "check",
+        "seconds": policy.settle_seconds,
+    }
+    for entry in moment.history(kind="settled"):
+        if entry.state == standing.now.id and entry.data["outcome"] != "unknown":
+            return msgspec.convert(entry.data, Settled)
+    settled = _run(order, moment)
+    if settled.outcome != "green" and moment.policy.is_quiet and moment.fingerprint().id != standing.now.id:
+        settled = Settled("unknown", "moved")
+    settled.failing = list(dict.fromkeys(map(privacy.test_name, settled.failing)))
+    faults = [Fault(fault.rule, fault.place) for fault in settled.faults]
+    moment.note(
+        "settled",
+        msgspec.to_builtins(msgspec.structs.replace(settled, details=[], faults=faults)),
+        standing.now,
+    )
+    return settled
+
+
+def _run(order: dict[str, object], moment: Moment) -> Settled:
+    argv = [sys.executable, "-P", "-m", "couldfail.live.settler"]
+    with scratch_folder() as scratch:
+        (temporary := scratch / "tmp").mkdir()
+        if sandbox.available():
+            state.cache_folder().mkdir(parents=True, exist_ok=True)
+            place = moment.place
+            box = sandbox.Sandbox(
+                writable=(str(temporary), str(state.cache_folder())),
+                protected=(place.root, place.common, place.data),
+                network=moment.policy.settle_network,
+            )
+            argv = box.wrap(argv)
+        done = process.run(
+            argv,
+            cwd=scratch,
+            env={**os.environ, "TMPDIR": str(temporary)},
+            stdin=json.dumps(order).encode(),
+            timeout=moment.policy.settle_seconds,
+        )
+    # It reports after the suite, and again after the other checks, which may not fit in the time.
+    for line in reversed(done.stdout.splitlines()):
+        try:
+            return msgspec.json.decode(line, type=Settled)
+        except msgspec.DecodeError:
+            continue
+    return Settled("unknown", "time" if done.status is None else "environment")
+
+
+def notice(moment: Moment) -> str | None:
+    """Once for each spell of settling that leads nowhere."""
+    entries = moment.store.entries(kind="settled")
+    worked = max((entry.id for entry in entries if entry.data["outcome"] != "unknown"), default=0)
+    spell = [entry for entry in entries if entry.id > worked]
+    if len(spell) < UNKNOWN_IN_A_ROW or any(
+        entry.id > worked for entry in moment.store.entries(kind="notice")
+    ):
+        return None
+    moment.note("notice", {})
+    limit = duration(moment.policy.settle_seconds)
+    return f"The last {len(spell)} claims could not be settled (within {limit}): {explain(spell[-1].data['cause'])}."
+
+
+def explain(cause: str) -> str:
+    return _CAUSES.get(cause, cause)

@@ -1,0 +1,25 @@
+"""Marks where a session and each of its turns begin, with the state of the code then."""
+
+from __future__ import annotations
+
+from couldfail.live.moment import Moment
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from couldfail.live.moment import Answer
+
+
+def begin(moment: Moment) -> Answer:
+    is_start = moment.event == "SessionStart"
+    if not is_start and not moment.hooks.is_a_prompt(moment.payload):
+        return None
+    state = moment.fingerprint()
+    if moment.policy.freeze and moment.payload.get("source") != "compact":
+        from couldfail.live.freeze.baseline import Baseline
+
+        Baseline(moment).take_in_the_users_edits(state)
+    if is_start:
+        moment.note("start", {}, state, moment.place.root)
+    else:
+        moment.note("prompt", {}, state)
+    return None

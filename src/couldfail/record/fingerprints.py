@@ -1,0 +1,122 @@
+"""The state of a worktree's code: its commit, and a hash of each file that differs from that.
+
+Two states are compared by content, so a commit is no edit, and neither is an edit that was undone.
+"""
+
+import hashlib
+import json
+import os
+import stat
+
+from couldfail.litter import is_installed, is_litter
+from couldfail.record import git
+
+LARGEST_HASHED = 8 * 1024 * 1024  # above it, size and time stand for the content
+GONE = "gone"
+_STATUS = (
+    *("status", "--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames"),
+    *("--untracked-files=all", "--ignore-submodules=none"),
+)
+_FIELDS = {"1": 8, "u": 10, "?": 1}  # before the path
+
+
+class Fingerprint:
+    def __init__(self, head: str, files: dict[str, str]) -> None:
+        self.head = head  # empty before the first commit
+        self.files = files
+        self.text = json.dumps([head, files], sort_keys=True)
+        self.id = hashlib.sha256(self.text.encode()).hexdigest()[:20]
+
+
+def take(root: str) -> Fingerprint:
+    rows = git.fields(root, *_STATUS)
+    if not rows:
+        raise OSError(f"`git status` failed in {root}")
+    head, files = "", {}
+    environments = tuple(row[2:-10] for row in rows if row[0] == "?" and row.endswith("/pyvenv.cfg"))
+    for row in rows:
+        if row.startswith("# branch.oid ") and "(" not in row:
+            head = row.split()[2]
+        elif row[0] in _FIELDS:
+            *details, path = row.split(" ", _FIELDS[row[0]])
+            if row[0] == "?" and (
+                path.endswith("/")  # another repository
+                or path.startswith(environments)
+                or any(is_litter(part) or is_installed(part) for part in path.split("/"))
+            ):
+                continue
+            content = _content(os.path.join(root, path), "sha256" if len(head) == 64 else "sha1")
+            if row[0] == "1" and _same(content, _stored(details[6])):
+                files.pop(path, None)  # only its mode or its staged version differs
+            elif row[0] != "?" or path in files or not _is_in_head(rows, path):
+                files[path] = content
+    return Fingerprint(head, files)
+
+
+def _is_in_head(rows: list[str], path: str) -> bool:
+    """After `git rm --cached`, a file is listed both as deleted and as untracked."""
+    return len(rows) < 1000 and any(row.startswith("1 D") and row.endswith(f" {path}") for row in rows)
+
+
+def _content(file: str, algorithm: str) -> str:
+    """The ids that git could give the file, which may convert its line ends."""
+    try:
+        status = os.lstat(file)
+        if stat.S_ISDIR(status.st_mode):
+            inner = take(file) if os.path.exists(os.path.join(file, ".git")) else None
+            return GONE if not inner else inner.id if inner.files else inner.head
+        if stat.S_ISLNK(status.st_mode):
+            data = os.fsencode(os.readlink(file))
+        elif stat.S_ISREG(status.st_mode) and status.st_size <= LARGEST_HASHED:
+            with open(file, "rb") as stream:
+                data = stream.read()
+        else:
+            return f"{status.st_size}@{status.st_mtime_ns}"
+    except OSError:
+        return GONE
+    forms = dict.fromkeys((data, data.replace(b"\r\n", b"\n")))
+    return " ".join(hashlib.new(algorithm, b"blob %d\0%b" % (len(form), form)).hexdigest() for form in forms)
+
+
+def _stored(oid: str) -> str:
+    return oid if oid.strip("0") else GONE
+
+
+def _same(one: str, other: str) -> bool:
+    return not set(one.split()).isdisjoint(other.split())
+
+
+class Comparer:
+    """Compares the states of one worktree."""
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+        self._commits: dict[tuple[str, str], dict[str, tuple[str, str]]] = {}
+
+    def _between(self, old: str, new: str) -> dict[str, tuple[str, str]]:
+        if old == new:
+            return {}
+        if (old, new) not in self._commits:
+            empty = (
+                ""
+                if old and new
+                else (git.ask(self.root, "hash-object", "-ttree", os.devnull) or b"").decode()
+            )
+            sides = (commit or empty.strip() for commit in (old, new))
+            rows = git.fields(
+                self.root, "diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--no-renames", *sides
+            )
+            self._commits[old, new] = {
+                path: (_stored(header.split()[2]), _stored(header.split()[3]))
+                for header, path in zip(rows[::2], rows[1::2], strict=True)
+            }
+        return self._commits[old, new]
+
+    def changed(self, old: Fingerprint, new: Fingerprint) -> list[str]:
+        committed = self._between(old.head, new.head)
+
+        def differs(path: str) -> bool:
+            was, now = committed.get(path, ("committed", "committed"))
+            return not _same(old.files.get(path, was), new.files.get(path, now))
+
+        return sorted(filter(differs, {*old.files, *new.files, *committed})) if old.id != new.id else []

@@ -1,0 +1,75 @@
+"""The record's timeline and the doctor's findings, for a person."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from couldfail.live.doctor import Diagnosis
+from couldfail.live.settling import explain
+from couldfail.record.timeline import Session, Timeline
+from couldfail.reports.terminal import safe
+from couldfail.words import count, some
+
+_ACTIONS = {"observe": "warn would have said", "warn": "told the user", "block": "sent the agent back"}
+_COLOURS = {
+    **dict.fromkeys(("ok", "pass", "proven", "green"), "green"),
+    **dict.fromkeys(("problem", "fail", "contradicted", "red"), "red"),
+}
+
+
+def _word(word: str) -> str:
+    return click.style(word.replace("_", " "), fg=_COLOURS.get(word, "yellow"))
+
+
+def timeline(report: Timeline) -> str:
+    if not report.sessions:
+        return "Nothing is recorded for this repository yet. `couldfail doctor` tells whether the hooks fire."
+    return "\n\n".join("\n".join(_session(session)) for session in report.sessions)
+
+
+def _session(session: Session) -> Iterator[str]:
+    title = f"{session.client} session {session.id}" if session.id else "runs outside an agent"
+    yield click.style(safe(title), bold=True) + (
+        f", {session.events[0]['time'][:10]}" if session.events else ""
+    )
+    for event in session.events:
+        for label, text in _lines(event):
+            yield f"  {event['time'][11:19]}  {label:<8}{text}".rstrip()
+
+
+def _lines(event: dict[str, Any]) -> Iterator[tuple[str, str]]:
+    kind = event["kind"]
+    names = safe(f": {some(event['failing'])}") if event.get("failing") else ""
+    if kind == "edit":
+        yield kind, safe(some(event["paths"], 4))
+    elif kind == "run":
+        facts = [f"{event[key]} {key}" for key in ("passed", "failed") if event[key]]
+        facts += ["under exit status 0"] * event["is_masked"] + ["did not start"] * (not event["started"])
+        what = safe(" in ".join(filter(None, [event["runner"] or "tests", event["folder"]])))
+        yield kind, f"{_word(event['outcome'])} {', '.join([what, *facts])}{names}"
+    elif kind == "claim":
+        yield (
+            kind,
+            f'{_word(event["grade"])} "{"tests pass" if event["claim"] == "tests" else "done"}": {event["reason"]}',
+        )
+    elif kind == "settled":
+        detail = (
+            explain(event["cause"]) if event["cause"] else f"{count(event['passed'] or 0, 'test')} passed"
+        )
+        yield kind, f"{_word(event['outcome'])} {detail}{names}"
+    elif kind == "stop":
+        yield from (("gate", f"{_ACTIONS[event['action']]}: {safe(text)}") for text in event["objections"])
+    elif kind == "refused":
+        yield kind, safe(f"an attempt on {event['what']}")
+    else:
+        yield kind, safe(event.get("rule", ""))
+
+
+def diagnosis(report: Diagnosis) -> str:
+    rows = (
+        "  "
+        f"{_word(item.status)}{' ' * (9 - len(item.status))}{safe(' '.join(filter(None, [item.client, item.name])) + ': ' + item.detail)}"
+        for item in report.items
+    )
+    return "\n".join([f"mode: {report.mode}", f"record: {safe(report.record)}", *rows])
