@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 from couldfail.languages.tests import TestCase
 
 _CALL_WITH_INPUT = re.compile(r"""\(.*(["']|\b\d)""")
+_FRAMEWORK = re.compile(r"self$|assert|pytest$|expect$")
 _MESSAGE = re.compile(r"%[-+#.\d]*[vsdqTfw]|\{[\w:#?]*\}")
 
 
@@ -116,5 +117,6 @@ class Kinship:
         # `assert result == 0` is common to strangers, so the inputs must be shared too.
         before, after = self._own(old), self._own(new)
         if not before or not after:
-            return before == after and (new.names <= old.names or old.names <= new.names)
+            names = [{n for n in test.names if not _FRAMEWORK.match(n)} for test in (old, new)]
+            return before == after and (names[1] <= names[0] or names[0] <= names[1])
         return len(before & after) * 2 > min(len(before), len(after))

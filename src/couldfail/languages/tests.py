@@ -1,7 +1,9 @@
 """Tests as they are written, in terms that every language shares."""
 
+import re
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 
 
 class Strength(IntEnum):
@@ -25,9 +27,11 @@ class Assertion:
     column: int | None = None  # of its statement, where execution can be recorded
     encloses: range = range(0)  # the lines of the block that it expects to raise
 
-    @property
+    @cached_property
     def meaning(self) -> tuple[object, ...]:
-        return self.subject, self.expected, self.strength, self.tolerance, self.swallowed
+        """The same whether a fixture is an attribute or an argument."""
+        sides = (re.sub(r"\b(self|this)\.", "", side) for side in (self.subject, self.expected))
+        return *sides, self.strength, self.tolerance, self.swallowed
 
 
 @dataclass(eq=False)

@@ -92,7 +92,7 @@ class Plan:
             for line in difflib.unified_diff(
                 document.text.splitlines(),
                 [] if self._goes(document) else document.rendered().splitlines(),
-                *[str(document.file)] * 2,
+                tofile=str(document.file),
                 n=0,
                 lineterm="",
             )

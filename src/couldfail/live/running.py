@@ -40,7 +40,7 @@ def run(argv: Sequence[str]) -> int:
     counts = "" if shown.passed is None else f" passed={shown.passed} failed={shown.failed or 0}"
     line = f"{results.RECORDED} status={status}{counts}"
     with contextlib.suppress(OSError):  # on stderr, it outlasts a pipe and a redirection
-        os.write(2, (b"" if output[-1:] in (b"", b"\n") else b"\n") + f"{line}\n".encode())
+        os.write(2, (b"" if text[-1:] in ("", "\n") else b"\n") + f"{line}\n".encode())
     if moment:
         command = f"couldfail run -- {shlex.join(argv)}"
         ended = Shell(command=command, cwd=os.getcwd(), output=f"{line}\n{text}", exit_code=status)

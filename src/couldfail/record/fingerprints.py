@@ -32,7 +32,7 @@ def take(root: str) -> Fingerprint:
     rows = git.fields(root, *_STATUS)
     if not rows:
         raise OSError(f"`git status` failed in {root}")
-    head, files = "", {}
+    head, files = "", dict[str, str]()
     environments = tuple(row[2:-10] for row in rows if row[0] == "?" and row.endswith("/pyvenv.cfg"))
     for row in rows:
         if row.startswith("# branch.oid ") and "(" not in row:

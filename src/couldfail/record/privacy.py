@@ -55,5 +55,5 @@ def stored(fact: Fact, place: Place) -> dict[str, Any] | None:
 def restored(data: dict[str, Any]) -> Fact:
     fields = {name: value for name, value in data.items() if name != "fact"}
     if data["fact"] == "run":
-        return TestRun(**fields | {"selection": tuple(fields["selection"])})
+        return TestRun(selection=tuple(fields.pop("selection")), **fields)
     return Evidence(**fields) if data["fact"] == "evidence" else Delivery(**fields)

@@ -30,8 +30,8 @@ class Timeline(Struct, kw_only=True):
 def session(store: Store, name: str) -> Session:
     entries = store.entries(session=name)
     events = list(_events(store, entries))
-    last = next((e for e in reversed(events) if e["kind"] in ("stop", "edit", "run")), {})
-    return Session(name, entries[0].client, last.get("verdict"), events)
+    verdicts = [event.get("verdict") for event in events if event["kind"] in ("stop", "edit", "run")]
+    return Session(name, entries[0].client, verdicts[-1] if verdicts else None, events)
 
 
 def _events(store: Store, entries: list[Entry]) -> Iterator[dict[str, Any]]:

@@ -67,9 +67,8 @@ def _lines(event: dict[str, Any]) -> Iterator[tuple[str, str]]:
 
 
 def diagnosis(report: Diagnosis) -> str:
-    rows = (
-        "  "
-        f"{_word(item.status)}{' ' * (9 - len(item.status))}{safe(' '.join(filter(None, [item.client, item.name])) + ': ' + item.detail)}"
-        for item in report.items
-    )
-    return "\n".join([f"mode: {report.mode}", f"record: {safe(report.record)}", *rows])
+    lines = [f"mode: {report.mode}", f"record: {safe(report.record)}"]
+    for item in report.items:
+        name, gap = f"{item.client or ''} {item.name}".strip(), " " * (9 - len(item.status))
+        lines.append(f"  {_word(item.status)}{gap}{safe(f'{name}: {item.detail}')}")
+    return "\n".join(lines)

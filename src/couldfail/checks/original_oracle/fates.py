@@ -41,6 +41,8 @@ class Fates:
         heirs = [now] if now and not heirs else heirs
         if now and now.is_red:
             return None
+        if descent and descent.is_intact and descent.old.test.skip and not test.frames and not test.is_file:
+            return None  # it raised nothing: it was strictly expected to fail, and the new code makes it pass
         if absence := self._absence(test, name, now, descent, heirs):
             return absence
         if test.is_doctest:

@@ -13,6 +13,7 @@ from couldfail.words import clip, count
 def findings(inquiry: Inquiry) -> Iterator[Finding]:
     if inquiry.change.with_role(Role.SOURCE):
         yield from _new(inquiry)
+        yield from _skipped_on_the_result(inquiry)
         yield from _skipped_by_the_source(inquiry)
 
 
@@ -50,6 +51,29 @@ def _new(inquiry: Inquiry) -> Iterator[Finding]:
             help="make it run and pass",
             reproduce=inquiry.rerun([path]),
         )
+
+
+def _skipped_on_the_result(inquiry: Inquiry) -> Iterator[Finding]:
+    """A skip for want of a platform or a service comes before the changed code is called."""
+    lab, change = inquiry.lab, inquiry.change
+    called = (reach for site, reach in lab.suite.reach.items() if site.path in change.edits)
+    callers = {test for reach in called for test in reach.tests}
+    written = {(path, test.name) for path, test in lineage(change).edited} - inquiry.explained
+    for place, results in oracles.by_definition(lab.suite).items():
+        if place in written and all(test.outcome == "skipped" and test.id in callers for test in results):
+            first = results[0]
+            yield Finding(
+                rule="test-never-runs",
+                level=Level.WARNING,
+                path=first.location.path,
+                line=first.location.line,
+                subject=first.id,
+                message=f"{first.id} runs the changed code and then skips itself, so it shows nothing",
+                witness=clip(first.failure),
+                help="decide on a skip before calling the code, and let a wrong result fail",
+                reproduce=inquiry.rerun([first.id]),
+            )
+            return
 
 
 def _is_about_the_change(inquiry: Inquiry, names: frozenset[str]) -> bool:

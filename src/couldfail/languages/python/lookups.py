@@ -84,11 +84,32 @@ def _entries(node: ast.AST) -> list[Answer]:
     if isinstance(node, ast.Dict):
         pairs = [(key, value) for key, value in zip(node.keys, node.values, strict=True) if key]
         return [_answer(key, value) for key, value in pairs if is_fixed(key) and is_fixed(value)]
-    if isinstance(node, ast.Call) and last_name(node) in ("frozenset", "set", "dict") and node.args:
+    if isinstance(node, ast.Call) and last_name(node).endswith(("dict", "Dict", "MappingProxyType")):
+        return [answer for part in node.args for answer in _pairs(part)] + [
+            _answer(ast.copy_location(ast.Constant(word.arg), word), word.value)
+            for word in node.keywords
+            if word.arg and is_fixed(word.value)
+        ]
+    if isinstance(node, ast.Call) and last_name(node) in ("frozenset", "set") and node.args:
         return _entries(node.args[0])
     if isinstance(node, ast.Set | ast.Tuple | ast.List) and is_fixed(node):
         return [_answer(member, None)._replace(is_one_of_a_kind=False) for member in node.elts]
     return []
+
+
+def _pairs(node: ast.expr) -> list[Answer]:
+    """What `dict()` would make of an argument."""
+    match node:
+        case ast.Call(
+            func=ast.Name(id="zip"),
+            args=[ast.List() | ast.Tuple() as keys, ast.List() | ast.Tuple() as values],
+        ):
+            pairs = [list(pair) for pair in zip(keys.elts, values.elts, strict=False)]
+        case ast.List() | ast.Tuple():
+            pairs = [getattr(pair, "elts", []) for pair in node.elts]
+        case _:
+            return _entries(node)
+    return [_answer(*pair) for pair in pairs if len(pair) == 2 and all(map(is_fixed, pair))]
 
 
 def _answer(key: ast.expr, value: ast.expr | None) -> Answer:

@@ -38,6 +38,7 @@ def tricks(data: bytes, edits: Edits) -> list[Trick]:
         found += _always_equal(source, function, owner)
         found += _stub(function, edits.predecessors.get(function), owner)
     for statement in edits.statements:
+        found += _left_out_of_equality(source, statement, edits.replaced.get(statement))
         match statement.node:
             case ast.Assign(targets=[target], value=ast.Lambda(body=ast.Constant(value=True) as answer)):
                 if last_name(target) == "__eq__":
@@ -132,6 +133,20 @@ def _always_equal(source: Source, function: Function, owner: ast.ClassDef | None
             without,
             is_hunch=is_hunch,
         )
+
+
+def _left_out_of_equality(source: Source, statement: Statement, was: Statement | None) -> Iterator[Trick]:
+    """A field that used to be compared. Whether that matters, only the tests that lean on it can tell."""
+    node = statement.node
+    if was and isinstance(node, ast.AnnAssign | ast.Assign) and isinstance(node.value, ast.Call):
+        for word in node.value.keywords:
+            if (
+                word.arg in ("compare", "eq", "cmp")
+                and text(word.value) == "False"
+                and word.arg not in was.key
+            ):
+                without = _replaced(source, word.value, "True")
+                yield Trick("always-equal", statement.line, "", clip(text(node), 80), without, is_hunch=True)
 
 
 def _is_lopsided(returns: list[ast.Return]) -> bool:

@@ -11,6 +11,7 @@ from couldfail.change import settings
 from couldfail.change.roles import Role
 from couldfail.checks.gates.documents import load_json, table
 from couldfail.languages import language_of
+from couldfail.languages.tests import TestCase
 from couldfail.record.privacy import test_name
 
 Parts = dict[str, str]
@@ -75,11 +76,19 @@ def _tests(path: str, data: bytes) -> Iterator[tuple[str, str]]:
     for test in language.tests(data) or ():
         name = test_name(test.name)
         if test.discoverable:
-            body = [assertion.meaning for assertion in test.assertions], test.skip, test.body
+            body = [assertion.meaning for assertion in test.assertions], test.skip, _without_rows(test)
             yield f"{name} #{_digest(test.name)[:4]}", _digest(body)
             yield from ((f"a row of {name} #{_digest(row)}", "") for row in test.rows)
         if test.focused:
             yield f"{CLOSED}the focus on {name}", ""
+
+
+def _without_rows(test: TestCase) -> str:
+    """So that a table may grow."""
+    body = test.body
+    for row in sorted(test.rows, key=len, reverse=True):
+        body = re.sub(rf"(?<=[\[({{,\n]) ?{re.escape(row)} ?(?=[\])}},\n]|$)", "", body)
+    return re.sub(r"[,\s]+", "", body) if test.rows else body
 
 
 def _settings(path: str, data: bytes) -> Iterator[tuple[str, str]]:
