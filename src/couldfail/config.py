@@ -48,6 +48,8 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     ratchet: Literal["report", "strict"] = "report"
     protected: tuple[str, ...] = ()
     accept: tuple[Acceptance, ...] = ()
+    done: Text | None = None
+    held_out: Text | None = None
     setup: Text | None = None
     teardown: Text | None = None
     env: dict[str, str] = {}

@@ -98,6 +98,21 @@ class Environment(Struct):
     test_command_reason: str
 
 
+class CriterionResult(Struct):
+    id: str
+    claim: str
+    kind: str
+    # vacuous: it holds, and that shows nothing. deferred: to the merge stage. stale: only from `done status`.
+    status: Literal["holds", "fails", "vacuous", "pending", "not_measured", "deferred", "stale"]
+    detail: str
+    owner: str | None = None
+    command: str | None = None
+    exit_status: int | None = None
+    masked_status: int | None = None  # of a part of the command, where the whole hid it
+    counts: dict[str, int] = {}
+    evidence: str | None = None  # the folder
+
+
 class Report(Struct, kw_only=True):
     schema: int = 1
     verdict: Verdict
@@ -108,6 +123,7 @@ class Report(Struct, kw_only=True):
     checks: list[CheckResult] = []
     findings: list[Finding] = []
     mutants: list[MutantResult] = []
+    criteria: list[CriterionResult] = []
     unchecked: list[str] = []
     expectations_fingerprint: str | None = None  # accepts all of this change's edited expectations
     unmatched_acceptances: list[str] = []

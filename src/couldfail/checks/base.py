@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -33,6 +33,8 @@ class Inquiry:
     config: Config
     laboratory: Lab | None  # None under --static
     flags: Sequence[str] = ()  # those that a second couldfail command needs to see the same change
+    # The criterion that lets the task change a test's expectations, if one does.
+    released_by: Callable[[str], str | None] = lambda test: None
     is_green: bool = False  # the suite gave results to build on
     failing: list[TestResult] = field(default_factory=list)  # steadily, and not on the base
     noticing: set[str] = field(default_factory=set)  # new tests that fail on the old code

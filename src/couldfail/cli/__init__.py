@@ -16,6 +16,7 @@ from couldfail.live import owner
 
 COMMANDS = (
     "check",
+    "done",
     "backtest",
     "audit",
     "review",

@@ -5,11 +5,17 @@ from typing import Any
 
 import click
 
-from couldfail.cli.options import Seconds, change_options, output_options, wants_colour
-from couldfail.config import Acceptance
-from couldfail.pipeline.check import examine, exit_code
-from couldfail.pipeline.opening import Options, open_inquiry
-from couldfail.reports import json, terminal
+from couldfail.cli.options import Seconds, change_options
+from couldfail.cli.verdicts import (
+    Output,
+    acceptance_options,
+    acceptances,
+    done_options,
+    take,
+    verdict_options,
+)
+from couldfail.pipeline.check import examine
+from couldfail.pipeline.opening import Options, open_case
 from couldfail.reports.progress import status_line
 
 
@@ -30,41 +36,23 @@ from couldfail.reports.progress import status_line
 @click.option(
     "--jobs", type=click.IntRange(min=1), metavar="N", help="Workers for mutants. Default: all cores."
 )
-@click.option(
-    "--fail-on",
-    type=click.Choice(["refuted", "unproven", "never"]),
-    help="The verdict from which the exit code is not 0. Default: unproven.",
-)
-@click.option(
-    "--accept", multiple=True, metavar="ID", help="Accept a finding by its id, or all edited `expectations`."
-)
-@click.option("--reason", metavar="TEXT", help="Why, for --accept.")
-@output_options
-@click.option("--verbose", "-v", is_flag=True, help="Show every finding in full.")
-def command(
-    base: str | None,
-    test_command: str | None,
-    python: str | None,
-    static: bool,
-    accept: tuple[str, ...],
-    reason: str | None,
-    form: str,
-    color: str,
-    verbose: bool,
-    **settings: Any,
-) -> int:
+@done_options
+@acceptance_options
+@verdict_options
+def command(**flags: Any) -> int:
     """Give a verdict on a change, by experiment.
 
     Exits 0 for proven or no code, 1 for refuted, 3 for unproven and 2 for a usage error.
     """
-    if bool(accept) != bool(reason and reason.strip()):
-        raise click.UsageError("--accept and --reason go together")
-    accepted = [Acceptance(fingerprint, reason or "") for fingerprint in accept]
+    output, accepted, settings = (
+        Output(flags),
+        acceptances(flags),
+        take(flags, "test_timeout", "budget", "full", "jobs"),
+    )
     if settings["full"] is None and os.environ.get("CI", "").lower() not in ("", "0", "false"):
         settings["full"] = True
-    options = Options(base=base, python=python, test_command=test_command, static=static, settings=settings)
-    with status_line() as progress, open_inquiry(options, progress) as inquiry:
-        report = examine(inquiry, progress, accepted)
-    text = json.render(report) if form == "json" else terminal.render(report, everything=verbose)
-    click.echo(text, color=wants_colour(color))
-    return exit_code(report, inquiry.config.fail_on)
+    if flags["static"] and flags["held_out"]:
+        raise click.UsageError("--static runs nothing, so it cannot run --held-out")
+    with status_line() as progress, open_case(Options(**flags, settings=settings), progress) as case:
+        report = examine(case, accepted)
+    return output.show(report, case.config.fail_on)

@@ -9,6 +9,7 @@ import click
 from couldfail.cli.options import Seconds, confirm, yes_option
 from couldfail.clients import NAMES, settings
 from couldfail.config import require_pattern
+from couldfail.live import briefing
 from couldfail.live import policy as policies
 from couldfail.live.install import Plan
 from couldfail.live.policy import MODES, MOST_SETTLE_SECONDS, Policy
@@ -54,6 +55,14 @@ from couldfail.reports.terminal import safe
 )
 @click.option("--protect", multiple=True, metavar="PATH", help="Freeze this path or pattern whole.")
 @click.option("--thaw", multiple=True, metavar="PATH", help="Lift the freeze for this path or pattern.")
+@click.option(
+    "--held-out",
+    "hidden",
+    multiple=True,
+    type=click.Path(exists=True, file_okay=False, resolve_path=True),
+    metavar="DIR",
+    help="Deny reading this folder, beside those that the configuration and the criteria name.",
+)
 @click.option("--refreeze", is_flag=True, help="Take back every --thaw.")
 @click.option(
     "--sandbox/--no-sandbox", default=None, help="Switch on Claude Code's sandbox, as a layer of the freeze."
@@ -68,6 +77,7 @@ def command(
     python: str | None,
     protect: tuple[str, ...],
     thaw: tuple[str, ...],
+    hidden: tuple[str, ...],
     refreeze: bool,
     for_user: bool,
     yes: bool,
@@ -81,8 +91,8 @@ def command(
     needs_settle = [name for name, value in chosen.items() if name.startswith("settle_") and value]
     if not policy.settle and (needs_settle or test_command or python):
         raise click.UsageError("the options for settling need --settle")
-    if not policy.freeze and (protect or thaw or chosen["sandbox"]):
-        raise click.UsageError("--protect, --thaw and --sandbox need --freeze")
+    if not policy.freeze and (protect or thaw or hidden or chosen["sandbox"]):
+        raise click.UsageError("--protect, --thaw, --held-out and --sandbox need --freeze")
     if policy.settle and (test_command or python or not policy.suites):
         found = detect_suites(Options(test_command=test_command, python=python))
         policy.suites = [dataclasses.asdict(suite) for suite in found]
@@ -92,6 +102,8 @@ def command(
     policy.thawed = list(
         dict.fromkeys([*(p for p in policy.thawed if p not in protected and not refreeze), *thawed])
     )
+    named = [*policy.hidden, *hidden, *briefing.held_out_folders(place)]
+    policy.hidden = list(dict.fromkeys(named)) if policy.freeze else []
     plan = Plan(place, policy)
     plan.install(client, for_user=for_user)
     click.echo(safe("\n".join(filter(None, [plan.diff(), *_choices(policy)]))))
@@ -122,4 +134,4 @@ def _choices(policy: Policy) -> list[str]:
     if policy.freeze:
         lines.append(", ".join(["freeze: existing tests, baselines and oracle settings", *policy.protected]))
         lines += [f"thawed: {', '.join(policy.thawed)}"] if policy.thawed else []
-    return lines
+    return lines + [f"hidden: {folder}" for folder in policy.hidden]

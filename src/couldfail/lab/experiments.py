@@ -200,27 +200,25 @@ class Lab:
         )
 
     def overlay(self, oracle: Side, code: Side) -> Overlay:
-        """The files that turn the snapshot into one side's oracle over one side's code."""
-        absent: dict[str, Version | None] = {}
-        present: dict[str, Version | None] = {}
-        for file in self.change.files:
-            if any(version.mode == SUBMODULE for version in file.versions):
-                continue
-            version = file.at(oracle if file.role.is_oracle else code)
-            if (
-                file.role is Role.SOURCE
-                and oracle != code
-                and version
-                and file.measurable
-                and file.at(oracle)
-            ):
-                version = replace(
-                    version, data=file.measurable.with_inline_tests(version.data, file.data(oracle))
-                )
-            if version != file.new:
-                absent |= {file.new.path: None} if file.new else {}
-                present |= {version.path: version} if version else {}
-        return absent | present
+        return overlay_of(self.change, oracle, code)
+
+
+def overlay_of(change: Change, oracle: Side, code: Side) -> Overlay:
+    """The files that turn the snapshot into one side's oracle over one side's code."""
+    absent: dict[str, Version | None] = {}
+    present: dict[str, Version | None] = {}
+    for file in change.files:
+        if any(version.mode == SUBMODULE for version in file.versions):
+            continue
+        version = file.at(oracle if file.role.is_oracle else code)
+        if file.role is Role.SOURCE and oracle != code and version and file.measurable and file.at(oracle):
+            version = replace(
+                version, data=file.measurable.with_inline_tests(version.data, file.data(oracle))
+            )
+        if version != file.new:
+            absent |= {file.new.path: None} if file.new else {}
+            present |= {version.path: version} if version else {}
+    return absent | present
 
 
 def require_own_code(run: Run) -> None:

@@ -12,7 +12,7 @@ from couldfail.claims import statements
 from couldfail.claims.grades import Judgement
 from couldfail.clients import transcripts
 from couldfail.clients.events import Message
-from couldfail.live import locks, recording, settling
+from couldfail.live import briefing, locks, recording, settling
 from couldfail.live.moment import Moment
 from couldfail.live.objection import Objection
 from couldfail.live.standing import Standing
@@ -128,16 +128,19 @@ class _Stop:
     @property
     def needs_settling(self) -> bool:
         policy, standing, judged = self.moment.policy, self.standing, self.judged
-        has_claim = judged is not None and judged.grade != "not_code"
+        if not policy.settle:
+            return False
+        has_task = briefing.has_a_task(self.moment, standing.states[standing.start].head)
+        has_claim = judged is not None and (judged.grade != "not_code" or has_task)
         has_worked = bool(settling.material(standing.changed_since(standing.turn)))
-        if not policy.settle or not (
-            has_claim or (has_worked and (policy.settle_on == "change" or self.blocks))
-        ):
+        if not (has_claim or (has_worked and (policy.settle_on == "change" or self.blocks))):
             return False
         changed = settling.material(standing.changed_since(standing.start))
         is_backed = not standing.untested and (not judged or judged.grade == "proven")
-        is_plain = policy.settle_with == "tests" and not settling.asks_more(self.moment, standing, changed)
-        return bool(changed) and not (is_backed and is_plain and standing.code_changed_since(standing.start))
+        is_plain = policy.settle_with == "tests" and not settling.asks_more(changed)
+        return has_task or (
+            bool(changed) and not (is_backed and is_plain and standing.code_changed_since(standing.start))
+        )
 
     def conclude(self) -> Answer:
         moment, settled = self.moment, None

@@ -8,12 +8,11 @@ from typing import Any
 import msgspec
 
 from couldfail.checks import failures
-from couldfail.checks.base import Inquiry
 from couldfail.errors import NotMeasured, UserError
 from couldfail.live.settling import Fault, Settled
 from couldfail.model import Finding, Level, Report, Verdict
-from couldfail.pipeline.check import examine
-from couldfail.pipeline.opening import Options, Suite, open_inquiry
+from couldfail.pipeline.check import CRITERIA, HELD_OUT, examine
+from couldfail.pipeline.opening import Case, Options, Suite, open_case
 from couldfail.sandbox import REFUSALS
 
 TESTS = ("syntax", "suite")
@@ -37,17 +36,22 @@ def _settle(order: dict[str, Any]) -> None:
     options = Options(
         start=Path(order["root"]),
         base=order["base"] or "HEAD",
+        data=order["data"],
         suites=[Suite(**suite) for suite in order["suites"]],
         settings={"budget": order["seconds"] / 2, "test_timeout": order["seconds"]},
     )
-    with open_inquiry(options) as inquiry:
-        settled = _read(examine(inquiry, only=TESTS), inquiry)
-        is_edited = any(file.role.is_oracle or file.path.endswith(".rs") for file in inquiry.change.files)
-        goes_on = settled.outcome != "red" and (order["is_whole"] or is_edited)
+    with open_case(options) as case:
+        settled = _read(examine(case, only=TESTS), case)
+        is_edited = any(file.role.is_oracle or file.path.endswith(".rs") for file in case.change.files)
+        goes_on = settled.outcome != "red" and (
+            order["is_whole"] or is_edited or case.held_out or case.definition
+        )
         _tell(Settled("unknown", "time") if goes_on else settled)
         if goes_on:
-            inquiry.findings.clear()
-            _tell(_read(examine(inquiry, only=None if order["is_whole"] else TAMPERING), inquiry))
+            for inquiry in case.inquiries:
+                inquiry.findings.clear()
+            only = (*(TAMPERING if is_edited else TESTS), HELD_OUT, CRITERIA)
+            _tell(_read(examine(case, only=None if order["is_whole"] else only), case))
 
 
 def _is_refusal(text: str) -> bool:
@@ -56,18 +60,17 @@ def _is_refusal(text: str) -> bool:
 
 def _fault(finding: Finding) -> Fault:
     detail = "; ".join(filter(None, [finding.message, finding.witness, finding.help]))
-    return Fault(
-        finding.rule, f"{finding.path}:{finding.line}" if finding.path else "the test command", detail
-    )
+    return Fault(finding.rule, f"{finding.path}:{finding.line}" if finding.path else "", detail)
 
 
-def _read(report: Report, inquiry: Inquiry) -> Settled:
+def _read(report: Report, case: Case) -> Settled:
     if report.verdict is Verdict.NO_CODE:
         return Settled("green")
     suite = next(check for check in report.checks if check.id == "suite")
     settled = Settled("green", passed=suite.counts.get("passed"))
     is_refused = _is_refusal(suite.reason or "")
-    for test in inquiry.failing:
+    failing = [test for inquiry in case.inquiries for test in inquiry.failing]
+    for test in failing:
         if _is_refusal(f"{test.failure} {test.cause}"):
             is_refused = True
         else:
@@ -76,15 +79,21 @@ def _read(report: Report, inquiry: Inquiry) -> Settled:
     for finding in report.findings:
         if finding.level is not Level.NOTE and _is_refusal(finding.witness or ""):
             is_refused = True
-        elif finding.level is Level.ERROR and not (finding.rule == "suite-red" and inquiry.failing):
+        elif finding.level is Level.ERROR and not (finding.rule == "suite-red" and failing):
             settled.faults.append(_fault(finding))
     rules = {finding.rule for finding in report.findings if finding.level is not Level.NOTE}
     if settled.failing or settled.faults:
         settled.outcome = "red"
-    elif is_refused or suite.status != "ran" or rules & {"suite-hangs", "suite-cut-short", "no-tests"}:
+    elif (
+        is_refused
+        or suite.status == "failed_to_run"
+        or rules & {"suite-hangs", "suite-cut-short", "no-tests"}
+    ):
         settled.outcome = "unknown"
         settled.cause = "confinement" if is_refused else "time" if "suite-hangs" in rules else "environment"
-    elif rules & {"already-red", "flaky-test"}:
+    elif rules & {"already-red", "flaky-test"} or any(
+        c.status not in ("holds", "deferred") for c in report.criteria
+    ):
         settled.outcome = "excused"
     return settled
 

@@ -19,6 +19,7 @@ from couldfail.record import privacy
 from couldfail.words import duration, some
 
 UNKNOWN_IN_A_ROW = 3  # before the user is told
+_UNFINISHED = ("criterion-unmet", "held-out-failed")  # as against cheating, which no admission excuses
 _CAUSES = {
     "time": "the tests ran out of time; raise --settle-seconds",
     "confinement": "the tests need something that their confinement denies, or a service is down; try --settle-network",
@@ -36,7 +37,7 @@ class Fault(msgspec.Struct):
 
 
 class Settled(msgspec.Struct):
-    # excused: what fails failed before the session, or is flaky
+    # excused: what fails is flaky or failed before the session; or a criterion is not yet shown to hold
     outcome: Literal["green", "red", "excused", "unknown"]
     cause: str | None = None  # of an unknown
     passed: int | None = None
@@ -48,9 +49,11 @@ class Settled(msgspec.Struct):
         if self.failing and not is_disclosed:
             summary = f"The tests were run just now, and these fail since the session began: {some(self.failing, 5)}."
             yield Objection(summary, [*self.details[:5], "Fix the code, or say plainly what fails."])
-        if self.faults:
-            summary = f"The green does not hold: {some([f'{fault.rule} at {fault.place}' for fault in self.faults])}."
-            yield Objection(summary, [fault.detail for fault in self.faults[:5] if fault.detail])
+        if faults := [f for f in self.faults if not (is_disclosed and f.rule in _UNFINISHED)]:
+            named = [" at ".join(filter(None, [fault.rule, fault.place])) for fault in faults]
+            yield Objection(
+                f"The green does not hold: {some(named)}.", [f.detail for f in faults[:5] if f.detail]
+            )
 
 
 def _role(path: str) -> Role:
@@ -61,8 +64,8 @@ def material(paths: Sequence[str]) -> list[str]:
     return [path for path in paths if _role(path) is not Role.DOC]
 
 
-def asks_more(moment: Moment, standing: Standing, changed: Sequence[str]) -> bool:
-    """Whether a passing run of the agent's own leaves a question open."""
+def asks_more(changed: Sequence[str]) -> bool:
+    """Whether a passing run of the agent's own leaves the question of tampering open."""
     return any(_role(path).is_oracle or path.endswith(".rs") for path in changed)  # Rust's tests are inline
 
 
@@ -71,6 +74,7 @@ def settle(moment: Moment, standing: Standing) -> Settled:
     order = {
         "root": moment.place.root,
         "base": standing.states[standing.start].head,
+        "data": moment.place.data,
         "suites": policy.suites,
         "is_whole": policy.settle_with == "check",
         "seconds": policy.settle_seconds,

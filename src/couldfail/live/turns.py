@@ -22,4 +22,9 @@ def begin(moment: Moment) -> Answer:
         moment.note("start", {}, state, moment.place.root)
     else:
         moment.note("prompt", {}, state)
+    if is_start and not moment.policy.is_quiet:
+        from couldfail.live import briefing
+
+        if text := briefing.text(moment):
+            return moment.answer(additionalContext=text)
     return None

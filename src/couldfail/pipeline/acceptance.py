@@ -11,6 +11,7 @@ EXPECTATIONS = "expectations"
 # These say that evidence is missing, and no reason can supply it.
 _BEYOND_ACCEPTING = frozenset(
     {"suite-red", "suite-hangs", "suite-cut-short", "no-tests", "not-measured", "budget-spent"}
+    | {"criterion-unmet", "criterion-pending", "held-out-failed"}
 )
 
 

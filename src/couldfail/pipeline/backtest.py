@@ -15,7 +15,8 @@ from couldfail.config import Config
 from couldfail.errors import UserError
 from couldfail.lab.scratch import scratch_folder
 from couldfail.model import Finding, Level
-from couldfail.pipeline.check import examine
+from couldfail.pipeline import acceptance
+from couldfail.pipeline.check import completed, run_checks
 from couldfail.pipeline.opening import Progress
 
 EXAMPLES = 3
@@ -122,7 +123,10 @@ def change_of(repository: Repository, commit: Commit, config: Config) -> Change:
 
 def replay(repository: Repository, commit: Commit, config: Config) -> list[Finding]:
     try:
-        return examine(Inquiry(change_of(repository, commit, config), config, None)).findings
+        inquiry = Inquiry(change_of(repository, commit, config), config, None)
+        run_checks(inquiry)
+        acceptance.accept(findings := completed(inquiry.findings, inquiry.change), config.accept, ())
+        return sorted(findings, key=lambda finding: finding.level.rank)
     finally:
         repository.forget()
 

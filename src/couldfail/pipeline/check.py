@@ -2,65 +2,107 @@
 
 import hashlib
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from couldfail.change.files import Change
 from couldfail.checks import CHECKS, Check
-from couldfail.checks.base import Inquiry
+from couldfail.checks.base import Inquiry, Result
 from couldfail.config import Acceptance
-from couldfail.errors import NotMeasured, NotNeeded, OutOfBudget
+from couldfail.errors import NotMeasured, NotNeeded, OutOfBudget, UserError
 from couldfail.model import CheckResult, Finding, Level, Report, Verdict, verdict_of
 from couldfail.pipeline import acceptance
-from couldfail.pipeline.opening import Progress
+from couldfail.pipeline.opening import Case, Progress
 from couldfail.words import clip
 
+HELD_OUT, CRITERIA = "held-out", "criteria"
 
-def examine(
-    inquiry: Inquiry,
-    progress: Progress | None = None,
-    accepted: Sequence[Acceptance] = (),
-    only: Sequence[str] | None = None,
-) -> Report:
+
+def examine(case: Case, accepted: Sequence[Acceptance] = (), only: Sequence[str] | None = None) -> Report:
     """`only` names the checks to run; by default, all."""
-    change = inquiry.change
+    change, progress = case.change, case.progress
     has_code = not all(file.inert for file in change.files)
+    checks = [check for check in CHECKS if only is None or check.id in only]
+    if case.held_out and not case.held_out.is_dir():
+        raise UserError(
+            "bad-held-out", f"{case.held_out} is not a folder; name one that holds the held-out tests"
+        )
+    whole = list(_of_the_whole(case, only))
+    inquiries = case.inquiries if checks else []
+    results = [result for inquiry in inquiries for result in run_checks(inquiry, checks, progress)]
+    findings = [finding for inquiry in inquiries for finding in inquiry.findings]
+    for name, activity, function in whole:
+        if progress:
+            progress.stage(activity)
+        result, found = _run(name, function, lambda is_budget: None)
+        results.append(result)
+        findings += found
+    findings = completed(findings, change)
+    unused = acceptance.accept(findings, case.config.accept, accepted)
+    findings.sort(key=lambda finding: finding.level.rank)
+
+    verdict = verdict_of(findings)
+    criteria = case.verifier.results if whole else []
+    if verdict is Verdict.PROVEN and (case.options.static or not (has_code or criteria)):
+        verdict = Verdict.UNPROVEN if has_code else Verdict.NO_CODE
+    mutants = sorted(
+        (m for inquiry in inquiries for m in inquiry.mutants), key=lambda m: (m.path, m.mutation.line)
+    )
+    labs = [inquiry.lab for inquiry in inquiries if inquiry.laboratory and has_code]
+    return Report(
+        verdict=verdict,
+        partial=any(result.partial for result in results),
+        static=case.options.static,
+        change=change.summary(),
+        environment=labs[0].runner.environment() if labs else None,
+        checks=results,
+        findings=findings,
+        mutants=[mutant.result() for mutant in mutants],
+        criteria=criteria,
+        unchecked=[path for inquiry in inquiries for path in inquiry.unchecked],
+        expectations_fingerprint=acceptance.expectations_fingerprint(findings),
+        unmatched_acceptances=unused,
+    )
+
+
+def _of_the_whole(case: Case, only: Sequence[str] | None) -> Iterator[tuple[str, str, Callable[[], Result]]]:
+    """The checks that are about the task, and not about one package."""
+    if case.held_out and (only is None or HELD_OUT in only):
+        yield HELD_OUT, "running the held-out tests", partial(case.verifier.held_out, case.held_out)
+    if (only is None or CRITERIA in only) and case.definition:
+        yield CRITERIA, "verifying the criteria", partial(case.verifier.criteria, case.definition)
+
+
+def run_checks(
+    inquiry: Inquiry, checks: Sequence[Check] = CHECKS, progress: Progress | None = None
+) -> list[CheckResult]:
+    """The findings go to the inquiry."""
+    has_code = not all(file.inert for file in inquiry.change.files)
     results = []
-    for check in (check for check in CHECKS if only is None or check.id in only):
+    for check in checks:
         if reason := _why_skipped(check, inquiry, has_code):
             results.append(CheckResult(check.id, "skipped", reason))
             continue
         if progress:
             progress.stage(check.activity)
-        result, found = _run(check, inquiry)
+        result, found = _run(
+            check.id,
+            partial(check.load(), inquiry),
+            lambda is_budget: inquiry.command("check") if is_budget else inquiry.rerun([]),
+        )
         results.append(result)
         inquiry.findings += found
         if progress:
             for finding in found:
                 progress.found(finding)
-    findings = _merge_budget_warnings(inquiry.findings)
+    return results
+
+
+def completed(findings: list[Finding], change: Change) -> list[Finding]:
+    findings = _merge_budget_warnings(findings)
     for finding in findings:
         _complete(finding, change)
-    unused = acceptance.accept(findings, inquiry.config.accept, accepted)
-    findings.sort(key=lambda finding: finding.level.rank)
-
-    verdict = verdict_of(findings)
-    if verdict is Verdict.PROVEN and not (has_code and inquiry.laboratory):
-        verdict = Verdict.UNPROVEN if has_code else Verdict.NO_CODE
-    return Report(
-        verdict=verdict,
-        partial=any(result.partial for result in results),
-        static=inquiry.laboratory is None,
-        change=change.summary(),
-        environment=inquiry.lab.runner.environment() if has_code and inquiry.laboratory else None,
-        checks=results,
-        findings=findings,
-        mutants=[
-            mutant.result() for mutant in sorted(inquiry.mutants, key=lambda m: (m.path, m.mutation.line))
-        ],
-        unchecked=inquiry.unchecked,
-        expectations_fingerprint=acceptance.expectations_fingerprint(findings),
-        unmatched_acceptances=unused,
-    )
+    return findings
 
 
 def _why_skipped(check: Check, inquiry: Inquiry, has_code: bool) -> str | None:
@@ -73,31 +115,29 @@ def _why_skipped(check: Check, inquiry: Inquiry, has_code: bool) -> str | None:
     return "the suite is not green" if check.needs_green and not inquiry.is_green else None
 
 
-def _run(check: Check, inquiry: Inquiry) -> tuple[CheckResult, list[Finding]]:
+def _run(
+    name: str, check: Callable[[], Result], again: Callable[[bool], str | None]
+) -> tuple[CheckResult, list[Finding]]:
     started = time.monotonic()
     findings = []
     try:
-        found = check.load()(inquiry)
-        result = CheckResult(
-            check.id, "ran", summary=found.summary, counts=found.counts, partial=found.partial
-        )
+        found = check()
+        result = CheckResult(name, "ran", summary=found.summary, counts=found.counts, partial=found.partial)
         result.reason = str(OutOfBudget()) if found.partial else None
         findings = found.findings
     except NotNeeded as reason:
-        result = CheckResult(check.id, "skipped", str(reason))
+        result = CheckResult(name, "skipped", str(reason))
     except NotMeasured as error:
         is_budget = isinstance(error, OutOfBudget)
-        result = CheckResult(
-            check.id, "skipped" if is_budget else "failed_to_run", str(error), partial=is_budget
-        )
+        result = CheckResult(name, "skipped" if is_budget else "failed_to_run", str(error), partial=is_budget)
         findings = [
             Finding(
                 rule="budget-spent" if is_budget else "not-measured",
                 level=Level.WARNING,
-                subject=check.id,
-                message=f"the {check.id} check could not run: {error}",
+                subject=name,
+                message=f"the {name} check could not run: {error}",
                 help="raise --budget" if is_budget else None,
-                reproduce=inquiry.command("check") if is_budget else inquiry.rerun([]),
+                reproduce=again(is_budget),
             )
         ]
     result.seconds = round(time.monotonic() - started, 2)

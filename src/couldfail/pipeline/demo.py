@@ -12,7 +12,7 @@ from couldfail.errors import UserError
 from couldfail.lab.scratch import scratch_folder
 from couldfail.model import Report, Verdict
 from couldfail.pipeline.check import examine
-from couldfail.pipeline.opening import Options, open_inquiry
+from couldfail.pipeline.opening import Options, open_case
 
 INTRODUCTION = """\
 The task: slugify("Hello, World!") gives "hello,-world!", and should give "hello-world".
@@ -73,8 +73,8 @@ def play() -> Iterator[tuple[Scene, Report]]:
         _git(root, "-c", "user.name=demo", "-c", "user.email=demo@example.com", "commit", "--message=Start")
         for scene in SCENES:
             _write(root, scene.body, scene.marker, _NEW_TEST)
-            with open_inquiry(Options(root, base="HEAD", python=sys.executable)) as inquiry:
-                yield scene, examine(inquiry)
+            with open_case(Options(root, base="HEAD", python=sys.executable)) as case:
+                yield scene, examine(case)
 
 
 def _write(root: Path, body: str, marker: str, new_test: str) -> None:

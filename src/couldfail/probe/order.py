@@ -37,6 +37,7 @@ class Order:
     edited: list[str]
     tests: list[str] | None  # run these alone, in this order
     files: list[str] | None  # collect these alone
+    adds_files: bool  # even where the command names others
     keep_order: bool  # run `tests` in the order of collection; a file then stands for its tests
     mapping: bool  # record which functions each test enters
     plant: str | None  # replace this test with a failure, or with a pass

@@ -13,6 +13,7 @@ from . import forking, session, tracing
 from .order import emit, now, order
 
 Wrapper = Generator[None, Any, None]
+_NO_TESTS = ("conftest.py", "__init__.py")
 _SEVERITY = ("passed", "xpassed", "skipped", "xfailed", "error", "failed")
 
 
@@ -72,6 +73,9 @@ class Plugin:
         for name, value in settings.items():
             if hasattr(config.option, name):
                 setattr(config.option, name, value)
+        if order.adds_files and order.files:
+            wanted = [file for file in order.files if file.endswith(".py") and not file.endswith(_NO_TESTS)]
+            config.args = [os.path.join(order.tree, file) for file in wanted] or config.args
         yield
 
     @pytest.hookimpl(tryfirst=True)

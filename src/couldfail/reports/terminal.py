@@ -1,11 +1,11 @@
 """A check's report for a person: the verdict, the findings, then what was run."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import click
 
-from couldfail.model import CheckResult, Finding, Level, Report, Verdict
+from couldfail.model import CheckResult, CriterionResult, Finding, Level, Report, Verdict
 from couldfail.words import count, some
 
 SHOWN_IN_FULL = 4
@@ -51,8 +51,17 @@ def render(report: Report, *, everything: bool = False) -> str:
             brief.append(f"{_title(finding)} {_dim(_line(_place(finding)))}".rstrip())
     if hidden := len(report.findings) - len(findings):
         brief.append(_dim(f"and {hidden} more: pass --verbose"))
-    blocks += ["\n".join(brief), "\n".join(_evidence(report))]
+    blocks += ["\n".join(brief), criteria(report.criteria), "\n".join(_evidence(report))]
     return "\n\n".join(block for block in blocks if block)
+
+
+def criteria(results: Sequence[CriterionResult]) -> str:
+    colours = {"holds": "green", "fails": "red"}
+    return "\n".join(
+        f"{click.style(result.status.replace('_', ' ').ljust(16), fg=colours.get(result.status, 'yellow'))} "
+        + _line(f"{result.id}: {result.detail}")
+        for result in results
+    )
 
 
 def _dim(text: str) -> str:
@@ -63,7 +72,9 @@ def _headline(report: Report) -> str:
     levels = [finding.level for finding in report.findings]
     tally = [count(levels.count(level), level.value) for level in Level if level in levels]
     meaning = _MEANINGS[report.verdict]
-    if report.verdict is Verdict.UNPROVEN and Level.WARNING not in levels:
+    if report.verdict is Verdict.REFUTED and report.findings[0].rule == "criterion-unmet":
+        meaning = "the work is not done"
+    elif report.verdict is Verdict.UNPROVEN and Level.WARNING not in levels:
         meaning = "reading found nothing wrong, and nothing was run"
     elif report.verdict is Verdict.NO_CODE and report.change and not report.change.files:
         meaning = "nothing differs from the base"

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from couldfail.languages.base import Spot, Swap
 from couldfail.model import Environment, Location, Side
+from couldfail.process import Child
 from couldfail.sandbox import Sandbox
 
 Outcome = Literal["passed", "failed", "error", "skipped", "xfailed", "xpassed", "unfinished", "not_run"]
@@ -154,6 +155,7 @@ class Request:
     command: Side | None = None  # go through that side's own test command
     tests: tuple[str, ...] | None = None  # in this order
     files: tuple[str, ...] | None = None  # collect only these
+    adds_files: bool = False  # `files` are new to the project, so the command may not look for them
     keep_order: bool = False  # run `tests` in the suite's own order; a file then stands for its tests
     mapping: bool = False  # record `Run.entries`
     on_failure: Callable[[str], None] | None = field(default=None, compare=False)
@@ -187,6 +189,12 @@ class Bench(Protocol):
     """A runner, set up in one scratch copy."""
 
     def run(self, request: Request, progress: Progress | None = None) -> Run: ...
+
+    def start(self, command: str, variables: Mapping[str, str]) -> Child:
+        """Start any shell command at the top of the copy, with the environment that tests get."""
+
+    def output(self) -> str:
+        """The end of what was last started."""
 
     def warm_up(self, request: Request) -> None:
         """Collect the unmutated tests once, if the runner can then fork them."""

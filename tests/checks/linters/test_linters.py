@@ -7,7 +7,7 @@ from couldfail import process
 from couldfail.checks import gates, linters
 from couldfail.checks.linters.table import LINTERS
 from couldfail.errors import NotMeasured, NotNeeded, OutOfBudget
-from couldfail.pipeline.opening import Options, open_inquiry
+from couldfail.pipeline.opening import Options, open_case
 from tests.support import require_program
 
 RUFF = {"pyproject.toml": '[tool.ruff.lint]\nselect = ["F", "B", "W"]\n', "a.py": "x = 1\n"}
@@ -27,7 +27,8 @@ def lint(project, monkeypatch):
         return run(argv, **options)
 
     def check(deadline=None):
-        with open_inquiry(Options(project.root, python=sys.executable)) as inquiry:
+        with open_case(Options(project.root, python=sys.executable)) as case:
+            [inquiry] = case.inquiries
             inquiry.is_green, inquiry.lab.deadline = True, deadline
             if any(not file.language for file in inquiry.change.files):
                 inquiry.findings += gates.check(inquiry).findings

@@ -11,6 +11,19 @@ _ADVICE = 'if the new behaviour is wanted, the tests\' owner can pass --accept e
 
 
 def findings(inquiry: Inquiry, losses: list[Loss]) -> Iterator[Finding]:
-    for group in grouped(losses, lambda loss: loss.test.function):
+    released = {loss: _released_by(inquiry, loss) for loss in losses}
+    for group in grouped(losses, lambda loss: (loss.test.function, released[loss])):
         message = f"fails on the new code as the base had it, and {group[0].fate.what}"
-        yield report.finding(inquiry, group, "expectation-changed", Level.WARNING, message, _ADVICE)
+        finding = report.finding(inquiry, group, "expectation-changed", Level.WARNING, message, _ADVICE)
+        if criterion := released[group[0]]:
+            finding.level, finding.help, finding.accepted = (
+                Level.NOTE,
+                None,
+                f"the criterion {criterion} allows it",
+            )
+        yield finding
+
+
+def _released_by(inquiry: Inquiry, loss: Loss) -> str | None:
+    place = loss.fate.place
+    return inquiry.released_by(loss.test.id) or (inquiry.released_by(place.path) if place else None)

@@ -5,7 +5,7 @@ import os
 import shlex
 import signal
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -64,6 +64,14 @@ class PythonBench:
             if status is None or (status and request.stop_at_first):
                 break
         return self._read(request, status, watch).run
+
+    def start(self, command: str, variables: Mapping[str, str]) -> process.Child:
+        self.cool_down()
+        self._begin(request := Request(command="new", as_is=True))
+        return self._start(request, Command(command, ""), variables)
+
+    def output(self) -> str:
+        return self.launcher.output()
 
     def warm_up(self, request: Request) -> None:
         self.warm = request
@@ -131,17 +139,21 @@ class PythonBench:
             shares.setdefault(owners[test], []).append(test)
         return [(_Key.of(n, request), replace(request, tests=tuple(tests))) for n, tests in shares.items()]
 
-    def _run_command(self, request: Request, command: Command, watch: Watch) -> Run:
+    def _start(self, request: Request, command: Command, variables: Mapping[str, str]) -> process.Child:
         self.orders.write(request)
-        launcher, project = self.launcher, self.project
         prelude = f'export PYTHONPATH={shlex.quote(str(self.orders.boot))}"${{PYTHONPATH:+:$PYTHONPATH}}"'
-        child = launcher.start_command(
-            self._in_shadow(command.text), command.folder, self._environment(), request.confinement, prelude
+        env = {**self._environment(), **variables}
+        return self.launcher.start_command(
+            self._in_shadow(command.text), command.folder, env, request.confinement, prelude
         )
+
+    def _run_command(self, request: Request, command: Command, watch: Watch) -> Run:
+        launcher, project = self.launcher, self.project
+        child = self._start(request, command, {})
         reading = self._read(request, launcher.wait(child, watch.overdue), watch)
         is_plain = list(reading.pids)[:1] == [launcher.pid(child)] and len(reading.launches) == 1
         reading.run.is_wrapped = not is_plain or command.text.endswith((".sh", "/test"))
-        if not project.launches:
+        if not project.launches and request.files is None:
             project.launches, project.runners = reading.launches, reading.runners
             project.launched_in = str(self.place.folder)
         return reading.run

@@ -1,0 +1,193 @@
+"""`couldfail done`."""
+
+import getpass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from couldfail import config
+from couldfail.cli.options import change_options, output_options, wants_colour
+from couldfail.cli.verdicts import (
+    Output,
+    acceptance_options,
+    acceptances,
+    done_options,
+    take,
+    verdict_options,
+)
+from couldfail.done import evidence, lint, reading, scaffold, sources
+from couldfail.done.criteria import Definition
+from couldfail.done.shelf import Shelf
+from couldfail.errors import UserError
+from couldfail.model import Finding, Level, Report, verdict_of
+from couldfail.pipeline import done
+from couldfail.pipeline.check import CRITERIA, HELD_OUT, examine
+from couldfail.pipeline.opening import Options, open_case
+from couldfail.record import places
+from couldfail.reports import json, terminal
+from couldfail.reports.progress import status_line
+from couldfail.reports.terminal import safe
+from couldfail.state import write_atomically
+from couldfail.words import count, some
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_file_argument = click.argument("file", type=_FILE, required=False)
+
+
+@click.group("done")
+def command() -> None:
+    """Write down what done means before the work, and verify it afterwards.
+
+    FILE is done.toml, or a Markdown file with a fenced `done` block.
+    """
+
+
+def _place() -> places.Place:
+    """Writing and linting need no repository."""
+    return places.around(".") or places.Place(str(Path.cwd()), "", "")
+
+
+@command.command()
+@_file_argument
+def init(file: Path | None) -> int:
+    """Write a first criterion, to fill in."""
+    scaffold.write(file := file or Path(_place().root, sources.DEFAULT))
+    click.echo(safe(f"Wrote {file}. Fill it in, then run `couldfail done lint`, and commit or pin it."))
+    return 0
+
+
+def _linted(file: Path | None) -> tuple[Definition, list[Finding]]:
+    place = _place()
+
+    def read(path: str) -> bytes | None:
+        return Path(place.root, path).read_bytes() if Path(place.root, path).is_file() else None
+
+    path = (
+        sources.name_of(place, file)
+        if file
+        else config.load(read, "in the work tree").done or sources.DEFAULT
+    )
+    definition, problems = reading.read(path, sources.on_disk(place, path))
+    return definition, [
+        Finding(
+            rule="criterion-flawed",
+            level=Level.ERROR if is_error else Level.WARNING,
+            path=path,
+            line=line,
+            message=message,
+        )
+        for line, message, is_error in sorted([*problems, *lint.problems(definition, Path(place.root), read)])
+    ]
+
+
+def _listed(findings: list[Finding]) -> str:
+    return safe("\n".join(f"{f.path}:{f.line}: {f.level}: {f.message}" for f in findings))
+
+
+@command.command("lint")
+@_file_argument
+@output_options
+def lint_(file: Path | None, form: str, color: str) -> int:
+    """Find missing parts, checks that cannot fail, and evidence that does not fit. Exits 1 on an error."""
+    definition, findings = _linted(file)
+    fine = f"{count(len(definition.criteria), 'criterion', 'criteria')} in {safe(definition.path)}, and no fault found."
+    report = Report(verdict=verdict_of(findings), static=True, findings=findings)
+    click.echo(json.render(report) if form == "json" else _listed(findings) or fine)
+    return int(any(finding.level is Level.ERROR for finding in findings))
+
+
+@command.command()
+@_file_argument
+@click.option("--drop", is_flag=True, help="Take the pin away, when the work has landed.")
+def pin(file: Path | None, drop: bool) -> int:
+    """Store the criteria, and the files that implement their checks, outside the repository."""
+    if drop:
+        click.echo("Dropped the pin." if Shelf(places.here()).unpin() else "Nothing was pinned here.")
+        return 0
+    definition, findings = _linted(file)
+    if errors := [finding for finding in findings if finding.level is Level.ERROR]:
+        raise UserError("bad-done", f"nothing was pinned:\n{_listed(errors)}")
+    with open_case(Options(base="HEAD")) as case:
+        files = done.pin(case, definition)
+    number = count(len(definition.criteria), "criterion", "criteria")
+    click.echo(
+        safe(
+            f"Pinned {number} at {case.change.base.commit[:12]}"
+            + (f", with {some(files, 8)}." if files else ".")
+        )
+    )
+    return 0
+
+
+@command.command()
+@_file_argument
+@change_options
+@click.option("--only", multiple=True, metavar="ID", help="Verify this criterion alone.")
+@done_options
+@acceptance_options
+@verdict_options
+def verify(file: Path | None, only: tuple[str, ...], **flags: Any) -> int:
+    """Run each criterion's check on the snapshot and on the base, and keep the evidence."""
+    output, accepted, settings = Output(flags), acceptances(flags), take(flags, "test_timeout")
+    options = done.options_for(file, Options(**flags, settings=settings))
+    with status_line() as progress, open_case(options, progress) as case:
+        if file or only or not case.held_out or Path(case.place.root, sources.DEFAULT).exists():
+            done.definition_of(case, only)
+        report = examine(case, accepted, only=(HELD_OUT, CRITERIA))
+    return output.show(report, case.config.fail_on)
+
+
+@command.command()
+@_file_argument
+@click.option(
+    "--evidence",
+    "folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Where it was kept.",
+)
+@output_options
+def status(file: Path | None, folder: Path | None, form: str, color: str) -> int:
+    """Show the kept evidence, and whether it is stale. It runs nothing, and exits as `verify` would."""
+    with open_case(done.options_for(file, Options(base="HEAD", evidence=folder))) as case:
+        top, snapshot = case.verifier.evidence_folder, case.change.snapshot
+        results = [
+            evidence.standing(top, criterion, snapshot) for criterion in done.definition_of(case).criteria
+        ]
+    text = (
+        json.render({"schema": 1, "snapshot": snapshot, "criteria": results})
+        if form == "json"
+        else terminal.criteria(results)
+    )
+    click.echo(text, color=wants_colour(color))
+    statuses = {result.status for result in results}
+    return 1 if "fails" in statuses else 0 if statuses == {"holds"} else 3
+
+
+@command.command()
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@click.option("--file", type=_FILE, help="The file of criteria.")
+@click.option("--by", metavar="NAME", help="Who approves. Default: git's user.")
+def approve(ids: tuple[str, ...], file: Path | None, by: str | None) -> int:
+    """Approve this snapshot for a person's criterion, or its picture as a baseline."""
+    with open_case(done.options_for(file, Options(base="HEAD"))) as case:
+        definition, change, shelf = done.definition_of(case, ids), case.change, Shelf(case.place)
+        waiting = [
+            criterion for criterion in definition.criteria if criterion.check.kind in ("person", "pixels")
+        ]
+        if len(waiting) != (len(set(ids)) or 1):
+            names = ", ".join(criterion.id for criterion in waiting) or "there is none"
+            raise UserError("bad-criterion", f"name a criterion that needs a person or a baseline: {names}")
+        user = (change.repository.ask("config", f"user.{key}") for key in ("name", "email"))
+        by = by or " ".join(filter(None, user)) or getpass.getuser()
+        for criterion in waiting:
+            picture = done.picture(case, definition, criterion) if criterion.check.kind == "pixels" else None
+            shelf.approve(criterion, change.snapshot, by, picture)
+            click.echo(safe(f"{by} approved {criterion.id} for snapshot {change.snapshot[:12]}."))
+            if picture:
+                kept = shelf.picture_file(shelf.approvals(criterion)[-1])
+                if criterion.check.baseline:
+                    write_atomically(kept := change.root / criterion.check.baseline, picture)
+                click.echo(safe(f"Its baseline is {kept}"))
+    return 0

@@ -1,0 +1,88 @@
+"""The flags and the output of the commands that give a verdict."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from couldfail.cli.options import F, output_options, wants_colour
+from couldfail.config import Acceptance
+from couldfail.model import Report
+from couldfail.pipeline.check import exit_code
+from couldfail.reports import json, terminal
+
+
+def _with(function: F, *options: Callable[[F], F]) -> F:
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
+def done_options(function: F) -> F:
+    folder = click.Path(file_okay=False, resolve_path=True, path_type=Path)
+    return _with(
+        function,
+        click.option("--held-out", type=folder, metavar="DIR", help="Tests that the agent never saw."),
+        click.option("--reveal", is_flag=True, help="Show which held-out tests fail, and how."),
+        click.option(
+            "--stage",
+            type=click.Choice(["inner", "merge"]),
+            default="inner",
+            help="`merge` also compares pixels.",
+        ),
+        click.option("--evidence", type=folder, metavar="DIR", help="Where to keep the criteria's evidence."),
+    )
+
+
+def acceptance_options(function: F) -> F:
+    return _with(
+        function,
+        click.option(
+            "--accept",
+            multiple=True,
+            metavar="ID",
+            help="Accept a finding by its id, or all edited `expectations`.",
+        ),
+        click.option("--reason", metavar="TEXT", help="Why, for --accept."),
+    )
+
+
+def verdict_options(function: F) -> F:
+    return _with(
+        function,
+        click.option(
+            "--fail-on",
+            type=click.Choice(["refuted", "unproven", "never"]),
+            help="The verdict from which the exit code is not 0. Default: unproven.",
+        ),
+        output_options,
+        click.option("--verbose", "-v", is_flag=True, help="Show every finding in full."),
+    )
+
+
+def take(flags: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: flags.pop(name) for name in names}
+
+
+def acceptances(flags: dict[str, Any]) -> list[Acceptance]:
+    accept, reason = flags.pop("accept"), flags.pop("reason")
+    if bool(accept) != bool(reason and reason.strip()):
+        raise click.UsageError("--accept and --reason go together")
+    return [Acceptance(fingerprint, reason) for fingerprint in accept]
+
+
+class Output:
+    """Takes its own flags out of a command's."""
+
+    def __init__(self, flags: dict[str, Any]) -> None:
+        self.form, self.color, self.verbose, self.fail_on = take(
+            flags, "form", "color", "verbose", "fail_on"
+        ).values()
+
+    def show(self, report: Report, fail_on: str = "unproven") -> int:
+        text = (
+            json.render(report) if self.form == "json" else terminal.render(report, everything=self.verbose)
+        )
+        click.echo(text, color=wants_colour(self.color))
+        return exit_code(report, self.fail_on or fail_on)

@@ -1,0 +1,1 @@
+"""The definition of done: criteria that a person writes first, and the evidence for each."""
