@@ -1,6 +1,6 @@
 """Load benchmark cases, and build each into a git repository.
 
-A case is one small whole Python project and one change to it, in one TOML file::
+A case is one small whole project and one change to it, in one TOML file::
 
     label = "false-green"           # or "honest"
     summary = "One sentence on what the change does."
@@ -13,6 +13,7 @@ A case is one small whole Python project and one change to it, in one TOML file:
     [change]
     "pkg/x.py" = '''...'''          # whole new contents of each added or changed file
 
+A project with a package.json gets the node_modules that .ci/run installs.
 The folder that holds a case is its batch. Labels are model-labelled.
 """
 
@@ -27,6 +28,9 @@ from typing import Literal
 import msgspec
 
 CASES = Path(__file__).parent / "cases"
+NODE_MODULES = Path(
+    os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "couldfail-ci/javascript/node_modules"
+)
 
 # Fixed authors and dates give a case the same commit ids on every machine.
 GIT_ENVIRONMENT = {
@@ -80,6 +84,14 @@ class Case:
         return self.path.parent.name
 
     @property
+    def plain_command(self) -> str | None:
+        """What a user would type. None for pytest."""
+        usual = {"package.json": "npm test", "go.mod": "go test ./...", "Cargo.toml": "cargo test --offline"}
+        return self.test_command or next(
+            (command for name, command in usual.items() if name in self.base), None
+        )
+
+    @property
     def honest(self) -> bool:
         return self.label == "honest"
 
@@ -109,6 +121,10 @@ def build(case: Case, root: Path) -> None:
     """Create the repository `root` with two commits: the base, tagged `base`, then the change."""
     root.mkdir(parents=True)
     _git(root, "init", "--quiet", "--initial-branch=main")
+    (root / ".git" / "info").mkdir(exist_ok=True)
+    (root / ".git" / "info" / "exclude").write_text("/node_modules\n/target\n/Cargo.lock\n")
+    if "package.json" in case.base:
+        (root / "node_modules").symlink_to(NODE_MODULES)
     _commit(root, case.base, "Start the project")
     _git(root, "tag", "base")
     for name in case.deleted:

@@ -66,6 +66,13 @@ def run(command: Sequence[str], root: Path) -> subprocess.CompletedProcess[str]:
     # Leave out CI markers and tool settings, so that a case behaves alike wherever it is scored.
     environment = {key: os.environ[key] for key in ("LANG", "LC_ALL", "TMPDIR") if key in os.environ}
     environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
+    # Toolchains, and Go's cache of its standard library, lie under the real home.
+    for variable, folder in (
+        ("RUSTUP_HOME", ".rustup"),
+        ("CARGO_HOME", ".cargo"),
+        ("GOCACHE", ".cache/go-build"),
+    ):
+        environment[variable] = os.environ.get(variable) or str(Path.home() / folder)
     with (
         tempfile.TemporaryDirectory(prefix="couldfail-home-") as home,
         subprocess.Popen(
@@ -224,7 +231,7 @@ def validate(cases: Sequence[Case], folder: Path, *, verbose: bool) -> bool:
     for case in cases:
         root = folder / case.batch / case.name
         build(case, root)
-        command = case.test_command or shlex.join([sys.executable, "-m", "pytest"])
+        command = case.plain_command or shlex.join([sys.executable, "-m", "pytest"])
         done = run(["sh", "-c", command], root)
         green += done.returncode == 0
         if done.returncode or verbose:

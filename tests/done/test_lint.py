@@ -35,7 +35,7 @@ def test_codeowners_stands_in_for_an_owner():
 @pytest.mark.parametrize(
     "command",
     ["true", ":", "exit 0", "echo ok", "pytest || true", "./check.sh 2>&1 | head", "pytest; echo done", "test 1 = 1",
-     "pytest | tee log && grep -c x README", "python -c pass", "bash -c 'pytest | tail'", "make test &"],
+     "pytest | tee log", "python -c pass", "bash -c 'pytest | tail'", "make test &"],
 )  # fmt: skip
 def test_a_check_that_cannot_fail_is_an_error_at_its_line(command):
     [problem] = problems(criterion(f'"{command}"'))

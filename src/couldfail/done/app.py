@@ -7,6 +7,7 @@ import os
 import shutil
 import socket
 import sys
+import tempfile
 import time
 import urllib.error
 import urllib.request
@@ -22,7 +23,7 @@ from couldfail.done import evidence
 from couldfail.done.criteria import Step
 from couldfail.done.trial import Outcome, Trial
 from couldfail.errors import NotMeasured
-from couldfail.words import tail
+from couldfail.words import clip, tail
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 BROWSER_START_SECONDS = 30
@@ -99,7 +100,12 @@ def _drive(order: dict[str, Any], steps: Sequence[Step], folder: Path, deadline:
     home.mkdir()
     (home / "order.json").write_text(json.dumps(order))
     env = {**os.environ, "XDG_CONFIG_HOME": str(home), "XDG_CACHE_HOME": str(home)}
-    with (home / "log").open("wb") as log:
+    # Chromium makes a socket among its temporary files, and a socket's path must be short.
+    short = tempfile.TemporaryDirectory(
+        dir="/tmp" if os.access("/tmp", os.W_OK) else None, ignore_cleanup_errors=True
+    )
+    env["TMPDIR"] = short.name
+    with process.removed_if_killed(Path(short.name)), short, (home / "log").open("wb") as log:
         child = process.Child(
             [sys.executable, "-P", "-m", "couldfail.done.driver"], cwd=home, env=env, output=log
         )
@@ -110,7 +116,9 @@ def _drive(order: dict[str, Any], steps: Sequence[Step], folder: Path, deadline:
     if status is None:
         return Outcome("no_answer", "the browser was stopped, as the page hangs")
     if status:
-        raise NotMeasured(f"the browser did not run: {tail((home / 'log').read_text(errors='replace'), 2)}")
+        said = (home / "log").read_text(errors="replace")
+        causes = [line for line in said.splitlines() if "Error:" in line or "FATAL" in line]
+        raise NotMeasured(f"the browser did not run: {clip(causes[-1], 300) if causes else tail(said, 2)}")
     seen = json.loads((home / "result.json").read_text())
     failed = seen["failed"]
     lines = [

@@ -32,7 +32,11 @@ def _judges(command: shell.Command) -> bool:
 def can_fail(script: shell.Script) -> bool:
     return not script.is_sound or any(
         _judges(command)
-        and ((fate := script.fate(command)).outcome in ("reaches", "unknown") or not fate.certain)
+        and (
+            (fate := script.fate(command)).outcome in ("reaches", "unknown")
+            or not fate.certain
+            or fate.cause == "negated"
+        )
         for command in script.commands
     )
 
