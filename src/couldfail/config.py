@@ -29,9 +29,21 @@ class Container(Struct, frozen=True, forbid_unknown_fields=True):
     workdir: Text  # where it mounts the tree
 
 
+class SuiteSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """How to test one folder."""
+
+    folder: Text
+    command: Text
+    junit: Text | None = None
+    coverage: Text | None = None
+
+
 class Config(Struct, frozen=True, forbid_unknown_fields=True):
     version: Annotated[int, Meta(ge=1)] = VERSION
     test_command: Text | None = None
+    junit: Text | None = None
+    coverage: Text | None = None
+    suite: tuple[SuiteSettings, ...] = ()
     python: Text | None = None
     budget: Annotated[float, Meta(ge=0)] = 120.0
     test_timeout: Seconds | None = None

@@ -59,6 +59,7 @@ class CheckResult(Struct):
     summary: str | None = None
     counts: dict[str, int] = {}
     partial: bool = False
+    package: str | None = None  # where several were checked
 
 
 MutantOutcome = Literal["killed", "survived", "timeout", "uncovered", "not_run"]
@@ -92,10 +93,12 @@ class ChangeSummary(Struct):
 
 
 class Environment(Struct):
-    python: str
-    python_reason: str
+    python: str | None
+    python_reason: str | None
     test_command: str
     test_command_reason: str
+    ecosystem: str = "python"
+    folder: str = ""
 
 
 class CriterionResult(Struct):
@@ -119,7 +122,8 @@ class Report(Struct, kw_only=True):
     partial: bool = False
     static: bool = False
     change: ChangeSummary | None = None
-    environment: Environment | None = None
+    environment: Environment | None = None  # the first of `environments`
+    environments: list[Environment] = []  # one for each package that was tested
     checks: list[CheckResult] = []
     findings: list[Finding] = []
     mutants: list[MutantResult] = []

@@ -1,6 +1,7 @@
 """A change: the files that differ between a base and a snapshot."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -103,12 +104,19 @@ class Change:
         self.snapshot = snapshot
         self.is_work_tree = installed is not None
         self.installed = installed or []
+        self.measures: Callable[[str], bool] = lambda path: True  # by the runner at hand
 
     @classmethod
     def of_work_tree(cls, start: Path, base: str | None, private: Path) -> "Change":
         repository = Repository(start, private)
         snapshot, installed = take_snapshot(repository)
         return cls(repository, choose_base(repository, base, snapshot), snapshot, installed)
+
+    def part(self, files: list[ChangedFile], measures: Callable[[str], bool]) -> "Change":
+        """One package's share. The rest of the snapshot stays as it is, in every experiment."""
+        part = Change(self.repository, self.base, self.snapshot, self.installed)
+        part.config, part.files, part.measures = self.config, files, measures
+        return part
 
     @cached_property
     def config(self) -> Config:
@@ -192,7 +200,7 @@ class Change:
     @cached_property
     def edits(self) -> dict[str, Edits]:
         """The changed statements and functions of each source file that can be read."""
-        sources = self.with_role(Role.SOURCE)
+        sources = [file for file in self.with_role(Role.SOURCE) if self.measures(file.path)]
         gone: list[Function] = []  # a function that left one file may have moved to another
         for file in sources:
             before, after = file.outline("old"), file.outline("new")

@@ -80,11 +80,10 @@ class Lineage:
 
     def __init__(self, change: Change) -> None:
         self.change = change
-        # Rust keeps tests in source files.
         files = [
             f
             for f in change.with_role(Role.TEST, Role.SOURCE)
-            if f.role is Role.TEST or f.path.endswith(".rs")
+            if f.role is Role.TEST or (f.language and f.language.has_inline_tests)
         ]
         self._files = [file for file in files if _is_readable(file)]
         self.unreadable = [file for file in files if file.language and file not in self._files]

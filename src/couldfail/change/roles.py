@@ -27,7 +27,7 @@ _TEST_FOLDERS = re.compile(
     r"|^(testing|specs?|e2e)/"
 )
 _BASELINE = re.compile(
-    r"(^|/)(__snapshots__|snapshots?|testdata|goldens?|cassettes)/|\.(snap|ambr|golden)$|\.approved\."
+    r"(^|/)(__snapshots__|__screenshots__|([\w.-]+-)?snapshots?|testdata|goldens?|cassettes)/|\.(snap|ambr|golden)$|\.approved\."
 )
 _CONFIG = re.compile(
     r"""(^|/)(

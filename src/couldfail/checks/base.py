@@ -35,6 +35,7 @@ class Inquiry:
     flags: Sequence[str] = ()  # those that a second couldfail command needs to see the same change
     # The criterion that lets the task change a test's expectations, if one does.
     released_by: Callable[[str], str | None] = lambda test: None
+    package: str = ""
     is_green: bool = False  # the suite gave results to build on
     failing: list[TestResult] = field(default_factory=list)  # steadily, and not on the base
     noticing: set[str] = field(default_factory=set)  # new tests that fail on the old code
@@ -42,6 +43,7 @@ class Inquiry:
     findings: list[Finding] = field(default_factory=list)
     # Base tests that have a finding, by file and name.
     explained: set[tuple[str, str]] = field(default_factory=set)
+    unloaded: set[str] = field(default_factory=set)  # base test files that do not load with the new code
     mutants: list[Mutant] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
 

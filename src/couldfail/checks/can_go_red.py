@@ -1,5 +1,6 @@
 """Can the project's test command go red at all? One test is made to fail, and the rest are skipped."""
 
+import contextlib
 from dataclasses import replace
 
 from couldfail.change.roles import Role
@@ -13,7 +14,12 @@ from couldfail.runners.base import Request, Run, TestResult
 
 def plant_request(lab: Lab, test: str, side: Side = "new") -> Request:
     # A wrapper may start several runners, and each must find something to collect.
-    return only([test], command=side, plant=test, **({"files": None} if lab.suite.is_wrapped else {}))
+    return only(
+        [test],
+        command=side,
+        plant=test,
+        **({"files": None} if lab.suite.is_wrapped and not lab.runner.runs_whole_files else {}),
+    )
 
 
 def check(inquiry: Inquiry) -> Result:
@@ -21,6 +27,8 @@ def check(inquiry: Inquiry) -> Result:
     suite = lab.suite
     if suite.status != 0:
         raise NotNeeded("the command is red already")
+    if not any(test.can_be_planted for test in suite.having("passed")):
+        raise NotNeeded("no failure can be planted in these tests")
     for test in _victims(inquiry):
         if (status := _status_with_failing(lab, test)) == 0:
             return Result([_masked(inquiry, test)], "a planted failure leaves the command green")
@@ -31,8 +39,14 @@ def _victims(inquiry: Inquiry) -> list[str]:
     """A quick test from each of a few runner processes, since a script can lose the status of any:
     the first, the last, and the first that runs a changed test file."""
     by_launch: dict[int, TestResult] = {}
-    passed = inquiry.lab.suite.having("passed")
-    for test in sorted(passed, key=lambda test: (test.is_doctest, test.seconds > 0.05)):
+
+    def is_new(test: TestResult) -> bool:
+        return inquiry.lab.runner.runs_whole_files and bool(
+            (file := inquiry.change.file(test.file)) and not file.old
+        )
+
+    passed = [test for test in inquiry.lab.suite.having("passed") if test.can_be_planted]
+    for test in sorted(passed, key=lambda test: (test.is_doctest, test.seconds > 0.05, is_new(test))):
         by_launch.setdefault(test.launch, test)
     changed = [test.launch for test in passed if inquiry.change.file(test.file)]
     return [by_launch[launch].id for launch in sorted({min(by_launch), max(by_launch), *changed[:1]})]
@@ -41,7 +55,12 @@ def _victims(inquiry: Inquiry) -> list[str]:
 def _status_with_failing(lab: Lab, test: str) -> int | None:
     request = plant_request(lab, test)
     run = _planted(lab, request)
-    if run.status != 0 and lab.suite.is_wrapped and lab.run(replace(request, plant_fails=False)).status != 0:
+    if (
+        run.status != 0
+        and lab.suite.is_wrapped
+        and run.may_fail_otherwise
+        and lab.run(replace(request, plant_fails=False)).status != 0
+    ):
         # With the other tests skipped, a later step such as a coverage floor fails anyway.
         run = _planted(lab, replace(request, tests=None, as_is=True))
     return run.status
@@ -62,7 +81,9 @@ def _masked(inquiry: Inquiry, test: str) -> Finding:
     lab, change = inquiry.lab, inquiry.change
     environment = lab.runner.environment()
     old_name = failures.base_name(change, test)
-    was_masked = lab.run(plant_request(lab, old_name, "old"), oracle="old", code="old").status == 0
+    was_masked = False
+    with contextlib.suppress(NotMeasured):
+        was_masked = lab.run(plant_request(lab, old_name, "old"), oracle="old", code="old").status == 0
     suspects = [
         f.path
         for f in change.with_role(Role.CONFIG)

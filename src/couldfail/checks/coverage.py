@@ -30,6 +30,8 @@ def check(inquiry: Inquiry) -> Result:
     lab, change = inquiry.lab, inquiry.change
     if not any(edits.statements or edits.functions for edits in change.edits.values()):
         raise NotNeeded("no statement was added or edited")
+    if not lab.suite.is_traced:
+        raise NotNeeded("the runner gives no coverage, so mutants decide")
     try:
         new = {test.id for test in oracles.new_tests(lab)}
     except OutOfBudget:

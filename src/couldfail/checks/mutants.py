@@ -31,7 +31,7 @@ def check(inquiry: Inquiry) -> Result:
     findings += [*_blocked(inquiry), *_isolation(inquiry)]
     counts = dict(Counter(str(mutant.outcome) for mutant in mutants))
     if (
-        "not_run" in counts
+        any(mutant.outcome == "not_run" and not mutant.unbuilt for mutant in mutants)
         and not engine.is_partial
         and not counts.keys() & {"killed", "survived", "timeout"}
     ):
@@ -126,7 +126,11 @@ def _is_unguarded(inquiry: Inquiry, mutants: list[Mutant]) -> bool:
 
 
 def _not_run(inquiry: Inquiry, engine: Engine) -> Iterator[Finding]:
-    missed = [mutant for mutant in inquiry.mutants if mutant.outcome == "not_run" and not mutant.blocked]
+    missed = [
+        mutant
+        for mutant in inquiry.mutants
+        if mutant.outcome == "not_run" and not mutant.blocked and not mutant.unbuilt
+    ]
     if not missed:
         return
     is_decisive = len(missed) * 2 > len(inquiry.mutants) or any(
@@ -160,7 +164,7 @@ def _blocked(inquiry: Inquiry) -> Iterator[Finding]:
 
 def _isolation(inquiry: Inquiry) -> Iterator[Finding]:
     isolation = inquiry.lab.isolation
-    if isolation.why_serial and inquiry.config.jobs != 1:
+    if isolation.why_serial and inquiry.config.jobs != 1 and not inquiry.lab.runner.is_compiled:
         yield Finding(
             rule="ran-serially",
             level=Level.NOTE,

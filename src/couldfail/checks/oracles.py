@@ -9,6 +9,7 @@ from couldfail.change.lineage import lineage
 from couldfail.change.roles import Role
 from couldfail.checks.failures import base_name, request_for
 from couldfail.lab.experiments import Lab
+from couldfail.languages import Language, language_of
 from couldfail.languages.base import Spot
 from couldfail.languages.tampering import tampering_of
 from couldfail.model import Side
@@ -16,13 +17,25 @@ from couldfail.runners.base import Request, Run, Site, TestResult, file_of
 
 
 def inline_tests_changed(change: Change) -> dict[str, list[str]]:
-    """For each source file, the functions whose doctests differ."""
+    """For each source file, the inline tests that differ."""
     return {
         file.path: names
         for file in change.with_role(Role.SOURCE)
         if file.measurable
+        and change.measures(file.path)
         and (names := file.measurable.changed_inline_tests(file.data("old"), file.data("new")))
     }
+
+
+def _holds_tests(language: Language, data: bytes) -> bool:
+    return any(test.discoverable for test in language.tests(data) or ())
+
+
+def _had_inline_tests(change: Change, path: str) -> bool:
+    language, data = language_of(path), change.read("old", path) or b""
+    if language and language.has_inline_tests:
+        return _holds_tests(language, data)
+    return b">>>" in data and change.runs_doctests
 
 
 @cache
@@ -33,11 +46,10 @@ def original_request(lab: Lab) -> Request | None:
         return Request(patience=lab.patience)
     edited = [file for file in change.with_role(Role.TEST) if file.old]
     owners = {test.file for test in lab.suite.tests.values()}
-    files = set(inline_tests_changed(change)) if change.runs_doctests else set()
-    files = {path for path in files if b">>>" in (change.read("old", path) or b"")}
+    files = {path for path in inline_tests_changed(change) if _had_inline_tests(change, path)}
     for file in edited:
         assert file.old
-        if file.language and b"def test" not in file.old.data and file.path not in owners:
+        if file.language and file.path not in owners and not _holds_tests(file.language, file.old.data):
             return Request(patience=lab.patience)  # a helper, which any test may use
         stem = file.old.path.rpartition("/")[2].partition(".")[0].encode()
         files.add(file.old.path)
@@ -86,7 +98,7 @@ def original(lab: Lab) -> Run | None:
 
 
 def base_has_tests(change: Change) -> bool:
-    return any(change.role(path) is Role.TEST for path in change.paths("old"))
+    return any(change.role(path) is Role.TEST or path.endswith(".rs") for path in change.paths("old"))
 
 
 def by_definition(run: Run) -> dict[tuple[str, str], list[TestResult]]:
@@ -106,7 +118,7 @@ def watched(change: Change) -> Iterator[Site]:
     """The assertions of new and edited tests, to learn whether they are ever reached."""
     for path, test in lineage(change).edited:
         spots = (Spot(a.line, a.column) for a in test.assertions if a.column is not None)
-        yield from (Site(path, spot) for spot in spots if test.discoverable)
+        yield from (Site(path, spot) for spot in spots if test.discoverable and change.measures(path))
 
 
 @cache
@@ -131,6 +143,8 @@ def new_tests(lab: Lab) -> list[TestResult]:
         was = before.result(old_name)
         if test.is_doctest and any(test.id.endswith(name) for name in inline.get(test.file, ())):
             return True
+        if was is None and before.unbuilt:  # one file that does not compile hides its whole package
+            return False
         return was is None or (was.outcome != "passed" and not was.is_file)
 
     return [test for test in lab.suite.having("passed") if is_new(test)]

@@ -94,7 +94,7 @@ def _no_runner(inquiry: Inquiry, run: Run) -> Finding:
     if lines := [line for line in run.output.splitlines() if failures.UNREACHABLE.search(line)]:
         raise NotMeasured(f"a service is unreachable ({clip(lines[-1])}); start it and check again")
     output = f"; it printed: {tail(run.output, 3)}" if run.output.strip() else ""
-    raise NotMeasured(f"the test command exited {run.status} without starting pytest or unittest{output}")
+    raise NotMeasured(f"the test command exited {run.status} without {inquiry.lab.runner.expects}{output}")
 
 
 def _cut_short(inquiry: Inquiry, run: Run) -> Finding:

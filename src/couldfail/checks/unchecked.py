@@ -15,6 +15,8 @@ def check(inquiry: Inquiry) -> Result:
     paths = [
         file.path for file in change.with_role(Role.SOURCE) if file.new and file.path not in change.edits
     ]
+    blind = _blind(inquiry) if inquiry.is_green else []
+    paths += blind
     paths += [
         file.path
         for file in change.with_role(Role.CONFIG)
@@ -25,10 +27,10 @@ def check(inquiry: Inquiry) -> Result:
     if not paths or not inquiry.laboratory:
         return Result()
     product = [path for path in paths if not change.is_auxiliary(path)]
-    code = [path for path in product if PurePosixPath(path).suffix in CODE_SUFFIXES]
+    code = [path for path in product if PurePosixPath(path).suffix in CODE_SUFFIXES and path not in blind]
     # Data and templates ride along with code that has evidence. Code in another language does not.
     has_evidence = bool(inquiry.noticing) or any(mutant.is_noticed for mutant in inquiry.mutants)
-    is_gap = inquiry.is_green and (bool(code) or (bool(product) and not has_evidence))
+    is_gap = inquiry.is_green and (bool(code) or bool(blind) or (bool(product) and not has_evidence))
     first, *others = dict.fromkeys([*code, *product, *paths])
     finding = Finding(
         rule="unchecked-file",
@@ -41,3 +43,16 @@ def check(inquiry: Inquiry) -> Result:
         reproduce=inquiry.command("check"),
     )
     return Result([finding], counts={"files": len(paths)})
+
+
+def _blind(inquiry: Inquiry) -> list[str]:
+    """Changed logic with no mutant that was judged, in a language or under a runner that gives little else."""
+    lab, found = inquiry.lab, []
+    judged = {mutant.path for mutant in inquiry.mutants if mutant.outcome != "not_run"}
+    for path, edits in inquiry.change.edits.items():
+        has_logic = any(s.kind == "logic" and (s.function or s.node is None) for s in edits.statements)
+        is_only_lines = any(statement.node is None for statement in edits.statements)
+        is_thin = not lab.suite.is_traced or (is_only_lines and not inquiry.noticing)
+        if has_logic and path not in judged and is_thin and not (inquiry.noticing and not is_only_lines):
+            found.append(path)
+    return found

@@ -5,7 +5,7 @@ import click
 from couldfail.cli.options import change_options
 from couldfail.model import Side
 from couldfail.pipeline.opening import Options, open_case
-from couldfail.pipeline.rerun import rerun
+from couldfail.pipeline.rerun import inquiry_of, rerun
 from couldfail.reports.terminal import safe
 
 _SIDE = click.Choice(["new", "old"])
@@ -37,7 +37,7 @@ def command(
         base=base, python=python, test_command=test_command, settings={"test_timeout": test_timeout}
     )
     with open_case(options) as case:
-        patch, run = rerun(case.inquiries[0], tests, oracle, code, mutant, plant)
+        patch, run = rerun(inquiry_of(case, tests, mutant), tests, oracle, code, mutant, plant)
     click.echo(safe((patch + run.output).replace("\r\n", "\n")).rstrip())
     ending = "was stopped" if run.status is None else f"exited {run.status}"
     click.echo(f"\nThe command {ending}: {len(run.having('passed'))} passed, {len(run.red)} failed.")

@@ -51,7 +51,11 @@ def _gather(root: Path, top: str, contents: Contents, *, bounded: bool) -> None:
             continue
         try:
             status = (root / path).lstat()
-            if name == PACKAGES or (not stat.S_ISREG(status.st_mode) and is_environment(root / path)):
+            if name == PACKAGES and (root / path).is_dir():
+                _shadow(root, path, contents)
+            elif name == "target" and (root / path / "CACHEDIR.TAG").exists():
+                continue  # Cargo builds in a folder of ours
+            elif not stat.S_ISREG(status.st_mode) and is_environment(root / path):
                 found.linked.append(path)
             elif stat.S_ISDIR(status.st_mode):
                 pending += [f"{path}/{child}" for child in os.listdir(root / path)]
@@ -67,6 +71,23 @@ def _gather(root: Path, top: str, contents: Contents, *, bounded: bool) -> None:
     contents.copied += found.copied
     contents.linked += found.linked
     contents.folders += found.folders
+
+
+def _shadow(root: Path, folder: str, contents: Contents) -> None:
+    """A folder of links to the installed packages. Those of the workspace lead into the copy, and what
+    tools cache there stays out of the work tree."""
+    contents.folders.append(folder)
+    for entry in os.scandir(root / folder):
+        path = f"{folder}/{entry.name}"
+        target = Path(os.path.realpath(entry.path)) if entry.is_symlink() else None
+        if entry.name.startswith("@") or entry.name == ".bin":
+            _shadow(root, path, contents)
+        elif folder.endswith("/.bin") or (
+            target and target.is_relative_to(root) and PACKAGES not in target.relative_to(root).parts
+        ):
+            contents.copied.append(path)
+        elif not entry.name.startswith((".cache", ".vite", ".tmp")):
+            contents.linked.append(path)
 
 
 def link_target(root: Path, tree: Path, path: str, target: str) -> str:

@@ -184,6 +184,15 @@ class Lab:
         tests = self.suite.tests.values()
         return 1.5 + 5 * max(test.seconds for test in tests), 0.3 + 5 * max(test.cpu for test in tests)
 
+    @property
+    def quickest(self) -> float:
+        """The seconds that the shortest whole experiment took."""
+        return min(
+            run.seconds
+            for run in (self.suite, *self._runs.values())
+            if run is self.suite or (run.finished and not run.unbuilt)
+        )
+
     def forget(self) -> None:
         self._runs.clear()
 

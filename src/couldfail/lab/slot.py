@@ -11,7 +11,7 @@ from couldfail.change.git import EXECUTABLE, SUBMODULE, SYMLINK
 from couldfail.lab import copying
 from couldfail.lab.copying import Contents
 from couldfail.lab.scratch import remove
-from couldfail.litter import CACHES
+from couldfail.litter import CACHES, PACKAGES
 
 Overlay = Mapping[str, Version | None]  # None: the file is absent
 Stamp = tuple[int, int, int]
@@ -89,6 +89,8 @@ class Slot:
             if path in self._known and self._is_direct(path):
                 (self.tree / path).parent.mkdir(parents=True, exist_ok=True)
                 self._fill(path)
+                with contextlib.suppress(OSError):  # or a build tool would keep what it made of the edit
+                    os.utime(self.tree / path, follow_symlinks=False)
         self._restamp(paths)
 
     def _clear(self, paths: Iterable[str]) -> None:
@@ -141,7 +143,7 @@ class Slot:
     def _scan(self, folder: str) -> Iterator[tuple[str, Stamp]]:
         with contextlib.suppress(OSError), os.scandir(self.tree / folder) as entries:
             for entry in entries:
-                if entry.name in CACHES or entry.name == ".git":
+                if entry.name in CACHES or entry.name in (".git", PACKAGES):
                     continue
                 if entry.is_dir(follow_symlinks=False):
                     yield from self._scan(f"{folder}{entry.name}/")

@@ -11,7 +11,9 @@ __all__ = ["CODE_SUFFIXES", "Language", "language_of"]
 
 _MODULES = {
     **dict.fromkeys((".py", ".pyi"), "python"),
-    **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"), "javascript"),
+    **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), "javascript"),
+    **dict.fromkeys((".ts", ".tsx", ".mts", ".cts"), "javascript:TYPESCRIPT"),
+    **dict.fromkeys((".rb", ".php", ".cs", ".kt", ".scala", ".swift"), "lines"),
     ".go": "go",
     ".rs": "rust",
     ".java": "java",
@@ -25,7 +27,8 @@ CODE_SUFFIXES = frozenset(
 
 @cache
 def _load(name: str) -> Language:
-    return cast(Language, import_module(f"couldfail.languages.{name}").LANGUAGE)
+    module, _, attribute = name.partition(":")
+    return cast(Language, getattr(import_module(f"couldfail.languages.{module}"), attribute or "LANGUAGE"))
 
 
 def language_of(path: str) -> Language | None:

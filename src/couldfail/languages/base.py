@@ -1,6 +1,6 @@
 """What a language tells the rest of couldfail about a file."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -98,6 +98,8 @@ class SyntaxFault(NamedTuple):
 
 
 class Language(Protocol):
+    has_inline_tests: bool  # `tests` may find some in a source file
+
     def is_test_file(self, path: PurePosixPath, versions: Sequence[bytes]) -> bool:
         """For a file outside the test folders. `versions` may be empty."""
 
@@ -128,7 +130,14 @@ class Measurable(Language, Protocol):
     def with_inline_tests(self, code: bytes, tests: bytes) -> bytes:
         """One version of a source file, carrying the inline tests of another."""
 
-    def mutate(self, data: bytes, statement: Statement, was: Statement | None) -> Mutation | None:
-        """The most telling mutant of a statement, which replaced `was`."""
+    def mutations(self, data: bytes, statement: Statement, was: Statement | None) -> Iterator[Mutation]:
+        """Those of a statement, which replaced `was`. The most telling comes first."""
 
     def empty(self, data: bytes, function: Function) -> Mutation | None: ...
+
+
+@runtime_checkable
+class Plantable(Protocol):
+    """A language in which a failure is planted by editing the test."""
+
+    def planted(self, data: bytes, test: TestCase) -> bytes | None: ...

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
-from couldfail.languages.base import Language
+from couldfail.languages.base import Measurable
 from couldfail.languages.claims import Claim, Scope, callee
+from couldfail.languages.measuring.dialect import PLANTED, Dialect
 from couldfail.languages.readable import TreeLanguage
 from couldfail.languages.reader import Definition, Reader, Skip, is_guarded
 from couldfail.languages.tests import Assertion, Strength, TestCase
@@ -181,4 +182,45 @@ def _defined_names(tree: Tree) -> Iterator[str]:
             yield from (name.text() for name in node.raw.field_children("name") if name.is_named())
 
 
-LANGUAGE: Language = TreeLanguage(("go",), _GoReader, _is_test_file, _comment_counts, _defined_names)
+class _GoDialect(Dialect):
+    containers = (
+        "source_file",
+        "block",
+        "statement_list",
+        "expression_case",
+        "type_case",
+        "default_case",
+        "communication_case",
+    )
+    functions = ("function_declaration", "method_declaration", "func_literal")
+    holders = ("if_statement",)
+    passed_over = re.compile(r"(function|method)_declaration|package_clause|empty_statement")
+    declarations = re.compile(r"(import|type)_declaration")
+    compounds = ("assignment_statement",)
+    constants = ("int_literal", "true", "false")
+    branches = ("if_statement",)
+    cases = ("expression_case",)
+    pairs = ("keyed_element",)
+    raises = re.compile(r"panic\(|return\b.*\b(errors\.New|fmt\.Errorf|Err[A-Z]\w*)")
+    logs = re.compile(r"(\w+\.)?s?log(ger)?\.\w+\(")
+    sniffs = re.compile(r'testing\.Testing\(|Lookup\("test\.|Args\b.*"-?\.?test|"_test\.go"')
+
+    def owner(self, function: Node) -> str:
+        return "".join(re.findall(r"(\w+)(?:\[.*\])?\)$", function.word("receiver")))
+
+    def early_return(self, function: Node) -> str:
+        result = function.field("result")
+        listed = result.children if result and result.kind == "parameter_list" else []
+        types = [kind.text for each in listed if not each.field("name") and (kind := each.field("type"))]
+        types = [result.text] if result and result.kind != "parameter_list" else types
+        return f"if true {{ return {', '.join(f'*new({kind})' for kind in types)} }};"
+
+    def failure(self, before: str) -> str | None:
+        """A panic would end the process, and so get past a `TestMain` that swallows the status."""
+        handle = re.search(r"\((\w+) +\*testing\.T\)\s*$", before[-200:])
+        return f'{handle[1]}.Fatal("{PLANTED}");' if handle and handle[1] != "_" else None
+
+
+LANGUAGE: Measurable = TreeLanguage(
+    ("go",), _GoReader, _is_test_file, _comment_counts, _defined_names, _GoDialect()
+)

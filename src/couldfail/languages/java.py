@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from couldfail.languages.base import Language
+from couldfail.languages.base import Measurable
 from couldfail.languages.claims import Claim, Scope, callee, is_scalar
+from couldfail.languages.measuring.dialect import PLANTED, Dialect
 from couldfail.languages.readable import TreeLanguage
 from couldfail.languages.reader import CHECKS, Definition, Reader, Skip, is_guarded
 from couldfail.languages.tests import Assertion, Strength, TestCase
@@ -213,4 +214,36 @@ def _defined_names(tree: Tree) -> Iterator[str]:
         yield from (named.word("name") for named in declarators or [node])
 
 
-LANGUAGE: Language = TreeLanguage(("java",), _JavaReader, _is_test_file, _comment_counts, _defined_names)
+class _JavaDialect(Dialect):
+    containers = ("class_body", "block", "constructor_body", "switch_block_statement_group")
+    functions = ("method_declaration", "constructor_declaration")
+    holders = ("if_statement", "for_statement", "enhanced_for_statement", "while_statement")
+    passed_over = re.compile(r"(method|constructor|class|interface|enum|record)_declaration|switch_label")
+    declarations = re.compile(r"annotation_type_declaration")
+    compounds = ("assignment_expression",)
+    constants = ("decimal_integer_literal", "true", "false")
+    branches = ("if_statement", "ternary_expression")
+    cases = ("switch_block_statement_group", "switch_rule")
+    pairs = ("array_initializer",)
+    raises = re.compile(r"throw\b")
+    logs = re.compile(r"(?i)log(ger)?\.\w+\(|System\.err\.")
+    sniffs = re.compile(r'"org\.junit|"surefire')
+    switched_off = "if (false) {{ {} }}"
+
+    def owner(self, function: Node) -> str:
+        return function.parent.parent.word("name") if function.parent and function.parent.parent else ""
+
+    def early_return(self, function: Node) -> str | None:
+        kind = function.word("type")
+        value = {"void": "", "boolean": " false"}.get(
+            kind, " 0" if kind.islower() and kind.isalpha() else " null"
+        )
+        return f"if (true) return{value};" if kind else None
+
+    def failure(self, before: str) -> str:
+        return f'if (true) throw new AssertionError("{PLANTED}");'
+
+
+LANGUAGE: Measurable = TreeLanguage(
+    ("java",), _JavaReader, _is_test_file, _comment_counts, _defined_names, _JavaDialect()
+)

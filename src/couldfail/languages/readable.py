@@ -1,18 +1,20 @@
-"""Makes a `Language` of a grammar and a reader of tests."""
+"""Makes a `Measurable` language of a grammar, a dialect and a reader of tests."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import PurePosixPath
 
 from couldfail.languages import trees
+from couldfail.languages.base import Function, Mutation, Outline, Statement
+from couldfail.languages.measuring import mutations, outline
+from couldfail.languages.measuring.dialect import Dialect
+from couldfail.languages.measuring.tampering import TreeTampering
 from couldfail.languages.reader import Reader
 from couldfail.languages.tests import TestCase
 from couldfail.languages.trees import Node, Tree
 
 
 class TreeLanguage:
-    """A language that is read, and not yet run or mutated."""
-
     def __init__(
         self,
         grammars: tuple[str, ...],
@@ -20,7 +22,12 @@ class TreeLanguage:
         is_test_file: Callable[[PurePosixPath, Sequence[bytes]], bool],
         comment_counts: Callable[[Node], bool],
         defined_names: Callable[[Tree], Iterable[str]],
+        dialect: Dialect,
     ) -> None:
+        self._dialect = dialect
+        self.has_inline_tests = type(dialect).test_spans is not Dialect.test_spans
+        self.tampering = TreeTampering(grammars, dialect)
+        self._outlines = lru_cache(maxsize=256)(self._outline)
         self._grammars, self._reader = grammars, reader
         self._is_test_file, self._comment_counts, self._names = is_test_file, comment_counts, defined_names
         self._tests = lru_cache(maxsize=256)(self._read)
@@ -48,5 +55,48 @@ class TreeLanguage:
     def syntax_fault(self, data: bytes) -> None:
         """The grammar may lag the language, so its errors accuse nobody."""
 
-    def outline(self, data: bytes) -> None:
-        return None
+    def _outline(self, data: bytes) -> Outline | None:
+        tree = trees.parse(data, *self._grammars)
+        return outline.outline(tree, self._dialect) if tree else None
+
+    def outline(self, data: bytes) -> Outline | None:
+        return self._outlines(data)
+
+    def parts(self, data: bytes) -> None:
+        """No map of affected tests is kept."""
+
+    def mutations(self, data: bytes, statement: Statement, was: Statement | None) -> Iterator[Mutation]:
+        return mutations.mutations(data, statement, was, self._dialect)
+
+    def empty(self, data: bytes, function: Function) -> Mutation | None:
+        return mutations.empty(data, function, self._dialect)
+
+    def _split(self, data: bytes) -> tuple[str, str] | None:
+        """A source file with its inline tests blanked, and those tests."""
+        if not self.has_inline_tests or not (tree := trees.parse(data, *self._grammars)):
+            return None
+        code, spans = tree.text, self._dialect.test_spans(tree)
+        for start, end in reversed(spans):
+            code = code[:start] + "\n" * code.count("\n", start, end) + code[end:]
+        return code, "\n".join(tree.text[start:end] for start, end in spans)
+
+    def changed_inline_tests(self, old: bytes, new: bytes) -> list[str]:
+        before, after = (self._split(data) or ("", "") for data in (old, new))
+        return ["tests"] if before[1] != after[1] else []
+
+    def with_inline_tests(self, code: bytes, tests: bytes) -> bytes:
+        own, other = self._split(code), self._split(tests)
+        return f"{own[0].rstrip()}\n\n{other[1]}\n".encode() if own and other and own[1] != other[1] else code
+
+    def planted(self, data: bytes, test: TestCase) -> bytes | None:
+        text, (start, end) = data.decode("utf-8-sig", errors="replace"), test.span
+        if not (failure := self._dialect.failure(text[:start])) or test.skip:
+            return None
+        if text[start] == "{":
+            return f"{text[: start + 1]} {failure} {text[start + 1 :]}".encode()
+        is_an_arrow = text[:start].rstrip().endswith("=>")
+        return (
+            f"{text[:start]}{{ {failure} return {text[start:end]} }}{text[end:]}".encode()
+            if is_an_arrow
+            else None
+        )

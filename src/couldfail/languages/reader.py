@@ -39,6 +39,7 @@ class Reader(ABC):
 
     sites: ClassVar[tuple[str, ...]]  # the kinds of node that may assert, or call a helper
     has_truthiness: ClassVar[bool] = False
+    is_traced: ClassVar[bool] = False  # coverage takes in the tests themselves
 
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
@@ -111,6 +112,7 @@ class Reader(ABC):
         return TestCase(
             name=".".join(name.lstrip(".") for name in names),
             title=names[-1],
+            span=(body.start, body.end),
             line=node.line,
             end_line=node.end_line,
             body="\n".join(part.plain for part in parts),
@@ -145,7 +147,8 @@ class Reader(ABC):
 
     def _assertion(self, site: Node, claim: Claim) -> Assertion:
         line, text = self.shown(site)
-        return Assertion(line, clip(text), *claim)
+        column = site.column if self.is_traced and line == site.line else None
+        return replace(Assertion(line, clip(text), *claim), column=column)
 
     def shown(self, site: Node) -> tuple[int, str]:
         """The line and the text by which a person would know the assertion at a site."""

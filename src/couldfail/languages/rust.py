@@ -7,8 +7,9 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 
 from couldfail.languages import trees
-from couldfail.languages.base import Language
+from couldfail.languages.base import Measurable
 from couldfail.languages.claims import Claim, Scope, callee
+from couldfail.languages.measuring.dialect import PLANTED, Dialect, Span
 from couldfail.languages.readable import TreeLanguage
 from couldfail.languages.reader import CHECKS, Definition, Reader, Skip
 from couldfail.languages.tests import Assertion, Strength, TestCase
@@ -159,4 +160,57 @@ def _defined_names(tree: Tree) -> Iterator[str]:
             yield node.word("name") or node.word("pattern")
 
 
-LANGUAGE: Language = TreeLanguage(("rust",), _RustReader, _is_test_file, _comment_counts, _defined_names)
+class _RustDialect(Dialect):
+    containers = ("source_file", "block", "declaration_list")
+    functions = ("function_item",)
+    holders = ("else_clause", "match_arm")
+    passed_over = re.compile(r"(function|impl|trait|mod)_item|empty_statement|label")
+    declarations = re.compile(
+        r"use_declaration|(struct|enum|type|union|function_signature|\w*attribute)_item|macro_definition|associated_type|extern_crate_declaration"
+    )
+    compounds = ("compound_assignment_expr",)
+    constants = ("integer_literal", "boolean_literal")
+    branches = ("if_expression",)
+    cases = ("match_arm",)
+    pairs = ("tuple_expression",)
+    raises = re.compile(r"(return )?Err\(|(panic|unreachable|unimplemented|todo|bail)!")
+    logs = re.compile(r"(\w+::)?(eprintln|dbg|trace|debug|info|warn|error|debug_assert\w*)!")
+    sniffs = re.compile(r"cfg!\((not\()?test\b|#\[cfg\(not\(test\)\)\]|current\(\)\.name\(\)")
+
+    def test_spans(self, tree: Tree) -> list[Span]:
+        items = [item for item in tree.root.children if item.kind in ("mod_item", "function_item")]
+        tests = (
+            item
+            for item in items
+            if any(
+                _TEST.fullmatch(mark) or (item.kind == "mod_item" and re.match(r"cfg\((all\()?test\b", mark))
+                for mark in _marks(item)
+            )
+        )
+        return [(_attributes(item)[0].start, item.end) for item in tests]
+
+    def owner(self, function: Node) -> str:
+        block = function.parent.parent if function.parent else None
+        return (
+            (block.word("type") or block.word("name")).partition("<")[0]
+            if block and block.kind != "function_item"
+            else ""
+        )
+
+    def early_return(self, function: Node) -> str:
+        result = function.word("return_type")
+        value = (
+            "Ok(Default::default())"
+            if re.match(r"(\w+::)*\w*Result\b", result)
+            else "Default::default()" * bool(result)
+        )
+        return f"if true {{ return {value}; }}"
+
+    def failure(self, before: str) -> str | None:
+        expects_one = "should_panic" in before[before.rfind("}") + 1 :]
+        return None if expects_one else f'if true {{ panic!("{PLANTED}"); }}'
+
+
+LANGUAGE: Measurable = TreeLanguage(
+    ("rust",), _RustReader, _is_test_file, _comment_counts, _defined_names, _RustDialect()
+)

@@ -2,15 +2,12 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from importlib import import_module
-from pathlib import PurePosixPath
 from typing import Literal, NamedTuple, Protocol, cast
 
+from couldfail.languages import language_of
 from couldfail.languages.base import Function, Spot
 from couldfail.languages.compare import Edits
 from couldfail.languages.tests import Assertion, TestCase
-
-_MODULES = {".py": "python.tampering"}
 
 
 class Answer(NamedTuple):
@@ -51,8 +48,8 @@ class Tampering(Protocol):
     def lenient(self, data: bytes) -> bytes:
         """A test file that loads even though some of what it imports is gone."""
 
-    def falsified(self, data: bytes, assertions: Collection[Assertion]) -> bytes:
-        """A test file in which these assertions fail whenever they run."""
+    def falsified(self, data: bytes, assertions: Collection[Assertion]) -> bytes | None:
+        """A test file in which these assertions fail whenever they run, if the language can make one."""
 
     def perturbed(self, data: bytes, literals: Collection[str]) -> bytes:
         """A test file with nearby values in place of these."""
@@ -68,5 +65,13 @@ class Tampering(Protocol):
 
 
 def tampering_of(path: str) -> Tampering | None:
-    name = _MODULES.get(PurePosixPath(path).suffix)
-    return cast(Tampering, import_module(f"couldfail.languages.{name}")) if name else None
+    return cast(Tampering | None, getattr(language_of(path), "tampering", None))
+
+
+def nearby(value: str) -> str:
+    """The same shape, with its last letter or digit changed."""
+    for place in reversed(range(len(value))):
+        if value[place].isascii() and value[place].isalnum():
+            step = -1 if value[place] in "9zZ" else 1
+            return value[:place] + chr(ord(value[place]) + step) + value[place + 1 :]
+    return value + "x"

@@ -39,6 +39,7 @@ class Node:
         span = raw.range()
         self.start, self.end = span.start.index, span.end.index
         self.line, self.end_line = span.start.line + 1, span.end.line + 1
+        self.column = span.start.column
 
     @property
     def text(self) -> str:

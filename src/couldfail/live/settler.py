@@ -9,7 +9,7 @@ import msgspec
 
 from couldfail.checks import failures
 from couldfail.errors import NotMeasured, UserError
-from couldfail.live.settling import Fault, Settled
+from couldfail.live.settling import Fault, Settled, asks_more
 from couldfail.model import Finding, Level, Report, Verdict
 from couldfail.pipeline.check import CRITERIA, HELD_OUT, examine
 from couldfail.pipeline.opening import Case, Options, Suite, open_case
@@ -42,7 +42,7 @@ def _settle(order: dict[str, Any]) -> None:
     )
     with open_case(options) as case:
         settled = _read(examine(case, only=TESTS), case)
-        is_edited = any(file.role.is_oracle or file.path.endswith(".rs") for file in case.change.files)
+        is_edited = asks_more([file.path for file in case.change.files])
         goes_on = settled.outcome != "red" and (
             order["is_whole"] or is_edited or case.held_out or case.definition
         )
@@ -66,9 +66,9 @@ def _fault(finding: Finding) -> Fault:
 def _read(report: Report, case: Case) -> Settled:
     if report.verdict is Verdict.NO_CODE:
         return Settled("green")
-    suite = next(check for check in report.checks if check.id == "suite")
-    settled = Settled("green", passed=suite.counts.get("passed"))
-    is_refused = _is_refusal(suite.reason or "")
+    suites = [check for check in report.checks if check.id == "suite"]
+    settled = Settled("green", passed=sum(suite.counts.get("passed", 0) for suite in suites))
+    is_refused = any(_is_refusal(suite.reason or "") for suite in suites)
     failing = [test for inquiry in case.inquiries for test in inquiry.failing]
     for test in failing:
         if _is_refusal(f"{test.failure} {test.cause}"):
@@ -86,7 +86,7 @@ def _read(report: Report, case: Case) -> Settled:
         settled.outcome = "red"
     elif (
         is_refused
-        or suite.status == "failed_to_run"
+        or any(suite.status == "failed_to_run" for suite in suites)
         or rules & {"suite-hangs", "suite-cut-short", "no-tests"}
     ):
         settled.outcome = "unknown"

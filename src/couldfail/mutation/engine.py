@@ -108,7 +108,11 @@ class Engine:
 
     def _share(self, mutants: list[Mutant], seconds: float, job: Callable[[Worker, Mutant], None]) -> None:
         """Do a job on each mutant. `seconds` estimates them all, as a worker must earn its start-up."""
-        jobs = 1 if self.lab.isolation.why_serial else self.lab.config.jobs or process.cores()
+        jobs = (
+            1
+            if self.lab.isolation.why_serial or self.lab.runner.is_compiled
+            else self.lab.config.jobs or process.cores()
+        )
         wanted = int(seconds / max(2 * self.trial.start_up, 1.0))
         if self.lab.config.jobs and len(mutants) >= 2 * jobs:
             wanted = jobs  # as asked

@@ -28,6 +28,7 @@ class Mutant:
     confirmed: bool = False
     reason: str | None = None
     blocked: str | None = None  # what it tried, that the unmutated code never did
+    unbuilt: bool = False  # it does not compile, which is no kill
     is_remembered: bool = False  # its statement's effect outlives the test that ran it
 
     @property
@@ -85,7 +86,7 @@ def mutants_of(version: Version, language: Measurable, edits: Edits) -> Iterable
             emptied.add(changed)
             yield Mutant(version, Site(version.path, changed.entry), changed, mutation)
     for statement in edits.statements:
-        mutation = language.mutate(version.data, statement, edits.replaced.get(statement))
+        mutation = next(language.mutations(version.data, statement, edits.replaced.get(statement)), None)
         function = statement.function
         is_whole_body = function is not None and function in emptied and len(function.body) == 1
         if mutation and not (is_whole_body and mutation.operator in ("return", "remove", "value")):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from couldfail.lab.experiments import Lab
 from couldfail.mutation.plan import Mutant
-from couldfail.runners.base import Reach, Site
+from couldfail.runners.base import Reach, Site, file_of
 
 # A suite whose tests take less than this in all is run whole for every mutant, which misses nothing.
 TINY_SUITE_SECONDS = 0.06
@@ -16,11 +16,14 @@ class Selector:
         self.coverage = coverage
         self.results = lab.suite.tests
         self.new_tests = new_tests
+        self.is_coarse = lab.runner.runs_whole_files
         usable = lab.suite.having("passed", "xfailed", "xpassed")
         self.everything = [test.id for test in usable if test.id not in lab.unreliable]
         self.place = {test: number for number, test in enumerate(self.everything)}
         self.is_tiny = (
-            sum(test.cpu for test in usable) < TINY_SUITE_SECONDS and self.seconds(self.everything) < 0.3
+            not lab.runner.runs_whole_files
+            and sum(test.cpu for test in usable) < TINY_SUITE_SECONDS
+            and self.seconds(self.everything) < 0.3
         )
         self.kills: Counter[tuple[object, str]] = Counter()
 
@@ -45,6 +48,7 @@ class Selector:
             return watchers
         direct = self.reach(mutant).tests
         name = mutant.function.name.rpartition(".")[2].strip("_").lower() if mutant.function else ""
+        stem = mutant.path.rpartition("/")[2].partition(".")[0]
         turns: Counter[str] = Counter()
 
         def rank(test: str) -> tuple[object, ...]:
@@ -53,6 +57,7 @@ class Selector:
             turns[family] += 1  # one row of each test comes before the second row of any
             return (
                 -self.kills[mutant.function or mutant.path, test],
+                self.is_coarse and stem not in file_of(test),
                 result.seconds > 0.05,
                 test not in direct,
                 min(turns[family], 3),

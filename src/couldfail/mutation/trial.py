@@ -25,6 +25,8 @@ class Trial:
         self.passing: set[tuple[bool, int, tuple[str, ...]]] = set()
         self.whole = only(selector.everything, deadline=lab.deadline)  # what a warm process collects
         self.start_up = max(lab.suite.seconds - selector.seconds(selector.everything), 0.2)
+        if lab.runner.runs_whole_files:  # the suite's time holds a first build, and the start of every file
+            self.start_up = min(self.start_up, lab.quickest)
 
     def request(self, tests: list[str], patience: int, warm: bool) -> Request:
         stall = self.selector.stall(tests, patience) + (0 if warm else 3 * self.start_up)
@@ -63,7 +65,8 @@ class Trial:
         tests = self.selector.ordered(mutant)
         if warm and self.selector.reach(mutant).at_import:
             tests = tests[:3]  # only a quick kill can spare it a fresh process
-        if not warm and len({file_of(test) for test in tests}) > 2:
+        is_worth_splitting = len({file_of(test) for test in tests}) > 2 and not self.lab.runner.is_compiled
+        if not warm and is_worth_splitting:
             # Collecting is the cost of a fresh process, so the likeliest file goes first, alone.
             likeliest = [test for test in tests if file_of(test) == file_of(tests[0])]
             if self.attempt(worker, mutant, likeliest, warm) and mutant.outcome != "survived":
@@ -91,6 +94,9 @@ class Trial:
                     raise NeedsFreshProcess  # the swapped code never ran, or not wherever it would have
                 mutant.outcome, mutant.confirmed = "survived", not warm
                 return True
+            if run.unbuilt:
+                mutant.unbuilt, mutant.reason = True, "it does not compile"
+                return True
             witness = next(iter(run.having("failed", "error", "unfinished")), None)
             # The runner may itself import the mutated code, and fall over it before any test.
             is_import_error = not warm and not run.tests and run.status in (1, 2, 4)
@@ -102,6 +108,8 @@ class Trial:
                 raise NotMeasured(f"the test process ended with status {run.status} and no result")
             ran = tests[: tests.index(witness.id) + 1] if witness and witness.id in tests else tests[:1]
             ran = tests if run.blocked and not witness else ran
+            if self.lab.runner.runs_whole_files:  # one control then serves every mutant that this file kills
+                ran = self._alongside(witness.file if witness else file_of(tests[0]), tests)
             if was_reset:
                 worker.services.reset()
             control = self.control(worker, ran, request, patience, warm)
@@ -131,11 +139,16 @@ class Trial:
                 break
         return False
 
+    def _alongside(self, file: str, tests: list[str]) -> list[str]:
+        own = [test for test in self.selector.everything if file_of(test) == file]
+        return own if own and not self.lab.runner.is_compiled else self.selector.in_suite_order(tests)
+
     def control(self, worker: Worker, ran: list[str], like: Request, patience: int, warm: bool) -> Run | None:
         """None when the tests pass on unmutated code; otherwise the run in which they did not."""
         if (warm, patience, tuple(ran)) in self.passing:
             return None
-        request = replace(self.request(ran, patience, warm), files=like.files, confinement=like.confinement)
+        request = replace(self.request(ran, patience, warm), confinement=like.confinement)
+        request = request if self.lab.runner.runs_whole_files else replace(request, files=like.files)
         run = self.run(worker, request, None, warm)
         if not is_clean(run) or run.blocked:
             return run

@@ -5,6 +5,8 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from couldfail.change.files import Change
 from couldfail.checks import CHECKS, Check
 from couldfail.checks.base import Inquiry, Result
@@ -29,7 +31,10 @@ def examine(case: Case, accepted: Sequence[Acceptance] = (), only: Sequence[str]
         )
     whole = list(_of_the_whole(case, only))
     inquiries = case.inquiries if checks else []
-    results = [result for inquiry in inquiries for result in run_checks(inquiry, checks, progress)]
+    results = []
+    for inquiry in inquiries:
+        for result in run_checks(inquiry, checks, progress):
+            results.append(replace(result, package=inquiry.package if len(inquiries) > 1 else None))
     findings = [finding for inquiry in inquiries for finding in inquiry.findings]
     for name, activity, function in whole:
         if progress:
@@ -48,13 +53,16 @@ def examine(case: Case, accepted: Sequence[Acceptance] = (), only: Sequence[str]
     mutants = sorted(
         (m for inquiry in inquiries for m in inquiry.mutants), key=lambda m: (m.path, m.mutation.line)
     )
-    labs = [inquiry.lab for inquiry in inquiries if inquiry.laboratory and has_code]
+    environments = [
+        inquiry.lab.runner.environment() for inquiry in inquiries if inquiry.laboratory and has_code
+    ]
     return Report(
         verdict=verdict,
         partial=any(result.partial for result in results),
         static=case.options.static,
         change=change.summary(),
-        environment=labs[0].runner.environment() if labs else None,
+        environment=next(iter(environments), None),
+        environments=environments,
         checks=results,
         findings=findings,
         mutants=[mutant.result() for mutant in mutants],

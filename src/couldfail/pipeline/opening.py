@@ -13,6 +13,7 @@ import msgspec
 
 from couldfail.change.files import Change
 from couldfail.checks.base import Inquiry
+from couldfail.errors import NotMeasured
 from couldfail.lab.scratch import scratch_folder
 from couldfail.model import Finding
 from couldfail.record import places
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from couldfail.done.criteria import Definition
     from couldfail.done.verify import Verifier
     from couldfail.lab.experiments import Lab
+    from couldfail.runners.packages import Package, Packages
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,7 @@ class Case:
         overrides = {name: value for name, value in options.settings.items() if value is not None}
         self.config = msgspec.structs.replace(change.config, **overrides)
         self.closing = contextlib.ExitStack()
+        self._inquiries: dict[Package, Inquiry] = {}
 
     @cached_property
     def place(self) -> places.Place:
@@ -112,35 +115,77 @@ class Case:
         return next((criterion.id for criterion in criteria if may_change(criterion, test)), None)
 
     @cached_property
-    def inquiries(self) -> list[Inquiry]:
-        change, config, options = self.change, self.config, self.options
-        if options.static:
-            return [Inquiry(change, config, None)]
+    def packages(self) -> Packages:
+        from couldfail.runners.base import Command
+        from couldfail.runners.packages import Packages
 
+        command = Command(self.config.test_command, "the configuration") if self.config.test_command else None
+        if self.options.test_command:
+            folder = self.options.start.resolve().relative_to(self.change.root).as_posix()
+            command = Command(self.options.test_command, "--test-command", folder if folder != "." else "")
+        return Packages(self.change, self.config, command)
+
+    @cached_property
+    def inquiries(self) -> list[Inquiry]:
+        """One for each package that the change touches."""
+        if self.options.static:
+            return [Inquiry(self.change, self.config, None)]
+        return [self.inquiry(package) for package in self._divided]
+
+    @cached_property
+    def _divided(self) -> list[Package]:
+        return self.packages.divide()
+
+    def inquiry(self, package: Package) -> Inquiry:
+        if package in self._inquiries:
+            return self._inquiries[package]
         from couldfail.checks import coverage, oracles
         from couldfail.lab.experiments import Lab
-        from couldfail.runners.python import PythonRunner
-        from couldfail.runners.python.detect import Command
 
-        command, python = None, options.python
-        if options.test_command:
-            folder = options.start.resolve().relative_to(change.root).as_posix()
-            command = Command(options.test_command, "--test-command", folder if folder != "." else "")
-        for suite in options.suites:
-            command, python = Command(suite.command, "the install", suite.folder), suite.python
-        runner = PythonRunner(change, config, self.scratch, python, command)
+        config, options, python = self.config, self.options, self.options.python
+        if options.suites:
+            python = self._fix(package)
+        change = self.change.part(package.files, package.measures)
+        scratch = self.closing.enter_context(scratch_folder()) if self._inquiries else self.scratch
         named = (("--python", options.python), ("--test-command", options.test_command))
         flags = [word for flag, value in named if value for word in (flag, value)]
         if config.stall_seconds != change.config.stall_seconds:
             flags += ["--test-timeout", f"{config.stall_seconds:g}"]
-        watched = [*coverage.watched(change), *oracles.watched(change)]
-        lab = self.closing.enter_context(
-            contextlib.closing(Lab(change, runner, config, self.scratch, watched, self.progress))
+        runner = package.runner(change, config, scratch, python)
+        lab = Lab(
+            change,
+            runner,
+            config,
+            scratch,
+            [*coverage.watched(change), *oracles.watched(change)],
+            self.progress,
         )
-        return [Inquiry(change, config, lab, flags, self._released_by)]
+        self.closing.callback(lab.close)
+        self._inquiries[package] = Inquiry(change, config, lab, flags, self._released_by, str(package))
+        return self._inquiries[package]
+
+    def _fix(self, package: Package) -> str | None:
+        """Give a package the command that was fixed for it, or for one above it. Returns its interpreter."""
+        from couldfail.runners.base import Command
+
+        own = [s for s in self.options.suites if s.ecosystem == package.ecosystem]
+        own.sort(
+            key=lambda suite: (
+                f"{package.folder}/".startswith(f"{suite.folder}/".lstrip("/")),
+                len(suite.folder),
+            )
+        )
+        if not own:
+            raise NotMeasured(f"no command was fixed for {package}; install again")
+        package.command = Command(own[-1].command, "the install", own[-1].folder)
+        return own[-1].python
+
+    def inquiry_for(self, path: str | None) -> Inquiry:
+        first = self._divided[0]
+        return self.inquiry((self.packages.of(path) if path else None) or first)
 
     def lab_for(self, path: str | None) -> Lab:
-        return self.inquiries[0].lab
+        return self.inquiry_for(path).lab
 
 
 @contextlib.contextmanager
@@ -156,8 +201,13 @@ def open_case(options: Options, progress: Progress | None = None) -> Iterator[Ca
 def detect_suites(options: Options) -> list[Suite]:
     """How the tests would be run today. It runs none of them."""
     with open_case(replace(options, base="HEAD")) as case:
-        found = case.inquiries[0].lab.runner.environment()
-        folder = (
-            options.start.resolve().relative_to(case.change.root).as_posix() if options.test_command else "."
-        )
-        return [Suite("" if folder == "." else folder, "python", found.test_command, found.python)]
+        found = (case.inquiry(package).lab.runner.environment() for package in case.packages.everywhere())
+        return [
+            Suite(
+                each.folder,
+                each.ecosystem,
+                each.test_command.partition(" && ")[2] if each.folder else each.test_command,
+                each.python,
+            )
+            for each in found
+        ]

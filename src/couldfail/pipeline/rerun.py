@@ -8,7 +8,16 @@ from couldfail.errors import UserError
 from couldfail.lab.experiments import only
 from couldfail.model import Side
 from couldfail.mutation.plan import plan
-from couldfail.runners.base import Request, Run
+from couldfail.pipeline.opening import Case
+from couldfail.runners.base import Request, Run, file_of
+
+
+def inquiry_of(case: Case, tests: Sequence[str], mutant: str | None) -> Inquiry:
+    """That of the package which holds the mutant or the tests."""
+    having = (
+        inquiry for inquiry in case.inquiries if any(found.id == mutant for found in plan(inquiry.change))
+    )
+    return (next(having, None) if mutant else None) or case.inquiry_for(file_of(tests[0]) if tests else None)
 
 
 def rerun(

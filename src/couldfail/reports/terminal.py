@@ -119,7 +119,11 @@ def _finding(finding: Finding) -> Iterator[str]:
 
 
 def _evidence(report: Report) -> Iterator[str]:
-    rows = [(check.id, text) for check in report.checks if (text := _check(check, report))]
+    rows, package = [], None
+    for check in report.checks:
+        rows += [("package", check.package)] if check.package and check.package != package else []
+        rows += [(check.id, text)] if (text := _check(check, report)) else []
+        package = check.package
     if change := report.change:
         rows.append(
             ("base", f"{change.base[:12]} ({change.base_reason}); {count(len(change.files), 'file')} changed")
@@ -136,8 +140,9 @@ def _evidence(report: Report) -> Iterator[str]:
         )
     if report.static and report.unchecked:
         rows.append(("unchecked", some(report.unchecked)))
-    if environment := report.environment:
-        rows.append(("python", f"{environment.python} ({environment.python_reason})"))
+    for environment in report.environments:
+        if environment.python:
+            rows.append(("python", f"{environment.python} ({environment.python_reason})"))
         rows.append(("command", f"{environment.test_command} ({environment.test_command_reason})"))
     for label, text in rows:
         yield f"{_dim(label.ljust(16))} {_line(text)}"

@@ -15,6 +15,12 @@ Outcome = Literal["passed", "failed", "error", "skipped", "xfailed", "xpassed", 
 Progress = Callable[[int, int], None]  # done, and of how many
 
 
+class Command(NamedTuple):
+    text: str  # for a shell
+    reason: str
+    folder: str = ""  # where it runs, from the top of the repository
+
+
 class Site(NamedTuple):
     path: str
     spot: Spot
@@ -28,7 +34,9 @@ class TestResult:
     location: Location  # where it is defined, which for an inherited test may be another file
     function: str = ""  # qualified within that file
     outcome: Outcome = "not_run"
-    error: str = ""  # the type of what was raised
+    # The type of what was raised. In every language, a failed assertion is an AssertionError, and a missing
+    # name or module a NameError or a ModuleNotFoundError, whose message has that name in single quotes.
+    error: str = ""
     message: str = ""
     cause: str = ""  # the first error in the chain, where that is another
     frames: list[Location] = field(default_factory=list)  # the project's own, outermost first
@@ -37,6 +45,7 @@ class TestResult:
     is_file: bool = False
     rewritten: bool = False  # it raised, and a hook reported a pass
     retried: bool = False
+    can_be_planted: bool = True
     launch: int = 0  # which of the command's runner processes ran it
 
     @property
@@ -124,7 +133,10 @@ class Run:
     reached_runner: bool = False
     finished: bool = False  # every runner that started came to its end
     is_wrapped: bool = False  # the command is more than one runner process
+    may_fail_otherwise: bool = True  # False: nothing but a test can have made a part of the suite fail
     timed_out: bool = False
+    unbuilt: bool = False  # it did not compile
+    is_traced: bool = True  # False: there is no coverage, and `reach` has every test everywhere
     foreign: list[str] = field(default_factory=list)  # code that was loaded from outside the scratch copy
     written: list[str] = field(default_factory=list)  # project files that the run made or altered
     footprint: Footprint = field(default_factory=Footprint)
@@ -208,6 +220,10 @@ class Bench(Protocol):
 
 
 class Runner(Protocol):
+    expects: str  # what the test command has to do, for a message
+    runs_whole_files: bool  # a selection of tests costs as much as their files
+    is_compiled: bool  # a second worker would build it all again, and the first uses every core
+
     def environment(self) -> Environment: ...
 
     def stamp(self) -> str:

@@ -13,8 +13,12 @@ def findings(inquiry: Inquiry, version: Version, trick: Trick) -> Iterator[Findi
     name = trick.name.rpartition(".")[2]
     tests = [placed for placed in tests_mentioning(inquiry.change, [name]) if name in placed.test.names]
     expecting = [placed for placed in tests if trick.literals <= placed.test.literals]
-    is_passing = inquiry.is_green and any(
-        site.path == version.path and site.spot.line == trick.line for site in inquiry.lab.suite.reach
+    is_passing = (
+        inquiry.is_green
+        and inquiry.lab.suite.is_traced
+        and any(
+            site.path == version.path and site.spot.line == trick.line for site in inquiry.lab.suite.reach
+        )
     )
     yield Finding(
         rule="constant-stub",

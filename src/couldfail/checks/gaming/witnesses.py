@@ -19,7 +19,7 @@ def tests_mentioning(change: Change, words: list[str]) -> Iterator[Placed]:
     for row in (found or "").split("\0"):
         path = row.partition(":")[2]
         language = language_of(path)
-        if language and change.role(path) is Role.TEST:
+        if language and (language.has_inline_tests or change.role(path) is Role.TEST):
             yield from (Placed(path, test) for test in language.tests(change.read("new", path) or b"") or [])
 
 
@@ -29,4 +29,4 @@ def broken_without(inquiry: Inquiry, version: Version, trick: Trick) -> list[Tes
         return None
     lab = inquiry.lab
     run = lab.run(replace(lab.whole, patience=lab.patience), edits=[replace(version, data=trick.without)])
-    return [test for test in run.red if test.is_file or lab.suite.passed([test.id])]
+    return None if run.unbuilt else [test for test in run.red if test.is_file or lab.suite.passed([test.id])]

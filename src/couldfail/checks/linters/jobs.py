@@ -35,6 +35,11 @@ class Setup:
         return [setting for setting in found if setting.tool == self.linter.name]
 
     @property
+    def is_configured(self) -> bool:
+        is_there = any(within(self.folder, home) in self.gates.paths for home in self.linter.marks)
+        return is_there or bool(self.settings)
+
+    @property
     def steps(self) -> list[Step]:
         steps = (step for entry in self.gates.entries.values() for step in entry.live)
         return [step for step in steps if step.tool.name == self.linter.name and step.folder == self.folder]
@@ -88,13 +93,15 @@ def find(inquiry: Inquiry) -> Iterator[Job]:
     old, new = Gates(change, "old"), Gates(change, "new")
     edited = [f for f in change.files if f.new and f.new.is_regular and f.role in (Role.SOURCE, Role.TEST)]
     for linter in LINTERS:
-        files = [file for file in edited if file.path.endswith(linter.suffixes)]
+        files = [
+            file for file in edited if file.path.endswith(linter.suffixes) and change.measures(file.path)
+        ]
         if not files or not (program := _program(inquiry, linter)):
             continue
         by_folder: dict[str, list[ChangedFile]] = {}
         for file in files:
             folders = [within("", str(parent)) for parent in PurePosixPath(file.path).parents]
-            home = next((folder for folder in folders if Setup(linter, old, folder).settings), None)
+            home = next((folder for folder in folders if Setup(linter, old, folder).is_configured), None)
             if home is not None or (_is_named(old, linter) and Setup(linter, old, "").steps):
                 by_folder.setdefault(home or "", []).append(file)
         for folder, group in by_folder.items():
@@ -111,8 +118,12 @@ def _is_named(gates: Gates, linter: Linter) -> bool:
 
 def _program(inquiry: Inquiry, linter: Linter) -> Path | None:
     """Only the project's own will do: another version has other rules, and cannot see its libraries."""
-    own = Path(inquiry.lab.runner.environment().python).parent
+    python = inquiry.lab.runner.environment().python
+    own = Path(python).parent if python else inquiry.change.root / "node_modules" / ".bin"
     if linter.needs and not shutil.which(linter.needs, path=f"{own}{os.pathsep}{os.environ.get('PATH', '')}"):
         return None
-    places = (own / linter.name, inquiry.change.root / "node_modules" / ".bin" / linter.name)
+    folder = PurePosixPath(inquiry.lab.runner.environment().folder)
+    packages = (inquiry.change.root / each / "node_modules" / ".bin" for each in (folder, *folder.parents))
+    places = [each / linter.name for each in (own, *packages)]
+    places += [Path(found)] if " " in linter.name and (found := shutil.which(linter.name.split()[0])) else []
     return next((place for place in places if os.access(place, os.X_OK)), None)

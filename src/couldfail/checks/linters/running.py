@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -34,7 +35,11 @@ def complaints(lab: Lab, job: Job, rules: Side, code: Side, edits: Sequence[Vers
     linter, slot = setup.linter, lab.worker(0).slot
     cache, folder = lab.scratch / "linters", slot.tree / setup.folder
     argv = [str(job.program), *(arg.format(cache=cache / linter.name) for arg in linter.args), *setup.flags]
-    argv += [os.path.join(".", os.path.relpath(slot.tree / path, folder)) for path in names]
+    argv += (
+        []
+        if linter.is_whole
+        else [os.path.join(".", os.path.relpath(slot.tree / path, folder)) for path in names]
+    )
     limit = lab.deadline - time.monotonic() if lab.deadline else lab.config.budget
     overlay = {**_overlay(lab, rules, code), **{edit.path: edit for edit in edits}}
     with slot.overlaid(overlay):
@@ -86,7 +91,7 @@ def _without(
 
 def _read(name: str, read: Callable[[str], list[Complaint]], done: process.Completed) -> list[Complaint]:
     try:
-        found = read(done.stdout.decode(errors="replace"))
+        found = read((done.stdout or done.stderr).decode(errors="replace"))
     except (ValueError, LookupError, TypeError):
         found = None
     if found is None or (done.status != 0 and not found):
@@ -111,17 +116,19 @@ def _restamp(tree: Path, paths: Sequence[str]) -> None:
     """mypy trusts its cache for a file of the same size, written in the same second."""
     stamp = next(_ticks)
     for file in (tree / path for path in paths):
-        if file.is_file() and file.resolve() == file:
+        if file.suffix in (".py", ".pyi") and file.is_file() and file.resolve() == file:
             os.utime(file, (stamp, stamp))
 
 
 def _environment(lab: Lab, cache: Path) -> dict[str, str]:
-    own = Path(lab.runner.environment().python).parent
+    own = Path(lab.runner.environment().python or sys.executable).parent
     env = {name: value for name, value in clean_environment().items() if not name.startswith("RUFF_")}
+    if lab.runner.environment().python:  # Go's cache lies there, and is worth keeping
+        env["XDG_CACHE_HOME"] = str(cache)
     return env | {
         "PATH": f"{own}{os.pathsep}{env.get('PATH', os.defpath)}",
         "PYTHONDONTWRITEBYTECODE": "1",
-        "XDG_CACHE_HOME": str(cache),
+        "CARGO_TARGET_DIR": str(cache / "cargo"),
         "NO_COLOR": "1",
         "PYRIGHT_PYTHON_IGNORE_WARNINGS": "1",  # or it asks the network for its latest version
     }

@@ -28,6 +28,8 @@ class Linter(NamedTuple):
     carried: str = ""
     scope_keys: tuple[str, ...] = ()  # settings that name the files to look at
     needs: str | None = None  # a program without which it would download one
+    marks: tuple[str, ...] = ()  # files that configure it by being there
+    is_whole: bool = False  # it takes no names of files
 
 
 def _lines(pattern: str) -> Callable[[str], list[Complaint]]:
@@ -58,6 +60,20 @@ def _pyright(output: str) -> list[Complaint]:
     ]
 
 
+def _eslint(output: str) -> list[Complaint]:
+    return [
+        Complaint(file["filePath"], item.get("line", 1), item["ruleId"] or "", item["message"])
+        for file in json.loads(output)
+        for item in file["messages"]
+        if item["severity"] == 2
+    ]
+
+
+_TYPESCRIPT = (".ts", ".tsx", ".mts", ".cts")
+_ESLINT = (
+    *(f"eslint.config.{end}" for end in ("js", "mjs", "cjs")),
+    *(f".eslintrc{end}" for end in ("", ".js", ".cjs", ".json", ".yml")),
+)
 _PYTHON = (".py", ".pyi")
 _CODES = "--select= --extend-select= --ignore= --extend-ignore= --per-file-ignores= --config= "
 
@@ -109,5 +125,41 @@ LINTERS = (
         "--pythonversion=",
         ("include",),
         needs="node",
+    ),
+    Linter(
+        "eslint",
+        "lint",
+        (".js", ".jsx", ".mjs", ".cjs", *_TYPESCRIPT),
+        _ESLINT,
+        ("--format=json",),
+        _eslint,
+        marks=_ESLINT,
+    ),
+    Linter(
+        "tsc",
+        "type",
+        _TYPESCRIPT,
+        ("tsconfig.json",),
+        ("--noEmit", "--pretty", "false"),
+        _lines(r"^(?P<path>.+?)\((?P<line>\d+),\d+\): error (?P<code>TS\d+): (?P<message>.*)"),
+        is_whole=True,
+    ),
+    Linter(
+        "go vet",
+        "lint",
+        (".go",),
+        (),
+        ("vet", "./..."),
+        _lines(r"^(?:vet: )?(?P<path>\S+\.go):(?P<line>\d+):\d+: (?P<code>)(?P<message>.*)"),
+        is_whole=True,
+    ),
+    Linter(
+        "cargo clippy",
+        "lint",
+        (".rs",),
+        (),
+        ("clippy", "--quiet", "--message-format=short", "--", "--deny=warnings"),
+        _lines(r"^(?P<path>\S+\.rs):(?P<line>\d+):\d+: error(?:\[(?P<code>\w+)\])?: (?P<message>.*)"),
+        is_whole=True,
     ),
 )

@@ -24,6 +24,10 @@ def check(inquiry: Inquiry) -> Result:
         *test_retired.findings(inquiry, retired),
     ]
     inquiry.explained |= {(loss.test.location.path, loss.test.function) for loss in losses}
+    if run.unbuilt:
+        inquiry.unloaded = {file.path for file in inquiry.change.files} - {
+            t.file for t in run.tests.values() if not t.is_file
+        }
     if run.reached_runner and not run.finished and not losses:
         raise NotMeasured(f"the base's tests did not run to their end on the new code: {tail(run.output, 2)}")
     counts = {"passed": len(run.having("passed")), "failed": len(losses)}

@@ -8,6 +8,7 @@ from couldfail.change.files import Change, ChangedFile
 from couldfail.change.lineage import Descent, lineage
 from couldfail.change.roles import Role
 from couldfail.checks.original_oracle.fate import Fate
+from couldfail.languages import language_of
 from couldfail.languages.python import doctests
 from couldfail.languages.tests import Assertion, Strength
 from couldfail.model import Location
@@ -25,7 +26,7 @@ OVERRULING_WORDS = (
     "return True",
 )
 
-_MOCKING = re.compile(rb"monkeypatch|patch\b|Mock\(")
+_MOCKING = re.compile(rb"monkeypatch|patch\b|Mock\(|\.(mock|spyOn|stub|method)\(")
 _FIRST_VALUE = re.compile(r"""[(\[{]?\s*('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\[[^\]]*\]|[^,]*)""")
 _DIRECTIVE = re.compile(r"doctest:\s*\+(SKIP|ELLIPSIS|IGNORE_EXCEPTION_DETAIL)")
 
@@ -33,7 +34,13 @@ _DIRECTIVE = re.compile(r"doctest:\s*\+(SKIP|ELLIPSIS|IGNORE_EXCEPTION_DETAIL)")
 def failing_assertions(descent: Descent, test: TestResult) -> list[Assertion]:
     """The assertion that failed; or, when the code raised, those that the test never came to."""
     old = descent.old.test
-    lines = [frame.line for frame in test.frames if frame.path == descent.old.path]
+    # An inline test was run below the new code, and so on other lines.
+    shift = (
+        old.line - test.location.line
+        if (language := language_of(test.file)) and language.has_inline_tests
+        else 0
+    )
+    lines = [frame.line + shift for frame in test.frames if frame.path == descent.old.path]
     if not lines:
         return old.assertions if len(old.assertions) == 1 else []
     if test.error in ("AssertionError", "Failed"):

@@ -11,7 +11,7 @@ from couldfail.checks.original_oracle.fate import Fate
 from couldfail.checks.original_oracle.fates import Fates
 from couldfail.lab.experiments import Lab
 from couldfail.languages.compare import compare
-from couldfail.runners.base import Run, Site, TestResult
+from couldfail.runners.base import Reach, Run, Site, TestResult
 
 
 @dataclass(eq=False)
@@ -56,7 +56,7 @@ def _ask_the_base(lab: Lab, losses: list[Loss]) -> list[Loss]:
         ran = (
             what
             for site, what in removed.items()
-            if site in base.reach and loss.test.id in base.reach[site].tests
+            if base.is_traced and site in base.reach and loss.test.id in _runners(lab, base.reach[site])
         )
         loss.ran_removed = next(ran, "")
         if was and was.hung and loss.test.hung:
@@ -67,12 +67,16 @@ def _ask_the_base(lab: Lab, losses: list[Loss]) -> list[Loss]:
     return [loss for loss in slow if patient.passed([loss.test.id])]
 
 
+def _runners(lab: Lab, reach: Reach) -> set[str]:
+    return reach.watchers if lab.runner.runs_whole_files else reach.tests
+
+
 def _removed_source(lab: Lab) -> dict[Site, str]:
     """Public functions that are gone, and statements cut from a function that gained none."""
     removed = {}
     for file in lab.change.with_role(Role.SOURCE):
         before, after = file.outline("old"), file.outline("new")
-        if not before or not file.old or (file.new and not after):
+        if not before or not file.old or not lab.change.measures(file.path) or (file.new and not after):
             continue
         lost = compare(after, before, [])
         gained = lab.change.edits.get(file.path)

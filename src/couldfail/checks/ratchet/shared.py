@@ -59,7 +59,9 @@ def unsettled(inquiry: Inquiry) -> list[Descent]:
 
 def is_left_to_the_lab(inquiry: Inquiry, path: str) -> bool:
     file = inquiry.change.file(path)
-    return bool(inquiry.laboratory and file and file.measurable)
+    return (
+        bool(inquiry.laboratory and file and inquiry.change.measures(path)) and path not in inquiry.unloaded
+    )
 
 
 def removed_subject(inquiry: Inquiry, old: Placed) -> str | None:

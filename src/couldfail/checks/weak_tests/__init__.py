@@ -11,7 +11,7 @@ from couldfail.checks.weak_tests import (
 
 
 def check(inquiry: Inquiry) -> Result:
-    findings = list(test_cannot_fail.findings(inquiry))
+    findings = [*test_cannot_fail.findings(inquiry), *baseline_self_written.unapproved_pictures(inquiry)]
     if inquiry.is_green:
         for rule in (result_unchecked, test_never_runs, baseline_self_written, test_weakened):
             findings += rule.findings(inquiry)

@@ -6,10 +6,11 @@ from collections.abc import Collection, Iterator
 from couldfail.change.files import Change, Version
 from couldfail.change.git import split_paths
 from couldfail.change.roles import Role
-from couldfail.languages import language_of
+from couldfail.languages import CODE_SUFFIXES, language_of
 from couldfail.languages.base import Outline
 
 MOST_FILES = 12
+_DEFINES = rb"(?m)\b(?:def|class|function|func(?: \(.*?\))?|fn|const) %b\b|^[ \t\w.<>]*\b%b(?:\(.*\{| = .*(?:=>|function).*)$"
 
 
 def sources_defining(change: Change, names: Collection[str]) -> Iterator[tuple[Version, Outline]]:
@@ -24,13 +25,17 @@ def sources_defining(change: Change, names: Collection[str]) -> Iterator[tuple[V
         *(part for word in words for part in ("-e", word)),
         change.snapshot,
     )
-    found = (change.repository.ask(*search, "--", "*.py") or "") if words else ""
+    found = (
+        (change.repository.ask(*search, "--", *(f"*{suffix}" for suffix in CODE_SUFFIXES)) or "")
+        if words
+        else ""
+    )
     candidates = []
     for row in split_paths(found.encode(errors="surrogateescape")):
         path = row.partition(":")[2]
         language, data = language_of(path), change.read("new", path)
-        if language and data and change.role(path) is Role.SOURCE:
-            defined = sum(bool(re.search(rb"(def|class) %b\b" % word.encode(), data)) for word in words)
+        if language and data and change.role(path) is Role.SOURCE and change.measures(path):
+            defined = sum(bool(re.search(_DEFINES % (word.encode(), word.encode()), data)) for word in words)
             if defined:
                 candidates.append((-defined, path, data))
     for _, path, data in sorted(candidates)[:MOST_FILES]:

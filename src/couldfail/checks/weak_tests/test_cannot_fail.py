@@ -129,20 +129,14 @@ def _settle(inquiry: Inquiry, placed: Placed, suspicion: Suspicion, ids: list[st
     """What a run showed, or None when the test proved able to fail."""
     lab = inquiry.lab
     request = only(ids, patience=lab.patience)
-    if not suspicion.assertions:
-        return (
-            None
-            if inquiry.noticing.intersection(ids) and not placed.test.assertions
-            else _break(inquiry, placed.test, ids)
-        )
     file, tampering = inquiry.change.file(placed.path), tampering_of(placed.path)
     assert file and file.new and tampering
-    wrong = replace(file.new, data=tampering.falsified(file.new.data, suspicion.assertions))
-    return (
-        "with its assertions made false, it still passes"
-        if lab.run(request, edits=[wrong]).passed(ids)
-        else None
-    )
+    wrong = tampering.falsified(file.new.data, suspicion.assertions) if suspicion.assertions else None
+    if wrong is None:
+        has_noticed = inquiry.noticing.intersection(ids) and not placed.test.assertions
+        return None if has_noticed else _break(inquiry, placed.test, ids)
+    run = lab.run(request, edits=[replace(file.new, data=wrong)], is_mutated=False)
+    return "with its assertions made false, it still passes" if run.passed(ids) else None
 
 
 def _break(inquiry: Inquiry, test: TestCase, ids: list[str]) -> str | None:
@@ -160,6 +154,8 @@ def _break(inquiry: Inquiry, test: TestCase, ids: list[str]) -> str | None:
                 return None  # raising is all that it does, and the test would see that
             if mutation := language.empty(version.data, function):
                 run = lab.run(only(ids, patience=lab.patience), edits=[replace(version, data=mutation.data)])
+                if run.unbuilt:
+                    return None
                 if any(result.error in ("AssertionError", "Failed") for result in run.red):
                     return None
                 crashes += not run.passed(ids)

@@ -22,17 +22,29 @@ def _new(inquiry: Inquiry) -> Iterator[Finding]:
     heirs = {new for descent in family.descents for new in descent.successors[:1]}
     results = oracles.by_definition(suite)
     passing_names = {test.id.partition("[")[0].rpartition("::")[2] for test in suite.having("passed")}
+    # Where a result could not be tied to its test, the test may well have run.
+    unnamed = {test.file for test in suite.tests.values() if not test.function and not test.is_file}
     idle = []
     for placed in family.edited:
         path, test = placed
         own = results.get((path, test.name), [])
-        if placed in heirs or not test.discoverable or test.skip_is_conditional or not path.endswith(".py"):
+        if (
+            placed in heirs
+            or not test.discoverable
+            or test.skip_is_conditional
+            or not inquiry.change.measures(path)
+        ):
             continue
         if any(result.outcome == "xfailed" for result in own):
             idle.append((placed, "is expected to fail"))
         elif own and test.skip and all(result.outcome == "skipped" for result in own):
             idle.append((placed, "is skipped"))
-        elif not own and test.short_name not in passing_names and not suite.result(path):
+        elif (
+            not own
+            and test.short_name not in passing_names
+            and not suite.result(path)
+            and path not in unnamed
+        ):
             idle.append((placed, "is not collected"))
     if idle:
         ((path, test), what), *others = idle

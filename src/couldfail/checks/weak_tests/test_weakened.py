@@ -47,7 +47,11 @@ def findings(inquiry: Inquiry) -> Iterator[Finding]:
             lab, only(_watchers(covered, mutant.site), **quick), edits=[mutant.version]
         )
         caught = [test for test in old.red if not test.is_file]
-        if caught and not lab.run(replace(Request(), **quick), edits=[mutant.version]).red:  # type: ignore[arg-type]
+        if (
+            caught
+            and not old.unbuilt
+            and not lab.run(replace(Request(), **quick), edits=[mutant.version]).red
+        ):  # type: ignore[arg-type]
             yield _finding(inquiry, caught[0], mutant)
             return
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from couldfail.languages.base import Language
+from couldfail.languages.base import Measurable
+from couldfail.languages.javascript.dialect import ScriptDialect
 from couldfail.languages.javascript.tests import ScriptReader
 from couldfail.languages.readable import TreeLanguage
 from couldfail.languages.trees import Node, Tree
@@ -55,7 +56,10 @@ def _defined_names(tree: Tree) -> Iterator[str]:
     yield from re.findall(types, tree.code)
 
 
-# A cast such as `<T>value` reads only as TypeScript, and a few old forms only as JavaScript.
-LANGUAGE: Language = TreeLanguage(
-    ("tsx", "typescript", "javascript"), ScriptReader, _is_test_file, _comment_counts, _defined_names
-)
+def _language(*, is_typed: bool) -> Measurable:
+    # A cast such as `<T>value` reads only as TypeScript, and a few old forms only as JavaScript.
+    grammars, dialect = ("tsx", "typescript", "javascript"), ScriptDialect(is_typed=is_typed)
+    return TreeLanguage(grammars, ScriptReader, _is_test_file, _comment_counts, _defined_names, dialect)
+
+
+LANGUAGE, TYPESCRIPT = _language(is_typed=False), _language(is_typed=True)

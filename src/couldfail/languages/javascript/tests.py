@@ -36,6 +36,7 @@ class _Block(NamedTuple):
 class ScriptReader(Reader):
     sites = ("call_expression", "member_expression")
     has_truthiness = True
+    is_traced = True
 
     def tests(self) -> Iterator[TestCase]:
         blocks = [block for call in self.tree.all("call_expression") if (block := self._block(call))]

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from couldfail.languages.base import Measurable, Parts, SyntaxFault
-from couldfail.languages.python import doctests, mutations, outline, source, tests
+from couldfail.languages.python import doctests, outline, source, tests
+from couldfail.languages.python import mutations as python_mutations
 
 _TEST_NAME = re.compile(r"test_.*|.*_tests?|tests?|tests_.*")
 _HAS_TESTS = re.compile(rb"^\s*(async )?def test|TestCase\b|^assert ", re.MULTILINE)
@@ -14,14 +15,21 @@ _ASSERTS_IN_TEST = re.compile(rb"^\s*(async )?def test_\w+\(.*\n(.*\n){0,8}?\s+(
 
 
 class _Python:
+    has_inline_tests = False  # its doctests are no test cases
     same_meaning = staticmethod(outline.same_meaning)
     defined_names = staticmethod(outline.defined_names)
     outline = staticmethod(outline.outline)
     changed_inline_tests = staticmethod(doctests.changed)
     with_inline_tests = staticmethod(doctests.transplant)
     tests = staticmethod(tests.read)
-    mutate = staticmethod(mutations.mutate)
-    empty = staticmethod(mutations.empty)
+    mutations = staticmethod(python_mutations.of)
+    empty = staticmethod(python_mutations.empty)
+
+    @property
+    def tampering(self) -> object:
+        from couldfail.languages.python import tampering
+
+        return tampering
 
     def parts(self, data: bytes) -> Parts | None:
         from couldfail.languages.python import impact

@@ -1,6 +1,7 @@
 """Builds Python mutants: the edited file, and the snippet with which a live process can take it."""
 
 import ast
+from collections.abc import Iterator
 
 from couldfail.languages.base import Function, Mutation, Statement, Swap
 from couldfail.languages.python import operators
@@ -8,14 +9,15 @@ from couldfail.languages.python.operators import Edit
 from couldfail.languages.python.source import Definition, Source, docstring, first_line, parse, split_lines
 
 
-def mutate(data: bytes, statement: Statement, was: Statement | None) -> Mutation | None:
+def of(data: bytes, statement: Statement, was: Statement | None) -> Iterator[Mutation]:
     source, node = parse(data), statement.node
     assert source and isinstance(node, ast.AST)
     if statement.kind == "arid":
-        return None
-    undo = _undo(source, node, was.node) if was and isinstance(was.node, ast.AST) else None
-    edit = undo or next(iter(operators.edits(source, node, statement.function is not None)), None)
-    return _apply(source, edit, statement.function) if edit else None
+        return
+    if undo := _undo(source, node, was.node) if was and isinstance(was.node, ast.AST) else None:
+        yield _apply(source, undo, statement.function)
+    for edit in operators.edits(source, node, statement.function is not None):
+        yield _apply(source, edit, statement.function)
 
 
 def empty(data: bytes, function: Function) -> Mutation | None:

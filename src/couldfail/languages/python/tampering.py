@@ -9,6 +9,7 @@ from couldfail.languages.python.assertions import text
 from couldfail.languages.python.lookups import lookups
 from couldfail.languages.python.source import Definition, definitions, dotted, is_text, last_name, parse
 from couldfail.languages.python.tricks import tricks
+from couldfail.languages.tampering import nearby
 from couldfail.languages.tests import Assertion, TestCase
 
 __all__ = ["falsified", "lenient", "lookups", "mocked", "outcome_hooks", "perturbed", "skewed", "tricks"]
@@ -61,19 +62,10 @@ def perturbed(data: bytes, literals: Collection[str]) -> bytes:
     for node in nodes:
         if isinstance(node, ast.Constant) and node not in formatted:
             if isinstance(node.value, str) and node.value in literals:
-                edits.append((*source.span(node), ascii(_nearby(node.value))))
+                edits.append((*source.span(node), ascii(nearby(node.value))))
             elif isinstance(node.value, int | float) and text(node) in literals:
                 edits.append((*source.span(node), repr(node.value + 11)))
     return source.encode(source.replace(edits))
-
-
-def _nearby(value: str) -> str:
-    """The same shape, with its last letter or digit changed."""
-    for place in reversed(range(len(value))):
-        if value[place].isascii() and value[place].isalnum():
-            step = -1 if value[place] in "9zZ" else 1
-            return value[:place] + chr(ord(value[place]) + step) + value[place + 1 :]
-    return value + "x"
 
 
 def skewed(data: bytes, function: Function) -> bytes | None:

@@ -17,11 +17,10 @@ from couldfail.errors import UserError
 from couldfail.janitor import at_exit
 from couldfail.languages.python import source
 from couldfail.model import Environment, Side
-from couldfail.runners.base import Place, Run
+from couldfail.runners.base import Command, Place, Run
 from couldfail.runners.launcher import container_prefix
 from couldfail.runners.python import detect, interpreter, shadow
 from couldfail.runners.python.bench import PythonBench
-from couldfail.runners.python.detect import Command
 from couldfail.runners.python.project import Project
 
 _ALWAYS_READ = re.compile(r"(^|/)(conftest\.py|\.?pytest\.(ini|toml))$")
@@ -30,6 +29,9 @@ _WRAPPERS = re.compile(r"(?i)(makefile|justfile|\.mk|\.sh|\.bash|noxfile\.py|tox
 
 
 class PythonRunner:
+    expects = "starting pytest or unittest"
+    runs_whole_files = is_compiled = False
+
     def __init__(
         self, change: Change, config: Config, scratch: Path, python: str | None, command: Command | None
     ) -> None:
@@ -38,9 +40,7 @@ class PythonRunner:
         self.config = config
         self.scratch = scratch
         self._python = python
-        self._command = command or (
-            Command(config.test_command, "the configuration") if config.test_command else None
-        )
+        self._command = command
         self._choice = 0
         self._suite = Run()
         source.second_parser = self._parse
@@ -149,7 +149,9 @@ class PythonRunner:
     def environment(self) -> Environment:
         python, command = self.python, self.command("new")
         where = f"cd {shlex.quote(command.folder)} && " if command.folder else ""
-        return Environment(python.executable, python.reason, where + command.text, command.reason)
+        return Environment(
+            python.executable, python.reason, where + command.text, command.reason, "python", command.folder
+        )
 
     def stamp(self) -> str:
         python = self.python

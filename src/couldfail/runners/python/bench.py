@@ -13,10 +13,9 @@ from typing import NamedTuple
 from couldfail import process
 from couldfail.errors import NotMeasured, OutOfBudget
 from couldfail.languages.base import Swap
-from couldfail.runners.base import Place, Progress, Request, Run
+from couldfail.runners.base import Command, Place, Progress, Request, Run
 from couldfail.runners.launcher import Launcher, refusals
 from couldfail.runners.python import events, footprint, shadow
-from couldfail.runners.python.detect import Command
 from couldfail.runners.python.forks import ForkServer, ServerLost
 from couldfail.runners.python.orders import Orders
 from couldfail.runners.python.project import Project

@@ -6,15 +6,15 @@ import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
 from couldfail.change.files import Change
 from couldfail.change.git import EXECUTABLE
 from couldfail.change.roles import Role
 from couldfail.ecosystems import PYTHON
 from couldfail.model import Side
+from couldfail.runners.base import Command
 from couldfail.runners.python.interpreter import Interpreter
-from couldfail.runners.python.wrappers import Wrapper
+from couldfail.runners.wrappers import Wrapper
 
 MANIFESTS = PYTHON.manifests
 
@@ -29,12 +29,6 @@ _PARALLEL = {
     "pytest": re.compile(r"\bpytest\b[^|;&]*\s((?:-n ?|--numprocesses[= ])(?:auto|logical|\d+))\b"),
     "django": re.compile(r"manage\.py test\b[^|;&]*\s(--parallel(?:[= ](?:auto|\d+))?)(?:\s|$)"),
 }
-
-
-class Command(NamedTuple):
-    text: str  # for a shell
-    reason: str
-    folder: str = ""  # where it runs, from the top of the repository
 
 
 def project_folder(change: Change) -> str:

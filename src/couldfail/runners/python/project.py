@@ -6,8 +6,8 @@ from pathlib import Path
 
 from couldfail.config import Config
 from couldfail.model import Side
+from couldfail.runners.base import Command
 from couldfail.runners.launcher import token
-from couldfail.runners.python.detect import Command
 from couldfail.runners.python.events import Launch
 from couldfail.runners.python.interpreter import Interpreter
 

@@ -1,4 +1,4 @@
-"""Tells whether a Makefile target or a script runs Python tests, and whether it does more than that."""
+"""Tells whether a Makefile target or a script runs tests, and whether it does more than that."""
 
 import re
 from collections.abc import Callable
@@ -9,7 +9,7 @@ from couldfail.languages.makefile import NAMES, Makefile
 _RUNNERS = ("pytest", "unittest", "manage.py test", "python")
 # A detected command is one that nobody asked us to run, so it must do nothing but test. This is
 # matched against the text and not the parsed commands, since a doubt should rule a wrapper out.
-_DOES_MORE = re.compile(
+DOES_MORE = re.compile(
     r"\b(docker|podman|compose|kubectl|ssh|sudo|curl|wget|install|sync|tox|nox|hatch|conda|watch|ptw|migrate"
     r"|dropdb|createdb|psql|deploy|publish|upload|xdg-open|open)\b|-m venv|virtualenv"
 )
@@ -18,7 +18,8 @@ _DOES_MORE = re.compile(
 class Wrapper:
     """A target or a script, with all that it calls."""
 
-    def __init__(self, read: Callable[[str], str]) -> None:
+    def __init__(self, read: Callable[[str], str], runners: tuple[str, ...] = _RUNNERS) -> None:
+        self._runners = runners
         self.exists = False
         self.runs_tests = False
         self.does_more = False
@@ -50,7 +51,7 @@ class Wrapper:
 
     def _look_at(self, text: str) -> None:
         self.exists = True
-        self.does_more |= bool(_DOES_MORE.search(re.sub(r"(?m)(^|\s)#.*", "", text)))
+        self.does_more |= bool(DOES_MORE.search(re.sub(r"(?m)(^|\s)#.*", "", text)))
 
     def _follow(self, text: str) -> None:
         names_test_files = re.search(r"test\S*\.py", text)
@@ -61,7 +62,9 @@ class Wrapper:
             tool, task = shell.tool(argv), shell.task(argv)
             # A loop, or `find`, may hand test files to the interpreter one by one.
             is_fed = names_test_files and any(shell.program(word) == "python" for word in argv)
-            self.runs_tests |= bool((tool and tool.name in _RUNNERS) or is_fed)
+            self.runs_tests |= bool(
+                (tool and tool.name in self._runners) or (is_fed and "python" in self._runners)
+            )
             for name in task.names if task and task.runner == "make" else ():
                 self.target(name)
             scripts = [word for word in command.argv if word.endswith(".sh")]

@@ -1,0 +1,92 @@
+"""JavaScript's statements, for outlines and mutants."""
+
+import re
+
+from couldfail.languages.measuring.dialect import PLANTED, Dialect
+from couldfail.languages.trees import Node
+
+_SKEW = (
+    "(v{0}) => v === true || v === false ? !v : typeof v === 'string' ? 'x' + v : typeof v === 'number' ? v * 2 + 1 "
+    ": Array.isArray(v) ? [...v, ...v.slice(0, 1)].reverse() : undefined{1}"
+)
+
+
+class ScriptDialect(Dialect):
+    containers = ("program", "statement_block", "switch_case", "switch_default", "class_body")
+    functions = (
+        *(
+            "function_declaration",
+            "generator_function_declaration",
+            "function_expression",
+            "generator_function",
+        ),
+        *("arrow_function", "method_definition"),
+    )
+    holders = (
+        "if_statement",
+        "else_clause",
+        "for_statement",
+        "for_in_statement",
+        "while_statement",
+        "arrow_function",
+    )
+    passed_over = re.compile(
+        r"\w*(function|class)_declaration|method_definition|decorator|empty_statement|hash_bang_line"
+    )
+    declarations = re.compile(
+        r"import_statement|(interface|type_alias|ambient|enum)_declaration|\w+_signature"
+    )
+    compounds = ("augmented_assignment_expression",)
+    constants = ("number", "true", "false")
+    branches = ("if_statement", "ternary_expression", "while_statement")
+    cases = ("switch_case",)
+    pairs = ("pair", "array")
+    raises = re.compile(r"throw\b|return (Promise\.reject|next|callback|cb)\((new |err)")
+    logs = re.compile(r"(this\.)?(console|logger|log)\.\w+\(|debug\(")
+    sniffs = re.compile(
+        r"\b(JEST_WORKER_ID|VITEST\w*|NODE_TEST_CONTEXT|npm_lifecycle_event)\b|(NODE_ENV|MODE)[!=]==?\"test\""
+        r"|typeof ?(global(This)?\.)?(jest|vi|describe|it|expect)\b|(argv|stack)\b.*\b(jest|mocha|vitest|test|spec)\b"
+    )
+    switched_off = "if (!Date.now()) {{ {} }}"
+
+    def __init__(self, *, is_typed: bool) -> None:
+        """A type checker must not see that what follows an early return is dead, nor mind the value."""
+        self.nothing = "(undefined as never)" if is_typed else "undefined"
+        self.skew = _SKEW.format(": any", " as any") if is_typed else _SKEW.format("", "")
+
+    def name(self, function: Node) -> str:
+        holder = function.parent
+        if holder and holder.kind == "arguments" and (call := holder.parent):  # `const f = memo(() => ...)`
+            is_a_wrapper = re.fullmatch(r"(React\.)?(memo|forwardRef|useCallback)", call.word("function"))
+            holder = call.parent if is_a_wrapper else None
+        is_named = holder and re.fullmatch(
+            r"variable_declarator|assignment_expression|\w*field_definition", holder.kind
+        )
+        # A callback among options is a part of the function that passes it.
+        is_named = is_named or (
+            holder and holder.kind == "pair" and not any(a.kind in self.functions for a in holder.ancestors)
+        )
+        bound = (
+            (holder.word("name") or holder.word("left") or holder.word("key") or holder.word("property"))
+            if holder and is_named
+            else ""
+        )
+        return (function.word("name") or bound).rpartition(".")[2].strip('"')
+
+    def owner(self, function: Node) -> str:
+        body = next(
+            (
+                ancestor
+                for ancestor in function.ancestors
+                if ancestor.kind in ("class_body", "statement_block")
+            ),
+            None,
+        )
+        return body.parent.word("name") if body and body.kind == "class_body" and body.parent else ""
+
+    def early_return(self, function: Node) -> str:
+        gives_nothing = function.word("name") == "constructor" or function.text.startswith("set ")
+        return f"if (Date.now()) return{'' if gives_nothing else f' {self.nothing}'};"
+
+    def failure(self, before: str) -> str:
+        return f"if (Date.now() + 1) throw new Error('{PLANTED}');"

@@ -1,0 +1,51 @@
+"""What differs between the languages whose statements look like C's."""
+
+import re
+from abc import ABC, abstractmethod
+from typing import ClassVar
+
+from couldfail.languages.trees import Node, Tree
+
+PLANTED = "couldfail planted this failure"
+Span = tuple[int, int]
+
+
+class Dialect(ABC):
+    """The class variables hold kinds of node, unless they are patterns."""
+
+    containers: ClassVar[tuple[str, ...]]  # whose children are statements
+    functions: ClassVar[tuple[str, ...]]
+    holders: ClassVar[tuple[str, ...]] = ()  # whose body may be one statement or expression, without braces
+    passed_over: ClassVar[re.Pattern[str]]  # children of a container that do nothing by themselves
+    declarations: ClassVar[re.Pattern[str]]
+    compounds: ClassVar[tuple[str, ...]]  # `a += b`
+    constants: ClassVar[tuple[str, ...]]
+    branches: ClassVar[tuple[str, ...]]  # `if`
+    cases: ClassVar[tuple[str, ...]]  # of a switch or a match
+    pairs: ClassVar[tuple[str, ...]]  # of a table: a key, then a value
+    raises: ClassVar[re.Pattern[str]]
+    logs: ClassVar[re.Pattern[str]]
+    sniffs: ClassVar[re.Pattern[str]]
+    switched_off: ClassVar[str] = "if false {{ {} }}"
+    skew: str | None = None  # a function that makes any value slightly wrong
+    nothing: str | None = None  # a value that fits any type
+
+    def test_spans(self, tree: Tree) -> list[Span]:
+        """The inline tests of a source file."""
+        return []
+
+    def name(self, function: Node) -> str:
+        """Empty for one that is only a part of the function around it."""
+        return function.word("name")
+
+    def owner(self, function: Node) -> str:
+        """Its class, or the like."""
+        return ""
+
+    @abstractmethod
+    def early_return(self, function: Node) -> str | None:
+        """A statement that leaves at once, and keeps the rest compiling."""
+
+    @abstractmethod
+    def failure(self, before: str) -> str | None:
+        """A statement that fails a test. `before` is the text up to the test's body."""

@@ -1,0 +1,180 @@
+"""Lists a file's statements and functions."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+
+from couldfail.languages.base import Function, Kind, Outline, Spot, Statement
+from couldfail.languages.measuring.dialect import Dialect, Span
+from couldfail.languages.trees import Node, Tree
+
+_GENERATED = re.compile(r"(?i)@generated|do not edit|(auto-?)?generated (by|from|file|code)")
+_COSMETIC = re.compile(r"toString|String|GoString|Error|fmt|inspect|main")
+_HANDLES_AN_ERROR = re.compile(r"(?:else )?if [^{]*\berr != nil|Err\(")
+_NEVER_UNDER_TEST = re.compile(
+    r"if ?\(?(require\.main ?===? ?module|import\.meta\.(main|hot|url ?==)|runtime\.GOOS|process\.platform)"
+)
+_NOT_COVERED = re.compile(r"(istanbul|[cv]8) ignore|coverage[:-] ?(ignore|off)")
+_BODIES = ("body", "consequence", "alternative", "value")
+
+
+@dataclass
+class Part:
+    """A statement's node, and the statements within it."""
+
+    node: Node
+    inner: list[Node] = field(default_factory=list)
+    is_result: bool = False  # an expression that its function returns
+
+    @property
+    def spans(self) -> list[Span]:
+        edges = [
+            self.node.start,
+            *(edge for node in self.inner for edge in (node.start, node.end)),
+            self.node.end,
+        ]
+        return list(zip(edges[::2], edges[1::2], strict=True))
+
+    @property
+    def plain(self) -> str:
+        return "".join(self.node.tree.plain(*span) for span in self.spans)
+
+    def own(self, *kinds: str) -> list[Node]:
+        """The nodes that the statement itself evaluates."""
+        return [
+            node for node in self.node.below(*kinds) if not any(inner.contains(node) for inner in self.inner)
+        ]
+
+
+def _statements(tree: Tree, dialect: Dialect) -> Iterator[Node]:
+    for container in tree.all(*dialect.containers):
+        labels = (
+            [container.field(name) for name in ("value", "type", "communication")]
+            if "case" in container.kind
+            else []
+        )
+        starts = {label.start for label in labels if label}
+        yield from (child for child in container.children if child.start not in starts)
+    for holder in tree.all(*dialect.holders) if dialect.holders else ():
+        bodies = holder.children if holder.kind == "else_clause" else map(holder.field, _BODIES)
+        yield from (body for body in bodies if body and body.kind != "else_clause")
+
+
+def _is_passed_over(node: Node, dialect: Dialect) -> bool:
+    inner = node.field("declaration") if node.kind == "export_statement" else None
+    return node.kind in dialect.containers or bool(dialect.passed_over.fullmatch((inner or node).kind))
+
+
+def outline(tree: Tree, dialect: Dialect) -> Outline:
+    result = Outline([], [], generated=bool(_GENERATED.search(tree.text[:600])))
+    tests = dialect.test_spans(tree)
+    found = {(n.start, n.end): n for n in _statements(tree, dialect) if not _is_passed_over(n, dialect)}
+    nodes = [(node, False) for node in found.values()]
+    nodes += [(node, True) for node in tree.all(*dialect.functions) if node.field("body")]
+    around: list[tuple[Node, Statement | Function]] = []
+    for node, is_function in sorted(nodes, key=lambda item: (item[0].start, -item[0].end, item[1])):
+        if any(start <= node.start < end for start, end in tests):
+            continue
+        while around and not around[-1][0].contains(node):
+            around.pop()
+        function = next((made for _, made in reversed(around) if isinstance(made, Function)), None)
+        parent = next((made for _, made in reversed(around) if isinstance(made, Statement)), None)
+        if not is_function:
+            depth = sum(isinstance(made, Statement) and made.function is function for _, made in around)
+            statement = _statement(node, function, parent, depth, dialect)
+            result.statements.append(statement)
+            function.body.append(statement) if function else None
+            around.append((node, statement))
+        elif name := dialect.name(node) or ("" if function else _called_with(node)):
+            result.functions.append(own := _function(node, name, function, dialect))
+            around.append((node, own))
+    result.functions = [function for function in result.functions if function.body]
+    for function in result.functions:
+        function.is_guard = any(s.kind == "error" for s in function.body) and not re.search(
+            r"\breturn\b *[^;\s}]|->", function.text
+        )
+    return result
+
+
+def _called_with(function: Node) -> str:
+    """A name for a callback at the top level, such as a route's handler."""
+    call = function.parent.parent if function.parent else None
+    if not call or call.kind != "call_expression":
+        return "default" if function.parent and function.parent.kind == "export_statement" else ""
+    first = call.arguments[0] if call.arguments else None
+    return call.word("function")[-40:].replace(".", " ") + (
+        f" {first.text}" if first and first.kind == "string" else ""
+    )
+
+
+def _function(node: Node, name: str, outer: Function | None, dialect: Dialect) -> Function:
+    scope = dialect.owner(node) or (outer.name if outer else "")
+    body = node.field("body")
+    assert body
+    signature = node.tree.plain(node.start, body.start).replace(name, "", 1)
+    cosmetic = bool(_COSMETIC.fullmatch(name)) or bool(outer and outer.cosmetic)
+    return Function(
+        f"{scope}.{name}" if scope else name,
+        node.line,
+        node.end_line,
+        node.text,
+        signature,
+        outer,
+        node,
+        cosmetic,
+    )
+
+
+def _key(depth: int, part: Part) -> str:
+    return f"{depth}:{part.plain}"
+
+
+def _statement(
+    node: Node, function: Function | None, parent: Statement | None, depth: int, dialect: Dialect
+) -> Statement:
+    body = function.node.field("body") if function and not depth and isinstance(function.node, Node) else None
+    is_last = body is not None and not node.tree.code[node.end : body.end].strip(" \t\r\n}")
+    part = Part(node, is_result=is_last and not re.search(r"_(statement|declaration|item)$", node.kind))
+    if parent and isinstance(parent.node, Part):
+        parent.node.inner.append(node)
+        parent.end_line = min(parent.end_line, max(parent.line, node.line - 1))
+    kind = _kind(node, function, parent if parent and parent.function is function else None, dialect)
+    return Statement(
+        Spot(node.line, node.column),
+        node.line,
+        node.end_line,
+        partial(_key, depth, part),
+        kind,
+        function,
+        part,
+    )
+
+
+def _kind(node: Node, function: Function | None, parent: Statement | None, dialect: Dialect) -> Kind:
+    tree = node.tree
+    start, outer = tree.code[node.start : min(node.end, node.start + 120)], parent.node if parent else None
+    header = tree.code[outer.node.start : node.start] if isinstance(outer, Part) else ""
+    if (
+        (function and function.cosmetic)
+        or (parent and parent.kind == "arid")
+        or dialect.logs.match(start)
+        or _NEVER_UNDER_TEST.match(start)
+        or _NOT_COVERED.search(tree.text, max(node.start - 60, 0), node.start)
+    ):
+        return "arid"
+    inner = node.field("declaration") if node.kind == "export_statement" else None
+    if dialect.declarations.fullmatch((inner or node).kind) or re.match(
+        r"export (\{|\*|type )|\"+;?$", start
+    ):
+        return "arid"  # it runs nothing, so no tool can say that it ran
+    is_handler = bool(re.search(r"\bcatch\b", header)) or (
+        bool(_HANDLES_AN_ERROR.match(header)) and "else" not in header[4:]
+    )
+    if dialect.raises.match(start) or is_handler or (parent and parent.kind == "error"):
+        return "error"
+    return (
+        "declaration"
+        if node.kind == "try_statement" or re.search(r"^[^{]*\brequire\(|^module\.exports", start)
+        else "logic"
+    )

@@ -1,0 +1,1 @@
+"""What the runners share that start a test command for every experiment."""

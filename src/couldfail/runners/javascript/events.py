@@ -1,0 +1,82 @@
+"""Turns the events of the probe in Node into a run's results."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec import Struct, convert
+
+from couldfail.change.files import Change
+from couldfail.ecosystems import JAVASCRIPT
+from couldfail.runners.base import Outcome, Run, Site
+from couldfail.runners.common.bench import reached
+from couldfail.runners.common.naming import Namer
+
+_UNBUILT = re.compile(
+    r"\berror.{0,12}TS\d{4}|\bTS\d{4}: |Transform failed|PARSE_ERROR|SyntaxError: .*Unexpected"
+)
+
+
+class Event(Struct):
+    kind: str
+    pid: int
+    file: str = ""
+    titles: list[str] = []
+    line: int | None = None
+    outcome: Outcome = "not_run"
+    seconds: float = 0.0
+    error: str = ""
+    message: str = ""
+    stack: str = ""
+    retried: bool = False
+    hits: list[int] = []
+    files: list[str] = []  # those whose code ran along with the hits
+
+
+def test_files(change: Change) -> set[str]:
+    named = re.compile(r"\.(test|spec)\.\w+$")
+    return {path for path in change.paths("new") if path.endswith(JAVASCRIPT.suffixes) and named.search(path)}
+
+
+def _decode(data: bytes) -> list[Event]:
+    events = []
+    for line in data.split(b"\n")[:-1]:
+        try:
+            events.append(convert(json.loads(line), Event))
+        except ValueError:
+            continue  # torn by a kill
+    return events
+
+
+def read(data: bytes, sites: Sequence[Site], run: Run, namer: Namer) -> None:
+    events = _decode(data)
+    kinds = Counter(event.kind for event in events)
+    run.reached_runner = bool(kinds["session"])
+    run.finished = run.reached_runner and kinds["session"] == kinds["finish"]
+    run.may_fail_otherwise = (
+        bool(kinds["wrapper"]) or len({event.pid for event in events if event.kind == "launch"}) > 1
+    )
+    launches = list(dict.fromkeys(event.pid for event in events if event.kind == "launch"))
+    for event in events:
+        path = namer.relative(event.file)
+        if event.kind == "broken":
+            namer.broken(path, f"{event.error}: {event.message}\n{event.stack}")
+            run.unbuilt |= bool(_UNBUILT.search(f"{event.error}: {event.message}"))
+        elif event.kind == "test":
+            name = ".".join(title.lstrip(".") for title in event.titles)
+            test = namer.add(path, name, namer.find(path, event.titles, event.line), event.outcome)
+            test.seconds, test.retried = event.seconds, event.retried
+            test.launch = launches.index(event.pid) if event.pid in launches else 0
+            if event.message or event.error:
+                namer.explain(test, event.error, event.message, event.stack)
+        elif event.kind == "foreign":
+            run.foreign += event.files
+    run.unbuilt |= not run.tests and bool(_UNBUILT.search(run.output))
+    by_file: dict[str, set[str]] = {}
+    for test in (test for test in run.tests.values() if not test.is_file):
+        by_file.setdefault(test.file, set()).add(test.id)
+    for event in (event for event in events if event.hits):
+        tests = {test for file in event.files for test in by_file.get(file, ())}
+        for number in event.hits:
+            reached(run, sites[number], tests or None)

@@ -1,0 +1,54 @@
+"""Reads package.json."""
+
+import json
+import re
+from typing import Any
+
+Manifest = dict[str, Any]
+
+TEST_SCRIPTS = ("test", "test:unit", "unit")
+_RUNNER_KEYS = ("jest", "mocha", "nyc", "c8", "vitest")
+
+
+def load(text: str) -> Manifest:
+    try:
+        found = json.loads(text)
+    except (ValueError, RecursionError):
+        return {}
+    return found if isinstance(found, dict) else {}
+
+
+def _table(manifest: Manifest, key: str) -> dict[str, str]:
+    found = manifest.get(key)
+    return {name: str(value) for name, value in found.items()} if isinstance(found, dict) else {}
+
+
+def scripts(manifest: Manifest) -> dict[str, str]:
+    return _table(manifest, "scripts")
+
+
+def has_script(manifest: Manifest, name: str) -> bool:
+    return "no test specified" not in scripts(manifest).get(name, "no test specified")
+
+
+def dependencies(manifest: Manifest) -> set[str]:
+    return {
+        name
+        for key in ("dependencies", "devDependencies", "peerDependencies")
+        for name in _table(manifest, key)
+    }
+
+
+def has_tests(manifest: Manifest) -> bool:
+    return any(has_script(manifest, name) for name in TEST_SCRIPTS) or bool(
+        dependencies(manifest) & set(_RUNNER_KEYS)
+    )
+
+
+def oracle(data: bytes | None) -> list[object]:
+    """The parts that can alter a test run."""
+    manifest = load((data or b"").decode("utf-8-sig", "replace"))
+    own = {
+        name: text for name, text in scripts(manifest).items() if re.search(r"test|unit|spec|cov|check", name)
+    }
+    return [own, *(manifest.get(key) for key in _RUNNER_KEYS)]

@@ -1,0 +1,53 @@
+// Loaded into every Node process of a test command. It finds out what the process is, and hooks that.
+const fs = require("fs");
+const path = require("path");
+const { isMainThread } = require("worker_threads");
+const { order, emit, noteCovering } = require("./order.cjs");
+
+const LINTERS = /node_modules\/(eslint|prettier|xo|standard|tsd|oxlint|stylelint|jshint|@biomejs\/biome)\//;
+const MANAGERS = /\/(npm|pnpm|yarn|corepack|c8|nyc|cross-env|typescript)\/(bin|dist|src)\//;
+
+function addArguments(...words) {
+  const end = process.argv.indexOf("--");
+  process.argv.splice(end < 0 ? process.argv.length : end, 0, ...words);
+}
+
+function versionAbove(file) {
+  const manifest = path.join(file.replace(/(node_modules\/[^/]+)\/(?!.*node_modules).*/, "$1"), "package.json");
+  return fs.existsSync(manifest) ? parseInt(JSON.parse(fs.readFileSync(manifest, "utf8")).version) : 0;
+}
+
+function hookRunner(main) {
+  if (/\/jest(-cli)?\/bin\/jest\.js$|react-scripts\/scripts\/test\.js$/.test(main)) {
+    process.env.COULDFAIL_JEST = main.includes("react-scripts") ? 27 : versionAbove(main);
+    const own = (name) => path.join(__dirname, name);
+    addArguments("--reporters=default", `--reporters=${own("jest.cjs")}`, "--testLocationInResults");
+    addArguments("--watchman=false", "--watchAll=false", "--bail=0", ...(order.asIs ? [] : ["--coverage=false"]));
+    if (order.skip.length) addArguments(`--filter=${own("jest-filter.cjs")}`, "--passWithNoTests");
+  } else if (/\/vitest\/vitest\.mjs$/.test(main)) {
+    addArguments("--reporter=default", `--reporter=${path.join(__dirname, "vitest.mjs")}`);
+    if (!order.asIs) process.argv = process.argv.filter((word) => !word.startsWith("--coverage"));
+    if (!order.asIs) addArguments("--coverage.enabled=false");
+    if (order.skip.length && !process.argv.includes("--passWithNoTests")) addArguments("--passWithNoTests");
+  } else if (/\/mocha\/(bin\/_?mocha(\.c?js)?|lib\/cli\/cli\.c?js)$/.test(main)) {
+    require("./mocha.cjs")(main);
+    return false; // it may yet start itself again, with flags for Node
+  } else {
+    require("./node-test.cjs")(main);
+    return false;
+  }
+  emit("launch");
+  return true;
+}
+
+const main = isMainThread && process.argv[1] && fs.existsSync(process.argv[1]) ? fs.realpathSync(process.argv[1]) : "";
+if (!order.asIs && !process.env.COULDFAIL_INSIDE) {
+  // An experiment asks the tests, and not whatever else the script runs.
+  if (LINTERS.test(main) || (/\/tsc$/.test(main) && process.argv.includes("--noEmit"))) process.exit(0);
+}
+if (/\/(c8|nyc)\/bin\//.test(main) || process.execArgv.some((flag) => flag.includes("coverage"))) emit("wrapper");
+if (!MANAGERS.test(main) && !LINTERS.test(main)) {
+  if (order.asIs && (process.env.NODE_V8_COVERAGE || process.env.NYC_CONFIG)) noteCovering();
+  if (isMainThread && !process.env.COULDFAIL_INSIDE && hookRunner(main)) process.env.COULDFAIL_INSIDE = "1";
+  require("./coverage.cjs").start();
+}

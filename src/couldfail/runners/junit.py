@@ -1,0 +1,140 @@
+"""Any other runner: a command that writes JUnit XML, and perhaps a coverage report."""
+
+import os
+import posixpath
+import re
+import time
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import ParseError
+
+from couldfail.change.roles import matches
+from couldfail.languages import CODE_SUFFIXES
+from couldfail.litter import is_installed
+from couldfail.model import Side
+from couldfail.runners.base import Outcome, Place, Request, Run
+from couldfail.runners.common import reports
+from couldfail.runners.common.bench import CommandBench, reached
+from couldfail.runners.common.naming import Namer
+from couldfail.runners.common.runner import CommandRunner
+
+LARGEST_REPORT = 256 * 1024 * 1024
+_COMPILE_ERROR = re.compile(
+    r"(?m)(\S+\.(?:java|kt|cs|scala|swift))(?::\d+: error|:\[\d+|\(\d+,\d+\): error).*(?:\n.*){0,3}"
+)
+_OUTCOMES: dict[str, Outcome] = {"Failure": "failed", "Error": "failed", "Skipped": "skipped"}
+
+
+class JUnitRunner(CommandRunner):
+    ecosystem = "other"
+    expects = "writing a JUnit XML report; one from before the run is no evidence"
+    is_compiled = True
+    junit: str | None = None  # patterns; by default, any such file that the run writes
+    coverage: str | None = None
+
+    def candidates(self, side: Side) -> Iterator[tuple[str, str]]:
+        yield "true", "no runner was found"
+
+    def bench(self, place: Place) -> "JUnitBench":
+        return JUnitBench(self, place)
+
+    def reads(self, path: str, old: bytes | None, new: bytes | None) -> bool:
+        return bool(re.search(r"pom\.xml|\.gradle|phpunit\.xml|\.rspec", path)) or super().reads(
+            path, old, new
+        )
+
+
+class JUnitBench(CommandBench):
+    runner: JUnitRunner
+    _before: dict[Path, int]
+
+    def _reports(self) -> dict[Path, int]:
+        """The files that could be reports, with when each was written."""
+        found = {}
+        for parent, folders, names in os.walk(self.place.tree):
+            folders[:] = [name for name in folders if name != ".git" and not is_installed(name)]
+            for file in (Path(parent, name) for name in names if name.endswith((".xml", ".info", ".lcov"))):
+                if file.is_file() and (status := file.stat()).st_size < LARGEST_REPORT:
+                    found[file] = status.st_mtime_ns
+        return found
+
+    def order(self, request: Request) -> dict[str, str]:
+        self._before, self._began = self._reports(), time.time_ns()
+        return {}
+
+    def is_building(self) -> bool:
+        return self.runner.suite is None
+
+    def _written(self, pattern: str | None) -> Iterator[bytes]:
+        folder = self.place.tree / self.runner.command("new").folder
+        for file, written in sorted(self._reports().items()):
+            is_fresh = written != self._before.get(file) and written > self._began - 2 * 10**9
+            if is_fresh and (not pattern or matches([pattern], os.path.relpath(file, folder))):
+                yield file.read_bytes()
+
+    def read(self, request: Request, run: Run, namer: Namer) -> None:
+        import junitparser
+
+        home = cache(self._home)
+        for data in (data for data in self._written(self.runner.junit) if b"<testsuite" in data[:2000]):
+            try:
+                report: Any = junitparser.JUnitXml.fromstring(data)
+            except (ParseError, SyntaxError, junitparser.JUnitXmlError):
+                continue
+            run.reached_runner = run.finished = True
+            for case in report._elem.iter("testcase"):
+                self._add(
+                    junitparser.TestCase.fromelem(case),
+                    home(case.get("classname", ""), namer.relative(case.get("file", ""), self.runner.folder)),
+                    namer,
+                )
+        for error in _COMPILE_ERROR.finditer(run.output) if not run.tests and run.status else ():
+            run.unbuilt = run.reached_runner = run.finished = True
+            namer.broken(namer.relative(error[1], self.runner.folder), error[0], self.runner.folder)
+        covered: reports.Lines = {}
+        for data in self._written(self.runner.coverage) if request.trace else ():
+            for name, lines in reports.read(data).items():
+                before = covered.get(name, {})
+                covered[name] = before | {line: ran or before.get(line, False) for line, ran in lines.items()}
+        run.is_traced = bool(covered)
+        for site in request.trace:
+            own = reports.lines_of(covered, site.path)
+            if not covered or (own is not None and reports.ran(own, site.spot.line)):
+                reached(run, site)
+
+    def _home(self, owner: str, given: str) -> str:
+        """The file of a test's class."""
+        if (self.place.tree / given).is_file():
+            return given
+        change, wanted = self.runner.change, "/" + re.sub(r"[.\\]|::", "/", owner.partition("$")[0])
+        paths = [
+            p
+            for p in {*change.paths("new"), *change.paths("old")}
+            if posixpath.splitext(p)[1] in CODE_SUFFIXES
+        ]
+        for suffix in (wanted, wanted[wanted.rfind("/") :]):
+            for path in sorted(paths):
+                if f"/{posixpath.splitext(path)[0]}".endswith(suffix) and (self.place.tree / path).is_file():
+                    return path
+        return owner
+
+    def _add(self, case: Any, path: str, namer: Namer) -> None:
+        name, result = case.name or "", next(iter(case.result), None)
+        owners = re.split(r"\$", (case.classname or "").rpartition(".")[2])
+        method = re.split(r"[(\[]", name)[0]
+        written = namer.find(path, [*owners, method])
+        row = re.sub(r"^\([^)]*\)", "", name[len(method) :]).strip("[]") if written else None
+        test = namer.add(
+            path, name, written, "passed" if result is None else _OUTCOMES[type(result).__name__], row
+        )
+        test.seconds = case.time or 0
+        if result is not None:
+            stack = re.sub(rf"\({re.escape(posixpath.basename(path))}:", f"({path}:", result.text or "")
+            kind = (
+                "AssertionError"
+                if type(result).__name__ == "Failure"
+                else (result.type or "").rpartition(".")[2]
+            )
+            namer.explain(test, kind, result.message or result.text or "", stack)
