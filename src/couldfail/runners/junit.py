@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
+import junitparser
+
 from couldfail.change.roles import matches
 from couldfail.languages import CODE_SUFFIXES
 from couldfail.litter import is_installed
@@ -20,6 +22,7 @@ from couldfail.runners.common.bench import CommandBench, reached
 from couldfail.runners.common.naming import Namer
 from couldfail.runners.common.runner import CommandRunner
 
+_CASE: Any = junitparser.TestCase  # untyped
 LARGEST_REPORT = 256 * 1024 * 1024
 _COMPILE_ERROR = re.compile(
     r"(?m)(\S+\.(?:java|kt|cs|scala|swift))(?::\d+: error|:\[\d+|\(\d+,\d+\): error).*(?:\n.*){0,3}"
@@ -75,8 +78,6 @@ class JUnitBench(CommandBench):
                 yield file.read_bytes()
 
     def read(self, request: Request, run: Run, namer: Namer) -> None:
-        import junitparser
-
         home = cache(self._home)
         for data in (data for data in self._written(self.runner.junit) if b"<testsuite" in data[:2000]):
             try:
@@ -86,7 +87,7 @@ class JUnitBench(CommandBench):
             run.reached_runner = run.finished = True
             for case in report._elem.iter("testcase"):
                 self._add(
-                    junitparser.TestCase.fromelem(case),
+                    _CASE.fromelem(case),
                     home(case.get("classname", ""), namer.relative(case.get("file", ""), self.runner.folder)),
                     namer,
                 )

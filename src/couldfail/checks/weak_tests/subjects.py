@@ -10,7 +10,10 @@ from couldfail.languages import CODE_SUFFIXES, language_of
 from couldfail.languages.base import Outline
 
 MOST_FILES = 12
-_DEFINES = rb"(?m)\b(?:def|class|function|func(?: \(.*?\))?|fn|const) %b\b|^[ \t\w.<>]*\b%b(?:\(.*\{| = .*(?:=>|function).*)$"
+_DEFINES = (
+    rb"(?m)\b(?:def|class|function|func(?: \(.*?\))?|fn|const) %b\b"
+    rb"|^[ \t\w.<>]*\b%b(?:\(.*\{| = .*(?:=>|function).*)$"
+)
 
 
 def sources_defining(change: Change, names: Collection[str]) -> Iterator[tuple[Version, Outline]]:

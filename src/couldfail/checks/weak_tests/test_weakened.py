@@ -1,7 +1,6 @@
 """Tests were weakened or removed while still passing. Is there a bug that only the old ones catch?"""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from couldfail.change.lineage import lineage
 from couldfail.change.roles import Role
@@ -47,11 +46,8 @@ def findings(inquiry: Inquiry) -> Iterator[Finding]:
             lab, only(_watchers(covered, mutant.site), **quick), edits=[mutant.version]
         )
         caught = [test for test in old.red if not test.is_file]
-        if (
-            caught
-            and not old.unbuilt
-            and not lab.run(replace(Request(), **quick), edits=[mutant.version]).red
-        ):  # type: ignore[arg-type]
+        whole = Request(stop_at_first=True, patience=lab.patience)
+        if caught and not old.unbuilt and not lab.run(whole, edits=[mutant.version]).red:
             yield _finding(inquiry, caught[0], mutant)
             return
 

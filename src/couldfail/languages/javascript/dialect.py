@@ -59,13 +59,10 @@ class ScriptDialect(Dialect):
         if holder and holder.kind == "arguments" and (call := holder.parent):  # `const f = memo(() => ...)`
             is_a_wrapper = re.fullmatch(r"(React\.)?(memo|forwardRef|useCallback)", call.word("function"))
             holder = call.parent if is_a_wrapper else None
-        is_named = holder and re.fullmatch(
-            r"variable_declarator|assignment_expression|\w*field_definition", holder.kind
-        )
+        kind = holder.kind if holder else ""
+        is_named = bool(re.fullmatch(r"variable_declarator|assignment_expression|\w*field_definition", kind))
         # A callback among options is a part of the function that passes it.
-        is_named = is_named or (
-            holder and holder.kind == "pair" and not any(a.kind in self.functions for a in holder.ancestors)
-        )
+        is_named |= kind == "pair" and not any(outer.kind in self.functions for outer in function.ancestors)
         bound = (
             (holder.word("name") or holder.word("left") or holder.word("key") or holder.word("property"))
             if holder and is_named

@@ -22,7 +22,8 @@ _WRAPPING = re.compile(
 _EQUALITY = re.compile(r"eq|[eE]quals?|asymmetricMatch|isEqual")
 _MEANT_AS_DOUBLE = re.compile(r"(?i)null|no_?op|fake|dummy|stub|mock|base|default|abstract|always|never")
 _SPY = re.compile(
-    r"(?:spyOn|stub|mock\.method)\([\w$.]+, ?[\"']([\w$]+)[\"']|([\w$]+) ?[:=] ?(?:jest|vi|mock)\.fn\(|([\w$]+)\)?\.mock(?:Return|Resolved|Impl)"
+    r"(?:spyOn|stub|mock\.method)\([\w$.]+, ?[\"']([\w$]+)[\"']"
+    r"|([\w$]+) ?[:=] ?(?:jest|vi|mock)\.fn\(|([\w$]+)\)?\.mock(?:Return|Resolved|Impl)"
 )
 
 
@@ -80,9 +81,7 @@ class TreeTampering:
                 None, (self._table(s) for s in edits.statements if s not in edits.replaced or not s.function)
             )
         )
-        if grown := {
-            name for s in edits.replaced.values() if (found := self._table(s)) for name in found[:1]
-        }:
+        if grown := {name for s in edits.replaced.values() if (was := self._table(s)) for name in was[:1]}:
             tables = {name: entries for name, entries in tables.items() if name not in grown}
         found = []
         for function in edits.functions:

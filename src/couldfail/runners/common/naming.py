@@ -22,7 +22,8 @@ _MISSING_MODULE = re.compile(
 )
 _MISSING_NAME = re.compile(
     r"(?:export named|has no exported member(?: named)?|Named export|Property|Cannot find name) '([\w$]+)'"
-    r"|([\w$]+)\)? is not (?:a function|a constructor|defined)|undefined: (?:\w+\.)?(\w+)|\.(\w+) undefined|unknown field '?(\w+)"
+    r"|([\w$]+)\)? is not (?:a function|a constructor|defined)"
+    r"|undefined: (?:\w+\.)?(\w+)|\.(\w+) undefined|unknown field '?(\w+)"
     r"|(?:cannot find [\w ,]+|unresolved imports?|no [\w ]+ named|no field|undeclared type) `(?:\w+::)*(\w+)`"
     r"|symbol: +\w+ (\w+)|undefined (?:local variable or )?method .(\w+)"
 )

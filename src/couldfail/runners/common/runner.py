@@ -6,7 +6,7 @@ import shlex
 import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import ClassVar
 
@@ -49,10 +49,8 @@ class CommandRunner(ABC):
 
     def made(self, side: Side, *tools: str) -> Iterator[tuple[str, str]]:
         """`make test`, if that runs one of the tools and does nothing else."""
-        wrappers = [
-            Wrapper(lambda name, each=each: self.text(each, name), tools).target("test")
-            for each in (side, "old")
-        ]  # type: ignore[misc]
+        sides: tuple[Side, Side] = (side, "old")
+        wrappers = [Wrapper(partial(self.text, each), tools).target("test") for each in sides]
         if (
             shutil.which("make")
             and wrappers[0].exists
@@ -102,7 +100,8 @@ class CommandRunner(ABC):
         self.suite = run
         return True
 
-    def reproduce(self, tests: Sequence[str]) -> None: ...
+    def reproduce(self, tests: Sequence[str]) -> str | None:
+        return None
 
     def reads(self, path: str, old: bytes | None, new: bytes | None) -> bool:
         text = self.command("new").text

@@ -38,7 +38,7 @@ class ScriptRunner(CommandRunner):
     expects = "starting node:test, Jest, Vitest or Mocha (for another runner, set `junit`)"
 
     def _manager(self) -> str:
-        folders = ["", *Path(self.folder).parents, self.folder]
+        folders = [Path(self.folder), *Path(self.folder).parents]
         locks = (("pnpm", "pnpm-lock.yaml"), ("yarn", "yarn.lock"))
         used = [
             name for name, lock in locks for folder in folders if (self.change.root / folder / lock).exists()

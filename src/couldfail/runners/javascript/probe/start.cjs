@@ -49,5 +49,5 @@ if (/\/(c8|nyc)\/bin\//.test(main) || process.execArgv.some((flag) => flag.inclu
 if (!MANAGERS.test(main) && !LINTERS.test(main)) {
   if (order.asIs && (process.env.NODE_V8_COVERAGE || process.env.NYC_CONFIG)) noteCovering();
   if (isMainThread && !process.env.COULDFAIL_INSIDE && hookRunner(main)) process.env.COULDFAIL_INSIDE = "1";
-  require("./coverage.cjs").start();
+  if (!process.execArgv.includes("--test") || process.env.NODE_TEST_CONTEXT) require("./coverage.cjs").start(); // it has no inspector
 }
