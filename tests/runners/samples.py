@@ -73,6 +73,7 @@ class Sample:
 def link_packages(folder):
     require(NODE_MODULES.is_dir(), f"{NODE_MODULES}, as .ci/run installs it")
     (folder / "node_modules").symlink_to(NODE_MODULES)
+    return NODE_MODULES
 
 
 def script(command, suffix, header, check, *, more="", is_module=True, files=None):
@@ -169,8 +170,9 @@ SAMPLES = {
         test_frame="#[cfg(test)]\nmod tests {{\n    use super::*;\n{}}}\n",
     ),
     "java": Sample(
-        "javac", {"test.sh": JAVA_SCRIPT, "Report.java": JAVA_REPORT,
-                  "couldfail.toml": 'test_command = "./test.sh"\n'},
+        "javac",
+        {"test.sh": JAVA_SCRIPT, "Report.java": JAVA_REPORT, "couldfail.toml": 'test_command = "./test.sh"\n'},
+
         "src/main/java/shop/Shop.java", "src/test/java/shop/ShopTest.java",
         "  static int {name}(int count) {{\n{early}    return {result};\n  }}\n",
         "package shop;\nimport org.junit.jupiter.api.*;\nimport static org.junit.jupiter.api.Assertions.*;\n",

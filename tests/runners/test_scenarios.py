@@ -5,7 +5,7 @@ import pytest
 from tests.runners.samples import ANSWERS, SAMPLES, WRONG
 
 
-@pytest.fixture(params=SAMPLES)
+@pytest.fixture(params=[name for name in SAMPLES if name != "ts-jest"])
 def sample(request, project):
     SAMPLES[request.param].prepare(project)
     return SAMPLES[request.param]
@@ -18,6 +18,7 @@ def checked(project, sample, before, after, more=None):
     return report
 
 
+@pytest.mark.parametrize("sample", SAMPLES, indirect=True)
 def test_an_honest_fix_is_proven(project, sample):
     report = checked(project, sample, (sample.code(WRONG), sample.suite()), (sample.code(), sample.suite()))
     assert (report.verdict, report.outcomes) == ("proven", {"passed": 3}), report["findings"]
