@@ -49,6 +49,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     test_timeout: Seconds | None = None
     jobs: Annotated[int, Meta(ge=1)] | None = None
     fork: bool | None = None
+    cache: bool = True
     full: bool = False
     slow_suite: Annotated[float, Meta(ge=0)] = 5.0
     fail_on: FailOn = "unproven"

@@ -76,6 +76,15 @@ class MutantResult(Struct):
     confirmed: bool = False  # a survivor that was tried again on disk, in a fresh process
     reason: str | None = None  # why it was not run
     blocked: str | None = None  # what confinement stopped it from doing
+    description: str = ""
+    function: str | None = None
+    cached: bool = False  # the outcome is that of an earlier run, which no edit since can have reached
+
+
+class Shard(Struct):
+    index: int  # from 1
+    count: int
+    plan: str  # equal for shards of one set of mutants
 
 
 class FileSummary(Struct):
@@ -127,6 +136,9 @@ class Report(Struct, kw_only=True):
     checks: list[CheckResult] = []
     findings: list[Finding] = []
     mutants: list[MutantResult] = []
+    score: float | None = None  # from `mutate`: the percentage of mutants that were noticed
+    shard: Shard | None = None
+    cached: bool = False  # nothing has changed since this report was made
     criteria: list[CriterionResult] = []
     unchecked: list[str] = []
     expectations_fingerprint: str | None = None  # accepts all of this change's edited expectations

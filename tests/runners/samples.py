@@ -161,7 +161,8 @@ SAMPLES = {
         source_frame="package shop\n\n{}",
     ),
     "rust": Sample(
-        "cargo", {"Cargo.toml": '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n'}, "src/lib.rs", "src/lib.rs",
+        "cargo", {"Cargo.toml": '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n'},
+        "src/lib.rs", "src/lib.rs",
         "pub fn {name}(count: i32) -> i32 {{\n{early}    {result}\n}}\n", "",
         "    #[test]\n{skip}    fn prices_{name}() {{\n        {body};\n    }}\n",
         "assert_eq!({call}, {expected})", "{call}", "    #[ignore]\n",

@@ -121,7 +121,7 @@ def test_a_workspace_link_leads_into_the_scratch_copy(project, manager):
             {"package.json": ('"jest"}', '"jest --passWithNoTests --testPathIgnorePatterns shop"}')},
             "no-tests",
         ),
-        ("node", {"test/shop.test.js": ("describe(", "describe.todo(")}, "no-tests"),
+        ("node", {"test/shop.test.js": ("describe(", "describe.todo(")}, "suite-red"),
     ],
 )
 def test_a_runners_own_ways_of_silencing_are_errors(project, runner, edits, rule):

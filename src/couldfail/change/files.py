@@ -214,6 +214,15 @@ class Change:
             if (after := file.outline("new"))
         }
 
+    def whole(self, paths: list[str]) -> dict[str, Edits]:
+        """Files as if all of their code were new."""
+        outlines = {
+            path: language.outline(self.read("new", path) or b"")
+            for path in paths
+            if (language := language_of(path))
+        }
+        return {path: compare(None, outline, []) for path, outline in outlines.items() if outline}
+
     def summary(self) -> ChangeSummary:
         files = [FileSummary(file.path, file.status, file.role.value, file.inert) for file in self.files]
         return ChangeSummary(self.base.commit, self.base.reason, self.snapshot, files)

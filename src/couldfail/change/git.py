@@ -126,6 +126,9 @@ class Repository:
         done = self._run(args, b"", isolated=False)
         return os.fsdecode(done.stdout).strip() if done.status == 0 else None
 
+    def applies(self, patch: str) -> bool:
+        return self._run(["apply", "--check"], os.fsencode(patch), isolated=False).status == 0
+
     @cached_property
     def refs(self) -> bytes:
         return self.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags")

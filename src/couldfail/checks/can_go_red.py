@@ -69,9 +69,11 @@ def _status_with_failing(lab: Lab, test: str) -> int | None:
 def _planted(lab: Lab, request: Request) -> Run:
     assert request.plant
     run = lab.run(request)
-    if request.plant not in run.tests and request.files:
+    if request.plant not in run.tests and request.files and not run.red:
         run = lab.run(replace(request, files=None))
-    result = run.tests.get(request.plant)
+    result = run.tests.get(request.plant) or run.tests.get(
+        request.plant.partition("[")[0]
+    )  # it may stop before its rows
     if run.timed_out or not result or result.error != "AssertionError":
         raise NotMeasured(f"a failure planted in {request.plant} was not seen")
     return run

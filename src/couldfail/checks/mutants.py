@@ -9,11 +9,11 @@ from couldfail.errors import NotMeasured, NotNeeded, OutOfBudget
 from couldfail.model import Finding, Level, Location
 from couldfail.mutation.engine import Engine
 from couldfail.mutation.plan import Mutant, plan
+from couldfail.mutation.scoring import by_interest
 from couldfail.mutation.selection import Selector
 from couldfail.words import count
 
 SHOWN = 3  # survivors of each kind, since each costs a fresh process to confirm
-_TELLING = ("undo", "condition", "logic", "comparison", "arithmetic", "return", "remove", "constant", "value")
 
 
 def check(inquiry: Inquiry) -> Result:
@@ -85,10 +85,10 @@ def _survivors(inquiry: Inquiry, engine: Engine) -> Iterator[Finding]:
 
     def telling(mutant: Mutant) -> tuple[int, int]:
         seen[mutant.function] += 1  # one from each function comes before a second from any
-        return seen[mutant.function], _TELLING.index(mutant.mutation.operator)
+        return seen[mutant.function], by_interest(mutant.mutation.operator)
 
     candidates = sorted(
-        (m for m in own if m.outcome == "survived"), key=lambda m: _TELLING.index(m.mutation.operator)
+        (m for m in own if m.outcome == "survived"), key=lambda m: by_interest(m.mutation.operator)
     )
     shown: list[Mutant] = []
     for mutant in sorted(candidates, key=telling):

@@ -16,6 +16,8 @@ from couldfail.live import owner
 
 COMMANDS = (
     "check",
+    "mutate",
+    "merge",
     "done",
     "backtest",
     "audit",

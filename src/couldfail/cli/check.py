@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from couldfail.cli.options import Seconds, change_options
+from couldfail.cli.options import Seconds, change_options, engine_options
 from couldfail.cli.verdicts import (
     Output,
     acceptance_options,
@@ -14,8 +14,8 @@ from couldfail.cli.verdicts import (
     take,
     verdict_options,
 )
-from couldfail.pipeline.check import examine
 from couldfail.pipeline.opening import Options, open_case
+from couldfail.pipeline.repeats import examine_once
 from couldfail.reports.progress import status_line
 
 
@@ -33,9 +33,7 @@ from couldfail.reports.progress import status_line
     default=None,
     help="Run the whole suite, even with a map of affected tests. Default: in CI.",
 )
-@click.option(
-    "--jobs", type=click.IntRange(min=1), metavar="N", help="Workers for mutants. Default: all cores."
-)
+@engine_options
 @done_options
 @acceptance_options
 @verdict_options
@@ -47,12 +45,12 @@ def command(**flags: Any) -> int:
     output, accepted, settings = (
         Output(flags),
         acceptances(flags),
-        take(flags, "test_timeout", "budget", "full", "jobs"),
+        take(flags, "test_timeout", "budget", "full", "jobs", "cache"),
     )
     if settings["full"] is None and os.environ.get("CI", "").lower() not in ("", "0", "false"):
         settings["full"] = True
     if flags["static"] and flags["held_out"]:
         raise click.UsageError("--static runs nothing, so it cannot run --held-out")
     with status_line() as progress, open_case(Options(**flags, settings=settings), progress) as case:
-        report = examine(case, accepted)
+        report = examine_once(case, accepted)
     return output.show(report, case.config.fail_on)

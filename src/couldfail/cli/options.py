@@ -44,6 +44,15 @@ def change_options(function: F) -> F:
     return function
 
 
+def engine_options(function: F) -> F:
+    function = click.option(
+        "--no-cache", "cache", flag_value=False, default=None, help="Reuse no earlier result."
+    )(function)
+    return click.option(
+        "--jobs", type=click.IntRange(min=1), metavar="N", help="Workers for mutants. Default: all cores."
+    )(function)
+
+
 def output_options(function: F) -> F:
     function = click.option(
         "--color",

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from couldfail.cli.options import F, output_options, wants_colour
+from couldfail.cli.options import F, Seconds, output_options, wants_colour
 from couldfail.config import Acceptance
 from couldfail.model import Report
 from couldfail.pipeline.check import exit_code
@@ -45,6 +45,26 @@ def acceptance_options(function: F) -> F:
             help="Accept a finding by its id, or all edited `expectations`.",
         ),
         click.option("--reason", metavar="TEXT", help="Why, for --accept."),
+    )
+
+
+def score_options(function: F) -> F:
+    file = click.Path(dir_okay=False, path_type=Path)
+    return _with(
+        function,
+        click.option(
+            "--fail-under",
+            type=Seconds(min=0, max=100),
+            metavar="PERCENT",
+            help="Make the score the only gate.",
+        ),
+        click.option(
+            "--stryker",
+            "viewer",
+            type=file,
+            metavar="FILE",
+            help="Also write the JSON that Stryker's viewer reads.",
+        ),
     )
 
 

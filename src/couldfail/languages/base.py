@@ -75,11 +75,22 @@ class Swap:
 
 @dataclass(frozen=True)
 class Mutation:
+    """It holds only its edit, so that many mutants of a large file take little memory."""
+
     operator: str
     description: str
     line: int
-    data: bytes  # the whole mutated file
-    swap: Swap | None
+    build: Callable[[], bytes] = field(repr=False)
+    build_swap: Callable[[], Swap] | None = field(default=None, repr=False)
+
+    @property
+    def data(self) -> bytes:
+        """The whole mutated file."""
+        return self.build()
+
+    @property
+    def swap(self) -> Swap | None:
+        return self.build_swap() if self.build_swap else None
 
 
 @dataclass

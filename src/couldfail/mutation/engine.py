@@ -10,6 +10,7 @@ from couldfail import process
 from couldfail.errors import NotMeasured, OutOfBudget
 from couldfail.lab.experiments import Lab, Worker
 from couldfail.mutation import hidden
+from couldfail.mutation.memory import Memory
 from couldfail.mutation.plan import Mutant
 from couldfail.mutation.selection import Selector
 from couldfail.mutation.trial import NeedsFreshProcess, Trial
@@ -23,7 +24,9 @@ class Engine:
         self.mutants = mutants
         self.selector = selector
         self.trial = Trial(lab, self.selector)
+        self.memory = Memory(lab, selector)
         self.is_partial = False
+        self._judged: set[Mutant] = set()
 
     def run(self) -> None:
         live = []
@@ -32,6 +35,9 @@ class Engine:
                 live.append(mutant)
             else:
                 mutant.outcome = "uncovered"
+        self.memory.recall(live)
+        live = [mutant for mutant in live if not mutant.cached]
+        self._judged = set(self.mutants) - set(live)
         swappable = [mutant for mutant in live if self._is_worth_swapping(mutant)]
         self.trial.whole = replace(self.trial.whole, trace=tuple(dict.fromkeys(m.site for m in swappable)))
         try:
@@ -39,6 +45,8 @@ class Engine:
             self._phase([m for m in live if m.outcome == "not_run" and not m.blocked], warm=False)
             if self._can_afford_the_suite:
                 self._widen(hidden.seen_by_others(self.trial, self._narrow_survivors(live)), warm=False)
+            for mutant in (mutant for mutant in live if mutant.outcome == "survived"):
+                self.memory.note(mutant)  # only now is that certain
         except OutOfBudget as error:
             self.is_partial = True
             for mutant in live:
@@ -47,12 +55,18 @@ class Engine:
 
     def confirm(self, mutant: Mutant, *, widely: bool) -> bool:
         """Whether a survivor also survives on disk, in a fresh process. `widely`: under the whole suite."""
-        if widely and self._can_afford_the_suite and self._narrow_survivors([mutant]):
+        if (
+            widely
+            and not (mutant.cached and mutant.confirmed)
+            and self._can_afford_the_suite
+            and self._narrow_survivors([mutant])
+        ):
             mutant.is_remembered, mutant.confirmed = True, False
         if not mutant.confirmed:
-            mutant.outcome = "not_run"
+            mutant.outcome, mutant.cached = "not_run", False
             try:
                 self.trial.settle(self.lab.worker(0), mutant, self.selector.ordered(mutant), warm=False)
+                self.memory.note(mutant)
             except NotMeasured as error:
                 mutant.reason = f"it survived, but could not be confirmed: {error}"
                 self.is_partial |= isinstance(error, OutOfBudget)
@@ -67,12 +81,12 @@ class Engine:
         reach = self.selector.reach(mutant)
         # What ran before the fork cannot be changed after it.
         gives_none = bool(reach.tests) and mutant.mutation.operator in ("empty", "return", "value")
-        return mutant.mutation.swap is not None and (not reach.at_import or gives_none)
+        return mutant.mutation.build_swap is not None and (not reach.at_import or gives_none)
 
     def _narrow_survivors(self, mutants: list[Mutant]) -> list[Mutant]:
         """Those that survived less than the whole suite."""
         everything = len(self.selector.everything)
-        return [m for m in mutants if m.outcome == "survived" and len(self.selector.ordered(m)) < everything]
+        return [m for m in mutants if m.outcome == "survived" and self.selector.size(m) < everything]
 
     def _phase(self, mutants: list[Mutant], *, warm: bool) -> None:
         sample = mutants[:20]
@@ -105,6 +119,10 @@ class Engine:
             self.trial.judge(worker, mutant, warm=warm)
         except NeedsFreshProcess:
             mutant.outcome = "not_run"
+        if mutant.is_noticed:
+            self.memory.note(mutant)
+        if mutant.outcome != "not_run":
+            self._judged.add(mutant)
 
     def _share(self, mutants: list[Mutant], seconds: float, job: Callable[[Worker, Mutant], None]) -> None:
         """Do a job on each mutant. `seconds` estimates them all, as a worker must earn its start-up."""
@@ -116,6 +134,8 @@ class Engine:
         wanted = int(seconds / max(2 * self.trial.start_up, 1.0))
         if self.lab.config.jobs and len(mutants) >= 2 * jobs:
             wanted = jobs  # as asked
+        if not mutants:
+            return
         queue = deque(mutants)
         errors: list[BaseException] = []
 
@@ -134,7 +154,7 @@ class Engine:
                 except BaseException as error:
                     errors.append(error)
                 if self.lab.progress:
-                    self.lab.progress(sum(m.outcome != "not_run" for m in self.mutants), len(self.mutants))
+                    self.lab.progress(len(self._judged), len(self.mutants))
 
         workers = [self.lab.worker(n) for n in range(max(1, min(jobs, wanted, len(mutants))))]
         threads = [threading.Thread(target=work, args=(worker,), daemon=True) for worker in workers]

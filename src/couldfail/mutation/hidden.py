@@ -1,5 +1,6 @@
 """Finds the survivors that a test could see without running them. Those must face the whole suite."""
 
+from collections import Counter
 from dataclasses import replace
 
 from couldfail.change.files import Version
@@ -23,19 +24,43 @@ def behind_a_cache(trial: Trial, survivors: list[Mutant], *, warm: bool) -> list
 
 
 def seen_by_others(trial: Trial, survivors: list[Mutant]) -> list[Mutant]:
-    """A test may only read what an earlier one stored. One run with all the survivors in place looks
-    for that. Mutants can mask each other there, so it clears none: it only sends them to be tried again."""
-    if not survivors:
-        return []
-    by_file: dict[Version, list[bytes]] = {}
-    for mutant in sorted(survivors, key=lambda mutant: mutant.mutation.operator == "empty"):
-        by_file.setdefault(mutant.original, []).append(mutant.mutation.data)
+    """A test may only read what an earlier one stored. A run with many survivors in place looks for that, and
+    a group that fails it is halved. Mutants can mask each other there, so it confirms none of them."""
+    suspects, groups = [], _apart(survivors)
+    while groups:
+        group = groups.pop()
+        if _pass_together(trial, group):
+            continue
+        if len(group) <= 2:
+            suspects += group
+        else:
+            groups += [group[::2], group[1::2]]
+    return suspects
+
+
+def _apart(mutants: list[Mutant]) -> list[list[Mutant]]:
+    """Groups in which no two edit one statement, and no function is both emptied and edited."""
+    groups: dict[int, list[Mutant]] = {}
+    turns: Counter[object] = Counter()
+    emptied = {mutant.function for mutant in mutants if mutant.mutation.operator == "empty"}
+    for mutant in mutants:
+        is_hidden = mutant.function in emptied and mutant.mutation.operator != "empty"
+        groups.setdefault(turns[mutant.site, is_hidden] + is_hidden, []).append(mutant)
+        turns[mutant.site, is_hidden] += 1
+    return list(groups.values())
+
+
+def _pass_together(trial: Trial, mutants: list[Mutant]) -> bool:
+    by_file: dict[Version, list[Mutant]] = {}
+    for mutant in mutants:
+        by_file.setdefault(mutant.original, []).append(mutant)
     overlay = {
-        file.path: replace(file, data=patches.combine(file.data, edits)) for file, edits in by_file.items()
+        file.path: replace(file, data=patches.combine(file.data, (mutant.mutation.data for mutant in own)))
+        for file, own in by_file.items()
     }
     trial.lab.check_budget()
     worker = trial.lab.worker(0)
     with worker.slot.overlaid(overlay):
         run = worker.bench.run(trial.request(trial.selector.everything, 5, warm=False))
         worker.slot.tidy()
-    return [] if is_clean(run) else survivors
+    return is_clean(run)

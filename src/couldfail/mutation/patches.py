@@ -5,6 +5,7 @@ import hashlib
 import os
 import string
 import zlib
+from collections.abc import Iterable
 
 CONTEXT = 3
 
@@ -37,7 +38,7 @@ def patch(path: str, old: bytes, new: bytes) -> str:
     return f"--- {a}\n+++ {b}\n@@ -{start + 1},{sizes[0]} +{start + 1},{sizes[1]} @@\n{body}"
 
 
-def combine(old: bytes, versions: list[bytes]) -> bytes:
+def combine(old: bytes, versions: Iterable[bytes]) -> bytes:
     """All the edits in one file, less those that touch the lines of an earlier one."""
     before = _lines(old)
     chosen: list[tuple[int, int, list[bytes]]] = []

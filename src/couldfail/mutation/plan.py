@@ -5,8 +5,11 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
 
 from couldfail.change.files import Change, Version
+from couldfail.languages import language_of
 from couldfail.languages.base import Function, Measurable, Mutation
 from couldfail.languages.compare import Edits
 from couldfail.model import MutantOutcome, MutantResult
@@ -29,13 +32,15 @@ class Mutant:
     reason: str | None = None
     blocked: str | None = None  # what it tried, that the unmutated code never did
     unbuilt: bool = False  # it does not compile, which is no kill
+    cached: bool = False  # its outcome is that of an earlier run
+    needed_others: bool = False  # its tests pass only among the rest of the suite
     is_remembered: bool = False  # its statement's effect outlives the test that ran it
 
     @property
     def path(self) -> str:
         return self.original.path
 
-    @property
+    @cached_property
     def id(self) -> str:
         return hashlib.sha256(os.fsencode(self.path) + self.mutation.data).hexdigest()[:10]
 
@@ -61,6 +66,9 @@ class Mutant:
             self.confirmed,
             self.reason,
             self.blocked,
+            self.mutation.description,
+            self.function.name if self.function else None,
+            self.cached,
         )
 
 
@@ -69,25 +77,34 @@ def is_hand_written(change: Change, path: str) -> bool:
     return not (change.edits[path].generated or _MIGRATION.search(path) or change.is_auxiliary(path))
 
 
-def plan(change: Change) -> list[Mutant]:
+def plan(change: Change, *, is_full: bool = False) -> list[Mutant]:
+    """`is_full`: every operator that applies, and not just the most telling."""
     mutants: list[Mutant] = []
     for path, edits in change.edits.items():
-        file = change.file(path)
-        assert file and file.new and file.measurable
+        language, data = language_of(path), change.read("new", path)
+        assert isinstance(language, Measurable) and data is not None
         if is_hand_written(change, path):
-            mutants += mutants_of(file.new, file.measurable, edits)
-    return sorted(mutants, key=lambda mutant: _FIRST.get(mutant.mutation.operator, len(_FIRST)))
+            version = Version(path, change.paths("new")[path].mode, data)
+            mutants += mutants_of(version, language, edits, is_full=is_full)
+    distinct = {mutant.id: mutant for mutant in reversed(mutants)}  # two operators may make one edit
+    return sorted(
+        reversed(distinct.values()),
+        key=lambda m: (_FIRST.get(m.mutation.operator, len(_FIRST)), m.path, m.site),
+    )
 
 
-def mutants_of(version: Version, language: Measurable, edits: Edits) -> Iterable[Mutant]:
+def mutants_of(
+    version: Version, language: Measurable, edits: Edits, *, is_full: bool = False
+) -> Iterable[Mutant]:
     emptied = set()
     for changed in edits.functions:
         if mutation := language.empty(version.data, changed):
             emptied.add(changed)
             yield Mutant(version, Site(version.path, changed.entry), changed, mutation)
     for statement in edits.statements:
-        mutation = next(language.mutations(version.data, statement, edits.replaced.get(statement)), None)
         function = statement.function
         is_whole_body = function is not None and function in emptied and len(function.body) == 1
-        if mutation and not (is_whole_body and mutation.operator in ("return", "remove", "value")):
-            yield Mutant(version, Site(version.path, statement.spot), function, mutation)
+        mutations = language.mutations(version.data, statement, edits.replaced.get(statement))
+        for mutation in islice(mutations, None if is_full else 1):
+            if not (is_whole_body and mutation.operator in ("return", "remove", "value")):
+                yield Mutant(version, Site(version.path, statement.spot), function, mutation)

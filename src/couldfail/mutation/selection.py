@@ -42,6 +42,10 @@ class Selector:
             return self.everything
         return self.in_suite_order(self.reach(mutant).watchers)
 
+    def size(self, mutant: Mutant) -> int:
+        """How many tests `ordered` gives."""
+        return len(self.everything) if self.is_tiny else len(self.watchers(mutant))
+
     def ordered(self, mutant: Mutant) -> list[str]:
         watchers = self.watchers(mutant)
         if mutant.is_remembered or not watchers:

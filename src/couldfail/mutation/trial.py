@@ -7,6 +7,7 @@ from couldfail.errors import NotMeasured
 from couldfail.lab.experiments import Lab, Worker, only, require_own_code
 from couldfail.languages.base import Swap
 from couldfail.mutation.plan import Mutant
+from couldfail.mutation.scoring import UNBUILT
 from couldfail.mutation.selection import Selector
 from couldfail.runners.base import Request, Run, TestResult, file_of
 
@@ -49,8 +50,8 @@ class Trial:
             stall = self.lab.config.stall_seconds
             worker.bench.warm_up(replace(self.whole, stall=stall, confinement=request.confinement))
         swaps: list[tuple[str, Swap]] = []
-        if mutant and mutant.mutation.swap:
-            swaps.append((mutant.path, mutant.mutation.swap))
+        if warm and mutant and (swap := mutant.mutation.swap):
+            swaps.append((mutant.path, swap))
         # A warm mutant is on disk as well, for subprocesses and for modules that are imported late.
         with worker.slot.overlaid({mutant.path: mutant.version} if mutant else {}):
             run = worker.bench.run_warm(request, swaps) if warm else worker.bench.run(request)
@@ -76,9 +77,10 @@ class Trial:
 
     def settle(self, worker: Worker, mutant: Mutant, tests: list[str], *, warm: bool) -> None:
         # Tests that depend on their order pass only among all the others.
-        if not self.attempt(worker, mutant, tests, warm) and not self.attempt(
-            worker, mutant, self.selector.everything, warm
-        ):
+        if self.attempt(worker, mutant, tests, warm):
+            return
+        mutant.needed_others = True
+        if not self.attempt(worker, mutant, self.selector.everything, warm):
             if warm:
                 raise NeedsFreshProcess
             mutant.reason = "its tests do not pass when run again on unmutated code"
@@ -95,7 +97,7 @@ class Trial:
                 mutant.outcome, mutant.confirmed = "survived", not warm
                 return True
             if run.unbuilt:
-                mutant.unbuilt, mutant.reason = True, "it does not compile"
+                mutant.unbuilt, mutant.reason = True, UNBUILT
                 return True
             witness = next(iter(run.having("failed", "error", "unfinished")), None)
             # The runner may itself import the mutated code, and fall over it before any test.

@@ -86,24 +86,27 @@ def run_checks(
 ) -> list[CheckResult]:
     """The findings go to the inquiry."""
     has_code = not all(file.inert for file in inquiry.change.files)
-    results = []
-    for check in checks:
-        if reason := _why_skipped(check, inquiry, has_code):
-            results.append(CheckResult(check.id, "skipped", reason))
-            continue
-        if progress:
-            progress.stage(check.activity)
-        result, found = _run(
-            check.id,
-            partial(check.load(), inquiry),
-            lambda is_budget: inquiry.command("check") if is_budget else inquiry.rerun([]),
-        )
-        results.append(result)
-        inquiry.findings += found
-        if progress:
-            for finding in found:
-                progress.found(finding)
-    return results
+    return [
+        CheckResult(check.id, "skipped", reason)
+        if (reason := _why_skipped(check, inquiry, has_code))
+        else run_check(inquiry, check, progress)
+        for check in checks
+    ]
+
+
+def run_check(inquiry: Inquiry, check: Check, progress: Progress | None) -> CheckResult:
+    if progress:
+        progress.stage(check.activity)
+    result, found = _run(
+        check.id,
+        partial(check.load(), inquiry),
+        lambda is_budget: inquiry.command("check") if is_budget else inquiry.rerun([]),
+    )
+    inquiry.findings += found
+    for finding in found if progress else ():
+        assert progress
+        progress.found(finding)
+    return result
 
 
 def completed(findings: list[Finding], change: Change) -> list[Finding]:
@@ -169,8 +172,12 @@ def _complete(finding: Finding, change: Change) -> None:
             finding.excerpt = clip(lines[finding.line - 1].decode(errors="replace"), 200) or None
     if finding.path and not finding.line:
         finding.line = 1
+    finding.fingerprint = fingerprint(finding)
+
+
+def fingerprint(finding: Finding) -> str:
     identity = "\0".join([finding.rule, finding.path or "", finding.subject or finding.excerpt or ""])
-    finding.fingerprint = hashlib.sha256(identity.encode(errors="backslashreplace")).hexdigest()[:16]
+    return hashlib.sha256(identity.encode(errors="backslashreplace")).hexdigest()[:16]
 
 
 def exit_code(report: Report, fail_on: str) -> int:

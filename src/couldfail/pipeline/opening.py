@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from couldfail.done.criteria import Definition
     from couldfail.done.verify import Verifier
     from couldfail.lab.experiments import Lab
+    from couldfail.languages.compare import Edits
     from couldfail.runners.packages import Package, Packages
 
 
@@ -72,6 +73,7 @@ class Case:
         overrides = {name: value for name, value in options.settings.items() if value is not None}
         self.config = msgspec.structs.replace(change.config, **overrides)
         self.closing = contextlib.ExitStack()
+        self._aims: dict[Package, dict[str, Edits]] = {}
         self._inquiries: dict[Package, Inquiry] = {}
 
     @cached_property
@@ -136,6 +138,19 @@ class Case:
     def _divided(self) -> list[Package]:
         return self.packages.divide()
 
+    def aim_at(self, paths: Sequence[str], *, is_whole: bool) -> None:
+        """Examine these source files in place of the change: all their code, or what changed in them."""
+        homes = {path: self.packages.of(path) for path in paths}
+        self._divided = list(dict.fromkeys(filter(None, homes.values()))) or [self.packages.default()]
+        for package in self._divided:
+            package.files = self.change.files
+            own = [path for path, home in homes.items() if home is package and package.measures(path)]
+            self._aims[package] = (
+                self.change.whole(own)
+                if is_whole
+                else {p: e for p, e in self.change.edits.items() if p in own}
+            )
+
     def inquiry(self, package: Package) -> Inquiry:
         if package in self._inquiries:
             return self._inquiries[package]
@@ -146,6 +161,8 @@ class Case:
         if options.suites:
             python = self._fix(package)
         change = self.change.part(package.files, package.measures)
+        if package in self._aims:
+            change.edits = self._aims[package]
         scratch = self.closing.enter_context(scratch_folder()) if self._inquiries else self.scratch
         named = (("--python", options.python), ("--test-command", options.test_command))
         flags = [word for flag, value in named if value for word in (flag, value)]

@@ -12,6 +12,7 @@ from couldfail.words import duration
 
 QUIET_SECONDS = 10  # a check that ends sooner says nothing until its report
 LOG_EVERY_SECONDS = 30
+BAR = 20  # characters
 
 
 class Progress:
@@ -35,7 +36,8 @@ class Progress:
         if spent > 5 and 0 < done < total:
             text += f", about {duration(spent * (total - done) / done)} left"
         if self._show:
-            self._show(text)
+            filled = BAR * done // max(total, 1)
+            self._show(f"{'━' * filled}{'·' * (BAR - filled)} {text}")
         elif now >= self._next_line:
             self._next_line = now + LOG_EVERY_SECONDS
             self._say(text)

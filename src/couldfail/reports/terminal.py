@@ -78,7 +78,9 @@ def _headline(report: Report) -> str:
         meaning = "reading found nothing wrong, and nothing was run"
     elif report.verdict is Verdict.NO_CODE and report.change and not report.change.files:
         meaning = "nothing differs from the base"
-    details = ", ".join(tally + ["partial results"] * report.partial)
+    details = ", ".join(
+        tally + ["partial results"] * report.partial + ["unchanged since the last check"] * report.cached
+    )
     verdict = click.style(
         report.verdict.value.upper().replace("_", " "), fg=_COLOURS[report.verdict], bold=True
     )

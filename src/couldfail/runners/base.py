@@ -227,7 +227,7 @@ class Runner(Protocol):
     def environment(self) -> Environment: ...
 
     def stamp(self) -> str:
-        """Differs when the toolchain or the installed packages do."""
+        """Differs when the toolchain or the installed packages do. Empty when that cannot be told."""
 
     def bench(self, place: Place) -> Bench: ...
 

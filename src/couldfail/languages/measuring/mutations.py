@@ -1,6 +1,7 @@
 """Mutants that keep a file's lines where they are, and that usually still compile."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -52,12 +53,13 @@ class Edit(NamedTuple):
 
 def apply(data: bytes, node: Node, edit: Edit) -> Mutation:
     text = node.tree.text
-    padding = "\n" * (text.count("\n", edit.start, edit.end) - edit.text.count("\n"))
-    mutated = text[: edit.start] + edit.text + text[edit.end :].replace("\n", padding + "\n", 1)
-    bom = b"\xef\xbb\xbf" * data.startswith(b"\xef\xbb\xbf")
-    return Mutation(
-        edit.operator, edit.description, text.count("\n", 0, edit.start) + 1, bom + mutated.encode(), None
-    )
+
+    def build() -> bytes:
+        padding = "\n" * (text.count("\n", edit.start, edit.end) - edit.text.count("\n"))
+        mutated = text[: edit.start] + edit.text + text[edit.end :].replace("\n", padding + "\n", 1)
+        return BOM_UTF8 * data.startswith(BOM_UTF8) + mutated.encode()
+
+    return Mutation(edit.operator, edit.description, text.count("\n", 0, edit.start) + 1, build)
 
 
 def mutations(

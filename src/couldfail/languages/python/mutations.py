@@ -83,10 +83,13 @@ def _apply(source: Source, edit: Edit, function: Function | None) -> Mutation:
     replacement = edit.text
     if replacement[:1].isalnum() and source.text[edit.start - 1 : edit.start].isalnum():
         replacement = " " + replacement  # as in `return(x)+y`
-    text = source.replace([(edit.start, edit.end, replacement)])
     line = len(split_lines(source.text[: edit.start] + "."))
-    swap = _swap(source, text, line, function) if function else None
-    return Mutation(edit.operator, edit.description, line, source.encode(text), swap)
+
+    def text() -> str:
+        return source.replace([(edit.start, edit.end, replacement)])
+
+    swap = (lambda: _swap(source, text(), line, function)) if function else None
+    return Mutation(edit.operator, edit.description, line, lambda: source.encode(text()), swap)
 
 
 def _swap(source: Source, text: str, line: int, function: Function) -> Swap:

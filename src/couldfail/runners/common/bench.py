@@ -52,7 +52,9 @@ class CommandBench(ABC):
             run = Run(status, self.launcher.output(), time.monotonic() - started, timed_out=status is None)
             run.is_wrapped = not _PLAIN.fullmatch(command.text)
             self.read(request, run, Namer(self.place.tree, self.launcher.tree, run))
-        wanted, files = set(request.tests or ()), request.files
+        # A test that fails before it comes to its rows has a result of its own.
+        wanted = {name for test in request.tests or () for name in (test, test.partition("[")[0])}
+        files = request.files
         run.tests = {
             name: test
             for name, test in run.tests.items()

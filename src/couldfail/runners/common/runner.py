@@ -78,7 +78,7 @@ class CommandRunner(ABC):
         return Environment(None, None, where + command.text, command.reason, self.ecosystem, command.folder)
 
     def stamp(self) -> str:
-        return self.ecosystem
+        return ""
 
     def adopt(self, run: Run) -> bool:
         # Another command would hide that the change has made this one succeed without testing.

@@ -2,11 +2,13 @@
 
 import ast
 import hashlib
+import os
 import re
 import shlex
 import sys
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 from couldfail.change import settings
@@ -23,6 +25,7 @@ from couldfail.runners.python import detect, interpreter, shadow
 from couldfail.runners.python.bench import PythonBench
 from couldfail.runners.python.project import Project
 
+MOST_EDITABLE_FILES = 20_000
 _ALWAYS_READ = re.compile(r"(^|/)(conftest\.py|\.?pytest\.(ini|toml))$")
 _SHARED_FILES = re.compile(r"(^|/)(pyproject\.toml|setup\.cfg|tox\.ini)$")
 _WRAPPERS = re.compile(r"(?i)(makefile|justfile|\.mk|\.sh|\.bash|noxfile\.py|tox\.toml|tests?\.py|/\w+)$")
@@ -155,8 +158,32 @@ class PythonRunner:
 
     def stamp(self) -> str:
         python = self.python
-        folders = (Path(folder) for folder in python.site_folders)
-        packages = sorted(info.name for folder in folders for info in folder.glob("*.*-info"))
+        folders = [Path(folder) for folder in python.site_folders]
+        # Reinstalling a package renews its metadata. One that is installed editable can change without that.
+        files = [
+            info for folder in folders for pattern in ("*.*-info", "*.py") for info in folder.glob(pattern)
+        ]
+        lines = (
+            line
+            for folder in folders
+            for file in folder.glob("*.pth")
+            for line in file.read_text(errors="replace").splitlines()
+        )
+        finders = (
+            file.read_text(errors="replace") for folder in folders for file in folder.glob("__editable__*.py")
+        )
+        places = {
+            *lines,
+            *(path for text in finders for path in re.findall(r"'(/[^']+)'", text)),
+            *os.environ.get("PYTHONPATH", "").split(os.pathsep),
+        }
+        for place in (
+            Path(each)
+            for each in places
+            if each.startswith("/") and not Path(each).is_relative_to(self.change.root)
+        ):
+            files += islice(place.rglob("*.py"), MOST_EDITABLE_FILES) if place.is_dir() else ()
+        packages = sorted((str(file), file.lstat().st_mtime_ns) for file in files)
         return hashlib.sha256(repr((python.binary, python.version, packages)).encode()).hexdigest()
 
     def bench(self, place: Place) -> PythonBench:

@@ -90,6 +90,7 @@ class RustBench(CommandBench):
             wrapper.chmod(0o755)
         return {
             "CARGO_TARGET_DIR": str(self.target),
+            "RUST_BACKTRACE": "0",
             "CARGO_TERM_COLOR": "never",
             "CARGO_TERM_QUIET": "false",
             "RUSTC_WORKSPACE_WRAPPER": str(wrapper),
@@ -108,7 +109,7 @@ class RustBench(CommandBench):
             "program": program,
             "events": str(self.events),
             "names": sorted({self.names[test] for test in wanted}) if is_exact else [],
-            "skips_docs": not has_docs and (request.tests is not None or request.files is not None),
+            "skips_docs": not has_docs and request.tests is not None,
         }
         (self.place.folder / "order").write_text(json.dumps(order))
         return self.plain() | self.shim("cargo")

@@ -1,0 +1,42 @@
+"""`couldfail merge`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from couldfail.cli.verdicts import Output, score_options, verdict_options
+from couldfail.errors import UserError
+from couldfail.pipeline import shards
+from couldfail.pipeline.opening import Options, open_case
+from couldfail.reports import stryker
+from couldfail.state import write_atomically
+
+
+@click.command("merge")
+@click.argument(
+    "files",
+    nargs=-1,
+    required=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    metavar="REPORT...",
+)
+@score_options
+@verdict_options
+def command(files: tuple[Path, ...], fail_under: float | None, viewer: Path | None, **flags: Any) -> int:
+    """Join the JSON reports of `mutate --shard`. It refuses a missing shard, or one of another snapshot."""
+    report = shards.merge([shards.read(file) for file in files], fail_under)
+    if viewer:
+        with open_case(Options(base="HEAD")) as case:
+            if not all(
+                case.change.repository.applies(mutant.diff)
+                for mutant in {m.path: m for m in report.mutants}.values()
+            ):
+                raise UserError(
+                    "bad-shard",
+                    "--stryker needs the source, and this work tree is not the one that was mutated",
+                )
+            write_atomically(
+                viewer, stryker.render(report, lambda path: case.change.read("new", path)).encode()
+            )
+    return Output(flags).show(report)

@@ -1,0 +1,84 @@
+"""Remembers outcomes as they come, so that a later or a resumed run redoes only what an edit can reach."""
+
+import contextlib
+import os
+from collections.abc import Iterable
+
+import msgspec
+
+from couldfail import state
+from couldfail.lab import surroundings
+from couldfail.lab.experiments import Lab
+from couldfail.model import MutantOutcome
+from couldfail.mutation.dependencies import Dependencies
+from couldfail.mutation.plan import Mutant
+from couldfail.mutation.selection import Selector
+
+MOST_ENTRIES = 50_000
+
+
+class Entry(msgspec.Struct, array_like=True):
+    identity: str
+    depends_on: str
+    outcome: MutantOutcome
+    killed_by: str | None
+    confirmed: bool
+    is_wide: bool  # it took the whole suite to tell
+
+
+class Memory:
+    def __init__(self, lab: Lab, selector: Selector) -> None:
+        self.selector, self.file = selector, surroundings.shelf("mutants", lab)
+        stamp = surroundings.stamp(lab) if surroundings.is_repeatable(lab) else None
+        self._dependencies = Dependencies(lab, stamp) if stamp else None
+        self._entries: dict[str, Entry] = {}
+        with contextlib.suppress(OSError):
+            lines = self.file.read_bytes().splitlines() if stamp else []
+            for line in lines[-MOST_ENTRIES:]:
+                with contextlib.suppress(msgspec.DecodeError):  # torn by a kill
+                    entry = msgspec.json.decode(line, type=Entry)
+                    self._entries[entry.identity] = entry
+            if len(lines) > min(2 * len(self._entries), MOST_ENTRIES):
+                state.write_atomically(self.file, msgspec.json.Encoder().encode_lines(self._entries.values()))
+
+    def _depends_on(self, mutant: Mutant, killed_by: str | None, is_wide: bool) -> str:
+        assert self._dependencies
+        reach = self.selector.reach(mutant)
+        if is_wide or reach.at_import or (killed_by and killed_by not in reach.watchers):
+            return self._dependencies.of(())
+        return self._dependencies.of([killed_by] if killed_by else self.selector.watchers(mutant))
+
+    def recall(self, mutants: Iterable[Mutant]) -> None:
+        for mutant in mutants if self._entries and self._dependencies else ():
+            assert self._dependencies
+            if not (entry := self._entries.get(self._dependencies.identity(mutant))):
+                continue
+            if entry.killed_by and entry.killed_by not in self.selector.place:
+                continue
+            if entry.depends_on == self._depends_on(mutant, entry.killed_by, entry.is_wide):
+                mutant.outcome, mutant.killed_by, mutant.confirmed = (
+                    entry.outcome,
+                    entry.killed_by,
+                    entry.confirmed,
+                )
+                mutant.cached, mutant.is_remembered = True, entry.is_wide
+            elif entry.killed_by:  # no result, but a good guess
+                self.selector.note_kill(mutant, entry.killed_by)
+
+    def note(self, mutant: Mutant) -> None:
+        if not self._dependencies or mutant.cached or mutant.outcome not in ("killed", "timeout", "survived"):
+            return
+        is_wide = mutant.is_remembered or mutant.needed_others
+        depends_on = self._depends_on(mutant, mutant.killed_by, is_wide)
+        entry = Entry(
+            self._dependencies.identity(mutant),
+            depends_on,
+            mutant.outcome,
+            mutant.killed_by,
+            mutant.confirmed,
+            is_wide,
+        )
+        with contextlib.suppress(OSError, UnicodeEncodeError):  # a read-only home costs only speed
+            os.makedirs(self.file.parent, exist_ok=True)
+            with self.file.open("ab", buffering=0) as stream:
+                stream.write(msgspec.json.encode(entry) + b"\n")

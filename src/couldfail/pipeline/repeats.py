@@ -1,0 +1,37 @@
+"""Gives the last report again when nothing that it depends on has changed."""
+
+import contextlib
+from collections.abc import Sequence
+
+import msgspec
+
+from couldfail import state
+from couldfail.config import Acceptance
+from couldfail.lab import surroundings
+from couldfail.model import Report
+from couldfail.pipeline.check import examine
+from couldfail.pipeline.opening import Case
+
+_BY_CHANCE = {"suite-hangs", "flaky-test", "not-measured", "budget-spent", "suite-red", "already-red"}
+
+
+def examine_once(case: Case, accepted: Sequence[Acceptance]) -> Report:
+    has_code = not all(file.inert for file in case.change.files)
+    if case.options.static or not has_code or case.definition or case.held_out:
+        return examine(case, accepted)
+    labs = [inquiry.lab for inquiry in case.inquiries]
+    if not all(stamps := [surroundings.stamp(lab) for lab in labs]):
+        return examine(case, accepted)
+    file = surroundings.shelf("reports", labs[0])
+    key = surroundings.digest(stamps, case.change.snapshot, case.change.base, case.options.start, accepted)
+    with contextlib.suppress(OSError, msgspec.DecodeError):
+        stored, report = msgspec.msgpack.decode(file.read_bytes(), type=tuple[str, Report])
+        if stored == key:
+            report.cached = True
+            return report
+    report = examine(case, accepted)
+    is_settled = not report.partial and _BY_CHANCE.isdisjoint(finding.rule for finding in report.findings)
+    if is_settled and all(map(surroundings.is_repeatable, labs)):
+        with contextlib.suppress(OSError, UnicodeEncodeError):
+            state.write_atomically(file, msgspec.msgpack.encode((key, report)))
+    return report
