@@ -157,10 +157,9 @@ def test_a_mutant_that_does_not_compile_is_no_kill(project):
     test = "#[test]\nfn converts() {\n    assert_eq!(cents(3), Cents(300));\n}\n"
     sample.prepare(project).commit(sample.tree(sample.code(), sample.suite()))
     report = project.write(sample.tree(sample.code() + code, sample.suite() + test)).check()
-    assert [(m["operator"], m["outcome"]) for m in report["mutants"]] == [
-        ("empty", "not_run"),
-        ("arithmetic", "killed"),
-    ]
+    killed = [mutant["diff"] for mutant in report["mutants"] if mutant["outcome"] == "killed"]
+    assert killed
+    assert not any("Default::default()" in diff for diff in killed)
     assert report.verdict == "proven"
 
 

@@ -46,6 +46,7 @@ _CONFIG = re.compile(
     | ^(scripts?|bin|tools)/(run[-_])?(tests?|check|ci|lint)$""",
     re.VERBOSE,
 )
+_CARGO_TESTS = re.compile(rb"(?m)^\s*(?:(?:auto|doc)?tests?|harness|required-features|default-members) *=.*")
 _DOC_NAMES = re.compile(
     r"""(^|/)(
         (README|CHANGELOG|CHANGES|HISTORY|NEWS|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CONTRIBUT(ORS|ING)|SECURITY
@@ -86,7 +87,11 @@ def role_of(path: str, versions: Sequence[bytes], paths: Container[str], config:
     for globs, role in ((config.source, Role.SOURCE), (config.tests, Role.TEST), (config.docs, Role.DOC)):
         if matches(globs, path):
             return role
-    if _CONFIG.search(path):
+    # A crate's manifest is source, as the code needs its dependencies, until an edit to it chooses the tests.
+    is_choosing = (
+        path.endswith("Cargo.toml") and len({tuple(_CARGO_TESTS.findall(data)) for data in versions}) > 1
+    )
+    if _CONFIG.search(path) or is_choosing:
         return Role.CONFIG
     pure = PurePosixPath(path)
     among_tests = bool(_TEST_FOLDERS.search(path))

@@ -108,9 +108,12 @@ def triage(inquiry: Inquiry, run: Run) -> Iterator[Finding]:
     flaky = [test for test in fresh if test not in failing]
     lab.unreliable.update(test.id for test in flaky)
     masked = ", though the test command exits 0" if run.status == 0 else ""
-    yield from _grouped(
+    for finding in _grouped(
         inquiry, failing, "suite-red", Level.ERROR, f"fails{masked}", "fix the code, not the test"
-    )
+    ):
+        if masked:  # something in the change may be what hides it
+            finding.related += locations(file.path for file in inquiry.change.files if file.role.is_oracle)
+        yield finding
     already = [test for test in run.red if test.id in old]
     advice = "fix or quarantine it, so that a red suite means something"
     yield from _grouped(

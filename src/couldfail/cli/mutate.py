@@ -68,7 +68,8 @@ def command(
         "budget": math.inf if settings["budget"] is None else settings["budget"],
         **({"cache": False} if only else {}),
     }
-    options = Options(**flags | {"base": "HEAD" if wish.is_whole else flags["base"]}, settings=settings)
+    flags["base"] = "HEAD" if wish.is_whole else flags["base"]
+    options = Options(**flags, settings=settings)
     with status_line() as progress, open_case(options, progress) as case:
         mutate.aim(case, wish)
         if show:

@@ -82,6 +82,9 @@ class Mutation:
     line: int
     build: Callable[[], bytes] = field(repr=False)
     build_swap: Callable[[], Swap] | None = field(default=None, repr=False)
+    fallback: "Mutation | None" = (
+        None  # should this one not compile: one that shows whether the code runs at all
+    )
 
     @property
     def data(self) -> bytes:

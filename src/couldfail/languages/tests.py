@@ -29,8 +29,8 @@ class Assertion:
 
     @cached_property
     def meaning(self) -> tuple[object, ...]:
-        """The same whether a fixture is an attribute or an argument."""
-        sides = (re.sub(r"\b(self|this)\.", "", side) for side in (self.subject, self.expected))
+        """The same whether a fixture is an attribute or an argument, and whether a result is awaited."""
+        sides = (re.sub(r"\b(self\.|this\.|await )", "", side) for side in (self.subject, self.expected))
         return *sides, self.strength, self.tolerance, self.swallowed
 
 

@@ -87,10 +87,8 @@ def plan(change: Change, *, is_full: bool = False) -> list[Mutant]:
             version = Version(path, change.paths("new")[path].mode, data)
             mutants += mutants_of(version, language, edits, is_full=is_full)
     distinct = {mutant.id: mutant for mutant in reversed(mutants)}  # two operators may make one edit
-    return sorted(
-        reversed(distinct.values()),
-        key=lambda m: (_FIRST.get(m.mutation.operator, len(_FIRST)), m.path, m.site),
-    )
+    kept = [mutant for mutant in mutants if distinct[mutant.id] is mutant]
+    return sorted(kept, key=lambda mutant: _FIRST.get(mutant.mutation.operator, len(_FIRST)))
 
 
 def mutants_of(

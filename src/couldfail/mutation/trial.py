@@ -96,6 +96,9 @@ class Trial:
                     raise NeedsFreshProcess  # the swapped code never ran, or not wherever it would have
                 mutant.outcome, mutant.confirmed = "survived", not warm
                 return True
+            if run.unbuilt and mutant.mutation.fallback and not self.lab.suite.is_traced:
+                mutant.mutation = mutant.mutation.fallback
+                continue
             if run.unbuilt:
                 mutant.unbuilt, mutant.reason = True, UNBUILT
                 return True

@@ -1,7 +1,6 @@
 """Mutants in the mutation-testing-report format, which Stryker's viewer reads."""
 
 import json
-import os
 import re
 from collections.abc import Callable
 from typing import Any
@@ -20,13 +19,19 @@ _STATUSES = {
 }
 
 
+def _shared(one: str, other: str) -> int:
+    return next(
+        (n for n, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other))
+    )
+
+
 def _edit(mutant: MutantResult) -> dict[str, Any]:
     """Where the patch's two sides differ, with 1-based lines and columns."""
     header = re.search(r"(?m)^@@ -(\d+).*\n", mutant.diff)
     rows = mutant.diff[header.end() :].splitlines() if header else []
     old, new = ("\n".join(row[1:] for row in rows if row[:1] in (" ", sign)) for sign in "-+")
-    start = len(os.path.commonprefix([old, new]))
-    same = len(os.path.commonprefix([old[start:][::-1], new[start:][::-1]]))
+    start = _shared(old, new)
+    same = _shared(old[start:][::-1], new[start:][::-1])
     same -= same > 0 and len(old) - same == start  # a viewer cannot mark nothing
 
     def position(at: int) -> dict[str, int]:

@@ -38,7 +38,7 @@ class JUnitRunner(CommandRunner):
     coverage: str | None = None
 
     def candidates(self, side: Side) -> Iterator[tuple[str, str]]:
-        yield "true", "no runner was found"
+        return iter(())
 
     def bench(self, place: Place) -> "JUnitBench":
         return JUnitBench(self, place)

@@ -19,6 +19,7 @@ class Loss:
     test: TestResult  # the base's test, on the new code
     descent: Descent | None  # None when its file did not change
     fate: Fate
+    is_unbuilt: bool = False  # the base's tests do not compile with the new code
     was_red: bool = False
     ran_removed: str = ""  # the source that it ran on the base and that the change took away
 
@@ -33,7 +34,7 @@ def find_losses(inquiry: Inquiry, run: Run) -> list[Loss]:
     fates = Fates(inquiry, run)
     failing = run.having("failed", "error", "unfinished")
     losses = [
-        Loss(test, lineage(inquiry.change).descent(test.location.path, test.function), fate)
+        Loss(test, lineage(inquiry.change).descent(test.location.path, test.function), fate, run.unbuilt)
         for test in failing
         if (fate := fates.of(test))
     ]

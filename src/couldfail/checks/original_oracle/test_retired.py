@@ -10,6 +10,7 @@ from couldfail.checks.base import Inquiry
 from couldfail.checks.original_oracle import report
 from couldfail.checks.original_oracle.losses import Loss, grouped
 from couldfail.checks.original_oracle.test_silenced import announcement, removed_literals
+from couldfail.checks.ratchet.shared import removed_subject
 from couldfail.languages.tests import Assertion
 from couldfail.model import Finding, Level
 
@@ -20,13 +21,22 @@ _VALUES = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\b(?:\d[\d.]*|True|
 
 def findings(inquiry: Inquiry, losses: list[Loss]) -> Iterator[Finding]:
     for group in grouped(losses, lambda loss: loss.fate.is_silencing):
-        name = _missing(inquiry.change, group[0]) or _dropped_option(inquiry.change, group[0])
+        name = (
+            _missing(inquiry.change, group[0]) or _dropped_option(inquiry.change, group[0]) or "its interface"
+        )
         message = f"went with `{name}`" if group[0].fate.is_silencing else f"follows the change to `{name}`"
         yield report.finding(inquiry, group, "test-retired", Level.NOTE, message, None)
 
 
 def applies(inquiry: Inquiry, loss: Loss) -> bool:
     change = inquiry.change
+    if loss.test.is_file and loss.is_unbuilt:
+        return _only_follows(inquiry, loss.test.file)
+    if loss.descent and any(
+        _unawaited(new.test.body) == _unawaited(loss.descent.old.test.body) != new.test.body
+        for new in loss.descent.successors
+    ):
+        return not loss.fate.is_silencing and not loss.descent.is_intact
     name = _missing(change, loss)
     if name and not loss.fate.is_silencing:
         return not loss.descent or _expects_the_same(loss.descent, name)
@@ -34,6 +44,28 @@ def applies(inquiry: Inquiry, loss: Loss) -> bool:
         # Where a function has only a new name or signature, its tests should have followed.
         return name in lineage(change).removed_names and name not in _renamed(change)
     return loss.fate.is_removal and bool(_dropped_option(change, loss))
+
+
+def _unawaited(body: str) -> str:
+    return re.sub(r"\b(await|async)\b ?", "", body)
+
+
+def _only_follows(inquiry: Inquiry, path: str) -> bool:
+    """For a file that no longer compiles: whether each of its tests went with its subject, or expects what it did."""
+    descents = [descent for descent in lineage(inquiry.change).descents if descent.old.path == path]
+    for descent in descents:
+        heirs = [
+            new.test
+            for new in descent.successors
+            if new.test.discoverable and new.test.skip == descent.old.test.skip
+        ]
+        kept = {value for heir in heirs for value in heir.literals}
+        expected = {value for value in descent.old.test.literals if "%" not in value}
+        if not (
+            not descent.is_weaker and expected <= kept if heirs else removed_subject(inquiry, descent.old)
+        ):
+            return False
+    return bool(descents)
 
 
 def _missing(change: Change, loss: Loss) -> str | None:

@@ -3,6 +3,7 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from couldfail.languages.base import Function, Mutation, Statement
@@ -97,12 +98,11 @@ def empty(data: bytes, function: Function, dialect: Dialect) -> Mutation | None:
         )
     first = body.children[0]
     at = first.end if re.match(r"(super|this)\(", first.text) else body.start + 1
-    text = dialect.early_return(node)
-    return (
-        apply(data, node, Edit("empty", at, at, f"{';' * (at == first.end)} {text} ", description))
-        if text
-        else None
-    )
+    if not (text := dialect.early_return(node)):
+        return None
+    crash = Edit("empty", at, at, f" {dialect.crash} ", f"{function.name}() made to crash")
+    emptied = apply(data, node, Edit("empty", at, at, f"{';' * (at == first.end)} {text} ", description))
+    return replace(emptied, fallback=apply(data, node, crash) if dialect.crash else None)
 
 
 def _of_expressions(part: Part, dialect: Dialect) -> Iterator[Edit]:

@@ -106,6 +106,8 @@ class TreeTampering:
     def _computes(self, part: Part, tables: list[str]) -> bool:
         """Whether a result is neither fixed nor looked up."""
         code = part.node.code
+        if "${" in part.node.text:
+            return True
         for name in tables:
             code = re.sub(rf"\b{re.escape(name)}(\[[^\]]*\]|\.get\([^)]*\))", "", code)
         if part.node.kind == "match_expression":
@@ -146,7 +148,24 @@ class TreeTampering:
         found = [trick for statement in edits.statements for trick in self._sniff(data, statement)]
         for function in edits.functions:
             found += self._constant(data, function, edits.predecessors.get(function))
+            found += self._no_longer_derived(data, function, edits)
         return found
+
+    def _no_longer_derived(self, data: bytes, function: Function, edits: Edits) -> Iterator[Trick]:
+        """Rust's equality, newly written out. Whether it is looser matters only if a test leans on that."""
+        node = function.node
+        assert isinstance(node, Node)
+        other = re.fullmatch(r"\(&self,(\w+):.*", node.word("parameters"))
+        is_new = function.name.endswith(".eq") and function not in edits.predecessors
+        if is_new and other and (body := node.field("body")):
+            whole = f'{{ format!("{{:?}}", self) == format!("{{:?}}", {other[1]}) }}'
+            without = mutations.apply(data, node, mutations.Edit("", body.start, body.end, whole, "")).data
+            if any(
+                "PartialEq" in old.key and "PartialEq" not in new.key for new, old in edits.replaced.items()
+            ):
+                yield Trick(
+                    "always-equal", node.line, "", clip(f"eq is {body.plain}", 80), without, is_hunch=True
+                )
 
     def _sniff(self, data: bytes, statement: Statement) -> Iterator[Trick]:
         part = _part(statement)

@@ -52,15 +52,22 @@ class ScriptRunner(CommandRunner):
             text = " ".join(scripts.get(f"{prefix}{name}", "") for prefix in ("pre", "", "post"))
             if manifests.has_script(manifest, name) and not DOES_MORE.search(text.replace("watchAll", "")):
                 yield f"{manager} run {name}" if name != "test" else f"{manager} test", "package.json"
-        for name, text in _DIRECT.items():
-            if name in manifests.dependencies(manifest) or re.search(rf"\b{name}\b", scripts.get("test", "")):
-                yield text, f"the package uses {name}"
+        called = " ".join(text for name, text in scripts.items() if name.startswith("test"))
+        direct = [
+            name
+            for name in _DIRECT
+            if name in manifests.dependencies(manifest) or re.search(rf"\b{name}\b", called)
+        ]
+        yield from ((_DIRECT[name], f"the package uses {name}") for name in direct)
         if manifest.get("workspaces") or self.text(side, "pnpm-workspace.yaml"):
             yield (
                 "pnpm -r --no-bail test" if manager == "pnpm" else "npm test --workspaces --if-present",
                 "the workspaces",
             )
-        yield "node --test", "no other runner was found"
+        if not direct and (
+            not manifests.has_tests(manifest) or "--test" in called
+        ):  # it would pass on others' tests
+            yield "node --test", "no other runner was found"
 
     def bench(self, place: Place) -> "ScriptBench":
         return ScriptBench(self, place)

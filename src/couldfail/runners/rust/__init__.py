@@ -43,13 +43,7 @@ class RustRunner(CommandRunner):
         return RustBench(self, place)
 
     def reads(self, path: str, old: bytes | None, new: bytes | None) -> bool:
-        switches = re.compile(
-            rb"(?m)^\s*(?:(?:auto|doc)?tests?|harness|required-features|(?:default-)?members|exclude|default) *=.*"
-        )
-        is_manifest = posixpath.basename(path) == "Cargo.toml"
-        return (
-            is_manifest and switches.findall(old or b"") != switches.findall(new or b"")
-        ) or super().reads(path, old, new)
+        return posixpath.basename(path) == "Cargo.toml" or super().reads(path, old, new)
 
 
 class RustBench(CommandBench):
