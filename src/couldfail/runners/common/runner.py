@@ -60,11 +60,10 @@ class CommandRunner(ABC):
             yield "make test", "the Makefile"
 
     def _detect(self, side: Side) -> list[Command]:
-        return (
-            [self._given]
-            if self._given
-            else [Command(*found, self.folder) for found in self.candidates(side)]
+        found = (
+            [self._given] if self._given else [Command(*each, self.folder) for each in self.candidates(side)]
         )
+        return found or [Command("true", "no command that only tests was found", self.folder)]
 
     def command(self, side: Side) -> Command:
         new = self._commands("new")
