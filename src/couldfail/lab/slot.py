@@ -3,7 +3,7 @@
 import contextlib
 import os
 import stat
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from couldfail.change.files import Change, Version
@@ -77,14 +77,14 @@ class Slot:
         return len(self._stamps)
 
     def _apply(self, overlay: Overlay) -> None:
-        self._clear(overlay)
+        self._clear(overlay, staying=[path for path, version in overlay.items() if version])
         for version in overlay.values():
             if version:
                 self._write(version)
         self._restamp(overlay)
 
     def _put_back(self, paths: Iterable[str]) -> None:
-        self._clear(paths)
+        self._clear(paths, staying=self._known)
         for path in paths:
             if path in self._known and self._is_direct(path):
                 (self.tree / path).parent.mkdir(parents=True, exist_ok=True)
@@ -93,12 +93,14 @@ class Slot:
                     os.utime(self.tree / path, follow_symlinks=False)
         self._restamp(paths)
 
-    def _clear(self, paths: Iterable[str]) -> None:
+    def _clear(self, paths: Iterable[str], staying: Container[str]) -> None:
         for path in paths:
             if not self._is_direct(path):
                 continue
             remove(self.tree / path)
-            for parent in Path(path).parents[:-1]:  # Python would import an empty folder
+            for parent in (
+                () if path in staying else Path(path).parents[:-1]
+            ):  # Python would import an empty folder
                 if str(parent) in self.contents.folders:
                     break
                 with contextlib.suppress(OSError):
@@ -106,8 +108,8 @@ class Slot:
 
     def _is_direct(self, path: str) -> bool:
         """Whether no link leads to the path. Through one, we would edit another file, or the work tree."""
-        folder = (self.tree / path).parent
-        return os.path.realpath(folder) == str(folder)
+        folder = str(self.tree)
+        return not any(os.path.islink(folder := f"{folder}/{part}") for part in path.split("/")[:-1])
 
     def _fill(self, path: str) -> None:
         file = self.change.file(path)
@@ -141,7 +143,7 @@ class Slot:
                 self._stamps.pop(path, None)
 
     def _scan(self, folder: str) -> Iterator[tuple[str, Stamp]]:
-        with contextlib.suppress(OSError), os.scandir(self.tree / folder) as entries:
+        with contextlib.suppress(OSError), os.scandir(f"{self.tree}/{folder}") as entries:
             for entry in entries:
                 if entry.name in CACHES or entry.name in (".git", PACKAGES):
                     continue

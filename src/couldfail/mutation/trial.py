@@ -1,5 +1,6 @@
 """Judges one mutant in one scratch copy. A kill counts only when the same tests pass without it."""
 
+import contextlib
 import signal
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ from couldfail.runners.base import Request, Run, TestResult, file_of
 
 # Above this many files, looking for what a mutant wrote costs more than the mutant.
 TIDY_FILES = 3000
+LIKELIEST = 12  # tests
 
 
 class NeedsFreshProcess(Exception):
@@ -66,6 +68,11 @@ class Trial:
         tests = self.selector.ordered(mutant)
         if warm and self.selector.reach(mutant).at_import:
             tests = tests[:3]  # only a quick kill can spare it a fresh process
+        if warm and len(tests) > 2 * LIKELIEST:  # most die at once, so a long list is not worth sending
+            with contextlib.suppress(NeedsFreshProcess):
+                if self.attempt(worker, mutant, tests[:LIKELIEST], warm) and mutant.outcome != "survived":
+                    return
+            mutant.outcome = "not_run"
         is_worth_splitting = len({file_of(test) for test in tests}) > 2 and not self.lab.runner.is_compiled
         if not warm and is_worth_splitting:
             # Collecting is the cost of a fresh process, so the likeliest file goes first, alone.

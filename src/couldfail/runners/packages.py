@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import Counter
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 
 from couldfail.change.files import Change, ChangedFile
@@ -69,6 +69,7 @@ class Packages:
     def __init__(self, change: Change, config: Config, given: Command | None) -> None:
         """`given` is the test command of a flag, or else of the configuration."""
         self.change, self.config, self.given = change, config, given
+        self._has_tests = cache(self._finds_tests)
         self._found: dict[tuple[str, str], Package] = {}
 
     @cached_property
@@ -84,7 +85,7 @@ class Packages:
             "utf-8-sig", "replace"
         )
 
-    def _has_tests(self, folder: str, ecosystem: Ecosystem) -> bool:
+    def _finds_tests(self, folder: str, ecosystem: Ecosystem) -> bool:
         own = (
             path
             for path in self.paths

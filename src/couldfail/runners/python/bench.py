@@ -45,7 +45,7 @@ class PythonBench:
         self.orders = Orders(project, self.launcher)
         self.env = place.folder / "env"
         self.servers: dict[_Key, ForkServer] = {}
-        self.warm = Request()
+        self.warm, self._is_warm = Request(), False
         shadow.write_boot(self.orders.boot, project.scratch, self.orders.file)
         if not self.launcher.container:
             shadow.build(self.env, project.interpreter, project.scratch, self.orders.file)
@@ -73,7 +73,9 @@ class PythonBench:
         return self.launcher.output()
 
     def warm_up(self, request: Request) -> None:
-        self.warm = request
+        if self._is_warm and request == self.warm:
+            return
+        self.warm, self._is_warm = request, True
         for key, _ in self._parts(request) if self.project.can_fork else ():
             server = self.servers.get(key)
             if key.launch in self.project.no_late_fork or (server and server.is_collected):
@@ -111,6 +113,7 @@ class PythonBench:
         return None if reading.unswappable else reading.run
 
     def cool_down(self) -> None:
+        self._is_warm = False
         for key, server in list(self.servers.items()):
             try:
                 if server.can_rewind:
@@ -125,12 +128,15 @@ class PythonBench:
             self._drop(key)
 
     def _drop(self, key: _Key) -> None:
+        self._is_warm = False
         if server := self.servers.pop(key, None):
             server.close()
 
     def _parts(self, request: Request) -> list[tuple[_Key, Request]]:
         """The request, split among the runner processes that own its tests."""
         owners = self.project.launch_of
+        if len(self.project.launches) == 1:
+            return [(_Key.of(0, request), request)]
         if request.tests is None or any(test not in owners for test in request.tests):
             return [(_Key.of(index, request), request) for index in range(len(self.project.launches))]
         shares: dict[int, list[str]] = {}
