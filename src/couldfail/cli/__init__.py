@@ -22,6 +22,7 @@ COMMANDS = (
     "backtest",
     "audit",
     "review",
+    "rules",
     "install",
     "uninstall",
     "doctor",

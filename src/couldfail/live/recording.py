@@ -32,6 +32,14 @@ def after_tool(moment: Moment) -> Answer:
         iter(moment.store.entries(session=moment.session, kind="begin", call=moment.call or "")), None
     )
     record(moment, call, moment.call, begun, output)
+    if (
+        not moment.policy.is_quiet
+        and call.state == "ended"
+        and os.path.isdir(os.path.join(moment.place.data, "rules"))
+    ):
+        from couldfail.live import advice
+
+        return advice.after(moment, call)
     return None
 
 

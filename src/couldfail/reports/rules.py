@@ -1,0 +1,50 @@
+"""Rules and their evidence, for a person."""
+
+from collections.abc import Iterator, Sequence
+
+import click
+
+from couldfail.reports.terminal import safe
+from couldfail.rules.effects import Rate, Standing
+from couldfail.words import count
+
+_COLOURS = {"pass": "green", "promoted": "green", "fail": "red"}
+
+
+def _rate(rate: Rate) -> str:
+    return f"{rate.failures} in {count(rate.runs, 'run')}"
+
+
+def _lines(each: Standing) -> Iterator[str]:
+    rule, seen = each.rule, each.rule.evidence
+    yield f"{each.when}:"
+    yield rule.directive
+    if seen:
+        recall = f"{seen.failures_met + seen.near_misses} of {seen.domain} in its domain"
+        yield (
+            f"replay: {count(seen.failures_met, 'failure')} met, {count(seen.near_misses, 'near miss', 'near misses')}, "
+            f"{count(seen.successes_disturbed, 'success', 'successes')} disturbed, "
+            f"{seen.no_effect} no effect; recall {recall}"
+        )
+        if seen.false_positives:
+            yield "false positives: " + ", ".join(
+                f"{number} {cause}" for cause, number in seen.false_positives.items()
+            )
+        yield seen.reason
+    if rule.promoted_at:
+        since = (
+            f"; its failure: {_rate(each.before)} before, {_rate(each.after)} since"
+            if each.before and each.after
+            else ""
+        )
+        yield f"fired {count(each.fired, 'time')} since {rule.promoted_at[:10]}{since}"
+
+
+def render(rules: Sequence[Standing]) -> str:
+    blocks = []
+    for each in rules:
+        rule = each.rule
+        word = rule.evidence.verdict if rule.evidence and rule.status == "candidate" else rule.status
+        title = f"{click.style(word, fg=_COLOURS.get(word, 'yellow'), bold=True)} {safe(rule.id)}"
+        blocks.append("\n  ".join([title, *(safe(" ".join(line.split())) for line in _lines(each))]))
+    return "\n\n".join(blocks)
