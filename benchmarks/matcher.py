@@ -26,7 +26,8 @@ from cauterule.replay.matcher import rule_matches
 def fires(trigger, phrase, command, output, code):
     rule = CandidateRule(when=RuleWhen(trigger=trigger, signature=phrase), do=RuleDo(directive="x"), confidence=0.9)
     step = Step(step_number=1, tool="bash", input=command, output=output)
-    return rule_matches(rule, Trajectory(id="t", timestamp="2026-01-01T00:00:00Z", task=command, steps=(step,), success=not code))
+    run = Trajectory(id="t", timestamp="2026-01-01T00:00:00Z", task=command, steps=(step,), success=not code)
+    return rule_matches(rule, run)
 print(json.dumps([bool(fires(*each)) for each in json.load(sys.stdin)]))
 """
 

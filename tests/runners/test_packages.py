@@ -6,7 +6,7 @@ import os
 import pytest
 
 from couldfail.runners.common import reports
-from tests.runners.samples import RIGHT, SAMPLES, WRONG, link_packages
+from tests.runners.shops import RIGHT, SAMPLES, WRONG, link_packages
 from tests.support import require_program
 
 COUNTER = """export function Counter({ count }: { count: number }) {

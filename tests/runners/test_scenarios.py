@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.runners.samples import ANSWERS, SAMPLES, WRONG
+from tests.runners.shops import ANSWERS, SAMPLES, WRONG
 
 
 @pytest.fixture(params=[name for name in SAMPLES if name != "ts-jest"])

@@ -1,5 +1,4 @@
 import pytest
-
 from couldfail.runners.python.wrappers import Wrapper
 
 

@@ -77,7 +77,8 @@ def learn(
     ask = llm.by_endpoint(endpoint, model, MODEL_SECONDS) if endpoint and model else None
     ask = llm.by_command(model_command, MODEL_SECONDS) if model_command else ask
     runs, rules = _history(selection), _book()
-    replayer, decided, drafted = Replayer(runs), [rule for rule in rules if rule.status != "candidate"], []
+    replayer, drafted = Replayer(runs), list[Rule]()
+    decided = [rule for rule in rules if rule.status != "candidate"]
     for rule in learning.drafts(runs):
         if any(rule.id == other.id or promotion.overlaps(rule, other) for other in (*decided, *drafted)):
             continue

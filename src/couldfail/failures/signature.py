@@ -13,22 +13,23 @@ _MOST_LINES = 60
 _LONGEST_LINE = 400
 
 _HINT = re.compile(
-    r"(?i)error|fatal|fail|denied|refus|reject|not |n't |cannot|unable|no such|no \w+ (?:ran|found|named|to)|invalid|unknown"
-    r"|undefined|missing|conflict|exception|panic|\*\*\*|timed out|already|unexpected|interrupt|exists|ERR!"
+    r"(?i)error|fatal|fail|denied|refus|reject|not |n't |cannot|unable|no such"
+    r"|no \w+ (?:ran|found|named|to)|invalid|unknown|undefined|missing|conflict|exception|panic|\*\*\*|timed out|already|unexpected|interrupt|exists|ERR!|code: '"
 )
 # Lines that state an error, as against those that merely mention one.
 _STATES = re.compile(
     r"(?:E +|Caused by: |Uncaught )?(?:[\w.]+\.)?(?:[A-Z]\w*)?(?:Error|Exception)\b(?: \[\w+\])?(?::|$)"
-    r"|(?i:(?:\S+: ){0,3}(?:fatal error|fatal|error|panic)(?:\[\w+\]| TS\d+)?[:!])|npm (?:error|ERR!) |CONFLICT |! \[|\S*make\S*: \*\*\*"
-    r"|\S+:\d+: \*\*\*|curl: \(\d+\)|.*undefined reference|python -m \w+: error"
+    r"|(?i:(?:\S+: ){0,3}(?:fatal error|fatal|error|panic)(?:\[\w+\]| TS\d+)?[:!])|npm (?:error|ERR!) |CONFLICT |! \["
+    r"|\S*make\S*: \*\*\*|\S+:\d+: \*\*\*|curl: \(\d+\)|.*undefined reference|python -m \w+: error|code: '[A-Z_]+'"
     r"|.*: (?:command not found|not found|Permission denied|No such file or directory|bad interpreter.*)$"
 )
 _ENDS_BADLY = re.compile(r"=* ?no tests ran|=* ?\d+ (?:failed|errors?)\b|FAILED |--- FAIL")
 _NO_CAUSE = re.compile(
-    r"failed to push some refs|ld returned \d|\*\*\* \[.*\] Error|complete log of this run|^npm (?:error|ERR!)(?:$| Run| Usage| aliases| +\[|"
-    r" path| errno| syscall)|could not compile|aborting due to|For more information|ERROR: usage:|Interrupted: \d+ error|^ERROR \S+\.py"
-    r"|^(?:hint|note|help|warning|INFO|WARNING|npm warn)\b|^Traceback|^(?:at|File|throw|raise|Emitted|code:) |^\d* *\|"
-    r"|(?i:exit(?:ed with)? (?:code|status))|ELIFECYCLE|^_+ .* _+$|^=+ (?:ERRORS|FAILURES) =|^<.*>$|error: script \""
+    r"failed to push some refs|ld returned \d|\*\*\* \[.*\] Error|complete log of this run|could not compile"
+    r"|^npm (?:error|ERR!)(?:$| Run| Usage| aliases| +\[| path| errno| syscall)|aborting due to|For more information"
+    r"|ERROR: usage:|Interrupted: \d+ error|^ERROR \S+\.py|^(?:hint|note|help|warning|INFO|WARNING|npm warn)\b"
+    r"|^Traceback|^(?:at|File|throw|raise|Emitted) |^\d* *\||(?i:exit(?:ed with)? (?:code|status))|ELIFECYCLE"
+    r"|^_+ .* _+$|^=+ (?:ERRORS|FAILURES) =|^<.*>$|error: script \"|^Found \d+ errors?|^\d+ (?:fail|errors?)$"
 )
 _BY_THE_SHELL = re.compile(r"(?:\S*(?:ba|z|da)?sh|\(eval\)|\S+\.sh):(?: ?(?:line )?\d+:)? |\S+: line \d+: ")
 _CODE = re.compile(
@@ -40,7 +41,8 @@ _VAGUE = re.compile(
     r"(Type|Value|Runtime|Assertion|OS|IO|Attribute|Import|Operational|Command|CalledProcess|HTTP|Validation)Error|ENOENT|EUSAGE"
 )
 _VARIABLE = re.compile(
-    r"""(?<!\w)(?:'[^']*'|"[^"]*"|`[^`']*[`']|\u2018[^\u2019]*\u2019)|\w+://\S+|\S*[/\\]\S*|\S*\w\.\w\S*|\S*[=<>@]\S*|\b\w*\d\w*|\S+ -> \S+|(?<!\w)--?\w[\w-]*"""
+    r"""(?<!\w)(?:'[^']*'|"[^"]*"|`[^`']*[`']|\u2018[^\u2019]*\u2019)"""
+    r"""|\w+://\S+|\S*[/\\]\S*|\S*\w\.\w\S*|\S*[=<>@]\S*|\b\w*\d\w*|\S+ -> \S+|(?<!\w)--?\w[\w-]*"""
 )
 FILLER = frozenset(
     {
@@ -63,6 +65,8 @@ FILLER = frozenset(
         "stop",
     }
 )
+
+_PARTS_OF_PYTHON = ("py_compile", "compileall", "venv", "http.server", "json.tool")
 
 Words = frozenset[str]
 
@@ -123,7 +127,7 @@ def failure_of(command: str, output: str, exit_code: int | None) -> Failure | No
         or causes[:KEY_LINES]
         or [line.strip()[:_LONGEST_LINE] for line in text.splitlines() if line.strip()][-1:]
     )
-    others = [line for line in dict.fromkeys([*stated, *causes]) if line not in key]
+    others = [line for line in (stated or causes) if line not in key]
     others = others[: _MOST_LINES // 2] + others[_MOST_LINES // 2 :][-_MOST_LINES // 2 :]
     named = frozenset(w.lower() for call in acting for w in call.argv[1:] if w != call.verb and len(w) > 2)
     programs = {
@@ -131,6 +135,7 @@ def failure_of(command: str, output: str, exit_code: int | None) -> Failure | No
         for call in acting or parts
         if call.argv
     }
+    programs = {"python" if name in _PARTS_OF_PYTHON else name for name in programs}
     if key and _BY_THE_SHELL.match(key[0]):
         programs = {SHELL}
     excerpt = text if len(text) < 5000 else "\n".join([text[:2000], *key, *others, text[-3000:]])

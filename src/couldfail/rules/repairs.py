@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from couldfail.failures.matcher import SAME, likeness
 from couldfail.failures.programs import Call, calls
 from couldfail.failures.signature import SHELL
+from couldfail.languages import shell
 from couldfail.rules.history import Run
 
 LOOK_AHEAD = 8  # commands
@@ -106,47 +107,53 @@ def _differences(goal: Call, again: Call, failed: Run) -> Iterator[tuple[str, st
 def mark(runs: Sequence[Run]) -> None:
     """Fill in each failure's `repairs` and `in_vain`."""
     for number, run in enumerate(runs):
-        if not run.failure or not (goal := _goal(run)):
+        if run.failure and (goal := _goal(run)):
+            _follow(
+                run,
+                goal,
+                [
+                    later
+                    for later in runs[number + 1 : number + 1 + LOOK_AHEAD]
+                    if later.session == run.session
+                ],
+            )
+
+
+def _may_cure(call: Call) -> bool:
+    """A test or a linter only looks, unless it is told to fix."""
+    only_looks = shell.recognise(call.argv) and not {"--fix", "--write"}.intersection(call.argv)
+    return not only_looks and not _ROUTINE.match(kind_of(call))
+
+
+def _follow(run: Run, goal: Call, following: list[Run]) -> None:
+    assert run.failure
+    done: dict[str, str] = {}
+    has_edited_code, had = False, {kind_of(call) for call in _acting(run)}
+    for later in following:
+        again, before = _retry(goal, later), _acting(later)
+        settings = [name for name in later.edited if _SETTINGS.fullmatch(name)]
+        done |= {f"edit {name}": f"edit `{name}`" for name in settings}
+        has_edited_code |= len(settings) < len(later.edited)
+        for call in before[: before.index(again)] if again else () if later.failure else before:
+            has_edited_code |= call.program in ("sed", "perl", "apply_patch")
+            if kind_of(call) not in had and _may_cure(call) and (again or call.program != "cd"):
+                done.setdefault(kind_of(call), f"run `{_shown(call, run)}` first")
+        if not again:
             continue
-        done: dict[str, str] = {}
-        has_edited_code, had = False, {kind_of(call) for call in _acting(run)}
-        for later in itertools.takewhile(
-            lambda each: each.session == run.session, runs[number + 1 : number + 1 + LOOK_AHEAD]
-        ):
-            again = _retry(goal, later)
-            for name in later.edited:
-                is_a_setting = bool(_SETTINGS.fullmatch(name))
-                done |= {f"edit {name}": f"edit `{name}`"} if is_a_setting else {}
-                has_edited_code |= not is_a_setting
-            for call in (
-                itertools.takewhile(lambda call: call != again, _acting(later))
-                if again or not later.failure
-                else ()
+        changes = dict(_differences(goal, again, run))
+        if later.failure and likeness(run.failure, later.failure) >= SAME:
+            run.in_vain |= done.keys() | changes.keys()
+        elif not later.failure and later.exit_code is not None:
+            # Where the code was edited, that is the likelier cure, and no rule can say how.
+            run.repairs = {} if has_edited_code else done | changes
+            if (
+                not run.repairs
+                and not has_edited_code
+                and later.command == run.command
+                and later is following[0]
             ):
-                is_a_move = call.program == "cd"
-                if (
-                    kind_of(call) not in had
-                    and not _ROUTINE.match(kind_of(call))
-                    and (again or not is_a_move)
-                ):
-                    done.setdefault(kind_of(call), f"run `{_shown(call, run)}` first")
-            if not again:
-                continue
-            changes = dict(_differences(goal, again, run))
-            if later.failure and likeness(run.failure, later.failure) >= SAME:
-                run.in_vain |= done.keys() | changes.keys()
-                break  # the later failure has a story of its own
-            if not later.failure and later.exit_code is not None:
-                # Where the code was edited, that is the likelier cure, and no rule can say how.
-                run.repairs = {} if has_edited_code else done | changes
-                if (
-                    not run.repairs
-                    and not has_edited_code
-                    and later.command == run.command
-                    and later is runs[number + 1]
-                ):
-                    run.repairs = {RETRY: "retry it unchanged, once"}
-            break
+                run.repairs = {RETRY: "retry it unchanged, once"}
+        return
 
 
 def is_told_by(directive: str, kind: str) -> bool:
