@@ -24,6 +24,7 @@ class MemoryChange(Change):
     def __init__(self, before, after):
         self.base = Base("0" * 40, "a test")
         self.sides = before, before | after
+        self.measures = lambda path: path.endswith(".py")
 
     @cached_property
     def files(self):

@@ -83,4 +83,4 @@ def test_test_files_are_told_from_source(path, text, expected):
 def test_defined_names_leave_out_locals(path, text):
     language = language_of(path)
     assert language.defined_names(text.encode()) == {"Box", "size", "open", "key"}
-    assert language.outline(text.encode()) is None and language.syntax_fault(b"(((") is None
+    assert language.syntax_fault(b"(((") is None

@@ -1,5 +1,6 @@
 import pytest
-from couldfail.runners.python.wrappers import Wrapper
+
+from couldfail.runners.wrappers import Wrapper
 
 
 @pytest.mark.parametrize(

@@ -80,6 +80,10 @@ class ChangedFile:
         version = self.at(side)
         return self.language.outline(version.data) if version and self.language else None
 
+    def reread(self) -> None:
+        """For when its language has learnt more syntax."""
+        self.__dict__.pop("inert", None)
+
     @cached_property
     def inert(self) -> bool:
         """Whether the edit is certain to change nothing that runs."""

@@ -14,7 +14,8 @@ _LONGEST_LINE = 400
 
 _HINT = re.compile(
     r"(?i)error|fatal|fail|denied|refus|reject|not |n't |cannot|unable|no such"
-    r"|no \w+ (?:ran|found|named|to)|invalid|unknown|undefined|missing|conflict|exception|panic|\*\*\*|timed out|already|unexpected|interrupt|exists|ERR!|code: '"
+    r"|no \w+ (?:ran|found|named|to)|invalid|unknown|undefined|missing|conflict|exception"
+    r"|panic|\*\*\*|timed out|already|unexpected|interrupt|exists|ERR!|code: '"
 )
 # Lines that state an error, as against those that merely mention one.
 _STATES = re.compile(

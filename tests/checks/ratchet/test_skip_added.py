@@ -28,7 +28,7 @@ def test_skip_that_the_base_had_is_quiet(sample):
 
 
 @each_language
-def test_only_a_python_skip_is_left_to_the_lab(sample):
+def test_only_a_skip_that_the_runner_measures_is_left_to_the_lab(sample):
     level = "note" if sample is SAMPLES["python"] else "warning"
     assert fired(sample.base, sample.tests(sample.case(**sample.skip)), laboratory=object()) == [
         f"{level} skip-added"

@@ -1,7 +1,8 @@
 """Python syntax, read with the standard library's `ast`."""
 
+import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 
 from couldfail.languages.base import Measurable, Parts, SyntaxFault
@@ -50,3 +51,10 @@ class _Python:
 
 
 LANGUAGE: Measurable = _Python()
+
+
+def parse_also_with(parser: Callable[[bytes], ast.Module | None]) -> None:
+    """Give the project's own Python what ours cannot parse, and forget what was read without it."""
+    source.second_parser = parser
+    for reader in (source.read, outline.outline, tests.read):
+        reader.cache_clear()

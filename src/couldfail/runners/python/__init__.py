@@ -17,7 +17,7 @@ from couldfail.change.roles import Role
 from couldfail.config import Config
 from couldfail.errors import UserError
 from couldfail.janitor import at_exit
-from couldfail.languages.python import source
+from couldfail.languages.python import parse_also_with
 from couldfail.model import Environment, Side
 from couldfail.runners.base import Command, Place, Run
 from couldfail.runners.launcher import container_prefix
@@ -46,7 +46,9 @@ class PythonRunner:
         self._command = command
         self._choice = 0
         self._suite = Run()
-        source.second_parser = self._parse
+        parse_also_with(self._parse)
+        for file in change.files:
+            file.reread()
 
     def _parse(self, data: bytes) -> ast.Module | None:
         newer = self.python.version[:2] > sys.version_info[:2]
