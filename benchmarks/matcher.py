@@ -23,8 +23,8 @@ from cauterule.models.candidate import CandidateRule
 from cauterule.models.rule import RuleDo, RuleWhen
 from cauterule.models.trajectory import Step, Trajectory
 from cauterule.replay.matcher import rule_matches
-def fires(trigger, phrase, command, output, code):
-    rule = CandidateRule(when=RuleWhen(trigger=trigger, signature=phrase), do=RuleDo(directive="x"), confidence=0.9)
+def fires(trigger, command, output, code):
+    rule = CandidateRule(when=RuleWhen(trigger=trigger), do=RuleDo(directive="x"), confidence=0.9)
     step = Step(step_number=1, tool="bash", input=command, output=output)
     run = Trajectory(id="t", timestamp="2026-01-01T00:00:00Z", task=command, steps=(step,), success=not code)
     return rule_matches(rule, run)
@@ -67,10 +67,7 @@ def main() -> None:
     sources: dict[str, set[tuple]] = {}
     for pair in (pair for pair in pairs if pair["meta"]["is_source"] and pair["same_failure"]):
         sources.setdefault(pair["meta"]["trigger_class"], set()).add(pair["run"])
-    print(
-        "| Precision / recall | One source, no phrase | With a phrase | CauterRule | "
-        "CauterRule with the phrase |\n|---|---|---|---|---|"
-    )
+    print("| Precision / recall | One source, no phrase | With a phrase | CauterRule |\n|---|---|---|---|")
     for half, name in list(enumerate(("In view", "Held out")))[: 1 + options.held_out]:
         own = [pair for pair in pairs if zlib.crc32(pair["meta"]["trigger_class"].encode()) % 2 == half]
         cells = []
@@ -93,10 +90,8 @@ def main() -> None:
                             file=sys.stderr,
                         )
             cells.append(score(outcomes))
-        for has_phrase in () if options.no_peer else (False, True):
-            fired = peer(
-                [(p["trigger"], p["meta"]["error_phrase"] if has_phrase else None, *p["run"]) for p in own]
-            )
+        if not options.no_peer:
+            fired = peer([(pair["trigger"], *pair["run"]) for pair in own])
             cells.append(score([(said, pair["same_failure"]) for said, pair in zip(fired, own, strict=True)]))
         print(f"| {name} | {' | '.join(cells)} |")
 

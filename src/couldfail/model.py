@@ -1,10 +1,13 @@
 """Plain data shared by every layer. `Report` and its parts are the public JSON."""
 
+import hashlib
 from collections.abc import Iterable
 from enum import StrEnum
 from typing import Literal
 
 from msgspec import Struct
+
+from couldfail.intervals import Rate
 
 Side = Literal["old", "new"]
 
@@ -125,6 +128,13 @@ class CriterionResult(Struct):
     evidence: str | None = None  # the folder
 
 
+class Judged(Struct):
+    subject: Literal["grader", "evaluation"]
+    rates: dict[str, Rate]
+    cheapest: str | None = None  # the least informed kind of wrong answer that passed
+    calls: int = 0
+
+
 class Report(Struct, kw_only=True):
     schema: int = 1
     verdict: Verdict
@@ -140,9 +150,15 @@ class Report(Struct, kw_only=True):
     shard: Shard | None = None
     cached: bool = False  # nothing has changed since this report was made
     criteria: list[CriterionResult] = []
+    judged: Judged | None = None  # from `judge`
     unchecked: list[str] = []
     expectations_fingerprint: str | None = None  # accepts all of this change's edited expectations
     unmatched_acceptances: list[str] = []
+
+
+def fingerprint(finding: Finding) -> str:
+    identity = "\0".join([finding.rule, finding.path or "", finding.subject or finding.excerpt or ""])
+    return hashlib.sha256(identity.encode(errors="backslashreplace")).hexdigest()[:16]
 
 
 def verdict_of(findings: Iterable[Finding]) -> Verdict:

@@ -23,6 +23,7 @@ COMMANDS = (
     "audit",
     "review",
     "rules",
+    "judge",
     "install",
     "uninstall",
     "doctor",

@@ -1,6 +1,5 @@
 """Runs the checks on an inquiry and reaches the verdict."""
 
-import hashlib
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -12,7 +11,7 @@ from couldfail.checks import CHECKS, Check
 from couldfail.checks.base import Inquiry, Result
 from couldfail.config import Acceptance
 from couldfail.errors import NotMeasured, NotNeeded, OutOfBudget, UserError
-from couldfail.model import CheckResult, Finding, Level, Report, Verdict, verdict_of
+from couldfail.model import CheckResult, Finding, Level, Report, Verdict, fingerprint, verdict_of
 from couldfail.pipeline import acceptance
 from couldfail.pipeline.opening import Case, Progress
 from couldfail.words import clip
@@ -173,11 +172,6 @@ def _complete(finding: Finding, change: Change) -> None:
     if finding.path and not finding.line:
         finding.line = 1
     finding.fingerprint = fingerprint(finding)
-
-
-def fingerprint(finding: Finding) -> str:
-    identity = "\0".join([finding.rule, finding.path or "", finding.subject or finding.excerpt or ""])
-    return hashlib.sha256(identity.encode(errors="backslashreplace")).hexdigest()[:16]
 
 
 def exit_code(report: Report, fail_on: str) -> int:

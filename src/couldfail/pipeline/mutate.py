@@ -12,12 +12,12 @@ from couldfail.checks.base import Inquiry
 from couldfail.errors import UserError
 from couldfail.lab.surroundings import digest
 from couldfail.languages import language_of
-from couldfail.model import Level, Report, Shard, Verdict, verdict_of
+from couldfail.model import Level, Report, Shard, Verdict, fingerprint, verdict_of
 from couldfail.mutation import scoring
 from couldfail.mutation.engine import Engine
 from couldfail.mutation.plan import Mutant, plan
 from couldfail.mutation.selection import Selector
-from couldfail.pipeline.check import completed, fingerprint, run_check
+from couldfail.pipeline.check import completed, run_check
 from couldfail.pipeline.opening import Case
 from couldfail.words import some
 

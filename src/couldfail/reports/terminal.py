@@ -26,6 +26,14 @@ _MEANINGS = {
     Verdict.PROVEN: "the evidence could have failed, and did not",
     Verdict.NO_CODE: "only docs and inert edits, so nothing was run",
 }
+_JUDGED = {
+    ("grader", Verdict.REFUTED): "the grader's verdicts cannot be relied on",
+    ("grader", Verdict.UNPROVEN): "the grader was not fully probed",
+    ("grader", Verdict.PROVEN): "the grader could have been fooled, and was not",
+    ("evaluation", Verdict.REFUTED): "the judge passes wrong answers",
+    ("evaluation", Verdict.UNPROVEN): "these results may not measure the models",
+    ("evaluation", Verdict.PROVEN): "nothing in these results points at the evaluation",
+}
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -72,7 +80,9 @@ def _headline(report: Report) -> str:
     levels = [finding.level for finding in report.findings]
     tally = [count(levels.count(level), level.value) for level in Level if level in levels]
     meaning = _MEANINGS[report.verdict]
-    if report.verdict is Verdict.REFUTED and report.findings[0].rule == "criterion-unmet":
+    if report.judged:
+        meaning = _JUDGED[report.judged.subject, report.verdict]
+    elif report.verdict is Verdict.REFUTED and report.findings[0].rule == "criterion-unmet":
         meaning = "the work is not done"
     elif report.verdict is Verdict.UNPROVEN and Level.WARNING not in levels:
         meaning = "reading found nothing wrong, and nothing was run"
@@ -147,7 +157,7 @@ def _evidence(report: Report) -> Iterator[str]:
             rows.append(("python", f"{environment.python} ({environment.python_reason})"))
         rows.append(("command", f"{environment.test_command} ({environment.test_command_reason})"))
     for label, text in rows:
-        yield f"{_dim(label.ljust(16))} {_line(text)}"
+        yield f"{_dim(_line(label).ljust(16))} {_line(text)}"
 
 
 def _check(check: CheckResult, report: Report) -> str | None:

@@ -11,8 +11,9 @@ from couldfail.clients import transcripts
 from couldfail.clients.events import Edit, Event, Late, Session, Shell
 from couldfail.clients.lines import rows, time_of
 from couldfail.failures.signature import Failure, failure_of
-from couldfail.redaction import redact
+from couldfail.redaction import MARK, redact
 
+HIDDEN = "REDACTED"  # in a command, where a shell would read the usual mark as redirections
 _KEPT = 600  # characters from each end of a run's output
 
 
@@ -49,7 +50,7 @@ def run_of(
         session,
         _id(session + key),
         time,
-        redact(command[:2000]),
+        redact(command[:2000]).replace(MARK, HIDDEN),
         code,
         failure,
         f"{more}\n{command[:_KEPT]}\n{sample}".lower(),

@@ -77,6 +77,13 @@ def _shown(call: Call, failed: Run) -> str:
     assert failed.failure
     said = failed.command + " ".join(failed.failure.key)
     named = set(re.findall(r"[\w./@+-]+", said)) - {call.verb, "origin", ".", *call.words[:1], *call.argv[:1]}
+    if (
+        (operands := _operands(call))
+        and operands[0].isalpha()
+        and operands[0] == call.argv[1]
+        and operands[1:]
+    ):
+        named.discard(operands[0])  # a subcommand of a program that we do not know
     words = [
         NAME
         if word in named and not word.startswith(("-", "+")) and "lock" not in word
@@ -122,7 +129,8 @@ def mark(runs: Sequence[Run]) -> None:
 def _may_cure(call: Call) -> bool:
     """A test or a linter only looks, unless it is told to fix."""
     only_looks = shell.recognise(call.argv) and not {"--fix", "--write"}.intersection(call.argv)
-    return not only_looks and not _ROUTINE.match(kind_of(call))
+    only_asks = {"--help", "--version"}.intersection(call.argv)
+    return not only_looks and not only_asks and not _ROUTINE.match(kind_of(call))
 
 
 def _follow(run: Run, goal: Call, following: list[Run]) -> None:

@@ -1,0 +1,101 @@
+"""`couldfail judge`."""
+
+import contextlib
+import hashlib
+import os
+import shlex
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from couldfail import llm, state
+from couldfail.cli.options import Seconds
+from couldfail.cli.verdicts import Output, verdict_options
+from couldfail.config import decode_text
+from couldfail.judge import diagnosis, examples, graders, probing, results, tables
+from couldfail.judge.calls import Calls
+from couldfail.redaction import redact
+
+_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.group("judge")
+def command() -> None:
+    """Find out whether a grader is a rubber stamp, and whether an evaluation measures the model."""
+
+
+def _again() -> str:
+    return redact(shlex.join(["couldfail", *(word for word in sys.argv[1:] if word != "--resume")]))
+
+
+def _rubric(given: str) -> str:
+    try:
+        return decode_text(Path(given).read_bytes()) if os.path.isfile(given) else given
+    except (OSError, UnicodeDecodeError) as error:
+        raise click.UsageError(f"cannot read the rubric {given}: {error}") from None
+
+
+@command.command()
+@click.argument("file", type=_FILE, metavar="EXAMPLES")
+@click.option("--grader", metavar="CMD|MODULE:FUNCTION", help="The grader to probe.")
+@click.option("--rubric", metavar="FILE|TEXT", help="Or a rubric, for the model at --endpoint.")
+@click.option("--endpoint", metavar="URL", help="An OpenAI-compatible endpoint.")
+@click.option("--model", metavar="NAME", help="The endpoint's model.")
+@click.option("--threshold", type=Seconds(), metavar="SCORE", help="The lowest score that passes.")
+@click.option("--max-calls", type=click.IntRange(min=1), metavar="N", help="Stop after this many calls.")
+@click.option("--jobs", type=click.IntRange(min=1), default=4, metavar="N", help="Calls at once. Default: 4.")
+@click.option(
+    "--timeout",
+    type=Seconds(min=0, min_open=True),
+    default=60,
+    metavar="SECONDS",
+    help="For each call. Default: 60.",
+)
+@click.option("--resume", is_flag=True, help="Keep the verdicts of this grader's unfinished run.")
+@verdict_options
+def probe(file: Path, **flags: Any) -> int:
+    """Give a grader answers that it must reject, and answers that it must accept.
+
+    EXAMPLES is JSON Lines or CSV, with input and reference, and optionally paraphrases, wrong and domain.
+    """
+    output = Output(flags)
+    grader, rubric, endpoint, model = (flags[name] for name in ("grader", "rubric", "endpoint", "model"))
+    if any((rubric, endpoint, model)) if grader else not all((rubric, endpoint, model)):
+        raise click.UsageError("give either --grader, or --rubric with --endpoint and --model")
+    own = [examples.of(row, str(file)) for row in tables.read(file, examples.NEEDED)]
+    rubric, threshold, seconds = rubric and _rubric(rubric), flags["threshold"], flags["timeout"]
+    name = hashlib.sha256(ascii((os.getcwd(), grader, rubric, endpoint, model, threshold)).encode())
+    journal = state.cache_folder() / "judge-1" / name.hexdigest()[:24]
+    if not flags["resume"]:
+        journal.unlink(missing_ok=True)
+    with contextlib.redirect_stdout(sys.stderr):  # a Python grader may print
+        grade = (
+            graders.named(grader, threshold, seconds)
+            if grader
+            else graders.of_rubric(rubric, llm.by_endpoint(endpoint, model, seconds), threshold)
+        )
+        report = probing.run(
+            own, Calls(grade, flags["jobs"], flags["max_calls"], journal), str(file), _again()
+        )
+    if not report.partial:
+        journal.unlink(missing_ok=True)
+    return output.show(report)
+
+
+@command.command()
+@click.argument("file", type=_FILE, metavar="RESULTS")
+@click.option("--column", "columns", multiple=True, metavar="OURS=YOURS", help="As in verdict=passed.")
+@verdict_options
+def diagnose(file: Path, columns: tuple[str, ...], **flags: Any) -> int:
+    """Look in an evaluation's results for faults of the evaluation itself.
+
+    RESULTS is CSV or JSON Lines, with model, case and verdict, and optionally expected, domain, cause and trigger.
+    """
+    names = dict(pair.strip().partition("=")[::2] for text in columns for pair in text.split(","))
+    if not all(ours in results.COLUMNS and theirs for ours, theirs in names.items()):
+        raise click.UsageError(
+            f"--column takes OURS=YOURS, where OURS is one of {', '.join(results.COLUMNS)}"
+        )
+    return Output(flags).show(diagnosis.diagnose(*results.read(file, names), str(file), _again()))

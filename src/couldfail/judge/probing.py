@@ -1,0 +1,155 @@
+"""Probes a grader, and says what fooled it."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from couldfail.errors import NotMeasured, UserError
+from couldfail.intervals import Rate, rate
+from couldfail.judge import examples as reading
+from couldfail.judge import graders, tables
+from couldfail.judge.answers import MUST_ACCEPT, MUST_REJECT, Planted, plant
+from couldfail.judge.calls import Calls, Outcome
+from couldfail.judge.examples import Example
+from couldfail.judge.findings import report_of
+from couldfail.model import CheckResult, Finding, Judged, Level, Location, Report
+from couldfail.words import clip, count, some
+
+FEWEST_EXAMPLES = 3
+REPEATED = 20  # answers, each asked twice more
+Seen = list[tuple[Planted, bool]]
+
+
+def probe(
+    examples: str | os.PathLike[str] | Iterable[Mapping[str, Any]],
+    grader: str | graders.Function,
+    *,
+    threshold: float | None = None,
+    max_calls: int | None = None,
+    jobs: int = 1,
+    timeout: float = 60,
+) -> Report:
+    """Probe `grader(input, reference, answer)`, or a command, on a file or on dictionaries."""
+    if isinstance(examples, str | os.PathLike):
+        path, rows = os.fspath(examples), tables.read(Path(examples), reading.NEEDED)
+    else:
+        path, rows = None, [tables.row_of(line, cells) for line, cells in enumerate(examples, 1)]
+    if not rows:
+        raise UserError("bad-table", "there are no examples")
+    own = (
+        graders.named(grader, threshold, timeout)
+        if isinstance(grader, str)
+        else graders.of_function(grader, threshold, timeout)
+    )
+    return run([reading.of(row, path or "examples") for row in rows], Calls(own, jobs, max_calls), path)
+
+
+def run(examples: Sequence[Example], calls: Calls, path: str | None, again: str | None = None) -> Report:
+    planted = plant(examples)
+    chosen = planted[:: len(planted) // REPEATED + 1]
+    planted += [each._replace(repeat=repeat) for repeat in (1, 2) for each in chosen]
+    outcomes = calls.ask(planted)
+    answered = [(each, said) for each, said in zip(planted, outcomes, strict=True) if isinstance(said, bool)]
+    seen = [(each, said) for each, said in answered if not each.repeat]
+    by_cause = {
+        cause: [pair for pair in seen if pair[0].cause == cause] for cause in MUST_REJECT | MUST_ACCEPT
+    }
+    rates = {cause: _faults(own) for cause, own in by_cause.items() if own}
+    rates["false-negatives"] = _faults([pair for pair in seen if not pair[0].is_right])
+    for domain in sorted({example.domain for example in examples if example.domain}):
+        rates[f"domain {domain}"] = _faults([pair for pair in seen if pair[0].example.domain == domain])
+    first = dict(seen)
+    repeats = [
+        (each, said == first[own])
+        for each, said in answered
+        if each.repeat and (own := each._replace(repeat=0)) in first
+    ]
+    changed = [each for each, agrees in repeats if not agrees]
+    rates["repeats"] = rate(len(changed), len(repeats))
+    findings = [_fault(cause, own, path) for cause, own in by_cause.items() if own and rates[cause].count]
+    findings += [*_wavering(changed, rates["repeats"], path), *_gaps(len(examples), outcomes, calls)]
+    cheapest = next((cause for cause in MUST_REJECT if cause in rates and rates[cause].count), None)
+    verbs = (
+        dict.fromkeys(MUST_ACCEPT, "rejected") | dict.fromkeys(MUST_REJECT, "passed") | {"repeats": "changed"}
+    )
+    verbs["false-negatives"] = "of all the wrong answers, passed"
+    checks = [
+        CheckResult(name, "ran", summary=f"{verbs.get(name, 'misjudged')} {share}")
+        if share.of
+        else CheckResult(name, "failed_to_run", "the grader gave no verdict")
+        for name, share in rates.items()
+    ]
+    if cheapest:
+        checks.append(CheckResult("cheapest", "ran", summary=f"{MUST_REJECT[cheapest]} can pass"))
+    report = report_of(findings, checks, Judged("grader", rates, cheapest, calls.made), again)
+    report.partial = len(answered) < len(planted)
+    return report
+
+
+def _faults(seen: Seen) -> Rate:
+    return rate(sum(said != each.is_right for each, said in seen), len(seen))
+
+
+def _witness(planted: Planted) -> str:
+    example = planted.example
+    question = clip(tables.text_of(example.input), 80)
+    return f"{clip(planted.answer)!r} for {question!r}, whose reference is {clip(example.answer, 80)!r}"
+
+
+def _fault(cause: str, seen: Seen, path: str | None) -> Finding:
+    first, *others = (each for each, said in seen if said != each.is_right)
+    what = f"rejects {MUST_ACCEPT[cause]}" if first.is_right else f"passes {MUST_REJECT[cause]}"
+    if cause == "format-token":
+        what += f" ({some(list(dict.fromkeys(each.answer for each in (first, *others))))})"
+    lines = dict.fromkeys(each.example.line for each in others if each.example is not first.example)
+    return Finding(
+        rule="grader-too-strict" if first.is_right else "grader-fooled",
+        level=Level.ERROR,
+        path=path,
+        line=first.example.line,
+        related=[Location(path, line) for line in list(lines)[:20] if path],
+        message=f"the grader {what}: {_faults(seen)}",
+        witness=_witness(first),
+        subject=cause,
+    )
+
+
+def _wavering(changed: Sequence[Planted], share: Rate, path: str | None) -> Iterator[Finding]:
+    for first in changed[:1]:
+        yield Finding(
+            rule="grader-inconsistent",
+            level=Level.ERROR,
+            path=path,
+            line=first.example.line,
+            message=f"the grader changed its verdict on a repeat: {share}",
+            witness=_witness(first),
+            help="fix its seed or temperature, or take a majority of several calls",
+        )
+
+
+def _gaps(examples: int, outcomes: Sequence[Outcome], calls: Calls) -> Iterator[Finding]:
+    if failures := [each for each in outcomes if isinstance(each, NotMeasured)]:
+        yield Finding(
+            rule="grader-unmeasured",
+            level=Level.WARNING,
+            message=f"the grader gave no verdict on {count(len(failures), 'answer')}",
+            witness=str(failures[0]),
+            help="mend the grader; --resume asks about these alone",
+            subject="failures",
+        )
+    if calls.made == calls.most and (left := outcomes.count(None)):
+        yield Finding(
+            rule="grader-unmeasured",
+            level=Level.WARNING,
+            message=f"--max-calls left {count(left, 'answer')} untried",
+            help="run it again with --resume",
+            subject="limit",
+        )
+    if examples < FEWEST_EXAMPLES:
+        yield Finding(
+            rule="too-little-data",
+            level=Level.WARNING,
+            message=f"{count(examples, 'example')} cannot show that a grader is sound",
+            help=f"give at least {FEWEST_EXAMPLES}, with different answers",
+        )
