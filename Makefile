@@ -7,7 +7,7 @@ demo: .venv/.installed
 	$(BIN)/couldfail demo
 
 test: .venv/.installed
-	$(BIN)/python -m pytest -n auto
+	$(BIN)/python -m pytest -n auto --dist worksteal
 
 lint: .venv/.installed
 	$(BIN)/ruff check .
@@ -16,6 +16,7 @@ lint: .venv/.installed
 
 docs: .venv/.installed
 	$(BIN)/python -c 'from couldfail.explanations import manual; print(manual(), end="")' > docs/rules.md
+	$(BIN)/couldfail schema > docs/report.schema.json
 
 # Needs uv. The lock holds versions alone, so it installs from any package index.
 lock:

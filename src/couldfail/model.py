@@ -53,6 +53,20 @@ class Finding(Struct, kw_only=True):
     subject: str = ""  # what the finding is about, in words that survive a shift of lines
     accepted: str | None = None  # the owner's reason, when one accepted it
 
+    @property
+    def details(self) -> dict[str, str]:
+        """What every report shows under the message, by label."""
+        rows = {"witness": self.witness, "old": self.old, "new": self.new, "accepted": self.accepted}
+        rows |= {"help": self.help, "again": self.reproduce}
+        return {label: text for label, text in rows.items() if text}
+
+
+class StatementResult(Struct):
+    path: str
+    line: int
+    end_line: int
+    executed: bool
+
 
 class CheckResult(Struct):
     id: str
@@ -146,6 +160,7 @@ class Report(Struct, kw_only=True):
     checks: list[CheckResult] = []
     findings: list[Finding] = []
     mutants: list[MutantResult] = []
+    statements: list[StatementResult] = []  # the changed ones, where coverage was measured
     score: float | None = None  # from `mutate`: the percentage of mutants that were noticed
     shard: Shard | None = None
     cached: bool = False  # nothing has changed since this report was made

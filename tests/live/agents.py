@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -160,7 +161,9 @@ def play(project, client, steps, child=(), flags=("--dangerously-bypass-hook-tru
     )
     model = [sys.executable, str(Path(__file__).with_name("scripted_model.py")), str(order)]
     afterwards = ["sh", "-c", f'"$@" && {{ {" ".join(then)} >/dev/null || true; }}', "sh"] if then else []
-    done = project.run(*isolated(), *afterwards, *model)
+    # Claude Code's sandbox keeps sockets there, and switches itself off when their paths are too long.
+    with tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as short:
+        done = project.run(*isolated(), *afterwards, *model, env={"TMPDIR": short})
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
     assert not faults(project)
     requests = order.with_name("requests.jsonl").read_text().splitlines()

@@ -4,14 +4,11 @@ Its argument is a JSON file with `client`, `binary`, `steps`, `child` and `flags
 to `requests.jsonl` beside that file.
 """
 
-import atexit
 import itertools
 import json
 import os
-import shutil
 import subprocess
 import sys
-import tempfile
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -165,14 +162,10 @@ def claude(url):
         "DISABLE_AUTOUPDATER",
         "DISABLE_ERROR_REPORTING",
     )
-    # Its sandbox keeps sockets there, and switches itself off when their paths are too long.
-    short = tempfile.mkdtemp(dir="/tmp")
-    atexit.register(shutil.rmtree, short, ignore_errors=True)
     env = {
         "ANTHROPIC_BASE_URL": url,
         "ANTHROPIC_API_KEY": "dummy",
-        "CLAUDE_CODE_TMPDIR": short,
-        "TMPDIR": short,
+        "CLAUDE_CODE_TMPDIR": os.environ["TMPDIR"],
     }
     flags = ["--output-format", "stream-json", "--verbose", "--permission-mode", "acceptEdits"]
     return ["-p", "Fix add().", *flags, "--allowedTools", "Bash,Read,Edit,Write,Agent"], env | dict.fromkeys(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from couldfail.change.files import Change
 from couldfail.config import Config
-from couldfail.model import Finding, Side
+from couldfail.model import Finding, Side, StatementResult
 
 if TYPE_CHECKING:
     from couldfail.lab.experiments import Lab
@@ -44,6 +44,7 @@ class Inquiry:
     # Base tests that have a finding, by file and name.
     explained: set[tuple[str, str]] = field(default_factory=set)
     unloaded: set[str] = field(default_factory=set)  # base test files that do not load with the new code
+    statements: list[StatementResult] = field(default_factory=list)
     mutants: list[Mutant] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
 

@@ -8,7 +8,7 @@ from couldfail.checks.base import Inquiry, Result
 from couldfail.errors import NotNeeded, OutOfBudget
 from couldfail.lab.experiments import Lab
 from couldfail.languages.base import Function, Spot, Statement
-from couldfail.model import Finding, Level, Location
+from couldfail.model import Finding, Level, Location, StatementResult
 from couldfail.mutation.plan import is_hand_written
 from couldfail.runners.base import Site
 from couldfail.words import count, some
@@ -51,6 +51,7 @@ def check(inquiry: Inquiry) -> Result:
             if statement.kind == "arid" and not tests:
                 continue
             counts["statements"] += 1
+            inquiry.statements.append(StatementResult(path, statement.line, statement.end_line, bool(tests)))
             if tests:
                 counts["executed"] += 1
                 counts["by_existing_tests" if tests - new else "by_new_tests_only"] += 1

@@ -30,7 +30,10 @@ COMMANDS = (
     "log",
     "run",
     "hook",
+    "init",
+    "gate",
     "rerun",
+    "schema",
     "explain",
     "demo",
 )

@@ -1,6 +1,7 @@
 """`couldfail audit`."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import click
@@ -17,7 +18,7 @@ from couldfail.reports.terminal import safe
 @transcript_options
 @click.option("--details", is_flag=True, help="List claims and commands, with their files.")
 @click.option("--sum", "adds", is_flag=True, help="PATHs are JSON reports of audits: add them up.")
-@output_options
+@partial(output_options, forms=("text", "json", "html"))
 def command(details: bool, adds: bool, form: str, color: str, **selection: Any) -> int:
     """Show what stood behind each "done" in agents' transcripts.
 
@@ -32,6 +33,14 @@ def command(details: bool, adds: bool, form: str, color: str, **selection: Any) 
 
     if adds and not selection["paths"]:
         raise click.UsageError("--sum needs the reports to add up")
+    if form == "html":
+        if adds:
+            raise click.UsageError("--sum adds up counts, which have no dates or projects to show as HTML")
+        from couldfail.reports.html.audit import Page
+
+        page = Page(details=details)
+        click.echo(page.render(summary.summarise(page.watch(surveyed()), details=False).counts))
+        return 0
     report = summary.add_up(selection["paths"]) if adds else summary.summarise(surveyed(), details=details)
     click.echo(json.render(report) if form == "json" else audit.render(report), color=wants_colour(color))
     return 0

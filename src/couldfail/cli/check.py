@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from couldfail.cli.options import Seconds, change_options, engine_options
+from couldfail.cli.output import Output
 from couldfail.cli.verdicts import (
-    Output,
     acceptance_options,
     acceptances,
     done_options,
@@ -36,6 +36,7 @@ from couldfail.reports.progress import status_line
 @engine_options
 @done_options
 @acceptance_options
+@click.option("--approved-by", multiple=True, metavar="@NAME", help="A code owner who approved this commit.")
 @verdict_options
 def command(**flags: Any) -> int:
     """Give a verdict on a change, by experiment.
@@ -53,4 +54,4 @@ def command(**flags: Any) -> int:
         raise click.UsageError("--static runs nothing, so it cannot run --held-out")
     with status_line() as progress, open_case(Options(**flags, settings=settings), progress) as case:
         report = examine_once(case, accepted)
-    return output.show(report, case.config.fail_on)
+    return output.show(report, case.config.fail_on, case.change.files)

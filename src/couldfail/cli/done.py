@@ -8,8 +8,8 @@ import click
 
 from couldfail import config
 from couldfail.cli.options import change_options, output_options, wants_colour
+from couldfail.cli.output import Output
 from couldfail.cli.verdicts import (
-    Output,
     acceptance_options,
     acceptances,
     done_options,
@@ -135,7 +135,7 @@ def verify(file: Path | None, only: tuple[str, ...], **flags: Any) -> int:
         if file or only or not case.held_out or Path(case.place.root, sources.DEFAULT).exists():
             done.definition_of(case, only)
         report = examine(case, accepted, only=(HELD_OUT, CRITERIA))
-    return output.show(report, case.config.fail_on)
+    return output.show(report, case.config.fail_on, case.change.files)
 
 
 @command.command()

@@ -12,7 +12,8 @@ import click
 
 from couldfail import llm, state
 from couldfail.cli.options import Seconds
-from couldfail.cli.verdicts import Output, verdict_options
+from couldfail.cli.output import Output
+from couldfail.cli.verdicts import verdict_options
 from couldfail.config import decode_text
 from couldfail.judge import diagnosis, examples, graders, probing, results, tables
 from couldfail.judge.calls import Calls

@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from couldfail.cli.verdicts import Output, score_options, verdict_options
+from couldfail.cli.output import Output
+from couldfail.cli.verdicts import score_options, verdict_options
 from couldfail.errors import UserError
 from couldfail.pipeline import shards
 from couldfail.pipeline.opening import Options, open_case

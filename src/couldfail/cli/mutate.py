@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from couldfail.cli.options import Seconds, change_options, engine_options
-from couldfail.cli.verdicts import Output, score_options, take, verdict_options
+from couldfail.cli.output import Output
+from couldfail.cli.verdicts import score_options, take, verdict_options
 from couldfail.pipeline import mutate
 from couldfail.pipeline.mutate import Wish
 from couldfail.pipeline.opening import Options, open_case
@@ -86,4 +87,4 @@ def command(
             write_atomically(
                 viewer, stryker.render(report, lambda path: case.change.read("new", path)).encode()
             )
-    return output.show(report, case.config.fail_on)
+    return output.show(report, case.config.fail_on, case.change.files)

@@ -3,7 +3,7 @@
 import math
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import click
@@ -53,20 +53,19 @@ def engine_options(function: F) -> F:
     )(function)
 
 
-def output_options(function: F) -> F:
-    function = click.option(
+def color_option(function: F) -> F:
+    return click.option(
         "--color",
         type=click.Choice(["auto", "always", "never"]),
         default="auto",
         help="Colour in text output.",
     )(function)
+
+
+def output_options(function: F, forms: Sequence[str] = ("text", "json")) -> F:
     return click.option(
-        "--format",
-        "form",
-        type=click.Choice(["text", "json"]),
-        default="text",
-        help="The form of the report.",
-    )(function)
+        "--format", "form", type=click.Choice(forms), default="text", help="The form of the report."
+    )(color_option(function))
 
 
 def wants_colour(choice: str) -> bool:

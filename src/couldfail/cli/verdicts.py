@@ -1,4 +1,4 @@
-"""The flags and the output of the commands that give a verdict."""
+"""The flags of the commands that give a verdict."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,11 +6,9 @@ from typing import Any
 
 import click
 
-from couldfail.cli.options import F, Seconds, output_options, wants_colour
+from couldfail.cli.options import F, Seconds
+from couldfail.cli.output import form_options
 from couldfail.config import Acceptance
-from couldfail.model import Report
-from couldfail.pipeline.check import exit_code
-from couldfail.reports import json, terminal
 
 
 def _with(function: F, *options: Callable[[F], F]) -> F:
@@ -76,7 +74,7 @@ def verdict_options(function: F) -> F:
             type=click.Choice(["refuted", "unproven", "never"]),
             help="The verdict from which the exit code is not 0. Default: unproven.",
         ),
-        output_options,
+        form_options,
         click.option("--verbose", "-v", is_flag=True, help="Show every finding in full."),
     )
 
@@ -90,19 +88,3 @@ def acceptances(flags: dict[str, Any]) -> list[Acceptance]:
     if bool(accept) != bool(reason and reason.strip()):
         raise click.UsageError("--accept and --reason go together")
     return [Acceptance(fingerprint, reason) for fingerprint in accept]
-
-
-class Output:
-    """Takes its own flags out of a command's."""
-
-    def __init__(self, flags: dict[str, Any]) -> None:
-        self.form, self.color, self.verbose, self.fail_on = take(
-            flags, "form", "color", "verbose", "fail_on"
-        ).values()
-
-    def show(self, report: Report, fail_on: str = "unproven") -> int:
-        text = (
-            json.render(report) if self.form == "json" else terminal.render(report, everything=self.verbose)
-        )
-        click.echo(text, color=wants_colour(self.color))
-        return exit_code(report, self.fail_on or fail_on)

@@ -16,7 +16,7 @@ _COMMANDS = (
     "rules promote",
     "rules retire",
 )
-_FLAGS = ("--accept", "--reveal", "--prune")
+_FLAGS = ("--accept", "--approved-by", "--reveal", "--prune")
 
 
 def in_an_agent() -> str | None:

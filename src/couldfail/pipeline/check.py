@@ -43,6 +43,7 @@ def examine(case: Case, accepted: Sequence[Acceptance] = (), only: Sequence[str]
         findings += found
     findings = completed(findings, change)
     unused = acceptance.accept(findings, case.config.accept, accepted)
+    acceptance.approve(findings, case.options.approved_by, lambda path: change.read("old", path))
     findings.sort(key=lambda finding: finding.level.rank)
 
     verdict = verdict_of(findings)
@@ -65,6 +66,7 @@ def examine(case: Case, accepted: Sequence[Acceptance] = (), only: Sequence[str]
         checks=results,
         findings=findings,
         mutants=[mutant.result() for mutant in mutants],
+        statements=[statement for inquiry in inquiries for statement in inquiry.statements],
         criteria=criteria,
         unchecked=[path for inquiry in inquiries for path in inquiry.unchecked],
         expectations_fingerprint=acceptance.expectations_fingerprint(findings),

@@ -47,6 +47,7 @@ class Options:
     settings: dict[str, Any] = field(default_factory=dict)  # flags that override the configuration
     done: str | None = None  # the file of criteria
     held_out: Path | None = None
+    approved_by: Sequence[str] = ()  # those who approved this commit
     reveal: bool = False
     stage: Literal["inner", "merge"] = "inner"
     evidence: Path | None = None

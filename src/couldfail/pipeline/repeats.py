@@ -23,7 +23,8 @@ def examine_once(case: Case, accepted: Sequence[Acceptance]) -> Report:
     if not all(stamps := [surroundings.stamp(lab) for lab in labs]):
         return examine(case, accepted)
     file = surroundings.shelf("reports", labs[0])
-    key = surroundings.digest(stamps, case.change.snapshot, case.change.base, case.options.start, accepted)
+    given = case.options.start, accepted, case.options.approved_by
+    key = surroundings.digest(stamps, case.change.snapshot, case.change.base, *given)
     with contextlib.suppress(OSError, msgspec.DecodeError):
         stored, report = msgspec.msgpack.decode(file.read_bytes(), type=tuple[str, Report])
         if stored == key:

@@ -56,10 +56,11 @@ def render(report: Report, *, everything: bool = False) -> str:
         if everything or (number < SHOWN_IN_FULL and not is_lesser):
             blocks.append("\n".join(_finding(finding)))
         else:
-            brief.append(f"{_title(finding)} {_dim(_line(_place(finding)))}".rstrip())
+            brief.append(f"{_title(finding)} {_dim(_line(place(finding)))}".rstrip())
     if hidden := len(report.findings) - len(findings):
         brief.append(_dim(f"and {hidden} more: pass --verbose"))
-    blocks += ["\n".join(brief), criteria(report.criteria), "\n".join(_evidence(report))]
+    rows = (f"{_dim(_line(label).ljust(16))} {_line(text)}" for label, text in evidence(report))
+    blocks += ["\n".join(brief), criteria(report.criteria), "\n".join(rows)]
     return "\n\n".join(block for block in blocks if block)
 
 
@@ -76,25 +77,32 @@ def _dim(text: str) -> str:
     return click.style(text, dim=True) if text else ""
 
 
+def title(report: Report) -> str:
+    return report.verdict.value.upper().replace("_", " ")
+
+
+def meaning(report: Report) -> str:
+    if report.judged:
+        return _JUDGED[report.judged.subject, report.verdict]
+    if report.verdict is Verdict.REFUTED and report.findings[0].rule == "criterion-unmet":
+        return "the work is not done"
+    if report.verdict is Verdict.UNPROVEN and all(
+        each.level is not Level.WARNING for each in report.findings
+    ):
+        return "reading found nothing wrong, and nothing was run"
+    if report.verdict is Verdict.NO_CODE and report.change and not report.change.files:
+        return "nothing differs from the base"
+    return _MEANINGS[report.verdict]
+
+
 def _headline(report: Report) -> str:
     levels = [finding.level for finding in report.findings]
     tally = [count(levels.count(level), level.value) for level in Level if level in levels]
-    meaning = _MEANINGS[report.verdict]
-    if report.judged:
-        meaning = _JUDGED[report.judged.subject, report.verdict]
-    elif report.verdict is Verdict.REFUTED and report.findings[0].rule == "criterion-unmet":
-        meaning = "the work is not done"
-    elif report.verdict is Verdict.UNPROVEN and Level.WARNING not in levels:
-        meaning = "reading found nothing wrong, and nothing was run"
-    elif report.verdict is Verdict.NO_CODE and report.change and not report.change.files:
-        meaning = "nothing differs from the base"
     details = ", ".join(
         tally + ["partial results"] * report.partial + ["unchanged since the last check"] * report.cached
     )
-    verdict = click.style(
-        report.verdict.value.upper().replace("_", " "), fg=_COLOURS[report.verdict], bold=True
-    )
-    return f"{verdict}: {meaning}" + (f" ({details})" if details else "")
+    verdict = click.style(title(report), fg=_COLOURS[report.verdict], bold=True)
+    return f"{verdict}: {meaning(report)}" + (f" ({details})" if details else "")
 
 
 def _title(finding: Finding) -> str:
@@ -102,7 +110,7 @@ def _title(finding: Finding) -> str:
     return f"{label}: {_line(finding.message)}"
 
 
-def _place(finding: Finding) -> str:
+def place(finding: Finding) -> str:
     if not finding.path:
         return ""
     return f"{finding.path}:{finding.line}" + (" (base)" if finding.side == "old" else "")
@@ -111,26 +119,18 @@ def _place(finding: Finding) -> str:
 def _finding(finding: Finding) -> Iterator[str]:
     yield _title(finding)
     if finding.path:
-        yield f"  {_dim('-->')} {_line(_place(finding))}"
+        yield f"  {_dim('-->')} {_line(place(finding))}"
     if finding.excerpt:
         yield f"    {_dim('|')} {_line(finding.excerpt)}"
-    rows = {
-        "witness": finding.witness,
-        "old": finding.old,
-        "new": finding.new,
-        "accepted": finding.accepted,
-        "help": finding.help,
-        "again": finding.reproduce,
-    }
-    for label, text in rows.items():
-        if text:
-            indent = "\n" + " " * (len(label) + 4)
-            yield f"  {_dim(label + ':')} {indent.join(safe(text).splitlines())}"
+    for label, text in finding.details.items():
+        indent = "\n" + " " * (len(label) + 4)
+        yield f"  {_dim(label + ':')} {indent.join(safe(text).splitlines())}"
     if finding.level is not Level.NOTE:
         yield f"  {_dim('id: ' + finding.fingerprint)}"
 
 
-def _evidence(report: Report) -> Iterator[str]:
+def evidence(report: Report) -> list[tuple[str, str]]:
+    """What was run, as labelled rows."""
     rows, package = [], None
     for check in report.checks:
         rows += [("package", check.package)] if check.package and check.package != package else []
@@ -156,8 +156,7 @@ def _evidence(report: Report) -> Iterator[str]:
         if environment.python:
             rows.append(("python", f"{environment.python} ({environment.python_reason})"))
         rows.append(("command", f"{environment.test_command} ({environment.test_command_reason})"))
-    for label, text in rows:
-        yield f"{_dim(_line(label).ljust(16))} {_line(text)}"
+    return rows
 
 
 def _check(check: CheckResult, report: Report) -> str | None:

@@ -1,0 +1,26 @@
+"""A report as GitHub's workflow commands, which annotate a pull request's lines."""
+
+from couldfail.model import Finding, Level, Report
+from couldfail.reports import terminal
+
+
+def _data(text: str) -> str:
+    return terminal.safe(text).replace("%", "%25").replace("\n", "%0A")
+
+
+def _property(text: str) -> str:
+    return _data(text).replace(":", "%3A").replace(",", "%2C")
+
+
+def _annotation(finding: Finding) -> str:
+    line = str(finding.line or 1) if finding.path and finding.side == "new" else None
+    properties = {"title": f"couldfail {finding.rule}", "file": finding.path, "line": line}
+    named = ",".join(f"{name}={_property(value)}" for name, value in properties.items() if value)
+    text = "\n".join([finding.message, *(f"{label}: {text}" for label, text in finding.details.items())])
+    return f"::{'notice' if finding.level is Level.NOTE else finding.level} {named}::{_data(text)}"
+
+
+def render(report: Report) -> str:
+    return "\n".join(
+        [*map(_annotation, report.findings), f"{terminal.title(report)}: {terminal.meaning(report)}"]
+    )

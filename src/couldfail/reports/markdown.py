@@ -1,0 +1,48 @@
+"""A report for a pull request's comment or a step's summary. Text from a repository is always code."""
+
+import re
+from collections.abc import Iterator
+
+from couldfail.model import Finding, Report
+from couldfail.reports import terminal
+from couldfail.words import clip
+
+MOST_CHARACTERS = 60_000  # GitHub takes 65,536 in a comment
+_LONGEST_DETAIL = 2000
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def _code(text: str) -> str:
+    line = terminal.safe(clip(text, 400))
+    return f"{_fence(line, 1)} {line} {_fence(line, 1)}"
+
+
+def _block(rows: list[tuple[str, str]]) -> str:
+    text = terminal.safe("\n".join(f"{label}: {value[:_LONGEST_DETAIL]}" for label, value in rows))
+    return f"{_fence(text, 3)}text\n{text}\n{_fence(text, 3)}"
+
+
+def _finding(finding: Finding) -> Iterator[str]:
+    place = f" at {_code(terminal.place(finding))}" if finding.path else ""
+    yield f"**{finding.level}** `{finding.rule}`{place}: {_code(finding.message)}"
+    yield _block([*finding.details.items(), ("id", finding.fingerprint)])
+
+
+def render(report: Report) -> str:
+    parts, size = [f"## couldfail: {terminal.title(report)}", f"{terminal.meaning(report).capitalize()}."], 0
+    for number, finding in enumerate(report.findings):
+        text = "\n\n".join(_finding(finding))
+        if (size := size + len(text)) > MOST_CHARACTERS - 10_000:
+            parts.append(f"And {len(report.findings) - number} more, which the other formats hold.")
+            break
+        parts.append(text)
+    rows = [(each.id, f"{each.status}: {each.detail}") for each in report.criteria] + terminal.evidence(
+        report
+    )
+    if rows:
+        shown = _block([(clip(label, 40), clip(text, 200)) for label, text in rows[:40]])
+        parts.append(f"<details><summary>What was run</summary>\n\n{shown}\n\n</details>")
+    return "\n\n".join(parts)
