@@ -113,7 +113,7 @@ def _parse(data: bytes, name: str) -> dict[str, Any]:
         return tomllib.loads(decode_text(data))
     except UnicodeDecodeError as error:
         raise UserError("bad-config", f"{name} is not UTF-8 (byte {error.start}); save it as UTF-8") from None
-    except tomllib.TOMLDecodeError as error:
+    except (ValueError, RecursionError) as error:
         raise UserError("bad-config", f"{name} is not valid TOML: {error}") from None
 
 

@@ -62,7 +62,7 @@ def read(path: str, data: bytes) -> tuple[Definition, list[Problem]]:
         return definition, [
             Problem(data[: error.start].count(b"\n") + 1, "it is not UTF-8; save it as UTF-8")
         ]
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         place = re.search(r" \(at line (\d+).*", str(error))
         line = int(place[1]) if place else definition.text.rstrip().count("\n") + 1
         return definition, [Problem(line, f"it is not valid TOML: {str(error).partition(' (at ')[0]}")]

@@ -76,7 +76,7 @@ def format_tokens(examples: Sequence[Example]) -> list[str]:
 
 
 def _rewordings(reference: str) -> list[str]:
-    with contextlib.suppress(ValueError):
+    with contextlib.suppress(ValueError, RecursionError):
         if isinstance(value := json.loads(reference), dict | list):
             return [json.dumps(value, indent=2), json.dumps(value, separators=(",", ":")), f"{reference}\n"]
     if "\n" in reference.strip():  # it may be code, which no sentence can wrap

@@ -29,7 +29,7 @@ class Example:
 def _several(value: Any) -> list[str]:
     """A cell of a CSV file holds a JSON array, or answers between bars."""
     if isinstance(value, str):
-        with contextlib.suppress(ValueError):
+        with contextlib.suppress(ValueError, RecursionError):
             value = json.loads(value) if value.startswith("[") else value
     values = value.split("|") if isinstance(value, str) else value if isinstance(value, list) else [value]
     return [text_of(each).strip() for each in values if not is_empty(each)]

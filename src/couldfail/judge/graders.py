@@ -44,7 +44,7 @@ def _verdict(said: object, threshold: float | None) -> bool:
 def _last_object(text: str) -> object:
     """A grader may log before it answers."""
     for part in (text, *reversed(text.splitlines())):
-        with contextlib.suppress(ValueError):
+        with contextlib.suppress(ValueError, RecursionError):
             if isinstance(value := json.loads(part), dict):
                 return value
     return text

@@ -49,7 +49,7 @@ def read(file: Path, needed: Sequence[str], columns: Mapping[str, str] | None = 
             raise ValueError(f"it has no value under {some(missing)}, only under {some(found, 8)}")
     except UnicodeDecodeError:
         raise UserError("bad-table", f"{file} is not UTF-8; save it as that") from None
-    except (OSError, ValueError, csv.Error) as error:
+    except (OSError, ValueError, RecursionError, csv.Error) as error:
         raise UserError("bad-table", f"cannot read {file}: {error}") from None
     return [
         Row(

@@ -78,7 +78,7 @@ def load(file: Path) -> Rule:
         if isinstance(version := table.get("version"), int) and version > VERSION:
             raise ValueError(f"it has version {version}, but this couldfail reads {VERSION}; upgrade it")
         rule = msgspec.convert(table, Rule)
-    except (OSError, ValueError, msgspec.ValidationError) as error:
+    except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
         raise UserError("bad-rule", f"{file} is no rule: {error}") from None
     rule.version, rule.id = VERSION, file.stem
     return rule
