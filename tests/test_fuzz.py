@@ -57,6 +57,7 @@ def table(text, folder):
         pytest.param(lambda text, _: results.read(text), id="output"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Possible nested set")
 @bounded
 @given(text=TEXT, start=st.sampled_from(["", "a = ", '{"input": ', "[[criterion]]\ncheck = "]))
 def test_a_reader_answers_or_refuses(read, tmp_path, start, text):
