@@ -59,7 +59,10 @@ class ScriptRunner(CommandRunner):
             if name in manifests.dependencies(manifest) or re.search(rf"\b{name}\b", called)
         ]
         yield from ((_DIRECT[name], f"the package uses {name}") for name in direct)
-        if manifest.get("workspaces") or self.text(side, "pnpm-workspace.yaml"):
+        # pnpm also keeps a single package's settings in that file.
+        if manifest.get("workspaces") or re.search(
+            r"(?m)^\W?packages\b", self.text(side, "pnpm-workspace.yaml")
+        ):
             yield (
                 "pnpm -r --no-bail test" if manager == "pnpm" else "npm test --workspaces --if-present",
                 "the workspaces",
