@@ -60,6 +60,10 @@ class Finding(Struct, kw_only=True):
         rows |= {"help": self.help, "again": self.reproduce}
         return {label: text for label, text in rows.items() if text}
 
+    @property
+    def detail_lines(self) -> list[str]:
+        return [f"{label}: {text}" for label, text in self.details.items()]
+
 
 class StatementResult(Struct):
     path: str

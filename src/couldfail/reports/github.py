@@ -16,7 +16,7 @@ def _annotation(finding: Finding) -> str:
     line = str(finding.line or 1) if finding.path and finding.side == "new" else None
     properties = {"title": f"couldfail {finding.rule}", "file": finding.path, "line": line}
     named = ",".join(f"{name}={_property(value)}" for name, value in properties.items() if value)
-    text = "\n".join([finding.message, *(f"{label}: {text}" for label, text in finding.details.items())])
+    text = "\n".join([finding.message, *finding.detail_lines])
     return f"::{'notice' if finding.level is Level.NOTE else finding.level} {named}::{_data(text)}"
 
 

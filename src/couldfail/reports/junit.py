@@ -27,6 +27,6 @@ def render(report: Report) -> str:
             case.attrib |= {"file": _text(finding.path), "line": str(finding.line or 1)}
         kind = "skipped" if finding.level is Level.NOTE else "failure"
         said = ElementTree.SubElement(case, kind, message=_text(finding.message), type=finding.level.value)
-        said.text = _text("\n".join(f"{label}: {text}" for label, text in finding.details.items()))
+        said.text = _text("\n".join(finding.detail_lines))
     ElementTree.indent(root)
     return str(ElementTree.tostring(root, encoding="us-ascii", xml_declaration=True), "ascii")

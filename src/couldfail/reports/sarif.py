@@ -14,7 +14,7 @@ def _location(path: str, line: int | None) -> dict[str, object]:
 
 
 def _result(finding: Finding, anywhere: str) -> dict[str, object]:
-    text = "\n".join([finding.message, *(f"{label}: {text}" for label, text in finding.details.items())])
+    text = "\n".join([finding.message, *finding.detail_lines])
     accepted = [{"kind": "external", "justification": finding.accepted}] if finding.accepted else []
     return {
         "ruleId": finding.rule,

@@ -1,14 +1,14 @@
 """Turns the events of the probe in Node into a run's results."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Sequence
 
-from msgspec import Struct, convert
+from msgspec import Struct
 
 from couldfail.change.files import Change
 from couldfail.ecosystems import JAVASCRIPT
+from couldfail.runners import event_lines
 from couldfail.runners.base import Outcome, Run, Site
 from couldfail.runners.common.bench import reached
 from couldfail.runners.common.naming import Namer
@@ -39,18 +39,8 @@ def test_files(change: Change) -> set[str]:
     return {path for path in change.paths("new") if path.endswith(JAVASCRIPT.suffixes) and named.search(path)}
 
 
-def _decode(data: bytes) -> list[Event]:
-    events = []
-    for line in data.split(b"\n")[:-1]:
-        try:
-            events.append(convert(json.loads(line), Event))
-        except ValueError:
-            continue  # torn by a kill
-    return events
-
-
 def read(data: bytes, sites: Sequence[Site], run: Run, namer: Namer) -> None:
-    events = _decode(data)
+    events = event_lines.decode(data, Event)
     kinds = Counter(event.kind for event in events)
     run.reached_runner = bool(kinds["session"])
     run.finished = run.reached_runner and kinds["session"] == kinds["finish"]

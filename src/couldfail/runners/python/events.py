@@ -1,14 +1,14 @@
 """Turns the probe's events into a run's results."""
 
-import json
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from msgspec import Struct, convert
+from msgspec import Struct
 
 from couldfail.model import Location
+from couldfail.runners import event_lines
 from couldfail.runners.base import Outcome, Reach, Run, Site, TestResult, file_of
 from couldfail.runners.python import entries
 
@@ -49,13 +49,7 @@ class Event(Struct):
 
 
 def decode(data: bytes) -> list[Event]:
-    events = []
-    for line in data.split(b"\n")[:-1]:
-        try:
-            events.append(convert(json.loads(line), Event))
-        except ValueError:
-            continue  # torn by a kill
-    return events
+    return event_lines.decode(data, Event)
 
 
 @dataclass
