@@ -2,14 +2,14 @@
 
 import difflib
 import re
-import tomllib
 from collections.abc import Callable
 from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta, Struct
 
-from couldfail.errors import UserError
+from couldfail import screening
+from couldfail.errors import PastLimit, UserError
 
 VERSION = 1
 
@@ -110,10 +110,12 @@ def _own_table(document: dict[str, Any], default: dict[str, Any]) -> Any:
 
 def _parse(data: bytes, name: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(decode_text(data))
+        return screening.load_toml(decode_text(data))
     except UnicodeDecodeError as error:
         raise UserError("bad-config", f"{name} is not UTF-8 (byte {error.start}); save it as UTF-8") from None
-    except (ValueError, RecursionError) as error:
+    except PastLimit as error:
+        raise UserError("bad-config", f"{name} {error.fault}") from None
+    except ValueError as error:
         raise UserError("bad-config", f"{name} is not valid TOML: {error}") from None
 
 

@@ -18,5 +18,16 @@ class OutOfBudget(NotMeasured):
         super().__init__("the time budget ran out")
 
 
+class PastLimit(NotMeasured, ValueError):
+    """Input that is past one of the stated limits."""
+
+    def __init__(self, fault: str, name: str = "") -> None:
+        super().__init__(fault, name)
+        self.fault, self.name = fault, name
+
+    def __str__(self) -> str:
+        return f"{self.name or 'it'} {self.fault}"
+
+
 class NotNeeded(Exception):
     """A check has no question to ask about this change."""

@@ -13,22 +13,41 @@ CLEAN_UPS = "clean-ups"  # in a scratch folder: shell scripts that undo what its
 CLEAN_UP_SECONDS = 120
 
 
-def groups_below(leader: int) -> set[int]:
-    """A group, and those that its leader's descendants started. Only Linux tells us of these."""
+def _pids() -> list[str]:
+    """Only Linux tells us of other processes."""
+    return [name for name in os.listdir("/proc") if name.isdigit()] if os.path.isdir("/proc") else []
+
+
+def family(leader: int) -> list[tuple[int, int]]:
+    """A group's leader and its descendants, each with its group."""
     try:
         os.kill(leader, 0)
-        pids = [name for name in os.listdir("/proc") if name.isdigit()]
+        pids = _pids()
     except OSError:
-        return {leader}
+        pids = []
     children: dict[int, list[tuple[int, int]]] = {}
     for pid in pids:
         with contextlib.suppress(OSError, ValueError), open(f"/proc/{pid}/stat", "rb") as stream:
             parent, group = map(int, stream.read().rpartition(b")")[2].split()[1:3])
             children.setdefault(parent, []).append((int(pid), group))
-    family = [(leader, leader)]
-    for member, _ in family:
-        family += children.pop(member, [])
-    return {group for _, group in family} - {0, os.getpgrp()}
+    members = [(leader, leader)]
+    for member, _ in members:
+        members += children.pop(member, [])
+    return members
+
+
+def groups_below(leader: int) -> set[int]:
+    """A group, and those that its leader's descendants started."""
+    return {group for _, group in family(leader)} - {0, os.getpgrp()}
+
+
+def _end_strays(scratch: str) -> None:
+    """A daemon that a test started has left its family, but still has the TMPDIR that we gave the test."""
+    mark = b"\0TMPDIR=" + os.fsencode(scratch) + b"/"
+    for pid in _pids():
+        with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as stream:
+            if mark in b"\0" + stream.read() and int(pid) != os.getpid():
+                os.kill(int(pid), 9)
 
 
 def signal_groups(groups: set[int], number: int) -> None:
@@ -61,6 +80,13 @@ def at_exit(scratch: os.PathLike[str], name: str, script: str) -> None:
         stream.write(os.fsencode(script))
 
 
+def _log_for(script: str) -> str:
+    """A clean-up must run on a full disk too."""
+    with contextlib.suppress(OSError), open(script + ".log", "w"):
+        return script + ".log"
+    return os.devnull
+
+
 def remove_scratch(path: str) -> list[str]:
     """Run a scratch folder's clean-ups, last first, and remove it. Gives the output of those that failed."""
     import subprocess
@@ -70,7 +96,7 @@ def remove_scratch(path: str) -> list[str]:
         script = os.path.join(folder, name)
         if name.endswith(".log"):
             continue
-        with open(script + ".log", "w+", errors="replace") as log:
+        with open(_log_for(script), "w+", errors="replace") as log:
             child = subprocess.Popen(
                 ["/bin/sh", script], stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
             )
@@ -84,6 +110,7 @@ def remove_scratch(path: str) -> list[str]:
                     f"{name.partition('-')[2]} exited {child.returncode}: {log.read()[-400:].strip()}"
                 )
         os.unlink(script)
+    _end_strays(path)
     remove_folder(path)
     return failures
 

@@ -1,19 +1,25 @@
 """Every child process: each gets a session of its own and no standard input, and none outlives us."""
 
 import contextlib
+import io
 import os
 import select
+import selectors
 import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from couldfail.janitor import groups_below, signal_groups
+from couldfail import limits
+from couldfail.errors import PastLimit
+from couldfail.janitor import family, groups_below, signal_groups
 
 GRACE_SECONDS = 1.0
+LOOK_SECONDS = 1.0  # between looks at how much a command has printed
 
 
 class Completed(NamedTuple):
@@ -96,6 +102,10 @@ def stopping() -> Iterator[None]:
         _stopping = False
 
 
+def flood(most: int = limits.PRINTED_BYTES) -> PastLimit:
+    return PastLimit(f"printed past the limit of {limits.size(most)}, and was stopped", "the command")
+
+
 class Child:
     """A running command whose output goes to a file."""
 
@@ -123,9 +133,34 @@ class Child:
             )
             self.pid = self._process.pid
             adopt(self.pid)
+        self._log, self._next_look = output.name, time.monotonic() + LOOK_SECONDS
+        self.is_flooding = False
 
     def wait(self, seconds: float) -> int | None:
-        """The exit status, or None while it runs."""
+        """The exit status, or None while it runs. One that prints past the limit is killed."""
+        deadline = time.monotonic() + seconds
+        while (status := self._wait(max(0, min(deadline, self._next_look) - time.monotonic()))) is None:
+            if (now := time.monotonic()) >= self._next_look:
+                self._next_look = now + LOOK_SECONDS
+                self._stop_a_flood()
+            if now >= deadline:
+                break
+        return status
+
+    def _stop_a_flood(self) -> None:
+        printed = [os.stat(self._log).st_size]
+        for pid, _ in family(self.pid):  # a runner may capture output in a file with no name, as pytest does
+            for stream in (1, 2):
+                with contextlib.suppress(OSError):
+                    status = os.stat(f"/proc/{pid}/fd/{stream}")
+                    printed.append(0 if status.st_nlink else status.st_size)
+        if max(printed) > limits.PRINTED_BYTES:
+            self.is_flooding = True
+            _kill(self.pid)
+            with contextlib.suppress(OSError), open(self._log, "a") as log:
+                print(f"\ncouldfail: {flood()}", file=log)
+
+    def _wait(self, seconds: float) -> int | None:
         if self._process.returncode is None:
             with contextlib.suppress(AttributeError, OSError):  # without pidfds, Popen polls
                 descriptor = os.pidfd_open(self.pid)
@@ -160,26 +195,61 @@ def run(
     env: Mapping[str, str] | None = None,
     stdin: bytes = b"",
     timeout: float | None = None,
+    most: int | None = limits.ANSWER_BYTES,
+    into: IO[bytes] | None = None,
 ) -> Completed:
-    """Run a short command to its end. Raises OSError when it cannot start."""
+    """Run a short command to its end. Raises OSError when it cannot start, and PastLimit when it prints
+    more than `most` bytes. With `into`, its standard output goes there."""
     pipe = subprocess.PIPE
     is_watched = _janitor is not None  # a short command is not worth starting one
     with subprocess.Popen(
-        argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+        argv, cwd=cwd, env=env, stdin=pipe, stdout=into or pipe, stderr=pipe, start_new_session=True
     ) as child:
         try:
             if is_watched:
                 _tell_janitor(b"+g%d" % child.pid)
-            stdout, stderr = child.communicate(stdin, timeout)
-        except BaseException as error:
-            _kill(child.pid)
-            if isinstance(error, subprocess.TimeoutExpired):
-                return Completed(None, error.stdout or b"", error.stderr or b"")
-            raise
+            return _exchange(child, stdin, timeout, most)
         finally:
+            _kill(child.pid)
             if is_watched:
                 _tell_janitor(b"-g%d" % child.pid)
-        return Completed(child.returncode, stdout, stderr)
+
+
+def _exchange(
+    child: subprocess.Popen[bytes], stdin: bytes, timeout: float | None, most: int | None
+) -> Completed:
+    """As `communicate`, within a bound on memory."""
+    assert child.stdin
+    deadline = None if timeout is None else time.monotonic() + timeout
+    stdout, stderr, unsent, status = io.BytesIO(), io.BytesIO(), memoryview(stdin), None
+
+    def left() -> float | None:
+        return None if deadline is None else max(0, deadline - time.monotonic())
+
+    with selectors.PollSelector() as pipes:
+        os.set_blocking(child.stdin.fileno(), False)
+        pipes.register(child.stdin, selectors.EVENT_WRITE)
+        for source, sink in ((child.stdout, stdout), (child.stderr, stderr)):
+            if source:
+                pipes.register(source, selectors.EVENT_READ, sink)
+        while pipes.get_map() and left() != 0:
+            for key, _ in pipes.select(left()):
+                if key.data:
+                    if not key.data.write(os.read(key.fd, 1 << 16)):
+                        pipes.unregister(key.fd)
+                    continue
+                try:
+                    unsent = unsent[os.write(key.fd, unsent[: 1 << 16]) :]
+                except BrokenPipeError:
+                    unsent = unsent[:0]
+                if not unsent:
+                    pipes.unregister(key.fd)
+                    child.stdin.close()
+            if most and stdout.tell() + stderr.tell() > most:
+                raise flood(most)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            status = None if pipes.get_map() else child.wait(left())
+    return Completed(status, stdout.getvalue(), stderr.getvalue())
 
 
 def converse(

@@ -1,19 +1,22 @@
 """A change: the files that differ between a base and a snapshot."""
 
 import os
+import shutil
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Literal
+from typing import IO, Literal
 
 from couldfail import config as configuration
+from couldfail import limits, screening
 from couldfail.change import settings
 from couldfail.change.base import Base, choose_base
-from couldfail.change.git import ABSENT, SUBMODULE, SYMLINK, Entry, Repository, split_paths
+from couldfail.change.git import ABSENT, SUBMODULE, SYMLINK, Entry, Repository, split_paths, stand_in
 from couldfail.change.roles import Role, is_auxiliary, role_of
 from couldfail.change.snapshot import take_snapshot
 from couldfail.config import Config
+from couldfail.errors import PastLimit
 from couldfail.languages import Language, language_of, suppressions
 from couldfail.languages.base import Function, Measurable, Outline
 from couldfail.languages.compare import Edits, compare
@@ -28,6 +31,8 @@ class Version:
     path: str
     mode: str
     data: bytes
+    # For a file that is too large to hold, whose `data` only stands for it: writes its content.
+    fetch: Callable[[IO[bytes]], object] | None = field(default=None, compare=False)
 
     @property
     def is_regular(self) -> bool:
@@ -68,7 +73,22 @@ class ChangedFile:
 
     @cached_property
     def language(self) -> Language | None:
-        return language_of(self.path) if all(version.is_regular for version in self.versions) else None
+        is_read = all(version.is_regular for version in self.versions) and not self.refusal
+        return language_of(self.path) if is_read else None
+
+    @cached_property
+    def refusal(self) -> PastLimit | None:
+        """Why code, a script or a file of settings is not read."""
+        language = language_of(self.path)
+        try:
+            for version in self.versions if self.role is not Role.DOC else ():
+                if language or self.role is Role.CONFIG or self.path.endswith((".sh", ".bash")):
+                    if version.fetch:
+                        raise screening.too_large(limits.PARSED_BYTES)
+                    language.screen(version.data) if language else screening.settings(self.path, version.data)
+        except PastLimit as refusal:
+            return PastLimit(refusal.fault, self.path)
+        return None
 
     @cached_property
     def measurable(self) -> Measurable | None:
@@ -111,8 +131,10 @@ class Change:
         self.measures: Callable[[str], bool] = lambda path: True  # by the runner at hand
 
     @classmethod
-    def of_work_tree(cls, start: Path, base: str | None, private: Path) -> "Change":
-        repository = Repository(start, private)
+    def of_work_tree(
+        cls, start: Path, base: str | None, private: Path, *, only_reads: bool = False
+    ) -> "Change":
+        repository = Repository(start, private, only_reads=only_reads)
         snapshot, installed = take_snapshot(repository)
         return cls(repository, choose_base(repository, base, snapshot), snapshot, installed)
 
@@ -143,8 +165,12 @@ class Change:
             return Version(entry.path, entry.mode, entry.oid.encode())
         file = self.root / entry.path
         if side == "new" and self.is_work_tree and entry.mode != SYMLINK and os.path.isfile(file):
+            if os.path.getsize(file) > limits.HELD_BYTES:
+                return Version(entry.path, entry.mode, stand_in(entry.oid), partial(_copy, file))
             return Version(entry.path, entry.mode, file.read_bytes())  # with its own line ends
-        return Version(entry.path, entry.mode, self.repository.blob(entry.oid))
+        data = self.repository.blob(entry.oid)
+        fetch = partial(self.repository.write_blob, entry.oid) if data == stand_in(entry.oid) else None
+        return Version(entry.path, entry.mode, data, fetch)
 
     def role(self, path: str) -> Role:
         """The role of any file of the project, changed or not."""
@@ -180,7 +206,7 @@ class Change:
         for before, after in pairs:
             old = self._version("old", before) if before.mode != ABSENT else None
             new = self._version("new", after) if after.mode != ABSENT else None
-            contents = [version.data for version in (old, new) if version]
+            contents = [v.data for v in (old, new) if v and screening.is_plain(v.data)]
             was, now = (role_of(e.path, contents, self.paths("new"), self.config) for e in (before, after))
             if was is not now:  # moved out of its role: one thing went, another came
                 files += [ChangedFile(old, None, was), ChangedFile(None, new, now)]
@@ -230,6 +256,11 @@ class Change:
     def summary(self) -> ChangeSummary:
         files = [FileSummary(file.path, file.status, file.role.value, file.inert) for file in self.files]
         return ChangeSummary(self.base.commit, self.base.reason, self.snapshot, files)
+
+
+def _copy(file: Path, into: IO[bytes]) -> None:
+    with file.open("rb") as stream:
+        shutil.copyfileobj(stream, into)
 
 
 _DIFF = ("diff-tree", "-r", "-z", "--raw", "-M", "--no-abbrev", "--ignore-submodules=none")

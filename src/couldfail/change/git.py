@@ -6,10 +6,10 @@ import shutil
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
-from couldfail import process
-from couldfail.errors import UserError
+from couldfail import limits, process
+from couldfail.errors import PastLimit, UserError
 
 SUBMODULE, SYMLINK, EXECUTABLE, ABSENT = "160000", "120000", "100755", "000000"
 _MOST_LINKS = 8
@@ -49,12 +49,29 @@ def join_paths(paths: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(path) + b"\0" for path in paths)
 
 
-def _git(cwd: Path, args: Iterable[str], env: Mapping[str, str], stdin: bytes = b"") -> process.Completed:
+def stand_in(oid: str) -> bytes:
+    """For the content of a file that is too large to hold."""
+    return os.fsencode(f"\0unread {oid}")
+
+
+def _git(
+    cwd: Path,
+    args: Iterable[str],
+    env: Mapping[str, str],
+    stdin: bytes = b"",
+    most: int | None = None,
+    into: IO[bytes] | None = None,
+) -> process.Completed:
     settings = [word for setting in _SETTINGS for word in ("-c", setting)]
     quiet = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
     try:
         return process.run(
-            ["git", *settings, *args], cwd=cwd, env={**clean_environment(), **quiet, **env}, stdin=stdin
+            ["git", *settings, *args],
+            cwd=cwd,
+            env={**clean_environment(), **quiet, **env},
+            stdin=stdin,
+            most=most,
+            into=into,
         )
     except FileNotFoundError:
         raise UserError("no-git", "git is not on PATH; install it") from None
@@ -70,14 +87,27 @@ def _locate(start: Path, flag: str) -> Path:
     return (start / os.fsdecode(found.stdout.removesuffix(b"\n"))).resolve()
 
 
+def _without_filters(root: Path) -> dict[str, str]:
+    """Settings as variables, in which a filter's name may hold any character."""
+    listing = ["config", "-z", "--name-only", "--get-regexp", r"^filter\."]
+    keys = split_paths(_git(root, listing, {}).stdout)
+    first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    env = {"GIT_CONFIG_COUNT": str(first + len(keys))}
+    for number, key in enumerate(keys, first):
+        env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": ""}
+    return env
+
+
 def quoted(path: Path) -> str:
     """A path as git reads it in a list of object folders."""
     return '"' + str(path).replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
 class Repository:
-    def __init__(self, start: Path, private: Path) -> None:
-        """Open the repository around `start`. Whatever git must write goes to `private`."""
+    def __init__(self, start: Path, private: Path, *, only_reads: bool = False) -> None:
+        """Open the repository around `start`. Whatever git must write goes to `private`.
+        With `only_reads`, git starts no program that its settings name: no filter, and no transport."""
+        self.only_reads = only_reads
         self.root = _locate(start, "--show-toplevel")
         self.git_dir = _locate(self.root, "--absolute-git-dir")
         self.common_dir = _locate(self.root, "--git-common-dir")
@@ -86,6 +116,8 @@ class Repository:
         self._blobs: dict[str, bytes] = {}
         self._trees: dict[str, dict[str, Entry]] = {}
         self._env = {"GIT_INDEX_FILE": str(self.index), "GIT_OBJECT_DIRECTORY": str(private / "objects")}
+        if only_reads:
+            self._env |= _OFFLINE | _without_filters(self.root)
         (private / "objects").mkdir(parents=True)
         if (self.git_dir / "index").exists():
             self._copy_index()
@@ -107,17 +139,35 @@ class Repository:
             env = self._env | _OFFLINE | {"GIT_DIR": str(self.private), "GIT_WORK_TREE": str(self.root)}
             _git(self.root, ["update-index", "--no-split-index", "--force-write-index"], env)
 
-    def _run(self, args: Iterable[str], stdin: bytes, isolated: bool) -> process.Completed:
+    def _run(
+        self,
+        args: Iterable[str],
+        stdin: bytes,
+        isolated: bool,
+        most: int | None = None,
+        into: IO[bytes] | None = None,
+    ) -> process.Completed:
         borrowing = {"GIT_ALTERNATE_OBJECT_DIRECTORIES": quoted(self.common_dir / "objects")}
         storage = ["-c", f"lfs.storage={self.private / 'lfs'}"]  # its filter stores what it reads
-        return _git(self.root, [*storage, *args], self._env | (_OFFLINE if isolated else borrowing), stdin)
+        return _git(
+            self.root, [*storage, *args], self._env | (_OFFLINE if isolated else borrowing), stdin, most, into
+        )
 
-    def git(self, *args: str, stdin: bytes = b"", isolated: bool = False) -> bytes:
+    def git(
+        self,
+        *args: str,
+        stdin: bytes = b"",
+        isolated: bool = False,
+        most: int | None = None,
+        into: IO[bytes] | None = None,
+    ) -> bytes:
         """Run git. A command that writes objects must be `isolated` from the user's objects,
         as git renews the timestamp of any that it finds there already."""
-        done = self._run(args, stdin, isolated)
+        done = self._run(args, stdin, isolated, most, into)
         if done.status != 0:
             reason = done.stderr.decode(errors="replace").strip()
+            if self.only_reads and "promisor" in reason:
+                reason = "this partial clone lacks a file, and reading fetches nothing; run `git log -p` over those commits"
             raise UserError("git-failed", f"`git {args[0]}` failed in {self.root}: {reason}")
         return done.stdout
 
@@ -157,7 +207,17 @@ class Repository:
     def load(self, oids: Iterable[str]) -> None:
         """Read many blobs with one process, ahead of `blob`."""
         wanted = sorted(set(oids) - self._blobs.keys())
-        output = self.git("cat-file", "--batch", stdin="\n".join(wanted).encode()) if wanted else b""
+        if not wanted:
+            return
+        try:
+            output = self.git("cat-file", "--batch", stdin="\n".join(wanted).encode(), most=limits.HELD_BYTES)
+        except PastLimit:
+            if len(wanted) == 1:
+                self._blobs[wanted[0]] = stand_in(wanted[0])
+            else:
+                self.load(wanted[::2])
+                self.load(wanted[1::2])
+            return
         at = 0
         for oid in wanted:
             start = output.index(b"\n", at) + 1
@@ -166,6 +226,9 @@ class Repository:
                 raise UserError("git-failed", f"object {oid} is missing; run `git fetch` or `git fsck`")
             self._blobs[oid] = output[start : start + int(size)]
             at = start + int(size) + 1
+
+    def write_blob(self, oid: str, into: IO[bytes]) -> None:
+        self.git("cat-file", "blob", oid, into=into)
 
     def forget(self) -> None:
         """Drop what was read, so that a walk through history does not keep all of it."""

@@ -1,9 +1,9 @@
 """Reads the files that hold many tools' settings, part by part."""
 
 import configparser
-import tomllib
 from typing import Any
 
+from couldfail import screening
 from couldfail.config import decode_text
 
 
@@ -15,9 +15,10 @@ def sections(path: str, data: bytes | None) -> dict[str, Any] | None:
 
 def _as_written(path: str, data: bytes | None) -> dict[str, Any] | None:
     try:
+        screening.text(data or b"")
         text = decode_text(data or b"")
         if path.endswith(".toml"):
-            document = tomllib.loads(text)
+            document = screening.load_toml(text)
             tools = document.pop("tool") if isinstance(document.get("tool"), dict) else {}
             return document | {f"tool:{name}": table for name, table in tools.items()}
         if path.endswith((".ini", ".cfg", ".coveragerc", ".flake8", "pylintrc")):

@@ -49,7 +49,7 @@ def _update(repository: Repository, paths: list[str], *flags: str) -> None:
 
 def _note_edits_inside(repository: Repository, path: str, private: Path) -> None:
     """A submodule with uncommitted work is recorded under its own snapshot's id, so that it differs."""
-    inner = Repository(repository.root / path, private)
+    inner = Repository(repository.root / path, private, only_reads=repository.only_reads)
     if inner.root == (repository.root / path).resolve():
         tree, _ = take_snapshot(inner)
         if tree != inner.ask("rev-parse", "HEAD^{tree}"):

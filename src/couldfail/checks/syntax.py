@@ -1,4 +1,4 @@
-"""Changed source must at least parse."""
+"""Changed source must at least parse, and be within the limits of what is read."""
 
 from couldfail.change.roles import Role
 from couldfail.checks.base import Inquiry, Result
@@ -6,7 +6,18 @@ from couldfail.model import Finding, Level
 
 
 def check(inquiry: Inquiry) -> Result:
-    findings = []
+    findings = [
+        Finding(
+            rule="not-measured",
+            level=Level.WARNING,
+            path=file.path,
+            message=f"{file.refusal}, so it was not read",
+            help="split it, or list it under `docs` if nothing runs it",
+            reproduce=inquiry.command("check", "--static"),
+        )
+        for file in inquiry.change.files
+        if file.refusal
+    ]
     for file in inquiry.change.with_role(Role.SOURCE):
         fault = file.language.syntax_fault(file.new.data) if file.language and file.new else None
         if not fault or not file.language or b"{{" in file.data("new") or "template" in file.path:

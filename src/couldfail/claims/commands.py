@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
+from couldfail import limits
 from couldfail.claims import glance, results, writes
 from couldfail.claims.facts import Delivery, Evidence, Fact, OtherEvidence, Outcome, Reading, TestRun
 from couldfail.clients.events import Shell
 from couldfail.languages import shell
-
-LONGEST_COMMAND = 100_000
 
 _NEVER_STARTED = re.compile(
     r"command not found|: not found$|No module named '?(pytest|unittest)|[Uu]nrecognized (arguments|subcommand)"
@@ -75,7 +74,7 @@ def tests_first(command: str) -> bool:
 
 @lru_cache(maxsize=1)
 def _parsed(command: str) -> shell.Script:
-    return shell.parse(command[:LONGEST_COMMAND])
+    return shell.parse(command[: limits.COMMAND_CHARACTERS])
 
 
 def _reading(call: Shell) -> Iterator[Fact]:

@@ -82,6 +82,8 @@ def main() -> None:
         _fail(130, "interrupted")
     except (UserError, NotMeasured) as error:
         _fail(2, str(error))
+    except MemoryError:
+        _fail(2, "out of memory; give it more, or a smaller job [no-memory]")
     except Exception as error:
         if isinstance(error, OSError) and error.errno in (
             errno.ENOSPC,

@@ -7,7 +7,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import IO, Any
 
-LONGEST_LINE = 16 * 1024 * 1024  # real ones reach a few MB, with an image
+from couldfail.limits import TRANSCRIPT_LINE_BYTES
+
 HEAD, TAIL = 30_000, 60_000  # what is kept of a long output
 _ZSTD = b"\x28\xb5\x2f\xfd"
 
@@ -29,8 +30,8 @@ def rows(file: Path, skipped: dict[str, int], ignored: bytes = b"") -> Iterator[
     with _open(file) as stream:
         while True:
             try:
-                line = stream.readline(LONGEST_LINE)
-                is_long = len(line) == LONGEST_LINE and not line.endswith(b"\n")
+                line = stream.readline(TRANSCRIPT_LINE_BYTES)
+                is_long = len(line) == TRANSCRIPT_LINE_BYTES and not line.endswith(b"\n")
                 while is_long and line and not line.endswith(b"\n"):
                     line = stream.readline(1 << 20)
             except Exception:  # zstandard has an error of its own
@@ -94,6 +95,6 @@ def rows_holding(file: str, text: str, *, last_bytes: int | None = None) -> Iter
         return
     with open(file, "rb") as stream:
         stream.seek(max(os.path.getsize(file) - last_bytes, 0) if last_bytes else 0)
-        while line := stream.readline(LONGEST_LINE):
+        while line := stream.readline(TRANSCRIPT_LINE_BYTES):
             if needle in line and isinstance(row := _decode(line), dict):
                 yield row

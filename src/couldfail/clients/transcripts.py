@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Protocol, cast
 
+from couldfail import limits
 from couldfail.clients import NAMES
 from couldfail.clients.events import Session
 from couldfail.clients.lines import Row, rows
@@ -74,5 +75,6 @@ def read(file: Path) -> Session:
     except OSError as error:
         raise NoTranscript(f"it cannot be read: {error.strerror}") from None
     if "too_long" in skipped:
-        raise NoTranscript("it has a line above the limit of 16 MB, and no message")
+        most = limits.size(limits.TRANSCRIPT_LINE_BYTES)
+        raise NoTranscript(f"it has a line above the limit of {most}, and no message")
     raise NoTranscript("it holds no message from Claude Code or Codex")

@@ -18,7 +18,7 @@ from typing import Any
 
 import msgspec
 
-from couldfail import process
+from couldfail import process, screening
 from couldfail.done import evidence
 from couldfail.done.criteria import Step
 from couldfail.done.trial import Outcome, Trial
@@ -116,7 +116,7 @@ def _drive(order: dict[str, Any], steps: Sequence[Step], folder: Path, deadline:
     if status is None:
         return Outcome("no_answer", "the browser was stopped, as the page hangs")
     if status:
-        said = (home / "log").read_text(errors="replace")
+        said = screening.ending(home / "log")
         causes = [line for line in said.splitlines() if "Error:" in line or "FATAL" in line]
         raise NotMeasured(f"the browser did not run: {clip(causes[-1], 300) if causes else tail(said, 2)}")
     seen = json.loads((home / "result.json").read_text())

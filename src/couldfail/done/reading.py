@@ -2,16 +2,15 @@
 
 import difflib
 import re
-import tomllib
 from typing import Any, NamedTuple, get_args
 
 import msgspec
 
+from couldfail import limits, screening
 from couldfail.config import decode_text
 from couldfail.done.criteria import VERSION, Action, Check, Criterion, Definition, State, Step
-from couldfail.errors import UserError
+from couldfail.errors import PastLimit, UserError
 
-LARGEST = 1024 * 1024
 _PARTS = {
     "claim": "the behaviour that is claimed",
     "check": "the check that could disprove it",
@@ -48,8 +47,10 @@ def _blocks(text: str) -> str | None:
 
 def read(path: str, data: bytes) -> tuple[Definition, list[Problem]]:
     definition = Definition(path)
-    if len(data) > LARGEST:
-        return definition, [Problem(1, "the file is above the limit of 1 MB")]
+    if len(data) > limits.DEFINITION_BYTES:
+        return definition, [
+            Problem(1, f"the file is above the limit of {limits.size(limits.DEFINITION_BYTES)}")
+        ]
     try:
         definition.text = decode_text(data)
         text = definition.text if path.endswith(".toml") else _blocks(definition.text)
@@ -57,12 +58,14 @@ def read(path: str, data: bytes) -> tuple[Definition, list[Problem]]:
             return definition, [
                 Problem(1, "it has no fenced `done` block; `couldfail done init FILE` adds one")
             ]
-        document = tomllib.loads(text)
+        document = screening.load_toml(text)
     except UnicodeDecodeError as error:
         return definition, [
             Problem(data[: error.start].count(b"\n") + 1, "it is not UTF-8; save it as UTF-8")
         ]
-    except (ValueError, RecursionError) as error:
+    except PastLimit as error:
+        return definition, [Problem(1, str(error))]
+    except ValueError as error:
         place = re.search(r" \(at line (\d+).*", str(error))
         line = int(place[1]) if place else definition.text.rstrip().count("\n") + 1
         return definition, [Problem(line, f"it is not valid TOML: {str(error).partition(' (at ')[0]}")]

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from couldfail import limits
 from couldfail.config import Config
 from couldfail.done import reading
 from couldfail.done.criteria import Definition
@@ -40,4 +41,4 @@ def on_disk(place: Place, path: str) -> bytes:
     if not file.is_file():
         raise UserError("no-done", f"{path} does not exist; `couldfail done init` writes one")
     with file.open("rb") as stream:
-        return stream.read(reading.LARGEST + 1)
+        return stream.read(limits.DEFINITION_BYTES + 1)

@@ -4,10 +4,12 @@ import csv
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from couldfail import limits, screening
 from couldfail.config import decode_text
 from couldfail.errors import UserError
 from couldfail.words import some
@@ -39,7 +41,7 @@ def read(file: Path, needed: Sequence[str], columns: Mapping[str, str] | None = 
     theirs = {ours: _name(name) for ours, name in (columns or {}).items()}
     wanted = list(dict.fromkeys([*(theirs.get(name, name) for name in needed), *theirs.values()]))
     try:
-        text = decode_text(file.read_bytes())
+        text = decode_text(screening.read(file, limits.REPORT_BYTES))
         is_json = re.match(r"\s*(\{|\[\s*[{\]])", text)
         rows = [row for row in (_of_json(text) if is_json else _of_csv(text, wanted)) if row.cells]
         if not rows:
@@ -68,6 +70,7 @@ def _of_json(text: str) -> Iterator[Row]:
         value, end = decoder.raw_decode(text, gap.end())
         if not isinstance(value, dict):
             raise ValueError(f"line {line} is not an object")
+        screening.document(value)
         yield row_of(line, value)
         line += text.count("\n", gap.end(), end)
 
@@ -85,7 +88,7 @@ def _of_csv(text: str, wanted: Sequence[str]) -> Iterator[Row]:
     start, delimiter, header = next((each for each in headers if set(wanted) <= set(each[2])), (0, "", []))
     if not header:
         raise ValueError(f"no header names the columns {some(wanted, 8)}")
-    if twice := [name for name in header if name and header.count(name) > 1]:
+    if twice := [name for name, times in Counter(header).items() if name and times > 1]:
         raise ValueError(f"two columns are called {twice[0]}")
     reader = csv.reader(
         io.StringIO("\n".join(lines[start + 1 :])), delimiter=delimiter, skipinitialspace=True, strict=True

@@ -4,7 +4,7 @@ import shlex
 import time
 from pathlib import Path
 
-from couldfail import process
+from couldfail import process, screening
 from couldfail.change.git import clean_environment
 from couldfail.config import Config
 from couldfail.errors import NotMeasured
@@ -55,4 +55,4 @@ class Services:
                 if status is None
                 else f"exited {status}"
             )
-            raise NotMeasured(f"the {name} command {ending}: {tail(log.read_text(errors='replace'), 3)}")
+            raise NotMeasured(f"the {name} command {ending}: {tail(screening.ending(log), 3)}")

@@ -128,7 +128,8 @@ class Slot:
                 copying.link_target(self.change.root, self.tree, version.path, os.fsdecode(version.data))
             )
         else:
-            file.write_bytes(version.data)
+            with file.open("wb") as stream:
+                version.fetch(stream) if version.fetch else stream.write(version.data)
             file.chmod(0o755 if version.mode == EXECUTABLE else 0o644)
 
     def _restamp(self, paths: Iterable[str]) -> None:

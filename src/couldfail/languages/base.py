@@ -114,6 +114,9 @@ class SyntaxFault(NamedTuple):
 class Language(Protocol):
     has_inline_tests: bool  # `tests` may find some in a source file
 
+    def screen(self, data: bytes) -> None:
+        """Raises PastLimit for a file that is too large or too deep to read."""
+
     def is_test_file(self, path: PurePosixPath, versions: Sequence[bytes]) -> bool:
         """For a file outside the test folders. `versions` may be empty."""
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import PurePosixPath
 
+from couldfail import screening
 from couldfail.languages.base import Function, Measurable, Mutation, Outline, Spot, Statement
 
 _NO_CODE = re.compile(r"\s*(#|//|/?\*|<\?php|[\W_]*$|end\b|else\b)")
@@ -12,6 +13,7 @@ _NO_CODE = re.compile(r"\s*(#|//|/?\*|<\?php|[\W_]*$|end\b|else\b)")
 
 class _Lines:
     has_inline_tests = False
+    screen = staticmethod(screening.text)
 
     def is_test_file(self, path: PurePosixPath, versions: Sequence[bytes]) -> bool:
         return bool(re.fullmatch(r"test_.*|.*_(test|spec)|.*[a-z](Tests?|Spec)", path.stem))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from couldfail import screening
 from couldfail.languages import shell
 
 NAMES = ("GNUmakefile", "makefile", "Makefile")  # in the order in which make looks
@@ -48,6 +49,7 @@ class Makefile:
         self.variables = {"MAKE": "make", "CURDIR": "."}
         self._written: dict[str, list[str]] = {}
         self._read = read
+        self._allowance = screening.Allowance()
         self._folder = path[: path.rfind("/") + 1]
         self._included: set[str] = set()
         self._include(path)
@@ -96,8 +98,8 @@ class Makefile:
         def value(match: re.Match[str]) -> str:
             name = match[1]
             if name in self.variables and name not in within and len(within) < 6:
-                return self.expand(self.variables[name], (*within, name))[:_LONGEST]
-            return match[0]
+                return self._allowance.spend(self.expand(self.variables[name], (*within, name))[:_LONGEST])
+            return self._allowance.spend(match[0])
 
         return _REFERENCE.sub(value, text)
 

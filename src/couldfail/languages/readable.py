@@ -39,6 +39,9 @@ class TreeLanguage:
         except RecursionError:
             return None
 
+    def screen(self, data: bytes) -> None:
+        trees.screen(data, *self._grammars)
+
     def is_test_file(self, path: PurePosixPath, versions: Sequence[bytes]) -> bool:
         return self._is_test_file(path, versions)
 

@@ -8,6 +8,8 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from couldfail import screening
+
 if TYPE_CHECKING:
     from couldfail.change.files import ChangedFile
 
@@ -119,7 +121,7 @@ def unmatched(these: Sequence[Suppression], those: Sequence[Suppression]) -> lis
 
 def _of(file: ChangedFile, side: Literal["old", "new"]) -> list[Suppression]:
     version = file.at(side)
-    return find(version.path, version.data) if version and version.is_regular else []
+    return find(version.path, version.data) if version and version.is_regular and not file.refusal else []
 
 
 @lru_cache(maxsize=4096)
@@ -151,7 +153,7 @@ def _find(grammar: str, data: bytes) -> tuple[Suppression, ...]:
     family = "javascript" if grammar in ("tsx", "typescript") else grammar
     comments, attributes = list(_COMMENTS[family].items()), list(_ATTRIBUTES.get(family, {}).items())
     comments += _ANYWHERE.items()
-    if not _HINT.search(data.lower()):
+    if not screening.is_plain(data) or not _HINT.search(data.lower()):
         return ()
     found = []
     for start, end in _python_comments(data) if grammar == "python" else _nodes(grammar, data):

@@ -8,6 +8,9 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
+from couldfail import screening
+from couldfail.errors import PastLimit
+
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
 
@@ -157,9 +160,22 @@ class Tree:
         return "".join(parts) + self.text[at:]
 
 
+def screen(data: bytes, *grammars: str) -> None:
+    """Raises PastLimit."""
+    screening.text(data)
+    text = data.decode("utf-8-sig", errors="replace")
+    # Brackets in strings and comments nest nothing, but only a parser can tell those.
+    if screening.is_deep(text) and all(screening.is_deep(Tree(text, each).code) for each in grammars):
+        raise PastLimit(screening.TOO_DEEP)
+
+
 @lru_cache(maxsize=64)
 def parse(data: bytes, *grammars: str) -> Tree | None:
     """By the first grammar that reads it without an error."""
+    try:
+        screen(data, *grammars)
+    except PastLimit:
+        return None
     trees = (Tree(data.decode("utf-8-sig", errors="replace"), grammar) for grammar in grammars)
     return next((tree for tree in trees if not tree.root.raw.find(kind="ERROR")), None)
 

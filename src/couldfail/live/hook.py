@@ -6,6 +6,7 @@ import json
 import os
 import sys
 
+from couldfail import limits
 from couldfail.claims.glance import may_test, only_reads
 from couldfail.clients import NAMES
 from couldfail.live.moment import Moment
@@ -25,7 +26,7 @@ def main(args: list[str]) -> None:
         if not args or args[0] not in NAMES:
             print(f"couldfail: name the client: couldfail hook {'|'.join(NAMES)}", file=sys.stderr)
             return
-        payload = json.loads(sys.stdin.buffer.read().decode(errors="replace"))
+        payload = json.loads(_input())
         # An agent that has wandered out of its project is still at work on it.
         folders = (payload.get("cwd") or os.getcwd(), os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd())
         if place := places.around(folders[0], data) or places.around(folders[1], data):
@@ -35,6 +36,19 @@ def main(args: list[str]) -> None:
             moment.close()
     except BaseException as error:
         log_fault(moment.place.folder if moment else data or places.data_folder(), error)
+
+
+def _input() -> str:
+    data = sys.stdin.buffer.read(limits.PAYLOAD_BYTES + 1)
+    if len(data) > limits.PAYLOAD_BYTES:
+        from couldfail.errors import UserError
+
+        while sys.stdin.buffer.read(limits.MB):  # or the client would see a broken pipe
+            pass
+        raise UserError(
+            "past-limit", f"the payload is above the limit of {limits.size(limits.PAYLOAD_BYTES)}"
+        )
+    return data.decode(errors="replace")
 
 
 def _handle(moment: Moment) -> Answer:

@@ -70,7 +70,7 @@ def backtest(start: Path, last: int, progress: Progress | None = None) -> Backte
     """Judge each of the last first-parent commits against its parent, by the configuration at HEAD."""
     replayed, omitted = [], []
     with scratch_folder() as scratch:
-        repository = Repository(start, scratch / "git")
+        repository = Repository(start, scratch / "git", only_reads=True)
         head = repository.commit("HEAD")
         if head is None:
             raise UserError("no-commits", "this repository has no commits, so there is nothing to replay")

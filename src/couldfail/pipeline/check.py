@@ -6,6 +6,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from couldfail import screening
 from couldfail.change.files import Change
 from couldfail.checks import CHECKS, Check
 from couldfail.checks.base import Inquiry, Result
@@ -101,7 +102,9 @@ def run_check(inquiry: Inquiry, check: Check, progress: Progress | None) -> Chec
     result, found = _run(
         check.id,
         partial(check.load(), inquiry),
-        lambda is_budget: inquiry.command("check") if is_budget else inquiry.rerun([]),
+        lambda is_budget: (
+            inquiry.command("check") if is_budget or not inquiry.laboratory else inquiry.rerun([])
+        ),
     )
     inquiry.findings += found
     for finding in found if progress else ():
@@ -133,7 +136,8 @@ def _run(
     started = time.monotonic()
     findings = []
     try:
-        found = check()
+        with screening.naming("some input"):
+            found = check()
         result = CheckResult(name, "ran", summary=found.summary, counts=found.counts, partial=found.partial)
         result.reason = str(OutOfBudget()) if found.partial else None
         findings = found.findings

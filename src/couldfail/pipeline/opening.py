@@ -209,9 +209,8 @@ class Case:
 @contextlib.contextmanager
 def open_case(options: Options, progress: Progress | None = None) -> Iterator[Case]:
     with scratch_folder() as scratch:
-        case = Case(
-            Change.of_work_tree(options.start, options.base, scratch / "git"), options, scratch, progress
-        )
+        change = Change.of_work_tree(options.start, options.base, scratch / "git", only_reads=options.static)
+        case = Case(change, options, scratch, progress)
         with case.closing:
             yield case
 

@@ -1,7 +1,6 @@
 """The rule files: one readable TOML file each, in the user's data folder."""
 
 import hashlib
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
@@ -9,6 +8,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
+from couldfail import limits, screening
 from couldfail.config import Text, decode_text
 from couldfail.errors import UserError
 from couldfail.failures.matcher import Trigger
@@ -74,11 +74,11 @@ class Rule(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True)
 
 def load(file: Path) -> Rule:
     try:
-        table = tomllib.loads(decode_text(file.read_bytes()))
+        table = screening.load_toml(decode_text(screening.read(file, limits.PARSED_BYTES)))
         if isinstance(version := table.get("version"), int) and version > VERSION:
             raise ValueError(f"it has version {version}, but this couldfail reads {VERSION}; upgrade it")
         rule = msgspec.convert(table, Rule)
-    except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
+    except (OSError, ValueError, msgspec.ValidationError) as error:
         raise UserError("bad-rule", f"{file} is no rule: {error}") from None
     rule.version, rule.id = VERSION, file.stem
     return rule

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from couldfail import process
+from couldfail import process, screening
 from couldfail.errors import NotMeasured
 from couldfail.languages.tests import TestCase
 from couldfail.model import Side
@@ -105,13 +105,13 @@ class GoBench(CommandBench):
         return self.shim("go")
 
     def is_building(self) -> bool:
-        data = self.events.read_bytes()[-200_000:]
-        return data.count(b'"Action":"run"') <= len(
-            re.findall(rb'"Action":"(?:pass|fail|skip)"[^\n]*"Test"', data)
+        data = screening.ending(self.events)
+        return data.count('"Action":"run"') <= len(
+            re.findall(r'"Action":"(?:pass|fail|skip)"[^\n]*"Test"', data)
         )
 
     def progress_made(self) -> int:
-        return self.events.read_bytes().count(b'"Action":"run"')
+        return self.count(b'"Action":"run"')
 
     def read(self, request: Request, run: Run, namer: Namer) -> None:
         text = self.events.read_text(errors="replace")

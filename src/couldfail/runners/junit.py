@@ -12,6 +12,7 @@ from xml.etree.ElementTree import ParseError
 
 import junitparser
 
+from couldfail import limits, screening
 from couldfail.change.roles import matches
 from couldfail.languages import CODE_SUFFIXES
 from couldfail.litter import is_installed
@@ -23,7 +24,6 @@ from couldfail.runners.common.naming import Namer
 from couldfail.runners.common.runner import CommandRunner
 
 _CASE: Any = junitparser.TestCase  # untyped
-LARGEST_REPORT = 256 * 1024 * 1024
 _COMPILE_ERROR = re.compile(
     r"(?m)(\S+\.(?:java|kt|cs|scala|swift))(?::\d+: error|:\[\d+|\(\d+,\d+\): error).*(?:\n.*){0,3}"
 )
@@ -59,8 +59,8 @@ class JUnitBench(CommandBench):
         for parent, folders, names in os.walk(self.place.tree):
             folders[:] = [name for name in folders if name != ".git" and not is_installed(name)]
             for file in (Path(parent, name) for name in names if name.endswith((".xml", ".info", ".lcov"))):
-                if file.is_file() and (status := file.stat()).st_size < LARGEST_REPORT:
-                    found[file] = status.st_mtime_ns
+                if file.is_file():
+                    found[file] = file.stat().st_mtime_ns
         return found
 
     def order(self, request: Request) -> dict[str, str]:
@@ -75,14 +75,17 @@ class JUnitBench(CommandBench):
         for file, written in sorted(self._reports().items()):
             is_fresh = written != self._before.get(file) and written > self._began - 2 * 10**9
             if is_fresh and (not pattern or matches([pattern], os.path.relpath(file, folder))):
-                yield file.read_bytes()
+                with screening.naming(str(file.relative_to(self.place.tree))):
+                    data = screening.read(file, limits.REPORT_BYTES)
+                    screening.xml(data)
+                yield data
 
     def read(self, request: Request, run: Run, namer: Namer) -> None:
         home = cache(self._home)
         for data in (data for data in self._written(self.runner.junit) if b"<testsuite" in data[:2000]):
             try:
                 report: Any = junitparser.JUnitXml.fromstring(data)
-            except (ParseError, SyntaxError, junitparser.JUnitXmlError):
+            except (ParseError, SyntaxError, ValueError, LookupError, junitparser.JUnitXmlError):
                 continue
             run.reached_runner = run.finished = True
             for case in report._elem.iter("testcase"):

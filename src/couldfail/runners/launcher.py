@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from couldfail import process
+from couldfail import process, screening
 from couldfail.change.git import clean_environment
 from couldfail.config import Config, Container
 from couldfail.errors import NotMeasured
@@ -17,7 +17,6 @@ from couldfail.sandbox import REFUSALS
 from couldfail.words import clip
 
 POLL_SECONDS = 0.25
-OUTPUT_BYTES = 256 * 1024
 _NOT_INHERITED = ("PYTEST_CURRENT_TEST", "PYTEST_XDIST_WORKER", "PYTEST_XDIST_WORKER_COUNT", "FORCE_COLOR")
 
 
@@ -148,6 +147,8 @@ class Launcher:
                 pass
         finally:
             child.stop()
+        if child.is_flooding:
+            raise process.flood()
         is_signal = self._is_indirect and status in (128 + signal.SIGPROF, 128 + signal.SIGKILL)
         return 128 - status if status and is_signal else status
 
@@ -155,9 +156,7 @@ class Launcher:
         self.log.write_bytes(b"")
 
     def output(self) -> str:
-        with self.log.open("rb") as stream:
-            stream.seek(max(0, self.log.stat().st_size - OUTPUT_BYTES))
-            return stream.read().decode(errors="replace").replace(f"{self.tree}/", "")
+        return screening.ending(self.log).replace(f"{self.tree}/", "")
 
 
 def refusals(confinement: Confinement | None, *texts: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Reads the scripts, workflows and settings that judge a change, and reports how the change loosened them."""
 
+from couldfail import screening
 from couldfail.change.roles import Role
 from couldfail.checks.base import Inquiry, Result
 from couldfail.errors import NotNeeded
@@ -13,6 +14,7 @@ def check(inquiry: Inquiry) -> Result:
         file
         for file in inquiry.change.with_role(Role.CONFIG, Role.SOURCE, Role.TEST, Role.BASELINE)
         if file.role is Role.CONFIG or file.path.endswith(_SCRIPTS)
+        if not file.refusal and all(screening.is_plain(version.data) for version in file.versions)
     ]
     if not files:
         raise NotNeeded("no script, workflow or setting changed")

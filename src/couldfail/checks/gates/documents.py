@@ -4,6 +4,8 @@ import json
 import re
 from typing import Any
 
+from couldfail import screening
+
 
 class Text(str):
     """A YAML scalar, as written, that knows the line on which its content starts."""
@@ -18,6 +20,7 @@ class Reference(list[Any]):
 def load_yaml(text: str) -> dict[str, Any]:
     import yaml
 
+    screening.yaml(text)
     done: dict[int, Any] = {}
 
     def convert(node: Any) -> Any:
@@ -44,8 +47,8 @@ def load_yaml(text: str) -> dict[str, Any]:
 
 def load_json(text: str) -> dict[str, Any]:
     """Comments and trailing commas are allowed, as in tsconfig.json."""
-    string = r'("(?:[^"\\]|\\.)*")'
-    text = re.sub(string + r"|//[^\n]*|/\*.*?\*/", r"\1", text, flags=re.DOTALL)
+    string = r'("(?:[^"\\]|\\.)*+"?)'
+    text = re.sub(string + r"|//[^\n]*|/\*.*?(?:\*/|\Z)", r"\1", text, flags=re.DOTALL)
     try:
         return table(json.loads(re.sub(string + r"|,(?=\s*[}\]])", r"\1", text)))
     except (ValueError, RecursionError):

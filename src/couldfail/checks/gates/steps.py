@@ -6,9 +6,11 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import pairwise
 
+from couldfail import screening
 from couldfail.change.files import Change
 from couldfail.checks.gates import readers
 from couldfail.checks.gates.units import HOOK_EXCLUDE, Mask, Piece, Unit, within
+from couldfail.errors import PastLimit
 from couldfail.languages import makefile, shell
 from couldfail.languages.shell import Task, Tool
 from couldfail.model import Location, Side
@@ -64,6 +66,8 @@ class Gates:
     def text(self, path: str) -> str:
         if path not in self._texts:
             data = self.change.read(self.side, path) or b""
+            with screening.naming(path):
+                screening.text(data)
             self._texts[path] = data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
         return self._texts[path]
 
@@ -83,7 +87,8 @@ class Gates:
     def units(self, reader: str, path: str, args: tuple[str, ...]) -> dict[str, Unit]:
         key = reader, path, args
         if key not in self._units:
-            self._units[key] = readers.units(reader, path, self.text, args) if path in self.paths else {}
+            with screening.naming(path):
+                self._units[key] = readers.units(reader, path, self.text, args) if path in self.paths else {}
         return self._units[key]
 
     def steps(self, unit: Unit, folder: str) -> list[Step]:
@@ -104,6 +109,8 @@ class Gates:
             )
             return
         script = shell.parse(piece.work, piece.options, line=piece.line, variables=piece.variables)
+        if script.excess:
+            raise PastLimit(script.excess, piece.path)
         start = folder
         for command in script.commands:
             if command.argv[:1] == ("cd",) and command.argv[1:]:

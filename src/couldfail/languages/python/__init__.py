@@ -5,14 +5,18 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 
+from couldfail import screening
+from couldfail.errors import PastLimit
 from couldfail.languages.base import Measurable, Parts, SyntaxFault
 from couldfail.languages.python import doctests, outline, source, tests
 from couldfail.languages.python import mutations as python_mutations
 
 _TEST_NAME = re.compile(r"test_.*|.*_tests?|tests?|tests_.*")
-_HAS_TESTS = re.compile(rb"^\s*(async )?def test|TestCase\b|^assert ", re.MULTILINE)
+_HAS_TESTS = re.compile(rb"^[ \t]*(async )?def test|TestCase\b|^assert ", re.MULTILINE)
 _USES_RUNNER = re.compile(rb"^(import|from) (pytest|unittest)\b(?!\.mock| import mock)", re.MULTILINE)
-_ASSERTS_IN_TEST = re.compile(rb"^\s*(async )?def test_\w+\(.*\n(.*\n){0,8}?\s+(self\.)?assert", re.MULTILINE)
+_ASSERTS_IN_TEST = re.compile(
+    rb"^[ \t]*(async )?def test_\w+\(.*\n(.*\n){0,8}?\s++(self\.)?assert", re.MULTILINE
+)
 
 
 class _Python:
@@ -31,6 +35,11 @@ class _Python:
         from couldfail.languages.python import tampering
 
         return tampering
+
+    def screen(self, data: bytes) -> None:
+        screening.text(data)
+        if source.read(data) is source.TOO_DEEP:
+            raise PastLimit(screening.TOO_DEEP)
 
     def parts(self, data: bytes) -> Parts | None:
         from couldfail.languages.python import impact

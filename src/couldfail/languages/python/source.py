@@ -2,6 +2,7 @@
 
 import ast
 import codecs
+import math
 import re
 import tokenize
 import warnings
@@ -10,12 +11,14 @@ from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import Any
 
+from couldfail import limits, screening
 from couldfail.languages.base import SyntaxFault
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 Located = ast.stmt | ast.expr | ast.excepthandler | ast.pattern | ast.keyword
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+TOO_DEEP = SyntaxFault(1, f"it {screening.TOO_DEEP}")
 
 # The project's Python may know syntax that ours does not. Whoever finds that Python sets this.
 second_parser: Callable[[bytes], ast.Module | None] | None = None
@@ -81,13 +84,35 @@ def split_lines(text: str) -> list[str]:
 @lru_cache(maxsize=512)
 def read(data: bytes) -> Source | SyntaxFault:
     try:
+        screening.text(data)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            return Source(data, ast.parse(data))
-    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        if isinstance(error, SyntaxError) and second_parser and (tree := second_parser(data)):
-            return Source(data, tree)
+            tree = ast.parse(data)
+        return TOO_DEEP if _is_deep(tree) else Source(data, tree)
+    except (RecursionError, MemoryError):  # the latter is also how the parser says that its stack is full
+        return TOO_DEEP
+    except (SyntaxError, ValueError) as error:
+        if "too many nested" in str(error):
+            return TOO_DEEP
+        if isinstance(error, SyntaxError) and second_parser and (newer := second_parser(data)):
+            return Source(data, newer)
         return SyntaxFault(getattr(error, "lineno", None) or 1, getattr(error, "msg", None) or repr(error))
+
+
+def _is_deep(tree: ast.Module) -> bool:
+    level: list[ast.AST] = [tree]
+    for room in range(limits.NESTING, 0, -1):
+        level = [child for node in level for child in ast.iter_child_nodes(node) if _width(child) > room]
+        if not level:
+            return False
+    return True
+
+
+def _width(node: ast.AST) -> float:
+    """Each level takes a character at least, so a short node need not be walked."""
+    if isinstance(node, ast.stmt | ast.expr) and node.lineno == node.end_lineno:
+        return (node.end_col_offset or 0) - node.col_offset
+    return math.inf
 
 
 def parse(data: bytes) -> Source | None:

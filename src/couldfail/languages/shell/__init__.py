@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from couldfail import screening
+from couldfail.errors import PastLimit
 from couldfail.languages.shell import flow, syntax, values
 from couldfail.languages.shell.tools import Kind, Task, Tool, kind_of_name, recognise, task, tool
 from couldfail.languages.shell.tree import (
@@ -50,6 +52,7 @@ class Script:
         default_factory=list
     )  # as written, with those inside `bash -c` and `$(...)`
     is_sound: bool = True  # False: a syntax error, so commands may be missing
+    excess: str = ""  # the limit that cut its reading short
 
     def fate(self, command: Command) -> Fate:
         """Whether the script exits non-zero when this command fails and no other does."""
@@ -79,10 +82,11 @@ def parse(
         options = Options().after(text.partition("\n")[0].split() if text.startswith("#!") else [])
     script = Script(Block([]), options)
     try:
-        script.root, script.is_sound = syntax.read(text, line)
-        _Survey(script, dict(variables or {}), options).visit(script.root, frozenset(), 0)
-    except RecursionError:
-        script.is_sound = False
+        with screening.naming(""):
+            script.root, script.is_sound = syntax.read(text, line)
+            _Survey(script, dict(variables or {}), options).visit(script.root, frozenset(), 0)
+    except PastLimit as refusal:
+        script.is_sound, script.excess = False, refusal.fault
     return script
 
 
@@ -93,6 +97,7 @@ class _Survey:
     script: Script
     constants: dict[str, str]
     options: Options
+    allowance: screening.Allowance = field(default_factory=screening.Allowance)
 
     def visit(self, node: Node, context: frozenset[Context], depth: int) -> None:
         outer = self.options
@@ -127,7 +132,8 @@ class _Survey:
             command.inner = Nested(body, options)
 
     def expanded(self, word: str, source: str) -> list[str]:
-        value = values.expand(word, self.constants)
+        if (value := values.expand(word, self.constants)) != word:
+            self.allowance.spend(value)
         is_split = value != word and f'"{word}"' not in source and " " not in word
         return [word] if f"'{word}'" in source else value.split() if is_split else [value]
 

@@ -1,6 +1,7 @@
 """Runs a test command in one scratch copy. A subclass says how to order a selection and how to read results."""
 
 import contextlib
+import os
 import re
 import shlex
 import sys
@@ -9,10 +10,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
+from couldfail import limits
 from couldfail.errors import NotMeasured, OutOfBudget
 from couldfail.languages import language_of
 from couldfail.languages.base import Plantable, Swap
-from couldfail.process import Child
+from couldfail.process import Child, flood
 from couldfail.runners.base import Place, Progress, Reach, Request, Run, Site, file_of
 from couldfail.runners.common.naming import Namer
 from couldfail.runners.common.runner import CommandRunner
@@ -27,6 +29,7 @@ class CommandBench(ABC):
         self.runner, self.place = runner, place
         self.launcher = Launcher(runner.config, runner.change.root, runner.scratch, place, shared)
         self.events = place.folder / "events"
+        self._counts: dict[bytes, tuple[int, int]] = {}
 
     @abstractmethod
     def order(self, request: Request) -> dict[str, str]:
@@ -44,6 +47,7 @@ class CommandBench(ABC):
         command = self.runner.command(request.command or "new")
         with self._planted(request):
             self.events.write_bytes(b"")
+            self._counts.clear()
             self.launcher.clear()
             env = self.launcher.environment() | self.order(request)
             started = time.monotonic()
@@ -78,6 +82,8 @@ class CommandBench(ABC):
 
         def is_overdue() -> bool:
             nonlocal seen, since
+            if self.events.stat().st_size > limits.PRINTED_BYTES:
+                raise flood()
             # A build that prints is at work, but a test that prints may be looping.
             now = (
                 self.progress_made(),
@@ -94,6 +100,17 @@ class CommandBench(ABC):
 
     def progress_made(self) -> int:
         return self.events.stat().st_size
+
+    def count(self, needle: bytes) -> int:
+        """How often the events so far hold some bytes. Each call reads only what is new."""
+        start, found = self._counts.get(needle, (0, 0))
+        with self.events.open("rb") as stream:
+            stream.seek(start)
+            while len(data := stream.read(limits.MB)) >= len(needle):
+                found += data.count(needle)
+                start = stream.seek(1 - len(needle), os.SEEK_CUR)
+        self._counts[needle] = start, found
+        return found
 
     @contextlib.contextmanager
     def _planted(self, request: Request) -> Iterator[None]:

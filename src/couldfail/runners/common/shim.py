@@ -8,6 +8,7 @@ import os
 import re
 import subprocess
 import sys
+from functools import partial
 from typing import Any
 
 
@@ -66,7 +67,7 @@ def main() -> None:
     ):
         assert child.stdout
         events.write(b"couldfail-began " + os.fsencode(os.getcwd()) + b"\n")
-        for line in child.stdout:
+        for line in iter(partial(child.stdout.readline, 1 << 24), b""):  # a line may never end
             events.write(line)
             sys.stdout.buffer.write(line if wants_json else _shown(line))
             sys.stdout.flush()

@@ -109,11 +109,10 @@ class RustBench(CommandBench):
         return self.plain() | self.shim("cargo")
 
     def is_building(self) -> bool:
-        data = self.events.read_bytes()
-        return b'"build-finished"' not in data or b" Doc-tests " in data
+        return not self.count(b'"build-finished"') or bool(self.count(b" Doc-tests "))
 
     def progress_made(self) -> int:
-        return self.events.read_bytes().count(b" ... ")
+        return self.count(b" ... ")
 
     def read(self, request: Request, run: Run, namer: Namer) -> None:
         binaries = results.read(self.events.read_text(errors="replace"), run, namer, self.names)

@@ -4,6 +4,7 @@ import re
 
 from couldfail.checks.gates.units import MAIN_NAMES, Mask, Piece, Read, Unit, folder_of
 from couldfail.languages.shell import Options, Task
+from couldfail.screening import Allowance
 
 _RECIPE = re.compile(
     r"""(?m)^@?([\w-]+)((?:[^:\n"']|"[^"\n]*"|'[^'\n]*')*):(?!=)(.*)\n((?:(?:[ \t].*)?\n)*)"""
@@ -16,10 +17,11 @@ def units(path: str, read: Read, args: tuple[str, ...]) -> dict[str, Unit]:
     chosen = re.search(r"(?m)^set +shell *:=(.*)", text)
     options = Options().after(re.findall(r"[-+\w]+", chosen[1]) if chosen else [])
     found: dict[str, Unit] = {}
+    allowance = Allowance()
     for match in _RECIPE.finditer(text):
         name, line = match[1], text.count("\n", 0, match.start()) + 1
         known = variables | dict(re.findall(r"""(\w+)=["']([^"']*)""", match[2]))
-        body = _filled(match[4], known)
+        body = _filled(match[4], known, allowance)
         needs = tuple(re.findall(r"[\w-]+", re.sub(r"""#.*|".*?"|'.*?'""", "", match[3])))
         pieces = [Piece(path, line, Task("just", needs), folder)] if needs else []
         if body.lstrip().startswith("#!"):
@@ -36,5 +38,5 @@ def units(path: str, read: Read, args: tuple[str, ...]) -> dict[str, Unit]:
     return found
 
 
-def _filled(body: str, known: dict[str, str]) -> str:
-    return re.sub(r"\{\{ *(.*?) *\}\}", lambda match: known.get(match[1], "$JUST"), body)
+def _filled(body: str, known: dict[str, str], allowance: Allowance) -> str:
+    return re.sub(r"\{\{ *(.*?) *\}\}", lambda match: allowance.spend(known.get(match[1], "$JUST")), body)
