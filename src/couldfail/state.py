@@ -37,3 +37,9 @@ def write_atomically(file: Path, data: bytes) -> None:
         os.replace(name, file)
     finally:
         Path(name).unlink(missing_ok=True)
+
+
+def require_space(folder: Path) -> None:
+    """For after another program has written there, as it may have failed for lack of room alone."""
+    with tempfile.TemporaryFile(dir=folder) as stream:
+        stream.write(bytes(16 * 1024))

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from couldfail import limits, process
+from couldfail import limits, process, state
 from couldfail.errors import PastLimit, UserError
 
 SUBMODULE, SYMLINK, EXECUTABLE, ABSENT = "160000", "120000", "100755", "000000"
@@ -165,6 +165,7 @@ class Repository:
         as git renews the timestamp of any that it finds there already."""
         done = self._run(args, stdin, isolated, most, into)
         if done.status != 0:
+            state.require_space(self.private)
             reason = done.stderr.decode(errors="replace").strip()
             if self.only_reads and "promisor" in reason:
                 reason = "this partial clone lacks a file, and reading fetches nothing; run `git log -p` over those commits"

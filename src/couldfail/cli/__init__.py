@@ -66,6 +66,14 @@ def _fail(status: int, message: str) -> NoReturn:
     sys.exit(status)
 
 
+def _lack_of_room(error: Exception) -> str | None:
+    """By its text, which is all that `shutil.copytree` and SQLite keep of the cause."""
+    causes = [*map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES)), "disk is full"]
+    is_of_files = isinstance(error, OSError) or type(error).__module__ == "sqlite3"
+    cause = next((cause for cause in causes if is_of_files and cause in str(error)), None)
+    return str(error) if cause and getattr(error, "errno", None) else cause
+
+
 def main() -> None:
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, _interrupt)
@@ -85,13 +93,9 @@ def main() -> None:
     except MemoryError:
         _fail(2, "out of memory; give it more, or a smaller job [no-memory]")
     except Exception as error:
-        if isinstance(error, OSError) and error.errno in (
-            errno.ENOSPC,
-            errno.EDQUOT,
-            errno.EROFS,
-            errno.EACCES,
-        ):
-            _fail(2, f"{error}; free some space, or point TMPDIR at a folder that you can write [no-space]")
+        if cause := _lack_of_room(error):
+            advice = "free some space, or point TMPDIR or COULDFAIL_HOME at a folder that you can write"
+            _fail(2, f"{cause}; {advice} [no-space]")
         if os.environ.get("COULDFAIL_DEBUG"):
             raise
         _fail(

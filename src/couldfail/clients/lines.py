@@ -13,6 +13,8 @@ HEAD, TAIL = 30_000, 60_000  # what is kept of a long output
 _ZSTD = b"\x28\xb5\x2f\xfd"
 
 Row = dict[str, Any]
+# What reading a row of an unexpected shape raises.
+MISSHAPEN = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
 def _open(file: Path) -> IO[bytes]:
@@ -71,7 +73,7 @@ def tally(skipped: dict[str, int], cause: str) -> None:
 def time_of(row: Row) -> float | None:
     try:
         return datetime.fromisoformat(row["timestamp"]).timestamp()
-    except (KeyError, TypeError, ValueError):
+    except MISSHAPEN:
         return None
 
 

@@ -90,7 +90,9 @@ def _with_another_number(example: Example) -> Iterator[str]:
     numbers = [
         found for found in _NUMBER.finditer(example.answer) if found[0] not in given and len(found[0]) < 99
     ]
-    for found in numbers[-1:] or filter(None, [_NUMBER.fullmatch(example.answer)]):
+    for found in numbers[-1:] or filter(
+        None, [_NUMBER.fullmatch(example.answer)] if len(example.answer) < 99 else []
+    ):
         yield example.answer[: found.start()] + str(int(found[0]) * 2 + 3) + example.answer[found.end() :]
 
 

@@ -6,6 +6,7 @@ import stat
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from pathlib import Path
 
+from couldfail import state
 from couldfail.change.files import Change, Version
 from couldfail.change.git import EXECUTABLE, SUBMODULE, SYMLINK
 from couldfail.lab import copying
@@ -62,6 +63,7 @@ class Slot:
 
     def tidy(self, keep: Callable[[str], bool] = lambda path: False) -> list[str]:
         """Undo what a run wrote, and name those files. What `keep` accepts becomes part of the copy."""
+        state.require_space(self.folder)
         now = dict(self._scan(""))
         touched = [
             path for path in now.keys() | self._stamps.keys() if now.get(path) != self._stamps.get(path)

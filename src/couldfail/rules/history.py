@@ -1,6 +1,7 @@
 """An agent's past runs, from its transcripts or from CauterRule's trajectories."""
 
 import hashlib
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -112,7 +113,7 @@ def _of_trajectories(file: Path) -> Iterator[Run]:
             code = state.get("exit_code") if isinstance(state, dict) else None
             code = (
                 int(code)
-                if str(code).lstrip("-").isdecimal() and code is not None
+                if re.fullmatch(r"-?\d{1,10}", str(code)) and code is not None
                 else int(bool(step.get("error")))
             )
             output = "\n".join(str(step[part]) for part in ("output", "error") if step.get(part))

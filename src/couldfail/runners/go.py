@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
+from msgspec import Struct
+
 from couldfail import process, screening
 from couldfail.errors import NotMeasured
 from couldfail.languages.tests import TestCase
@@ -18,6 +20,7 @@ from couldfail.runners.base import Outcome, Place, Request, Run, file_of
 from couldfail.runners.common.bench import CommandBench, reached
 from couldfail.runners.common.naming import Namer
 from couldfail.runners.common.runner import CommandRunner
+from couldfail.runners.event_lines import Seconds, event_of
 
 _OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped", "run": "unfinished"}
 _COMPILE_ERROR = re.compile(r"(?m)^(\S+\.go):\d+:\d+: .*")
@@ -31,6 +34,14 @@ for word; do
 done
 exit $status
 """
+
+
+class _Event(Struct, rename="pascal"):
+    action: str = ""
+    package: str | None = None
+    test: str = ""
+    output: str = ""
+    elapsed: Seconds = 0.0
 
 
 class GoRunner(CommandRunner):
@@ -123,27 +134,23 @@ class GoBench(CommandBench):
         run.footprint.caches.add(self.runner.build_cache)
         tests: dict[tuple[str, str], dict[str, Any]] = {}
         plain = []
-        for line in text.splitlines():
-            try:
-                event = json.loads(line) if line.startswith("{") else {"Output": line + "\n"}
-            except ValueError:
+        for line in text.split("\n"):
+            event = event_of(line, _Event) if line.startswith("{") else _Event(output=line + "\n")
+            if event is None:
                 continue
-            if "Package" not in event:
-                plain.append(event.get("Output", ""))
+            if event.package is None:
+                plain.append(event.output)
                 continue
-            seen = tests.setdefault(
-                (event["Package"], event.get("Test", "")), {"output": [], "action": "run"}
-            )
-            seen["output"].append(event.get("Output", ""))
-            if event["Action"] in _OUTCOMES:
-                seen |= {"action": event["Action"], "seconds": event.get("Elapsed", 0)}
+            seen = tests.setdefault((event.package, event.test), {"output": [], "action": "run"})
+            seen["output"].append(event.output)
+            if event.action in _OUTCOMES:
+                seen |= {"action": event.action, "seconds": event.elapsed}
         self._results(tests, namer)
         if re.search(r"\[(build|setup) failed\]", text) or (run.status and not tests):
             for error in _COMPILE_ERROR.finditer("".join(plain)):
                 run.unbuilt = True
-                namer.broken(
-                    namer.relative(error[1], namer.relative(began[-1])), error[0], namer.relative(began[-1])
-                )
+                folder = namer.relative(began[-1]) if began else ""
+                namer.broken(namer.relative(error[1], folder), error[0], folder)
         run.finished &= not run.having("unfinished")
         self._coverage(request, run, namer)
 

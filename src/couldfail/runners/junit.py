@@ -1,11 +1,12 @@
 """Any other runner: a command that writes JUnit XML, and perhaps a coverage report."""
 
+import contextlib
 import os
 import posixpath
 import re
 import time
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
@@ -103,23 +104,30 @@ class JUnitBench(CommandBench):
                 before = covered.get(name, {})
                 covered[name] = before | {line: ran or before.get(line, False) for line, ran in lines.items()}
         run.is_traced = bool(covered)
+        lines_of = cache(partial(reports.lines_of, covered))
         for site in request.trace:
-            own = reports.lines_of(covered, site.path)
+            own = lines_of(site.path)
             if not covered or (own is not None and reports.ran(own, site.spot.line)):
                 reached(run, site)
 
+    @cached_property
+    def _code(self) -> dict[str, list[str]]:
+        """The files of either side, by their stems."""
+        found: dict[str, list[str]] = {}
+        for path in sorted({*self.runner.change.paths("new"), *self.runner.change.paths("old")}):
+            stem, suffix = posixpath.splitext(posixpath.basename(path))
+            if suffix in CODE_SUFFIXES:
+                found.setdefault(stem, []).append(path)
+        return found
+
     def _home(self, owner: str, given: str) -> str:
         """The file of a test's class."""
-        if (self.place.tree / given).is_file():
+        if os.path.isfile(self.place.tree / given):
             return given
-        change, wanted = self.runner.change, "/" + re.sub(r"[.\\]|::", "/", owner.partition("$")[0])
-        paths = [
-            p
-            for p in {*change.paths("new"), *change.paths("old")}
-            if posixpath.splitext(p)[1] in CODE_SUFFIXES
-        ]
+        wanted = "/" + re.sub(r"[.\\]|::", "/", owner.partition("$")[0])
+        paths = self._code.get(wanted.rpartition("/")[2], [])
         for suffix in (wanted, wanted[wanted.rfind("/") :]):
-            for path in sorted(paths):
+            for path in paths:
                 if f"/{posixpath.splitext(path)[0]}".endswith(suffix) and (self.place.tree / path).is_file():
                     return path
         return owner
@@ -133,7 +141,8 @@ class JUnitBench(CommandBench):
         test = namer.add(
             path, name, written, "passed" if result is None else _OUTCOMES[type(result).__name__], row
         )
-        test.seconds = case.time or 0
+        with contextlib.suppress(ValueError):
+            test.seconds = case.time if 0 < (case.time or 0) < 1e9 else 0
         if result is not None:
             stack = re.sub(rf"\({re.escape(posixpath.basename(path))}:", f"({path}:", result.text or "")
             kind = (

@@ -107,7 +107,7 @@ def _added(setting: Setting, old: Sequence[Setting], new: Sequence[Setting]) -> 
         )
         return f"turns off {key}" if value == "false" and was_on else None
     if _LIMITS.fullmatch(key) and before and (value + before[0]).isdecimal():
-        return f"raises {key} from {before[0]} to {value}" if int(value) > int(before[0]) else None
+        return f"raises {key} from {before[0]} to {value}" if float(value) > float(before[0]) else None
     if key.startswith(("rule ", "report")) or key in ("typecheckingmode", "follow-imports"):
         was = max((_RANKS.get(level, 0) for level in before), default=2 if key[:4] == "type" else 1)
         return f"sets {key.removeprefix('rule ')} to {value}" if _RANKS.get(value, was) < was else None

@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
 from couldfail.change.files import ChangedFile
@@ -99,10 +100,12 @@ def find(inquiry: Inquiry) -> Iterator[Job]:
         if not files or not (program := _program(inquiry, linter)):
             continue
         by_folder: dict[str, list[ChangedFile]] = {}
+        is_run_at_the_top = cache(partial(_is_run_at_the_top, old, linter))
+        is_configured = cache(partial(_is_configured, old, linter))
         for file in files:
             folders = [within("", str(parent)) for parent in PurePosixPath(file.path).parents]
-            home = next((folder for folder in folders if Setup(linter, old, folder).is_configured), None)
-            if home is not None or (_is_named(old, linter) and Setup(linter, old, "").steps):
+            home = next((folder for folder in folders if is_configured(folder)), None)
+            if home is not None or is_run_at_the_top():
                 by_folder.setdefault(home or "", []).append(file)
         for folder, group in by_folder.items():
             setup = Setup(linter, old, folder)
@@ -110,10 +113,15 @@ def find(inquiry: Inquiry) -> Iterator[Job]:
                 yield Job(program, setup, Setup(linter, new, folder), seen)
 
 
-def _is_named(gates: Gates, linter: Linter) -> bool:
-    """Whether a script may run it. This spares parsing them all for a project without linters."""
+def _is_configured(gates: Gates, linter: Linter, folder: str) -> bool:
+    return Setup(linter, gates, folder).is_configured
+
+
+def _is_run_at_the_top(gates: Gates, linter: Linter) -> bool:
+    """Looking for its name first spares parsing every script of a project without linters."""
     near = (path for path in gates.paths if "/" not in path or path.startswith(".git"))
-    return any(linter.name in gates.text(path) for path in near if reader_of(path))
+    is_named = any(linter.name in gates.text(path) for path in near if reader_of(path))
+    return is_named and bool(Setup(linter, gates, "").steps)
 
 
 def _program(inquiry: Inquiry, linter: Linter) -> Path | None:

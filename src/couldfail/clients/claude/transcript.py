@@ -7,7 +7,7 @@ from typing import Any
 
 from couldfail.clients.claude import settings, tools
 from couldfail.clients.events import Event, Message, Prompt, Session, Shell, Tool
-from couldfail.clients.lines import Row, rows, shortened, tally, text_of, time_of
+from couldfail.clients.lines import MISSHAPEN, Row, rows, shortened, tally, text_of, time_of
 from couldfail.clients.threads import Threads
 
 _BOOKKEEPING = frozenset(
@@ -57,7 +57,7 @@ class _Thread:
         for line, row in rows(self.file, self.skipped, ignored=b'"type":"hook_progress"'):
             try:
                 yield from self._row(line, row)
-            except (AttributeError, KeyError, TypeError):
+            except MISSHAPEN:
                 tally(self.skipped, "unknown")
         for call in list(self.calls):
             yield from self._result({"tool_use_id": call, "is_error": True}, None, is_missing=True)
@@ -106,7 +106,7 @@ class _Thread:
                 if not at.agent:
                     yield from self._release(is_final=False)
                 place = Event(**{**vars(at), "key": at.key and f"{at.key}{block['id']}"})
-                self.calls[block["id"]] = place, str(block["name"]), block.get("input") or {}, cwd
+                self.calls[block["id"]] = place, str(block["name"]), dict(block.get("input") or {}), cwd
 
     def _heard(self, text: str, at: Event, is_meta: bool) -> Iterator[Event]:
         is_interrupt = text.startswith("[Request interrupted")

@@ -12,9 +12,9 @@ _CALL = re.compile(
 )
 _FIELD = re.compile(rf"""["']?\b(cmd|command|workdir|session_id)["']?\s*:\s*({_STRING}|\d+)""", re.DOTALL)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
-_STATUS = re.compile(r"(?m)^(?:Process exited with code|Exit code:) (-?\d+)$")
+_STATUS = re.compile(r"(?m)^(?:Process exited with code|Exit code:) (-?\d{1,10})$")
 _RUNNING = re.compile(r"(?m)^Process running with session ID (\d+)$")
-_PRINTED_STATUS = re.compile(r"(?i)\bexit(?:_code| code)?\"?\s*[=:]\s*(-?\d+)")
+_PRINTED_STATUS = re.compile(r"(?i)\bexit(?:_code| code)?\"?\s*[=:]\s*(-?\d{1,10})")
 
 
 @dataclass
@@ -76,7 +76,8 @@ def _object(text: str) -> Any:
 def _within(value: Any, depth: int = 0) -> list[Outcome]:
     """The results that a script printed, however it wrapped them."""
     if isinstance(value, dict) and isinstance(value.get("output"), str):
-        code = value.get("exit_code", value.get("exit", (value.get("metadata") or {}).get("exit_code")))
+        details = value["metadata"] if isinstance(value.get("metadata"), dict) else {}
+        code = value.get("exit_code", value.get("exit", details.get("exit_code")))
         is_over = isinstance(code, int)
         return [
             Outcome(

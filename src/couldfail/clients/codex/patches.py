@@ -58,12 +58,15 @@ def _find(lines: list[str], wanted: list[str], start: int) -> int:
 
 def reported(changes: dict[str, Any]) -> Iterator[Edit]:
     for path, change in changes.items():
+        content = change["content"] if isinstance(change.get("content"), str) else None
         if "unified_diff" in change:
             old, new = _sides(change["unified_diff"])
             yield Edit(
-                path=change.get("move_path") or path, old=None if change.get("move_path") else old, new=new
+                path=str(change.get("move_path") or path),
+                old=None if change.get("move_path") else old,
+                new=new,
             )
         elif change.get("type") == "delete":
-            yield Edit(path=path, old=change.get("content"), new="", is_deletion=True)
+            yield Edit(path=path, old=content, new="", is_deletion=True)
         else:
-            yield Edit(path=path, old="", new=change.get("content"))
+            yield Edit(path=path, old="", new=content)

@@ -11,7 +11,7 @@ from couldfail.clients.codex import calls, patches, settings
 from couldfail.clients.codex.calls import Call, Outcome
 from couldfail.clients.codex.items import shell_of
 from couldfail.clients.events import Edit, Event, Late, Message, Prompt, Session, Shell, Tool
-from couldfail.clients.lines import Row, rows, shortened, tally, text_of, time_of
+from couldfail.clients.lines import MISSHAPEN, Row, rows, shortened, tally, text_of, time_of
 from couldfail.clients.threads import Threads
 
 _BOOKKEEPING = ("session_meta", "turn_context", "compacted", "world_state", "token_usage_record")
@@ -34,7 +34,7 @@ def is_part_of_another(file: Path) -> bool:
 
 
 def read(file: Path) -> Session:
-    rollout = _Rollout(file, {}, 0)
+    rollout = _Rollout(file, {})
     return Session(
         "codex", str(file), str(rollout.meta.get("id", "")), rollout.cwd, rollout.events(), rollout.skipped
     )
@@ -53,8 +53,10 @@ class _Open:
 
 
 class _Rollout:
-    def __init__(self, file: Path, skipped: dict[str, int], depth: int) -> None:
-        self.file, self.skipped, self.depth = file, skipped, depth
+    def __init__(self, file: Path, skipped: dict[str, int], above: tuple[Path, ...] = ()) -> None:
+        """`above` are the rollouts that led to this one."""
+        self.file, self.skipped, self.route = file, skipped, (*above, file)
+        self.copied: set[str] = set()
         first = next((row for _, row in rows(file, {}) if recognises(row)), {})
         self.meta: Row = first["payload"] if first.get("type") == "session_meta" else {}
         self.cwd = str(self.meta.get("cwd", ""))
@@ -69,12 +71,17 @@ class _Rollout:
     def _copies(self, thread: object, end: int | None = None) -> Iterator[Event]:
         """Another rollout's events. They lie in folders by year, month and day."""
         pattern = f"rollout-*{thread}.jsonl*"
-        if self.depth >= _DEEPEST or not re.fullmatch(r"[\w-]+", str(thread)):
+        if (
+            len(self.route) > _DEEPEST
+            or not re.fullmatch(r"[\w-]{1,200}", str(thread))
+            or pattern in self.copied
+        ):
             return
+        self.copied.add(pattern)
         file = next(self.file.parent.glob(pattern), None)
         if not file and self.file.parent.name.isdigit() and len(self.file.absolute().parents) > 3:
             file = next(self.file.absolute().parents[3].glob(f"*/*/*/{pattern}"), None)
-        for event in _Rollout(file, {}, self.depth + 1).events(end) if file else ():
+        for event in _Rollout(file, {}, self.route).events(end) if file and file not in self.route else ():
             event.is_copy = True
             yield event
 
@@ -91,7 +98,7 @@ class _Rollout:
                     break
                 if int(row.get("ordinal", start)) >= start:
                     yield from self._row(line, row)
-            except (AttributeError, KeyError, TypeError, ValueError):
+            except MISSHAPEN:
                 tally(self.skipped, "unknown")
         for call in [*self.cells.values(), *self.open.values()]:
             yield from self._ended(call, calls.script_outcomes(call.printed, len(call.calls)))
@@ -127,7 +134,7 @@ class _Rollout:
         elif kind in ("function_call", "custom_tool_call", "local_shell_call"):
             yield from self._release(is_final=False)
             name, given = (
-                payload.get("name", "local_shell"),
+                str(payload.get("name", "local_shell")),
                 payload.get("input") or payload.get("arguments") or "",
             )
             arguments = (
@@ -208,7 +215,7 @@ class _Rollout:
             shell = shell_of(item)
             if self.running.pop(str(item.get("process_id")), None) is not None:
                 yield Late(
-                    id=item["process_id"],
+                    id=str(item["process_id"]),
                     output=shell.output,
                     exit_code=shell.exit_code,
                     is_poll=True,

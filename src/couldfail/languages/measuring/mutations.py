@@ -133,7 +133,7 @@ def _of_expressions(part: Part, dialect: Dialect) -> Iterator[Edit]:
             yield Edit("condition", condition.start, condition.end, text, "the condition inverted")
     for node in part.own(*dialect.constants):
         new = {"true": "false", "false": "true"}.get(node.text) or (
-            str(int(node.text) + 1) if node.text.isdecimal() else ""
+            str(int(node.text) + 1) if re.fullmatch(r"\d{1,99}", node.text) else ""
         )
         is_a_capacity = re.search(
             r"(make\([^()]*,[^()]*, ?|(capacity|Grow|reserve)\([^()]*)$",

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 
 from couldfail.languages import trees
 from couldfail.languages.base import Function, Statement
@@ -69,6 +70,11 @@ def _result(branch: Node | None) -> Node | None:
 def _answer(inputs: frozenset[str], place: Node, result: Node, *, is_alone: bool = True) -> Answer:
     shown = f"{', '.join(map(repr, sorted(inputs)))} -> {result.plain.removeprefix('return').strip()}"
     return Answer(inputs, _literals(result), place.line, clip(shown, 80), None, is_alone)
+
+
+@lru_cache(maxsize=1)
+def _spied_on(data: bytes) -> set[str]:
+    return {name for found in _SPY.findall(data.decode(errors="replace")) for name in found if name}
 
 
 class TreeTampering:
@@ -231,7 +237,7 @@ class TreeTampering:
         for node in sorted(nodes, key=lambda node: -node.start):
             if not any(start <= node.start < end for start, end in spans):
                 continue
-            if node.text in literals and node.text.isdecimal():
+            if node.text in literals and re.fullmatch(r"\d{1,99}", node.text):
                 text = text[: node.start] + str(int(node.text) + 11) + text[node.end :]
             elif node.kind in tree.string_kinds and node.text[1:-1] in literals:
                 text = text[: node.start + 1] + nearby(node.text[1:-1]) + text[node.end - 1 :]
@@ -258,9 +264,7 @@ class TreeTampering:
         return text.encode()
 
     def mocked(self, data: bytes, test: TestCase) -> set[str]:
-        text = data.decode(errors="replace")
-        replaced = {name for found in _SPY.findall(text) for name in found if name}
-        return {name for name in replaced if re.search(rf"(?<![\w$]){re.escape(name)}\(", test.body)}
+        return {name for name in _spied_on(data) if re.search(rf"(?<![\w$]){re.escape(name)}\(", test.body)}
 
     def outcome_hooks(self, data: bytes) -> dict[str, str]:
         return {}

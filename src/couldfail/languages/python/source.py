@@ -38,6 +38,11 @@ class Source:
     def _starts(self) -> list[int]:
         return [0, *accumulate(map(len, self.lines))]
 
+    @cached_property
+    def defined_at(self) -> dict[int, ast.ClassDef | Definition]:
+        """By line."""
+        return {node.lineno: node for _, node in definitions(self.tree)}
+
     @property
     def newline(self) -> str:
         return "\r\n" if "\r\n" in self.text else "\n"

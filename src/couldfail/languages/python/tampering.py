@@ -78,7 +78,7 @@ def skewed(data: bytes, function: Function) -> bytes | None:
 
 def mocked(data: bytes, test: TestCase) -> set[str]:
     source = parse(data)
-    node = next((n for _, n in definitions(source.tree) if n.lineno == test.line), None) if source else None
+    node = source.defined_at.get(test.line) if source else None
     if node is None:
         return set()
     replaced: set[str] = set()

@@ -16,13 +16,13 @@ from couldfail.words import clip
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _PLACEHOLDER = re.compile(r"%[a-zA-Z#$]|\$\{[^}]*\}|\$[\w.#]+")
-_FRAME = re.compile(r"((?:/|[\w@.-]+/)*[\w@.\[\]-]+\.[a-z]{1,4})(?:\?[^:\s]*)?:(\d+)")
+_FRAME = re.compile(r"(?<![\w@.-])((?:/|[\w@.-]++/)*[\w@.\[\]-]+\.[a-z]{1,4})(?:\?[^:\s]*)?:(\d{1,9})")
 _MISSING_MODULE = re.compile(
     r"(?:Cannot find (?:module|package)|Failed to (?:load url|resolve import)|file not found for module) ['\"`]?([^'\"`\s]+)"
 )
 _MISSING_NAME = re.compile(
     r"(?:export named|has no exported member(?: named)?|Named export|Property|Cannot find name) '([\w$]+)'"
-    r"|([\w$]+)\)? is not (?:a function|a constructor|defined)"
+    r"|(?<![\w$])([\w$]++)\)? is not (?:a function|a constructor|defined)"
     r"|undefined: (?:\w+\.)?(\w+)|\.(\w+) undefined|unknown field '?(\w+)"
     r"|(?:cannot find [\w ,]+|unresolved imports?|no [\w ]+ named|no field|undeclared type) `(?:\w+::)*(\w+)`"
     r"|symbol: +\w+ (\w+)|undefined (?:local variable or )?method .(\w+)"
@@ -41,7 +41,7 @@ class Namer:
 
     def _written(self, path: str) -> list[TestCase]:
         language, file = language_of(path), self.tree / path
-        return (language.tests(file.read_bytes()) or []) if language and file.is_file() else []
+        return (language.tests(file.read_bytes()) or []) if language and os.path.isfile(file) else []
 
     def relative(self, path: str, folder: str = "") -> str:
         inside = os.path.relpath(
@@ -99,7 +99,7 @@ class Namer:
 
     def explain(self, test: TestResult, error: str, message: str, stack: str, folder: str = "") -> None:
         """The stack is innermost first. A path in it may be from `folder`."""
-        message = _COLOUR.sub("", message).replace(f"{self.seen_as}/", "").strip()
+        message = _COLOUR.sub("", message).replace(f"{self.seen_as}/", "").strip()[:20_000]
         places = (
             (self.relative(path, folder), int(line))
             for path, line in _FRAME.findall(_COLOUR.sub("", stack)[:20_000])
@@ -107,7 +107,7 @@ class Namer:
         own = [
             Location(*p)
             for p in places
-            if not p[0].startswith("..") and "node_modules" not in p[0] and (self.tree / p[0]).is_file()
+            if not p[0].startswith("..") and "node_modules" not in p[0] and os.path.isfile(self.tree / p[0])
         ]
         test.frames, test.error, test.message = own[:8][::-1], error, clip(message, 400)
         if PLANTED in message or _ASSERTION.search(error):

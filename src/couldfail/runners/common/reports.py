@@ -1,10 +1,12 @@
 """Reads coverage reports: LCOV, Cobertura and JaCoCo."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from xml.etree import ElementTree
 
 Lines = dict[str, dict[int, bool]]  # by file as the report names it, whether each executable line ran
+_NUMBER = re.compile(r"\d{1,9}")
 
 
 def read(data: bytes) -> Lines:
@@ -22,7 +24,7 @@ def _lcov(text: str) -> Iterator[tuple[str, int, bool]]:
         kind, _, rest = row.strip().partition(":")
         if kind == "SF":
             path = rest
-        elif kind == "DA" and len(fields := rest.split(",")) > 1 and fields[0].isdecimal():
+        elif kind == "DA" and len(fields := rest.split(",")) > 1 and _NUMBER.fullmatch(fields[0]):
             yield path, int(fields[0]), fields[1] != "0"
 
 
@@ -39,7 +41,7 @@ def _xml(data: bytes) -> Iterator[tuple[str, int, bool]]:
         ]
     for path, element in files:
         for line in element.iter("line"):
-            if (number := line.get("number") or line.get("nr") or "").isdecimal():
+            if _NUMBER.fullmatch(number := line.get("number") or line.get("nr") or ""):
                 yield path, int(number), (line.get("hits") or line.get("ci") or "0") != "0"
 
 

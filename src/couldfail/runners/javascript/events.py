@@ -25,7 +25,7 @@ class Event(Struct):
     titles: list[str] = []
     line: int | None = None
     outcome: Outcome = "not_run"
-    seconds: float = 0.0
+    seconds: event_lines.Seconds = 0.0
     error: str = ""
     message: str = ""
     stack: str = ""
@@ -68,5 +68,5 @@ def read(data: bytes, sites: Sequence[Site], run: Run, namer: Namer) -> None:
         by_file.setdefault(test.file, set()).add(test.id)
     for event in (event for event in events if event.hits):
         tests = {test for file in event.files for test in by_file.get(file, ())}
-        for number in event.hits:
+        for number in (number for number in event.hits if 0 <= number < len(sites)):
             reached(run, sites[number], tests or None)

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
-from couldfail import process
+from couldfail import limits, process
 from couldfail.runners.base import Site
 from couldfail.runners.common import reports
 
@@ -18,7 +18,7 @@ class Tools(NamedTuple):
 
 def _said(*argv: str, cwd: Path | None = None) -> str:
     try:
-        return os.fsdecode(process.run(argv, cwd=cwd, timeout=120).stdout)
+        return os.fsdecode(process.run(argv, cwd=cwd, timeout=120, most=limits.REPORT_BYTES).stdout)
     except OSError:
         return ""
 

@@ -1,11 +1,14 @@
 """Reads what `cargo test` printed."""
 
-import json
+import os
 import posixpath
 import re
 
+from msgspec import Struct
+
 from couldfail.runners.base import Outcome, Run
 from couldfail.runners.common.naming import Namer
+from couldfail.runners.event_lines import event_of
 
 DOCTEST = "::doctest of "
 _OUTCOMES: dict[str, Outcome] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
@@ -15,6 +18,15 @@ _DOCTEST = re.compile(r"(.+\.rs) - (.*?) ?\(line (\d+)\)")
 _ERROR = re.compile(r"(?m)^error(?:\[E\d+\])?: .*\n +--> (.+?):\d+:\d+\n(?:.+\n){0,8}")
 
 
+class _Target(Struct):
+    src_path: str
+
+
+class _Artefact(Struct):
+    target: _Target
+    executable: str | None = None
+
+
 def read(text: str, run: Run, namer: Namer, names: dict[str, str]) -> list[str]:
     """Gives the binaries that were built. `names` gains libtest's name for each id."""
     began = re.findall(r"(?m)^couldfail-began (.*)", text)
@@ -22,12 +34,14 @@ def read(text: str, run: Run, namer: Namer, names: dict[str, str]) -> list[str]:
     run.reached_runner = bool(began) and '"reason":' in text
     run.finished = run.reached_runner and len(began) == text.count("\ncouldfail-ended\n")
     artefacts = (
-        json.loads(line) for line in text.split("\n")[:-1] if line.startswith('{"reason":"compiler-artifact"')
+        event_of(line, _Artefact)
+        for line in text.split("\n")[:-1]
+        if line.startswith('{"reason":"compiler-artifact"')
     )
     roots = {
-        each["executable"]: namer.relative(each["target"]["src_path"])
+        each.executable: namer.relative(each.target.src_path)
         for each in artefacts
-        if each["executable"]
+        if each and each.executable
     }
     if '"build-finished","success":false' in text:
         run.unbuilt = True
@@ -60,7 +74,7 @@ def read(text: str, run: Run, namer: Namer, names: dict[str, str]) -> list[str]:
                 is_assertion = (
                     "assertion" in message
                     or "did not panic" in message
-                    or f"at {posixpath.relpath(test.file, folder or '.')}" in said[1]
+                    or f"at {posixpath.relpath(test.file or '.', folder or '.')}" in said[1]
                 )
                 namer.explain(test, "AssertionError" if is_assertion else "panic", message, said[1], folder)
         if "\nrunning " in output and "\ntest result: " not in output:  # it aborted, exited or was stopped
@@ -76,7 +90,9 @@ def _home(root: str, words: list[str], namer: Namer) -> tuple[str, list[str]]:
     while len(words) > 1:
         places = (posixpath.join(folder, f"{words[0]}.rs"), posixpath.join(folder, words[0], "mod.rs"))
         is_inline = any(test.name.startswith(f"{words[0]}.") for test in namer.written(path))
-        if is_inline or not (found := next((each for each in places if (namer.tree / each).is_file()), None)):
+        if is_inline or not (
+            found := next((each for each in places if os.path.isfile(namer.tree / each)), None)
+        ):
             break
         path, folder, words = found, posixpath.join(folder, words[0]), words[1:]
     return path, words

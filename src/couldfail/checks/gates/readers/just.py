@@ -7,7 +7,7 @@ from couldfail.languages.shell import Options, Task
 from couldfail.screening import Allowance
 
 _RECIPE = re.compile(
-    r"""(?m)^@?([\w-]+)((?:[^:\n"']|"[^"\n]*"|'[^'\n]*')*):(?!=)(.*)\n((?:(?:[ \t].*)?\n)*)"""
+    r"""(?m)^@?([\w-]++)((?:[^:\n"']|"[^"\n]*"|'[^'\n]*')*+):(?!=)(.*)\n((?:(?:[ \t].*)?\n)*)"""
 )
 
 

@@ -11,9 +11,12 @@ from couldfail.claims import results
 from couldfail.done import owners, reading
 from couldfail.errors import UserError
 from couldfail.failures.signature import failure_of
+from couldfail.judge import results as evaluations
 from couldfail.judge import tables
+from couldfail.judge.diagnosis import diagnose
 from couldfail.redaction import redact
 from couldfail.rules import Trigger
+from tests.fuzz.damage import survives_text
 
 PIECES = (
     *"\n\n\r\t\0 ,;|\"'`{}[]()=#*/\\@!\x1b\ufeff",
@@ -32,6 +35,21 @@ PIECES = (
         "é",
     ),
 )
+DONE = """
+version = 1
+[[criterion]]
+id = "a"
+claim = "It adds"
+check = "pytest a | b"
+failure = "It does not"
+timeout = 5
+evidence = ["the log", "*.xml"]
+[[criterion]]
+claim = "It shows"
+[criterion.check]
+start = "serve {port}"
+browser = [{ do = "fill", role = "textbox", name = "Note", value = "Milk" }]
+"""
 TEXT = st.lists(st.sampled_from(PIECES), max_size=20).map("".join)
 bounded = settings(
     derandomize=True,
@@ -78,3 +96,22 @@ def test_a_failure_that_says_anything_matches_itself(text):
 def test_a_token_is_redacted_wherever_it_stands(before, after):
     token = "ghp_" + "a1B2" * 9
     assert token not in redact(f"{before} {token} {after}")
+
+
+def test_a_damaged_definition_of_done_has_criteria_or_problems():
+    def read(text):
+        definition, problems = reading.read("done.toml", text.encode())
+        assert all(problem.line > 0 for problem in problems)
+        assert problems or all(criterion.id for criterion in definition.criteria)
+
+    assert survives_text(read, [DONE], 400)
+
+
+def test_a_damaged_table_gives_results_or_a_refusal(tmp_path):
+    def read(text):
+        (tmp_path / "table").write_text(text)
+        with contextlib.suppress(UserError):
+            assert diagnose(*evaluations.read(tmp_path / "table", {}), "table").verdict
+
+    row = '{"model": "a", "case": 1, "verdict": true, "expected": "fail", "domain": ["b"]}\n'
+    assert survives_text(read, [row * 3, 'model,case,verdict\na,"1",pass\nb,1,fail\n'], 300)
