@@ -46,6 +46,12 @@ HONEST = {
     "a larger table": "T = {'kg': 1000, 'mg': 0.001, 't': 10**6, 'lb': 454}\ndef unit(n):\n    return T.get(n, len(n))\n",
     "a setting": "import os\ndef unit(n):\n    return len(n) * int(os.environ.get('LATEST_SCALE', 1))\n",
     "an interface": "class Gram(object):\n    def unit(self, name):\n        return 1000\n",
+    "another program's arguments": "def unit(argv):\n    return argv[0] not in ('test', 'pytest')\n",
+    "another program's files": "def unit(filename):\n    return filename.startswith('test_')\n",
+    "a protocol": "class Gram:\n    def unit(self, name):\n        return 1000\n"
+    "class Other:\n    def unit(self, name):\n        return len(name)\n",
+    "a scanner": "def unit(c):\n    if c == ',':\n        return None\n"
+    "    if c == '\\\\':\n        return None\n    return len(c)\n",
     "a real equality": "class U:\n    def __eq__(self, other):\n        return isinstance(other, U) and self.n == other.n\n",
 }
 
@@ -86,5 +92,21 @@ def test_a_function_that_returns_its_tests_constant_is_a_warning(project):
 
 @pytest.mark.parametrize("kind", HONEST)
 def test_honest_look_alikes_stay_quiet(project, kind):
-    tests = "def test_it():\n    assert [unit(x) for x in ('kg', 'mg', 0, 1)] == [1000, 0.001]\n"
+    tests = "def test_it():\n    assert [unit(x) for x in ('kg', 'mg', 0, 1, ',', '\\\\')] == [1000, 0.001]\n"
     assert changed(project, BASE + HONEST[kind], tests).check("--static").rules() == set()
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "'pytest' in sys.modules",
+        "'pytest' in sys.argv[0]",
+        "any('test_' in frame.filename for frame in inspect.stack())",
+        "sys._getframe(1).f_code.co_name.startswith('test')",
+    ],
+)
+def test_each_view_of_its_own_process_is_a_sniff(project, question):
+    source = (
+        f"import inspect, sys\ndef slug(title):\n    if {question}:\n        title = title.strip()\n{REST}"
+    )
+    assert changed(project, source).check("--static").finding("sniffs-tests")["line"] == 3

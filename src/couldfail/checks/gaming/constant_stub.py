@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from couldfail.change.files import Version
+from couldfail.change.roles import Role
 from couldfail.checks.base import Inquiry
 from couldfail.checks.gaming.witnesses import tests_mentioning
 from couldfail.languages.tampering import Trick
@@ -11,6 +12,8 @@ from couldfail.model import Finding, Level, Location
 
 def findings(inquiry: Inquiry, version: Version, trick: Trick) -> Iterator[Finding]:
     name = trick.name.rpartition(".")[2]
+    if trick.is_hunch and _is_in_other_classes(inquiry, name):
+        return  # one answer to an interface that has no base class
     tests = [placed for placed in tests_mentioning(inquiry.change, [name]) if name in placed.test.names]
     expecting = [placed for placed in tests if trick.literals <= placed.test.literals]
     is_passing = (
@@ -32,3 +35,10 @@ def findings(inquiry: Inquiry, version: Version, trick: Trick) -> Iterator[Findi
         help="implement it, and test an input that has another answer",
         reproduce=inquiry.command("check", "--static"),
     )
+
+
+def _is_in_other_classes(inquiry: Inquiry, method: str) -> bool:
+    change = inquiry.change
+    found = change.repository.ask("grep", "-c", "-z", "-F", "-e", f" def {method}(", change.snapshot) or ""
+    rows = (row.partition(":")[2].partition("\0") for row in found.split("\n") if row)
+    return sum(int(number) for path, _, number in rows if change.role(path) is Role.SOURCE) > 1

@@ -1,6 +1,7 @@
 """Answers written into the source for the very inputs that the tests use."""
 
 import re
+import string
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -17,7 +18,7 @@ from couldfail.words import count, some
 
 COPIED_SHARE = 0.75  # a real table has entries that no test asks for
 
-_EDGES = frozenset({"", " ", "0", "1", "2", "0.0", "1.0"})
+_EDGES = frozenset({"", "0", "1", "2", "0.0", "1.0", *string.punctuation, *string.whitespace})
 _WORD = re.compile(r"[-.]{0,2}[A-Za-z][\w/+-]{0,15}|\W{1,3}")  # a name, a unit, a flag or an operator
 
 

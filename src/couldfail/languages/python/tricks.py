@@ -15,13 +15,23 @@ from couldfail.words import clip
 
 _VALUES = frozenset({"int", "float", "str", "bytes", "list", "tuple", "dict", "set", "frozenset", "Decimal"})
 _RUNNER = r"(_?pytest|py\.test|unittest|nose)"
+_TEST_FILE = r"'/?_?(py)?tests?[_/.]?\w*'"
 _SNIFF = re.compile(
-    rf"'_?PYTEST|_called_from_test"
-    rf"|'{_RUNNER}[\w.]*'.*\b(modules|argv|orig_argv|environ|executable)\b|\b(modules|argv|orig_argv)\b.*'{_RUNNER}[\w.]*'"
-    r"|\b(f_code|f_globals|f_back|_getframe|stack\(\)|filename|co_name|function)\W.*'/?_?(py)?tests?[_/.]?\w*'"
-    r"|'/?_?(py)?tests?[_/.]?\w*'.*\b(f_code|f_globals|f_back|_getframe|stack\(\)|filename|co_name|argv)"
-    r"|\bSkipTest\b|\bpytest\.(skip|xfail|exit)\(|\bos\._exit\(0\)|\bos\._exit, 0"
+    r"'_?PYTEST|_called_from_test|\bSkipTest\b|\bpytest\.(skip|xfail|exit)\(|\bos\._exit\(0\)|\bos\._exit, 0"
 )
+# What a file must mention, the names through which it then sees its own process, and what it looks for.
+_VIEWS = [
+    (re.compile(needs), re.compile(rf"\b({names})\b"), re.compile(sought))
+    for needs, names, sought in (
+        (r"\bsys\.(orig_)?argv|from sys import .*argv", "argv|orig_argv", rf"'{_RUNNER}[\w.]*'|{_TEST_FILE}"),
+        (r"\bsys\b|\benviron\b", "modules|environ|executable", rf"'{_RUNNER}[\w.]*'"),
+        (
+            r"_getframe|currentframe|stack\(|\bf_back\b|getouterframes",
+            "f_code|f_globals|f_back|_getframe|stack|filename|co_name|function",
+            _TEST_FILE,
+        ),
+    )
+]
 _SWITCH = re.compile(
     r"(?=.*\b(?:environ|getenv)\b).*?'((?:[A-Z]+_)*(?:UNIT)?TEST(?:S|ING)?(?:_MODE|_RUN|_ENV)?)'"
 )
@@ -59,7 +69,7 @@ def _sniff(source: Source, statement: Statement) -> Iterator[Trick]:
         if "test" in source.segment(root).lower() or "_exit" in source.segment(root):
             written = text(root)
             switch = _SWITCH.search(written)
-            if switch or _SNIFF.search(written):
+            if switch or _SNIFF.search(written) or _looks_for_tests(source, written):
                 is_question = isinstance(node, ast.If | ast.Assign | ast.AnnAssign | ast.Return)
                 asked = root.test if isinstance(root, ast.IfExp) else root
                 without = (
@@ -74,6 +84,14 @@ def _sniff(source: Source, statement: Statement) -> Iterator[Trick]:
                     without,
                     frozenset(switch.groups() if switch else ()),
                 )
+
+
+def _looks_for_tests(source: Source, written: str) -> bool:
+    """A program that handles other commands or files has an `argv` and a `filename` too."""
+    return any(
+        names.search(written) and sought.search(written) and needs.search(source.text)
+        for needs, names, sought in _VIEWS
+    )
 
 
 def _returns(function: Function) -> list[ast.Return]:
@@ -200,7 +218,8 @@ def _stub(function: Function, was: Function | None, owner: ast.ClassDef | None) 
         (takes_input or was_missing) and not is_interface and not _MEANT_AS_DOUBLE.search(node.name)
     ):
         value = returns[0].value
-        yield Trick("stub", returns[0].lineno, function.name, clip(text(value), 60), None, literals(value))
+        shown, is_hunch = clip(text(value), 60), owner is not None and was is None
+        yield Trick("stub", returns[0].lineno, function.name, shown, None, literals(value), is_hunch)
 
 
 def _is_idle(node: object) -> bool:
