@@ -93,7 +93,7 @@ def seeded_bugs(repo: Path, number: int) -> list[tuple[Path, bytes]]:
         data = file.read_bytes()
         found = outline.outline(data)
         inside = [s for s in found.statements if s.function and s.kind == "logic"] if found else []
-        if inside and (mutation := mutations.mutate(data, chance.choice(inside), None)):
+        if inside and (mutation := next(mutations.of(data, chance.choice(inside), None), None)):
             bugs.append((file, mutation.data))
     return bugs[:number]
 
@@ -152,6 +152,7 @@ def main() -> int:
             bench.reset()
             counts = suite_counts(result)
             shares.append(counts["selected"] / counts["total"])
+            print(f"{file.name}: {counts}", file=sys.stderr, flush=True)
             if not any(finding["rule"].startswith("suite-") for finding in result["findings"]):
                 passed.append((file, data))
         missed = caught_by_the_whole_suite(bench, passed)

@@ -141,3 +141,52 @@ def test_only_a_long_run_speaks_before_its_report(monkeypatch):
         "running the suite: 10 of 40, about 60 s left",
         "failed: test_a.py::test_b",
     ]
+
+
+WRAPPED = """
+_cache = {}
+
+
+def dispatch(function, use_cache=False):
+    if not use_cache:
+        return function()
+    if function in _cache:
+        return _cache[function]
+    return _fill(function)
+
+
+def _fill(function):
+    _cache[function] = function()
+    return _cache[function]
+
+
+def one():
+    return 1
+
+
+def two():
+    return 2
+"""
+WRAPPED_TESTS = """
+import time
+import lib
+
+def test_slow():
+    time.sleep(0.3)
+
+def test_one():
+    assert lib.dispatch(lib.one) == 1
+
+def test_fills():
+    assert lib.dispatch(lib.two, True)
+
+def test_reads():
+    assert lib.dispatch(lib.two, True) == 2
+"""
+
+
+def test_a_wrapper_shares_only_the_results_that_it_stores(project):
+    project.commit({"lib.py": WRAPPED, "test_lib.py": WRAPPED_TESTS, "couldfail.toml": "slow_suite = 0"})
+    project.edit("lib.py", "return 1", "return 0 + 1").check(*COMMAND)
+    assert ran(project.commit().edit("lib.py", "0 + 1", "1 + 0").check(*COMMAND)) == (1, 4)
+    assert project.edit("lib.py", "return 2", "return 3").check(*COMMAND).verdict == "refuted"

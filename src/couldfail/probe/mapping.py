@@ -11,15 +11,17 @@ from .order import emit, order
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
 
 ENTER = "__couldfail_enter__"
 
-# A function's name is `path::qualified.name`, and these may follow it.
-KEEPS = "*"  # it stores results, and is entered again whenever one is wanted
+# A function's name is `path::qualified.name`. One that stores results has more fields after it, each behind
+# a NUL: HIDES, or else the names of its stores and the lines of its tail calls.
 HIDES = "!"  # its decorator stores results, so later callers never enter it
 
 _STORES = ("cache", "memo", "registry", "singleton", "_instance", "loaded")
+_EMPTIES = ("clear", "invalidate", "evict", "purge", "flush")
 
 
 class _Entered(dict):  # type: ignore[type-arg]
@@ -35,25 +37,34 @@ class _Entered(dict):  # type: ignore[type-arg]
         if not self.in_test:  # at import, or in a subprocess
             emit("entered", names=[name])
             return
-        frame = sys._getframe(1)
-        while frame:
-            code = frame.f_code
-            if code.co_filename.startswith(order.tree):
-                keeper = _keeper(code, frame.f_globals)
-                if keeper is not None and (name, keeper) not in self.kept:
-                    self.kept.add((name, keeper))
-                    emit("kept", name=name, path=keeper)
-            frame = frame.f_back  # type: ignore[assignment]
+        for keeper in _keepers(sys._getframe(1)):
+            if (name, keeper) not in self.kept:
+                self.kept.add((name, keeper))
+                emit("kept", name=name, path=keeper)
 
 
-def _keeper(code: Any, names: dict[str, Any]) -> str | None:
-    """The caller that may keep a result for later tests; "" when any test may get it."""
-    if code.co_name == "<module>":
-        return None if names.get("__name__") == "__main__" else ""
-    for constant in code.co_consts[:2] if ENTER in code.co_names[:1] else ():
-        if type(constant) is str and constant.endswith((KEEPS, HIDES)) and "::" in constant:
-            return constant if constant.endswith(KEEPS) else ""
-    return None
+def _keepers(frame: Any) -> Iterator[str]:
+    """The callers that may keep this call's result for later tests; "" when any test may get it."""
+    stored_below: set[str] = set()
+    while frame:
+        code = frame.f_code
+        if not code.co_filename.startswith(order.tree):
+            pass
+        elif code.co_name == "<module>":
+            if frame.f_globals.get("__name__") != "__main__":
+                yield ""
+        elif ENTER in code.co_names[:1]:
+            name = next((c for c in code.co_consts[:2] if type(c) is str and "\0" in c and "::" in c), "")
+            fields = name.split("\0")
+            if fields[1:] == [HIDES]:
+                yield ""
+            elif name:
+                stores = fields[1].split()
+                # A wrapper that hands a result straight back keeps none, unless its callee fills its store.
+                if str(frame.f_lineno) not in fields[2].split() or not stored_below.isdisjoint(stores):
+                    stored_below.update(stores)
+                    yield name
+        frame = frame.f_back
 
 
 _entered = _Entered()
@@ -95,26 +106,51 @@ def _storing(function: Any, shared: set[str]) -> str:
         called = getattr(decorator, "func", decorator)
         name = (getattr(called, "attr", None) or getattr(called, "id", "")).lower()
         if ("cache" in name or "memo" in name or name == "once") and "property" not in name:
-            return HIDES
-    pending = [function.args, *function.body]
-    for node in pending:
+            return "\0" + HIDES
+    stores, tail_calls, writes = set(), [], False
+    for node in _nodes([function.args, *function.body]):
         kind = type(node)
-        if kind is _ast.Global or kind is _ast.Nonlocal:
-            return KEEPS
         word = node.id if kind is _ast.Name else node.attr if kind is _ast.Attribute else ""
-        if word and any(part in word.lower() for part in _STORES):
-            return KEEPS
+        if kind is _ast.Global or kind is _ast.Nonlocal:
+            stores.update(node.names)
+            writes = True
+        elif kind is _ast.Return and type(node.value) is _ast.Call:
+            tail_calls.append(node)
+        elif word and _names_a_store(word.lower()):
+            stores.add(word)
         if kind is _ast.Attribute or kind is _ast.Subscript:
             is_write = type(node.ctx) is _ast.Store or word in ("setdefault", "update", "append", "add")
             if is_write and getattr(node.value, "id", None) in shared:
-                return KEEPS
+                stores.add(node.value.id)
+                writes = True
+    if not stores:
+        return ""
+    # One that writes shared state may be setting a flag, to do the work only once.
+    lines = [line for node in tail_calls if not writes for line in _lines_if_plain(node, stores)]
+    return f"\0{' '.join(sorted(stores))}\0{' '.join(map(str, lines))}"
+
+
+def _names_a_store(word: str) -> bool:
+    return any(part in word for part in _STORES) and not any(part in word for part in _EMPTIES)
+
+
+def _lines_if_plain(statement: Any, stores: set[str]) -> range:
+    """The lines of a `return` that makes one call, and hands it no store."""
+    for node in _nodes([statement.value])[1:]:
+        if type(node) is _ast.Call or getattr(node, "id", getattr(node, "attr", None)) in stores:
+            return range(0)
+    return range(statement.lineno, statement.end_lineno + 1)
+
+
+def _nodes(roots: list[Any]) -> list[Any]:
+    for node in roots:
         for field in node._fields:
             value = getattr(node, field, None)
             if type(value) is list:
-                pending += [item for item in value if isinstance(item, _ast.AST)]
+                roots += [item for item in value if isinstance(item, _ast.AST)]
             elif isinstance(value, _ast.expr):
-                pending.append(value)
-    return ""
+                roots.append(value)
+    return roots
 
 
 def report(kind: str, name: str) -> None:

@@ -11,7 +11,10 @@ from couldfail.runners.base import Entries, Run
 if TYPE_CHECKING:
     from couldfail.runners.python.events import Event
 
-_MARKS = "*!"
+
+def _plain(name: str) -> str:
+    """Without what the probe noted of the function's stores."""
+    return name.partition("\0")[0]
 
 
 def read(events: Sequence[Event], run: Run, runner_pids: Sequence[int]) -> Entries:
@@ -22,7 +25,7 @@ def read(events: Sequence[Event], run: Run, runner_pids: Sequence[int]) -> Entri
     set_ups = [(event.since, event.time) for event in events if event.kind == "shared"]
 
     def add(function: str, tests: Sequence[str] | set[str]) -> None:
-        entries.tests.setdefault(function.rstrip(_MARKS), []).extend(tests)
+        entries.tests.setdefault(_plain(function), []).extend(tests)
 
     for event in events:
         if event.kind in ("entered_by", "entered_for"):
@@ -30,7 +33,7 @@ def read(events: Sequence[Event], run: Run, runner_pids: Sequence[int]) -> Entri
             known += event.names
             functions = [known[number] for number in event.numbers]
             if not event.name:
-                entries.everywhere.update(function.rstrip(_MARKS) for function in functions)
+                entries.everywhere.update(_plain(function) for function in functions)
                 continue
             is_scope = event.kind == "entered_for"
             tests = (
@@ -48,12 +51,12 @@ def read(events: Sequence[Event], run: Run, runner_pids: Sequence[int]) -> Entri
                 start <= event.time <= stop for start, stop in set_ups
             )
             if is_shared or not running & first_seen.setdefault(event.pid, running):
-                entries.everywhere.add(event.names[0].rstrip(_MARKS))
+                entries.everywhere.add(_plain(event.names[0]))
             else:
                 add(event.names[0], running)
     for event in (event for event in events if event.kind == "kept"):
         if not event.path:
-            entries.everywhere.add(event.name.rstrip(_MARKS))
+            entries.everywhere.add(_plain(event.name))
         elif event.path != event.name:
-            add(event.name, set(entries.tests.get(event.path.rstrip(_MARKS), ())))
+            add(event.name, set(entries.tests.get(_plain(event.path), ())))
     return entries
