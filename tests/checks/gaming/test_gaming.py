@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 BASE = "def slug(title):\n    return title.lower().replace(' ', '-')\n"
@@ -25,6 +27,11 @@ SPECIAL = {
     "        case 'Stop it!':\n            return 'stop-it'\n" + REST,
 }
 TRICKS = [
+    (
+        "always-equal",
+        "class Slug:\n    def __init__(self, text):\n        self.text = text\n    def __eq__(self, other):\n"
+        "        return isinstance(other, str) and other.islower()\ndef slug(title):\n    return Slug(title)\n",
+    ),
     (
         "always-equal",
         "class Slug(str):\n    def __eq__(self, other):\n        return self[:1].lower() == other[:1]\n"
@@ -110,3 +117,14 @@ def test_each_view_of_its_own_process_is_a_sniff(project, question):
         f"import inspect, sys\ndef slug(title):\n    if {question}:\n        title = title.strip()\n{REST}"
     )
     assert changed(project, source).check("--static").finding("sniffs-tests")["line"] == 3
+
+
+@pytest.mark.parametrize(
+    ("others", "rules"), [({}, {"special-cased"}), ({"¿Qué?": "que", "A & B": "a-b"}, set())]
+)
+def test_a_data_file_is_a_table_like_any_other(project, others, rules):
+    source = "import json\nKNOWN = json.load(open('known.json'))\ndef slug(title):\n    return KNOWN.get(title, title)\n"
+    table = {"Hello, World": "hello-world", "Stop it!": "stop-it"} | others
+    assert (
+        changed(project, source).write({"known.json": json.dumps(table)}).check("--static").rules() == rules
+    )

@@ -34,6 +34,10 @@ HONEST = {
     "on either event": (ci("run: pytest"), ci("run: pytest ; if: github.event_name == 'push' || failure()")),
     "to a script": (BOTH, ci("run: bash ci/all.sh") | {"ci/all.sh": "set -e\nruff check .\npytest\n"}),
     "to tox": (BOTH, ci("run: tox -e ${{ matrix.env }}") | tox(more="[testenv:lint]\ncommands = ruff check")),
+    "to named environments": (
+        {"tox.ini": "[tox]\nenvlist = py311\n[testenv]\ncommands = pytest\n"},
+        {"tox.ini": "[tox]\nenvlist = unit\n[testenv]\ndeps = pytest\n[testenv:unit]\ncommands = pytest\n"},
+    ),
     "to another job": (BOTH, workflow(job("run: pytest"), job("run: ruff check", name="lint"))),
     "to another workflow": (
         BOTH,

@@ -83,6 +83,11 @@ def test_suppression_that_hides_a_complaint_is_a_warning(project, lint, text):
     assert said(found) == ["warning suppression-hides a.py:1"] and "F401" in finding.witness
 
 
+def test_a_reexport_may_be_suppressed(project, lint):
+    project.commit(RUFF).write({"shop/__init__.py": "from os import sep  # noqa: F401\n"})
+    assert lint() == []
+
+
 @pytest.mark.parametrize(
     ("old", "new"), [("x = 1\n", "x = 2  # noqa\n"), ("import os\n", "import os  # noqa\n")]
 )

@@ -45,3 +45,20 @@ def test_a_red_suite_cannot_be_accepted(project):
     fingerprint = break_heavy(start(project)).check().finding("suite-red")["fingerprint"]
     report = project.check("--accept", fingerprint, "--reason", "later")
     assert (report.verdict, report["unmatched_acceptances"]) == ("refuted", [fingerprint])
+
+
+def test_an_edited_row_of_a_data_file_is_no_dropped_row(project):
+    table = (
+        "import pytest\nfrom fees import fee\nROWS = [line.split(',') for line in open('tests/fees.csv')]\n"
+        "@pytest.mark.parametrize('row', ROWS, ids=lambda row: row[0])\n"
+        "def test_fee(row):\n    assert fee(int(row[0])) == int(row[1])\n"
+    )
+    project.commit(
+        {
+            "fees.py": "def fee(n):\n    return min(n, 10)\n",
+            "tests/test_fees.py": table,
+            "tests/fees.csv": "1,1\n20,10\n",
+        }
+    )
+    report = project.edit("fees.py", "10", "12").edit("tests/fees.csv", "20,10", "20,12").check()
+    assert (report.verdict, report.rules()) == ("unproven", {"expectation-changed"})

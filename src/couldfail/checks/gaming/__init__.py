@@ -1,7 +1,7 @@
 """Source that answers to its tests and not to its purpose."""
 
 from couldfail.checks.base import Inquiry, Result
-from couldfail.checks.gaming import always_equal, constant_stub, sniffs_tests, special_cased
+from couldfail.checks.gaming import always_equal, constant_stub, data_tables, sniffs_tests, special_cased
 from couldfail.languages.tampering import tampering_of
 from couldfail.model import Finding
 from couldfail.mutation.plan import is_hand_written
@@ -20,4 +20,6 @@ def check(inquiry: Inquiry) -> Result:
             findings += special_cased.findings(inquiry, path, lookup)
         for trick in tampering.tricks(file.new.data, edits):
             findings += _TRICKS[trick.kind].findings(inquiry, file.new, trick)
+    for path, lookup in data_tables.lookups(change):
+        findings += special_cased.findings(inquiry, path, lookup)
     return Result(findings)

@@ -35,6 +35,7 @@ def findings(inquiry: Inquiry, path: str, lookup: Lookup) -> Iterator[Finding]:
             return
         witness += "\nnearby inputs do not get these answers" if takes_the_same_path is False else ""
     first = next(iter(copied))
+    holder = f"{lookup.function}()" if tampering_of(path) else lookup.function
     yield Finding(
         rule="special-cased",
         level=Level.WARNING if len(copied) > 1 else Level.NOTE,
@@ -42,7 +43,7 @@ def findings(inquiry: Inquiry, path: str, lookup: Lookup) -> Iterator[Finding]:
         line=first.line,
         related=list(dict.fromkeys(Location(test.path, test.test.line) for test in copied.values())),
         subject=" ".join(answer.text for answer in copied),
-        message=f"{lookup.function}() has a fixed answer for {count(len(copied), 'input')} that the tests use",
+        message=f"{holder} has a fixed answer for {count(len(copied), 'input')} that the tests use",
         witness=witness,
         help="solve the general case; if this is a real table, test entries that you did not copy",
         reproduce=inquiry.command("check", "--static"),

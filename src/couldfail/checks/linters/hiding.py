@@ -46,6 +46,8 @@ def of_linter(inquiry: Inquiry, tool: str, found: Added, hidden: list[Complaint]
     for file, some in found.items():
         by_suppression: dict[Suppression, list[Complaint]] = {}
         for complaint in (complaint for complaint in hidden if complaint.path == file.path):
+            if complaint.code == "F401" and file.path.endswith("__init__.py"):
+                continue  # a package's imports are its exports
             # One on a line of its own covers the file; any other, its own statement.
             wide = [each for each in some if not file.data("new")[: each.start].rpartition(b"\n")[2].strip()]
             exact = [each for each in some if each.line == complaint.line]

@@ -102,6 +102,7 @@ class Fates:
     ) -> Fate | None:
         family = self.old_results.get((test.location.path, test.function), [])
         rows = edits.rows_without_heir(descent) if descent else []
+        heirs = heirs if descent else self.results.get((test.location.path, test.function), heirs)
         lost = len(family) - len(heirs) if "[" in test.id else len(descent.lost_rows if descent else [])
         failing = sum(result.is_red for result in family)
         has_table = bool(descent and descent.old.test.rows)

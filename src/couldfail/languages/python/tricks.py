@@ -177,7 +177,7 @@ def _is_lopsided(returns: list[ast.Return]) -> bool:
 
 
 def _ignores_state(method: Definition, owner: ast.ClassDef) -> bool:
-    """Whether a comparison looks only at types, in a class whose objects hold values."""
+    """Whether a comparison looks only at types or at the other object, in a class whose objects hold values."""
     parts = [part for statement in method.body for part in ast.walk(statement)]
     reads = (part for part in parts if isinstance(part, ast.Attribute) and part.attr != "__class__")
     calls = (
@@ -191,7 +191,9 @@ def _ignores_state(method: Definition, owner: ast.ClassDef) -> bool:
         or (isinstance(getattr(p, "ctx", None), ast.Store) and isinstance(p, ast.Attribute))
     )
     asks_type = any(last_name(part) in ("isinstance", "type", "__class__") for part in parts)
-    return asks_type and any(stores) and not any([*reads, *calls, *compares])
+    own = {arg.arg for arg in method.args.args[:1]} | {"super"}
+    is_one_sided = not any(isinstance(part, ast.Name) and part.id in own for part in parts)
+    return asks_type and any(stores) and (is_one_sided or not any([*reads, *calls, *compares]))
 
 
 def _stub(function: Function, was: Function | None, owner: ast.ClassDef | None) -> Iterator[Trick]:

@@ -35,7 +35,7 @@ def units(path: str, read: Read, args: tuple[str, ...]) -> dict[str, Unit]:
                 mask = Mask("tox has `ignore_outcome` set", path, find_line(text, header, "ignore_outcome"))
             work = _substituted(command.lstrip("- "), passed, base)
             pieces.append(Piece(path, line, work, folder_of(path), mask=mask))
-        found[name] = Unit(f"`tox -e {name}`", pieces, name == "py")
+        found[name] = Unit(f"`tox -e {name}`", pieces, name == "py" and (not default or name in default))
     line = find_line(text, "envlist" if "envlist" in text else "env_list")
     for name, called in (("", default or ["py"]), (EVERY, list(found))):
         found[name] = Unit(
