@@ -1,7 +1,7 @@
 """The lab: runs an oracle against some code, lazily and once."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -50,15 +50,15 @@ class Lab:
         runner: Runner,
         config: Config,
         scratch: Path,
-        watched: Sequence[Site] = (),
+        watched: Callable[[], Iterable[Site]] = tuple,
         watcher: Watcher | None = None,
     ) -> None:
-        """`watched` are the statements whose execution the suite's run records."""
+        """`watched` gives the statements whose execution the suite's run records."""
         self.change = change
         self.runner = runner
         self.config = config
         self.scratch = scratch
-        self.watched = tuple(dict.fromkeys(watched))
+        self._watched = watched
         self.watcher = watcher
         self.progress = watcher.advance if watcher else None
         self.scope = Scope()
@@ -71,6 +71,10 @@ class Lab:
     def close(self) -> None:
         for worker in self._workers:
             worker.bench.close()
+
+    @cached_property
+    def watched(self) -> tuple[Site, ...]:
+        return tuple(dict.fromkeys(self._watched()))
 
     @cached_property
     def contents(self) -> copying.Contents:

@@ -24,6 +24,7 @@ class Entry(msgspec.Struct, array_like=True):
     killed_by: str | None
     confirmed: bool
     is_wide: bool  # it took the whole suite to tell
+    entered: list[str] | None
 
 
 class Memory:
@@ -41,12 +42,14 @@ class Memory:
             if len(lines) > min(2 * len(self._entries), MOST_ENTRIES):
                 state.write_atomically(self.file, msgspec.json.Encoder().encode_lines(self._entries.values()))
 
-    def _depends_on(self, mutant: Mutant, killed_by: str | None, is_wide: bool) -> str:
+    def _depends_on(
+        self, mutant: Mutant, killed_by: str | None, is_wide: bool, entered: list[str] | None
+    ) -> str:
         assert self._dependencies
         reach = self.selector.reach(mutant)
-        if is_wide or reach.at_import or (killed_by and killed_by not in reach.watchers):
-            return self._dependencies.of(())
-        return self._dependencies.of([killed_by] if killed_by else self.selector.watchers(mutant))
+        if is_wide or entered is None or reach.at_import or (killed_by and killed_by not in reach.watchers):
+            return self._dependencies.everything
+        return self._dependencies.of([killed_by] if killed_by else self.selector.watchers(mutant), entered)
 
     def recall(self, mutants: Iterable[Mutant]) -> None:
         for mutant in mutants if self._entries and self._dependencies else ():
@@ -55,7 +58,7 @@ class Memory:
                 continue
             if entry.killed_by and entry.killed_by not in self.selector.place:
                 continue
-            if entry.depends_on == self._depends_on(mutant, entry.killed_by, entry.is_wide):
+            if entry.depends_on == self._depends_on(mutant, entry.killed_by, entry.is_wide, entry.entered):
                 mutant.outcome, mutant.killed_by, mutant.confirmed = (
                     entry.outcome,
                     entry.killed_by,
@@ -69,7 +72,8 @@ class Memory:
         if not self._dependencies or mutant.cached or mutant.outcome not in ("killed", "timeout", "survived"):
             return
         is_wide = mutant.is_remembered or mutant.needed_others
-        depends_on = self._depends_on(mutant, mutant.killed_by, is_wide)
+        entered = None if mutant.entered is None else self._dependencies.under_work(mutant.entered)
+        depends_on = self._depends_on(mutant, mutant.killed_by, is_wide, entered)
         entry = Entry(
             self._dependencies.identity(mutant),
             depends_on,
@@ -77,6 +81,7 @@ class Memory:
             mutant.killed_by,
             mutant.confirmed,
             is_wide,
+            entered,
         )
         with contextlib.suppress(OSError, UnicodeEncodeError):  # a read-only home costs only speed
             os.makedirs(self.file.parent, exist_ok=True)

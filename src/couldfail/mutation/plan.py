@@ -33,6 +33,7 @@ class Mutant:
     blocked: str | None = None  # what it tried, that the unmutated code never did
     unbuilt: bool = False  # it does not compile, which is no kill
     cached: bool = False  # its outcome is that of an earlier run
+    entered: set[str] | None = None  # the functions that its deciding run entered, if that is known
     needed_others: bool = False  # its tests pass only among the rest of the suite
     is_remembered: bool = False  # its statement's effect outlives the test that ran it
 

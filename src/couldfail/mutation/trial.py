@@ -26,7 +26,9 @@ class Trial:
         self.lab = lab
         self.selector = selector
         self.passing: set[tuple[bool, int, tuple[str, ...]]] = set()
-        self.whole = only(selector.everything, deadline=lab.deadline)  # what a warm process collects
+        self.is_mapped = lab.suite.entries is not None
+        # What a warm process collects.
+        self.whole = only(selector.everything, deadline=lab.deadline, mapping=self.is_mapped)
         self.start_up = max(lab.suite.seconds - selector.seconds(selector.everything), 0.2)
         if lab.runner.runs_whole_files:  # the suite's time holds a first build, and the start of every file
             self.start_up = min(self.start_up, lab.quickest)
@@ -40,6 +42,7 @@ class Trial:
         return only(
             tests,
             stop_at_first=True,
+            mapping=self.is_mapped,
             limits=limits,
             stall=stall,
             deadline=self.lab.deadline,
@@ -96,8 +99,10 @@ class Trial:
         """Set the outcome, unless this selection proves unreliable."""
         patience, was_reset = 1, False
         for _ in range(8):
-            request = self.request(tests, patience, warm)
+            request = replace(self.request(tests, patience, warm), trace=(mutant.site,) if warm else ())
             run = self.run(worker, request, mutant, warm)
+            watchers = self.selector.reach(mutant).watchers
+            mutant.entered = run.entries.seen_by(watchers) if run.entries and run.finished else None
             if is_clean(run) and not run.blocked:
                 if warm and (mutant.site not in run.reach or self.selector.reach(mutant).at_import):
                     raise NeedsFreshProcess  # the swapped code never ran, or not wherever it would have

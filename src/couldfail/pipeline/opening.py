@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from couldfail.done.verify import Verifier
     from couldfail.lab.experiments import Lab
     from couldfail.languages.compare import Edits
+    from couldfail.runners.base import Site
     from couldfail.runners.packages import Package, Packages
 
 
@@ -155,7 +156,6 @@ class Case:
     def inquiry(self, package: Package) -> Inquiry:
         if package in self._inquiries:
             return self._inquiries[package]
-        from couldfail.checks import coverage, oracles
         from couldfail.lab.experiments import Lab
 
         config, options, python = self.config, self.options, self.options.python
@@ -170,14 +170,7 @@ class Case:
         if config.stall_seconds != change.config.stall_seconds:
             flags += ["--test-timeout", f"{config.stall_seconds:g}"]
         runner = package.runner(change, config, scratch, python)
-        lab = Lab(
-            change,
-            runner,
-            config,
-            scratch,
-            [*coverage.watched(change), *oracles.watched(change)],
-            self.progress,
-        )
+        lab = Lab(change, runner, config, scratch, partial(_watched, change), self.progress)
         self.closing.callback(lab.close)
         self._inquiries[package] = Inquiry(change, config, lab, flags, self._released_by, str(package))
         return self._inquiries[package]
@@ -204,6 +197,12 @@ class Case:
 
     def lab_for(self, path: str | None) -> Lab:
         return self.inquiry_for(path).lab
+
+
+def _watched(change: Change) -> list[Site]:
+    from couldfail.checks import coverage, oracles
+
+    return [*coverage.watched(change), *oracles.watched(change)]
 
 
 @contextlib.contextmanager

@@ -28,25 +28,36 @@ def _cached(data: bytes, path: str, flavour: str, build: Callable[[], CodeType])
     mapped_as = mapping.applies(path) and order.relative(path)
     salt = f"{sys.version}{sys.flags.optimize}{flavour}{order.spots(path)}{mapped_as}".encode()
     file = f"{order.cache}/{_imp.source_hash(0, salt + data).hex()}"
-    code: CodeType
+    code = _load(file)
+    if code is None:
+        code = build()
+        _store(file, marshal.dumps(code))
+    _imp._fix_co_filename(code, path)  # type: ignore[attr-defined]
+    return code
+
+
+def _load(file: str) -> CodeType | None:
     try:
         descriptor = Real.open(file, os.O_RDONLY)
         try:
-            code = marshal.loads(b"".join(iter(lambda: Real.read(descriptor, 1 << 20), b"")))
+            stored = b"".join(iter(lambda: Real.read(descriptor, 1 << 20), b""))
         finally:
             Real.close(descriptor)
-        _imp._fix_co_filename(code, path)  # type: ignore[attr-defined]
-    except (OSError, EOFError, ValueError, TypeError):  # absent, or still being written
-        code = build()
+    except OSError:
+        return None
+    is_whole = stored[:8] == _imp.source_hash(0, stored[8:])  # or else damaged, or still being written
+    return marshal.loads(stored[8:]) if is_whole else None
+
+
+def _store(file: str, data: bytes) -> None:
+    try:
+        descriptor = Real.open(file, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
         try:
-            descriptor = Real.open(file, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-        except OSError:
-            return code
-        try:
-            Real.write(descriptor, marshal.dumps(code))
+            Real.write(descriptor, _imp.source_hash(0, data) + data)
         finally:
             Real.close(descriptor)
-    return code
+    except OSError:
+        return  # a full disk costs only speed
 
 
 def install() -> None:

@@ -93,6 +93,9 @@ class Entries:
     tests: dict[str, list[str]] = field(default_factory=dict)
     everywhere: set[str] = field(default_factory=set)  # at import, in shared set-up, or behind a cache
 
+    def seen_by(self, tests: set[str]) -> set[str]:
+        return self.everywhere | {name for name, own in self.tests.items() if not tests.isdisjoint(own)}
+
 
 @dataclass
 class Footprint:

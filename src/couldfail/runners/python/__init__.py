@@ -21,7 +21,7 @@ from couldfail.languages.python import parse_also_with
 from couldfail.model import Environment, Side
 from couldfail.runners.base import Command, Place, Run
 from couldfail.runners.launcher import container_prefix
-from couldfail.runners.python import detect, interpreter, shadow
+from couldfail.runners.python import bytecode, detect, interpreter, shadow
 from couldfail.runners.python.bench import PythonBench
 from couldfail.runners.python.project import Project
 
@@ -93,10 +93,19 @@ class PythonRunner:
         can_fork = self.config.fork if self.config.fork is not None else sys.platform == "linux"
         can_fork &= not self.config.container  # its processes are out of our reach
         packages = detect.importable(self.change)
+        may_last = self.config.cache and not self.config.container
+        compiled = (may_last and bytecode.lasting_folder(self.change.root)) or self.scratch / "bytecode"
+        compiled.mkdir(exist_ok=True)
         project = Project(
-            self.change.root, self.scratch, self.config, self.python, packages, can_fork, self.command
+            self.change.root,
+            self.scratch,
+            self.config,
+            self.python,
+            packages,
+            can_fork,
+            self.command,
+            compiled,
         )
-        project.bytecode.mkdir()
         project.databases.mkdir()
         script = self.scratch / shadow.PROBE / "sql.py"
         drop = shlex.join(

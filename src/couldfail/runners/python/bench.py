@@ -13,7 +13,7 @@ from typing import NamedTuple
 from couldfail import process
 from couldfail.errors import NotMeasured, OutOfBudget
 from couldfail.languages.base import Swap
-from couldfail.runners.base import Command, Place, Progress, Request, Run
+from couldfail.runners.base import Command, Place, Progress, Request, Run, Site
 from couldfail.runners.launcher import Launcher, refusals
 from couldfail.runners.python import events, footprint, shadow
 from couldfail.runners.python.forks import ForkServer, ServerLost
@@ -93,7 +93,6 @@ class PythonBench:
                 self.project.no_late_fork.add(key.launch)
 
     def run_warm(self, request: Request, swaps: Sequence[tuple[str, Swap]]) -> Run | None:
-        request = replace(request, trace=self.warm.trace)
         watch = self._begin(request)
         plain = [(path, swap.source, swap.after_line, swap.shift) for path, swap in swaps]
         status: int | None = 0
@@ -101,7 +100,7 @@ class PythonBench:
             server = self.servers.get(key)
             if not server or not server.is_collected:
                 return None
-            self.orders.write(part, swaps=plain)
+            self.orders.write(part, swaps=plain, is_warm=True)
             try:
                 status = server.fork(watch.overdue)
             except ServerLost:
@@ -109,7 +108,7 @@ class PythonBench:
                 return None
             if status != 0:
                 break
-        reading = self._read(request, status, watch)
+        reading = self._read(request, status, watch, self.warm.trace)
         return None if reading.unswappable else reading.run
 
     def cool_down(self) -> None:
@@ -239,11 +238,14 @@ class PythonBench:
         self.launcher.clear()
         return Watch(self.orders.events, self.launcher.log, request, progress)
 
-    def _read(self, request: Request, status: int | None, watch: Watch) -> events.Reading:
+    def _read(
+        self, request: Request, status: int | None, watch: Watch, traced: tuple[Site, ...] = ()
+    ) -> events.Reading:
+        """A warm process has `traced` more than any one request asks for."""
         if status is None and watch.is_out_of_budget:
             raise OutOfBudget
         seen = events.decode(self.orders.events.read_bytes())
-        reading = events.read(seen, request.trace)
+        reading = events.read(seen, self.orders.numbers(request.trace, traced))
         run = reading.run
         run.footprint = footprint.read(seen)
         run.status, run.seconds = status, time.monotonic() - watch.started

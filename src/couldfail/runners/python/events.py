@@ -1,7 +1,7 @@
 """Turns the probe's events into a run's results."""
 
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -70,7 +70,7 @@ class Reading:
     unswappable: bool = False
 
 
-def read(events: Sequence[Event], sites: Sequence[Site]) -> Reading:
+def read(events: Sequence[Event], sites: Mapping[int, Site]) -> Reading:
     reading = Reading()
     run = reading.run
     unfinished: set[int] = set()
@@ -141,7 +141,9 @@ def _record(test: TestResult, event: Event, seconds: float) -> None:
         test.cause = event.cause
 
 
-def _attribute(reading: Reading, events: Sequence[Event], sites: Sequence[Site], spans: list[_Span]) -> None:
+def _attribute(
+    reading: Reading, events: Sequence[Event], sites: Mapping[int, Site], spans: list[_Span]
+) -> None:
     """Work out who ran each statement. A subprocess's hits go to whatever was running at the time."""
     run = reading.run
     tests = [test.id for test in run.tests.values() if not test.is_file]
@@ -164,7 +166,8 @@ def _attribute(reading: Reading, events: Sequence[Event], sites: Sequence[Site],
     # Of a test that ran twice in a row, the second run counts.
     superseded = [a for a, b in pairwise(spans) if a.name == b.name] if workers == 1 else []
     for event in events:
-        if not event.hits or any(span.start <= event.time <= span.end for span in superseded):
+        hits = sites.keys() & event.hits
+        if not hits or any(span.start <= event.time <= span.end for span in superseded):
             continue
         found = Reach()
         if event.kind == "end":
@@ -180,9 +183,8 @@ def _attribute(reading: Reading, events: Sequence[Event], sites: Sequence[Site],
             found.tests = concurrent
         else:
             found = Reach(sharers=under(""), at_import=True)
-        for number in event.hits:
-            if number < len(sites):
-                reach = run.reach.setdefault(sites[number], Reach())
-                reach.tests |= found.tests
-                reach.sharers |= found.sharers
-                reach.at_import |= found.at_import
+        for number in hits:
+            reach = run.reach.get(sites[number]) or run.reach.setdefault(sites[number], Reach())
+            reach.tests |= found.tests
+            reach.sharers |= found.sharers
+            reach.at_import |= found.at_import

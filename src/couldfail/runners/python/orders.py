@@ -26,12 +26,25 @@ def _numbered(sites: tuple[Site, ...]) -> dict[str, dict[tuple[int, int], int]]:
 class Orders:
     def __init__(self, project: Project, launcher: Launcher) -> None:
         self.project, self.launcher = project, launcher
+        self._among: tuple[Site, ...] = ()
+        self._places: dict[Site, int] = {}
         folder = launcher.place.folder
         self.file, self.boot, self.events, self.marks = (
             folder / n for n in ("order", "boot", "events", "marks")
         )
 
-    def write(self, request: Request, **more: Any) -> None:
+    def numbers(self, sites: tuple[Site, ...], among: tuple[Site, ...] = ()) -> dict[int, Site]:
+        """The sites by the numbers that the probe reports, when it was ordered to trace those `among`."""
+        if not among:
+            return dict(enumerate(sites))
+        if (
+            self._among is not among
+        ):  # comparing thousands of sites would cost each mutant more than this saves
+            self._among, self._places = among, {site: number for number, site in enumerate(among)}
+        return {self._places[site]: site for site in sites if site in self._places}
+
+    def write(self, request: Request, *, is_warm: bool = False, **more: Any) -> None:
+        """A warm process goes on tracing what it began with."""
         project, place, allowed = self.project, self.launcher.place, request.confinement
         databases = {
             "prefix": project.database_prefix,
@@ -57,7 +70,7 @@ class Orders:
             "databases": databases if project.config.clone_databases else {},
             "site_folders": project.interpreter.site_folders,
             "packages": project.packages,
-            "trace": _numbered(request.trace),
+            **({} if is_warm else {"trace": _numbered(request.trace)}),
             "edited": place.edited,
             "limits": dict(request.limits or {}),
             "swaps": [],

@@ -21,16 +21,13 @@ class Project:
     packages: dict[str, str]
     can_fork: bool
     command: Callable[[Side], Command]
+    bytecode: Path
     launches: list[Launch] = field(default_factory=list)
     runners: list[str] = field(default_factory=list)
     launched_in: str = ""  # the folder of the bench that ran the suite
     launch_of: dict[str, int] = field(default_factory=dict)
     no_early_fork: set[int] = field(default_factory=set)
     no_late_fork: set[int] = field(default_factory=set)
-
-    @property
-    def bytecode(self) -> Path:
-        return self.scratch / "bytecode"
 
     @property
     def databases(self) -> Path:
