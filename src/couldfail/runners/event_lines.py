@@ -1,20 +1,24 @@
 """Reads the file of events that a probe appends to, one JSON object to a line."""
 
+import contextlib
 import json
 from typing import Annotated, TypeVar
 
-from msgspec import Meta, ValidationError, convert
+import msgspec
 
 E = TypeVar("E")
-Seconds = Annotated[float, Meta(gt=-1e9, lt=1e9)]  # which shuts out NaN
+Seconds = Annotated[float, msgspec.Meta(gt=-1e9, lt=1e9)]  # which shuts out NaN
+_UNREADABLE = (ValueError, RecursionError, msgspec.DecodeError)
 
 
 def event_of(line: bytes | str, kind: type[E]) -> E | None:
     """None for a line that a kill tore, or that a test printed."""
     try:
-        return convert(json.loads(line), kind)
-    except (ValueError, RecursionError, ValidationError):
-        return None
+        return msgspec.json.decode(line, type=kind)
+    except _UNREADABLE:
+        with contextlib.suppress(*_UNREADABLE):  # only the slower decoder takes a lone surrogate
+            return msgspec.convert(json.loads(line), kind)
+    return None
 
 
 def decode(data: bytes, kind: type[E]) -> list[E]:
