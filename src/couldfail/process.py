@@ -148,7 +148,9 @@ class Child:
         return status
 
     def _stop_a_flood(self) -> None:
-        printed = [os.stat(self._log).st_size]
+        printed = [0]
+        with contextlib.suppress(OSError):
+            printed.append(os.stat(self._log).st_size)
         for pid, _ in family(self.pid):  # a runner may capture output in a file with no name, as pytest does
             for stream in (1, 2):
                 with contextlib.suppress(OSError):

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import tomllib
 from collections.abc import Iterator
 from itertools import accumulate
 from pathlib import Path
@@ -100,6 +99,8 @@ def document(value: Any) -> None:
 
 def load_toml(source: str) -> dict[str, Any]:
     """Raises ValueError for all that it cannot read."""
+    import tomllib  # a hook that reads shell needs none of it
+
     text(source.encode(errors="replace"))
     if source.count(".") >= limits.NESTING and re.search(_LONG_KEY, source):  # it takes quadratic memory
         raise PastLimit(TOO_DEEP)

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from couldfail.reports.terminal import safe
 from tests.audit.sessions import RED, claude, edit, save, say, sh, user
 
 STEER = "\x1b]0;title\x07\x9b2J\u202e"
@@ -70,3 +71,8 @@ def test_names_stay_names_in_every_format_and_in_the_command_that_reproduces(fix
     again = fix.run("sh", "-c", report.finding("suite-red")["reproduce"])
     assert (again.returncode, "1 failed" in again.stdout) == (1, True)
     assert not (fix.root / "mark").exists()
+
+
+def test_a_jobs_log_gets_no_workflow_command(monkeypatch):
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    assert safe("a.py::b\n  ::error::c ##[group]") == "a.py::b\n  :\\:error::c #\\#[group]"

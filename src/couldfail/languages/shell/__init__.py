@@ -32,6 +32,7 @@ __all__ = [
 
 _DEEPEST_SHELL = 4
 _LONGEST_VALUE = 2000
+_MOST_FOLLOWED = 200_000  # commands, over all the fates of one script, each of which walks all of it
 
 
 class Fate(NamedTuple):
@@ -53,11 +54,14 @@ class Script:
     )  # as written, with those inside `bash -c` and `$(...)`
     is_sound: bool = True  # False: a syntax error, so commands may be missing
     excess: str = ""  # the limit that cut its reading short
+    _followed: int = field(default=0, compare=False, repr=False)
 
     def fate(self, command: Command) -> Fate:
         """Whether the script exits non-zero when this command fails and no other does."""
+        self._followed += len(self.commands)
+        is_followed = self.is_sound and self._followed <= _MOST_FOLLOWED
         try:
-            ends = flow.endings(self.root, command, self.options) if self.is_sound else None
+            ends = flow.endings(self.root, command, self.options) if is_followed else None
         except (flow.TooComplex, RecursionError):
             ends = None
         if ends is None or (not ends and command.context & {"function", "nested", "or"}):
