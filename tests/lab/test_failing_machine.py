@@ -5,6 +5,7 @@ import json
 import os
 import random
 import signal
+import sqlite3
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from couldfail import janitor, state
+from couldfail.record.store import Store
 from tests.runners import samples
 from tests.support import COULDFAIL, require, require_program
 from tests.traces import changed_since, eventually, is_running, state_of
@@ -103,3 +105,21 @@ def test_a_sweep_ends_the_processes_of_its_own_folder_alone(tmp_path):
         other.terminate()
         stray.terminate()
         assert (stray.wait(), other.wait()) == (-signal.SIGKILL, -signal.SIGTERM)
+
+
+def test_a_report_that_does_not_fit_is_no_verdict(fixed):
+    done = fixed.run("sh", "-c", '"$@" > /dev/full', "sh", *COULDFAIL, "check", "--static")
+    assert (done.returncode, done.stderr.endswith("[no-space]\n")) == (2, True)
+
+
+@pytest.mark.parametrize("damage", [b"\0", b"\xff"])
+def test_a_record_with_a_damaged_row_is_set_aside(tmp_path, damage):
+    with contextlib.closing(Store(str(tmp_path))) as store:
+        store.add("claude", "s", "/a", "claim", {"grade": "proven"})
+    file = Path(store.file)
+    file.write_bytes(damaged := file.read_bytes().replace(b"proven", damage * 6))
+    with contextlib.closing(Store(str(tmp_path))) as store:
+        with pytest.raises(sqlite3.DatabaseError, match="set aside"):
+            store.entries()
+        assert store.entries() == []
+    assert [kept.read_bytes() for kept in tmp_path.glob("*.damaged-*")] == [damaged]

@@ -159,3 +159,9 @@ def test_the_page_states_every_limit():
         for name, value in vars(limits).items()
         if name.isupper() and name != "MB"
     }
+
+
+@pytest.mark.parametrize("words", [["a.py"], ["--base", "HEAD"]])
+def test_mutating_a_file_past_a_limit_is_no_pass(project, words):
+    done = project.commit().write({"a.py": PAST["branches.py"][0]}).couldfail("mutate", *words)
+    assert (done.returncode, "a.py is nested past" in done.stderr) == (2, True)

@@ -83,9 +83,7 @@ class ChangedFile:
         try:
             for version in self.versions if self.role is not Role.DOC else ():
                 if language or self.role is Role.CONFIG or self.path.endswith((".sh", ".bash")):
-                    if version.fetch:
-                        raise screening.too_large(limits.PARSED_BYTES)
-                    language.screen(version.data) if language else screening.settings(self.path, version.data)
+                    _screen(version, language)
         except PastLimit as refusal:
             return PastLimit(refusal.fault, self.path)
         return None
@@ -246,16 +244,23 @@ class Change:
 
     def whole(self, paths: list[str]) -> dict[str, Edits]:
         """Files as if all of their code were new."""
-        outlines = {
-            path: language.outline(self.read("new", path) or b"")
-            for path in paths
-            if (language := language_of(path))
-        }
+        outlines = {}
+        for path in paths:
+            if (language := language_of(path)) and path in self.paths("new"):
+                with screening.naming(path):
+                    _screen(self._version("new", self.paths("new")[path]), language)
+                outlines[path] = language.outline(self.read("new", path) or b"")
         return {path: compare(None, outline, []) for path, outline in outlines.items() if outline}
 
     def summary(self) -> ChangeSummary:
         files = [FileSummary(file.path, file.status, file.role.value, file.inert) for file in self.files]
         return ChangeSummary(self.base.commit, self.base.reason, self.snapshot, files)
+
+
+def _screen(version: Version, language: Language | None) -> None:
+    if version.fetch:
+        raise screening.too_large(limits.PARSED_BYTES)
+    language.screen(version.data) if language else screening.settings(version.path, version.data)
 
 
 def _copy(file: Path, into: IO[bytes]) -> None:

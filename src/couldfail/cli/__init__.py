@@ -63,6 +63,10 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
 def _fail(status: int, message: str) -> NoReturn:
     from couldfail.reports.terminal import safe
 
+    try:
+        sys.stdout.flush()
+    except OSError:  # Python would try again as it exits, and change the status
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     click.echo(f"couldfail: {safe(message)}", err=True)
     sys.exit(status)
 

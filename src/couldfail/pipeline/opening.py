@@ -147,6 +147,9 @@ class Case:
         for package in self._divided:
             package.files = self.change.files
             own = [path for path, home in homes.items() if home is package and package.measures(path)]
+            for path in () if is_whole else own:
+                if (file := self.change.file(path)) and file.refusal:
+                    raise file.refusal
             self._aims[package] = (
                 self.change.whole(own)
                 if is_whole

@@ -14,7 +14,10 @@ from couldfail.record.fingerprints import Fingerprint
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Callable
+    from typing import Any, TypeVar
+
+    T = TypeVar("T")
 
 VERSION = 1
 NAME = "record.sqlite3"
@@ -136,20 +139,30 @@ class Store:
     def entries(self, **equal: str) -> list[Entry]:
         """Oldest first, with the given values in the named columns."""
         where = " AND ".join(f"{column} = ?" for column in equal) or "1"
-        rows = self._db.execute(f"SELECT * FROM events WHERE {where} ORDER BY id", tuple(equal.values()))
-        return [Entry(row) for row in rows]
+        return self._read(Entry, f"SELECT * FROM events WHERE {where} ORDER BY id", *equal.values())
+
+    def _read(self, make: Callable[[tuple[Any, ...]], T], query: str, *values: str) -> list[T]:
+        """Damage that shows only in a row sets the file aside too, so that the next call starts well."""
+        try:
+            return [make(row) for row in self._db.execute(query, values).fetchall()]
+        except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
+            if isinstance(error, sqlite3.Error) and not is_damage(error):
+                raise
+        self.start_afresh()
+        raise sqlite3.DatabaseError("it was damaged, and is now set aside")
 
     def sessions(self) -> list[str]:
         """The one that was last active comes last."""
-        return [
-            row[0] for row in self._db.execute("SELECT session FROM events GROUP BY session ORDER BY max(id)")
-        ]
+        return self._read(lambda row: row[0], "SELECT session FROM events GROUP BY session ORDER BY max(id)")
 
     def state(self, entry: Entry) -> Fingerprint:
         assert entry.state
         if entry.state not in self._states:
-            (body,) = self._db.execute("SELECT body FROM states WHERE id = ?", (entry.state,)).fetchone()
-            self._states[entry.state] = Fingerprint(*json.loads(body))
+            (self._states[entry.state],) = self._read(
+                lambda row: Fingerprint(*json.loads(row[0])),
+                "SELECT body FROM states WHERE id = ?",
+                entry.state,
+            )
         return self._states[entry.state]
 
     def forget(self, session: str) -> None:
@@ -172,4 +185,7 @@ class Store:
 
 
 def is_damage(error: sqlite3.Error) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or str(error).startswith(
+        "Could not decode"
+    )
