@@ -15,6 +15,7 @@ from couldfail.languages import language_of
 from tests.checks.gates.support import findings
 from tests.limits.support import capped, sparse
 from tests.live.agents import faults
+from tests.reading import MemoryChange
 
 DEEP, LONG, LARGE = "nested past", "has a line above", "is above the limit of 4 MB"
 SUFFIXES = (".py", ".js", ".ts", ".go", ".rs", ".java", ".rb", ".sh")
@@ -165,3 +166,9 @@ def test_the_page_states_every_limit():
 def test_mutating_a_file_past_a_limit_is_no_pass(project, words):
     done = project.commit().write({"a.py": PAST["branches.py"][0]}).couldfail("mutate", *words)
     assert (done.returncode, "a.py is nested past" in done.stderr) == (2, True)
+
+
+def test_only_the_edited_statements_count_among_many_alike():
+    old, new = ("".join(f"f()\nf()\nx{n} = {value}\n" for n in range(500)) for value in (1, 2))
+    edits = MemoryChange({"a.py": old}, {"a.py": new}).edits["a.py"]
+    assert [statement.line for statement in edits.statements] == list(range(3, 1501, 3))

@@ -115,15 +115,16 @@ class Lineage:
 
     @cached_property
     def _by_name(self) -> dict[tuple[str, str], list[Placed]]:
-        found: dict[tuple[str, str], list[Placed]] = {}
-        for new in self.new:
-            found.setdefault((new.path, new.test.name), []).append(new)
-        return found
+        return _named(self.new)
+
+    @cached_property
+    def _old_by_name(self) -> dict[tuple[str, str], list[Placed]]:
+        return _named(self.old)
 
     def _namesake(self, old: Placed) -> list[Placed]:
         file = self.change.file(old.path)
         namesakes = self._by_name.get((file.path if file else old.path, old.test.name), [])
-        siblings = [o.test for o in self.old if o.test.name == old.test.name and o.path == old.path]
+        siblings = [o.test for o in self._old_by_name[old.path, old.test.name]]
         if old.path.endswith(".py") and old.test is siblings[-1]:
             return namesakes[-1:]  # a later definition replaces an earlier one
         if same := [new for new in namesakes if new.test.body == old.test.body]:
@@ -185,6 +186,13 @@ class Lineage:
             gone |= before - after
             arrived |= after - before
         return gone - arrived
+
+
+def _named(tests: list[Placed]) -> dict[tuple[str, str], list[Placed]]:
+    found: dict[tuple[str, str], list[Placed]] = {}
+    for placed in tests:
+        found.setdefault((placed.path, placed.test.name), []).append(placed)
+    return found
 
 
 def _is_readable(file: ChangedFile) -> bool:

@@ -4,8 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
+from functools import lru_cache
 
 from couldfail.languages.base import Function, Outline, Statement
+
+_MOST_REPEATS = 200
 
 
 @dataclass
@@ -22,8 +25,7 @@ def compare(old: Outline | None, new: Outline, gone: Sequence[Function]) -> Edit
     edits = Edits(generated=new.generated)
     _compare_bodies(_top_level(old), _top_level(new), edits)
     before = _by_name(old.functions if old else [])
-    moved = {_identity(function): function for function in gone}
-    namesakes = {function.name: function for function in gone}
+    moved, namesakes = _indexed(tuple(gone))
     for name, function in _by_name(new.functions).items():
         if name in before and before[name].text == function.text:
             edits.predecessors[function] = before[name]
@@ -36,6 +38,13 @@ def compare(old: Outline | None, new: Outline, gone: Sequence[Function]) -> Edit
             _compare_bodies(was.body if was else [], function.body, edits)
     edits.statements.sort(key=lambda statement: statement.spot)
     return edits
+
+
+@lru_cache(maxsize=1)  # every file of a change asks about the same ones
+def _indexed(gone: tuple[Function, ...]) -> tuple[dict[tuple[str, ...], Function], dict[str, Function]]:
+    return {_identity(function): function for function in gone}, {
+        function.name: function for function in gone
+    }
 
 
 def _top_level(outline: Outline | None) -> list[Statement]:
@@ -57,9 +66,15 @@ def _identity(function: Function) -> tuple[str, ...]:
 
 
 def _compare_bodies(old: list[Statement], new: list[Statement], edits: Edits) -> None:
-    matcher = SequenceMatcher(None, [s.key for s in old], [s.key for s in new], autojunk=False)
-    for tag, old_start, old_end, start, end in matcher.get_opcodes():
-        if tag in ("replace", "insert"):
+    before, after = [s.key for s in old], [s.key for s in new]
+    # Matching a statement that is repeated very often takes cubic time, so such a one is matched by place.
+    is_repetitive = max(Counter(after).values(), default=0) > _MOST_REPEATS
+    for tag, old_start, old_end, start, end in SequenceMatcher(
+        None, before, after, is_repetitive
+    ).get_opcodes():
+        if tag == "replace" and old_end - old_start == end - start:
+            pairs = zip(new[start:end], old[old_start:old_end], strict=True)
+            edits.replaced.update(differing := {now: was for now, was in pairs if now.key != was.key})
+            edits.statements += differing
+        elif tag in ("replace", "insert"):
             edits.statements += new[start:end]
-            if old_end - old_start == end - start:
-                edits.replaced.update(zip(new[start:end], old[old_start:old_end], strict=True))
