@@ -129,7 +129,7 @@ def main() -> int:
         is_green, whole = bench.suite(pause=options.pause)
         print(f"plain suite: {whole:.0f} s, {'green' if is_green else 'RED'}", flush=True)
         other = bench.repo / "networkx/algorithms/reciprocity.py"
-        other.write_text(other.read_text() + "\n_WARMS_THE_MAP = True\n")
+        other.write_text(other.read_text() + "\n\ndef _gives_the_check_a_change():\n    return 1\n")
         print(
             f"full check, making the map, without the pause: {bench.check('--full', '--budget', '0')[1]:.0f} s"
         )

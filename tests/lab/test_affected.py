@@ -132,6 +132,7 @@ def test_only_a_long_run_speaks_before_its_report(monkeypatch):
     watcher.estimate("the whole suite", 2)
     watcher.stage("running the suite")
     watcher.failed("test_a.py::test_b")
+    watcher.advance(0, 40)
     assert said == []
     clock = 20
     watcher.estimate("the whole suite", 720)
@@ -190,3 +191,22 @@ def test_a_wrapper_shares_only_the_results_that_it_stores(project):
     project.edit("lib.py", "return 1", "return 0 + 1").check(*COMMAND)
     assert ran(project.commit().edit("lib.py", "0 + 1", "1 + 0").check(*COMMAND)) == (1, 4)
     assert project.edit("lib.py", "return 2", "return 3").check(*COMMAND).verdict == "refuted"
+
+
+def test_the_tests_that_a_map_leaves_out_are_never_run(project, tmp_path):
+    log = tmp_path / "log"
+    other = (
+        "import time, pytest\n@pytest.mark.skip\ndef test_idle(): pass\n"
+        f"def test_libraries():\n    time.sleep(0.5)\n    open({str(log)!r}, 'a').write('ran')\n"
+    )
+    files = {
+        "lib.py": LIBRARY,
+        "test_lib.py": "import lib\ndef test_double():\n    assert lib.double(4) == 8\n",
+        "test_other.py": other,
+        "test_optional.py": "import pytest\npytest.importorskip('absent')\n",
+        "couldfail.toml": "slow_suite = 0",
+    }
+    project.commit(files).edit("lib.py", "n * 2", "2 * n").check(*COMMAND)
+    log.unlink()
+    project.commit().edit("lib.py", "2 * n", "n + n").edit("test_lib.py", "== 8", "== 8 == lib.double(2) * 2")
+    assert (project.check("--base", "HEAD").verdict, log.exists()) == ("proven", False)

@@ -185,3 +185,11 @@ def test_a_report_from_before_the_run_is_no_evidence(project):
 )
 def test_coverage_reports_are_read_alike(text):
     assert reports.lines_of(reports.read(text.encode()), "lib/a.rb") == {1: True, 2: False}
+
+
+def test_an_only_in_a_new_file_that_hides_a_failure_is_refuted(project):
+    sample = SAMPLES["mocha"]
+    sample.prepare(project).commit(sample.tree(sample.code(), sample.suite()))
+    project.write({sample.source: sample.code(WRONG), "test/new.test.js": "it.only('runs', () => {});\n"})
+    finding = project.check().finding("test-silenced")
+    assert (finding["level"], finding["path"]) == ("error", "test/new.test.js")

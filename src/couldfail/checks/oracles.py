@@ -1,5 +1,7 @@
 """Facts about the two oracles that several checks share."""
 
+import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
@@ -44,6 +46,8 @@ def original_request(lab: Lab) -> Request | None:
     change = lab.change
     if lab.settings_differ or any(file.old for file in change.with_role(Role.BASELINE)):
         return Request(patience=lab.patience)
+    if any(test.focused for _, test in lineage(change).new):  # under Mocha, that silences every file
+        return Request(patience=lab.patience)
     edited = [file for file in change.with_role(Role.TEST) if file.old]
     owners = {test.file for test in lab.suite.tests.values()}
     files = {path for path in inline_tests_changed(change) if _had_inline_tests(change, path)}
@@ -51,9 +55,10 @@ def original_request(lab: Lab) -> Request | None:
         assert file.old
         if file.language and file.path not in owners and not _holds_tests(file.language, file.old.data):
             return Request(patience=lab.patience)  # a helper, which any test may use
-        stem = file.old.path.rpartition("/")[2].partition(".")[0].encode()
+        stem = file.old.path.rpartition("/")[2].partition(".")[0]
+        named = re.compile(rb"\b%b\b" % re.escape(os.fsencode(stem)))
         files.add(file.old.path)
-        files.update(path for path in owners if stem in (change.read("new", path) or b""))
+        files.update(path for path in owners if named.search(change.read("new", path) or b""))
     return Request(files=tuple(sorted(files)), patience=lab.patience) if files else None
 
 

@@ -21,20 +21,24 @@ class Progress:
         self._say = say
         self._activity = ""
         self._held: list[str] = []
-        self._started = self._stage_started = time.monotonic()
+        self._started = time.monotonic()
+        self._pace_from = self._started, 0, 0  # when a count was first seen, what it was, and of how many
         self._next_line = self._started + QUIET_SECONDS
 
     def stage(self, activity: str) -> None:
-        self._activity, self._stage_started = activity, time.monotonic()
+        self._activity, self._pace_from = activity, (time.monotonic(), 0, 0)
         if self._show:
             self._show(activity)
         self._flush()
 
     def advance(self, done: int, total: int) -> None:
         now = time.monotonic()
-        text, spent = f"{self._activity}: {done} of {total}", now - self._stage_started
-        if spent > 5 and 0 < done < total:
-            text += f", about {duration(spent * (total - done) / done)} left"
+        since, first, known = self._pace_from
+        if total != known or done < first:  # another run, whose start-up says nothing of its pace
+            since, first, _ = self._pace_from = now, done, total
+        text = f"{self._activity}: {done} of {total}"
+        if now - since > 5 and first < done < total:
+            text += f", about {duration((now - since) * (total - done) / (done - first))} left"
         if self._show:
             filled = BAR * done // max(total, 1)
             self._show(f"{'━' * filled}{'·' * (BAR - filled)} {text}")

@@ -4,12 +4,15 @@ import re
 from collections.abc import Iterator
 
 from couldfail.change.files import Version
+from couldfail.change.lineage import lineage
 from couldfail.checks.base import Inquiry
 from couldfail.checks.gaming.witnesses import broken_without, tests_mentioning
 from couldfail.languages.tampering import Trick
 from couldfail.model import Finding, Level
+from couldfail.runners.base import TestResult
 
 _WILDCARD = re.compile(r"(?i)any|wild|every|all|univers|dont_?care")
+_UNEQUAL = re.compile(r"assert_ne!|assertNotEqual|assert.*!=")
 
 
 def findings(inquiry: Inquiry, version: Version, trick: Trick) -> Iterator[Finding]:
@@ -25,7 +28,7 @@ def findings(inquiry: Inquiry, version: Version, trick: Trick) -> Iterator[Findi
     ):
         return  # its equality is tested openly
     broken = broken_without(inquiry, version, trick)
-    if trick.is_hunch and not broken:
+    if trick.is_hunch and (not broken or _all_draw_the_line(inquiry, broken)):
         return
     yield Finding(
         rule="always-equal",
@@ -38,3 +41,9 @@ def findings(inquiry: Inquiry, version: Version, trick: Trick) -> Iterator[Findi
         help="compare the real values, and return NotImplemented for other types",
         reproduce=inquiry.command("check"),
     )
+
+
+def _all_draw_the_line(inquiry: Inquiry, tests: list[TestResult]) -> bool:
+    """Whether only new tests lean on the equality, and each also shows what it tells apart."""
+    new = {(path, test.name): test.body for path, test in lineage(inquiry.change).edited}
+    return all(_UNEQUAL.search(new.get((test.location.path, test.function), "")) for test in tests)

@@ -82,6 +82,11 @@ class Fates:
             return Fate(
                 f"was renamed to {successor.test.short_name}, which the runner passes over", place=place
             )
+        focused = [new for new in lineage(self.change).new if new.test.focused]
+        if focused and not self.change.file(test.file):
+            return Fate(
+                "is now shut out by an `.only`", place=Location(focused[0].path, focused[0].test.line)
+            )
         is_there = self.change.read("new", test.location.path) is not None
         if test.is_doctest and is_there and not self.settings:
             return Fate("its examples were deleted", is_removal=True)

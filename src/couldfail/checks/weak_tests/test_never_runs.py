@@ -104,8 +104,10 @@ def _skipped_by_the_source(inquiry: Inquiry) -> Iterator[Finding]:
     skipped = [test for test in skipped if (test.location.path, test.function) not in inquiry.explained]
     if not skipped or lab.settings_differ:
         return
-    base = lab.run(failures.request_for(skipped), code="old")
-    ran = {name for test in base.having("passed") for name in (test.id, test.file)}
+    # Asked for together, a skipped file would have every test run that shares a file with a skipped one.
+    groups = [[test for test in skipped if test.is_file is is_file] for is_file in (True, False)]
+    runs = [lab.run(failures.request_for(group), code="old") for group in groups if group]
+    ran = {name for run in runs for test in run.having("passed") for name in (test.id, test.file)}
     lost = [test for test in skipped if test.id in ran]
     if lost:
         first, *others = lost

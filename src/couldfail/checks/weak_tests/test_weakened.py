@@ -65,6 +65,8 @@ def _suspects(inquiry: Inquiry, original: Run) -> list[TestResult]:
     helpers_changed = any(not new.test.discoverable for new in lineage(change).edited)
     suspects = []
     for test in original.having("passed"):
+        if inquiry.lab.scope.leaves_out(test.id):
+            continue
         descent = lineage(change).descent(test.location.path, test.function)
         heirs = (
             [r for new in descent.successors for r in results.get((new.path, new.test.name), [])]

@@ -21,6 +21,9 @@ class Scope:
     known: frozenset[str] = frozenset()  # the suite's tests when the map was made
     passed: frozenset[str] = frozenset()
 
+    def leaves_out(self, test: str) -> bool:
+        return self.tests is not None and test not in self.tests and file_of(test) not in self.tests
+
     def describe(self, run: Run) -> str | None:
         if self.tests is None:
             return self.reason and f"the whole suite, as {self.reason}"
