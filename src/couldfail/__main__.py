@@ -9,6 +9,9 @@ def main() -> None:
 
         hook.main(sys.argv[2:])
     else:
+        import gc
+
+        gc.set_threshold(100_000)  # syntax trees are many small objects that all stay alive
         from couldfail import cli
 
         cli.main()

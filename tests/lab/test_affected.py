@@ -208,5 +208,7 @@ def test_the_tests_that_a_map_leaves_out_are_never_run(project, tmp_path):
     }
     project.commit(files).edit("lib.py", "n * 2", "2 * n").check(*COMMAND)
     log.unlink()
-    project.commit().edit("lib.py", "2 * n", "n + n").edit("test_lib.py", "== 8", "== 8 == lib.double(2) * 2")
+    project.commit().edit("lib.py", "2 * n", "n + n").edit(
+        "test_lib.py", "== 8", "== 8\ndef test_odd():\n    assert lib.double(3) == 6"
+    )
     assert (project.check("--base", "HEAD").verdict, log.exists()) == ("proven", False)

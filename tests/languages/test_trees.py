@@ -13,6 +13,11 @@ from couldfail.languages import language_of
         ("a.js", "f('a', [1])", '// why\nf(\n  "a",\n  [1,],\n);\n'),
         ("a.ts", "let a = <T>b", "let a = <T>b /* why */"),
         ("a.go", "package a\nfunc f() { g(1) }\n", "// Licence\npackage a\n\nfunc f() {\n\tg(1) // why\n}\n"),
+        (
+            "a_test.go",
+            "// 2025\npackage a\nfunc Example() {}\n",
+            "/* 2026 */\n\npackage a\nfunc Example() {}\n",
+        ),
         ("a.rs", "/// Old.\nfn f() { g(1); }", "/// New.\nfn f() {\n    g(1); // why\n}"),
         ("A.java", "class A { int a=1; }", "/** Doc. */\nclass A {\n  int a = 1;\n}"),
     ],

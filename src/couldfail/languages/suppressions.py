@@ -68,8 +68,9 @@ _ATTRIBUTES: dict[str, _Forms] = {
 }
 # Every form holds one of these, and most files none, which saves parsing them.
 _HINT = re.compile(
-    rb"no(?:qa|s[eo]|insp|lint|flow|pmd|_cov)|ignore|disable|pragma|skip|off\b|lgtm|codeql|\bpyr[ei]|mypy|[sj][lh]int"
-    rb"|@ts-|\$flow|_excl_|suppress|allow *\(|#!?\[.*expect|tarpaulin|generated|excludefrom|mutate"
+    rb"no(?:qa|s[eo]|insp|lint|flow|pmd|_cov)|(?:ignore|disable|skip|off)(?![a-z])|pragma|lgtm|codeql"
+    rb"|\bpyr[ei]|mypy|[sj][lh]int|@ts-|\$flow|_excl_|suppress"
+    rb"|allow *\(|#!?\[.*expect|tarpaulin|[@.]generated|excludefrom|mutate"
 )
 _GRAMMARS = {
     **dict.fromkeys((".py", ".pyi"), "python"),
@@ -99,7 +100,8 @@ def find(path: str, data: bytes) -> list[Suppression]:
 
 def added(file: ChangedFile) -> list[Suppression]:
     """Those of the new version that the old one lacks. One that was moved or narrowed is not new."""
-    return unmatched(_of(file, "new"), _of(file, "old"))
+    now = _of(file, "new")
+    return unmatched(now, _of(file, "old")) if now else []
 
 
 def removed(file: ChangedFile) -> list[Suppression]:

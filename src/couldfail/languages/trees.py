@@ -27,6 +27,8 @@ _WORD = re.compile(r"[\w$]+(?:(?<=\d)\.\d+)?")
 _KEYWORDS = re.compile(
     r"async|await|const|else|false|fn|for|func|function|if|in|let|mut|new|nil|null|of|range|return|this|true|var"
 )
+# The comments at the top of a file, up to one that documents what follows it.
+_HEAD = re.compile(rb"(?:\s|//(?![/!])[^\r\n]*+|/\*(?![*!])(?:(?!/\*|\*/).)*+\*/)*+", re.DOTALL)
 _LISTS = re.compile(
     r"arguments|\w+_list|(formal_)?parameters|array(_expression|_initializer)?|object|literal_value|named_imports"
 )
@@ -166,6 +168,8 @@ def parse(data: bytes, *grammars: str) -> Tree | None:
 
 def same_meaning(old: bytes, new: bytes, grammars: tuple[str, ...], counts: Callable[[Node], bool]) -> bool:
     """Whether two files have one tree. `counts` picks the comments that a tool may read."""
+    if _differ_only_in_the_head(old, new, grammars, counts):
+        return True
     before, after = parse(old, *grammars), parse(new, *grammars)
     if not before or not after or "\ufffd" in before.text + after.text:
         return False
@@ -183,6 +187,20 @@ def same_meaning(old: bytes, new: bytes, grammars: tuple[str, ...], counts: Call
         pending += zip(left, right, strict=True)
     # A grammar may hide a token from its tree.
     return before.bare == after.bare
+
+
+def _differ_only_in_the_head(
+    old: bytes, new: bytes, grammars: tuple[str, ...], counts: Callable[[Node], bool]
+) -> bool:
+    """A licence or a year changes in every file at once, and no string can lie above the first token."""
+    heads = [found[0] if (found := _HEAD.match(data)) else b"" for data in (old, new)]
+    if old[len(heads[0]) :] != new[len(heads[1]) :] or old.startswith(b"#!") != new.startswith(b"#!"):
+        return False
+    trees = [parse(head, *grammars) for head in heads]
+    return all(
+        tree and not tree.root.children and not any(map(counts, tree.all(*tree.comment_kinds)))
+        for tree in trees
+    )
 
 
 def _is_requoted(one: SgNode, other: SgNode) -> bool:

@@ -7,7 +7,6 @@ import msgspec
 
 from couldfail import state
 from couldfail.config import Acceptance
-from couldfail.lab import surroundings
 from couldfail.model import Report
 from couldfail.pipeline.check import examine
 from couldfail.pipeline.opening import Case
@@ -16,9 +15,15 @@ _BY_CHANCE = {"suite-hangs", "flaky-test", "not-measured", "budget-spent", "suit
 
 
 def examine_once(case: Case, accepted: Sequence[Acceptance]) -> Report:
-    has_code = not all(file.inert for file in case.change.files)
-    if case.options.static or not has_code or case.definition or case.held_out:
+    if (
+        case.options.static
+        or all(file.inert for file in case.change.files)
+        or case.definition
+        or case.held_out
+    ):
         return examine(case, accepted)
+    from couldfail.lab import surroundings  # which `--static` has no time to import
+
     labs = [inquiry.lab for inquiry in case.inquiries]
     if not all(stamps := [surroundings.stamp(lab) for lab in labs]):
         return examine(case, accepted)

@@ -12,8 +12,8 @@ from couldfail.change.roles import Role
 from couldfail.config import Config
 from couldfail.ecosystems import ECOSYSTEMS, GO, JAVASCRIPT, PYTHON, RUST, Ecosystem, of_file
 from couldfail.languages import CODE_SUFFIXES
+from couldfail.runners import manifests
 from couldfail.runners.base import Command, Runner
-from couldfail.runners.javascript import manifests
 
 OTHER = "other"
 _NATIVE = (PYTHON, JAVASCRIPT, GO, RUST)
@@ -232,7 +232,11 @@ class Packages:
 
     def divide(self) -> list[Package]:
         """What belongs to no package, such as a workflow or a doc, goes with the first."""
-        placed = {file: None if file.inert else self.of(file.path) for file in self.change.files}
+        placed = {file: None if file.role is Role.DOC else self.of(file.path) for file in self.change.files}
+        homes = set(placed.values()) - {None}
+        # Telling an inert edit takes a parse, and one file that counts is enough to bring a lone package in.
+        if len(homes) != 1 or all(file.inert for file, home in placed.items() if home):
+            placed = {file: None if file.inert else home for file, home in placed.items()}
         packages = list(dict.fromkeys(filter(None, placed.values()))) or [self.default()]
         tops = {
             p.ecosystem: p

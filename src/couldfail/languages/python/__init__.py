@@ -56,5 +56,5 @@ LANGUAGE: Measurable = _Python()
 def parse_also_with(parser: Callable[[bytes], ast.Module | None]) -> None:
     """Give the project's own Python what ours cannot parse, and forget what was read without it."""
     source.second_parser = parser
-    for reader in (source.read, outline.outline, tests.read):
+    for reader in (source.read, outline.outline, tests.read) if source.has_failed else ():
         reader.cache_clear()

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from couldfail.languages.python.source import dotted, last_name
+from couldfail.languages.python.source import dotted, last_name, walk
 from couldfail.languages.tests import Strength
 
 
@@ -110,7 +110,7 @@ def _of_call(call: ast.Call, resolve: Resolve) -> Claim | None:
 
 def is_literal(node: ast.AST) -> bool:
     plain = (ast.Constant, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.UnaryOp, ast.BinOp)
-    return all(isinstance(part, plain) for part in ast.walk(node) if isinstance(part, ast.expr))
+    return all(isinstance(part, plain) for part in walk(node) if isinstance(part, ast.expr))
 
 
 def _of_condition(test: ast.expr, resolve: Resolve) -> Claim:
@@ -133,7 +133,7 @@ def _of_condition(test: ast.expr, resolve: Resolve) -> Claim:
         case ast.BoolOp():
             parts = [_of_condition(value, resolve) for value in test.values]
             return max(parts, key=lambda part: part.strength)._replace(expected=test)
-        case ast.Compare(ops=[ast.Eq() | ast.Is()]):
+        case ast.Compare(ops=[ast.Eq() | ast.Is()] | [ast.Eq(), ast.Eq()]):
             return _of_equality(test.left, test.comparators[0], resolve)
         case ast.Compare():
             return _of_comparison(test, resolve)

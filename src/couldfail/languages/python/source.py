@@ -19,6 +19,7 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 
 # The project's Python may know syntax that ours does not. Whoever finds that Python sets this.
 second_parser: Callable[[bytes], ast.Module | None] | None = None
+has_failed = False  # some text could not be read, which another parser might
 
 
 class Source:
@@ -80,6 +81,7 @@ def split_lines(text: str) -> list[str]:
 
 @lru_cache(maxsize=512)
 def read(data: bytes) -> Source | SyntaxFault:
+    global has_failed
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -87,6 +89,7 @@ def read(data: bytes) -> Source | SyntaxFault:
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
         if isinstance(error, SyntaxError) and second_parser and (tree := second_parser(data)):
             return Source(data, tree)
+        has_failed = True
         return SyntaxFault(getattr(error, "lineno", None) or 1, getattr(error, "msg", None) or repr(error))
 
 
@@ -112,6 +115,19 @@ def dump(value: Any, skip: Callable[[ast.AST, str], bool] = lambda node, field: 
         else:
             words.append(hex(item) if type(item) is int else repr(item))
     return " ".join(words)
+
+
+def walk(root: ast.AST) -> list[ast.AST]:
+    """As `ast.walk`, at a third of its cost, and without the nodes for load and store."""
+    nodes = [root]
+    for node in nodes:
+        for name in node._fields:
+            value = getattr(node, name, None)
+            if type(value) is list:
+                nodes += [item for item in value if isinstance(item, ast.AST)]
+            elif name != "ctx" and isinstance(value, ast.AST):
+                nodes.append(value)
+    return nodes
 
 
 def dotted(node: ast.AST) -> str:
@@ -147,9 +163,11 @@ def first_line(node: ast.stmt) -> int:
 
 def definitions(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, ast.ClassDef | Definition]]:
     """Every class and function below a node, with its qualified name."""
-    for child in ast.iter_child_nodes(node):
-        if isinstance(child, ast.ClassDef | Definition):
-            yield prefix + child.name, child
-            yield from definitions(child, f"{prefix}{child.name}.")
-        elif not isinstance(child, ast.expr):
-            yield from definitions(child, prefix)
+    for block in ("body", "handlers", "orelse", "finalbody", "cases"):
+        children = getattr(node, block, None)
+        for child in children if isinstance(children, list) else ():
+            if isinstance(child, ast.ClassDef | Definition):
+                yield prefix + child.name, child
+                yield from definitions(child, f"{prefix}{child.name}.")
+            elif hasattr(child, "body") or hasattr(child, "cases"):
+                yield from definitions(child, prefix)

@@ -17,6 +17,7 @@ from couldfail.languages.python.source import (
     dotted,
     last_name,
     parse,
+    walk,
 )
 from couldfail.languages.tests import Assertion, TestCase
 from couldfail.words import clip
@@ -34,7 +35,7 @@ def read(data: bytes) -> list[TestCase] | None:
 
 def _assigned_once(body: list[ast.stmt], *, nested: bool) -> Bindings:
     """Variables that hold one expression throughout."""
-    nodes = [node for statement in body for node in (ast.walk(statement) if nested else [statement])]
+    nodes = [node for statement in body for node in (walk(statement) if nested else [statement])]
     stores = Counter(n.id for n in nodes if isinstance(n, ast.Name) and not isinstance(n.ctx, ast.Load))
     # A container that is handed on, or has a method called, may have changed since.
     touched = {
@@ -83,7 +84,7 @@ class _Module:
 
     @cached_property
     def used(self) -> set[str]:
-        nodes = ast.walk(self.source.tree)
+        nodes = walk(self.source.tree)
         return {last_name(node) for node in nodes if isinstance(node, ast.Name | ast.Attribute)}
 
     def tests(self) -> Iterator[TestCase]:
@@ -123,7 +124,7 @@ class _Module:
         names: set[str] = set()
         literals = set()
         for part in parts:
-            for node in ast.walk(part):
+            for node in walk(part):
                 if isinstance(node, ast.Constant):
                     if isinstance(node.value, str | bytes | int | float) and not isinstance(node.value, bool):
                         literals.add(node.value if isinstance(node.value, str) else text(node))
@@ -246,7 +247,7 @@ def _catches(node: ast.stmt) -> bool:
         )
 
     def fails_again(handler: ast.ExceptHandler) -> bool:
-        nodes = list(ast.walk(handler))
+        nodes = list(walk(handler))
         calls = (last_name(n) for n in nodes if isinstance(n, ast.Call))
         return any(isinstance(n, ast.Raise | ast.Assert) for n in nodes) or any(
             c.startswith(("fail", "assert", "append")) for c in calls

@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import Any
 
 from couldfail.model import Side
+from couldfail.runners import manifests
 from couldfail.runners.base import Place, Progress, Request, Run, file_of
 from couldfail.runners.common.bench import CommandBench
 from couldfail.runners.common.naming import Namer
 from couldfail.runners.common.runner import CommandRunner
-from couldfail.runners.javascript import events, manifests
+from couldfail.runners.javascript import events
 from couldfail.runners.wrappers import DOES_MORE
 
 _SETTINGS = re.compile(

@@ -34,6 +34,8 @@ _PARALLEL = {
 def project_folder(change: Change) -> str:
     """The innermost folder with a manifest and tests that holds all the changed Python."""
     paths = change.paths("new")
+    if not any(folder and name in MANIFESTS for folder, _, name in (path.rpartition("/") for path in paths)):
+        return ""
     changed = [PurePosixPath(f.path) for f in change.files if not f.inert and f.path.endswith(".py")]
     changed = changed or [PurePosixPath(f.path) for f in change.files if not f.inert]
     for folder in changed[0].parents[:-1] if changed else ():
