@@ -1,16 +1,19 @@
 """Time `couldfail mutate` beside mutmut and irradiate, and `check` cold, repeated and after an edit.
 
-Each peer gets a copy of the project and of its environment, and is stopped at --seconds; its figure counts
-the mutants that it judged by then. Prints two Markdown tables.
+Each peer gets a copy of the project and of its environment. mutmut is stopped at --seconds, and its figure
+then counts the mutants that it had judged. The speed-up with two jobs needs an idle machine.
 """
 
 import argparse
 import json
 import re
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
 from benchmarks.measure import Measurement, measure
@@ -42,7 +45,8 @@ def couldfail(repo: Path, home: str, *args: str) -> tuple[Measurement, dict]:
 
 
 def per_mutant(run: Measurement, judged: int) -> str:
-    return f"{1000 * run.cpu_seconds / judged:.0f} ({judged})" if judged else "none judged"
+    stopped = ", stopped" if run.status is None else ""
+    return f"{1000 * run.cpu_seconds / judged:.0f} ({judged}{stopped})" if judged else f"none judged{stopped}"
 
 
 def peers(project: Project, work: Path, seconds: float) -> list[str]:
@@ -66,21 +70,27 @@ def peers(project: Project, work: Path, seconds: float) -> list[str]:
         code is not None and code not in (5, 33) for code in codes
     )  # those two mean that no test ran
     shutil.rmtree(repo / "mutants", ignore_errors=True)
-    second = measure([str(programs / "irradiate"), "run", source, "--workers", "1"], repo, env, seconds)
-    cached = sum(file.is_file() for file in repo.glob(".irradiate/cache/**/*"))
-    told = re.search(r"(\d+) mutants in", second.stdout + second.stderr)
-    return [per_mutant(first, judged), per_mutant(second, int(told[1]) if told else cached)]
+    command = [str(programs / "irradiate"), "run", source, "--workers", "1", "--no-cache", "--report", "json"]
+    (report := repo / "irradiate-report.json").unlink(missing_ok=True)
+    second = measure(command, repo, env, 3 * seconds)
+    files = json.loads(report.read_text())["files"].values() if report.exists() else ()
+    told = sum(m["status"] in ("Killed", "Survived", "Timeout") for file in files for m in file["mutants"])
+    return [per_mutant(first, judged), per_mutant(second, told)]
 
 
-def engine(project: Project, repo: Path) -> list[str]:
+def mutate(project: Project, repo: Path, jobs: int) -> tuple[Measurement, dict]:
     with tempfile.TemporaryDirectory() as home:
-        runs = [
-            couldfail(repo, home, "mutate", SOURCES[project.name], "--no-cache", "--jobs", jobs)
-            for jobs in "12"
-        ]
-    (one, report), (two, _) = runs
-    judged = sum(mutant["outcome"] in ("killed", "survived", "timeout") for mutant in report["mutants"])
-    return [f"{one.wall_seconds / two.wall_seconds:.2f}", per_mutant(one, judged)]
+        return couldfail(repo, home, "mutate", SOURCES[project.name], "--no-cache", "--jobs", str(jobs))
+
+
+def engine(project: Project, repo: Path) -> str:
+    run, report = mutate(project, repo, 1)
+    return per_mutant(run, sum(m["outcome"] in ("killed", "survived", "timeout") for m in report["mutants"]))
+
+
+def speed_up(project: Project, repo: Path) -> list[str]:
+    one, two = (mutate(project, repo, jobs)[0].wall_seconds for jobs in (1, 2))
+    return [f"{one:.0f}", f"{one / two:.2f}"]
 
 
 def checks(project: Project, repo: Path) -> list[str]:
@@ -90,27 +100,32 @@ def checks(project: Project, repo: Path) -> list[str]:
     with tempfile.TemporaryDirectory() as home:
         cold, report = couldfail(repo, home, "check", "--base", "base")
         repeat, _ = couldfail(repo, home, "check", "--base", "base")
-        mutant = next(m for m in report["mutants"] if m["operator"] == "empty")
-        file, original = repo / mutant["path"], (repo / mutant["path"]).read_bytes()
-        lines = original.splitlines(keepends=True)
-        indent = re.match(rb"\s*", lines[mutant["line"] - 1])[0]
+        emptied = [m for m in report["mutants"] if m["operator"] == "empty"]
+        places = dict.fromkeys(len(emptied) * quarter // 4 for quarter in (1, 2, 3))
+        edited = statistics.median(after_an_edit(repo, home, emptied[place]) for place in places)
+    return [f"{suite:.2f}", *(f"{cpu / suite:.2f}" for cpu in (cold.cpu_seconds, repeat.cpu_seconds, edited))]
+
+
+def after_an_edit(repo: Path, home: str, mutant: dict) -> float:
+    """The CPU seconds of a check, with a `pass` put at the top of a function and the cache as it was before."""
+    file, original = repo / mutant["path"], (repo / mutant["path"]).read_bytes()
+    lines, at = original.splitlines(keepends=True), mutant["line"] - 1
+    with tempfile.TemporaryDirectory() as kept:
+        shutil.copytree(home, kept, dirs_exist_ok=True)
         try:
             file.write_bytes(
-                b"".join([*lines[: mutant["line"] - 1], indent + b"pass\n", *lines[mutant["line"] - 1 :]])
+                b"".join([*lines[:at], re.match(rb"\s*", lines[at])[0] + b"pass\n", *lines[at:]])
             )
-            edited, _ = couldfail(repo, home, "check", "--base", "base")
+            return couldfail(repo, home, "check", "--base", "base")[0].cpu_seconds
         finally:
             file.write_bytes(original)
-    return [f"{suite:.2f}", *(f"{run.cpu_seconds / suite:.2f}" for run in (cold, repeat, edited))]
+            shutil.copytree(kept, home, dirs_exist_ok=True)
 
 
-def table(header: list[str], rows: list[list[str]]) -> None:
-    print(
-        *(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)),
-        "",
-        sep="\n",
-        flush=True,
-    )
+def table(header: list[str], rows: Iterable[list[str]]) -> None:
+    for row in chain([header, ["---"] * len(header)], rows):
+        print(f"| {' | '.join(row)} |", flush=True)
+    print()
 
 
 def main() -> None:
@@ -119,24 +134,32 @@ def main() -> None:
     parser.add_argument(
         "--work", type=Path, default=DEFAULT_WORK, metavar="DIR", help="where builds are kept"
     )
-    parser.add_argument("--seconds", type=float, default=60, help="each peer's time (default: 60)")
+    parser.add_argument("--seconds", type=float, default=200, help="mutmut's time (default: 200)")
+    parser.add_argument("--only", choices=["checks", "peers", "jobs"], help="print one table of the three")
     options = parser.parse_args()
     repos = {
         project: build(project, options.work)
         for project in PROJECTS
         if project.name in (options.names or SOURCES)
     }
-    table(
-        ["Project", "Suite, CPU s", "Cold check, in suite runs", "Repeat", "After an edit"],
-        [[project.name, *checks(project, repo)] for project, repo in repos.items()],
-    )
-    table(
-        ["Project", "Speed-up with 2 jobs", "CPU ms a mutant (mutants): couldfail", "mutmut", "irradiate"],
-        [
-            [project.name, *engine(project, repo), *peers(project, options.work, options.seconds)]
-            for project, repo in repos.items()
-        ],
-    )
+    if options.only in (None, "checks"):
+        table(
+            ["Project", "Suite, CPU s", "Cold check, in suite runs", "Repeat", "After an edit"],
+            ([project.name, *checks(project, repo)] for project, repo in repos.items()),
+        )
+    if options.only in (None, "peers"):
+        table(
+            ["Project", "CPU ms a mutant (mutants): couldfail", "mutmut", "irradiate"],
+            (
+                [p.name, engine(p, repo), *peers(p, options.work, options.seconds)]
+                for p, repo in repos.items()
+            ),
+        )
+    if options.only in (None, "jobs"):
+        table(
+            ["Project", "Seconds with 1 job", "Speed-up with 2"],
+            ([project.name, *speed_up(project, repo)] for project, repo in repos.items()),
+        )
 
 
 if __name__ == "__main__":
