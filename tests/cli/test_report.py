@@ -8,7 +8,7 @@ import click
 import pytest
 
 from couldfail.model import Finding, Level, Report, Verdict
-from couldfail.pipeline.check import exit_code
+from couldfail.pipeline.verdicts import exit_code
 from couldfail.reports import terminal
 from couldfail.reports.json import render
 from tests.support import COULDFAIL

@@ -38,7 +38,7 @@ def _covers(later: TestRun, earlier: TestRun) -> bool:
         return True
     named = " ".join([*earlier.failing, *earlier.selection])
     return not earlier.failing or any(
-        word.strip("./").removesuffix("/") in named for word in later.selection if word[0] != "-"
+        word.strip("./") in named for word in later.selection if not word.startswith("-")
     )
 
 

@@ -12,7 +12,7 @@ from couldfail.change.files import ChangedFile
 from couldfail.cli.options import F, output_options, wants_colour
 from couldfail.errors import UserError
 from couldfail.model import Report
-from couldfail.pipeline.check import exit_code
+from couldfail.pipeline.verdicts import exit_code
 from couldfail.reports import terminal
 
 FORMS = ("text", "json", "markdown", "html", "sarif", "junit", "github")

@@ -11,8 +11,8 @@ from couldfail.checks import CHECKS, Check
 from couldfail.checks.base import Inquiry, Result
 from couldfail.config import Acceptance
 from couldfail.errors import NotMeasured, NotNeeded, OutOfBudget, UserError
-from couldfail.model import CheckResult, Finding, Level, Report, Verdict, fingerprint, verdict_of
-from couldfail.pipeline import acceptance
+from couldfail.model import CheckResult, Finding, Level, Report, fingerprint
+from couldfail.pipeline import acceptance, verdicts
 from couldfail.pipeline.opening import Case, Progress
 from couldfail.words import clip
 
@@ -46,10 +46,10 @@ def examine(case: Case, accepted: Sequence[Acceptance] = (), only: Sequence[str]
     acceptance.approve(findings, case.options.approved_by, lambda path: change.read("old", path))
     findings.sort(key=lambda finding: finding.level.rank)
 
-    verdict = verdict_of(findings)
     criteria = case.verifier.results if whole else []
-    if verdict is Verdict.PROVEN and (case.options.static or not (has_code or criteria)):
-        verdict = Verdict.UNPROVEN if has_code else Verdict.NO_CODE
+    verdict = verdicts.of_change(
+        findings, has_code=has_code, has_criteria=bool(criteria), static=case.options.static
+    )
     mutants = sorted(
         (m for inquiry in inquiries for m in inquiry.mutants), key=lambda m: (m.path, m.mutation.line)
     )
@@ -174,10 +174,3 @@ def _complete(finding: Finding, change: Change) -> None:
     if finding.path and not finding.line:
         finding.line = 1
     finding.fingerprint = fingerprint(finding)
-
-
-def exit_code(report: Report, fail_on: str) -> int:
-    if report.verdict is Verdict.REFUTED and fail_on != "never":
-        return 1
-    has_warning = any(finding.level is Level.WARNING for finding in report.findings)
-    return 3 if report.verdict is Verdict.UNPROVEN and has_warning and fail_on == "unproven" else 0
