@@ -36,6 +36,7 @@ COMMANDS = (
     "schema",
     "explain",
     "demo",
+    "completion",
 )
 
 
@@ -46,13 +47,26 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"couldfail.cli.{cmd_name}").command if cmd_name in COMMANDS else None
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not args[0].startswith("-") and not ctx.resilient_parsing:
+            import difflib
+
+            close = difflib.get_close_matches(args[0], [*COMMANDS, "--help", "--version"], 1)
+            ctx.fail(f"there is no command {args[0]!r}" + (f"; did you mean {close[0]!r}?" if close else ""))
+        return super().resolve_command(ctx, args)
+
 
 @click.group(
     cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
 )
 @click.version_option(__version__, prog_name="couldfail")
 def couldfail() -> None:
-    """An agent says the tests pass. Find out whether that green could have been red."""
+    """An agent says the tests pass. Find out whether that green could have been red.
+
+    Start with `couldfail demo`, or with `couldfail check` in a git repository.
+    """
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:

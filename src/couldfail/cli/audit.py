@@ -1,7 +1,7 @@
 """`couldfail audit`."""
 
 from collections.abc import Iterator
-from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
@@ -9,7 +9,8 @@ import click
 from couldfail.audit import summary, survey
 from couldfail.claims.grades import Result
 from couldfail.cli.history import transcript_options
-from couldfail.cli.options import output_options, wants_colour
+from couldfail.cli.options import wants_colour
+from couldfail.cli.targets import form_options, write
 from couldfail.reports import audit, json
 from couldfail.reports.terminal import safe
 
@@ -18,8 +19,10 @@ from couldfail.reports.terminal import safe
 @transcript_options
 @click.option("--details", is_flag=True, help="List claims and commands, with their files.")
 @click.option("--sum", "adds", is_flag=True, help="PATHs are JSON reports of audits: add them up.")
-@partial(output_options, forms=("text", "json", "html"))
-def command(details: bool, adds: bool, form: str, color: str, **selection: Any) -> int:
+@form_options(("text", "json", "html"))
+def command(
+    details: bool, adds: bool, form: str, color: str, targets: list[tuple[str, Path]], **selection: Any
+) -> int:
     """Show what stood behind each "done" in agents' transcripts.
 
     With no PATH, it reads Claude Code's and Codex's own folders. Without --details, it prints only counts.
@@ -33,14 +36,22 @@ def command(details: bool, adds: bool, form: str, color: str, **selection: Any) 
 
     if adds and not selection["paths"]:
         raise click.UsageError("--sum needs the reports to add up")
-    if form == "html":
+    page, sessions = None, surveyed()
+    if "html" in (form, *(name for name, _ in targets)):
         if adds:
             raise click.UsageError("--sum adds up counts, which have no dates or projects to show as HTML")
         from couldfail.reports.html.audit import Page
 
         page = Page(details=details)
-        click.echo(page.render(summary.summarise(page.watch(surveyed()), details=False).counts))
-        return 0
-    report = summary.add_up(selection["paths"]) if adds else summary.summarise(surveyed(), details=details)
-    click.echo(json.render(report) if form == "json" else audit.render(report), color=wants_colour(color))
+        sessions = page.watch(sessions)
+    report = summary.add_up(selection["paths"]) if adds else summary.summarise(sessions, details=details)
+
+    def render(name: str) -> str:
+        if page and name == "html":
+            return page.render(report.counts)
+        return json.render(report) if name == "json" else audit.render(report)
+
+    click.echo(render(form), color=wants_colour(color))
+    for name, file in targets:
+        write(file, render(name))
     return 0

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from couldfail.cli.options import output_options, wants_colour
+from couldfail.cli.options import Number, output_options, wants_colour
 from couldfail.pipeline.backtest import backtest
 from couldfail.reports import json
 from couldfail.reports.backtest import render
@@ -14,7 +14,7 @@ from couldfail.reports.progress import status_line
 @click.command("backtest")
 @click.option(
     "--last",
-    type=click.IntRange(1, 1_000_000),
+    type=Number(1, 1_000_000, whole=True),
     default=100,
     metavar="N",
     help="How many commits. Default: 100.",

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from couldfail.cli.options import Seconds, change_options, engine_options
+from couldfail.cli.options import Number, change_options, engine_options
 from couldfail.cli.output import Output
 from couldfail.cli.verdicts import (
     acceptance_options,
@@ -24,7 +24,7 @@ from couldfail.reports.progress import status_line
 @click.option("--static", is_flag=True, help="Only read the change; run nothing.")
 @click.option(
     "--budget",
-    type=Seconds(min=0),
+    type=Number(0),
     metavar="SECONDS",
     help="Time after the first run. Default: 120.",
 )

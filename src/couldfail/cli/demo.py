@@ -9,7 +9,7 @@ from couldfail.reports import terminal
 
 @click.command("demo")
 def command() -> int:
-    """Check a false green and an honest fix in a small sample repository."""
+    """Check a false green and an honest fix in a sample project."""
     colour = wants_colour("auto")
     click.echo(demo.INTRODUCTION)
     as_expected = True

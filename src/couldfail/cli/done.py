@@ -37,7 +37,7 @@ _file_argument = click.argument("file", type=_FILE, required=False)
 
 @click.group("done")
 def command() -> None:
-    """Write down what done means before the work, and verify it afterwards.
+    """Write down what done means, and verify it after the work.
 
     FILE is done.toml, or a Markdown file with a fenced `done` block.
     """
@@ -89,7 +89,10 @@ def _listed(findings: list[Finding]) -> str:
 @_file_argument
 @output_options
 def lint_(file: Path | None, form: str, color: str) -> int:
-    """Find missing parts, checks that cannot fail, and evidence that does not fit. Exits 1 on an error."""
+    """Find faults in the criteria, without running them.
+
+    These are missing parts, checks that cannot fail, and evidence that does not fit. Exits 1 on an error.
+    """
     definition, findings = _linted(file)
     fine = f"{count(len(definition.criteria), 'criterion', 'criteria')} in {safe(definition.path)}, and no fault found."
     report = Report(verdict=verdict_of(findings), static=True, findings=findings)
@@ -101,7 +104,10 @@ def lint_(file: Path | None, form: str, color: str) -> int:
 @_file_argument
 @click.option("--drop", is_flag=True, help="Take the pin away, when the work has landed.")
 def pin(file: Path | None, drop: bool) -> int:
-    """Store the criteria, and the files that implement their checks, outside the repository."""
+    """Store the criteria outside the repository.
+
+    The files that implement their checks are stored too, so the work cannot change what judges it.
+    """
     if drop:
         click.echo("Dropped the pin." if Shelf(places.here()).unpin() else "Nothing was pinned here.")
         return 0
@@ -128,7 +134,10 @@ def pin(file: Path | None, drop: bool) -> int:
 @acceptance_options
 @verdict_options
 def verify(file: Path | None, only: tuple[str, ...], **flags: Any) -> int:
-    """Run each criterion's check on the snapshot and on the base, and keep the evidence."""
+    """Run each criterion's check, and keep the evidence.
+
+    Each runs on the work tree and on the base. Exits as `check` does.
+    """
     output, accepted, settings = Output(flags), acceptances(flags), take(flags, "test_timeout")
     options = done.options_for(file, Options(**flags, settings=settings))
     with status_line() as progress, open_case(options, progress) as case:
@@ -145,7 +154,7 @@ def verify(file: Path | None, only: tuple[str, ...], **flags: Any) -> int:
     "folder",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
-    help="Where it was kept.",
+    help="Where the evidence was kept.",
 )
 @output_options
 def status(file: Path | None, folder: Path | None, form: str, color: str) -> int:
@@ -167,10 +176,13 @@ def status(file: Path | None, folder: Path | None, form: str, color: str) -> int
 
 @command.command()
 @click.argument("ids", nargs=-1, metavar="[ID]...")
-@click.option("--file", type=_FILE, help="The file of criteria.")
+@click.option("--file", type=_FILE, help="The file of criteria. Default: done.toml.")
 @click.option("--by", metavar="NAME", help="Who approves. Default: git's user.")
 def approve(ids: tuple[str, ...], file: Path | None, by: str | None) -> int:
-    """Approve this snapshot for a person's criterion, or its picture as a baseline."""
+    """Approve a criterion that waits for a person.
+
+    The approval holds for the work tree as it is now. For pixels, its picture becomes the baseline.
+    """
     with open_case(done.options_for(file, Options(base="HEAD"))) as case:
         definition, change, shelf = done.definition_of(case, ids), case.change, Shelf(case.place)
         waiting = [

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from couldfail.cli.options import F
+from couldfail.cli.options import F, files
 from couldfail.clients import NAMES
 
 _UNITS = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
@@ -38,7 +38,10 @@ def transcript_options(function: F) -> F:
             help="Only this client's sessions.",
         ),
         click.option(
-            "--project", metavar="DIR", help="Only sessions in this folder, or with this in its name."
+            "--project",
+            metavar="DIR",
+            shell_complete=files,
+            help="Only sessions in this folder, or with this in its name.",
         ),
         click.option("--since", type=Moment(), help="From a date, or an age such as 7d."),
         click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]..."),

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from couldfail.cli.options import Seconds, confirm, yes_option
+from couldfail.cli.options import Number, confirm, files, not_blank, python_option, yes_option
 from couldfail.clients import NAMES, settings
 from couldfail.config import require_pattern
 from couldfail.live import briefing
@@ -39,7 +39,7 @@ from couldfail.reports.terminal import safe
 )
 @click.option(
     "--settle-seconds",
-    type=Seconds(min=1, max=MOST_SETTLE_SECONDS),
+    type=Number(1, MOST_SETTLE_SECONDS),
     metavar="SECONDS",
     help="The time limit. Default: 120.",
 )
@@ -48,13 +48,30 @@ from couldfail.reports.terminal import safe
     default=None,
     help="Let those tests reach the network and local services.",
 )
-@click.option("--test-command", metavar="CMD", help="The command that settling runs. Default: detected now.")
-@click.option("--python", metavar="PATH", help="The project's interpreter. Default: its virtual environment.")
+@click.option(
+    "--test-command",
+    metavar="CMD",
+    callback=not_blank,
+    help="The command that settling runs. Default: detected now.",
+)
+@python_option
 @click.option(
     "--freeze/--no-freeze", default=None, help="Protect existing tests, baselines and oracle settings."
 )
-@click.option("--protect", multiple=True, metavar="PATH", help="Freeze this path or pattern whole.")
-@click.option("--thaw", multiple=True, metavar="PATH", help="Lift the freeze for this path or pattern.")
+@click.option(
+    "--protect",
+    multiple=True,
+    metavar="PATH",
+    shell_complete=files,
+    help="Freeze this path or pattern whole.",
+)
+@click.option(
+    "--thaw",
+    multiple=True,
+    metavar="PATH",
+    shell_complete=files,
+    help="Lift the freeze for this path or pattern.",
+)
 @click.option(
     "--held-out",
     "hidden",
@@ -83,7 +100,10 @@ def command(
     yes: bool,
     **chosen: Any,
 ) -> int:
-    """Hook an agent in this repository. Run it again to change a choice; the others stay."""
+    """Hook an agent in this repository.
+
+    It shows what it will write, and asks. Run it again to change a choice; the others stay.
+    """
     place = places.here()
     policy = policies.load(place.folder)
     before = repr(vars(policy))

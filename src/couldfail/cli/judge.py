@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from couldfail import llm, state
-from couldfail.cli.options import Seconds
+from couldfail.cli.options import Number, files
 from couldfail.cli.output import Output
 from couldfail.cli.verdicts import verdict_options
 from couldfail.config import decode_text
@@ -24,7 +24,10 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 @click.group("judge")
 def command() -> None:
-    """Find out whether a grader is a rubber stamp, and whether an evaluation measures the model."""
+    """Test a grader, or an evaluation's results.
+
+    Find out whether a grader is a rubber stamp, and whether an evaluation measures the model.
+    """
 
 
 def _again() -> str:
@@ -41,15 +44,17 @@ def _rubric(given: str) -> str:
 @command.command()
 @click.argument("file", type=_FILE, metavar="EXAMPLES")
 @click.option("--grader", metavar="CMD|MODULE:FUNCTION", help="The grader to probe.")
-@click.option("--rubric", metavar="FILE|TEXT", help="Or a rubric, for the model at --endpoint.")
+@click.option(
+    "--rubric", metavar="FILE|TEXT", shell_complete=files, help="Or a rubric, for the model at --endpoint."
+)
 @click.option("--endpoint", metavar="URL", help="An OpenAI-compatible endpoint.")
 @click.option("--model", metavar="NAME", help="The endpoint's model.")
-@click.option("--threshold", type=Seconds(), metavar="SCORE", help="The lowest score that passes.")
-@click.option("--max-calls", type=click.IntRange(min=1), metavar="N", help="Stop after this many calls.")
-@click.option("--jobs", type=click.IntRange(min=1), default=4, metavar="N", help="Calls at once. Default: 4.")
+@click.option("--threshold", type=Number(), metavar="SCORE", help="The lowest score that passes.")
+@click.option("--max-calls", type=Number(1, whole=True), metavar="N", help="Stop after this many calls.")
+@click.option("--jobs", type=Number(1, whole=True), default=4, metavar="N", help="Calls at once. Default: 4.")
 @click.option(
     "--timeout",
-    type=Seconds(min=0, min_open=True),
+    type=Number(above=0),
     default=60,
     metavar="SECONDS",
     help="For each call. Default: 60.",
@@ -57,7 +62,7 @@ def _rubric(given: str) -> str:
 @click.option("--resume", is_flag=True, help="Keep the verdicts of this grader's unfinished run.")
 @verdict_options
 def probe(file: Path, **flags: Any) -> int:
-    """Give a grader answers that it must reject, and answers that it must accept.
+    """Give a grader answers that it must reject or accept.
 
     EXAMPLES is JSON Lines or CSV, with input and reference, and optionally paraphrases, wrong and domain.
     """
@@ -90,7 +95,7 @@ def probe(file: Path, **flags: Any) -> int:
 @click.option("--column", "columns", multiple=True, metavar="OURS=YOURS", help="As in verdict=passed.")
 @verdict_options
 def diagnose(file: Path, columns: tuple[str, ...], **flags: Any) -> int:
-    """Look in an evaluation's results for faults of the evaluation itself.
+    """Look in an evaluation's results for its own faults.
 
     RESULTS is CSV or JSON Lines, with model, case and verdict, and optionally expected, domain, cause and trigger.
     """

@@ -6,7 +6,7 @@ import time
 
 import click
 
-from couldfail.cli.options import Seconds, output_options, wants_colour
+from couldfail.cli.options import Number, output_options, wants_colour
 from couldfail.errors import UserError
 from couldfail.live import locks, policy
 from couldfail.record import places, timeline
@@ -19,20 +19,18 @@ _EXIT_CODES = {"proven": 0, "no_code": 0, "refuted": 1}
 
 @click.command("log")
 @click.option(
-    "--last", type=click.IntRange(min=1), default=10, metavar="N", help="How many sessions. Default: 10."
+    "--last", type=Number(1, whole=True), default=10, metavar="N", help="How many sessions. Default: 10."
 )
 @click.option("--session", "wanted", metavar="ID", help="One session, by the start of its id.")
 @click.option(
     "--exit-code", is_flag=True, help="Exit by how this worktree's last session ended: 1 refuted, 3 unproven."
 )
-@click.option(
-    "--prune", type=Seconds(min=0), metavar="DAYS", help="Drop the sessions that are older than this."
-)
+@click.option("--prune", type=Number(0), metavar="DAYS", help="Drop the sessions that are older than this.")
 @output_options
 def command(
     last: int, wanted: str | None, exit_code: bool, prune: float | None, form: str, color: str
 ) -> int:
-    """Show the edits, test runs and graded claims that were recorded in this repository."""
+    """Show this repository's recorded edits, runs and claims."""
     place = places.here()
     try:
         with contextlib.closing(Store(place.folder)) as store:

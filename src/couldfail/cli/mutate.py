@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from couldfail.cli.options import Seconds, change_options, engine_options
+from couldfail.cli.options import Number, change_options, engine_options
 from couldfail.cli.output import Output
 from couldfail.cli.verdicts import score_options, take, verdict_options
 from couldfail.pipeline import mutate
@@ -38,9 +38,7 @@ def _inside(path: Path) -> str:
 @click.command("mutate")
 @click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path), metavar="[PATH]...")
 @change_options
-@click.option(
-    "--budget", type=Seconds(min=0), metavar="SECONDS", help="Time for the mutants. Default: no limit."
-)
+@click.option("--budget", type=Number(0), metavar="SECONDS", help="Time for the mutants. Default: no limit.")
 @engine_options
 @click.option("--shard", callback=_shard, metavar="K/N", help="Run one of N parts, for `merge` to join.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run the shards on this Dask cluster.")

@@ -1,46 +1,82 @@
 """Flags and output handling that several commands share."""
 
+import contextlib
 import math
 import os
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from couldfail.errors import UserError
 
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-def _not_blank(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
+def not_blank(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:
     if value is not None and not value.strip():
         raise click.BadParameter("it is empty")
     return value
 
 
-class Seconds(click.FloatRange):
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        seconds = super().convert(value, param, ctx)
-        if math.isnan(seconds):  # it is within every range
-            self.fail(f"{value!r} is not a number", param, ctx)
-        return seconds
+def files(context: click.Context, parameter: click.Parameter, start: str) -> "list[CompletionItem]":
+    """Has the shell complete a file's name, for a value that may also be something else."""
+    return click.Path().shell_complete(context, parameter, start)
+
+
+class Number(click.ParamType):  # type: ignore[type-arg]  # generic only in the newest click
+    """A number within limits, refused in plain words."""
+
+    name = "number"
+
+    def __init__(
+        self,
+        least: float = -math.inf,
+        most: float = math.inf,
+        *,
+        above: float = -math.inf,
+        whole: bool = False,
+    ) -> None:
+        self.least, self.most, self.above, self.whole = least, most, above, whole
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        with contextlib.suppress(ValueError):
+            number = int(value) if self.whole else float(value)
+            if self.least <= number <= self.most and number > self.above:
+                return number
+        limits = {"from": self.least, "to": self.most, "above": self.above}
+        within = "".join(f" {word} {limit:,}" for word, limit in limits.items() if math.isfinite(limit))
+        raise click.BadParameter(f"{value!r} is not a {'whole ' * self.whole}number{within}", ctx, param)
+
+
+def python_option(function: F) -> F:
+    return click.option(
+        "--python",
+        metavar="PATH",
+        callback=not_blank,
+        shell_complete=files,
+        help="The project's interpreter. Default: its virtual environment.",
+    )(function)
 
 
 def change_options(function: F) -> F:
     """Say which change, and how its tests run."""
     function = click.option(
         "--test-timeout",
-        type=Seconds(min=0, min_open=True),
+        type=Number(above=0),
         metavar="SECONDS",
         help="When one test counts as hanging. Default: the budget, and at least 30.",
     )(function)
+    function = python_option(function)
     for flag, metavar, text in (
-        ("--python", "PATH", "The project's interpreter. Default: its virtual environment."),
         ("--test-command", "CMD", "The shell command that runs the tests. Default: detected."),
         ("--base", "REF", "The commit to compare with. Default: where the work began."),
     ):
-        function = click.option(flag, metavar=metavar, help=text, callback=_not_blank)(function)
+        function = click.option(flag, metavar=metavar, help=text, callback=not_blank)(function)
     return function
 
 
@@ -49,7 +85,7 @@ def engine_options(function: F) -> F:
         "--no-cache", "cache", flag_value=False, default=None, help="Reuse no earlier result."
     )(function)
     return click.option(
-        "--jobs", type=click.IntRange(min=1), metavar="N", help="Workers for mutants. Default: all cores."
+        "--jobs", type=Number(1, whole=True), metavar="N", help="Workers for mutants. Default: all cores."
     )(function)
 
 
@@ -58,13 +94,17 @@ def color_option(function: F) -> F:
         "--color",
         type=click.Choice(["auto", "always", "never"]),
         default="auto",
-        help="Colour in text output.",
+        help="Colour in text output. Default: auto.",
     )(function)
 
 
 def output_options(function: F, forms: Sequence[str] = ("text", "json")) -> F:
     return click.option(
-        "--format", "form", type=click.Choice(forms), default="text", help="The form of the report."
+        "--format",
+        "form",
+        type=click.Choice(forms),
+        default="text",
+        help="The form of the report. Default: text.",
     )(color_option(function))
 
 

@@ -9,47 +9,13 @@ from typing import Any
 import click
 
 from couldfail.change.files import ChangedFile
-from couldfail.cli.options import F, output_options, wants_colour
-from couldfail.errors import UserError
+from couldfail.cli.options import wants_colour
+from couldfail.cli.targets import write
 from couldfail.model import Report
 from couldfail.pipeline.verdicts import exit_code
 from couldfail.reports import terminal
 
 FORMS = ("text", "json", "markdown", "html", "sarif", "junit", "github")
-_BY_SUFFIX = {".txt": "text", ".md": "markdown", ".xml": "junit"} | {f".{form}": form for form in FORMS}
-
-
-def _targets(context: click.Context, option: click.Parameter, given: Sequence[str]) -> list[tuple[str, Path]]:
-    """Checked before the run, so that a slip of the hand does not cost its results."""
-    targets = []
-    for text in given:
-        form, _, name = text.partition("=")
-        form, file = (
-            (form, Path(name))
-            if form in FORMS and name
-            else (_BY_SUFFIX.get(Path(text).suffix, ""), Path(text))
-        )
-        if not form:
-            raise click.BadParameter(
-                f"{text!r} names no format; write FORMAT=FILE, with one of {', '.join(FORMS)}"
-            )
-        if file.is_dir() or not file.parent.is_dir():
-            raise click.BadParameter(f"{str(file)!r} is not a file in an existing folder")
-        targets.append((form, file))
-    return targets
-
-
-def form_options(function: F) -> F:
-    function = click.option(
-        "--output",
-        "-o",
-        "targets",
-        multiple=True,
-        metavar="[FORMAT=]FILE",
-        callback=_targets,
-        help="Also write the report there. Repeat it for several.",
-    )(function)
-    return output_options(function, FORMS)
 
 
 class Output:
@@ -75,9 +41,5 @@ class Output:
         if self.form == "github" and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
             targets.append(("markdown", Path(summary), "a"))
         for form, file, mode in targets:
-            try:
-                with file.open(mode, encoding="utf-8") as stream:
-                    stream.write(click.unstyle(self._render(form, report, files)) + "\n")
-            except OSError as error:
-                raise UserError("no-output", f"cannot write {file}: {error.strerror}") from None
+            write(file, self._render(form, report, files), mode)
         return exit_code(report, self.fail_on or fail_on)

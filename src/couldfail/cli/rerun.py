@@ -2,7 +2,7 @@
 
 import click
 
-from couldfail.cli.options import change_options
+from couldfail.cli.options import change_options, files
 from couldfail.model import Side
 from couldfail.pipeline.opening import Options, open_case
 from couldfail.pipeline.rerun import inquiry_of, rerun
@@ -13,11 +13,13 @@ _SIDE = click.Choice(["new", "old"])
 
 @click.command("rerun")
 @change_options
-@click.option("--oracle", type=_SIDE, default="new", help="Whose tests, baselines and settings to use.")
-@click.option("--code", type=_SIDE, default="new", help="Whose source to use.")
+@click.option(
+    "--oracle", type=_SIDE, default="new", help="Whose tests, baselines and settings to use. Default: new."
+)
+@click.option("--code", type=_SIDE, default="new", help="Whose source to use. Default: new.")
 @click.option("--mutant", metavar="ID", help="Apply this mutant from a report.")
 @click.option("--plant", is_flag=True, help="Make the named test fail.")
-@click.argument("tests", nargs=-1)
+@click.argument("tests", nargs=-1, metavar="[TEST]...", shell_complete=files)
 def command(
     base: str | None,
     test_command: str | None,
@@ -29,9 +31,10 @@ def command(
     plant: bool,
     tests: tuple[str, ...],
 ) -> int:
-    """Repeat one experiment in a scratch copy, and show the runner's output.
+    """Repeat one experiment, and show the runner's output.
 
-    TESTS are ids or files, from the top of the repository. Exits 1 when the command or a test fails.
+    It runs in a scratch copy. A TEST is an id or a file, from the top of the repository. Exits 1 when the
+    command or a test fails.
     """
     options = Options(
         base=base, python=python, test_command=test_command, settings={"test_timeout": test_timeout}

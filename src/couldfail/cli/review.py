@@ -8,7 +8,7 @@ import click
 from couldfail.audit import labels, survey
 from couldfail.claims.grades import GradedClaim
 from couldfail.cli.history import transcript_options
-from couldfail.cli.options import output_options, wants_colour
+from couldfail.cli.options import Number, output_options, wants_colour
 from couldfail.reports import audit, json
 
 
@@ -25,14 +25,14 @@ def _ask(question: str) -> str:
 @transcript_options
 @click.option(
     "--sample",
-    type=click.IntRange(min=0),
+    type=Number(0, whole=True),
     default=10,
     metavar="N",
     help="How many flags, and how many unflagged claims. 0 only reports. Default: 10.",
 )
 @output_options
 def command(sample: int, form: str, color: str, **selection: Any) -> int:
-    """Label a sample of the audit's claims, and see how right its flags are."""
+    """Label the audit's claims, and see how right its flags are."""
     surveyed = survey.graded(survey.Selection(**selection)) if sample else ()
     claims = [result for found in surveyed for result in found.results if isinstance(result, GradedClaim)]
     chosen = labels.sample(claims, sample)

@@ -10,7 +10,7 @@ import click
 from couldfail import llm
 from couldfail.audit.survey import Selection
 from couldfail.cli.history import transcript_options
-from couldfail.cli.options import confirm, output_options, wants_colour, yes_option
+from couldfail.cli.options import Number, confirm, files, output_options, wants_colour, yes_option
 from couldfail.done.shelf import now
 from couldfail.errors import NotMeasured, UserError
 from couldfail.record import places
@@ -28,9 +28,10 @@ MODEL_SECONDS = 120
 
 @click.group("rules")
 def command() -> None:
-    """Learn standing rules from an agent's failures, and promote those that replay proves.
+    """Learn standing rules from an agent's failures.
 
-    PATHs are transcripts or CauterRule trajectories. With none, Claude Code's and Codex's own folders are read.
+    A rule can be promoted once replay proves it. PATHs are transcripts or CauterRule trajectories.
+    With none, Claude Code's and Codex's own folders are read.
     """
 
 
@@ -71,7 +72,10 @@ def learn(
     color: str,
     **selection: Any,
 ) -> int:
-    """Draft rules from failures that were repaired, replay each, and keep them as candidates."""
+    """Draft rules from failures that were repaired.
+
+    Each is replayed, and kept as a candidate. With no PATH, it reads the agents' own folders.
+    """
     if bool(endpoint) != bool(model):
         raise click.UsageError("--endpoint and --model go together")
     ask = llm.by_endpoint(endpoint, model, MODEL_SECONDS) if endpoint and model else None
@@ -111,7 +115,12 @@ def learn(
 @command.command()
 @transcript_options
 @click.option(
-    "--rule", "names", multiple=True, metavar="ID|FILE", help="This rule alone. A file becomes a candidate."
+    "--rule",
+    "names",
+    multiple=True,
+    metavar="ID|FILE",
+    shell_complete=files,
+    help="This rule alone. A file becomes a candidate.",
 )
 @output_options
 def replay(names: tuple[str, ...], form: str, color: str, **selection: Any) -> int:
@@ -172,7 +181,7 @@ def promote(names: tuple[str, ...], here: bool, yes: bool) -> int:
 )
 @output_options
 def list_(everything: bool, form: str, color: str, **selection: Any) -> int:
-    """Show the rules, how often each fired, and whether its failure has become rarer."""
+    """Show the rules, and whether their failures became rarer."""
     wanted = (
         r
         for r in _book()
@@ -194,7 +203,7 @@ def list_(everything: bool, form: str, color: str, **selection: Any) -> int:
 
 @command.command()
 @click.argument("name", metavar="ID")
-@click.option("--reason", metavar="TEXT", help="Why.")
+@click.option("--reason", metavar="TEXT", help="Why, for the rule's file.")
 def retire(name: str, reason: str | None) -> int:
     """Take a rule out of force. Its file stays, and it is not learned again."""
     rule = _book().find(name)
@@ -208,13 +217,16 @@ def retire(name: str, reason: str | None) -> int:
 @click.argument("target", default="agents", metavar="[agents|claude|cursor|FILE]")
 @click.option(
     "--budget",
-    type=click.IntRange(min=0),
+    type=Number(0, whole=True),
     default=4000,
     metavar="BYTES",
     help="The block's size. Default: 4000.",
 )
 def export_(target: str, budget: int) -> int:
-    """Write the promoted rules into a managed block of AGENTS.md, CLAUDE.md, Cursor's rules or another file."""
+    """Write the promoted rules where an agent reads them.
+
+    They go into a managed block of AGENTS.md (the default), CLAUDE.md, Cursor's rules or another file.
+    """
     place = places.around(".")
     file = (
         Path(place.root if place else ".", export.TARGETS[target])

@@ -8,5 +8,5 @@ from couldfail.live.running import run
 @click.command("run", context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
 @click.argument("argv", nargs=-1, required=True, type=click.UNPROCESSED, metavar="-- CMD...")
 def command(argv: tuple[str, ...]) -> int:
-    """Run a test command, keep its true exit status, and record the run."""
+    """Run a test command, and record its true exit status."""
     return run(argv)

@@ -2,7 +2,6 @@
 
 import click
 
-from couldfail.cli.options import yes_option
 from couldfail.clients import NAMES
 from couldfail.live import policy
 from couldfail.live.install import Plan
@@ -13,8 +12,10 @@ from couldfail.reports.terminal import safe
 @click.command("uninstall")
 @click.argument("client", type=click.Choice(NAMES), required=False)
 @click.option("--user", "for_user", is_flag=True, help="Take the hooks out of your own settings too.")
-@yes_option
-def command(client: str | None, for_user: bool, yes: bool) -> int:
+@click.option(
+    "--yes", "-y", is_flag=True, hidden=True, expose_value=False
+)  # as `install` takes it; nothing is asked
+def command(client: str | None, for_user: bool) -> int:
     """Take couldfail's own entries out of an agent's settings. The record stays."""
     place = places.here()
     plan = Plan(place, policy.load(place.folder))

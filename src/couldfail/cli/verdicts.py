@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
-from couldfail.cli.options import F, Seconds
-from couldfail.cli.output import form_options
+from couldfail.cli.options import F, Number
+from couldfail.cli.output import FORMS
+from couldfail.cli.targets import form_options
 from couldfail.config import Acceptance
 
 
@@ -27,7 +28,7 @@ def done_options(function: F) -> F:
             "--stage",
             type=click.Choice(["inner", "merge"]),
             default="inner",
-            help="`merge` also compares pixels.",
+            help="`merge` also compares pixels. Default: inner.",
         ),
         click.option("--evidence", type=folder, metavar="DIR", help="Where to keep the criteria's evidence."),
     )
@@ -52,7 +53,7 @@ def score_options(function: F) -> F:
         function,
         click.option(
             "--fail-under",
-            type=Seconds(min=0, max=100),
+            type=Number(0, 100),
             metavar="PERCENT",
             help="Make the score the only gate.",
         ),
@@ -74,7 +75,7 @@ def verdict_options(function: F) -> F:
             type=click.Choice(["refuted", "unproven", "never"]),
             help="The verdict from which the exit code is not 0. Default: unproven.",
         ),
-        form_options,
+        form_options(FORMS),
         click.option("--verbose", "-v", is_flag=True, help="Show every finding in full."),
     )
 
