@@ -1,4 +1,4 @@
-"""A simulated pull request: GitHub's merge commit in a shallow clone, and its reviews on loopback."""
+"""Simulated pull requests in shallow clones, with GitHub's reviews and teams on loopback."""
 
 import json
 import os
@@ -40,22 +40,31 @@ def reviews():
 
 @pytest.fixture
 def runner(project, tmp_path, reviews):
-    project.commit(priced(1, "@Owner")).git("switch", "-qc", "topic")
-    head = project.commit(priced(2, "@Owner @author")).git("rev-parse", "HEAD")
+    base = project.commit(priced(1, "@Owner @shop/hidden @Shop/QA")).git("rev-parse", "HEAD")
+    project.git("switch", "-qc", "topic")
+    head = project.commit(priced(2, "@Owner @author @shop/authors")).git("rev-parse", "HEAD")
     project.git("switch", "-qc", "merged", "main")
     project.git("merge", "-q", "--no-ff", "--no-edit", "topic")
     project.git("clone", "-q", "--depth=1", project.root.as_uri(), str(tmp_path / "clone"))
-    (tmp_path / "event.json").write_text(json.dumps({"pull_request": {"number": 7, "head": {"sha": head}}}))
+    request = {"number": 7, "base": {"sha": base}, "head": {"sha": head}}
+    (tmp_path / "event.json").write_text(json.dumps({"pull_request": request}))
 
     class Api(BaseHTTPRequestHandler):
         def do_GET(self):
-            self.send_response(200 if self.headers["Authorization"] == "Bearer t" else 401)
-            self.end_headers()
             rows = [
                 {"user": {"login": who}, "state": state, "commit_id": at or head}
                 for who, state, at in reviews
             ]
-            self.wfile.write(json.dumps(rows).encode())
+            pages = {
+                "/repos/shop/fees/pulls/7/reviews?per_page=100&page=1": rows,
+                "/orgs/shop/teams/authors/members?per_page=100&page=1": [{"login": "author"}],
+                "/orgs/shop/teams/qa/members?per_page=100&page=1": [{"login": f"u{n}"} for n in range(100)],
+                "/orgs/shop/teams/qa/members?per_page=100&page=2": [{"login": "tester"}],
+            }
+            is_known = self.headers["Authorization"] == "Bearer t"
+            self.send_response(401 if not is_known else 200 if self.path in pages else 404)
+            self.end_headers()
+            self.wfile.write(json.dumps(pages.get(self.path)).encode())
 
     with HTTPServer(("127.0.0.1", 0), Api) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -83,6 +92,29 @@ def test_only_a_base_owners_standing_approval_of_this_commit_counts(runner, revi
     assert (status(), status("refused")) == (0, 3)
     reviews += [("owner", "CHANGES_REQUESTED", None)]
     assert status() == 3
+
+
+def test_a_member_approves_for_an_owning_team_and_an_unreadable_team_is_named(runner, reviews):
+    reviews += [("tester", "APPROVED", None)]
+    done = runner.couldfail("gate", "--format", "text", "--verbose", env={"COULDFAIL_TOKEN": "t"})
+    assert (done.returncode, "accepted: approved by @shop/qa" in done.stdout) == (0, True)
+    assert "no approval counts for @shop/hidden," in done.stderr
+
+
+def test_the_gitlab_jobs_script_runs_on_a_merge_request_in_a_shallow_clone(project, tmp_path):
+    assert project.commit().couldfail("init", "--ci", "gitlab", "--from", str(ROOT)).returncode == 0
+    base = project.commit(priced(1, "@owner")).git("rev-parse", "HEAD")
+    project.git("switch", "-qc", "topic")
+    project.commit(priced(2, "@owner")).commit({"README.md": "Fees."})
+    project.git("clone", "-q", "--depth=1", project.root.as_uri(), str(tmp_path / "clone"))
+    clone = Project(tmp_path / "clone", tmp_path / "home")
+    job = yaml.safe_load((clone.root / ".gitlab-ci.yml").read_text())["couldfail"]
+    given = {"CI": "true", "CI_MERGE_REQUEST_DIFF_BASE_SHA": base, "PIP_COMPILE": "false"}
+    script = "\n".join(job["script"])
+    done = clone.run("bash", "-eo", "pipefail", "-c", script, env=NETWORK | job["variables"] | given)
+    assert done.returncode == 0 and "warning[expectation-changed]" in done.stdout, done.stdout + done.stderr
+    kept = [*job["artifacts"]["paths"], job["artifacts"]["reports"]["junit"]]
+    assert all("expectation-changed" in (clone.root / name).read_text() for name in kept)
 
 
 def test_the_actions_steps_run(runner, tmp_path):

@@ -5,17 +5,19 @@ import json
 import re
 import shlex
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib import metadata
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import yaml
 
 from couldfail.change.roles import role_of
 from couldfail.config import Config
+from couldfail.done import owners
 from couldfail.record import git
 
+GITLAB = ".gitlab-ci.yml"
 _TESTS = re.compile(
     r"(?m)^(?!.*\binstall\b).*(\b(pytest|tox|nox|jest|vitest|mocha|unittest)\b"
     r"|\b(npm|pnpm|yarn|go|cargo|make|manage\.py)( run)? test\b|node --test)"
@@ -25,6 +27,11 @@ _TESTS = re.compile(
 class Toolchain(NamedTuple):
     name: str
     commands: list[str]  # install the project
+
+
+def _listed(value: Any) -> Iterable[Any]:
+    """YAML's one text in place of a list."""
+    return [value] if isinstance(value, str) else value
 
 
 class Survey:
@@ -71,29 +78,51 @@ class Survey:
             if self._has(manifest):
                 yield Toolchain(name, [])
 
+    def _pipeline(self, path: str) -> dict[str, Any]:
+        try:
+            document = yaml.load(
+                (self.root / path).read_bytes(), yaml.BaseLoader
+            )  # GitLab has tags of its own
+        except (OSError, yaml.YAMLError, RecursionError):
+            return {}
+        return document if isinstance(document, dict) else {}
+
+    def _jobs(self, service: str) -> Iterator[tuple[str, str, Any]]:
+        """A workflow that no pull request starts can gate none, and a hidden job is only a template."""
+        if service == "gitlab":
+            jobs = self._pipeline(GITLAB).items()
+            yield from ((GITLAB, name, job) for name, job in jobs if not name.startswith("."))
+            return
+        for path in self.paths:
+            workflow = self._pipeline(path) if re.fullmatch(r"\.github/workflows/[^/]+\.ya?ml", path) else {}
+            events = workflow.get("on", ())
+            is_started = {"pull_request", "workflow_call"}.intersection(map(str, _listed(events)))
+            if is_started and isinstance(workflow.get("jobs"), dict):
+                yield from ((path, name, job) for name, job in workflow["jobs"].items())
+
     def test_job(self, service: str) -> tuple[str, str] | None:
         """Its file and its name."""
-        pattern = r"\.github/workflows/[^/]+\.ya?ml" if service == "github" else r"\.gitlab-ci\.yml"
-        for path in (path for path in self.paths if re.fullmatch(pattern, path)):
-            with contextlib.suppress(OSError, yaml.YAMLError, AttributeError, TypeError, RecursionError):
-                document = yaml.load(
-                    (self.root / path).read_bytes(), yaml.BaseLoader
-                )  # GitLab has tags of its own
-                for name, job in (document.get("jobs", {}) if service == "github" else document).items():
-                    steps = job.get("steps") or job.get("script") or [] if isinstance(job, dict) else []
-                    texts = (
-                        s.get("run") if isinstance(s, dict) else s
-                        for s in ([steps] if isinstance(steps, str) else steps)
-                    )
-                    if any(isinstance(text, str) and _TESTS.search(text) for text in texts):
-                        return path, name
+        for path, name, job in self._jobs(service):
+            steps = _listed(job.get("steps") or job.get("script") or ()) if isinstance(job, dict) else ()
+            texts = (step.get("run") if isinstance(step, dict) else step for step in steps)
+            if any(isinstance(text, str) and _TESTS.search(text) for text in texts):
+                return path, name
         return None
+
+    def gitlab_stage(self) -> str:
+        """GitLab refuses a job whose stage the pipeline does not declare."""
+        stages = [str(stage) for stage in _listed(self._pipeline(GITLAB).get("stages", ()))]
+        return "test" if "test" in stages else next((s for s in stages if not s.startswith(".")), "test")
 
     def oracle(self) -> list[str]:
         """CODEOWNERS patterns: a folder that holds only the oracle, or else a pattern for the file's name."""
         judging = {path for path in self.paths if role_of(path, [], (), Config()).is_oracle}
         mixed = {str(folder) for path in set(self.paths) - judging for folder in Path(path).parents}
-        patterns = {"/couldfail.toml", "/done.toml"}
+        patterns = {
+            "/couldfail.toml",
+            "/done.toml",
+            *(f"/{place}" for place in owners.PLACES if self._has(place)),
+        }
         for path in judging:
             folder = next((f for f in reversed(Path(path).parents[:-1]) if str(f) not in mixed), None)
             name = re.sub(r"^.+(?=[._](?:test|spec)\.\w+$)|(?<=^test_).+(?=\.py$)", "*", Path(path).name)

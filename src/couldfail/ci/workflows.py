@@ -12,6 +12,13 @@ _SETUP = {
     "node": {"uses": "actions/setup-node@v4", "with": {"node-version": "22"}},
     "go": {"uses": "actions/setup-go@v5", "with": {"go-version-file": "go.mod"}},
 }
+_GITHUB_FOLDER = "$RUNNER_TEMP/couldfail"
+_GITLAB_FOLDER = "${TMPDIR:-/tmp}/ci-couldfail"
+_GITLAB_PROJECT = "${TMPDIR:-/tmp}/ci-project"
+# The Python of a job that tests the project may be too old for couldfail.
+_FIND_PYTHON = (
+    "python=python3; python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' || python=/usr/bin/python3"
+)
 _IMAGES = {"python": "python:3.13", "node": "node:22", "go": "golang:1", "rust": "rust:1"}
 
 
@@ -27,20 +34,20 @@ def _dump(value: object) -> str:
     return yaml.dump(value, Dumper=_Dumper, sort_keys=False, width=200).replace("\n'on':", "\non:")
 
 
-def _commands(folder: str, flags: str = "") -> list[str]:
+def _commands(folder: str, flags: str = "", python: str = "python3") -> list[str]:
     return [
-        f'python3 -m venv "{folder}"',
+        f'{python} -m venv "{folder}"',
         f'"{folder}/bin/pip" install --quiet "${{{VARIABLE}:?set it to a git URL or a path}}"',
         f'"{folder}/bin/couldfail" gate --fail-on never{flags}',
     ]
 
 
-def _github_step(source: str | None) -> dict[str, object]:
+def _github_step(source: str | None, commands: Sequence[str]) -> dict[str, object]:
     return {
         "name": "couldfail",
         "if": "github.event.pull_request",
         "env": {VARIABLE: source or f"${{{{ vars.{VARIABLE} }}}}", "COULDFAIL_TOKEN": "${{ github.token }}"},
-        "run": "\n".join(_commands("$RUNNER_TEMP/couldfail")) + "\n",
+        "run": "\n".join(commands) + "\n",
     }
 
 
@@ -51,7 +58,7 @@ def github(toolchains: Sequence[Toolchain], source: str | None) -> str:
         {"uses": "actions/setup-python@v5", "with": {"python-version": "3.13"}},
         *(_SETUP[toolchain.name] for toolchain in toolchains if toolchain.name in _SETUP),
         *([{"name": "Install the project", "run": "\n".join(install) + "\n"}] if install else []),
-        _github_step(source),
+        _github_step(source, _commands(_GITHUB_FOLDER)),
     ]
     workflow = {
         "name": "couldfail",
@@ -62,23 +69,24 @@ def github(toolchains: Sequence[Toolchain], source: str | None) -> str:
     return _HEAD + _dump(workflow)
 
 
-def gitlab(toolchains: Sequence[Toolchain], source: str | None) -> str:
+def gitlab(toolchains: Sequence[Toolchain], source: str | None, stage: str) -> str:
     first = next((each for each in toolchains if each.name != "python"), toolchains[0])
     python = ["apt-get update -q && apt-get install -qy python3-venv python-is-python3"] * (
         first.name != "python"
     )
-    install = ["python3 -m venv /tmp/project && . /tmp/project/bin/activate"] * (
+    install = [f'python3 -m venv "{_GITLAB_PROJECT}" && . "{_GITLAB_PROJECT}/bin/activate"'] * (
         toolchains[0].name == "python"
     )
     install += [command for toolchain in toolchains for command in toolchain.commands]
     job = {
+        "stage": stage,
         "image": _IMAGES[first.name],
         "rules": [{"if": '$CI_PIPELINE_SOURCE == "merge_request_event"'}],
         "variables": {"GIT_DEPTH": "0", **({VARIABLE: source} if source else {})},
         "script": [
             *python,
             *install,
-            *_commands("/tmp/couldfail", " --output junit=couldfail.xml --output html=couldfail.html"),
+            *_commands(_GITLAB_FOLDER, " --output junit=couldfail.xml --output html=couldfail.html"),
         ],
         "artifacts": {"when": "always", "paths": ["couldfail.html"], "reports": {"junit": "couldfail.xml"}},
     }
@@ -86,7 +94,9 @@ def gitlab(toolchains: Sequence[Toolchain], source: str | None) -> str:
 
 
 def step(service: str, source: str | None) -> str:
+    folder = _GITHUB_FOLDER if service == "github" else _GITLAB_FOLDER
+    commands = [_FIND_PYTHON, *_commands(folder, python='"$python"')]
     if service == "github":
-        return _HEAD + _dump([_github_step(source)])
+        return _HEAD + _dump([_github_step(source, commands)])
     variables = {"GIT_DEPTH": "0", **({VARIABLE: source} if source else {})}
-    return _HEAD + _dump({"variables": variables, "script": _commands("/tmp/couldfail")})
+    return _HEAD + _dump({"variables": variables, "script": commands})

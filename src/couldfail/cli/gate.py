@@ -1,29 +1,33 @@
 """`couldfail gate`."""
 
 import os
+from typing import Any
 
 import click
+from click.core import ParameterSource
 
-from couldfail.ci import github
+from couldfail.ci import github, history
 from couldfail.cli import check
-from couldfail.errors import NotMeasured
 from couldfail.reports.terminal import safe
 
 
-@click.command("gate", context_settings={"ignore_unknown_options": True})
-@click.argument("flags", nargs=-1, type=click.UNPROCESSED, metavar="[CHECK OPTIONS]")
-def command(flags: tuple[str, ...]) -> int:
+def _warn(problem: str) -> None:
+    click.echo(safe(f"couldfail: {problem}"), err=True)
+
+
+@click.command("gate", params=list(check.command.params))
+@click.pass_context
+def command(context: click.Context, /, **flags: Any) -> int:
     """Run `check` as a pull request's gate.
 
-    On GitHub it first fetches missing history and, given COULDFAIL_TOKEN, asks who approved this commit.
+    It first fetches missing history. On GitHub it annotates the diff and, given COULDFAIL_TOKEN, asks who
+    approved this commit.
     """
-    token, ahead = os.environ.pop("COULDFAIL_TOKEN", ""), []  # the tests must not inherit it
-    if os.environ.get("GITHUB_ACTIONS"):
-        ahead += ["--format", "github"]
-    if request := github.pull_request():
-        github.fetch_history(request)
-        try:
-            ahead += [f"--approved-by={name}" for name in (github.approvers(request, token) if token else ())]
-        except NotMeasured as error:
-            click.echo(safe(f"couldfail: no approval counts, as {error}"), err=True)
-    return int(check.command.main([*ahead, *flags], "couldfail gate", standalone_mode=False))
+    token = os.environ.pop("COULDFAIL_TOKEN", "")  # the tests must not inherit it
+    if os.environ.get("GITHUB_ACTIONS") and context.get_parameter_source("form") is ParameterSource.DEFAULT:
+        flags["form"] = "github"
+    request = github.pull_request()
+    history.fetch(github.base_of(request))
+    if request and token:
+        flags["approved_by"] += tuple(github.approvers(request, token, _warn))
+    return int(context.invoke(check.command, **flags))

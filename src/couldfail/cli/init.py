@@ -35,9 +35,14 @@ def _write(root: Path, service: str, text: str) -> str:
 
 
 @click.command("init")
-@click.option("--ci", "service", type=click.Choice(["github", "gitlab"]), help="Default: detected.")
 @click.option(
-    "--from", "source", metavar="URL|PATH", help="Where CI installs couldfail from, as pip takes it."
+    "--ci", "service", type=click.Choice(["github", "gitlab"]), help="The CI service. Default: detected."
+)
+@click.option(
+    "--from",
+    "source",
+    metavar="URL|PATH",
+    help="Where CI installs couldfail from, as pip takes it. Default: the git URL that this one came from.",
 )
 @click.option("--new-job", is_flag=True, help="Write a job of its own, even if one runs the tests.")
 def command(service: str | None, source: str | None, new_job: bool) -> int:
@@ -45,6 +50,10 @@ def command(service: str | None, source: str | None, new_job: bool) -> int:
     if source and not re.match(r"git\+\w+://|\.{0,2}/|\.$", source):
         raise click.UsageError(
             "--from takes a git URL that starts with git+, or a path that starts with ./ or /"
+        )
+    if source and re.match(r"git\+https?://[^/]*@", source):
+        raise click.UsageError(
+            f"--from holds a login, which would be committed; leave it out, and set the CI variable {workflows.VARIABLE}"
         )
     root = Path(places.here().root)
     project, service, source = survey.Survey(root), service or _service(root), source or survey.own_source()
@@ -54,9 +63,22 @@ def command(service: str | None, source: str | None, new_job: bool) -> int:
             "Add this at its end, or pass --new-job for a job of its own:",
             workflows.step(service, source).rstrip(),
         ]
+        if service == "github":
+            parts.append(
+                "For a code owner's approval to count, that job needs the permission `pull-requests: read`."
+            )
     else:
-        render = workflows.github if service == "github" else workflows.gitlab
-        parts = [_write(root, service, render(list(project.toolchains()), source))]
+        toolchains = list(project.toolchains())
+        text = (
+            workflows.github(toolchains, source)
+            if service == "github"
+            else workflows.gitlab(toolchains, source, project.gitlab_stage())
+        )
+        parts = [_write(root, service, text)]
+    if source and source.startswith(("/", "../", "git+file:")):
+        parts.append(
+            f"CI's machines must have {source} too. If they do not, pass a git URL that they can reach."
+        )
     if not source:
         parts.append(
             f"Set the CI variable {workflows.VARIABLE} to couldfail's git URL, as git+https://...@COMMIT."
