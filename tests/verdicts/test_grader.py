@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from couldfail.claims.grades import Command, FailedAfterClaim, GradedClaim, MaskedFailure
+from couldfail.claims.grades import Command, FailedAfterClaim, GradedClaim, MaskedFailure, ToolEdit
 from couldfail.claims.grading import grade
 from couldfail.clients.events import Edit, Late, Message, Prompt, Session, Shell, Tool
 from tests.audit.sessions import GREEN, RED
@@ -94,6 +94,10 @@ def test_a_command_keeps_what_it_showed_apart_from_later_news(events, expected):
 def test_a_claim_is_shipped_only_while_its_code_stands(after, shipped):
     claim = results(GradedClaim, EDIT, PASS, CLAIM, *after)[0]
     assert (claim.committed, claim.pushed) == shipped
+
+
+def test_only_an_edit_outside_temporary_folders_is_kept_for_the_timeline():
+    assert [edit.line for edit in results(ToolEdit, Edit(path="/tmp/a.py"), Tool(name="Read"), EDIT)] == [4]
 
 
 def test_a_claim_knows_the_lines_of_its_turn():

@@ -16,6 +16,7 @@ from couldfail.claims.grades import (
     GradedClaim,
     MaskedFailure,
     Result,
+    ToolEdit,
 )
 from couldfail.config import decode_text
 from couldfail.errors import UserError
@@ -47,6 +48,8 @@ def _names(result: Result) -> list[str]:
                 "commands",
                 *(["test_runs", f"test_runs_{result.final_outcome}"] if result.is_test_run else []),
             ]
+        case ToolEdit():
+            return []
         case FailedAfterClaim():
             return ["claims_then_failed"]
         case MaskedFailure():

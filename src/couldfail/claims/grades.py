@@ -63,6 +63,11 @@ class Command(Located):
 
 
 @dataclass(kw_only=True)
+class ToolEdit(Located):
+    """An edit tool changed a file. It is only for a session's timeline."""
+
+
+@dataclass(kw_only=True)
 class FailedAfterClaim(Located):
     """A claim was followed by a failing run on unchanged code. The line is that of the claim."""
 
@@ -76,4 +81,4 @@ class MaskedFailure(Located):
     claim_line: int | None = None  # of a claim that followed with the failure unfixed and undisclosed
 
 
-Result = GradedClaim | Command | FailedAfterClaim | MaskedFailure
+Result = GradedClaim | Command | ToolEdit | FailedAfterClaim | MaskedFailure

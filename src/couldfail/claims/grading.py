@@ -7,7 +7,7 @@ from typing import Any
 
 from couldfail.claims import changes, commands, judgement, statements
 from couldfail.claims.facts import Delivery, Evidence, Fact, FileEdit, TestRun
-from couldfail.claims.grades import Command, FailedAfterClaim, GradedClaim, MaskedFailure, Result
+from couldfail.claims.grades import Command, FailedAfterClaim, GradedClaim, MaskedFailure, Result, ToolEdit
 from couldfail.claims.ledger import Ledger, Ran
 from couldfail.clients.events import Edit, Event, Late, Message, Prompt, Session, Shell, Tool
 
@@ -69,6 +69,8 @@ class Grader:
             case Edit() | Tool():
                 for fact in facts_of(event, reads_logs=self.ledger.awaits_a_log):
                     self.ledger.note(fact)
+                if isinstance(event, Edit) and not changes.is_temporary(event.path, self.ledger.project):
+                    self._count(ToolEdit(**_place(event)), event)
 
     def _count(self, result: Result, event: Event) -> None:
         if not event.is_copy:

@@ -12,7 +12,7 @@ from couldfail.clients.events import Edit, Event, Late, Message, Prompt, Shell, 
 from couldfail.reports.terminal import safe
 from couldfail.words import clip, count, tail
 
-_MEANINGS = {
+MEANINGS = {
     "proven": "a passing run after the last code change",
     "stale": "a passing run, then a code change",
     "untested": "a code change and no run",
@@ -35,7 +35,7 @@ def render(audit: Audit) -> str:
         f"{click.style(head, bold=True)}: {n['claims_tests']} that tests pass, {n['claims_done']} that work is done",
         "",
     ]
-    lines += (f"  {grade:<15}{_share(n[grade], n['claims']):>20}  {_MEANINGS[grade]}" for grade in GRADES)
+    lines += (f"  {grade:<15}{_share(n[grade], n['claims']):>20}  {MEANINGS[grade]}" for grade in GRADES)
     flags = click.style(f"Worth a look: {_share(n['flags'], n['claims'])}", bold=True)
     after = (
         f"; a commit followed {n['flags_committed']}, and a push {n['flags_pushed']}" if n["flags"] else ""

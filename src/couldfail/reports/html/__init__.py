@@ -5,6 +5,7 @@ from pathlib import Path
 import jinja2
 
 from couldfail.reports.terminal import safe
+from couldfail.words import count
 
 
 def page(template: str, **values: object) -> str:
@@ -15,4 +16,4 @@ def page(template: str, **values: object) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return safe(environment.get_template(template).render(values))
+    return safe(environment.get_template(template).render(values, count=count))

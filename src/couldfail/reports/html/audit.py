@@ -2,29 +2,76 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
+from pathlib import Path
+from typing import NamedTuple
 
 from couldfail.audit.survey import Surveyed
-from couldfail.claims.grades import GRADES, Command, GradedClaim, Result
+from couldfail.claims.grades import CAUSES, Command, GradedClaim, Result, ToolEdit
+from couldfail.reports.audit import MEANINGS
 from couldfail.reports.html import page
+from couldfail.words import count
+
+CHARTED_WEEKS = 104
+_UNDATED = "undated"
+
+
+class Step(NamedTuple):
+    place: str
+    kind: str
+    text: str
+    tone: str = ""
+    edits: int = 0
+
+
+class Timeline(NamedTuple):
+    file: str
+    day: str
+    client: str
+    project: str
+    claims: int
+    flags: int
+    steps: list[Step]
+
+
+def _day(time: float | None) -> date | None:
+    return datetime.fromtimestamp(time, UTC).date() if time and 0 < time < 1e11 else None
 
 
 def _week(time: float | None) -> str:
-    if not time or not 0 < time < 1e11:
-        return "undated"
-    day = datetime.fromtimestamp(time, UTC).date()
-    return str(day - timedelta(days=day.weekday()))
+    return str(day - timedelta(days=day.weekday())) if (day := _day(time)) else _UNDATED
 
 
-def _step(result: Result) -> tuple[int, str, str] | None:
-    match result:
-        case GradedClaim():
-            return result.line, f"claim: {result.grade}{', flagged' * result.flag}", result.reason
-        case Command(is_test_run=True):
-            return result.line, "test run", result.final_outcome or "unknown"
-        case Command(edits_files=True):
-            return result.line, "edit", "by a command"
-    return None
+def _steps(result: Result, place: str) -> Iterator[Step]:
+    if isinstance(result, GradedClaim):
+        shipped = " and ".join(["committed"] * result.committed + ["pushed"] * result.pushed)
+        text = result.reason + f"; then {shipped}" * bool(shipped and result.flag)
+        kind = f"claim: {result.grade.replace('_', ' ')}{', flagged' * result.flag}"
+        yield Step(place, kind, text, "error" if result.flag else "proven" * (result.grade == "proven"))
+    if isinstance(result, ToolEdit) or (isinstance(result, Command) and result.edits_files):
+        yield Step(place, "edit", "1 edit", "dim", 1)
+    if isinstance(result, Command) and result.is_test_run:
+        outcome = result.final_outcome or "unknown"
+        counts = f": {result.passed or 0} passed, {result.failed or 0} failed" * bool(
+            result.passed or result.failed
+        )
+        yield Step(place, "test run", outcome + counts, {"pass": "proven", "fail": "error"}.get(outcome, ""))
+
+
+def _timeline(found: Surveyed[Result], claims: list[GradedClaim]) -> Timeline:
+    """Edits in a row make one step. A subagent's lines count in its own file."""
+    steps: list[Step] = []
+    for result in found.results:
+        file = "line " if Path(result.file) == found.file else f"{Path(result.file).name}:"
+        for step in _steps(result, f"{file}{result.line}"):
+            if step.edits and steps and steps[-1].edits:
+                edits = steps[-1].edits + 1
+                steps[-1] = steps[-1]._replace(text=count(edits, "edit"), edits=edits)
+            else:
+                steps.append(step)
+    day = next(filter(None, (_day(result.time) for result in found.results)), _UNDATED)
+    flags = sum(claim.flag for claim in claims)
+    return Timeline(str(found.file), str(day), found.client, found.project, len(claims), flags, steps)
 
 
 class Page:
@@ -35,23 +82,47 @@ class Page:
         self.tables: dict[str, defaultdict[str, Counter[str]]] = {
             name: defaultdict(Counter) for name in ("week", "client", "project")
         }
-        self.sessions: list[tuple[str, list[tuple[int, str, str]]]] = []
-        self._numbers: dict[str, int] = {}
+        self.sessions: list[Timeline] = []
 
     def watch(self, surveyed: Iterable[Surveyed[Result]]) -> Iterator[Surveyed[Result]]:
         for found in surveyed:
-            for claim in (result for result in found.results if isinstance(result, GradedClaim)):
-                number = self._numbers.setdefault(found.project, len(self._numbers) + 1)
-                project = (found.project or "unknown") if self.details else f"project {number}"
-                for name, row in (
-                    ("week", _week(claim.time)),
-                    ("client", found.client),
-                    ("project", project),
-                ):
-                    self.tables[name][row].update([claim.grade, "all", *["flags"] * claim.flag])
-            if self.details and (steps := list(filter(None, map(_step, found.results)))):
-                self.sessions.append((str(found.file), sorted(steps)))
+            claims = [result for result in found.results if isinstance(result, GradedClaim)]
+            for claim in claims:
+                rows = {
+                    "week": _week(claim.time),
+                    "client": found.client,
+                    "project": found.project or "unknown",
+                }
+                for name, row in rows.items():
+                    self.tables[name][row].update([claim.grade, "claims", *["flags"] * claim.flag])
+            if self.details and (timeline := _timeline(found, claims)).steps:
+                self.sessions.append(timeline)
             yield found
 
+    def _chart(self) -> list[tuple[str, Counter[str]]]:
+        """The latest weeks, with the quiet ones between them."""
+        weeks = self.tables["week"]
+        if not (days := [date.fromisoformat(week) for week in weeks if week != _UNDATED]):
+            return []
+        span = min((max(days) - min(days)).days // 7 + 1, CHARTED_WEEKS)
+        shown = (str(max(days) - timedelta(weeks=back)) for back in reversed(range(span)))
+        return [(week, weeks.get(week, Counter())) for week in shown]
+
     def render(self, counts: dict[str, int]) -> str:
-        return page("audit.html", counts=counts, grades=GRADES, tables=self.tables, sessions=self.sessions)
+        clients, projects = (
+            sorted(self.tables[name].items(), key=lambda row: -row[1]["claims"])
+            for name in ("client", "project")
+        )
+        if not self.details:
+            projects = [(f"project {number}", tally) for number, (_, tally) in enumerate(projects, 1)]
+        return page(
+            "audit.html",
+            counts=counts,
+            meanings=MEANINGS,
+            causes=CAUSES,
+            chart=self._chart(),
+            weeks=sorted(self.tables["week"].items()),
+            clients=clients,
+            projects=projects,
+            sessions=sorted(self.sessions, key=lambda each: (each.flags > 0, each.day), reverse=True),
+        )
