@@ -26,6 +26,18 @@ def require_program(name):
     return require(shutil.which(name, path=f"{BIN}{os.pathsep}{os.environ['PATH']}"), name)
 
 
+def every_command():
+    """Each command and group of the command line, by its words."""
+    from couldfail.cli import couldfail
+
+    found, waiting = {}, [((), couldfail)]
+    for words, command in waiting:
+        found[words] = command
+        names = command.list_commands(None) if hasattr(command, "list_commands") else ()
+        waiting += [((*words, name), command.get_command(None, name)) for name in names]
+    return found
+
+
 class Report(dict):
     """A JSON report, with the exit code of the command that printed it."""
 

@@ -3,10 +3,17 @@
 import re
 from pathlib import Path
 
-from couldfail import explanations
-from couldfail.config import Config
+import click
+import pytest
+import yaml
 
-ROOT = Path(__file__).parent.parent
+from couldfail import config, explanations
+from couldfail.config import Config
+from couldfail.done import lint, reading
+from couldfail.rules import book
+from tests.documents import PAGES, ROOT, blocks, commands, spans
+from tests.support import every_command
+
 SOURCE = ROOT / "src" / "couldfail"
 
 
@@ -45,3 +52,73 @@ def test_links_between_the_docs_lead_somewhere():
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
         for target in re.findall(r"\]\(([^):#]+)[#)]", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
+
+
+def fault(words):
+    """Why the command line would refuse these words. A file need not exist, and CAPITALS stand for a value."""
+    known = every_command()
+    path = next(tuple(words[:n]) for n in (2, 1, 0) if tuple(words[:n]) in known)
+    command = known[path]
+    context = click.Context(command, **command.context_settings)
+    try:
+        values, rest, _ = command.make_parser(context).parse_args(words[len(path) :])
+        for parameter in (each for each in command.params if not isinstance(each.type, click.Path)):
+            given = values.get(parameter.name)
+            for value in given if isinstance(given, list | tuple) else [given]:
+                if isinstance(value, str) and not value.isupper():
+                    parameter.type.convert(value, parameter, context)
+    except click.UsageError as error:
+        return error.format_message()
+    return f"unexpected {rest[0]}" if rest else None
+
+
+@pytest.mark.parametrize(
+    "line", ["chek", "done prove", "check --fast", "check a.py", "check --stage last", "log --last"]
+)
+def test_a_wrong_command_in_the_docs_would_be_seen(line):
+    assert fault(line.split())
+
+
+def test_every_command_in_the_docs_parses():
+    found = [(name, words) for name in PAGES for words in commands(name)]
+    assert len(found) > 50
+    assert [(name, words, why) for name, words in found if (why := fault(words))] == []
+
+
+def test_every_flag_in_the_docs_exists():
+    ours = {
+        flag
+        for each in every_command().values()
+        for option in each.params
+        for flag in (*option.opts, *option.secondary_opts)
+    }
+    starts = ("--", *(f"{words[0]} " for words in every_command() if words))
+    named = {
+        flag
+        for name in PAGES.keys() - {"rules.md", "measurements.md"}  # these are about other programs' flags
+        for span in spans(name)
+        for flag in re.findall(r"--[a-z-]+", span if span.startswith(starts) else "")
+    }
+    assert named - ours == {"--keepdb", "--reuse-db", "--parallel"}  # Django's
+
+
+@pytest.mark.parametrize(
+    ("name", "number"), [(name, n) for name in PAGES for n in range(len(blocks(name, "toml")))]
+)
+def test_every_example_file_loads(name, number, tmp_path):
+    text = blocks(name, "toml")[number]
+    if "[[criterion]]" in text:
+        definition, problems = reading.read("done.toml", text.encode())
+        assert [*problems, *lint.problems(definition, Path("/project"), {}.get)] == []
+    elif name == "learning.md":
+        (tmp_path / "rule.toml").write_text(text)
+        assert book.load(tmp_path / "rule.toml").directive
+    else:
+        assert config.load({"couldfail.toml": text.encode()}.get, name) != Config()
+
+
+def test_the_examples_for_ci_name_real_inputs_and_hooks():
+    [step], hooks = map(yaml.safe_load, blocks("ci.md", "yaml"))
+    assert step["with"].keys() <= yaml.safe_load((ROOT / "action.yml").read_text())["inputs"].keys()
+    shipped = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    assert [hook["id"] for hook in hooks["repos"][0]["hooks"]] == [hook["id"] for hook in shipped]
