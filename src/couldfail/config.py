@@ -114,7 +114,9 @@ def _parse(data: bytes, name: str) -> dict[str, Any]:
     except UnicodeDecodeError as error:
         raise UserError("bad-config", f"{name} is not UTF-8 (byte {error.start}); save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
-        raise UserError("bad-config", f"{name} is not valid TOML: {error}") from None
+        raise UserError(
+            "bad-config", f"{name} is not valid TOML: {error}{_offending_line(data, error)}"
+        ) from None
 
 
 def _convert(table: Any, name: str) -> Config:
@@ -139,8 +141,7 @@ def _convert(table: Any, name: str) -> Config:
         problem, _, place = str(error).partition(" - at `$.")
         key = re.split(r"\W", place)[0]
         value = f" has {key} = {table[key]!r}" if key in table else ""
-        choices = f"; use {', '.join(get_args(FailOn))}" if key == "fail_on" else ""
-        raise UserError("bad-config", f"{name}{value}: {problem}{choices}") from None
+        raise UserError("bad-config", f"{name}{value}: {_plainly(problem, key)}") from None
     if "\xa0" in (config.test_command or ""):  # as pasted from a web page
         raise UserError("bad-config", f"{name} has a no-break space in test_command; type a plain space")
     for pattern in (*config.tests, *config.source, *config.docs, *config.protected):
@@ -157,6 +158,23 @@ def _convert(table: Any, name: str) -> Config:
         if not re.fullmatch(r"[A-Za-z_]\w*", variable, re.ASCII):
             raise UserError("bad-config", f"{name} has env.{variable!r}, which cannot name a variable")
     return config
+
+
+def _plainly(problem: str, key: str) -> str:
+    """One of msgspec's complaints, as what to do about it."""
+    if problem.startswith("Invalid enum"):
+        return f"use {', '.join(get_args(Config.__annotations__[key]))}"
+    if "matching regex" in problem:
+        return "a text is empty; fill it in, or leave its key out"
+    if re.match(r"Expected `(int|float|bool)\b.*got `str`", problem):
+        return "write a number, true or false without quotes or units"
+    return problem
+
+
+def _offending_line(data: bytes, error: ValueError) -> str:
+    """In escapes, as the cause is often a sign that looks right: a curly quote, or a no-break space."""
+    found, lines = re.search(r"\(at line (\d+), column \d+\)$", str(error)), decode_text(data).split("\n")
+    return f", in {lines[int(found[1]) - 1][:100]!a}" if found else ""
 
 
 def require_pattern(pattern: str, name: str) -> None:
