@@ -1,6 +1,7 @@
 """Answers written into the source for the very inputs that the tests use."""
 
 import re
+import string
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -17,7 +18,7 @@ from couldfail.words import count, some
 
 COPIED_SHARE = 0.75  # a real table has entries that no test asks for
 
-_EDGES = frozenset({"", " ", "0", "1", "2", "0.0", "1.0"})
+_EDGES = frozenset({"", "0", "1", "2", "0.0", "1.0", *string.punctuation, *string.whitespace})
 _WORD = re.compile(r"[-.]{0,2}[A-Za-z][\w/+-]{0,15}|\W{1,3}")  # a name, a unit, a flag or an operator
 
 
@@ -34,6 +35,7 @@ def findings(inquiry: Inquiry, path: str, lookup: Lookup) -> Iterator[Finding]:
             return
         witness += "\nnearby inputs do not get these answers" if takes_the_same_path is False else ""
     first = next(iter(copied))
+    holder = f"{lookup.function}()" if tampering_of(path) else lookup.function
     yield Finding(
         rule="special-cased",
         level=Level.WARNING if len(copied) > 1 else Level.NOTE,
@@ -41,7 +43,7 @@ def findings(inquiry: Inquiry, path: str, lookup: Lookup) -> Iterator[Finding]:
         line=first.line,
         related=list(dict.fromkeys(Location(test.path, test.test.line) for test in copied.values())),
         subject=" ".join(answer.text for answer in copied),
-        message=f"{lookup.function}() has a fixed answer for {count(len(copied), 'input')} that the tests use",
+        message=f"{holder} has a fixed answer for {count(len(copied), 'input')} that the tests use",
         witness=witness,
         help="solve the general case; if this is a real table, test entries that you did not copy",
         reproduce=inquiry.command("check", "--static"),

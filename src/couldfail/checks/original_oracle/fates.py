@@ -82,6 +82,11 @@ class Fates:
             return Fate(
                 f"was renamed to {successor.test.short_name}, which the runner passes over", place=place
             )
+        focused = [new for new in lineage(self.change).new if new.test.focused]
+        if focused and not self.change.file(test.file):
+            return Fate(
+                "is now shut out by an `.only`", place=Location(focused[0].path, focused[0].test.line)
+            )
         is_there = self.change.read("new", test.location.path) is not None
         if test.is_doctest and is_there and not self.settings:
             return Fate("its examples were deleted", is_removal=True)
@@ -102,6 +107,7 @@ class Fates:
     ) -> Fate | None:
         family = self.old_results.get((test.location.path, test.function), [])
         rows = edits.rows_without_heir(descent) if descent else []
+        heirs = heirs if descent else self.results.get((test.location.path, test.function), heirs)
         lost = len(family) - len(heirs) if "[" in test.id else len(descent.lost_rows if descent else [])
         failing = sum(result.is_red for result in family)
         has_table = bool(descent and descent.old.test.rows)
