@@ -11,7 +11,7 @@ inputs:
     description: Further reports, one FORMAT=FILE to a line.
     default: ""
   token:
-    description: Reads the pull request's reviews. With none, no approval counts.
+    description: Reads the pull request's reviews. With none, no approval counts. For owners that are teams, it must also read the organisation's members.
     default: ${{ github.token }}
 runs:
   using: composite

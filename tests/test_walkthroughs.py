@@ -59,6 +59,11 @@ def test_an_audit_is_made_summed_and_reviewed(project):
     assert "1 of 1" in outputs[-1] and (project.root / "audit.html").exists()
 
 
+def test_the_hooks_are_installed_and_then_made_to_enforce(project):
+    outputs = follow(project.commit(slugs("a-z")), blocks("live.md", "sh")[0])
+    assert "mode: observe" in outputs[0] and "mode: enforce" in outputs[2] and "settling" in outputs[3]
+
+
 def test_the_gate_is_set_up(project):
     [said] = follow(project.commit(slugs("a-z")), blocks("ci.md", "sh")[0])
     assert said.startswith("Wrote .github/workflows/couldfail.yml")

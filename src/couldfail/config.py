@@ -171,7 +171,7 @@ def _plainly(problem: str, key: str) -> str:
     return problem
 
 
-def _offending_line(data: bytes, error: ValueError) -> str:
+def _offending_line(data: bytes, error: Exception) -> str:
     """In escapes, as the cause is often a sign that looks right: a curly quote, or a no-break space."""
     found, lines = re.search(r"\(at line (\d+), column \d+\)$", str(error)), decode_text(data).split("\n")
     return f", in {lines[int(found[1]) - 1][:100]!a}" if found else ""

@@ -98,7 +98,7 @@ def test_flag_moves_the_configured_gate_and_never_the_verdict(project):
         (("check", "--base", "mian"), "[bad-base]"),
         (("check", "--base", " "), "empty"),
         (("check", "--budget", "nan"), "--budget"),
-        (("chekc",), "No such command"),
+        (("chekc",), "there is no command"),
     ],
 )
 def test_usage_error_exits_2_with_nothing_on_standard_output(fix, args, words):

@@ -7,7 +7,7 @@ import yaml
 from couldfail.ci.survey import Toolchain
 
 VARIABLE = "COULDFAIL_SOURCE"
-_HEAD = "# Report-only: couldfail fails nothing until `--fail-on never` is removed.\n"
+_HEAD = "# Report-only: no verdict fails the job until `--fail-on never` is removed.\n"
 _SETUP = {
     "node": {"uses": "actions/setup-node@v4", "with": {"node-version": "22"}},
     "go": {"uses": "actions/setup-go@v5", "with": {"go-version-file": "go.mod"}},

@@ -58,9 +58,14 @@ def command(service: str | None, source: str | None, new_job: bool) -> int:
     root = Path(places.here().root)
     project, service, source = survey.Survey(root), service or _service(root), source or survey.own_source()
     if not new_job and (job := project.test_job(service)):
+        how = (
+            "Add this to the end of its steps"
+            if service == "github"
+            else "Add these to the end of its own variables and script"
+        )
         parts = [
             f"The job {job[1]!r} in {job[0]} runs the tests, so it has the services and secrets that they need.\n"
-            "Add this at its end, or pass --new-job for a job of its own:",
+            f"{how}, or pass --new-job for a job of its own:",
             workflows.step(service, source).rstrip(),
         ]
         if service == "github":
