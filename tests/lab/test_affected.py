@@ -212,3 +212,10 @@ def test_the_tests_that_a_map_leaves_out_are_never_run(project, tmp_path):
         "test_lib.py", "== 8", "== 8\ndef test_odd():\n    assert lib.double(3) == 6"
     )
     assert (project.check("--base", "HEAD").verdict, log.exists()) == ("proven", False)
+
+
+def test_a_definition_that_is_gone_widens_the_run_only_while_something_names_it(project):
+    project.commit({"lib.py": LIBRARY, "test_lib.py": TESTS, "couldfail.toml": "slow_suite = 0"})
+    project.write({"lib.py": LIBRARY + "SPARE = 1\nclass Spare:\n    def idle(self): ...\n"}).check(*COMMAND)
+    assert ran(project.write({"lib.py": LIBRARY.replace("n * 2", "n + n")}).check(*COMMAND)) == (1, 6)
+    assert ran(project.edit("lib.py", "def triple", "def thrice").check(*COMMAND)) == (6, 6)

@@ -10,6 +10,7 @@ from couldfail.errors import UserError
 
 # Where CI systems name the target of a pull request, commits before branches.
 _TARGET_VARIABLES = (
+    "CI_MERGE_REQUEST_TARGET_BRANCH_SHA",  # set only when GitLab tests the merged result
     "CI_MERGE_REQUEST_DIFF_BASE_SHA",
     "GITHUB_BASE_REF",
     "CI_MERGE_REQUEST_TARGET_BRANCH_NAME",

@@ -45,9 +45,9 @@ def check(inquiry: Inquiry) -> Result:
         "pass": len(inquiry.passing_before),
     }
     wording = {
-        "assertion": "fail by an assertion",
-        "import_error": "fail only by an import error",
-        "pass": "pass",
+        "assertion": "failed by an assertion",
+        "import_error": "failed only by an import error",
+        "pass": "passed",
     }
     parts = ", ".join(f"{number} {wording[key]}" for key, number in counts.items() if number)
     findings = []

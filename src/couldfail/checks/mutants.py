@@ -55,7 +55,7 @@ def _finding(
         else mutant.mutation.line,
         subject=f"{mutant.function.name if mutant.function else ''} {mutant.mutation.description}",
         message=message,
-        witness=f"with {mutant.mutation.description}, all {count(len(tests), 'test')} that could see it still passed",
+        witness=f"with {mutant.mutation.description}, the {count(len(tests), 'test')} that could see it still passed",
         help="assert on what this code does",
         reproduce=inquiry.rerun([], "--mutant", mutant.id),
     )

@@ -122,11 +122,7 @@ def _cut_short(inquiry: Inquiry, run: Run) -> Finding:
 
 def _no_tests(inquiry: Inquiry, run: Run) -> Finding:
     passed_before = len(_base(inquiry).having("passed"))
-    now = (
-        f"none of the {count(len(run.tests), 'test')} ran and passed"
-        if run.tests
-        else "no tests were collected"
-    )
+    now = f"no test ran and passed, of {len(run.tests)} collected" if run.tests else "no tests were collected"
     return Finding(
         rule="no-tests",
         level=Level.ERROR if passed_before else Level.WARNING,

@@ -94,7 +94,10 @@ def _criteria(document: dict[str, Any], text: str, definition: Definition) -> li
     version = document.pop("version", VERSION)
     if version != VERSION:
         return [
-            Problem(top.get("version", 1), f"it has version {version!r}, but this couldfail reads {VERSION}")
+            Problem(
+                top.get("version", 1),
+                f"it has `version = {version!r}`, but this couldfail reads `version = {VERSION}`",
+            )
         ]
     tables = document.pop("criterion", None) or document.pop("criteria", [])
     problems = [

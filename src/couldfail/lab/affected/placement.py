@@ -86,7 +86,8 @@ class Placement:
             is_free = (
                 key in after.free_to_add
                 if key not in before.others
-                else key not in after.others and key in before.free_to_remove
+                else key not in after.others
+                and (key in before.free_to_remove or self._was_unused(key, before))
             )
             is_inside_new = (
                 key not in before.others
@@ -100,14 +101,20 @@ class Placement:
                     raise Unplaced(f"{name}() runs at import, in shared set-up or behind a cache")
                 self.numbers.update(self.map.runners.get(f"{path}::{name}", ()))
 
+    def _was_unused(self, key: str, before: Parts) -> bool:
+        """Whether a plain definition that is gone, or the class that held it, is named nowhere."""
+        top = "." + key.lstrip(".").partition(".")[0]
+        return any(
+            name in before.free_to_add and not self._naming(name.rpartition(".")[2]) for name in (key, top)
+        )
+
     def _take_file(self, path: str) -> None:
         """A test file, and those that import it."""
-        self.whole_files.add(path)
-        stem = PurePosixPath(path).stem
-        found = (
-            self.change.repository.ask("grep", "-l", "-z", "-w", "-F", "-e", stem, self.change.snapshot) or ""
-        )
-        self.whole_files |= {row.partition(":")[2] for row in found.split("\0")} & self.test_files
+        self.whole_files |= {path} | (self._naming(PurePosixPath(path).stem) & self.test_files)
+
+    def _naming(self, word: str) -> set[str]:
+        found = self.change.repository.ask("grep", "-l", "-z", "-w", "-F", "-e", word, self.change.snapshot)
+        return {row.partition(":")[2] for row in (found or "").split("\0") if row}
 
     def _is_imported_by_the_change(self, path: str) -> bool:
         """A new module that nothing names may be one that a framework discovers."""
