@@ -8,7 +8,7 @@ import click
 import pytest
 
 from couldfail.model import Finding, Level, Report, Verdict
-from couldfail.pipeline.check import exit_code
+from couldfail.pipeline.verdicts import exit_code
 from couldfail.reports import terminal
 from couldfail.reports.json import render
 from tests.support import COULDFAIL
@@ -98,7 +98,7 @@ def test_flag_moves_the_configured_gate_and_never_the_verdict(project):
         (("check", "--base", "mian"), "[bad-base]"),
         (("check", "--base", " "), "empty"),
         (("check", "--budget", "nan"), "--budget"),
-        (("chekc",), "No such command"),
+        (("chekc",), "there is no command"),
     ],
 )
 def test_usage_error_exits_2_with_nothing_on_standard_output(fix, args, words):
