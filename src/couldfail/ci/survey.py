@@ -4,7 +4,6 @@ import contextlib
 import json
 import re
 import shlex
-import tomllib
 from collections.abc import Iterable, Iterator
 from importlib import metadata
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from couldfail import screening
 from couldfail.change.roles import role_of
 from couldfail.config import Config
 from couldfail.done import owners
@@ -52,7 +52,7 @@ class Survey:
         ]
         table = {}
         with contextlib.suppress(OSError, ValueError):
-            table = tomllib.loads((self.root / "pyproject.toml").read_text(encoding="utf-8-sig"))
+            table = screening.load_toml((self.root / "pyproject.toml").read_text(encoding="utf-8-sig"))
         names = ("test", "tests", "testing", "dev")
         extras = [name for name in names if name in table.get("project", {}).get("optional-dependencies", ())]
         if "project" in table or self._has("setup.py"):
@@ -80,10 +80,9 @@ class Survey:
 
     def _pipeline(self, path: str) -> dict[str, Any]:
         try:
-            document = yaml.load(
-                (self.root / path).read_bytes(), yaml.BaseLoader
-            )  # GitLab has tags of its own
-        except (OSError, yaml.YAMLError, RecursionError):
+            screening.settings(path, data := (self.root / path).read_bytes())
+            document = yaml.load(data, yaml.BaseLoader)  # GitLab has tags of its own
+        except (OSError, ValueError, yaml.YAMLError, RecursionError):
             return {}
         return document if isinstance(document, dict) else {}
 

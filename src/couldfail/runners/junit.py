@@ -66,7 +66,11 @@ class JUnitBench(CommandBench):
 
     def order(self, request: Request) -> dict[str, str]:
         self._before, self._began = self._reports(), time.time_ns()
-        return {}
+        if not request.confinement:
+            return {}
+        # A JVM ignores TMPDIR, and the sandbox keeps it out of /tmp.
+        folder = self.launcher.variables["TMPDIR"]
+        return {"JAVA_TOOL_OPTIONS": f'"-Djava.io.tmpdir={folder}" {os.environ.get("JAVA_TOOL_OPTIONS", "")}'}
 
     def is_building(self) -> bool:
         return self.runner.suite is None
