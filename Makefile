@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs lock
+.PHONY: demo test lint self-check docs lock
 
 demo: .venv/.installed
 	$(BIN)/couldfail demo
@@ -13,6 +13,11 @@ lint: .venv/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# The last commit, against the tests that take seconds. They leave much unproven, so only `refuted` fails.
+self-check: .venv/.installed
+	$(BIN)/couldfail check --base HEAD^ --budget 15 --fail-on refuted \
+		--test-command "$(BIN)/python -m pytest tests/verdicts tests/languages tests/audit/test_grading.py"
 
 docs: .venv/.installed
 	$(BIN)/python -c 'from couldfail.explanations import manual; print(manual(), end="")' > docs/rules.md
