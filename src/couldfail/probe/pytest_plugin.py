@@ -36,6 +36,16 @@ def _case(item: Any) -> tuple[str, str, int, str]:
     return (_name(item), *session.definition(getattr(item, "function", None)))
 
 
+def _is_there(target: str) -> bool:
+    path, _, test = target.partition("::")
+    if not os.path.exists(path):
+        return "/" not in path and not path.endswith(".py")  # a module's name, under --pyargs
+    if not test or os.path.isdir(path):
+        return True
+    with open(path, "rb") as stream:
+        return test.partition("[")[0].rpartition("::")[2].encode() in stream.read()
+
+
 class Plugin:
     def __init__(self) -> None:
         self.session = session.Session("pytest")
@@ -73,6 +83,8 @@ class Plugin:
         for name, value in settings.items():
             if hasattr(config.option, name):
                 setattr(config.option, name, value)
+        if order.edited:  # the command may name new tests, for want of which pytest would run none of the old
+            config.args = [target for target in config.args if _is_there(target)] or config.args
         if order.adds_files and order.files:
             wanted = [file for file in order.files if file.endswith(".py") and not file.endswith(_NO_TESTS)]
             config.args = [os.path.join(order.tree, file) for file in wanted] or config.args

@@ -121,3 +121,11 @@ def test_the_original_oracle_is_not_run_when_it_did_not_change(project):
     report = start(project).edit("shop.py", "weight * 0.5\n", "weight / 2\n").check()
     assert report.check("original-oracle")["status"] == "skipped"
     assert report.verdict == "proven"
+
+
+def test_a_command_that_names_a_new_file_still_runs_the_old_tests(project):
+    rewrite_heavy(break_heavy(start(project)), "").write(
+        {"tests/test_new.py": "def test_new():\n    assert 1\n"}
+    )
+    report = project.check("--test-command", "python -m pytest tests/test_new.py tests/test_shop.py")
+    assert_silenced(report, "was deleted")
