@@ -69,7 +69,7 @@ def test_a_click_with_nothing_expected_of_it_is_an_error():
         (GOOD + 'guard = "yes"', 9, "Expected `bool`"),
         (GOOD + "oops", 9, "not valid TOML"),
         (GOOD + GOOD, 10, "two criteria"),
-        ("version = 2\n" + GOOD, 1, "version 2"),
+        ("version = 2\n" + GOOD, 1, "version = 2"),
         ("", 1, "no criterion"),
         (criterion('{ start = "a", browser = [{ do = "tap", role = "link" }] }'), 8, "use goto"),
     ],

@@ -257,3 +257,19 @@ def test_state_that_one_test_leaves_for_another_is_seen_for_every_survivor(proje
     )
     change(project, f"STATE = {{}}\n{setters}def unasserted(n):\n    return n + 1\n", tests)
     assert_sound(project, "unittest", replay=False)
+
+
+def test_bytecode_that_a_python_without_the_probe_leaves_hides_no_mutant(project):
+    tests = """
+        class Test(unittest.TestCase):
+            def test_bare(self):
+                code = "import sites; assert sites.LIMIT == 7"
+                subprocess.run([sys.executable, "-S", "-c", code], check=True)
+            def test_size(self):
+                assert (SIZE, DEPTH) == (5, 3)
+    """
+    source = "LIMIT = 3 + 4\nSIZE = 3 + 2\nDEPTH = 2 + 1\n"
+    mutants = change(project, source, tests, padded=False).check("--test-command", "python -m unittest")[
+        "mutants"
+    ]
+    assert [mutant["outcome"] for mutant in mutants] == ["killed"] * 3

@@ -100,6 +100,8 @@ class Slot:
             if not self._is_direct(path):
                 continue
             remove(self.tree / path)
+            if path.endswith(".py"):  # Python tells a stale one only by size and the second
+                remove((self.tree / path).with_name("__pycache__"))
             for parent in (
                 () if path in staying else Path(path).parents[:-1]
             ):  # Python would import an empty folder

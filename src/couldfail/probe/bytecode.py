@@ -71,7 +71,16 @@ def install() -> None:
             return _cached(data, path, "", build)
         return original(loader, data, path, *args, **kwargs)
 
+    def get_code(loader: Any, name: str) -> Any:
+        """A Python that runs without the probe may have left a `.pyc` in the copy."""
+        path = loader.get_filename(name)
+        if not path.startswith(order.tree + "/") or "/site-packages/" in path:
+            return from_any_cache(loader, name)
+        return loader.source_to_code(loader.get_data(path), path)
+
+    from_any_cache = SourceFileLoader.get_code
     SourceFileLoader.source_to_code = source_to_code  # type: ignore[assignment]
+    SourceFileLoader.get_code = get_code  # type: ignore[assignment]
 
 
 def hook_pytest(rewrite: Any) -> None:

@@ -34,6 +34,7 @@ class Order:
     packages: dict[str, str]  # the project's importable names -> their folder or file in the tree
 
     trace: dict[str, dict[tuple[int, int], int]]  # file -> (line, column) of a statement -> its number
+    packed_trace = b""
     edited: list[str]
     tests: list[str] | None  # run these alone, in this order
     files: list[str] | None  # collect these alone
@@ -58,8 +59,11 @@ class Order:
             data = b"".join(iter(lambda: Real.read(descriptor, 1 << 20), b""))
         finally:
             Real.close(descriptor)
+        known = self.packed_trace
         vars(self).update(marshal.loads(data))
-        self._traced_names = {path.rpartition("/")[2] for path in self.trace}
+        if self.packed_trace != known:  # a fork mostly has it already
+            self.trace = marshal.loads(self.packed_trace)
+            self._traced_names = {path.rpartition("/")[2] for path in self.trace}
 
     def relative(self, file: object) -> str:
         """A file's path from the top of the tree; its whole path when it lies elsewhere."""

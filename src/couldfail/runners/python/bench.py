@@ -13,7 +13,7 @@ from typing import NamedTuple
 from couldfail import process
 from couldfail.errors import NotMeasured, OutOfBudget
 from couldfail.languages.base import Swap
-from couldfail.runners.base import Command, Place, Progress, Request, Run, Site
+from couldfail.runners.base import Command, Place, Progress, Request, Run
 from couldfail.runners.launcher import Launcher, refusals
 from couldfail.runners.python import events, footprint, shadow
 from couldfail.runners.python.forks import ForkServer, ServerLost
@@ -100,7 +100,7 @@ class PythonBench:
             server = self.servers.get(key)
             if not server or not server.is_collected:
                 return None
-            self.orders.write(part, swaps=plain, is_warm=True)
+            self.orders.write(replace(part, trace=self.warm.trace), swaps=plain)
             try:
                 status = server.fork(watch.overdue)
             except ServerLost:
@@ -108,7 +108,7 @@ class PythonBench:
                 return None
             if status != 0:
                 break
-        reading = self._read(request, status, watch, self.warm.trace)
+        reading = self._read(request, status, watch)
         return None if reading.unswappable else reading.run
 
     def cool_down(self) -> None:
@@ -238,14 +238,11 @@ class PythonBench:
         self.launcher.clear()
         return Watch(self.orders.events, self.launcher.log, request, progress)
 
-    def _read(
-        self, request: Request, status: int | None, watch: Watch, traced: tuple[Site, ...] = ()
-    ) -> events.Reading:
-        """A warm process has `traced` more than any one request asks for."""
+    def _read(self, request: Request, status: int | None, watch: Watch) -> events.Reading:
         if status is None and watch.is_out_of_budget:
             raise OutOfBudget
         seen = events.decode(self.orders.events.read_bytes())
-        reading = events.read(seen, self.orders.numbers(request.trace, traced))
+        reading = events.read(seen, self.orders.numbers(request.trace))
         run = reading.run
         run.footprint = footprint.read(seen)
         run.status, run.seconds = status, time.monotonic() - watch.started

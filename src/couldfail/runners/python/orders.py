@@ -1,7 +1,6 @@
 """Writes a request as the order that the probe reads."""
 
 import marshal
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -15,36 +14,32 @@ _AS_REQUESTED = (
 )
 
 
-@lru_cache(maxsize=4)
-def _numbered(sites: tuple[Site, ...]) -> dict[str, dict[tuple[int, int], int]]:
-    trace: dict[str, dict[tuple[int, int], int]] = {}
-    for number, (path, (line, column)) in enumerate(sites):
-        trace.setdefault(path, {})[line, column] = number
-    return trace
-
-
 class Orders:
     def __init__(self, project: Project, launcher: Launcher) -> None:
         self.project, self.launcher = project, launcher
-        self._among: tuple[Site, ...] = ()
-        self._places: dict[Site, int] = {}
+        self._sites: tuple[Site, ...] | None = None
+        self._numbers: dict[Site, int] = {}
+        self._packed = b""
         folder = launcher.place.folder
         self.file, self.boot, self.events, self.marks = (
             folder / n for n in ("order", "boot", "events", "marks")
         )
 
-    def numbers(self, sites: tuple[Site, ...], among: tuple[Site, ...] = ()) -> dict[int, Site]:
-        """The sites by the numbers that the probe reports, when it was ordered to trace those `among`."""
-        if not among:
-            return dict(enumerate(sites))
-        if (
-            self._among is not among
-        ):  # comparing thousands of sites would cost each mutant more than this saves
-            self._among, self._places = among, {site: number for number, site in enumerate(among)}
-        return {self._places[site]: site for site in sites if site in self._places}
+    def _pack(self, sites: tuple[Site, ...]) -> bytes:
+        """Once for all the runs of a warm process, which may trace thousands."""
+        if sites is not self._sites:
+            self._sites, self._numbers = sites, {site: number for number, site in enumerate(sites)}
+            trace: dict[str, dict[tuple[int, int], int]] = {}
+            for (path, (line, column)), number in self._numbers.items():
+                trace.setdefault(path, {})[line, column] = number
+            self._packed = marshal.dumps(trace, 2)
+        return self._packed
 
-    def write(self, request: Request, *, is_warm: bool = False, **more: Any) -> None:
-        """A warm process goes on tracing what it began with."""
+    def numbers(self, sites: tuple[Site, ...]) -> dict[int, Site]:
+        """Some of the last order's sites, by the numbers that the probe reports."""
+        return {self._numbers[site]: site for site in sites if site in self._numbers}
+
+    def write(self, request: Request, **more: Any) -> None:
         project, place, allowed = self.project, self.launcher.place, request.confinement
         databases = {
             "prefix": project.database_prefix,
@@ -70,7 +65,7 @@ class Orders:
             "databases": databases if project.config.clone_databases else {},
             "site_folders": project.interpreter.site_folders,
             "packages": project.packages,
-            **({} if is_warm else {"trace": _numbered(request.trace)}),
+            "packed_trace": self._pack(request.trace),
             "edited": place.edited,
             "limits": dict(request.limits or {}),
             "swaps": [],
