@@ -106,6 +106,7 @@ cd /usr/share/java
 jars=$(ls $PWD/{junit-jupiter-{api,engine,params},junit-platform-{commons,console,engine,launcher,reporting}}.jar \\
     $PWD/{opentest4j{,-reporting-{events,schema}},apiguardian-api,picocli,asm-all,org.jacoco.{core,report}}.jar | tr '\\n' :)
 cd - >/dev/null
+export JAVA_TOOL_OPTIONS="$JAVA_TOOL_OPTIONS -XX:TieredStopAtLevel=1 -XX:+UseSerialGC"  # a quicker start
 rm -rf out; mkdir out
 (cd out; jar xf /usr/share/java/org.jacoco.agent.jar jacocoagent.jar)
 javac -proc:none -cp "$jars" -d out/classes Report.java src/*/java/shop/*.java

@@ -80,6 +80,10 @@ class Lab:
     def contents(self) -> copying.Contents:
         return copying.survey(self.change)
 
+    @property
+    def workers_started(self) -> int:
+        return len(self._workers)
+
     def worker(self, number: int) -> Worker:
         while len(self._workers) <= number:
             first = self._workers[0].slot if self._workers else None

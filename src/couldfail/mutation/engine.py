@@ -1,12 +1,9 @@
 """Runs a set of mutants across the workers: warm where that is sound, else in a fresh process."""
 
-import threading
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from couldfail import process
 from couldfail.errors import NotMeasured, OutOfBudget
 from couldfail.lab.experiments import Lab, Worker
 from couldfail.mutation import hidden
@@ -14,6 +11,7 @@ from couldfail.mutation.memory import Memory
 from couldfail.mutation.plan import Mutant
 from couldfail.mutation.selection import Selector
 from couldfail.mutation.trial import NeedsFreshProcess, Trial
+from couldfail.mutation.workers import share
 
 FORK_SECONDS = 0.02
 
@@ -95,7 +93,7 @@ class Engine:
             len(sample) or 1
         )
         try:
-            self._share(mutants, each * len(mutants), partial(self._judge, warm=warm))
+            share(self.trial, mutants, each * len(mutants), partial(self._judge, warm=warm))
         finally:
             survivors = self._narrow_survivors(mutants)
             for mutant in survivors:
@@ -112,63 +110,20 @@ class Engine:
         for mutant in mutants:
             mutant.outcome, mutant.confirmed, mutant.is_remembered = "not_run", False, True
         seconds = len(mutants) * self.selector.seconds(self.selector.everything)
-        self._share(mutants, seconds, partial(self._judge, warm=warm))
+        share(self.trial, mutants, seconds, partial(self._judge, warm=warm))
 
     def _judge(self, worker: Worker, mutant: Mutant, *, warm: bool) -> None:
         try:
             self.trial.judge(worker, mutant, warm=warm)
         except NeedsFreshProcess:
             mutant.outcome = "not_run"
+        except OutOfBudget:
+            raise
+        except NotMeasured as error:
+            mutant.outcome, mutant.reason = "not_run", str(error)
         if mutant.is_noticed:
             self.memory.note(mutant)
         if mutant.outcome != "not_run":
             self._judged.add(mutant)
-
-    def _share(self, mutants: list[Mutant], seconds: float, job: Callable[[Worker, Mutant], None]) -> None:
-        """Do a job on each mutant. `seconds` estimates them all, as a worker must earn its start-up."""
-        jobs = (
-            1
-            if self.lab.isolation.why_serial or self.lab.runner.is_compiled
-            else self.lab.config.jobs or process.cores()
-        )
-        wanted = int(seconds / max(2 * self.trial.start_up, 1.0))
-        if self.lab.config.jobs and len(mutants) >= 2 * jobs:
-            wanted = jobs  # as asked
-        if not mutants:
-            return
-        queue = deque(mutants)
-        errors: list[BaseException] = []
-
-        def work(worker: Worker) -> None:
-            while queue and not errors:
-                try:
-                    mutant = queue.popleft()
-                except IndexError:
-                    return
-                try:
-                    job(worker, mutant)
-                except OutOfBudget as error:
-                    errors.append(error)
-                except NotMeasured as error:
-                    mutant.outcome, mutant.reason = "not_run", str(error)
-                except BaseException as error:
-                    errors.append(error)
-                if self.lab.progress:
-                    self.lab.progress(len(self._judged), len(self.mutants))
-
-        workers = [self.lab.worker(n) for n in range(max(1, min(jobs, wanted, len(mutants))))]
-        threads = [threading.Thread(target=work, args=(worker,), daemon=True) for worker in workers]
-        try:
-            for thread in threads:
-                thread.start()
-            for thread in threads:
-                thread.join()
-        except BaseException as error:
-            errors.append(error)
-            with process.stopping():
-                for thread in threads:
-                    if thread.is_alive():
-                        thread.join(5)
-            raise
-        if errors:
-            raise errors[0]
+        if self.lab.progress:
+            self.lab.progress(len(self._judged), len(self.mutants))

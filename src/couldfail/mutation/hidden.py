@@ -4,9 +4,11 @@ from collections import Counter
 from dataclasses import replace
 
 from couldfail.change.files import Version
+from couldfail.lab.experiments import Worker
 from couldfail.mutation import patches
 from couldfail.mutation.plan import Mutant
 from couldfail.mutation.trial import Trial, is_clean
+from couldfail.mutation.workers import share
 
 
 def behind_a_cache(trial: Trial, survivors: list[Mutant], *, warm: bool) -> list[Mutant]:
@@ -26,15 +28,19 @@ def behind_a_cache(trial: Trial, survivors: list[Mutant], *, warm: bool) -> list
 def seen_by_others(trial: Trial, survivors: list[Mutant]) -> list[Mutant]:
     """A test may only read what an earlier one stored. A run with many survivors in place looks for that, and
     a group that fails it is halved. Mutants can mask each other there, so it confirms none of them."""
-    suspects, groups = [], _apart(survivors)
+    suspects: list[Mutant] = []
+    failed: list[list[Mutant]] = []
+
+    def note(worker: Worker, group: list[Mutant]) -> None:
+        if not _pass_together(trial, worker, group):
+            failed.append(group)
+
+    groups = _apart(survivors)
     while groups:
-        group = groups.pop()
-        if _pass_together(trial, group):
-            continue
-        if len(group) <= 2:
-            suspects += group
-        else:
-            groups += [group[::2], group[1::2]]
+        share(trial, groups, len(groups) * trial.lab.suite.seconds, note)
+        suspects += [mutant for group in failed if len(group) <= 2 for mutant in group]
+        groups = [group[half::2] for group in failed if len(group) > 2 for half in (0, 1)]
+        failed.clear()
     return suspects
 
 
@@ -50,7 +56,7 @@ def _apart(mutants: list[Mutant]) -> list[list[Mutant]]:
     return list(groups.values())
 
 
-def _pass_together(trial: Trial, mutants: list[Mutant]) -> bool:
+def _pass_together(trial: Trial, worker: Worker, mutants: list[Mutant]) -> bool:
     by_file: dict[Version, list[Mutant]] = {}
     for mutant in mutants:
         by_file.setdefault(mutant.original, []).append(mutant)
@@ -59,7 +65,6 @@ def _pass_together(trial: Trial, mutants: list[Mutant]) -> bool:
         for file, own in by_file.items()
     }
     trial.lab.check_budget()
-    worker = trial.lab.worker(0)
     with worker.slot.overlaid(overlay):
         run = worker.bench.run(trial.request(trial.selector.everything, 5, warm=False))
         worker.slot.tidy()

@@ -66,7 +66,9 @@ class TestResult:
 
     @property
     def failure(self) -> str:
-        return ": ".join(part for part in (self.error, self.message.strip()) if part) or self.outcome
+        # Below a bare `assert`, pytest adds a diff that cannot be read on one line.
+        message = self.message.partition("\n")[0] if self.message.startswith("assert ") else self.message
+        return ": ".join(part for part in (self.error, message.strip()) if part) or self.outcome
 
 
 def file_of(test: str) -> str:
