@@ -79,10 +79,16 @@ class Project:
             "TMPDIR": str(home / "tmp"),
             "LANG": "C.UTF-8",
             "COULDFAIL_DEBUG": "1",
+            "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",  # they are a third of each start: see `with_plugins`
             "GIT_CONFIG_NOSYSTEM": "1",
             **{f"GIT_{who}_NAME": "Dev" for who in ("AUTHOR", "COMMITTER")},
             **{f"GIT_{who}_EMAIL": "dev@example.com" for who in ("AUTHOR", "COMMITTER")},
         }
+
+    def with_plugins(self):
+        """Let pytest load those of this environment, such as xdist."""
+        self.env.pop("PYTEST_DISABLE_PLUGIN_AUTOLOAD", None)
+        return self
 
     def write(self, files):
         for name, content in files.items():

@@ -117,7 +117,7 @@ def _parse(data: bytes, name: str) -> dict[str, Any]:
         raise UserError("bad-config", f"{name} {error.fault}") from None
     except ValueError as error:
         raise UserError(
-            "bad-config", f"{name} is not valid TOML: {error}{_offending_line(data, error)}"
+            "bad-config", f"{name} is not valid TOML: {error}{offending_line(data, error)}"
         ) from None
 
 
@@ -173,7 +173,7 @@ def _plainly(problem: str, key: str) -> str:
     return problem
 
 
-def _offending_line(data: bytes, error: Exception) -> str:
+def offending_line(data: bytes, error: Exception) -> str:
     """In escapes, as the cause is often a sign that looks right: a curly quote, or a no-break space."""
     found, lines = re.search(r"\(at line (\d+), column \d+\)$", str(error)), decode_text(data).split("\n")
     return f", in {lines[int(found[1]) - 1][:100]!a}" if found else ""

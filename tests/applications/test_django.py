@@ -90,6 +90,7 @@ COMMANDS = {"django": "python manage.py test --keepdb", "pytest": "python -m pyt
 
 @pytest.fixture
 def shop(project, postgres):
+    project.with_plugins()
     """Its development database and its kept test database must stay as they are, and no other be left."""
     project.env["SHOP_PORT"] = str(postgres.port)
     for name in ("shop", "test_shop"):

@@ -121,6 +121,6 @@ def test_a_later_step_that_the_change_breaks_is_an_error(project):
 
 
 def test_a_coverage_floor_that_the_change_breaks_is_an_error(project):
-    fix(project, {"pytest.ini": "[pytest]\naddopts = --cov=calc --cov-fail-under=100\n"})
+    fix(project.with_plugins(), {"pytest.ini": "[pytest]\naddopts = --cov=calc --cov-fail-under=100\n"})
     report = project.write({"calc.py": FIXED + "def idle():\n    return 1\n"}).check()
     assert levels(report) == {"suite-red": "error"}

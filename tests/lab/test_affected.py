@@ -120,7 +120,7 @@ def test_the_projects_own_parallel_flags_are_used(project):
         "test_lib.py": TESTS,
         "tox.ini": "[testenv]\ncommands = pytest -n 2 {posargs}\n",
     }
-    report = project.commit(files).edit("lib.py", "n * 2", "n + n").check(*COMMAND)
+    report = project.with_plugins().commit(files).edit("lib.py", "n * 2", "n + n").check(*COMMAND)
     assert (report["environment"]["test_command"], ran(report)) == ("python -m pytest -n 2", (6, 6))
 
 

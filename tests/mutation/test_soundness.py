@@ -200,7 +200,7 @@ def change(project, source, *tests, padded=True, files=None):
 
 def on_disk(project, mutant, runner):
     project.run("git", "apply", input=mutant["diff"]).check_returncode()
-    env = project.env | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONDONTWRITEBYTECODE": "1"}
+    env = project.env | {"PYTHONDONTWRITEBYTECODE": "1"}
     limit = 2 if mutant["outcome"] == "timeout" else 120
     outcome = "timeout"
     with contextlib.suppress(subprocess.TimeoutExpired):
@@ -215,8 +215,7 @@ def on_disk(project, mutant, runner):
 
 def assert_sound(project, runner, *flags, replay=True):
     """Only `unasserted` may have survivors."""
-    env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    mutants = project.check("--test-command", f"python -m {runner}", *flags, env=env)["mutants"]
+    mutants = project.check("--test-command", f"python -m {runner}", *flags)["mutants"]
     lines = (project.root / "sites.py").read_text().splitlines()
     assert {m["line"] for m in mutants} >= {
         n for n, line in enumerate(lines, 1) if " + " in line and "def " not in line

@@ -67,7 +67,7 @@ def test_a_project_in_a_subfolder_gets_its_own_environment_and_command(project):
 
 def test_a_coverage_floor_and_warnings_as_errors_disturb_nothing(project):
     settings = "[pytest]\naddopts = --cov=calc --cov-branch --cov-fail-under=100\nfilterwarnings = error\n"
-    assert_proven(fix(project, {"pytest.ini": settings}).check())
+    assert_proven(fix(project.with_plugins(), {"pytest.ini": settings}).check())
 
 
 def test_coverage_py_sees_neither_the_probe_nor_the_dependencies(project):
@@ -77,7 +77,7 @@ def test_coverage_py_sees_neither_the_probe_nor_the_dependencies(project):
 
 
 def test_xdist_workers_report_their_tests(project):
-    report = fix(project, {"pytest.ini": "[pytest]\naddopts = -n 2\n", **OTHER}).check()
+    report = fix(project.with_plugins(), {"pytest.ini": "[pytest]\naddopts = -n 2\n", **OTHER}).check()
     assert_proven(report)
     assert report.outcomes == {"passed": 3}
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, get_args
 import msgspec
 
 from couldfail import limits, screening
-from couldfail.config import decode_text
+from couldfail.config import decode_text, offending_line
 from couldfail.done.criteria import VERSION, Action, Check, Criterion, Definition, State, Step
 from couldfail.errors import PastLimit, UserError
 
@@ -68,7 +68,11 @@ def read(path: str, data: bytes) -> tuple[Definition, list[Problem]]:
     except ValueError as error:
         place = re.search(r" \(at line (\d+).*", str(error))
         line = int(place[1]) if place else definition.text.rstrip().count("\n") + 1
-        return definition, [Problem(line, f"it is not valid TOML: {str(error).partition(' (at ')[0]}")]
+        return definition, [
+            Problem(
+                line, f"it is not valid TOML: {str(error).partition(' (at ')[0]}{offending_line(data, error)}"
+            )
+        ]
     return definition, _criteria(document, text, definition)
 
 

@@ -25,6 +25,7 @@ class Selector:
             and sum(test.cpu for test in usable) < TINY_SUITE_SECONDS
             and self.seconds(self.everything) < 0.3
         )
+        self.needy: set[str] = set()  # tests that were seen to fail without the others
         self.kills: Counter[tuple[object, str]] = Counter()
 
     def reach(self, mutant: Mutant) -> Reach:
@@ -60,6 +61,7 @@ class Selector:
             family = test.partition("[")[0]
             turns[family] += 1  # one row of each test comes before the second row of any
             return (
+                test in self.needy,
                 -self.kills[mutant.function or mutant.path, test],
                 self.is_coarse and stem not in file_of(test),
                 result.seconds > 0.05,

@@ -86,9 +86,17 @@ class Trial:
         self.settle(worker, mutant, tests, warm=warm)
 
     def settle(self, worker: Worker, mutant: Mutant, tests: list[str], *, warm: bool) -> None:
-        # Tests that depend on their order pass only among all the others.
-        if self.attempt(worker, mutant, tests, warm):
-            return
+        # Tests that depend on their order pass only among all the others, so those that do not go first.
+        for _ in range(3):
+            known = len(self.selector.needy)
+            alone = [test for test in tests if test not in self.selector.needy]
+            if alone and self.attempt(worker, mutant, alone, warm):
+                if mutant.outcome != "survived" or len(alone) == len(tests):
+                    return
+                mutant.outcome, mutant.confirmed = "not_run", False
+                break
+            if len(self.selector.needy) == known:
+                break
         mutant.needed_others = True
         if not self.attempt(worker, mutant, self.selector.everything, warm):
             if warm:
@@ -153,6 +161,8 @@ class Trial:
                 was_reset = True
                 worker.services.reset()
             else:
+                if tests is not self.selector.everything:
+                    self.selector.needy.update(test.id for test in control.red)
                 break
         return False
 

@@ -116,7 +116,8 @@ def test_type_ignore_is_seen_through_and_no_trace_is_left(project, lint):
 
 
 @pytest.mark.parametrize(("floor", "expected"), [(100, ["warning suppression-hides a.py:2"]), (50, [])])
-def test_pragma_counts_when_the_floor_needs_it(project, lint, floor, expected):
+def test_pragma_counts_when_the_floor_needs_it(project, lint, monkeypatch, floor, expected):
+    monkeypatch.delenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD")
     project.commit(
         {
             "pytest.ini": f"[pytest]\naddopts = --cov=a --cov-fail-under={floor}\n",
