@@ -38,8 +38,9 @@ def measure(command: Sequence[str], cwd: Path, env: Mapping[str, str], timeout: 
     with ProcessPoolExecutor(1, mp_context=get_context("fork")) as pool:
         supervisor = pool.submit(os.getpid).result()
         running = pool.submit(_supervise, command, cwd, env, timeout)
-        peak = 0
-        while not wait([running], SAMPLE_SECONDS).done:
+        peak, started = 0, time.monotonic()
+        # Looking costs CPU, so a long run is looked at less often.
+        while not wait([running], max(SAMPLE_SECONDS, (time.monotonic() - started) / 200)).done:
             peak = max(peak, sum(map(_pss_bytes, _descendants(supervisor))))
         return replace(running.result(), peak_bytes=peak)
 

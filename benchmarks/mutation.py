@@ -20,6 +20,7 @@ from benchmarks.measure import Measurement, measure
 from benchmarks.projects import DEFAULT_WORK, PROJECTS, Project, build, interpreter, user_environment
 
 PEERS = ("mutmut==3.10.0", "irradiate==0.4.3")
+SAMPLE = 150  # of irradiate's mutants, as a stopped run of it tells nothing
 SOURCES = {
     "python-slugify": "slugify",
     "semver": "src/semver",
@@ -31,6 +32,11 @@ source_paths={source}
 process_isolation=forkserver
 also_copy=
     .pytest.ini
+    README.md
+    README.rst
+    CHANGELOG.md
+    CHANGELOG.rst
+    docs/
     scripts/
     tools/
 """
@@ -71,8 +77,9 @@ def peers(project: Project, work: Path, seconds: float) -> list[str]:
     )  # those two mean that no test ran
     shutil.rmtree(repo / "mutants", ignore_errors=True)
     command = [str(programs / "irradiate"), "run", source, "--workers", "1", "--no-cache", "--report", "json"]
+    command += ["--sample", str(SAMPLE)]
     (report := repo / "irradiate-report.json").unlink(missing_ok=True)
-    second = measure(command, repo, env, 3 * seconds)
+    second = measure(command, repo, env, 2 * seconds)
     files = json.loads(report.read_text())["files"].values() if report.exists() else ()
     told = sum(m["status"] in ("Killed", "Survived", "Timeout") for file in files for m in file["mutants"])
     return [per_mutant(first, judged), per_mutant(second, told)]
@@ -134,7 +141,9 @@ def main() -> None:
     parser.add_argument(
         "--work", type=Path, default=DEFAULT_WORK, metavar="DIR", help="where builds are kept"
     )
-    parser.add_argument("--seconds", type=float, default=200, help="mutmut's time (default: 200)")
+    parser.add_argument(
+        "--seconds", type=float, default=90, help="mutmut's time, and half of irradiate's (default: 90)"
+    )
     parser.add_argument("--only", choices=["checks", "peers", "jobs"], help="print one table of the three")
     options = parser.parse_args()
     repos = {
