@@ -186,5 +186,7 @@ def _attribute(
         for number in hits:
             reach = run.reach.get(sites[number]) or run.reach.setdefault(sites[number], Reach())
             reach.tests |= found.tests
-            reach.sharers |= found.sharers
+            if found.sharers and found.sharers is not reach.sharers:
+                # Every statement that runs at import has the whole suite, so they share one set.
+                reach.sharers = reach.sharers | found.sharers if reach.sharers else found.sharers
             reach.at_import |= found.at_import
