@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -169,6 +169,14 @@ class Change:
         data = self.repository.blob(entry.oid)
         fetch = partial(self.repository.write_blob, entry.oid) if data == stand_in(entry.oid) else None
         return Version(entry.path, entry.mode, data, fetch)
+
+    def holding(self, texts: Sequence[str], *places: str, as_words: bool = False) -> list[str]:
+        """The snapshot's files that hold any of the texts. `places` are git's pathspecs."""
+        if not texts:
+            return []
+        search = [*(["-w"] if as_words else []), *(word for text in texts for word in ("-e", text))]
+        found = self.repository.ask("grep", "-l", "-z", "-F", *search, self.snapshot, "--", *places) or ""
+        return [row.partition(":")[2] for row in found.split("\0") if row]
 
     def role(self, path: str) -> Role:
         """The role of any file of the project, changed or not."""

@@ -56,10 +56,7 @@ class Dependencies:
 
     def _is_imported(self, path: str) -> bool:
         stem = path.rpartition("/")[2].partition(".")[0]
-        found = self.change.repository.ask(
-            "grep", "-l", "-z", "-w", "-F", "-e", stem, self.change.snapshot, "--", "*.py"
-        )
-        return any(row.partition(":")[2] not in ("", path) for row in (found or "").split("\0"))
+        return any(other != path for other in self.change.holding([stem], "*.py", as_words=True))
 
     def _split(self, path: str) -> str | None:
         """Take in a file's functions, and give a digest of the rest of it."""

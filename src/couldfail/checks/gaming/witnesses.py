@@ -14,10 +14,7 @@ from couldfail.runners.base import TestResult
 
 def tests_mentioning(change: Change, words: list[str]) -> Iterator[Placed]:
     """The tests, changed or not, in files that hold any of the words."""
-    patterns = [part for word in words if word.strip() and "\n" not in word for part in ("-e", word)]
-    found = change.repository.ask("grep", "-l", "-z", "-F", *patterns, change.snapshot) if patterns else None
-    for row in (found or "").split("\0"):
-        path = row.partition(":")[2]
+    for path in change.holding([word for word in words if word.strip() and "\n" not in word]):
         language = language_of(path)
         if language and (language.has_inline_tests or change.role(path) is Role.TEST):
             yield from (Placed(path, test) for test in language.tests(change.read("new", path) or b"") or [])

@@ -113,8 +113,7 @@ class Placement:
         self.whole_files |= {path} | (self._naming(PurePosixPath(path).stem) & self.test_files)
 
     def _naming(self, word: str) -> set[str]:
-        found = self.change.repository.ask("grep", "-l", "-z", "-w", "-F", "-e", word, self.change.snapshot)
-        return {row.partition(":")[2] for row in (found or "").split("\0") if row}
+        return set(self.change.holding([word], as_words=True))
 
     def _is_imported_by_the_change(self, path: str) -> bool:
         """A new module that nothing names may be one that a framework discovers."""
