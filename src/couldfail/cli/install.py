@@ -10,7 +10,6 @@ from couldfail.cli.options import Number, confirm, files, not_blank, python_opti
 from couldfail.clients import NAMES, settings
 from couldfail.config import require_pattern
 from couldfail.live import briefing
-from couldfail.live import policy as policies
 from couldfail.live.install import Plan
 from couldfail.live.policy import MODES, MOST_SETTLE_SECONDS, Policy
 from couldfail.pipeline.opening import Options, detect_suites
@@ -105,8 +104,8 @@ def command(
     It shows what it will write, and asks. Run it again to change a choice; the others stay.
     """
     place = places.here()
-    policy = policies.load(place.folder)
-    before = repr(vars(policy))
+    plan = Plan(place)
+    policy = plan.policy
     vars(policy).update({name: value for name, value in chosen.items() if value is not None})
     needs_settle = [name for name, value in chosen.items() if name.startswith("settle_") and value]
     if not policy.settle and (needs_settle or test_command or python):
@@ -124,16 +123,15 @@ def command(
     )
     named = [*policy.hidden, *hidden, *briefing.held_out_folders(place)]
     policy.hidden = list(dict.fromkeys(named)) if policy.freeze else []
-    plan = Plan(place, policy)
     plan.install(client, for_user=for_user)
-    click.echo(safe("\n".join(filter(None, [plan.diff(), *_choices(policy)]))))
-    if not plan.diff() and repr(vars(policy)) == before:
+    diff = plan.diff()
+    click.echo(safe("\n".join(filter(None, [diff, *_choices(policy)]))))
+    if not diff and not plan.changes_policy:
         click.echo("Already installed; nothing to change.")
         return 0
-    needs_restart = bool(plan.diff())
     confirm(yes)
     plan.carry_out()
-    click.echo(f"Installed. {settings.of(client).AFTERWARDS if needs_restart else ''}".strip())
+    click.echo(f"Installed. {settings.of(client).AFTERWARDS if diff else ''}".strip())
     return 0
 
 

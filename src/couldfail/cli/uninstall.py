@@ -3,7 +3,6 @@
 import click
 
 from couldfail.clients import NAMES
-from couldfail.live import policy
 from couldfail.live.install import Plan
 from couldfail.record import places
 from couldfail.reports.terminal import safe
@@ -17,8 +16,7 @@ from couldfail.reports.terminal import safe
 )  # as `install` takes it; nothing is asked
 def command(client: str | None, for_user: bool) -> int:
     """Take couldfail's own entries out of an agent's settings. The record stays."""
-    place = places.here()
-    plan = Plan(place, policy.load(place.folder))
+    plan = Plan(places.here())
     plan.uninstall(client, for_user=for_user)
     diff = plan.diff()
     plan.carry_out()

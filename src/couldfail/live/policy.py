@@ -35,6 +35,7 @@ class Policy:
         self.thawed: list[str] = []
         self.hidden: list[str] = []  # folders of held-out tests
         self.installs: list[dict[str, Any]] = []  # a client, a file, and what was added to that
+        self.removals: list[dict[str, Any]] = []  # the same, of an install or uninstall that has not finished
 
     @property
     def is_quiet(self) -> bool:

@@ -46,13 +46,18 @@ def hook_groups(client: str, text: str) -> dict[str, dict[str, Any]]:
     }
 
 
+def _list_once(listed: list[Any], entry: Any) -> None:
+    if entry not in listed:
+        listed.append(entry)
+
+
 def _container(document: Document, keys: Sequence[str], kind: type, receipt: Receipt) -> Any:
     value = document.data
     for number, key in enumerate(keys, 1):
         wanted = kind if number == len(keys) else dict
         if key not in value:
             value[key] = wanted()
-            receipt["made"].append(list(keys[:number]))
+            _list_once(receipt["made"], list(keys[:number]))
         value = value[key]
         if not isinstance(value, wanted):
             shape = "a list" if wanted is list else "an object"
@@ -76,14 +81,20 @@ def add_hooks(document: Document, groups: dict[str, dict[str, Any]], receipt: Re
     for event, group in groups.items():
         present = _container(document, ("hooks", event), list, receipt)
         alone = [n for n, old in enumerate(present) if _handlers(old) and all(map(_is_ours, _handlers(old)))]
+        current = present[alone[0]] if alone and present[alone[0]] == group else None
+        if current:
+            del present[alone[0]]
         _take_out(present)
-        present.insert(alone[0] if alone else len(present), group)
+        present.insert(alone[0] if alone else len(present), current or group)
+        if alone and not receipt["events"]:  # another repository installed it, and made its keys
+            _list_once(receipt["made"], ["hooks"])
+            _list_once(receipt["made"], ["hooks", event])
 
 
 def _take_out(groups: list[Any]) -> bool:
     holders = [group for group in groups if any(map(_is_ours, _handlers(group)))]
     for group in holders:
-        group["hooks"] = [handler for handler in group["hooks"] if not _is_ours(handler)]
+        group["hooks"][:] = [handler for handler in group["hooks"] if not _is_ours(handler)]
     groups[:] = [group for group in groups if _handlers(group) or not any(group is each for each in holders)]
     return bool(holders)
 
@@ -101,10 +112,16 @@ def add(document: Document, addition: Addition, receipt: Receipt) -> None:
     if addition.is_item:
         if value not in (items := _container(document, keys, list, receipt)):
             items.append(value)
-            receipt["added"].append([list(keys), value, True])
+            _list_once(receipt["added"], [list(keys), value, True])
     elif keys[-1] not in (table := _container(document, keys[:-1], dict, receipt)):
         table[keys[-1]] = value
-        receipt["added"].append([list(keys), value, False])
+        _list_once(receipt["added"], [list(keys), value, False])
+
+
+def unwanted(receipt: Receipt, wanted: Sequence[Addition]) -> list[Any]:
+    """Those of a receipt's additions that are not among `wanted`."""
+    kept = {(each.keys, each.value) for each in wanted if str(each.file) == receipt["file"]}
+    return [each for each in receipt["added"] if (tuple(each[0]), each[1]) not in kept]
 
 
 def in_place(document: Document, receipt: Receipt) -> Iterator[Addition]:
@@ -120,14 +137,12 @@ def remove_additions(document: Document, receipt: Receipt) -> None:
             document.get(*each.keys).remove(each.value)
         else:
             del document.get(*each.keys[:-1])[each.keys[-1]]
-    receipt["added"] = []
 
 
 def remove_empty(document: Document, receipt: Receipt) -> None:
     for keys in sorted(receipt["made"], key=len, reverse=True):
         if document.get(*keys) in ([], {}):
             del document.get(*keys[:-1])[keys[-1]]
-    receipt["made"] = [keys for keys in receipt["made"] if document.get(*keys) is not None]
 
 
 def installed_commands(document: Document) -> dict[str, str]:
