@@ -1,7 +1,9 @@
 """A change: the files that differ between a base and a snapshot."""
 
+import contextlib
+import io
 import os
-import shutil
+import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -14,7 +16,7 @@ from couldfail.change import settings
 from couldfail.change.base import Base, choose_base
 from couldfail.change.git import ABSENT, SUBMODULE, SYMLINK, Entry, Repository, split_paths, stand_in
 from couldfail.change.roles import Role, is_auxiliary, role_of
-from couldfail.change.snapshot import take_snapshot
+from couldfail.change.snapshot import Snapshot, edited_since, has_content, recover, take_snapshot
 from couldfail.config import Config
 from couldfail.errors import PastLimit
 from couldfail.languages import Language, language_of, suppressions
@@ -117,15 +119,14 @@ class ChangedFile:
 
 class Change:
     def __init__(
-        self, repository: Repository, base: Base, snapshot: str, installed: list[str] | None = None
+        self, repository: Repository, base: Base, snapshot: str, work_tree: Snapshot | None = None
     ) -> None:
-        """`installed` comes with a snapshot of the work tree. Without it, the snapshot is a commit."""
+        """Without `work_tree`, the snapshot is a commit."""
         self.repository = repository
         self.root = repository.root
         self.base = base
         self.snapshot = snapshot
-        self.is_work_tree = installed is not None
-        self.installed = installed or []
+        self.work_tree = work_tree
         self.measures: Callable[[str], bool] = lambda path: True  # by the runner at hand
 
     @classmethod
@@ -133,12 +134,12 @@ class Change:
         cls, start: Path, base: str | None, private: Path, *, only_reads: bool = False
     ) -> "Change":
         repository = Repository(start, private, only_reads=only_reads)
-        snapshot, installed = take_snapshot(repository)
-        return cls(repository, choose_base(repository, base, snapshot), snapshot, installed)
+        snapshot = take_snapshot(repository)
+        return cls(repository, choose_base(repository, base, snapshot.tree), snapshot.tree, snapshot)
 
     def part(self, files: list[ChangedFile], measures: Callable[[str], bool]) -> "Change":
         """One package's share. The rest of the snapshot stays as it is, in every experiment."""
-        part = Change(self.repository, self.base, self.snapshot, self.installed)
+        part = Change(self.repository, self.base, self.snapshot, self.work_tree)
         part.config, part.files, part.measures = self.config, files, measures
         return part
 
@@ -159,16 +160,26 @@ class Change:
         return self._version(side, entry).data
 
     def _version(self, side: Side, entry: Entry) -> Version:
-        if entry.mode == SUBMODULE:
-            return Version(entry.path, entry.mode, entry.oid.encode())
-        file = self.root / entry.path
-        if side == "new" and self.is_work_tree and entry.mode != SYMLINK and os.path.isfile(file):
-            if os.path.getsize(file) > limits.HELD_BYTES:
-                return Version(entry.path, entry.mode, stand_in(entry.oid), partial(_copy, file))
-            return Version(entry.path, entry.mode, file.read_bytes())  # with its own line ends
-        data = self.repository.blob(entry.oid)
-        fetch = partial(self.repository.write_blob, entry.oid) if data == stand_in(entry.oid) else None
-        return Version(entry.path, entry.mode, data, fetch)
+        is_on_disk = side == "new" and self.work_tree and os.path.isfile(self.root / entry.path)
+        try:
+            if is_on_disk and entry.mode not in (SYMLINK, SUBMODULE):
+                with contextlib.suppress(FileNotFoundError):  # an editor is replacing it
+                    return Version(entry.path, entry.mode, self._read_work_tree(entry))
+        except PastLimit:
+            fetch = partial(recover, self.repository, entry)
+            return Version(entry.path, entry.mode, stand_in(entry.oid), fetch)
+        return stored_version(self.repository, entry)
+
+    def _read_work_tree(self, entry: Entry) -> bytes:
+        """A file as the user had it at the snapshot: with its own line ends, and through no filter."""
+        data = screening.read(self.root / entry.path, limits.HELD_BYTES)
+        is_same = any(has_content(entry, io.BytesIO(each)) for each in (data, data.replace(b"\r\n", b"\n")))
+        if is_same or not edited_since(self.repository, [entry]):
+            return data
+        with tempfile.NamedTemporaryFile(dir=self.repository.private) as file:
+            recover(self.repository, entry, file)
+            file.flush()
+            return screening.read(Path(file.name), limits.HELD_BYTES)
 
     def holding(self, texts: Sequence[str], *places: str, as_words: bool = False) -> list[str]:
         """The snapshot's files that hold any of the texts. `places` are git's pathspecs."""
@@ -206,7 +217,7 @@ class Change:
     @cached_property
     def files(self) -> list[ChangedFile]:
         pairs = self._pairs()
-        stored = [old for old, _ in pairs] + ([] if self.is_work_tree else [new for _, new in pairs])
+        stored = [old for old, _ in pairs] + ([] if self.work_tree else [new for _, new in pairs])
         self.repository.load(entry.oid for entry in stored if entry.mode not in (ABSENT, SUBMODULE))
         files = []
         for before, after in pairs:
@@ -271,9 +282,13 @@ def _screen(version: Version, language: Language | None) -> None:
     language.screen(version.data) if language else screening.settings(version.path, version.data)
 
 
-def _copy(file: Path, into: IO[bytes]) -> None:
-    with file.open("rb") as stream:
-        shutil.copyfileobj(stream, into)
+def stored_version(repository: Repository, entry: Entry) -> Version:
+    """An entry's content as git stores it."""
+    if entry.mode == SUBMODULE:
+        return Version(entry.path, entry.mode, entry.oid.encode())
+    data = repository.blob(entry.oid)
+    fetch = partial(repository.write_blob, entry.oid) if data == stand_in(entry.oid) else None
+    return Version(entry.path, entry.mode, data, fetch)
 
 
 _DIFF = ("diff-tree", "-r", "-z", "--raw", "-M", "--no-abbrev", "--ignore-submodules=none")

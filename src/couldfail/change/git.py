@@ -4,7 +4,6 @@ import os
 import posixpath
 import shutil
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -98,8 +97,8 @@ def _without_filters(root: Path) -> dict[str, str]:
     return env
 
 
-def quoted(path: Path) -> str:
-    """A path as git reads it in a list of object folders."""
+def quoted(path: Path | str) -> str:
+    """A path or a value as git reads it in a list of object folders, or in its settings."""
     return '"' + str(path).replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
 
 
@@ -113,6 +112,7 @@ class Repository:
         self.common_dir = _locate(self.root, "--git-common-dir")
         self.private = private
         self.index = private / "index"
+        self.user_index = private / "user-index"  # as it was before the snapshot added to it
         self._blobs: dict[str, bytes] = {}
         self._trees: dict[str, dict[str, Entry]] = {}
         self._env = {"GIT_INDEX_FILE": str(self.index), "GIT_OBJECT_DIRECTORY": str(private / "objects")}
@@ -121,6 +121,7 @@ class Repository:
         (private / "objects").mkdir(parents=True)
         if (self.git_dir / "index").exists():
             self._copy_index()
+            shutil.copy2(self.index, self.user_index)
 
     def _copy_index(self) -> None:
         """Make a whole index of our own. Git renews the timestamps of a split or sparse one's parts."""
@@ -179,10 +180,6 @@ class Repository:
 
     def applies(self, patch: str) -> bool:
         return self._run(["apply", "--check"], os.fsencode(patch), isolated=False).status == 0
-
-    @cached_property
-    def refs(self) -> bytes:
-        return self.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags")
 
     @property
     def shallow(self) -> bool:

@@ -1,21 +1,31 @@
 """Turns the work tree, untracked files included, into a git tree in the private object folder."""
 
+import hashlib
+import io
 import os
 from functools import cache
 from pathlib import Path, PurePosixPath
+from typing import IO, NamedTuple
 
-from couldfail.change.git import SUBMODULE, Repository, join_paths, split_paths
+from couldfail.change.git import SUBMODULE, SYMLINK, Entry, Repository, join_paths, split_paths
+from couldfail.errors import NotMeasured
 from couldfail.litter import is_installed, is_litter
 
 _SAME_AS_HEAD = ("diff-index", "--cached", "--quiet", "--ignore-submodules=none", "HEAD", "--")
+
+
+class Snapshot(NamedTuple):
+    repository: Repository
+    tree: str
+    installed: list[str]  # untracked files and folders that are left out for being installed
+    submodules: dict[str, "Snapshot"]  # those that are checked out, by path
 
 
 def is_environment(folder: Path) -> bool:
     return (folder / "pyvenv.cfg").is_file() or (folder / "conda-meta").is_dir()
 
 
-def take_snapshot(repository: Repository) -> tuple[str, list[str]]:
-    """The tree's id, and the untracked files and folders that it leaves out for being installed."""
+def take_snapshot(repository: Repository) -> Snapshot:
     rows = [row.split("\t", 1) for row in split_paths(repository.git("ls-files", "-v", "--stage", "-z"))]
     # Two flags make git overlook an edit. A file that is skipped and absent is outside a sparse checkout.
     assumed = [path for details, path in rows if details[0].islower()]
@@ -33,13 +43,47 @@ def take_snapshot(repository: Repository) -> tuple[str, list[str]]:
     untracked, installed = _untracked(repository)
     present = [path for path, status in edited.items() if status != "D"]
     _update(repository, present + untracked, "--add", "--remove", "--replace")
+    submodules = {}
     for number, (details, path) in enumerate(rows):
-        if details[2:].startswith(SUBMODULE) and os.path.exists(repository.root / path / ".git"):
-            _note_edits_inside(repository, path, repository.private / f"submodule-{number}")
+        if details[2:].startswith(SUBMODULE) and (inner := _take_submodule(repository, path, number)):
+            submodules[path] = inner
     # Writing every tree again is slow, and needless when nothing is uncommitted.
     if not edited and not untracked and repository.ask(*_SAME_AS_HEAD) is not None:
-        return repository.git("rev-parse", "HEAD^{tree}").decode().strip(), installed
-    return repository.git("write-tree", "--missing-ok", isolated=True).decode().strip(), installed
+        tree = repository.git("rev-parse", "HEAD^{tree}")
+    else:
+        tree = repository.git("write-tree", "--missing-ok", isolated=True)
+    return Snapshot(repository, tree.decode().strip(), installed, submodules)
+
+
+def has_content(entry: Entry, stream: io.BufferedReader | io.BytesIO) -> bool:
+    """Whether a stream holds exactly the entry's blob."""
+    header = b"blob %d\0" % stream.seek(0, os.SEEK_END)
+    stream.seek(0)
+    algorithm = "sha1" if len(entry.oid) == 40 else "sha256"
+    digest = hashlib.file_digest(stream, lambda: hashlib.new(algorithm, header, usedforsecurity=False))
+    return digest.hexdigest() == entry.oid
+
+
+def edited_since(repository: Repository, entries: list[Entry]) -> list[Entry]:
+    """Those of the snapshot's entries that were saved, moved or deleted after it was taken.
+
+    A file can differ from its blob with no edit, through line ends, a filter or a sparse checkout."""
+    if not entries:
+        return []
+    only = ["--", f":(literal){entries[0].path}"] if len(entries) == 1 else []
+    edited = set(split_paths(repository.git("diff-files", "--name-only", "-z", "--ignore-submodules", *only)))
+    return [entry for entry in entries if entry.path in edited]
+
+
+def recover(repository: Repository, entry: Entry, into: IO[bytes]) -> None:
+    """Write what a file held at the snapshot, as git would check it out."""
+    if entry.mode == SYMLINK:
+        repository.write_blob(entry.oid, into)
+        return
+    attribute = split_paths(repository.git("check-attr", "-z", "filter", "--", entry.path))
+    if attribute[-1] not in ("unspecified", "unset"):  # a filter such as LFS would go to the network
+        raise NotMeasured(f"{entry.path} was edited while the check ran; check again")
+    repository.git("cat-file", "--filters", f"--path={entry.path}", entry.oid, into=into)
 
 
 def _update(repository: Repository, paths: list[str], *flags: str) -> None:
@@ -47,13 +91,18 @@ def _update(repository: Repository, paths: list[str], *flags: str) -> None:
         repository.git("update-index", *flags, "-z", "--stdin", stdin=join_paths(paths), isolated=True)
 
 
-def _note_edits_inside(repository: Repository, path: str, private: Path) -> None:
+def _take_submodule(repository: Repository, path: str, number: int) -> Snapshot | None:
     """A submodule with uncommitted work is recorded under its own snapshot's id, so that it differs."""
+    if not os.path.exists(repository.root / path / ".git"):
+        return None
+    private = repository.private / f"submodule-{number}"
     inner = Repository(repository.root / path, private, only_reads=repository.only_reads)
-    if inner.root == (repository.root / path).resolve():
-        tree, _ = take_snapshot(inner)
-        if tree != inner.ask("rev-parse", "HEAD^{tree}"):
-            repository.git("update-index", "--add", "--cacheinfo", SUBMODULE, tree, path, isolated=True)
+    if inner.root != (repository.root / path).resolve():
+        return None
+    snapshot, head = take_snapshot(inner), inner.commit("HEAD")
+    oid = head if head and snapshot.tree == inner.ask("rev-parse", f"{head}^{{tree}}") else snapshot.tree
+    repository.git("update-index", "--add", "--cacheinfo", SUBMODULE, oid, path, isolated=True)
+    return snapshot
 
 
 def _untracked(repository: Repository) -> tuple[list[str], list[str]]:

@@ -1,14 +1,20 @@
 """Decides what a scratch copy holds: the snapshot, and the ignored files that tests may need."""
 
+import contextlib
 import os
 import shutil
 import stat
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
-from couldfail.change.files import Change
-from couldfail.change.git import SUBMODULE, quoted, split_paths
-from couldfail.change.snapshot import is_environment
+from couldfail.change.files import Change, Version
+from couldfail.change.git import EXECUTABLE, SUBMODULE, SYMLINK, Entry, Repository, split_paths, stand_in
+from couldfail.change.snapshot import Snapshot, edited_since, has_content, is_environment, recover
+from couldfail.lab import neighbours
+from couldfail.lab.git_folder import GitFolder
+from couldfail.lab.scratch import remove
 from couldfail.litter import PACKAGES, is_litter
 
 # An ignored folder beyond these is linked and not copied.
@@ -16,33 +22,79 @@ MOST_BYTES = 256 * 1024 * 1024
 MOST_FILES = 10_000
 
 
+_UNTRACKED = ("ls-files", "-z", "--others", "--exclude-standard", "--directory")
+
+
 @dataclass
-class Contents:
+class Listing:
+    """Paths from the top of the work tree."""
+
     copied: list[str] = field(default_factory=list)
     linked: list[str] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)
 
 
+@dataclass
+class Contents(Listing):
+    origins: dict[str, tuple[Repository, Entry]] = field(default_factory=dict)  # of the snapshot's files
+    repositories: dict[str, GitFolder] = field(default_factory=dict)  # by folder: "", and each submodule
+    around: Listing = field(default_factory=Listing)  # outside the repository, as `../name`
+
+
 def survey(change: Change) -> Contents:
+    assert change.work_tree
     contents = Contents()
-    for entry in change.paths("new").values():
-        if entry.mode == SUBMODULE:
-            _gather(change.root, entry.path, contents, bounded=False)
-        else:
-            contents.copied.append(entry.path)
-    others = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    ignored = [path.rstrip("/") for path in split_paths(change.repository.git(*others))]
-    taken: set[str] = set()
-    for path in sorted({*ignored, *change.installed}):
-        if not any(str(parent) in taken for parent in Path(path).parents):
-            taken.add(path)
-            _gather(change.root, path, contents, bounded=True)
+    _survey(change.root, "", change.work_tree, contents)
     contents.copied = list(dict.fromkeys(contents.copied))
+    for path, is_link in neighbours.entries(change):
+        name = path.rpartition("/")[2]
+        if name == PACKAGES:
+            with contextlib.suppress(OSError):
+                _shadow(change.root, path, contents.around)
+        elif is_link or (neighbours.is_settings(name) and os.path.isfile(change.root / path)):
+            contents.around.copied.append(path)
+        else:
+            contents.around.linked.append(path)
     return contents
 
 
-def _gather(root: Path, top: str, contents: Contents, *, bounded: bool) -> None:
-    found, size = Contents(), 0
+def _survey(root: Path, prefix: str, snapshot: Snapshot, contents: Contents) -> None:
+    """Add one repository, which lies at `prefix`, and its submodules."""
+    repository = snapshot.repository
+    contents.repositories[prefix] = GitFolder(repository)
+    for entry in repository.tree(snapshot.tree).values():
+        path = prefix + entry.path
+        if entry.path in snapshot.submodules:
+            contents.folders.append(path)
+            _survey(root, f"{path}/", snapshot.submodules[entry.path], contents)
+        elif entry.mode == SUBMODULE:
+            _gather(root, path, contents, bounded=False)
+        else:
+            contents.copied.append(path)
+            contents.origins[path] = repository, entry
+    ignored = [path.rstrip("/") for path in split_paths(repository.git(*_UNTRACKED, "--ignored"))]
+    taken: set[str] = set()
+    for path in sorted({*ignored, *snapshot.installed}):
+        if not any(str(parent) in taken for parent in Path(path).parents):
+            taken.add(path)
+            _gather(root, prefix + path, contents, bounded=True)
+    contents.folders += (prefix + path for path in _empty_folders(repository, taken))
+
+
+def _empty_folders(repository: Repository, taken: set[str]) -> Iterator[str]:
+    """Git does not record them, but tests may write there."""
+    pending = [path[:-1] for path in split_paths(repository.git(*_UNTRACKED)) if path.endswith("/")]
+    for path in pending:
+        if path not in taken and not is_litter(path.rpartition("/")[2]):
+            with contextlib.suppress(OSError):
+                entries = list(os.scandir(repository.root / path))
+                pending += (f"{path}/{each.name}" for each in entries if each.is_dir(follow_symlinks=False))
+                if not entries:
+                    yield path
+
+
+def _gather(root: Path, top: str, contents: Listing, *, bounded: bool) -> None:
+    found, size = Listing(), 0
     pending = [top]
     while pending:
         path = pending.pop()
@@ -73,7 +125,7 @@ def _gather(root: Path, top: str, contents: Contents, *, bounded: bool) -> None:
     contents.folders += found.folders
 
 
-def _shadow(root: Path, folder: str, contents: Contents) -> None:
+def _shadow(root: Path, folder: str, contents: Listing) -> None:
     """A folder of links to the installed packages. Those of the workspace lead into the copy, and what
     tools cache there stays out of the work tree."""
     contents.folders.append(folder)
@@ -105,29 +157,61 @@ def copy_file(source: Path, tree: Path, path: str) -> None:
             (tree / path).symlink_to(link_target(source, tree, path, os.readlink(source / path)))
         else:
             shutil.copy2(source / path, tree / path)
-    except (FileNotFoundError, PermissionError, IsADirectoryError):
-        pass  # outside a sparse checkout, or not ours to read
+    except (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError):
+        pass  # outside a sparse checkout, not ours to read, or gone since
 
 
-def _alternate(store: Path) -> bytes:
-    return os.fsencode(quoted(store) if "\n" in str(store) else store) + b"\n"
+def copy_files(root: Path, tree: Path, contents: Contents, paths: Iterable[str]) -> None:
+    """Copy files with their modes and times. One that was edited after the snapshot gets its content of then."""
+    differing: dict[Repository, dict[Entry, str]] = {}
+    for path in paths:
+        copy_file(root, tree, path)
+        if path in contents.origins:
+            repository, entry = contents.origins[path]
+            if not _is_as_stored(tree / path, entry):
+                differing.setdefault(repository, {})[entry] = path
+    for repository, places in differing.items():
+        for entry in edited_since(repository, list(places)):
+            remove(tree / places[entry])
+            write_version(root, tree, _as_at_snapshot(repository, entry, places[entry]))
 
 
-def write_git_folder(change: Change, tree: Path) -> None:
-    """A repository of the copy's own that borrows the user's objects, for tests that ask git."""
-    repository, git = change.repository, tree / ".git"
-    (git / "objects" / "info").mkdir(parents=True)
-    (git / "refs").mkdir()
-    stores = (repository.common_dir / "objects", repository.private / "objects")
-    (git / "objects" / "info" / "alternates").write_bytes(b"".join(map(_alternate, stores)))
-    (git / "packed-refs").write_bytes(repository.refs)
-    branch = repository.ask("symbolic-ref", "--quiet", "HEAD")  # with reftable, the file is a dummy
-    (git / "HEAD").write_bytes(
-        os.fsencode(f"ref: {branch}\n" if branch else f"{repository.commit('HEAD')}\n")
-    )
-    shutil.copy(repository.index, git / "index")
-    if repository.shallow:
-        shutil.copy(repository.common_dir / "shallow", git / "shallow")
-    is_sha256 = len(change.snapshot) == 64
-    extension = "[extensions]\nobjectformat = sha256\n" if is_sha256 else ""
-    (git / "config").write_text(f"[core]\nrepositoryformatversion = {int(is_sha256)}\n{extension}")
+def _is_as_stored(file: Path, entry: Entry) -> bool:
+    if entry.mode == SYMLINK or file.is_symlink() or not file.is_file():
+        return False
+    with file.open("rb") as stream:
+        is_executable = bool(os.fstat(stream.fileno()).st_mode & stat.S_IXUSR)
+        return is_executable == (entry.mode == EXECUTABLE) and has_content(entry, stream)
+
+
+def _as_at_snapshot(repository: Repository, entry: Entry, path: str) -> Version:
+    if entry.mode == SYMLINK:
+        return Version(path, SYMLINK, repository.blob(entry.oid))
+    return Version(path, entry.mode, stand_in(entry.oid), partial(recover, repository, entry))
+
+
+def write_version(root: Path, tree: Path, version: Version) -> None:
+    """Write a version where no file is. It gets the permissions of the user's file of that name."""
+    file = tree / version.path
+    file.parent.mkdir(parents=True, exist_ok=True)
+    if version.mode == SYMLINK:
+        file.symlink_to(link_target(root, tree, version.path, os.fsdecode(version.data)))
+        return
+    with file.open("xb") as stream:
+        version.fetch(stream) if version.fetch else stream.write(version.data)
+    mode = 0o644
+    with contextlib.suppress(OSError):
+        if stat.S_ISREG((status := (root / version.path).lstat()).st_mode):
+            mode = status.st_mode & 0o777
+    if bool(mode & stat.S_IXUSR) != (version.mode == EXECUTABLE):
+        mode = mode | (mode & 0o444) >> 2 if version.mode == EXECUTABLE else mode & ~0o111
+    file.chmod(mode)
+
+
+def copy_folder_status(root: Path, tree: Path, folders: Iterable[str]) -> None:
+    """Give folders the user's modes and times, except that we must be able to write in them."""
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            status = (root / folder).stat()
+            (tree / folder).chmod(stat.S_IMODE(status.st_mode) | stat.S_IRWXU)
+            os.utime(tree / folder, ns=(status.st_atime_ns, status.st_mtime_ns))

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
+from couldfail.change import submodules
 from couldfail.change.files import Change, Version
 from couldfail.change.git import SUBMODULE
 from couldfail.change.roles import Role
@@ -225,9 +226,11 @@ def overlay_of(change: Change, oracle: Side, code: Side) -> Overlay:
     absent: dict[str, Version | None] = {}
     present: dict[str, Version | None] = {}
     for file in change.files:
+        side = oracle if file.role.is_oracle else code
         if any(version.mode == SUBMODULE for version in file.versions):
+            absent |= submodules.on_base(change, file) if side == "old" else {}
             continue
-        version = file.at(oracle if file.role.is_oracle else code)
+        version = file.at(side)
         if file.role is Role.SOURCE and oracle != code and version and file.measurable and file.at(oracle):
             version = replace(
                 version, data=file.measurable.with_inline_tests(version.data, file.data(oracle))

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from couldfail import state
 from couldfail.change.files import Change, Version
-from couldfail.change.git import EXECUTABLE, SUBMODULE, SYMLINK
-from couldfail.lab import copying
+from couldfail.change.git import SUBMODULE
+from couldfail.errors import NotMeasured
+from couldfail.lab import copying, neighbours
 from couldfail.lab.copying import Contents
 from couldfail.lab.scratch import remove
 from couldfail.litter import CACHES, PACKAGES
@@ -25,22 +26,27 @@ class Slot:
         self.contents = contents
         self.folder = folder
         self.number = int(folder.name) if folder.name.isdigit() else 0
-        self.tree = folder / "w" / (change.root.name or "project")
+        self.tree = neighbours.place_of(change.root, folder)
         self.edited: list[str] = []
         self.built: list[str] = list(like.built) if like else []
         parents = {os.path.dirname(path) for path in (*contents.copied, *contents.linked, *self.built)}
-        for parent in sorted({"", *parents, *contents.folders}):
-            (self.tree / parent).mkdir(parents=True, exist_ok=True)
-        for path in contents.copied:
-            self._fill(path)
-        for path in contents.linked:
-            if not os.path.lexists(self.tree / path):
-                (self.tree / path).symlink_to(change.root / path)
+        folders = sorted({str(each) for path in {"", *parents, *contents.folders} for each in _lineage(path)})
+        remove(folder)  # what an attempt that failed has left
+        for path in (*folders, *contents.around.folders):
+            (self.tree / path).mkdir(parents=True, exist_ok=True)
+        self._real_tree = self.tree.resolve()
+        for listing in (contents, contents.around):
+            copying.copy_files(change.root, self.tree, contents, listing.copied)
+            for path in listing.linked:
+                with contextlib.suppress(FileExistsError):
+                    os.symlink(os.path.normpath(f"{change.root}/{path}"), f"{self.tree}/{path}")
         for path in self.built if like else ():
             assert like
             remove(self.tree / path)
             copying.copy_file(like.tree, self.tree, path)
-        copying.write_git_folder(change, self.tree)
+        for path, git_folder in contents.repositories.items():
+            git_folder.write(self.tree / path / ".git")
+        copying.copy_folder_status(change.root, self.tree, folders)
         self._known = frozenset(contents.copied)
         self._stamps = dict(self._scan(""))
 
@@ -81,21 +87,24 @@ class Slot:
     def _apply(self, overlay: Overlay) -> None:
         self._clear(overlay, staying=[path for path, version in overlay.items() if version])
         for version in overlay.values():
-            if version:
-                self._write(version)
+            if version and version.mode != SUBMODULE and self._is_direct(version.path):
+                copying.write_version(self.change.root, self.tree, version)
         self._restamp(overlay)
 
     def _put_back(self, paths: Iterable[str]) -> None:
         self._clear(paths, staying=self._known)
-        for path in paths:
-            if path in self._known and self._is_direct(path):
-                (self.tree / path).parent.mkdir(parents=True, exist_ok=True)
-                self._fill(path)
-                with contextlib.suppress(OSError):  # or a build tool would keep what it made of the edit
-                    os.utime(self.tree / path, follow_symlinks=False)
+        wanted = [path for path in paths if path in self._known and self._is_direct(path)]
+        for path in wanted:
+            (self.tree / path).parent.mkdir(parents=True, exist_ok=True)
+        copying.copy_files(self.change.root, self.tree, self.contents, wanted)
+        for path in wanted:
+            with contextlib.suppress(OSError):  # or a build tool would keep what it made of the edit
+                os.utime(self.tree / path, follow_symlinks=False)
         self._restamp(paths)
 
     def _clear(self, paths: Iterable[str], staying: Container[str]) -> None:
+        if self.tree.resolve() != self._real_tree:
+            raise NotMeasured("a test replaced the scratch copy with a link")
         for path in paths:
             if not self._is_direct(path):
                 continue
@@ -114,27 +123,6 @@ class Slot:
         """Whether no link leads to the path. Through one, we would edit another file, or the work tree."""
         folder = str(self.tree)
         return not any(os.path.islink(folder := f"{folder}/{part}") for part in path.split("/")[:-1])
-
-    def _fill(self, path: str) -> None:
-        file = self.change.file(path)
-        if file and file.new and file.new.path == path:
-            self._write(file.new)  # as it was when the check began
-        else:
-            copying.copy_file(self.change.root, self.tree, path)
-
-    def _write(self, version: Version) -> None:
-        file = self.tree / version.path
-        if version.mode == SUBMODULE or not self._is_direct(version.path):
-            return
-        file.parent.mkdir(parents=True, exist_ok=True)
-        if version.mode == SYMLINK:
-            file.symlink_to(
-                copying.link_target(self.change.root, self.tree, version.path, os.fsdecode(version.data))
-            )
-        else:
-            with file.open("wb") as stream:
-                version.fetch(stream) if version.fetch else stream.write(version.data)
-            file.chmod(0o755 if version.mode == EXECUTABLE else 0o644)
 
     def _restamp(self, paths: Iterable[str]) -> None:
         for path in paths:
@@ -156,6 +144,10 @@ class Slot:
                     yield from self._scan(f"{folder}{entry.name}/")
                 else:
                     yield folder + entry.name, _stamp(entry.stat(follow_symlinks=False))
+
+
+def _lineage(folder: str) -> tuple[Path, ...]:
+    return Path(folder), *Path(folder).parents
 
 
 def _stamp(status: os.stat_result) -> Stamp:
