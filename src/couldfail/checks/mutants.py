@@ -132,10 +132,12 @@ def _not_run(inquiry: Inquiry, engine: Engine) -> Iterator[Finding]:
         if mutant.outcome == "not_run" and not mutant.blocked and not mutant.unbuilt
     ]
     if not missed:
+        # The budget may also end while survivors are being tried against the whole suite.
+        if engine.is_partial:
+            message = "the time budget ran out before the surviving mutants had faced every test"
+            yield Finding(rule="budget-spent", level=Level.NOTE, subject="mutants", message=message)
         return
-    is_decisive = len(missed) * 2 > len(inquiry.mutants) or any(
-        m.mutation.operator in ("empty", "undo") for m in missed
-    )
+    is_decisive = len(missed) * 2 > len(inquiry.mutants) or any(m.is_decisive for m in missed)
     yield Finding(
         rule="budget-spent" if engine.is_partial else "not-measured",
         level=Level.WARNING if is_decisive else Level.NOTE,

@@ -53,6 +53,11 @@ class Mutant:
     def is_noticed(self) -> bool:
         return self.outcome in ("killed", "timeout")
 
+    @property
+    def is_decisive(self) -> bool:
+        """Whether its survival alone can be a warning."""
+        return self.mutation.operator in _FIRST
+
     def result(self) -> MutantResult:
         diff = patch(self.path, self.original.data, self.mutation.data)
         line, operator = self.mutation.line, self.mutation.operator

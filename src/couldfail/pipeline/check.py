@@ -141,31 +141,37 @@ def _run(
         result = CheckResult(name, "ran", summary=found.summary, counts=found.counts, partial=found.partial)
         result.reason = str(OutOfBudget()) if found.partial else None
         findings = found.findings
+        if found.partial and all(finding.rule != "budget-spent" for finding in findings):
+            findings.append(_undecided(name, OutOfBudget(), again))
     except NotNeeded as reason:
         result = CheckResult(name, "skipped", str(reason))
     except NotMeasured as error:
         is_budget = isinstance(error, OutOfBudget)
         result = CheckResult(name, "skipped" if is_budget else "failed_to_run", str(error), partial=is_budget)
-        findings = [
-            Finding(
-                rule="budget-spent" if is_budget else "not-measured",
-                level=Level.WARNING,
-                subject=name,
-                message=f"the {name} check could not run: {error}",
-                help="raise --budget" if is_budget else None,
-                reproduce=again(is_budget),
-            )
-        ]
+        findings = [_undecided(name, error, again)]
     result.seconds = round(time.monotonic() - started, 2)
     return result, findings
 
 
+def _undecided(name: str, error: NotMeasured, again: Callable[[bool], str | None]) -> Finding:
+    is_budget = isinstance(error, OutOfBudget)
+    return Finding(
+        rule="budget-spent" if is_budget else "not-measured",
+        level=Level.WARNING,
+        subject=name,
+        message=f"the {name} check could not run: {error}",
+        help="raise --budget" if is_budget else None,
+        reproduce=again(is_budget),
+    )
+
+
 def _merge_budget_warnings(findings: list[Finding]) -> list[Finding]:
+    """One finding stands for all the checks that the budget cut off, at the level of the worst."""
     spent = [finding for finding in findings if finding.rule == "budget-spent"]
     if len(spent) > 1:
-        spent[
-            0
-        ].message = f"the time budget ran out before these were done: {', '.join(f.subject for f in spent)}"
+        names = ", ".join(dict.fromkeys(finding.subject for finding in spent))
+        spent[0].message = f"the time budget ran out before these were done: {names}"
+        spent[0].level = min((finding.level for finding in spent), key=lambda level: level.rank)
     return [finding for finding in findings if not any(finding is later for later in spent[1:])]
 
 
