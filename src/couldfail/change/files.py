@@ -12,7 +12,7 @@ from typing import IO, Literal
 
 from couldfail import config as configuration
 from couldfail import limits, screening
-from couldfail.change import settings
+from couldfail.change import exclusions, settings
 from couldfail.change.base import Base, choose_base
 from couldfail.change.git import ABSENT, SUBMODULE, SYMLINK, Entry, Repository, split_paths, stand_in
 from couldfail.change.roles import Role, is_auxiliary, role_of
@@ -257,8 +257,7 @@ class Change:
             ]
         return {
             file.path: compare(file.outline("old"), after, gone)
-            for file in sources
-            if (after := file.outline("new"))
+            for file, after in exclusions.outlines(self, sources).items()
         }
 
     def whole(self, paths: list[str]) -> dict[str, Edits]:

@@ -1,5 +1,6 @@
 """Lists the changed source that no experiment could measure."""
 
+import re
 from pathlib import PurePosixPath
 
 from couldfail.change import settings
@@ -8,6 +9,11 @@ from couldfail.checks.base import Inquiry, Result
 from couldfail.languages import CODE_SUFFIXES
 from couldfail.model import Finding, Level, Location
 from couldfail.words import some
+
+# How coverage tools for other languages are told to leave code out. Their reports then say nothing of it.
+_EXCLUDES = re.compile(
+    rb":nocov:|simplecov:disable|_EXCL_(LINE|START)|@codeCoverageIgnore|ExcludeFromCodeCoverage|coverage:ignore"
+)
 
 
 def check(inquiry: Inquiry) -> Result:
@@ -53,6 +59,17 @@ def _blind(inquiry: Inquiry) -> list[str]:
         has_logic = any(s.kind == "logic" and (s.function or s.node is None) for s in edits.statements)
         is_only_lines = any(statement.node is None for statement in edits.statements)
         is_thin = not lab.suite.is_traced or (is_only_lines and not inquiry.noticing)
-        if has_logic and path not in judged and is_thin and not (inquiry.noticing and not is_only_lines):
+        is_hidden = is_only_lines and _adds_exclusion(inquiry, path)
+        if (
+            has_logic
+            and path not in judged
+            and (is_hidden or (is_thin and not (inquiry.noticing and not is_only_lines)))
+        ):
             found.append(path)
     return found
+
+
+def _adds_exclusion(inquiry: Inquiry, path: str) -> bool:
+    file = inquiry.change.file(path)
+    assert file
+    return len(_EXCLUDES.findall(file.data("new"))) > len(_EXCLUDES.findall(file.data("old")))

@@ -32,6 +32,12 @@ class Statement:
     kind: Kind
     function: "Function | None"
     node: object = field(repr=False)  # the language's own
+    show: Callable[[], str] = field(default=str, repr=False)
+
+    @cached_property
+    def code(self) -> str:
+        """Its text on one line, without comments or the statements within it. Empty for a definition."""
+        return self.show()
 
     @cached_property
     def key(self) -> str:
@@ -57,11 +63,20 @@ class Function:
         return self.body[0].spot
 
 
+class Pragma(NamedTuple):
+    """A comment that takes code out of coverage."""
+
+    line: int
+    place: str  # `def NAME` when it covers a whole function, or else the function that it stands in
+    code: str  # what it covers
+
+
 @dataclass
 class Outline:
     statements: list[Statement]
     functions: list[Function]
-    generated: bool = False
+    generated: str = ""  # the comments at its top, from the line that calls the file generated
+    pragmas: list[Pragma] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -131,8 +146,9 @@ class Language(Protocol):
 
     def syntax_fault(self, data: bytes) -> SyntaxFault | None: ...
 
-    def outline(self, data: bytes) -> Outline | None:
-        """None when the file cannot be parsed, or the language's code cannot be measured."""
+    def outline(self, data: bytes, disregarded: frozenset[int] = frozenset()) -> Outline | None:
+        """None when the file cannot be parsed, or the language's code cannot be measured.
+        Pragmas on the `disregarded` lines have no effect."""
 
 
 @runtime_checkable

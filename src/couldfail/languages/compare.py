@@ -22,7 +22,7 @@ class Edits:
 
 def compare(old: Outline | None, new: Outline, gone: Sequence[Function]) -> Edits:
     """`gone` are the functions that left any file in the same change."""
-    edits = Edits(generated=new.generated)
+    edits = Edits(generated=bool(new.generated))
     _compare_bodies(_top_level(old), _top_level(new), edits)
     before = _by_name(old.functions if old else [])
     moved, namesakes = _indexed(tuple(gone))

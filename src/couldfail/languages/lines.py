@@ -32,7 +32,7 @@ class _Lines:
 
     def syntax_fault(self, data: bytes) -> None: ...
 
-    def outline(self, data: bytes) -> Outline:
+    def outline(self, data: bytes, disregarded: frozenset[int] = frozenset()) -> Outline:
         lines = enumerate(data.decode(errors="replace").split("\n"), 1)
         code = ((number, line) for number, line in lines if not _NO_CODE.match(line))
         return Outline(

@@ -58,12 +58,12 @@ class TreeLanguage:
     def syntax_fault(self, data: bytes) -> None:
         """The grammar may lag the language, so its errors accuse nobody."""
 
-    def _outline(self, data: bytes) -> Outline | None:
+    def _outline(self, data: bytes, disregarded: frozenset[int]) -> Outline | None:
         tree = trees.parse(data, *self._grammars)
-        return outline.outline(tree, self._dialect) if tree else None
+        return outline.outline(tree, self._dialect, disregarded) if tree else None
 
-    def outline(self, data: bytes) -> Outline | None:
-        return self._outlines(data)
+    def outline(self, data: bytes, disregarded: frozenset[int] = frozenset()) -> Outline | None:
+        return self._outlines(data, disregarded)
 
     def parts(self, data: bytes) -> None:
         """No map of affected tests is kept."""

@@ -6,16 +6,12 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from couldfail.languages.base import Function, Kind, Outline, Spot, Statement
+from couldfail.languages.measuring import unmeasured
 from couldfail.languages.measuring.dialect import Dialect, Span
 from couldfail.languages.trees import Node, Tree
 
-_GENERATED = re.compile(r"(?i)@generated|do not edit|(auto-?)?generated (by|from|file|code)")
-_COSMETIC = re.compile(r"toString|String|GoString|Error|fmt|inspect|main")
+_COSMETIC = re.compile(r"(.+\.)?(toString|main)|.+\.(String|GoString|Error|fmt|inspect)")
 _HANDLES_AN_ERROR = re.compile(r"(?:else )?if [^{]*\berr != nil|Err\(")
-_NEVER_UNDER_TEST = re.compile(
-    r"if ?\(?(require\.main ?===? ?module|import\.meta\.(main|hot|url ?==)|runtime\.GOOS|process\.platform)"
-)
-_NOT_COVERED = re.compile(r"(istanbul|[cv]8) ignore|coverage[:-] ?(ignore|off)")
 _BODIES = ("body", "consequence", "alternative", "value")
 
 
@@ -26,6 +22,7 @@ class Part:
     node: Node
     inner: list[Node] = field(default_factory=list)
     is_result: bool = False  # an expression that its function returns
+    live: Node | None = None  # of an `if` that the environment decides: the branch that tests do run
 
     @property
     def spans(self) -> list[Span]:
@@ -66,8 +63,9 @@ def _is_passed_over(node: Node, dialect: Dialect) -> bool:
     return node.kind in dialect.containers or bool(dialect.passed_over.fullmatch((inner or node).kind))
 
 
-def outline(tree: Tree, dialect: Dialect) -> Outline:
-    result = Outline([], [], generated=bool(_GENERATED.search(tree.text[:600])))
+def outline(tree: Tree, dialect: Dialect, disregarded: frozenset[int]) -> Outline:
+    result = Outline([], [], generated=unmeasured.generated_header(tree))
+    regions = [region for region in unmeasured.regions(tree) if region.line not in disregarded]
     tests = dialect.test_spans(tree)
     found = {(n.start, n.end): n for n in _statements(tree, dialect) if not _is_passed_over(n, dialect)}
     nodes = [(node, False) for node in found.values()]
@@ -80,16 +78,19 @@ def outline(tree: Tree, dialect: Dialect) -> Outline:
             around.pop()
         function = next((made for _, made in reversed(around) if isinstance(made, Function)), None)
         parent = next((made for _, made in reversed(around) if isinstance(made, Statement)), None)
+        is_excluded = any(region.start <= node.start < region.end for region in regions)
         if not is_function:
             depth = sum(isinstance(made, Statement) and made.function is function for _, made in around)
-            statement = _statement(node, function, parent, depth, dialect)
+            statement = _statement(node, function, parent, depth, dialect, is_excluded)
             result.statements.append(statement)
             function.body.append(statement) if function else None
             around.append((node, statement))
         elif name := dialect.name(node) or ("" if function else _called_with(node)):
             result.functions.append(own := _function(node, name, function, dialect))
+            own.cosmetic |= is_excluded
             around.append((node, own))
     result.functions = [function for function in result.functions if function.body]
+    result.pragmas = [unmeasured.pragma(tree, region, result.functions) for region in regions]
     for function in result.functions:
         function.is_guard = any(s.kind == "error" for s in function.body) and not re.search(
             r"\breturn\b *[^;\s}]|->", function.text
@@ -113,9 +114,10 @@ def _function(node: Node, name: str, outer: Function | None, dialect: Dialect) -
     body = node.field("body")
     assert body
     signature = node.tree.plain(node.start, body.start).replace(name, "", 1)
+    name = f"{scope}.{name}" if scope else name
     cosmetic = bool(_COSMETIC.fullmatch(name)) or bool(outer and outer.cosmetic)
     return Function(
-        f"{scope}.{name}" if scope else name,
+        name,
         node.line,
         node.end_line,
         node.text,
@@ -131,7 +133,12 @@ def _key(depth: int, part: Part) -> str:
 
 
 def _statement(
-    node: Node, function: Function | None, parent: Statement | None, depth: int, dialect: Dialect
+    node: Node,
+    function: Function | None,
+    parent: Statement | None,
+    depth: int,
+    dialect: Dialect,
+    is_excluded: bool,
 ) -> Statement:
     body = function.node.field("body") if function and not depth and isinstance(function.node, Node) else None
     is_last = body is not None and not node.tree.code[node.end : body.end].strip(" \t\r\n}")
@@ -139,7 +146,10 @@ def _statement(
     if parent and isinstance(parent.node, Part):
         parent.node.inner.append(node)
         parent.end_line = min(parent.end_line, max(parent.line, node.line - 1))
-    kind = _kind(node, function, parent if parent and parent.function is function else None, dialect)
+    own_parent = parent if parent and parent.function is function else None
+    kind = "arid" if is_excluded else _kind(node, function, own_parent, dialect)
+    if kind != "arid" and unmeasured.is_decided_by_environment(node):
+        kind, part.live = "arid", unmeasured.live_branch(node)
     return Statement(
         Spot(node.line, node.column),
         node.line,
@@ -148,20 +158,21 @@ def _statement(
         kind,
         function,
         part,
+        lambda: part.plain,
     )
+
+
+def _inherits_arid(node: Node, parent: Statement | None) -> bool:
+    if not parent or parent.kind != "arid":
+        return False
+    return not (isinstance(parent.node, Part) and parent.node.live and parent.node.live.contains(node))
 
 
 def _kind(node: Node, function: Function | None, parent: Statement | None, dialect: Dialect) -> Kind:
     tree = node.tree
     start, outer = tree.code[node.start : min(node.end, node.start + 120)], parent.node if parent else None
     header = tree.code[outer.node.start : node.start] if isinstance(outer, Part) else ""
-    if (
-        (function and function.cosmetic)
-        or (parent and parent.kind == "arid")
-        or dialect.logs.match(start)
-        or _NEVER_UNDER_TEST.match(start)
-        or _NOT_COVERED.search(tree.text, max(node.start - 60, 0), node.start)
-    ):
+    if (function and function.cosmetic) or _inherits_arid(node, parent) or dialect.logs.match(start):
         return "arid"
     inner = node.field("declaration") if node.kind == "export_statement" else None
     if dialect.declarations.fullmatch((inner or node).kind) or re.match(

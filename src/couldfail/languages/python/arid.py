@@ -10,8 +10,6 @@ _LOG_CALL = re.compile(
     r"(debug|info|warn|warning|error|exception|critical|log|trace|success|isEnabledFor|basicConfig|setLevel)$"
     r"|^(warnings\.)?warn$|^traceback\.print_\w+$|^(time|asyncio)\.sleep$|(^|\.)getLogger$"
 )
-_NEVER_UNDER_TEST = re.compile(r"TYPE_CHECKING|__name__ == ['\"]__main__['\"]")
-_PLATFORM = re.compile(r"sys\.(version_info|platform)|os\.name|platform\.system")
 _DECLARING = frozenset({"abstractmethod", "abstractproperty", "overload"})
 _COSMETIC = frozenset({"__repr__", "__del__", "__rich_repr__", "__dir__"})
 
@@ -27,12 +25,13 @@ def is_logging(node: ast.AST) -> bool:
     return to_stderr or bool(_LOG_CALL.search(dotted(node)))
 
 
-def is_never_under_test(condition: str) -> bool:
-    return bool(_NEVER_UNDER_TEST.search(condition)) and not condition.startswith("not ")
-
-
-def depends_on_platform(condition: str) -> bool:
-    return bool(_PLATFORM.search(condition))
+def always_raises(node: ast.stmt) -> bool:
+    """A `raise`, `assert False` or `assert_never()`."""
+    if isinstance(node, ast.Assert):
+        return isinstance(node.test, ast.Constant) and not node.test.value
+    return isinstance(node, ast.Raise) or (
+        isinstance(node, ast.Expr) and last_name(node.value) == "assert_never"
+    )
 
 
 def is_placeholder(node: ast.stmt) -> bool:
@@ -49,8 +48,8 @@ def is_guard(node: Definition) -> bool:
 
 
 def is_cosmetic(node: Definition) -> bool:
-    return (
-        node.name in _COSMETIC
-        or any(last_name(decorator) in _DECLARING for decorator in node.decorator_list)
-        or all(is_placeholder(statement) or is_logging(statement) for statement in node.body)
-    )
+    work = [
+        statement for statement in node.body if not is_placeholder(statement) and not is_logging(statement)
+    ]
+    is_declared = any(last_name(decorator) in _DECLARING for decorator in node.decorator_list)
+    return node.name in _COSMETIC or not work or (is_declared and len(work) == 1)

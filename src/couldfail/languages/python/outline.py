@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from functools import lru_cache, partial
 from itertools import zip_longest
 
-from couldfail.languages.base import Function, Kind, Outline, Spot, Statement
-from couldfail.languages.python import arid, doctests
+from couldfail.languages.base import Function, Kind, Outline, Pragma, Spot, Statement
+from couldfail.languages.python import arid, assertions, doctests, environment
 from couldfail.languages.python.source import Definition, Source, dump, first_line, is_text, last_name, parse
 
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 _ANNOTATIONS = ("annotation", "returns", "type_comment", "type_params")
-_GENERATED = re.compile(r"(?im)^#.*(@generated|do not edit|(auto-?)?generated (by|from|file|code))")
+_GENERATED = re.compile(r"(?im)^#.*(@generated|do not edit|(auto-?)?generated (by|from|file|code)).*(\n#.*)*")
 _IGNORE_DOCSTRINGS = frozenset(
     {"property", "setter", "staticmethod", "classmethod", "abstractmethod", "cached_property", "lru_cache"}
     | {"cache", "wraps", "contextmanager", "dataclass", "overload", "override", "final", "fixture"}
@@ -56,12 +56,13 @@ def _shape(node: ast.AST) -> Iterator[str]:
 
 
 @lru_cache(maxsize=512)
-def outline(data: bytes) -> Outline | None:
+def outline(data: bytes, disregarded: frozenset[int] = frozenset()) -> Outline | None:
     source = parse(data)
     if source is None:
         return None
-    result = Outline([], [], generated=bool(_GENERATED.search("".join(source.lines[:10]))))
-    _Outliner(source, result).block(source.tree.body, None, "", "", None)
+    header = _GENERATED.search("".join(source.lines[:10]))
+    result = Outline([], [], generated=header[0] if header else "")
+    _Outliner(source, result, disregarded).block(source.tree.body, None, "", "", None)
     return result
 
 
@@ -96,16 +97,49 @@ def _key(place: str, node: ast.AST) -> str:
     return f"{place}:{'' if _is_prose(node) else header_key(node)}"
 
 
+def _code(node: ast.AST) -> str:
+    text = assertions.text
+    match node:
+        case ast.If() | ast.While():
+            return f"{type(node).__name__.lower()} {text(node.test)}"
+        case ast.For() | ast.AsyncFor():
+            return f"for {text(node.target)} in {text(node.iter)}"
+        case ast.With() | ast.AsyncWith():
+            return f"with {', '.join(map(text, node.items))}"
+        case ast.Match():
+            return f"match {text(node.subject)}"
+        case ast.match_case():
+            return f"case {text(node.pattern)} {text(node.guard)}"
+        case ast.ExceptHandler():
+            return f"except {text(node.type)}"
+        case ast.AnnAssign():
+            return f"{text(node.target)} = {text(node.value)}" if node.value else ""
+    return "" if hasattr(node, "body") else text(node)
+
+
 class _Outliner:
-    def __init__(self, source: Source, result: Outline) -> None:
+    def __init__(self, source: Source, result: Outline, disregarded: frozenset[int]) -> None:
         self.source = source
         self.result = result
+        self.disregarded = disregarded
+
+    def is_excluded(self, node: ast.stmt, scope: str) -> bool:
+        """Whether a pragma covers a statement, which is then added to the outline's pragmas."""
+        if "pragma: no cover" not in self.source.lines[node.lineno - 1] or node.lineno in self.disregarded:
+            return False
+        pragmas = self.result.pragmas
+        if not pragmas or pragmas[-1].line != node.lineno:
+            if isinstance(node, Definition | ast.ClassDef):
+                pragmas.append(Pragma(node.lineno, f"def {scope}{node.name}", dump(node.body)))
+            else:
+                pragmas.append(Pragma(node.lineno, scope, dump(node)))
+        return True
 
     def block(
         self, body: list[ast.stmt], function: Function | None, scope: str, nesting: str, mood: Kind | None
     ) -> None:
         """`mood` is the kind that an enclosing block imposes."""
-        if mood is None and function and nesting and isinstance(body[-1], ast.Raise) and len(body) <= 3:
+        if mood is None and function and nesting and arid.always_raises(body[-1]) and len(body) <= 3:
             mood = "error"
         for node in body:
             is_future = isinstance(node, ast.ImportFrom) and node.module == "__future__"
@@ -120,15 +154,17 @@ class _Outliner:
     def statement(
         self, node: ast.stmt, function: Function | None, scope: str, nesting: str, mood: Kind | None
     ) -> None:
-        if arid.is_logging(node) or "pragma: no cover" in self.source.lines[node.lineno - 1]:
+        if self.is_excluded(node, scope) or arid.is_logging(node):
             mood = "arid"
+        forced = environment.forced_values(node.test) if isinstance(node, ast.If) else set()
         inner: list[ast.stmt] = getattr(node, "body", [])
         end = max(node.lineno, first_line(inner[0]) - 1) if inner else node.end_lineno or node.lineno
         if isinstance(node, ast.Match):
             end = node.subject.end_lineno or node.lineno
         key = partial(_key, f"{'' if function else scope}{nesting}", node)
         spot = Spot(node.lineno, node.col_offset)
-        self.add(Statement(spot, first_line(node), end, key, _kind(node, mood), function, node))
+        kind = "arid" if forced else _kind(node, mood)
+        self.add(Statement(spot, first_line(node), end, key, kind, function, node, partial(_code, node)))
 
         if isinstance(node, Definition):
             cosmetic = mood == "arid" or arid.is_cosmetic(node)
@@ -142,14 +178,18 @@ class _Outliner:
         elif isinstance(node, ast.ClassDef):
             self.block(node.body, function, f"{scope}{node.name}.", nesting, mood)
         else:
-            self.branches(node, function, scope, nesting, mood)
+            self.branches(node, function, scope, nesting, mood, forced)
 
     def branches(
-        self, node: ast.stmt, function: Function | None, scope: str, nesting: str, mood: Kind | None
+        self,
+        node: ast.stmt,
+        function: Function | None,
+        scope: str,
+        nesting: str,
+        mood: Kind | None,
+        forced: set[bool],
     ) -> None:
-        condition = self.source.segment(node.test) if isinstance(node, ast.If) else ""
-        if arid.depends_on_platform(condition):
-            mood = "arid"
+        """`forced` are the values that the environment may force on an `if`."""
         for name in _BLOCKS:
             children = getattr(node, name, None)
             if not children:
@@ -159,9 +199,9 @@ class _Outliner:
                     self.clause(clause, function, scope, nesting + "/c", mood)
                 continue
             is_elif = name == "orelse" and self.source.segment(children[0]).startswith("elif")
-            never = name == "body" and arid.is_never_under_test(condition)
+            is_out_of_reach = (name != "body") in forced
             inner = nesting if is_elif else f"{nesting}/{name[0]}"
-            self.block(children, function, scope, inner, "arid" if never else mood)
+            self.block(children, function, scope, inner, "arid" if is_out_of_reach else mood)
 
     def clause(
         self,
@@ -176,15 +216,16 @@ class _Outliner:
         mood = mood or ("error" if is_handler else None)
         line = node.lineno if isinstance(node, ast.ExceptHandler) else node.pattern.lineno
         spot = Spot(node.body[0].lineno, node.body[0].col_offset)
-        kind = mood or ("error" if isinstance(node.body[-1], ast.Raise) else "logic")
-        self.add(Statement(spot, line, line, partial(_key, nesting, node), kind, function, node))
+        kind = mood or ("error" if arid.always_raises(node.body[-1]) else "logic")
+        key = partial(_key, nesting, node)
+        self.add(Statement(spot, line, line, key, kind, function, node, partial(_code, node)))
         self.block(node.body, function, scope, nesting, mood)
 
 
 def _kind(node: ast.stmt, mood: Kind | None) -> Kind:
     if mood:
         return mood
-    if isinstance(node, ast.Raise):
+    if arid.always_raises(node):
         return "error"
     bare_annotation = isinstance(node, ast.AnnAssign) and node.value is None
     is_alias = type(node).__name__ == "TypeAlias"
