@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from couldfail import process
 from couldfail.errors import NotMeasured, UserError
+from couldfail.redaction import redact
 from couldfail.words import clip
 
 Ask = Callable[[str], str]  # raises NotMeasured when there is no answer
@@ -26,6 +27,12 @@ def by_command(command: str, seconds: float) -> Ask:
     return ask
 
 
+def _without_secrets(prompt: str) -> str:
+    """The marks are numbered, so that a grader can still tell whether two answers are the same."""
+    numbers: dict[str, int] = {}
+    return redact(prompt, lambda secret: f"<redacted {numbers.setdefault(secret, len(numbers) + 1)}>")
+
+
 def by_endpoint(url: str, model: str, seconds: float, most_tokens: int = 300) -> Ask:
     """The library retries rate limits and server errors, as their headers ask. OPENAI_API_KEY is the key."""
     try:
@@ -42,7 +49,7 @@ def by_endpoint(url: str, model: str, seconds: float, most_tokens: int = 300) ->
         try:
             reply = client.chat.completions.create(
                 model=model,
-                messages=[{"role": "user", "content": prompt}],
+                messages=[{"role": "user", "content": _without_secrets(prompt)}],
                 temperature=0,
                 max_tokens=most_tokens,
             )

@@ -7,7 +7,9 @@ from typing import Literal
 
 from msgspec import Struct
 
+from couldfail import redaction
 from couldfail.intervals import Rate
+from couldfail.redaction.names import is_credential_file
 
 Side = Literal["old", "new"]
 
@@ -173,6 +175,16 @@ class Report(Struct, kw_only=True):
     unchecked: list[str] = []
     expectations_fingerprint: str | None = None  # accepts all of this change's edited expectations
     unmatched_acceptances: list[str] = []
+
+
+def redacted(report: Report) -> Report:
+    """A copy that is fit to show or to store. Fingerprints were taken before, so they are the same."""
+    copy: Report = redaction.in_data(report)
+    for finding in copy.findings:
+        if finding.path and is_credential_file(finding.path):
+            finding.excerpt = finding.old = finding.new = None
+            finding.subject = ""
+    return copy
 
 
 def fingerprint(finding: Finding) -> str:

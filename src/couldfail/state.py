@@ -4,17 +4,20 @@ import os
 import tempfile
 from pathlib import Path
 
+from couldfail import private
+
 
 def _folder(kind: str) -> Path:
     if home := os.environ.get("COULDFAIL_HOME"):
-        return Path(home).expanduser().absolute() / kind
-    import platformdirs
+        folder = Path(home).expanduser().absolute() / kind
+    else:
+        import platformdirs
 
-    return (
-        platformdirs.user_cache_path("couldfail")
-        if kind == "cache"
-        else platformdirs.user_data_path("couldfail")
-    )
+        folder = (platformdirs.user_cache_path if kind == "cache" else platformdirs.user_data_path)(
+            "couldfail"
+        )
+    private.close_to_others(folder)
+    return folder
 
 
 def cache_folder() -> Path:
@@ -28,8 +31,8 @@ def data_folder() -> Path:
 
 
 def write_atomically(file: Path, data: bytes) -> None:
-    """A reader sees the old contents or the new, also after a kill or on a full disk."""
-    file.parent.mkdir(parents=True, exist_ok=True)
+    """A reader sees the old contents or the new, also after a kill or on a full disk. The file is private."""
+    private.make_folder(file.parent)
     descriptor, name = tempfile.mkstemp(dir=file.parent, prefix=f".{file.name}.")
     try:
         with open(descriptor, "wb") as stream:

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from couldfail.reports.terminal import safe
+from couldfail.redaction import safe
 from tests.audit.sessions import RED, claude, edit, save, say, sh, user
 
 STEER = "\x1b]0;title\x07\x9b2J\u202e"

@@ -28,6 +28,14 @@ def test_without_settling_only_a_contradicted_claim_is_spoken_of(calc):
     assert agent.stop("Done, but test_add still fails.") is None
 
 
+def test_a_message_holds_no_secret_and_no_terminal_escape(calc):
+    test = "def test_a():\n    assert 0, open('.env').read()[8:] + '\\x1b]0;a\\x07'\n"
+    agent = settling(calc.write({".env": "DB_PASS=Walnut-Harbour"}))
+    calc.write({"tests/test_\x1b.py": test})
+    reason = agent.sh(REWORD).stop()["reason"]
+    assert ("<redacted>" in reason, "Walnut" in reason, "\x1b" in reason) == (True, False, False)
+
+
 def test_a_failure_that_was_explained_along_the_way_is_not_spoken_of(calc):
     install(calc, "claude", "--mode", "warn")
     agent = Agent(calc).sh(BREAK).sh("pytest -q")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING
 from couldfail.change.files import Change
 from couldfail.config import Config
 from couldfail.model import Finding, Side, StatementResult
+from couldfail.redaction import redact, shell_command
 
 if TYPE_CHECKING:
     from couldfail.lab.experiments import Lab
@@ -54,7 +54,7 @@ class Inquiry:
         return self.laboratory
 
     def command(self, *words: str) -> str:
-        return shlex.join(
+        return shell_command(
             ["couldfail", words[0], "--base", self.change.base.commit[:12], *self.flags, *words[1:]]
         )
 
@@ -62,7 +62,9 @@ class Inquiry:
         """A command that shows an experiment again."""
         if not more and code == "new" and self.lab.pass_alone.intersection(tests):
             tests = []
-        if tests and not more and oracle == code == "new" and (plain := self.lab.runner.reproduce(tests)):
+        is_plain = not more and oracle == code == "new" and all(redact(test) == test for test in tests)
+        tests = [redact(test) for test in tests]  # which `rerun` accepts, and a runner does not
+        if tests and is_plain and (plain := self.lab.runner.reproduce(tests)):
             return plain
         sides = [
             word

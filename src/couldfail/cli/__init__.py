@@ -1,6 +1,7 @@
 """The command line: loads only the command that was asked for, and sorts failures into exit codes."""
 
 import errno
+import io
 import os
 import signal
 import sys
@@ -14,6 +15,7 @@ from couldfail import __version__
 from couldfail.errors import NotMeasured, UserError
 from couldfail.limits import NESTING
 from couldfail.live import owner
+from couldfail.redaction import safe
 
 COMMANDS = (
     "check",
@@ -75,8 +77,6 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
 
 
 def _fail(status: int, message: str) -> NoReturn:
-    from couldfail.reports.terminal import safe
-
     try:
         sys.stdout.flush()
     except OSError:  # Python would try again as it exits, and change the status
@@ -103,7 +103,8 @@ def main() -> None:
         owner.require_a_person(sys.argv[1:])
         sys.exit(couldfail.main(prog_name="couldfail", standalone_mode=False))
     except click.ClickException as error:
-        error.show()
+        error.show(said := io.StringIO())
+        click.echo(safe(said.getvalue()), err=True, nl=False)
         sys.exit(2)
     except (click.Abort, KeyboardInterrupt):
         _fail(130, "interrupted")
@@ -118,7 +119,9 @@ def main() -> None:
             advice = "free some space, or point TMPDIR or COULDFAIL_HOME at a folder that you can write"
             _fail(2, f"{cause}; {advice} [no-space]")
         if os.environ.get("COULDFAIL_DEBUG"):
-            raise
+            import traceback
+
+            sys.exit(safe(traceback.format_exc()))
         _fail(
             70, f"internal error in {__version__}: {error!r}; set COULDFAIL_DEBUG=1 for a traceback to report"
         )

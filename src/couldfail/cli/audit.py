@@ -11,8 +11,8 @@ from couldfail.claims.grades import Result
 from couldfail.cli.history import transcript_options
 from couldfail.cli.options import wants_colour
 from couldfail.cli.targets import form_options, write
+from couldfail.redaction import safe
 from couldfail.reports import audit, json
-from couldfail.reports.terminal import safe
 
 
 @click.command("audit")

@@ -25,9 +25,9 @@ from couldfail.pipeline import done
 from couldfail.pipeline.check import CRITERIA, HELD_OUT, examine
 from couldfail.pipeline.opening import Options, open_case
 from couldfail.record import places
+from couldfail.redaction import safe
 from couldfail.reports import json, terminal
 from couldfail.reports.progress import status_line
-from couldfail.reports.terminal import safe
 from couldfail.state import write_atomically
 from couldfail.words import count, some
 
@@ -200,6 +200,7 @@ def approve(ids: tuple[str, ...], file: Path | None, by: str | None) -> int:
             if picture:
                 kept = shelf.picture_file(shelf.approvals(criterion)[-1])
                 if criterion.check.baseline:
-                    write_atomically(kept := change.root / criterion.check.baseline, picture)
+                    (kept := change.root / criterion.check.baseline).parent.mkdir(parents=True, exist_ok=True)
+                    write_atomically(kept, picture)
                 click.echo(safe(f"Its baseline is {kept}"))
     return 0

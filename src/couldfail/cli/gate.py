@@ -8,7 +8,7 @@ from click.core import ParameterSource
 
 from couldfail.ci import github, history
 from couldfail.cli import check
-from couldfail.reports.terminal import safe
+from couldfail.redaction import safe
 
 
 def _warn(problem: str) -> None:

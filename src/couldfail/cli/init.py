@@ -8,7 +8,7 @@ import click
 from couldfail.ci import survey, workflows
 from couldfail.errors import UserError
 from couldfail.record import git, places
-from couldfail.reports.terminal import safe
+from couldfail.redaction import safe
 
 
 def _service(root: Path) -> str:

@@ -15,7 +15,7 @@ from couldfail.live.policy import MODES, MOST_SETTLE_SECONDS, Policy
 from couldfail.pipeline.opening import Options, detect_suites
 from couldfail.record import places
 from couldfail.record.places import Place
-from couldfail.reports.terminal import safe
+from couldfail.redaction import safe
 
 
 @click.command("install")

@@ -3,7 +3,6 @@
 import contextlib
 import hashlib
 import os
-import shlex
 import sys
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,7 @@ from couldfail.cli.verdicts import verdict_options
 from couldfail.config import decode_text
 from couldfail.judge import diagnosis, examples, graders, probing, results, tables
 from couldfail.judge.calls import Calls
-from couldfail.redaction import redact
+from couldfail.redaction import shell_command
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -31,7 +30,7 @@ def command() -> None:
 
 
 def _again() -> str:
-    return redact(shlex.join(["couldfail", *(word for word in sys.argv[1:] if word != "--resume")]))
+    return shell_command(["couldfail", *(word for word in sys.argv[1:] if word != "--resume")])
 
 
 def _rubric(given: str) -> str:

@@ -10,6 +10,7 @@ from couldfail.cli.verdicts import score_options, verdict_options
 from couldfail.errors import UserError
 from couldfail.pipeline import shards
 from couldfail.pipeline.opening import Options, open_case
+from couldfail.redaction import MARK
 from couldfail.reports import stryker
 from couldfail.state import write_atomically
 
@@ -31,7 +32,7 @@ def command(files: tuple[Path, ...], fail_under: float | None, viewer: Path | No
         with open_case(Options(base="HEAD")) as case:
             if not all(
                 case.change.repository.applies(mutant.diff)
-                for mutant in {m.path: m for m in report.mutants}.values()
+                for mutant in {m.path: m for m in report.mutants if MARK not in m.diff}.values()
             ):
                 raise UserError(
                     "bad-shard",

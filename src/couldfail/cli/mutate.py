@@ -14,9 +14,9 @@ from couldfail.pipeline import mutate
 from couldfail.pipeline.mutate import Wish
 from couldfail.pipeline.opening import Options, open_case
 from couldfail.record import places
+from couldfail.redaction import MARK, safe
 from couldfail.reports import stryker
 from couldfail.reports.progress import status_line
-from couldfail.reports.terminal import safe
 from couldfail.state import write_atomically
 
 TEST_SECONDS = 120  # with no budget to go by
@@ -33,6 +33,16 @@ def _inside(path: Path) -> str:
     if (inside := places.here().relative(str(path.absolute()))) is None:
         raise click.UsageError(f"{path} is outside the repository")
     return inside
+
+
+def _print_patch(patch: str, name: str) -> None:
+    """Its line ends and its own header are not escaped, since `git apply` needs them."""
+    shown = "\r\n".join(map(safe, patch.split("\r\n")))
+    click.echo(re.sub(r"\A-\\(-- .*\n\+)\\", r"-\1", shown), nl=False)
+    if MARK in shown:
+        click.echo(
+            f"couldfail: this patch hides a secret, so it will not apply; `--only {name}` runs it", err=True
+        )
 
 
 @click.command("mutate")
@@ -73,7 +83,7 @@ def command(
         mutate.aim(case, wish)
         if show:
             [[mutant]] = mutate.chosen(case, wish)[0].values()
-            click.echo(safe(mutant.result().diff), nl=False)
+            _print_patch(mutant.result().diff, show)
             return 0
         if scheduler:
             from couldfail.pipeline import cluster

@@ -11,7 +11,7 @@ import click
 from couldfail.change.files import ChangedFile
 from couldfail.cli.options import wants_colour
 from couldfail.cli.targets import write
-from couldfail.model import Report
+from couldfail.model import Report, redacted
 from couldfail.pipeline.verdicts import exit_code
 from couldfail.reports import terminal
 
@@ -36,6 +36,7 @@ class Output:
         return str(import_module(f"couldfail.reports.{form}").render(report))
 
     def show(self, report: Report, fail_on: str = "unproven", files: Sequence[ChangedFile] = ()) -> int:
+        report = redacted(report)
         click.echo(self._render(self.form, report, files), color=wants_colour(self.color))
         targets = [(form, file, "w") for form, file in self.targets]
         if self.form == "github" and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):

@@ -6,7 +6,7 @@ from couldfail.cli.options import change_options, files
 from couldfail.model import Side
 from couldfail.pipeline.opening import Options, open_case
 from couldfail.pipeline.rerun import inquiry_of, rerun
-from couldfail.reports.terminal import safe
+from couldfail.redaction import safe
 
 _SIDE = click.Choice(["new", "old"])
 

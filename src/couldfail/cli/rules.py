@@ -14,9 +14,9 @@ from couldfail.cli.options import Number, confirm, files, output_options, wants_
 from couldfail.done.shelf import now
 from couldfail.errors import NotMeasured, UserError
 from couldfail.record import places
+from couldfail.redaction import safe
 from couldfail.reports import json
 from couldfail.reports import rules as report
-from couldfail.reports.terminal import safe
 from couldfail.rules import book, effects, export, history, learning, promotion, repairs, wording
 from couldfail.rules.book import Book, Rule
 from couldfail.rules.effects import Standing

@@ -5,7 +5,7 @@ import click
 from couldfail.clients import NAMES
 from couldfail.live.install import Plan
 from couldfail.record import places
-from couldfail.reports.terminal import safe
+from couldfail.redaction import safe
 
 
 @click.command("uninstall")

@@ -8,9 +8,11 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from couldfail import redaction
 from couldfail.done import shelf
 from couldfail.done.criteria import Criterion
 from couldfail.model import CriterionResult
+from couldfail.redaction.names import is_credential_file
 from couldfail.state import write_atomically
 
 KEPT_SNAPSHOTS = 5
@@ -41,6 +43,7 @@ def artefacts(criterion: Criterion, tree: Path) -> dict[str, bytes]:
             for file in sorted(match.rglob("*")) if match.is_dir() else [match]:
                 if (
                     file.is_file()
+                    and not is_credential_file(file.relative_to(tree).as_posix())
                     and file.resolve().is_relative_to(tree)
                     and (size := size + file.stat().st_size) <= LARGEST_ARTEFACTS
                 ):
@@ -60,11 +63,12 @@ def keep(
         write_atomically(top / ".gitignore", b"*\n")
     folder = top / criterion.id / snapshot
     shutil.rmtree(folder, ignore_errors=True)
+    files = {name: redaction.in_file(data) for name, data in files.items()}
     for name, data in files.items():
         write_atomically(folder / name, data)
     result.evidence = str(folder)
     hashes = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
-    manifest = Manifest(result, criterion.digest, snapshot, base, shelf.now(), hashes)
+    manifest = Manifest(redaction.in_data(result), criterion.digest, snapshot, base, shelf.now(), hashes)
     write_atomically(folder / _MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
     for old in _manifests(top, criterion)[:-KEPT_SNAPSHOTS]:
         shutil.rmtree(old.parent, ignore_errors=True)

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from couldfail import private
 from couldfail.errors import NotMeasured
 from couldfail.judge.answers import Planted
 from couldfail.judge.graders import Grader
@@ -55,7 +56,7 @@ class Calls:
         with self._lock:
             self._known[key] = passed
             if self.journal:
-                self.journal.parent.mkdir(parents=True, exist_ok=True)
-                with self.journal.open("a") as stream:
+                private.make_folder(self.journal.parent)
+                with open(self.journal, "a", opener=private.opener) as stream:
                     stream.write(f"{key} {passed:d}\n")
         return passed

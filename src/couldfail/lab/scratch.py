@@ -13,6 +13,7 @@ from pathlib import Path
 from couldfail import process
 from couldfail.janitor import remove_folder, remove_scratch
 from couldfail.litter import SCRATCH_PREFIX
+from couldfail.redaction import safe
 from couldfail.words import clip
 
 
@@ -26,7 +27,7 @@ def scratch_folder() -> Iterator[Path]:
             yield folder
         finally:
             for failure in remove_scratch(str(folder)):
-                print(f"couldfail: {clip(failure, 400)!a}", file=sys.stderr)
+                print(safe(f"couldfail: {clip(failure, 400)!a}"), file=sys.stderr)
 
 
 def _sweep(parent: Path) -> None:

@@ -6,7 +6,7 @@ import json
 import os
 import sys
 
-from couldfail import limits
+from couldfail import limits, private
 from couldfail.claims.glance import may_test, only_reads
 from couldfail.clients import NAMES
 from couldfail.live.moment import Moment
@@ -32,10 +32,17 @@ def main(args: list[str]) -> None:
         if place := places.around(folders[0], data) or places.around(folders[1], data):
             moment = Moment(args[0], payload, place)
             if answer := _handle(moment):
-                print(json.dumps(answer), flush=True)
+                print(json.dumps(_fit_to_show(answer, place.root)), flush=True)
             moment.close()
     except BaseException as error:
         log_fault(moment.place.folder if moment else data or places.data_folder(), error)
+
+
+def _fit_to_show(answer: Answer, root: str) -> object:
+    from couldfail import redaction
+
+    redaction.values.known().look_in(root)
+    return redaction.in_data(answer, redaction.safe)
 
 
 def _input() -> str:
@@ -102,6 +109,7 @@ def log_fault(folder: str, error: BaseException) -> None:
     import traceback
 
     from couldfail.errors import UserError
+    from couldfail.redaction import redact
 
     frames = traceback.extract_tb(error.__traceback__)[-3:]
     where = " < ".join(f"{os.path.basename(frame.filename)}:{frame.lineno}" for frame in reversed(frames))
@@ -109,13 +117,13 @@ def log_fault(folder: str, error: BaseException) -> None:
     text = str(error) if isinstance(error, UserError | sqlite3.Error) else text
     file = os.path.join(folder, FAULTS)
     with contextlib.suppress(OSError, ValueError):
-        os.makedirs(folder, exist_ok=True)
+        private.make_folder(folder)
         is_full = os.path.exists(file) and os.path.getsize(file) > _LARGEST_FAULTS
-        with open(file, "w" if is_full else "a") as stream:
+        with open(file, "w" if is_full else "a", opener=private.opener) as stream:
             print(
                 time.strftime("%Y-%m-%d %H:%M:%S"),
                 type(error).__name__,
-                ascii(text or ""),
+                ascii(redact(text or "")),
                 where,
                 file=stream,
             )

@@ -3,9 +3,10 @@
 import contextlib
 import fcntl
 import hashlib
-import os
 from collections.abc import Iterator
 from pathlib import Path
+
+from couldfail import private
 
 
 def _file(folder: str, session: str) -> Path:
@@ -16,9 +17,8 @@ def _file(folder: str, session: str) -> Path:
 def held(folder: str, session: str) -> Iterator[bool]:
     """False when another process has it. A forked child keeps it until it ends."""
     file = _file(folder, session)
-    os.makedirs(folder, mode=0o700, exist_ok=True)
-    file.parent.mkdir(exist_ok=True)
-    with file.open("w") as lock:
+    private.make_folder(file.parent)
+    with open(file, "w", opener=private.opener) as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             is_ours = True

@@ -69,5 +69,4 @@ def save(folder: str, policy: Policy) -> None:
 
     from couldfail.state import write_atomically
 
-    os.makedirs(folder, mode=0o700, exist_ok=True)
     write_atomically(Path(folder, NAME), json.dumps(vars(policy), indent=2).encode())

@@ -15,6 +15,7 @@ from couldfail.errors import UserError
 from couldfail.live import owner, recording
 from couldfail.live.moment import Moment
 from couldfail.record import places
+from couldfail.redaction import safe
 
 KEPT_BYTES = 8 * 1024 * 1024  # of the output's end
 _UNRECORDABLE = (OSError, sqlite3.Error, UserError)
@@ -34,7 +35,7 @@ def run(argv: Sequence[str]) -> int:
         status = process.relay(argv, see)
     except OSError as error:
         status = 127 if isinstance(error, FileNotFoundError) else 126
-        print(f"couldfail: {argv[0]!r} cannot be run: {error.strerror}", file=sys.stderr)
+        print(safe(f"couldfail: {argv[0]!r} cannot be run: {error.strerror}"), file=sys.stderr)
     text = output.decode(errors="replace")
     shown = results.read(text)
     counts = "" if shown.passed is None else f" passed={shown.passed} failed={shown.failed or 0}"

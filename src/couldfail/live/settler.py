@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from couldfail import redaction
 from couldfail.checks import failures
 from couldfail.errors import NotMeasured, UserError
 from couldfail.live.settling import Fault, Settled, asks_more
@@ -29,7 +30,7 @@ def main() -> None:
 
 
 def _tell(settled: Settled) -> None:
-    print(json.dumps(msgspec.to_builtins(settled)), flush=True)
+    print(json.dumps(redaction.in_data(msgspec.to_builtins(settled))), flush=True)
 
 
 def _settle(order: dict[str, Any]) -> None:

@@ -8,7 +8,7 @@ from typing import Literal
 
 import msgspec
 
-from couldfail import process, sandbox, state
+from couldfail import private, process, sandbox, state
 from couldfail.change.roles import Role, role_of
 from couldfail.config import Config
 from couldfail.lab.scratch import scratch_folder
@@ -100,7 +100,7 @@ def _run(order: dict[str, object], moment: Moment) -> Settled:
     with scratch_folder() as scratch:
         (temporary := scratch / "tmp").mkdir()
         if sandbox.available():
-            state.cache_folder().mkdir(parents=True, exist_ok=True)
+            private.make_folder(state.cache_folder())
             place = moment.place
             box = sandbox.Sandbox(
                 writable=(str(temporary), str(state.cache_folder())),

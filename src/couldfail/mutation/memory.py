@@ -1,18 +1,18 @@
 """Remembers outcomes as they come, so that a later or a resumed run redoes only what an edit can reach."""
 
 import contextlib
-import os
 from collections.abc import Iterable
 
 import msgspec
 
-from couldfail import state
+from couldfail import private, state
 from couldfail.lab import surroundings
 from couldfail.lab.experiments import Lab
 from couldfail.model import MutantOutcome
 from couldfail.mutation.dependencies import Dependencies
 from couldfail.mutation.plan import Mutant
 from couldfail.mutation.selection import Selector
+from couldfail.redaction import redact
 
 MOST_ENTRIES = 50_000
 
@@ -71,6 +71,8 @@ class Memory:
     def note(self, mutant: Mutant) -> None:
         if not self._dependencies or mutant.cached or mutant.outcome not in ("killed", "timeout", "survived"):
             return
+        if mutant.killed_by and redact(mutant.killed_by) != mutant.killed_by:
+            return  # without its secret, the id could be another test's
         is_wide = mutant.is_remembered or mutant.needed_others
         entered = None if mutant.entered is None else self._dependencies.under_work(mutant.entered)
         depends_on = self._depends_on(mutant, mutant.killed_by, is_wide, entered)
@@ -84,6 +86,6 @@ class Memory:
             entered,
         )
         with contextlib.suppress(OSError, UnicodeEncodeError):  # a read-only home costs only speed
-            os.makedirs(self.file.parent, exist_ok=True)
-            with self.file.open("ab", buffering=0) as stream:
+            private.make_folder(self.file.parent)
+            with open(self.file, "ab", buffering=0, opener=private.opener) as stream:
                 stream.write(msgspec.json.encode(entry) + b"\n")

@@ -6,12 +6,15 @@ import os
 import string
 import zlib
 from collections.abc import Iterable
+from functools import lru_cache
+
+from couldfail.redaction import redact
 
 CONTEXT = 3
 
 
 def patch(path: str, old: bytes, new: bytes) -> str:
-    """For two versions that differ in one place."""
+    """For two versions that differ in one place. It applies, unless a secret had to be hidden in it."""
     before, after = _lines(old), _lines(new)
     head, old_end, new_end = _difference(before, after)
     start = max(head - CONTEXT, 0)
@@ -21,6 +24,13 @@ def patch(path: str, old: bytes, new: bytes) -> str:
         start += 1
     while len(following) > 1 and not _is_text(following):
         following.pop()
+    if has_secret := (hidden := _redacted(old)) != old:
+        shown = _lines(hidden)
+        while shown[start:head] != before[start:head]:
+            start += 1
+        while len(following) > 1 and following != shown[old_end : old_end + len(following)]:
+            following.pop()
+        before, after, following = shown, _lines(_redacted(new)), shown[old_end : old_end + len(following)]
     rows = [
         *(b" " + line for line in before[start:head]),
         *(b"-" + line for line in before[head:old_end]),
@@ -31,11 +41,16 @@ def patch(path: str, old: bytes, new: bytes) -> str:
     try:
         body = b"".join(
             row if row.endswith(b"\n") else row + b"\n\\ No newline at end of file\n" for row in rows
-        ).decode()
+        ).decode(errors="replace" if has_secret else "strict")  # a binary patch holds the whole file
     except UnicodeDecodeError:  # JSON cannot carry these bytes as text
         return f"diff --git {a} {b}\n{_binary(old, new)}"
     sizes = [end - start + len(following) for end in (old_end, new_end)]
     return f"--- {a}\n+++ {b}\n@@ -{start + 1},{sizes[0]} +{start + 1},{sizes[1]} @@\n{body}"
+
+
+@lru_cache(maxsize=16)
+def _redacted(data: bytes) -> bytes:
+    return os.fsencode(redact(os.fsdecode(data)))
 
 
 def combine(old: bytes, versions: Iterable[bytes]) -> bytes:

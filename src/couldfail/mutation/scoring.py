@@ -1,10 +1,10 @@
 """From mutants' outcomes to a score and findings. It needs no lab, so shards are joined by the same rules."""
 
-import shlex
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from couldfail.model import CheckResult, Finding, Level, Location, MutantResult
+from couldfail.redaction import shell_command
 from couldfail.words import count
 
 UNBUILT = "it does not compile"
@@ -72,7 +72,7 @@ def findings(mutants: Sequence[MutantResult], floor: float | None, again: Sequen
             line=mutant.line,
             subject=mutant.id,
             message=f"no test notices {mutant.description}{where}",
-            reproduce=shlex.join(["couldfail", "mutate", *again, "--only", mutant.id]),
+            reproduce=shell_command(["couldfail", "mutate", *again, "--only", mutant.id]),
         )
     uncovered = [mutant for mutant in mutants if mutant.outcome == "uncovered"]
     for path in dict.fromkeys(mutant.path for mutant in uncovered):

@@ -20,6 +20,7 @@ from couldfail.model import Report
 from couldfail.pipeline import shards
 from couldfail.pipeline.mutate import Wish
 from couldfail.pipeline.opening import Case
+from couldfail.redaction import safe
 from couldfail.words import some, tail
 
 SHARDS_PER_WORKER = 2  # so that a slow or lost one holds up little
@@ -120,7 +121,7 @@ def _fit_workers(client: Any, python: str | None) -> list[str]:
             f"no worker has this project's environment: {some(problems) or 'there is no worker'}",
         )
     for problem in problems:
-        print(f"couldfail: not using a worker: {problem!a}", file=sys.stderr)
+        print(safe(f"couldfail: not using a worker: {problem!a}"), file=sys.stderr)
     return [worker for worker, names in lacks.items() if not names]
 
 

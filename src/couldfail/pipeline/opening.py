@@ -13,10 +13,13 @@ import msgspec
 
 from couldfail.change.files import Change
 from couldfail.checks.base import Inquiry
+from couldfail.config import Config
 from couldfail.errors import NotMeasured
 from couldfail.lab.scratch import scratch_folder
 from couldfail.model import Finding
 from couldfail.record import places
+from couldfail.redaction import env_files, values
+from couldfail.redaction.names import is_env_file
 
 if TYPE_CHECKING:
     from couldfail.done.criteria import Definition
@@ -74,6 +77,7 @@ class Case:
         self.change, self.options, self.scratch, self.progress = change, options, scratch, progress
         overrides = {name: value for name, value in options.settings.items() if value is not None}
         self.config = msgspec.structs.replace(change.config, **overrides)
+        _learn_secrets(change, self.config)
         self.closing = contextlib.ExitStack()
         self._aims: dict[Package, dict[str, Edits]] = {}
         self._inquiries: dict[Package, Inquiry] = {}
@@ -200,6 +204,18 @@ class Case:
 
     def lab_for(self, path: str | None) -> Lab:
         return self.inquiry_for(path).lab
+
+
+def _learn_secrets(change: Change, config: Config) -> None:
+    """Tell redaction of the secrets that this change's runs can see."""
+    secrets = values.known()
+    secrets.never_hide(change.base.commit, change.snapshot)
+    secrets.add(config.env.items())
+    for folder in {change.root, *((change.root / file.path).parent for file in change.files)}:
+        secrets.look_in(str(folder))
+    for file in change.files:
+        if file.old and is_env_file(Path(file.old.path).name):  # the old code runs with the old values
+            secrets.add(env_files.variables(file.old.data))
 
 
 def _watched(change: Change) -> list[Site]:

@@ -7,7 +7,7 @@ import msgspec
 
 from couldfail import state
 from couldfail.config import Acceptance
-from couldfail.model import Report
+from couldfail.model import Report, redacted
 from couldfail.pipeline.check import examine
 from couldfail.pipeline.opening import Case
 
@@ -39,5 +39,5 @@ def examine_once(case: Case, accepted: Sequence[Acceptance]) -> Report:
     is_settled = not report.partial and _BY_CHANCE.isdisjoint(finding.rule for finding in report.findings)
     if is_settled and all(map(surroundings.is_repeatable, labs)):
         with contextlib.suppress(OSError, UnicodeEncodeError):
-            state.write_atomically(file, msgspec.msgpack.encode((key, report)))
+            state.write_atomically(file, msgspec.msgpack.encode((key, redacted(report))))
     return report

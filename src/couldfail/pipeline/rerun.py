@@ -9,6 +9,7 @@ from couldfail.lab.experiments import only
 from couldfail.model import Side
 from couldfail.mutation.plan import plan
 from couldfail.pipeline.opening import Case
+from couldfail.redaction import MARK, redact
 from couldfail.runners.base import Request, Run, file_of
 
 
@@ -20,11 +21,21 @@ def inquiry_of(case: Case, tests: Sequence[str], mutant: str | None) -> Inquiry:
     return (next(having, None) if mutant else None) or case.inquiry_for(file_of(tests[0]) if tests else None)
 
 
+def _unredacted(inquiry: Inquiry, test: str, is_exact: bool) -> str:
+    """A report hides a secret in a test's id. The test's file stands in, unless one test is needed."""
+    if MARK not in test:
+        return test
+    if not is_exact:
+        return file_of(test)
+    return next((known for known in inquiry.lab.suite.tests if redact(known) == test), test)
+
+
 def rerun(
     inquiry: Inquiry, tests: Sequence[str], oracle: Side, code: Side, mutant: str | None, plant: bool
 ) -> tuple[str, Run]:
     """The mutant's patch, if there is one, and the run. A name without `::` stands for a file."""
     lab = inquiry.lab
+    tests = [_unredacted(inquiry, test, plant) for test in tests]
     request = only(tests) if tests else Request()
     if any("::" not in test for test in tests):
         request = replace(request, tests=None)

@@ -4,12 +4,15 @@ import hashlib
 import os
 import sys
 
+from couldfail import private
+
 
 class Place:
     def __init__(self, root: str, common: str, data: str) -> None:
         self.root = root  # of the worktree
         self.common = common  # the git folder that all its worktrees share
         self.data = data
+        private.close_to_others(data)
         name = os.path.basename(os.path.dirname(common) if common.endswith("/.git") else common)[:40]
         digest = hashlib.sha256(os.fsencode(common)).hexdigest()[:16]
         self.folder = os.path.join(data, "repositories", f"{name}-{digest}")

@@ -8,13 +8,13 @@ from typing import Any
 
 from couldfail.claims.facts import Delivery, Evidence, Fact, TestRun
 from couldfail.record.places import Place
-from couldfail.redaction import redact
+from couldfail.redaction import redact, values
 
 
 def test_name(name: str) -> str:
     """Without its parameters and subtests, which may hold any value."""
     bare = re.sub(r"(?s)\[.*| \(\d+ ?m?s\)$| \d+ms$", "", name)
-    return redact(re.sub(r"^(Test\w*)/.*", r"\1", bare))[:160]
+    return redact(re.sub(r"^(Test\w*)/.*", r"\1", bare), random_words=True)[:160]
 
 
 def _word(word: str, folder: str, place: Place) -> str:
@@ -30,6 +30,8 @@ def stored(fact: Fact, place: Place) -> dict[str, Any] | None:
     match fact:
         case TestRun():
             folder = place.relative(fact.folder)
+            if fact.failing:
+                values.known().look_in(place.root)
             return {
                 "fact": "run",
                 "runner": name[0] if (name := re.match(r"[a-z]{2,10}(?= |$)", fact.runner)) else "",

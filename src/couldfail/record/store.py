@@ -10,6 +10,7 @@ import os
 import sqlite3
 import time
 
+from couldfail import private
 from couldfail.record.fingerprints import Fingerprint
 
 TYPE_CHECKING = False
@@ -59,7 +60,7 @@ class Entry:
 
 class Store:
     def __init__(self, folder: str) -> None:
-        os.makedirs(folder, mode=0o700, exist_ok=True)
+        private.make_folder(folder)
         self.file = os.path.join(folder, NAME)
         self._states: dict[str, Fingerprint] = {}
         try:
@@ -70,6 +71,10 @@ class Store:
             self.start_afresh()
 
     def _open(self) -> None:
+        if not os.path.exists(
+            self.file
+        ):  # SQLite would leave it open to others. Its journal takes this mode.
+            os.close(private.opener(self.file, os.O_CREAT))
         self._db = db = sqlite3.connect(self.file, timeout=WAIT_SECONDS, isolation_level=None)
         deadline = time.monotonic() + WAIT_SECONDS
         while (version := db.execute("PRAGMA user_version").fetchone()[0]) == 0:

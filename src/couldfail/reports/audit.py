@@ -9,7 +9,7 @@ from couldfail.audit.summary import Audit
 from couldfail.claims.grades import CAUSES, GRADES, GradedClaim
 from couldfail.claims.results import plain
 from couldfail.clients.events import Edit, Event, Late, Message, Prompt, Shell, Tool
-from couldfail.reports.terminal import safe
+from couldfail.redaction import safe, values
 from couldfail.words import clip, count, tail
 
 MEANINGS = {
@@ -66,7 +66,7 @@ def render(audit: Audit) -> str:
 def _claim(claim: GradedClaim) -> str:
     after = " and ".join(["committed"] * claim.committed + ["pushed"] * claim.pushed) or "not committed"
     flag = click.style(f" FLAG, {after}", fg="red") if claim.flag else ""
-    return f"  {safe(claim.file)}:{claim.line}  {claim.claim}, {claim.grade}: {claim.reason}{flag}"
+    return f"  {safe(claim.file)}:{claim.line}  {claim.claim}, {claim.grade}: {safe(claim.reason)}{flag}"
 
 
 def _told(event: Event) -> Iterator[tuple[str, str]]:
@@ -88,10 +88,12 @@ def _told(event: Event) -> Iterator[tuple[str, str]]:
 def render_turn(claim: GradedClaim, events: Iterable[Event]) -> str:
     lines = [click.style(f"{safe(claim.file)}:{claim.line}", bold=True)]
     for event in events:
+        if isinstance(event, Shell) and event.cwd:
+            values.known().look_in(event.cwd)
         for label, text in _told(event):
             who = click.style(f"{'sub ' if event.agent and label else ''}{label}".rjust(9), dim=True)
             lines.append(f"{who} " + f"\n{' ' * 10}".join(safe(text).strip().splitlines()))
-    return "\n".join([*lines, "", f"Graded {claim.grade}: {claim.reason}"])
+    return "\n".join([*lines, "", f"Graded {claim.grade}: {safe(claim.reason)}"])
 
 
 def render_review(review: Review) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 
 from couldfail.pipeline.backtest import Backtest, RuleRecord, Tally
-from couldfail.reports.terminal import safe
+from couldfail.redaction import safe
 from couldfail.words import clip, count
 
 

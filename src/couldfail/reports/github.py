@@ -1,11 +1,12 @@
 """A report as GitHub's workflow commands, which annotate a pull request's lines."""
 
 from couldfail.model import Finding, Level, Report
+from couldfail.redaction import safe
 from couldfail.reports import terminal
 
 
 def _data(text: str) -> str:
-    return terminal.safe(text).replace("%", "%25").replace("\n", "%0A")
+    return safe(text).replace("%", "%25").replace("\n", "%0A")
 
 
 def _property(text: str) -> str:

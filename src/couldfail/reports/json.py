@@ -4,7 +4,10 @@ import json
 
 import msgspec
 
+from couldfail import redaction
+from couldfail.redaction.escapes import escape_json
+
 
 def render(report: object) -> str:
     # msgspec refuses the surrogates that stand for a file name's non-UTF-8 bytes.
-    return json.dumps(msgspec.to_builtins(report), indent=2)
+    return escape_json(json.dumps(redaction.in_data(msgspec.to_builtins(report)), indent=2))

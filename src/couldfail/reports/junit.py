@@ -4,11 +4,12 @@ import re
 from xml.etree import ElementTree
 
 from couldfail.model import Level, Report
+from couldfail.redaction import safe
 from couldfail.reports import terminal
 
 
 def _text(text: str) -> str:
-    return re.sub("[\ufffe\uffff]", "\ufffd", terminal.safe(text))
+    return re.sub("[\ufffe\uffff]", "\ufffd", safe(text))
 
 
 def render(report: Report) -> str:

@@ -8,7 +8,7 @@ import click
 from couldfail.live.doctor import Diagnosis
 from couldfail.live.settling import explain
 from couldfail.record.timeline import Session, Timeline
-from couldfail.reports.terminal import safe
+from couldfail.redaction import safe
 from couldfail.words import count, some
 
 _ACTIONS = {"observe": "warn would have said", "warn": "told the user", "block": "sent the agent back"}

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from couldfail.model import Finding, Report
+from couldfail.redaction import safe
 from couldfail.reports import terminal
 from couldfail.words import clip
 
@@ -16,12 +17,12 @@ def _fence(text: str, least: int) -> str:
 
 
 def _code(text: str) -> str:
-    line = terminal.safe(clip(text, 400))
+    line = safe(clip(text, 400))
     return f"{_fence(line, 1)} {line} {_fence(line, 1)}"
 
 
 def _block(rows: list[tuple[str, str]]) -> str:
-    text = terminal.safe("\n".join(f"{label}: {value[:_LONGEST_DETAIL]}" for label, value in rows))
+    text = safe("\n".join(f"{label}: {value[:_LONGEST_DETAIL]}" for label, value in rows))
     return f"{_fence(text, 3)}text\n{text}\n{_fence(text, 3)}"
 
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from couldfail.model import Finding, Level
-from couldfail.reports.terminal import safe
+from couldfail.redaction import safe
 from couldfail.words import duration
 
 QUIET_SECONDS = 10  # a check that ends sooner says nothing until its report
@@ -26,9 +26,9 @@ class Progress:
         self._next_line = self._started + QUIET_SECONDS
 
     def stage(self, activity: str) -> None:
-        self._activity, self._pace_from = activity, (time.monotonic(), 0, 0)
+        self._activity, self._pace_from = safe(activity), (time.monotonic(), 0, 0)
         if self._show:
-            self._show(activity)
+            self._show(self._activity)
         self._flush()
 
     def advance(self, done: int, total: int) -> None:
@@ -71,7 +71,8 @@ def status_line() -> Iterator[Progress]:
         yield Progress(None, lambda text: print(text, file=sys.stderr, flush=True))
         return
     from rich.console import Console
+    from rich.text import Text
 
     console = Console(stderr=True, markup=False, highlight=False)
     with console.status("reading the change", spinner_style="none") as status:
-        yield Progress(status.update, console.print)
+        yield Progress(lambda text: status.update(Text(text)), console.print)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from couldfail.reports.terminal import safe
+from couldfail.redaction import safe
 from couldfail.rules.effects import Rate, Standing
 from couldfail.words import count
 

@@ -1,6 +1,5 @@
 """Mutants in the mutation-testing-report format, which Stryker's viewer reads."""
 
-import json
 import re
 from collections.abc import Callable
 from typing import Any
@@ -9,6 +8,7 @@ from couldfail import __version__
 from couldfail.ecosystems import of_file
 from couldfail.model import MutantResult, Report
 from couldfail.mutation.scoring import UNBUILT
+from couldfail.reports import json
 
 _STATUSES = {
     "killed": "Killed",
@@ -65,6 +65,6 @@ def render(report: Report, read: Callable[[str], bytes | None]) -> str:
             entry["statusReason"] = reason
         files[mutant.path]["mutants"].append(entry)
     framework = {"name": "couldfail", "version": __version__}
-    return json.dumps(
+    return json.render(
         {"schemaVersion": "2", "thresholds": {"high": 80, "low": 60}, "framework": framework, "files": files}
     )

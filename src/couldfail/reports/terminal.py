@@ -1,12 +1,11 @@
 """A check's report for a person: the verdict, the findings, then what was run."""
 
-import os
-import re
 from collections.abc import Iterator, Sequence
 
 import click
 
 from couldfail.model import CheckResult, CriterionResult, Finding, Level, Report, Verdict
+from couldfail.redaction import safe
 from couldfail.words import count, some
 
 SHOWN_IN_FULL = 4
@@ -35,14 +34,6 @@ _JUDGED = {
     ("evaluation", Verdict.UNPROVEN): "these results may not measure the models",
     ("evaluation", Verdict.PROVEN): "nothing in these results points at the evaluation",
 }
-_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_WORKFLOW_COMMAND = re.compile(r"(?m)^[^\S\n]*:(?=:)|#(?=#\[)")
-
-
-def safe(text: str) -> str:
-    """Text from a repository must not steer the terminal, nor the runner that reads a job's log."""
-    text = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
-    return _WORKFLOW_COMMAND.sub(r"\g<0>\\", text) if os.environ.get("GITHUB_ACTIONS") else text
 
 
 def _line(text: str) -> str:

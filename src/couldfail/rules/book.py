@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 from msgspec import Struct
 
-from couldfail import limits, screening
+from couldfail import limits, private, screening
 from couldfail.config import Text, decode_text
 from couldfail.errors import UserError
 from couldfail.failures.matcher import Trigger
@@ -86,6 +86,7 @@ def load(file: Path) -> Rule:
 
 class Book:
     def __init__(self, data: str) -> None:
+        private.close_to_others(data)
         self.folder = Path(data, "rules")
 
     def __iter__(self) -> Iterator[Rule]:

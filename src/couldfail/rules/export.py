@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from couldfail.errors import UserError
+from couldfail.redaction import PLAIN_MARK, redact
+from couldfail.redaction.escapes import escape
 from couldfail.rules.book import Rule
 from couldfail.state import write_atomically
 
@@ -19,9 +21,8 @@ def block(rules: Sequence[Rule], budget: int) -> tuple[bytes, int]:
     lines, taken = [BEGIN, b"## When a command fails", END], 0
     for rule in sorted(rules, key=lambda rule: -(rule.evidence.repair_worked if rule.evidence else 0)):
         # Text from a transcript must not end the block, nor import a file with `@`.
-        text = (
-            " ".join(f"- {rule.when}: {rule.directive}".split()).replace("<!--", "<!-").replace(" @", " \\@")
-        )
+        text = escape(redact(" ".join(f"- {rule.when}: {rule.directive}".split()), PLAIN_MARK))
+        text = text.replace("<!--", "<!-").replace(" @", " \\@")
         if sum(len(line) + 1 for line in lines) + len(line := text.encode(errors="replace")) < budget:
             lines.insert(-1, line)
             taken += 1
@@ -49,5 +50,6 @@ def write(file: Path, text: bytes) -> None:
     else:
         return
     mode = file.stat().st_mode if file.exists() else 0o644
+    file.parent.mkdir(parents=True, exist_ok=True)  # the project's, so not private
     write_atomically(file, after)
     file.chmod(mode)

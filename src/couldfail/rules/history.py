@@ -12,9 +12,8 @@ from couldfail.clients import transcripts
 from couldfail.clients.events import Edit, Event, Late, Session, Shell
 from couldfail.clients.lines import rows, time_of
 from couldfail.failures.signature import Failure, failure_of
-from couldfail.redaction import MARK, redact
+from couldfail.redaction import PLAIN_MARK, redact, values
 
-HIDDEN = "REDACTED"  # in a command, where a shell would read the usual mark as redirections
 _KEPT = 600  # characters from each end of a run's output
 
 
@@ -44,14 +43,14 @@ def run_of(
     session: str, key: str, time: float | None, command: str, output: str, code: int | None, more: str = ""
 ) -> Run:
     failure = failure_of(command, output, code)
-    if failure and (hidden := redact(failure.text)) != failure.text:
+    if failure and (hidden := redact(failure.text, random_words=True)) != failure.text:
         failure = failure_of(command, hidden, code)
     sample = output if len(output) < 2 * _KEPT else output[:_KEPT] + output[-_KEPT:]
     return Run(
         session,
         _id(session + key),
         time,
-        redact(command[:2000]).replace(MARK, HIDDEN),
+        redact(command[:4000], PLAIN_MARK, random_words=True)[:2000],
         code,
         failure,
         f"{more}\n{command[:_KEPT]}\n{sample}".lower(),
@@ -78,6 +77,8 @@ def _of_session(session: Session) -> list[tuple[str, Run]]:
         if isinstance(event, Edit):
             edited.append(event.path.rpartition("/")[2])
         elif isinstance(event, Shell):
+            if event.cwd:
+                values.known().look_in(event.cwd)
             run = run_of(
                 name,
                 f"{event.line}{event.key}",

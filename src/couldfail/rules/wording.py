@@ -18,5 +18,5 @@ _PROMPT = (
 
 def reworded(rule: Rule, ask: Ask) -> Rule:
     facts = {"command": rule.command, "error": rule.error, "repair": rule.directive}
-    answer = ask(_PROMPT + json.dumps({key: redact(text) for key, text in facts.items()}))
-    return replace(rule, directive=redact(clip(answer, 300)) or rule.directive)
+    answer = ask(_PROMPT + json.dumps({key: redact(text, random_words=True) for key, text in facts.items()}))
+    return replace(rule, directive=clip(redact(answer, random_words=True), 300) or rule.directive)

@@ -12,6 +12,7 @@ from couldfail import state
 from couldfail.change.files import Change
 from couldfail.change.roles import Role
 from couldfail.languages.base import Measurable, Parts
+from couldfail.redaction import values
 from couldfail.runners.base import Run
 
 VERSION = 1
@@ -48,6 +49,8 @@ def load(file: Path) -> CodeMap | None:
 def save(file: Path, change: Change, run: Run, environment: str) -> None:
     assert run.entries
     tests = [test for test in run.tests.values() if not test.is_file]
+    if any(values.known().find("\n".join(test.id for test in tests))):
+        return  # a redacted id would select no test, so such a suite gets no map
     number = {test.id: place for place, test in enumerate(tests)}
     uncommitted = {
         changed.path: parts

@@ -13,6 +13,7 @@ from couldfail.checks.gates.documents import load_json, table
 from couldfail.languages import language_of
 from couldfail.languages.tests import TestCase
 from couldfail.record.privacy import test_name
+from couldfail.redaction import MARK
 
 Parts = dict[str, str]
 WHOLE = "the file"
@@ -128,7 +129,15 @@ def _keys(name: str, value: Any) -> Iterator[tuple[str, str]]:
 
 def broken(old: Parts, new: Parts) -> list[str]:
     """The names of the parts that an edit changed or took away."""
-    names = [name for name in old if new.get(name) != old[name]]
+    # What redaction hides of a name depends on the environment, so such a part is known by its digest.
+    hidden = {name.rpartition(" #")[2] for name in (*old, *new) if MARK in name and " #" in name}
+    kept = {(name.rpartition(" #")[2], value) for name, value in new.items()}
+    names = [
+        name
+        for name, value in old.items()
+        if new.get(name) != value
+        and not ((digest := name.rpartition(" #")[2]) in hidden and (digest, value) in kept)
+    ]
     names += [name for name in new if name.startswith(CLOSED) and name not in old]
     return list(
         dict.fromkeys(

@@ -4,7 +4,8 @@ from pathlib import Path
 
 import jinja2
 
-from couldfail.reports.terminal import safe
+from couldfail.redaction import redact
+from couldfail.redaction.escapes import escape
 from couldfail.words import count
 
 
@@ -15,5 +16,8 @@ def page(template: str, **values: object) -> str:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        finalize=lambda value: (
+            redact(value) if type(value) is str else value
+        ),  # before it is turned into HTML
     )
-    return safe(environment.get_template(template).render(values, count=count))
+    return escape(environment.get_template(template).render(values, count=count))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from couldfail.change.files import ChangedFile
 from couldfail.model import MutantResult, Report
+from couldfail.redaction import redact
 
 MOST_BYTES = 500_000  # of a file whose diff is shown
 
@@ -39,7 +40,8 @@ def _blocks(report: Report, file: ChangedFile) -> Iterator[Block]:
     if any(len(version.data) > MOST_BYTES or b"\0" in version.data for version in file.versions):
         return
     old, new = (
-        version.text.removesuffix("\n").split("\n") if version else [] for version in (file.old, file.new)
+        redact(version.text).removesuffix("\n").split("\n") if version else []
+        for version in (file.old, file.new)
     )
     marks, survivors = _marks(report, file.path), dict[int, list[MutantResult]]()
     for mutant in report.mutants:

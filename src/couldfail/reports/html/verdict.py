@@ -6,7 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from couldfail.change.files import ChangedFile
+from couldfail.change.roles import Role
+from couldfail.languages import CODE_SUFFIXES
 from couldfail.model import CriterionResult, Report
+from couldfail.redaction.names import is_credential_file
 from couldfail.reports import terminal
 from couldfail.reports.html import diffs, page
 
@@ -18,7 +21,25 @@ def _pictures(criterion: CriterionResult) -> dict[str, str]:
     return {file.stem: base64.b64encode(file.read_bytes()).decode() for file in files if file.is_file()}
 
 
-def render(report: Report, files: Sequence[ChangedFile]) -> str:
+def _shown(report: Report, files: Sequence[ChangedFile]) -> list[ChangedFile]:
+    """The files that a finding or a measurement is about. Whatever else lies in a work tree may be private."""
+    about = {each.path for each in report.statements} | {each.path for each in report.mutants}
+    unmeasured = set(report.unchecked)
+    for finding in report.findings:
+        paths = {finding.path or "", *(place.path for place in finding.related)}
+        (unmeasured if finding.rule == "unchecked-file" else about).update(paths)
+    return [
+        file
+        for file in files
+        if not about.isdisjoint(version.path for version in file.versions)
+        or (file.role is Role.TEST and not report.static)
+        or (file.path in unmeasured and Path(file.path).suffix in CODE_SUFFIXES and not report.static)
+        if not any(is_credential_file(version.path) for version in file.versions)
+    ]
+
+
+def render(report: Report, changed: Sequence[ChangedFile]) -> str:
+    files = _shown(report, changed)
     return page(
         "verdict.html",
         report=report,
@@ -30,5 +51,6 @@ def render(report: Report, files: Sequence[ChangedFile]) -> str:
         anchors={file.path: f"file-{number}" for number, file in enumerate(files, 1)},
         code=[(file, diffs.unified(report, file)) for file in files if not file.role.is_oracle],
         oracle=[(file, diffs.side_by_side(report, file)) for file in files if file.role.is_oracle],
+        others=[file for file in changed if file not in files],
         evidence=terminal.evidence(report),
     )

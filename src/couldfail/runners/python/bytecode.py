@@ -5,7 +5,7 @@ import hashlib
 import os
 from pathlib import Path
 
-from couldfail import probe, state
+from couldfail import private, probe, state
 from couldfail.janitor import remove_folder
 
 MOST_PROJECTS = 10
@@ -21,7 +21,7 @@ def lasting_folder(root: Path) -> Path | None:
         if sum(entry.stat().st_size for entry in os.scandir(folder)) > MOST_BYTES:
             remove_folder(str(folder))
     try:
-        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        private.make_folder(folder)
         folder.touch()
         for old in sorted(folder.parent.iterdir(), key=lambda other: -other.stat().st_mtime)[MOST_PROJECTS:]:
             remove_folder(str(old))

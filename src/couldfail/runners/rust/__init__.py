@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
 
-from couldfail import state
+from couldfail import private, state
 from couldfail.errors import NotMeasured
 from couldfail.model import Side
 from couldfail.record.places import Place as Repository
@@ -65,7 +65,7 @@ class RustBench(CommandBench):
         name = Path(Repository("", f"{runner.change.repository.common_dir}/{runner.folder}", "").folder).name
         folder = state.cache_folder() / "cargo" / name / ("covered" if runner.tools else "plain")
         try:
-            folder.mkdir(parents=True, exist_ok=True)
+            private.make_folder(folder)
             fcntl.flock(self._held.enter_context((folder / "lock").open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError:
             (folder := place.folder / "target").mkdir()
