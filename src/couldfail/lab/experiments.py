@@ -102,17 +102,17 @@ class Lab:
     def suite(self) -> Run:
         """The new oracle on the new code, by the project's own command. The budget starts after it."""
         worker = self.worker(0)
-        mapper = Mapper(self.change, self.runner, self.config)
+        mapper = Mapper(self.change, self.runner, self.config, self.contents)
         self.scope = mapper.scope()
         run = self._first_run()
-        if self.scope.tests is not None and not self._stands_alone(run):
+        if self.scope.tests is not None and (reason := self._why_not_enough(mapper, run)):
             worker.slot.tidy()
-            self.scope = Scope(reason="the affected tests do not pass without the others")
+            self.scope = Scope(reason=reason)
             run = self._first_run()
-        if self.scope.tests is None:
-            mapper.remember(run)
         # What a wrapper builds, later runs need. A baseline that a run writes must not judge them.
         run.written = worker.slot.tidy(lambda path: run.is_wrapped and self.change.role(path) is Role.SOURCE)
+        if self.scope.tests is None:
+            mapper.remember(run)
         self.deadline = time.monotonic() + self.config.budget
         return run
 
@@ -131,12 +131,19 @@ class Lab:
             trace=self.watched,
             as_is=is_whole,  # a coverage floor cannot hold for a part
             mapping=is_whole,
+            record_inputs=True,
             stall=self.config.stall_seconds,
             on_failure=self.watcher.failed if self.watcher else None,
         )
         while not self.runner.adopt(run := worker.bench.run(request, self.progress)):
             worker.slot.tidy()
         return run
+
+    def _why_not_enough(self, mapper: Mapper, run: Run) -> str | None:
+        """Why a run of the affected tests cannot stand for the whole suite."""
+        if not self._stands_alone(run):
+            return "the affected tests do not pass without the others"
+        return mapper.spreads(run)
 
     def _stands_alone(self, run: Run) -> bool:
         """Tests that passed in the whole suite, and that fail by themselves even on the base, need the rest."""

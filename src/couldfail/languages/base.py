@@ -118,7 +118,9 @@ class Parts:
     functions: dict[str, str] = field(default_factory=dict)
     others: dict[str, str] = field(default_factory=dict)
     free_to_add: set[str] = field(default_factory=set)  # others that affect only code that names them
-    free_to_remove: set[str] = field(default_factory=set)
+    imports: set[str] = field(default_factory=set)  # others that are imports
+    effects: set[str] = field(default_factory=set)  # others that may change something outside the file
+    signatures: dict[str, str] = field(default_factory=dict)  # by function, with their annotations
 
 
 class SyntaxFault(NamedTuple):

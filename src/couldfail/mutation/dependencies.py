@@ -6,17 +6,16 @@ An edit to anything else alters every digest.
 
 import re
 from collections.abc import Collection
-from functools import cache
 
 from couldfail.change.roles import Role
+from couldfail.lab.dependence import digest
 from couldfail.lab.experiments import Lab
-from couldfail.lab.surroundings import digest
 from couldfail.languages import language_of
 from couldfail.languages.base import Function, Measurable
+from couldfail.languages.python import impact
 from couldfail.mutation.plan import Mutant
 
 _DOCSTRING = re.compile(r"(?s)\"\"\".*?\"\"\"|'''.*?'''")
-_READS_SOURCE = re.compile(rb"getsource|__code__")
 
 
 def _outside(function: Function) -> tuple[object, ...]:
@@ -35,28 +34,29 @@ class Dependencies:
     def __init__(self, lab: Lab, stamp: str) -> None:
         self.lab, self.change = lab, lab.change
         self._bodies: dict[str, str] = {}  # digests, by `path::name`
-        self._reads_source = cache(
-            lambda path: bool(_READS_SOURCE.search(self.change.read("new", path) or b""))
-        )
-        outside = {path: self._split(path) for path in self.change.edits}
-        own = {test.file for test in lab.suite.tests.values()} - outside.keys()
-        apart = {path for path in own if self.change.file(path) and not self._is_imported(path)}
+        texts = lab.suite.inputs.texts if lab.suite.inputs else set()  # every byte of these counts
+        outside = {path: self._split(path) for path in self.change.edits if path not in texts}
+        own = {test.file for test in lab.suite.tests.values()} - self.change.edits.keys()
+        apart = {path for path in own - texts if self.change.file(path) and self._stands_apart(path)}
         others = [
             (path, outside.get(path) or entry.oid)
             for path, entry in self.change.paths("new").items()
-            if path not in apart
-            and not (
-                path.endswith((".md", ".rst")) and path not in own and self.change.role(path) is Role.DOC
-            )
+            if path not in apart and (path in own or path in texts or not self._is_prose(path))
         ]
         shared = self.under_work(lab.suite.entries.everywhere if lab.suite.entries else self._bodies)
         self._common = digest(stamp, others, [(name, self._bodies[name]) for name in shared])
         files = sorted((path, self.change.paths("new").get(path)) for path in own)
         self.everything = digest(self._common, files, self._bodies)
 
-    def _is_imported(self, path: str) -> bool:
+    def _is_prose(self, path: str) -> bool:
+        return path.endswith((".md", ".rst")) and self.change.role(path) is Role.DOC
+
+    def _stands_apart(self, path: str) -> bool:
+        """Whether a test file bears on its own tests alone: nothing imports it, and its import has no effect."""
+        parts = impact.parts(self.change.read("new", path) or b"")
         stem = path.rpartition("/")[2].partition(".")[0]
-        return any(other != path for other in self.change.holding([stem], "*.py", as_words=True))
+        naming = self.change.holding([stem], "*.py", as_words=True)
+        return parts is not None and not parts.effects and all(other == path for other in naming)
 
     def _split(self, path: str) -> str | None:
         """Take in a file's functions, and give a digest of the rest of it."""
@@ -86,8 +86,6 @@ class Dependencies:
     def of(self, tests: Collection[str], functions: Collection[str]) -> str:
         """For an outcome that these tests decided, by entering these functions."""
         files = sorted({self.lab.suite.tests[test].file for test in tests})
-        if any(map(self._reads_source, files)):
-            return self.everything
         paths, bodies = self.change.paths("new"), [(name, self._bodies.get(name)) for name in functions]
         return digest(self._common, sorted(tests), [paths.get(file) for file in files], bodies)
 

@@ -7,6 +7,7 @@ import msgspec
 
 from couldfail import private, state
 from couldfail.lab import surroundings
+from couldfail.lab.dependence import Dependence
 from couldfail.lab.experiments import Lab
 from couldfail.model import MutantOutcome
 from couldfail.mutation.dependencies import Dependencies
@@ -30,7 +31,8 @@ class Entry(msgspec.Struct, array_like=True):
 class Memory:
     def __init__(self, lab: Lab, selector: Selector) -> None:
         self.selector, self.file = selector, surroundings.shelf("mutants", lab)
-        stamp = surroundings.stamp(lab) if surroundings.is_repeatable(lab) else None
+        stamp = surroundings.stamp(lab)
+        stamp = stamp if stamp and self._revalidate(lab) else None
         self._dependencies = Dependencies(lab, stamp) if stamp else None
         self._entries: dict[str, Entry] = {}
         with contextlib.suppress(OSError):
@@ -41,6 +43,26 @@ class Memory:
                     self._entries[entry.identity] = entry
             if len(lines) > min(2 * len(self._entries), MOST_ENTRIES):
                 state.write_atomically(self.file, msgspec.json.Encoder().encode_lines(self._entries.values()))
+
+    def _revalidate(self, lab: Lab) -> bool:
+        """Forget the outcomes if anything that their runs read outside the snapshot has changed.
+        False: no outcome may be reused or kept."""
+        if not (now := surroundings.dependence(lab)):
+            return False
+        file = surroundings.shelf("mutant-inputs", lab)
+        try:
+            then = msgspec.msgpack.decode(file.read_bytes(), type=Dependence)
+        except (OSError, msgspec.DecodeError):
+            then = None
+        try:
+            if then and not then.what_changed():
+                now = now.joined(then)
+            else:
+                self.file.unlink(missing_ok=True)
+            state.write_atomically(file, msgspec.msgpack.encode(now))
+        except (OSError, UnicodeEncodeError):
+            return False
+        return True
 
     def _depends_on(
         self, mutant: Mutant, killed_by: str | None, is_wide: bool, entered: list[str] | None

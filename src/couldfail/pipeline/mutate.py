@@ -10,7 +10,7 @@ from couldfail.change.roles import Role
 from couldfail.checks import CHECKS
 from couldfail.checks.base import Inquiry
 from couldfail.errors import UserError
-from couldfail.lab.surroundings import digest
+from couldfail.lab.dependence import digest
 from couldfail.languages import language_of
 from couldfail.model import Level, Report, Shard, Verdict, fingerprint, verdict_of
 from couldfail.mutation import scoring

@@ -1,6 +1,7 @@
 """Gives the last report again when nothing that it depends on has changed."""
 
 import contextlib
+import datetime
 from collections.abc import Sequence
 
 import msgspec
@@ -23,21 +24,24 @@ def examine_once(case: Case, accepted: Sequence[Acceptance]) -> Report:
     ):
         return examine(case, accepted)
     from couldfail.lab import surroundings  # which `--static` has no time to import
+    from couldfail.lab.dependence import Dependence, digest
 
     labs = [inquiry.lab for inquiry in case.inquiries]
     if not all(stamps := [surroundings.stamp(lab) for lab in labs]):
         return examine(case, accepted)
     file = surroundings.shelf("reports", labs[0])
     given = case.options.start, accepted, case.options.approved_by
-    key = surroundings.digest(stamps, case.change.snapshot, case.change.base, *given)
+    key = digest(stamps, case.change.snapshot, case.change.base, datetime.date.today(), *given)
     with contextlib.suppress(OSError, msgspec.DecodeError):
-        stored, report = msgspec.msgpack.decode(file.read_bytes(), type=tuple[str, Report])
-        if stored == key:
+        stored, read, report = msgspec.msgpack.decode(
+            file.read_bytes(), type=tuple[str, list[Dependence], Report]
+        )
+        if stored == key and not any(each.what_changed() for each in read):
             report.cached = True
             return report
     report = examine(case, accepted)
     is_settled = not report.partial and _BY_CHANCE.isdisjoint(finding.rule for finding in report.findings)
-    if is_settled and all(map(surroundings.is_repeatable, labs)):
+    if is_settled and all(seen := [surroundings.dependence(lab) for lab in labs]):
         with contextlib.suppress(OSError, UnicodeEncodeError):
-            state.write_atomically(file, msgspec.msgpack.encode((key, redacted(report))))
+            state.write_atomically(file, msgspec.msgpack.encode((key, seen, redacted(report))))
     return report

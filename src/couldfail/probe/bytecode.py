@@ -90,6 +90,8 @@ def hook_pytest(rewrite: Any) -> None:
     def instrument_too(tree: Any, source: bytes, path: str | None = None, *args: Any, **kwargs: Any) -> None:
         if path and (spots := order.spots(path)):
             tracing.instrument(tree, spots)
+        if path and mapping.applies(path):
+            mapping.instrument(tree, order.relative(path) + "::")
         rewrite_asserts(tree, source, path, *args, **kwargs)
 
     def cached(file: Any, config: Any) -> tuple[os.stat_result, CodeType]:

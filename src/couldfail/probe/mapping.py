@@ -70,10 +70,16 @@ def _keepers(frame: Any) -> Iterator[str]:
 _entered = _Entered()
 
 
+def enter(name: str) -> None:
+    _entered[name]
+
+
 def applies(path: str) -> bool:
-    if not order.mapping or not path.startswith(order.tree) or "/site-packages/" in path:
-        return False
-    return not path.rpartition("/")[2].startswith(("test_", "conftest"))
+    return order.mapping and path.startswith(order.tree) and "/site-packages/" not in path
+
+
+def _is_test_file(prefix: str) -> bool:
+    return prefix.partition("::")[0].rpartition("/")[2].startswith(("test_", "conftest"))
 
 
 def instrument(node: Any, prefix: str, shared: set[str] | None = None) -> None:
@@ -85,7 +91,8 @@ def instrument(node: Any, prefix: str, shared: set[str] | None = None) -> None:
             if isinstance(child, (_ast.FunctionDef, _ast.AsyncFunctionDef)):
                 name = prefix + child.name + _storing(child, shared)
                 instrument(child, f"{prefix}{child.name}.", shared)
-                _insert_entry(child, name)
+                if "\0" in name or not _is_test_file(prefix):  # among tests, only a cache matters
+                    _insert_entry(child, name)
             else:
                 instrument(
                     child, f"{prefix}{child.name}." if isinstance(child, _ast.ClassDef) else prefix, shared
@@ -166,10 +173,15 @@ def report(kind: str, name: str) -> None:
 def in_tests(state: bool) -> None:
     _entered.clear()
     _entered.in_test = state
+    if order.record_inputs:
+        from . import leftovers
+
+        leftovers.before_tests() if state else leftovers.after_tests()
 
 
 def _after_fork() -> None:
-    in_tests(False)
+    _entered.clear()
+    _entered.in_test = False
     _entered.numbers.clear()
 
 

@@ -41,6 +41,7 @@ class Order:
     adds_files: bool  # even where the command names others
     keep_order: bool  # run `tests` in the order of collection; a file then stands for its tests
     mapping: bool  # record which functions each test enters
+    record_inputs: bool  # and what the run reads
     plant: str | None  # replace this test with a failure, or with a pass
     plant_fails: bool
     as_is: bool  # leave the project's coverage, workers and reporting alone

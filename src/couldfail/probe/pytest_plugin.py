@@ -199,8 +199,11 @@ class Plugin:
         tracing.restore(before)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_sessionfinish(self) -> Wrapper:
+    def pytest_sessionfinish(self, session: Any) -> Wrapper:
         yield
+        coverage = session.config.pluginmanager.getplugin("_cov")
+        if getattr(getattr(coverage, "options", None), "cov_fail_under", None):
+            emit("input", name="floor")
         self.session.finish()
         if forking.is_fork or self.session.hung:
             forking.leave(int(self.session.failed))

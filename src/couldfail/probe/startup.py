@@ -50,6 +50,10 @@ def install(order_file: str, add_packages: bool) -> None:
         from . import confining
 
         confining.install()
+    if order.record_inputs:
+        from . import reads
+
+        reads.record()
     script = sys.argv[0] if getattr(sys, "argv", None) else ""
     if script.endswith(".py") and "test" in script.rpartition("/")[2]:
         from . import session

@@ -89,6 +89,21 @@ class Reach:
 
 
 @dataclass
+class Inputs:
+    """What a run of the test command was seen to read, and to leave behind for later tests."""
+
+    variables: set[str] = field(default_factory=set)  # of the environment; "*" for all
+    # Those outside the snapshot, as `open PATH`, `stat PATH` or `list PATH`, each with its stamp at the time.
+    files: dict[str, str] = field(default_factory=dict)
+    texts: set[str] = field(default_factory=set)  # the project's own files, read other than by an import
+    programs: set[str] = field(default_factory=set)  # started, with reads that cannot be seen
+    collected: set[str] = field(default_factory=set)  # the project's modules, as loaded before the first test
+    imported: set[str] = field(default_factory=set)  # and after the last
+    leftovers: set[str] = field(default_factory=set)  # variables that the tests changed and did not restore
+    has_coverage_floor: bool = False
+
+
+@dataclass
 class Entries:
     """Who entered each of the project's functions, by `path::name`."""
 
@@ -135,6 +150,7 @@ class Run:
     deselected: set[str] = field(default_factory=set)
     reach: dict[Site, Reach] = field(default_factory=dict)
     entries: Entries | None = None
+    inputs: Inputs | None = None
     reached_runner: bool = False
     finished: bool = False  # every runner that started came to its end
     is_wrapped: bool = False  # the command is more than one runner process
@@ -175,6 +191,7 @@ class Request:
     adds_files: bool = False  # `files` are new to the project, so the command may not look for them
     keep_order: bool = False  # run `tests` in the suite's own order; a file then stands for its tests
     mapping: bool = False  # record `Run.entries`
+    record_inputs: bool = False  # and `Run.inputs`
     on_failure: Callable[[str], None] | None = field(default=None, compare=False)
     plant: str | None = None
     plant_fails: bool = True

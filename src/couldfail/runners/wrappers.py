@@ -1,12 +1,13 @@
 """Tells whether a Makefile target or a script runs tests, and whether it does more than that."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from couldfail.languages import shell
 from couldfail.languages.makefile import NAMES, Makefile
 
 _RUNNERS = ("pytest", "unittest", "manage.py test", "python")
+_TRANSPARENT = ("python", "pytest", "py.test", "coverage", "cd", "set", "export", "echo", "true", "exit")
 # A detected command is one that nobody asked us to run, so it must do nothing but test. This is
 # matched against the text and not the parsed commands, since a doubt should rule a wrapper out.
 DOES_MORE = re.compile(
@@ -23,6 +24,7 @@ class Wrapper:
         self.exists = False
         self.runs_tests = False
         self.does_more = False
+        self.programs: set[str] = set()  # those that it starts, other than Python and make
         self._read = read
         self._seen: set[str] = set()
 
@@ -44,6 +46,10 @@ class Wrapper:
             self._follow(text)
         return self
 
+    def command(self, text: str) -> "Wrapper":
+        self._follow(text)
+        return self
+
     def _is_new(self, name: str) -> bool:
         is_new = name not in self._seen
         self._seen.add(name)
@@ -52,6 +58,14 @@ class Wrapper:
     def _look_at(self, text: str) -> None:
         self.exists = True
         self.does_more |= bool(DOES_MORE.search(re.sub(r"(?m)(^|\s)#.*", "", text)))
+
+    def _is_transparent(self, argv: Sequence[str], task: shell.Task | None) -> bool:
+        """Whether a command reads nothing but what the probe or this class can see."""
+        if task and task.runner == "script":
+            return all(self._read(path.removeprefix("./")) for path in task.names)
+        if task and task.runner == "make":
+            return bool(task.names) and not any(word.startswith(("-C", "-f", "--")) for word in argv)
+        return shell.program(argv[0]) in _TRANSPARENT
 
     def _follow(self, text: str) -> None:
         names_test_files = re.search(r"test\S*\.py", text)
@@ -67,6 +81,8 @@ class Wrapper:
             )
             for name in task.names if task and task.runner == "make" else ():
                 self.target(name)
+            if argv and not self._is_transparent(argv, task):
+                self.programs.add(shell.program(argv[0]))
             scripts = [word for word in command.argv if word.endswith(".sh")]
             for path in [*scripts, *(task.names if task and task.runner == "script" else ())]:
                 self.script(re.sub(r"^(\./|\$.*?/)", "", path))

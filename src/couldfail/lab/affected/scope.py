@@ -1,11 +1,17 @@
 """Decides how much of the suite the first run takes, and keeps the map up to date."""
 
+import datetime
+import posixpath
 from dataclasses import dataclass
 
 from couldfail.change.files import Change
+from couldfail.change.roles import Role
 from couldfail.config import Config
 from couldfail.lab.affected import store
 from couldfail.lab.affected.placement import Placement, Unplaced
+from couldfail.lab.copying import Contents
+from couldfail.lab.dependence import Dependence, digest, ignored_files
+from couldfail.languages.python import impact
 from couldfail.runners.base import Run, Runner, file_of
 from couldfail.words import count
 
@@ -20,6 +26,7 @@ class Scope:
     seconds: float | None = None  # the estimate
     known: frozenset[str] = frozenset()  # the suite's tests when the map was made
     passed: frozenset[str] = frozenset()
+    dependence: Dependence | None = None  # that of the tests that are left out
 
     def leaves_out(self, test: str) -> bool:
         return self.tests is not None and test not in self.tests and file_of(test) not in self.tests
@@ -35,20 +42,22 @@ class Scope:
 
 
 class Mapper:
-    def __init__(self, change: Change, runner: Runner, config: Config) -> None:
+    def __init__(self, change: Change, runner: Runner, config: Config, contents: Contents) -> None:
         self.change = change
         self.runner = runner
         self.config = config
         self.file = store.location(change, runner.environment().test_command)
+        self.map = store.load(self.file)
+        self.ignored = ignored_files(change, contents)
 
     def scope(self) -> Scope:
-        found = store.load(self.file)
+        found = self.map
         if not found:
             return Scope()
         if self.config.full:
             return Scope(seconds=found.seconds)
-        if found.environment != self.runner.stamp():
-            return Scope(reason="the installed packages changed", seconds=found.seconds)
+        if reason := self._why_stale(found):
+            return Scope(reason=reason, seconds=found.seconds)
         try:
             tests = Placement(self.change, found, self.runner.reads).tests()
         except Unplaced as reason:
@@ -64,13 +73,45 @@ class Mapper:
                 min(passed, key=lambda test: (times[test], test))
             )  # something must show that the suite runs
         start_up = max(found.seconds - sum(times.values()), 0)
-        return Scope(tuple(tests), seconds=seconds + start_up, known=frozenset(found.tests), passed=passed)
+        return Scope(tuple(tests), None, seconds + start_up, frozenset(found.tests), passed, found.dependence)
+
+    @property
+    def _toolchain(self) -> str:
+        return digest(self.runner.stamp(), self.config.env, self.config.setup, self.config.container)
+
+    def _why_stale(self, found: store.CodeMap) -> str | None:
+        """What has changed since the map was made, other than the snapshot."""
+        if found.environment != self._toolchain:
+            return "the installed packages or their settings changed"
+        if found.day != datetime.date.today():
+            return "the date changed"
+        for path in sorted({path for path, _ in found.ignored.items() ^ self.ignored.items()}):
+            is_idle = path in found.written or self.change.role(path) is Role.DOC
+            if not is_idle or not found.texts.isdisjoint([path, posixpath.dirname(path)]):
+                return f"{path} changed"
+        changed = found.dependence.what_changed()
+        return changed and f"{changed} changed"
+
+    def spreads(self, run: Run) -> str | None:
+        """What a green run of the affected tests did that the others could notice."""
+        found, seen = self.map, run.inputs
+        if not found or not seen or run.red or run.timed_out:
+            return None
+        if left := sorted(seen.leftovers - found.leftovers):
+            return f"the affected tests leave {left[0]} changed"
+        for path in sorted((seen.collected ^ found.collected) | (seen.imported - found.imported)):
+            parts = impact.parts(self.change.read("new", path) or b"")
+            if not parts or parts.effects:
+                return f"{path} runs code at import, and is not imported as before"
+        return None
 
     def remember(self, run: Run) -> None:
-        """A quick suite is always run whole, so it keeps no map."""
-        if not run.entries or not run.finished or run.foreign or any(test.is_file for test in run.red):
+        """No map is kept of a quick suite, nor of one with a coverage floor, which only a whole run can meet."""
+        if not run.entries or not run.inputs or not run.finished or run.foreign:
             return
-        if run.seconds >= self.config.slow_suite:
-            store.save(self.file, self.change, run, self.runner.stamp())
+        if any(test.is_file for test in run.red):
+            return
+        if run.seconds >= self.config.slow_suite and not run.inputs.has_coverage_floor:
+            store.save(self.file, self.change, run, self._toolchain, self.ignored)
         elif self.file.exists():
             self.file.unlink(missing_ok=True)

@@ -1,6 +1,7 @@
 """Keeps one map for each repository and test command, in the cache folder."""
 
 import contextlib
+import datetime
 import hashlib
 import os
 import zlib
@@ -10,12 +11,13 @@ import msgspec
 
 from couldfail import state
 from couldfail.change.files import Change
-from couldfail.change.roles import Role
+from couldfail.lab.dependence import Dependence
 from couldfail.languages.base import Measurable, Parts
+from couldfail.probe import reads
 from couldfail.redaction import values
 from couldfail.runners.base import Run
 
-VERSION = 1
+VERSION = 2
 MOST_MAPS = 20
 
 
@@ -27,9 +29,18 @@ class CodeMap(msgspec.Struct):
     uncommitted: dict[str, Parts]  # the source that git may never hold
     tests: list[str]
     test_seconds: list[float]
-    unsure: list[int]  # tests that did not run to their end, and may reach more than is known
+    # Tests that may reach more than is known: they did not pass, or they use a program or a service.
+    unsure: list[int]
     runners: dict[str, list[int]]  # `path::function` -> tests
     everywhere: set[str]  # functions whose effect any test may see
+    day: datetime.date
+    dependence: Dependence
+    ignored: dict[str, str]  # the stamp of each ignored file
+    written: list[str]  # the project's files that the run itself wrote
+    texts: set[str]  # these four are as in `Inputs`
+    collected: set[str]
+    imported: set[str]
+    leftovers: set[str]
 
 
 def location(change: Change, command: str) -> Path:
@@ -46,16 +57,18 @@ def load(file: Path) -> CodeMap | None:
     return found if found.version == VERSION else None
 
 
-def save(file: Path, change: Change, run: Run, environment: str) -> None:
-    assert run.entries
+def save(file: Path, change: Change, run: Run, environment: str, ignored: dict[str, str]) -> None:
+    assert run.entries and run.inputs
     tests = [test for test in run.tests.values() if not test.is_file]
     if any(values.known().find("\n".join(test.id for test in tests))):
         return  # a redacted id would select no test, so such a suite gets no map
     number = {test.id: place for place, test in enumerate(tests)}
+    unseen = (reads.PROGRAM, *[reads.CONNECTION] * bool(run.footprint.services))
+    opaque = {test for name in unseen for test in run.entries.tests.get(name, ())}
     uncommitted = {
         changed.path: parts
         for changed in change.files
-        if changed.new and changed.role is Role.SOURCE and isinstance(changed.language, Measurable)
+        if changed.new and isinstance(changed.language, Measurable)
         if (parts := changed.language.parts(changed.new.data))
     }
     found = CodeMap(
@@ -66,11 +79,19 @@ def save(file: Path, change: Change, run: Run, environment: str) -> None:
         uncommitted=uncommitted,
         tests=[test.id for test in tests],
         test_seconds=[test.seconds for test in tests],
-        unsure=[number[test.id] for test in tests if test.outcome != "passed"],
+        unsure=[number[test.id] for test in tests if test.outcome != "passed" or test.id in opaque],
         runners={
             name: sorted({number[t] for t in ids if t in number}) for name, ids in run.entries.tests.items()
         },
         everywhere=run.entries.everywhere,
+        day=datetime.date.today(),
+        dependence=Dependence.of(run.inputs),
+        ignored=ignored,
+        written=run.written,
+        texts=run.inputs.texts,
+        collected=run.inputs.collected,
+        imported=run.inputs.imported,
+        leftovers=run.inputs.leftovers,
     )
     with contextlib.suppress(OSError, UnicodeEncodeError):  # a read-only home costs only speed
         state.write_atomically(file, zlib.compress(msgspec.msgpack.encode(found), 1))

@@ -6,7 +6,15 @@ import re
 
 from couldfail.languages.base import Parts
 from couldfail.languages.python.outline import header_key, outline
-from couldfail.languages.python.source import Definition, definitions, dump, last_name, parse
+from couldfail.languages.python.source import (
+    Definition,
+    definitions,
+    docstring,
+    dotted,
+    dump,
+    last_name,
+    parse,
+)
 
 _PLAIN_DECORATORS = frozenset(
     {"staticmethod", "classmethod", "property", "cached_property", "dataclass", "overload", "contextmanager"}
@@ -15,7 +23,10 @@ _PLAIN_DECORATORS = frozenset(
 _PLAIN_BASES = re.compile(r".*(Error|Exception|Warning|Enum)|NamedTuple|TypedDict|Protocol|object")
 _PLAIN_CALLS = frozenset(
     {"compile", "frozenset", "set", "tuple", "dict", "Decimal", "timedelta", "getLogger", "field"}
+    | {"Path", "resolve"}
 )
+_FOR_TESTS = re.compile(r"^(pytest|unittest|mock|patch|fixture|given|override_settings)\b|Test")
+_TEST_CALLS = re.compile(r"pytest\.(mark\..+|param|approx|importorskip)|(unittest|pytest)\.main")
 
 
 def _digest(text: str) -> str:
@@ -26,10 +37,11 @@ def parts(data: bytes) -> Parts | None:
     source, found = parse(data), outline(data)
     if not source or not found:
         return None
-    result = Parts()
+    result = Parts(others={"__doc__": _digest(dump(doc))} if (doc := docstring(source.tree)) else {})
     for function in found.functions:
-        body = [function.signature, *(statement.key for statement in function.body)]
-        result.functions[function.name] = _digest(result.functions.get(function.name, "") + " ".join(body))
+        name = function.name
+        result.functions[name] = _digest(result.functions.get(name, "") + dump(function.node))
+        result.signatures[name] = _digest(result.signatures.get(name, "") + _signature(function.node))
     owners: dict[object, tuple[str, ast.ClassDef]] = {
         child: (name, node)
         for name, node in definitions(source.tree)
@@ -43,7 +55,7 @@ def parts(data: bytes) -> Parts | None:
         scope, owner = owners.get(node, ("", None))
         is_top = owner is not None or node in source.tree.body
         for name, meaning, is_plain in _bindings(node):
-            key = f"{scope}.{name}" if name else statement.key
+            key = f"{scope}.{name}" if name else _digest(statement.key)
             result.others[key] = _digest(result.others.get(key, "") + meaning)
             # In a class, a new name may override an inherited one, or be read by a framework.
             if (
@@ -53,8 +65,37 @@ def parts(data: bytes) -> Parts | None:
             ):
                 result.free_to_add.add(key)
             if isinstance(node, ast.Import | ast.ImportFrom):
-                result.free_to_remove.add(key)
+                result.imports.add(key)
+            if not _stays_in_file(node):
+                result.effects.add(key)
     return result
+
+
+def _signature(function: object) -> str:
+    assert isinstance(function, Definition)
+    return dump([type(function).__name__, function.args, function.returns])
+
+
+def _stays_in_file(node: ast.AST) -> bool:
+    """Whether a statement outside functions is sure to change nothing but the file's own names."""
+    if isinstance(node, Definition | ast.ClassDef):
+        named = [*node.decorator_list, *getattr(node, "bases", ())]
+        return all(
+            last_name(each) in _PLAIN_DECORATORS
+            or _PLAIN_BASES.fullmatch(last_name(each))
+            or _FOR_TESTS.search(dotted(each))
+            for each in named
+        )
+    if isinstance(node, ast.If):
+        return not any(isinstance(part, ast.Call) for part in ast.walk(node.test))
+    if isinstance(node, ast.Assign | ast.AnnAssign):
+        targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+        if not all(isinstance(each, ast.Name) and each.id != "pytest_plugins" for each in targets):
+            return False
+    elif not isinstance(node, ast.Expr):
+        return isinstance(node, ast.Import | ast.ImportFrom | ast.Pass | ast.Try)
+    calls = (part for part in ast.walk(node) if isinstance(part, ast.Call))
+    return all(last_name(call) in _PLAIN_CALLS or _TEST_CALLS.fullmatch(dotted(call)) for call in calls)
 
 
 def _bindings(node: ast.AST) -> list[tuple[str, str, bool]]:
@@ -63,6 +104,10 @@ def _bindings(node: ast.AST) -> list[tuple[str, str, bool]]:
         is_plain = all(last_name(decorator) in _PLAIN_DECORATORS for decorator in node.decorator_list)
         is_plain &= all(_PLAIN_BASES.fullmatch(last_name(base)) for base in getattr(node, "bases", ()))
         meaning = header_key(node) if isinstance(node, ast.ClassDef) else dump(node.decorator_list)
+        # A docstring can be read without a call, and a decorator may read the signature too.
+        meaning += dump(docstring(node)) + (
+            "" if is_plain or isinstance(node, ast.ClassDef) else _signature(node)
+        )
         return [(node.name, meaning, is_plain and not node.name.startswith("__"))]
     if isinstance(node, ast.Import | ast.ImportFrom):
         origin = f"{getattr(node, 'level', 0)} {getattr(node, 'module', '')}"
@@ -75,3 +120,17 @@ def _bindings(node: ast.AST) -> list[tuple[str, str, bool]]:
         if isinstance(target, ast.Name):
             return [(target.id, dump(node), all(call in _PLAIN_CALLS for call in calls))]
     return [("", header_key(node), False)]
+
+
+def matching(data: bytes, pattern: str) -> set[str]:
+    """The functions whose lines match a pattern, and "" if a statement outside them does, imports aside."""
+    source, found = parse(data), outline(data)
+    if not source or not found:
+        return {""}
+    search = re.compile(pattern).search
+    return {
+        statement.function.name if statement.function else ""
+        for statement in found.statements
+        if statement.function or not isinstance(statement.node, ast.Import | ast.ImportFrom)
+        if any(map(search, source.lines[statement.line - 1 : statement.end_line]))
+    }

@@ -24,6 +24,7 @@ from couldfail.runners.launcher import container_prefix
 from couldfail.runners.python import bytecode, detect, interpreter, shadow
 from couldfail.runners.python.bench import PythonBench
 from couldfail.runners.python.project import Project
+from couldfail.runners.wrappers import Wrapper
 
 MOST_EDITABLE_FILES = 20_000
 _ALWAYS_READ = re.compile(r"(^|/)(conftest\.py|\.?pytest\.(ini|toml))$")
@@ -222,6 +223,10 @@ class PythonRunner:
                 "bad-test-command",
                 f"the test command {self._command.text!r} did not start: {run.output.strip()[-200:]}",
             )
+        if run.inputs and run.is_wrapped:
+            command = self.command("new")
+            files = detect.Detector(self.change, "new", command.folder, self.python)
+            run.inputs.programs |= Wrapper(files.text).command(command.text).programs
         self._suite = run
         self.project.launch_of = {test.id: test.launch for test in run.tests.values()}
         return True

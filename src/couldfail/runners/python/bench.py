@@ -15,7 +15,7 @@ from couldfail.errors import NotMeasured, OutOfBudget
 from couldfail.languages.base import Swap
 from couldfail.runners.base import Command, Place, Progress, Request, Run
 from couldfail.runners.launcher import Launcher, refusals
-from couldfail.runners.python import events, footprint, shadow
+from couldfail.runners.python import events, footprint, inputs, shadow
 from couldfail.runners.python.forks import ForkServer, ServerLost
 from couldfail.runners.python.orders import Orders
 from couldfail.runners.python.project import Project
@@ -245,6 +245,8 @@ class PythonBench:
         reading = events.read(seen, self.orders.numbers(request.trace))
         run = reading.run
         run.footprint = footprint.read(seen)
+        if request.record_inputs:
+            run.inputs = inputs.read(seen, self.launcher, run.footprint)
         run.status, run.seconds = status, time.monotonic() - watch.started
         run.timed_out = status is None or status == -signal.SIGPROF
         run.output = self.launcher.output()

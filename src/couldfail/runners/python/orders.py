@@ -10,7 +10,7 @@ from couldfail.runners.python.project import Project
 
 _AS_REQUESTED = (
     *("tests", "files", "plant", "plant_fails", "as_is", "explain"),
-    *("stop_at_first", "keep_order", "mapping", "patience", "adds_files"),
+    *("stop_at_first", "keep_order", "mapping", "patience", "adds_files", "record_inputs"),
 )
 
 
