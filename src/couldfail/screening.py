@@ -19,13 +19,23 @@ _LONG_KEY = rf"(?m)(?:^|[\[{{,])(?:{_KEY_PART}){{{limits.NESTING}}}"
 
 @contextlib.contextmanager
 def naming(name: str) -> Iterator[None]:
-    """Say which file a refusal is about. Code that is too deep to follow is refused too."""
+    """Say which file a refusal is about."""
+    try:
+        yield
+    except PastLimit as refusal:
+        raise PastLimit(refusal.fault, refusal.name or name) from None
+
+
+@contextlib.contextmanager
+def recursive_parser(source: str, opening: str) -> Iterator[None]:
+    """Refuse text that overflows a parser's stack. `opening` matches what begins a level: with too few
+    of those to be past the limit, the overflow is a bug of ours."""
     try:
         yield
     except RecursionError:
-        raise PastLimit(TOO_DEEP, name) from None
-    except PastLimit as refusal:
-        raise PastLimit(refusal.fault, refusal.name or name) from None
+        if len(re.findall(opening, source)) <= limits.NESTING:
+            raise
+        raise PastLimit(TOO_DEEP) from None
 
 
 @contextlib.contextmanager
@@ -104,7 +114,7 @@ def load_toml(source: str) -> dict[str, Any]:
     text(source.encode(errors="replace"))
     if source.count(".") >= limits.NESTING and re.search(_LONG_KEY, source):  # it takes quadratic memory
         raise PastLimit(TOO_DEEP)
-    with naming(""):
+    with recursive_parser(source, r"[\[{]"):
         document(found := tomllib.loads(source))
     return found
 

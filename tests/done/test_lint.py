@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from couldfail.done import lint, owners, reading
+from couldfail.done.implements import may_change
 from tests.done.support import criterion
 
 GOOD = criterion('"pytest -q"')
@@ -96,3 +97,25 @@ def test_init_scaffolds_what_lint_rejects_until_it_is_filled_in(project):
         )
         assert project.couldfail("done", "init", file).returncode == 2
     assert project.write({"done.toml": GOOD}).couldfail("done", "lint").returncode == 0
+
+
+@pytest.mark.parametrize(
+    "written",
+    ["./t/a.py::b", "t/a.py::b\xa0", " t/a.py :: b", "t\\\\a.py::b", "t//a.py::b\u200b", "\u202ft/./a.py::b"],
+)
+def test_a_tests_name_is_read_however_it_was_pasted_and_keeps_its_digest(written):
+    plain, pasted = (
+        reading.require(
+            "done.toml", criterion(f'{{tests = "{name}"}}', more=f'may_change = "{name}"').encode()
+        )
+        for name in ("t/a.py::b", written)
+    )
+    [first], [second] = plain.criteria, pasted.criteria
+    assert (second.check.test_names, may_change(second, "t/a.py::b[1]")) == (["t/a.py::b"], True)
+    assert second.digest != first.digest  # it is of the text as written, as stored approvals have it
+
+
+@pytest.mark.parametrize("name", ["/home/dev/a.py::b", "../a.py", "C:/a.py", "::b", "~/a.py"])
+def test_a_test_outside_the_repository_is_an_error(name):
+    [problem] = problems(criterion(f'{{tests = "{name}"}}'))
+    assert (problem.is_error, "from the top of the repository" in problem.message) == (True, True)

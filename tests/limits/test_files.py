@@ -2,6 +2,8 @@
 
 import json
 import re
+import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -90,10 +92,13 @@ def test_code_within_the_limit_is_read(path, text):
         ("Makefile", aliases("x", lambda n, m: f"$(a{m})" * 9).replace(":", " =") + "test:\n\t$(a11)"),
         ("justfile", f'a := "{"x" * 90_000}"\ntest:\n' + "  {{a}}\n" * 100),
         (".gitlab-ci.yml", aliases("{}", lambda n, m: f"{{extends: [{f'a{m},' * 20}]}}")),
+        ("Makefile", "test: a0\n" + "".join(f"a{n}: a{n + 1}\n" for n in range(3000))),
     ],
-    ids=["subshells", "variables", "make", "just", "extends"],
+    ids=["subshells", "variables", "make", "just", "extends", "targets"],
 )
-def test_a_gate_that_cannot_be_followed_is_not_taken_for_a_removed_one(path, text):
+def test_a_gate_that_cannot_be_followed_is_not_taken_for_a_removed_one(path, text, request):
+    request.addfinalizer(partial(sys.setrecursionlimit, sys.getrecursionlimit()))
+    sys.setrecursionlimit(4000)  # as the command line has it
     with pytest.raises(PastLimit, match=f"^{path} .* past the limit"):
         findings({"Makefile": "test:\n\tpytest\n"}, {path: text})
 
@@ -172,3 +177,17 @@ def test_only_the_edited_statements_count_among_many_alike():
     old, new = ("".join(f"f()\nf()\nx{n} = {value}\n" for n in range(500)) for value in (1, 2))
     edits = MemoryChange({"a.py": old}, {"a.py": new}).edits["a.py"]
     assert [statement.line for statement in edits.statements] == list(range(3, 1501, 3))
+
+
+@pytest.mark.parametrize(
+    "function", ["couldfail.checks.syntax.check", "couldfail.languages.shell.syntax.read"]
+)
+def test_our_own_endless_recursion_is_not_blamed_on_the_input(project, function):
+    script = (
+        f"import {function.rpartition('.')[0]}, couldfail.__main__\n"
+        f"{function} = endless = lambda *given: endless(*given)\n"
+        "couldfail.__main__.main()"
+    )
+    project.commit({"Makefile": "test:\n\tpytest\n"}).write({"Makefile": "test:\n\tpytest -q\n"})
+    done = project.run(sys.executable, "-c", script, "check", "--static", env={"COULDFAIL_DEBUG": ""})
+    assert (done.returncode, "internal error" in done.stderr) == (70, True)

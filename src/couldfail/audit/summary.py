@@ -76,7 +76,7 @@ def add_up(files: Iterable[Path]) -> Audit:
     for file in files:
         try:
             audit = msgspec.json.decode(decode_text(file.read_bytes()), type=Audit)
-        except (OSError, ValueError, msgspec.DecodeError) as error:
+        except (OSError, ValueError, RecursionError, msgspec.DecodeError) as error:
             raise UserError("bad-report", f"{str(file)!r} is not the JSON of an audit: {error}") from None
         if audit.schema != 1 or "claims" not in audit.counts:
             raise UserError("bad-report", f"{str(file)!r} is not the JSON of an audit with schema 1")

@@ -13,7 +13,6 @@ import click
 
 from couldfail import __version__
 from couldfail.errors import NotMeasured, UserError
-from couldfail.limits import NESTING
 from couldfail.live import owner
 from couldfail.redaction import safe
 
@@ -110,8 +109,6 @@ def main() -> None:
         _fail(130, "interrupted")
     except (UserError, NotMeasured) as error:
         _fail(2, str(error))
-    except RecursionError:
-        _fail(2, f"some input is nested past the limit of {NESTING} levels [past-limit]")
     except MemoryError:
         _fail(2, "out of memory; give it more, or a smaller job [no-memory]")
     except Exception as error:

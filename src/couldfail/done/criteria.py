@@ -1,6 +1,8 @@
 """The criteria, as plain data."""
 
 import hashlib
+import posixpath
+import re
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
@@ -19,6 +21,14 @@ State = Literal[
     "visible", "hidden", "enabled", "disabled", "checked", "unchecked", "focused", "expanded", "collapsed",
     "pressed", "selected", "text", "value", "count", "url", "title",
 ]  # fmt: skip
+
+
+def plain_name(name: str) -> str:
+    """A test's id, a path or a pattern as runners spell it, however it was typed or pasted."""
+    visible = re.sub(r"\s", " ", re.sub(r"[\u200b\u2060\ufeff]", "", name))
+    path, *rest = (part.strip() for part in visible.split("::"))
+    path = re.sub(r"\\(?=[\w.])", "/", path)  # before other characters, it is a pattern's escape
+    return "::".join([posixpath.normpath(path) + "/" * path.endswith("/") if path else "", *rest])
 
 
 class Step(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -75,6 +85,11 @@ class Check(Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def kind(self) -> Kind:
         return next(kind for kind in KINDS if getattr(self, kind) is not None)
+
+    @property
+    def test_names(self) -> list[str]:
+        """`tests` stays as it was written, since approvals are bound to its digest."""
+        return [plain_name(name) for name in self.tests or ()]
 
 
 class Criterion(Struct, frozen=True, forbid_unknown_fields=True):

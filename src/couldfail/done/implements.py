@@ -8,7 +8,7 @@ from couldfail.change.files import Change, ChangedFile, Version
 from couldfail.change.git import EXECUTABLE
 from couldfail.change.lineage import lineage
 from couldfail.change.roles import Role, matches
-from couldfail.done.criteria import Criterion, Definition
+from couldfail.done.criteria import Criterion, Definition, plain_name
 from couldfail.done.statuses import CHECK_LIKE
 from couldfail.languages import shell
 
@@ -26,10 +26,11 @@ def named(
     read: Callable[[str], bytes | None],
 ) -> list[str]:
     """Source that a check merely runs is what it judges, and no part of it."""
-    found = [path for path in paths if matches(criterion.files, path)] if criterion.files else []
+    files = list(map(plain_name, criterion.files))
+    found = [path for path in paths if matches(files, path)] if files else []
     texts = [
         criterion.check.command or "",
-        *(test.partition("::")[0] for test in criterion.check.tests or ()),
+        *(test.partition("::")[0] for test in criterion.check.test_names),
     ]
     for _ in range(_DEEPEST):
         words = {posixpath.normpath(word) for text in texts for word in re.findall(r"[\w@+./-]+", text)}
@@ -50,16 +51,19 @@ def named(
 
 def may_change(criterion: Criterion, test: str) -> bool:
     """For a test's id, or a file."""
-    ids = [pattern for pattern in criterion.may_change if "::" in pattern]
+    patterns, test = list(map(plain_name, criterion.may_change)), plain_name(test)
+    ids = [pattern for pattern in patterns if "::" in pattern]
     return any(re.match(rf"{re.escape(name)}($|[\[:/ ])", test) for name in ids) or matches(
-        [pattern for pattern in criterion.may_change if pattern not in ids], test.partition("::")[0]
+        [pattern for pattern in patterns if pattern not in ids], test.partition("::")[0]
     )
 
 
 class Implementation:
     def __init__(self, change: Change, definition: Definition, criterion: Criterion) -> None:
         self.change, self.criterion, self.pinned = change, criterion, definition.pinned
-        self._released = {pattern.partition("::")[0] for c in definition.criteria for pattern in c.may_change}
+        self._released = {
+            plain_name(pattern).partition("::")[0] for c in definition.criteria for pattern in c.may_change
+        }
         paths = {*change.paths("old"), *change.paths("new"), *self.pinned}
         self.overlay: dict[str, Version | None] = {}
         self.touched: list[str] = []
@@ -105,8 +109,8 @@ class Implementation:
 
     def _lacks_the_tests(self, path: str, trusted: bytes) -> bool:
         words = [
-            *(self.criterion.check.tests or ()),
-            *re.findall(r"[^\s'\"]+::[^\s'\"]+", self.criterion.check.command or ""),
+            *self.criterion.check.test_names,
+            *map(plain_name, re.findall(r"[^\s'\"]+::[^\s'\"]+", self.criterion.check.command or "")),
         ]
         names = (
             re.split(r"::| > ", word.partition("[")[0])[-1] for word in words if word.startswith(f"{path}::")

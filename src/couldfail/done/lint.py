@@ -51,7 +51,15 @@ def _errors(criterion: Criterion, definition: Definition, read: Read) -> Iterato
     for key, text in (texts | {"evidence": criterion.evidence[0]}).items():
         if text and re.match(rf"{PLACEHOLDER}\b|TBD\b|\.\.\.$", text):
             yield key, f"`{key}` is still a placeholder"
-    yield from (("check", reason) for reason in cannot_fail(check, read))
+    yield from (("check", reason) for reason in (*cannot_fail(check, read), *misspelt(check)))
+
+
+def misspelt(check: Check) -> Iterator[str]:
+    """Names that no test could ever have."""
+    for name in check.test_names:
+        path = name.partition("::")[0]
+        if re.match(r"$|\.{1,2}(/|$)|[/~]|[A-Za-z]:/", path):
+            yield f"the test '{name}' must start with a file or folder, from the top of the repository"
 
 
 def cannot_fail(check: Check, read: Read) -> Iterator[str]:

@@ -34,10 +34,7 @@ class TreeLanguage:
 
     def _read(self, data: bytes) -> list[TestCase] | None:
         tree = trees.parse(data, *self._grammars)
-        try:
-            return list(self._reader(tree).tests()) if tree else None
-        except RecursionError:
-            return None
+        return list(self._reader(tree).tests()) if tree else None
 
     def screen(self, data: bytes) -> None:
         trees.screen(data, *self._grammars)

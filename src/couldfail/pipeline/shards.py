@@ -20,7 +20,7 @@ _FROM_MUTANTS = ("score-low", "function-unguarded", "mutant-survived", "code-une
 def read(file: Path) -> Report:
     try:
         return msgspec.json.decode(decode_text(file.read_bytes()), type=Report)
-    except (OSError, ValueError, msgspec.DecodeError) as error:
+    except (OSError, ValueError, RecursionError, msgspec.DecodeError) as error:
         raise UserError(
             "bad-shard", f"{file} is no report of `couldfail mutate --format json`: {error}"
         ) from None

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import pairwise
 
-from couldfail import screening
+from couldfail import limits, screening
 from couldfail.change.files import Change
 from couldfail.checks.gates import readers
 from couldfail.checks.gates.units import HOOK_EXCLUDE, Mask, Piece, Unit, within
@@ -62,6 +62,7 @@ class Gates:
         self._texts: dict[str, str] = {}
         self._units: dict[object, dict[str, Unit]] = {}
         self._steps: dict[object, list[Step]] = {}
+        self._depth = 0  # of the units that are being followed
 
     def text(self, path: str) -> str:
         if path not in self._texts:
@@ -96,10 +97,14 @@ class Gates:
         key = id(unit), folder
         if key not in self._steps:
             self._steps[key] = []  # for a unit that calls itself
+            if self._depth > limits.NESTING and unit.pieces:
+                raise PastLimit(screening.TOO_DEEP, unit.pieces[0].path)
+            self._depth += 1
             found = (
                 step for piece in unit.pieces for step in self._of_piece(piece, within(folder, piece.folder))
             )
             self._steps[key] = list({(step, step.mask): step for step in found}.values())
+            self._depth -= 1
         return self._steps[key]
 
     def _of_piece(self, piece: Piece, folder: str) -> Iterator[Step]:

@@ -4,6 +4,8 @@ import re
 from dataclasses import replace
 
 from couldfail.done import evidence
+from couldfail.done.criteria import plain_name
+from couldfail.done.lint import misspelt
 from couldfail.done.trial import Outcome, Trial
 from couldfail.errors import NotMeasured
 from couldfail.lab.experiments import require_own_code
@@ -13,13 +15,15 @@ from couldfail.words import clip, count, tail
 
 def _is_named(test: TestResult, name: str) -> bool:
     """A name stands for its rows, its subtests, and all that a file or a folder holds."""
-    return bool(re.match(rf"{re.escape(name.rstrip('/'))}($|[\[:/]| > )", test.id)) or (
+    return bool(re.match(rf"{re.escape(name.rstrip('/'))}($|[\[:/]| > )", plain_name(test.id))) or (
         test.is_file and test.is_red
     )
 
 
 def run(trial: Trial) -> Outcome:
-    names = [name.removeprefix("./") for name in trial.criterion.check.tests or ()]
+    for reason in misspelt(trial.criterion.check):
+        raise NotMeasured(reason)
+    names = trial.criterion.check.test_names
     paths = {*trial.change.paths("new"), *trial.overlay}
     results: dict[str, list[TestResult]] = {}
     outcome, logs = Outcome("holds", ""), []

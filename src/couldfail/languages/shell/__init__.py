@@ -32,6 +32,7 @@ __all__ = [
 
 _DEEPEST_SHELL = 4
 _LONGEST_VALUE = 2000
+_OPENS_A_LEVEL = r"[({\[`|&!]|\b(?:if|elif|do|case)\b|\s-[ao]\s"
 _MOST_FOLLOWED = 200_000  # commands, over all the fates of one script, each of which walks all of it
 
 
@@ -86,7 +87,7 @@ def parse(
         options = Options().after(text.partition("\n")[0].split() if text.startswith("#!") else [])
     script = Script(Block([]), options)
     try:
-        with screening.naming(""):
+        with screening.recursive_parser(text, _OPENS_A_LEVEL):
             script.root, script.is_sound = syntax.read(text, line)
             _Survey(script, dict(variables or {}), options).visit(script.root, frozenset(), 0)
     except PastLimit as refusal:
