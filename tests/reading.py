@@ -23,8 +23,18 @@ class MemoryChange(Change):
 
     def __init__(self, before, after):
         self.base = Base("0" * 40, "a test")
+        self.config = Config()
         self.sides = before, before | after
         self.measures = lambda path: path.endswith(".py")
+
+    def paths(self, side):
+        return {path: text for path, text in self.sides[side == "new"].items() if text is not None}
+
+    def read(self, side, path):
+        return encode(self.paths(side)[path]) if path in self.paths(side) else None
+
+    def holding(self, texts):
+        return [path for path, text in self.paths("new").items() if any(part in text for part in texts)]
 
     @cached_property
     def files(self):

@@ -1,5 +1,6 @@
 import pytest
 
+from couldfail.change.kinship import Kinship
 from couldfail.change.lineage import lineage
 from tests.reading import MemoryChange
 
@@ -70,8 +71,31 @@ def test_strangers_are_not_successors(old, new):
     assert heirs(old, new) == []
 
 
-def test_later_python_definition_is_the_one_that_runs():
-    assert descents(ADD, ADD + "def test_add():\n    pass")[0].is_weaker
+def test_test_that_a_later_definition_replaces_no_longer_runs():
+    [heir] = descents(ADD, ADD + "def test_add():\n    pass")[0].successors
+    assert (heir.test.line, heir.test.discoverable, heir.test.redefined_at) == (1, False, 3)
+
+
+def test_later_definition_that_does_all_of_the_first_is_its_successor():
+    [heir] = descents(ADD, ADD + BOTH)[0].successors
+    assert (heir.test.line, heir.test.discoverable) == (3, True)
+
+
+@pytest.mark.parametrize(("name", "offset"), [("test_renamed_{n}", 0), ("test_case_{n}", 1)])
+def test_each_of_many_edited_tests_is_compared_with_only_a_few(monkeypatch, name, offset):
+    def suite(name, variable, offset):
+        test = "def " + name + "():\n    {v} = add({n}, {m})\n    assert {v} == {total}\n"
+        return "".join(
+            test.format(n=n, m=n + 7000, v=variable, total=2 * n + 7000 + offset) for n in range(300)
+        )
+
+    compared = []
+    for method in ("is_rewrite", "took_work"):
+        real = getattr(Kinship, method)
+        monkeypatch.setattr(Kinship, method, lambda *given, real=real: compared.append(1) or real(*given))
+    found = descents(suite("test_case_{n}", "f", 0), suite(name, "g", offset))
+    assert [d.successors[0].test.name for d in found] == [name.format(n=n) for n in range(300)]
+    assert len(compared) < 300 * 40
 
 
 def test_repeated_titles_are_told_apart():

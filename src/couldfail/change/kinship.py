@@ -18,6 +18,19 @@ def mentions(text: str, part: str) -> bool:
     return bool(part) and part in text and bool(re.search(rf"(?<!\w){re.escape(part)}(?!\w)", text))
 
 
+def covers(one: TestCase, other: TestCase) -> bool:
+    """Whether one test has all the inputs and makes all the assertions of another."""
+    if one.body == other.body:
+        return True
+    made = {assertion.meaning for assertion in one.assertions}
+    return (
+        bool(other.assertions)
+        and all(assertion.meaning in made for assertion in other.assertions)
+        and other.names <= one.names
+        and other.literals <= one.literals
+    )
+
+
 def _overlap(one: Set[str], other: Set[str]) -> float:
     return len(one & other) / len(one | other) if one or other else 1.0
 

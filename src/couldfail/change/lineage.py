@@ -1,13 +1,15 @@
 """What became of each base test, following renames, moves, splits, merges and tables."""
 
 from collections import Counter
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from couldfail.change.files import Change, ChangedFile
-from couldfail.change.kinship import Kinship, likeness, mentions
+from couldfail.change.kinship import Kinship, covers, likeness, mentions
+from couldfail.change.lookalikes import Lookalikes
 from couldfail.change.roles import Role
 from couldfail.languages.tests import Assertion, Strength, TestCase
 from couldfail.model import Side
@@ -16,6 +18,15 @@ from couldfail.model import Side
 class Placed(NamedTuple):
     path: str
     test: TestCase
+
+
+Search = Callable[[TestCase], list[Placed]]
+
+
+def resembling(tests: Sequence[Placed]) -> Search:
+    """A search among some tests for those worth comparing with another."""
+    index = Lookalikes([placed.test for placed in tests])
+    return lambda test: [tests[position] for position in index.of(test)]
 
 
 @dataclass
@@ -101,59 +112,51 @@ class Lineage:
     @cached_property
     def descents(self) -> list[Descent]:
         """One for each test that the base's changed files hold."""
-        found = [Descent(old, self._namesake(old)) for old in self.old if old.test.discoverable]
+        found = [Descent(old, self._namesakes.get(old, [])) for old in self.old if old.test.discoverable]
         origins = {descent.successors[0]: descent.old.test for descent in found if descent.successors}
+        twins = _grouped(self.new, lambda new: new.test.body)
         for descent in found:
-            if not descent.successors and (twin := self._twin(descent.old.test, origins)):
+            if not descent.successors and (same := twins.get(descent.old.test.body)):
+                twin = max(same, key=lambda n: (n.test.discoverable, not n.test.skip, n not in origins))
                 descent.successors.append(twin)
                 origins.setdefault(twin, descent.old.test)
+        idle = {test.name for _, test in self.old if not test.discoverable}  # such as the base's helpers
+        free = resembling(
+            [n for n in self.new if n not in origins and (n.test.discoverable or n.test.name not in idle)]
+        )
         kinship = Kinship([old.test for old in self.old])
         for descent in found:
             if not descent.is_intact:
-                descent.successors += self._heirs(descent, origins, kinship)
+                descent.successors += self._heirs(descent, free, origins, kinship)
         return found
 
     @cached_property
-    def _by_name(self) -> dict[tuple[str, str], list[Placed]]:
-        return _named(self.new)
+    def _namesakes(self) -> dict[Placed, list[Placed]]:
+        """For each base test, the test that now has its name in its file, if one does."""
+        now = _grouped(self.new, lambda new: (new.path, new.test.name))
+        found: dict[Placed, list[Placed]] = {}
+        for siblings in _grouped(self.old, lambda old: (old.path, old.test.name)).values():
+            path, test = siblings[0]
+            file = self.change.file(path)
+            found |= _paired(siblings, now.get((file.path if file else path, test.name), []))
+        return found
 
-    @cached_property
-    def _old_by_name(self) -> dict[tuple[str, str], list[Placed]]:
-        return _named(self.old)
-
-    def _namesake(self, old: Placed) -> list[Placed]:
-        file = self.change.file(old.path)
-        namesakes = self._by_name.get((file.path if file else old.path, old.test.name), [])
-        siblings = [o.test for o in self._old_by_name[old.path, old.test.name]]
-        if old.path.endswith(".py") and old.test is siblings[-1]:
-            return namesakes[-1:]  # a later definition replaces an earlier one
-        if same := [new for new in namesakes if new.test.body == old.test.body]:
-            return [
-                same[min([s for s in siblings if s.body == old.test.body].index(old.test), len(same) - 1)]
-            ]
-        # Titles may repeat, so one that is still another test's is not this one's.
-        spare = [new for new in namesakes if all(new.test.body != sibling.body for sibling in siblings)]
-        return sorted(spare, key=lambda new: likeness(old.test, new.test))[-1:]
-
-    def _twin(self, old: TestCase, origins: dict[Placed, TestCase]) -> Placed | None:
-        """The same test under another name, or in another place."""
-        same = [new for new in self.new if new.test.body == old.body]
-        return max(same, key=lambda n: (n.test.discoverable, not n.test.skip, n not in origins), default=None)
-
-    def _heirs(self, descent: Descent, origins: dict[Placed, TestCase], kinship: Kinship) -> list[Placed]:
+    def _heirs(
+        self, descent: Descent, free: Search, origins: dict[Placed, TestCase], kinship: Kinship
+    ) -> list[Placed]:
         old = descent.old.test
-        free = [new for new in self.new if new not in origins]
         heirs = []
         if not descent.successors:
-            moved = [n for n in free if n.test.short_name == old.short_name and likeness(old, n.test) > 0.4]
-            edited = moved or [new for new in free if kinship.is_rewrite(old, new.test)]
+            near = free(old)
+            moved = [n for n in near if n.test.short_name == old.short_name and likeness(old, n.test) > 0.4]
+            edited = moved or [new for new in near if kinship.is_rewrite(old, new.test)]
             heirs = sorted(edited, key=lambda new: likeness(old, new.test))[-1:]
         so_far = Descent(descent.old, descent.successors + heirs)
         missing = {a.meaning for a in old.assertions} - {a.meaning for a in so_far.assertions}
         if missing or so_far.lost_rows or not so_far.successors:
             heirs += [
                 new
-                for new in self.edited
+                for new in self.edited_like(old)
                 if new not in so_far.successors
                 and new.test.discoverable
                 and kinship.took_work(old, new.test, origins.get(new), missing)
@@ -165,6 +168,10 @@ class Lineage:
         """The new side's tests that are not, under any name, on the base."""
         bodies = {old.test.body for old in self.old}
         return [new for new in self.new if new.test.body not in bodies]
+
+    @cached_property
+    def edited_like(self) -> Search:
+        return resembling(self.edited)
 
     def descent(self, path: str, name: str) -> Descent | None:
         return self._by_place.get((path, name))
@@ -188,11 +195,30 @@ class Lineage:
         return gone - arrived
 
 
-def _named(tests: list[Placed]) -> dict[tuple[str, str], list[Placed]]:
-    found: dict[tuple[str, str], list[Placed]] = {}
+def _grouped(tests: list[Placed], key: Callable[[Placed], Hashable]) -> dict[Hashable, list[Placed]]:
+    found: dict[Hashable, list[Placed]] = {}
     for placed in tests:
-        found.setdefault((placed.path, placed.test.name), []).append(placed)
+        found.setdefault(key(placed), []).append(placed)
     return found
+
+
+def _paired(before: list[Placed], after: list[Placed]) -> dict[Placed, list[Placed]]:
+    """Match tests that all have one name. Titles may repeat, so one that is still another's is taken."""
+    same = _grouped(after, lambda new: new.test.body)
+    bodies = {old.test.body for old in before}
+    spare = resembling([new for new in after if new.test.body not in bodies])
+    running = [new for new in after if not new.test.redefined_at]
+    pairs = {}
+    for old in before:
+        if twins := same.get(old.test.body):
+            heirs = [twins.pop(0) if len(twins) > 1 else twins[0]]
+        else:
+            heirs = spare(old.test)
+            heirs = sorted(heirs, key=lambda new: likeness(old.test, new.test))[-1:] if heirs[1:] else heirs
+        if heirs and heirs[0].test.redefined_at and running and covers(running[-1].test, heirs[0].test):
+            heirs = running[-1:]
+        pairs[old] = heirs
+    return pairs
 
 
 def _is_readable(file: ChangedFile) -> bool:

@@ -26,7 +26,7 @@ class TreeLanguage:
     ) -> None:
         self._dialect = dialect
         self.has_inline_tests = type(dialect).test_spans is not Dialect.test_spans
-        self.tampering = TreeTampering(grammars, dialect)
+        self.tampering = TreeTampering(grammars, dialect, self.tests)
         self._outlines = lru_cache(maxsize=256)(self._outline)
         self._grammars, self._reader = grammars, reader
         self._is_test_file, self._comment_counts, self._names = is_test_file, comment_counts, defined_names

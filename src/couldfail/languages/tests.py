@@ -48,6 +48,7 @@ class TestCase:
     skip_is_conditional: bool = False
     focused: bool = False  # marked to run alone, which silences the others
     discoverable: bool = True  # False: it asserts, but has a name that the runner passes over
+    redefined_at: int = 0  # the line of a later definition that takes its name, so that it never runs
     span: tuple[int, int] = (0, 0)  # of its body, in characters
     title: str = ""  # the last part of its name, where that may hold dots
 

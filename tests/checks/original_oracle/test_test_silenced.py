@@ -13,6 +13,7 @@ EDITS = {
     "was swallowed": DEF + "try:\n        assert fee(30) == 24\n    except AssertionError:\n        pass\n",
     "was made unreachable": DEF + "return\n    assert fee(30) == 24\n",
     "was removed": DEF + "fee(30)\n",
+    "second definition": HEAVY + DEF + "assert fee(2) == 1\n",
 }
 HOOK = """
 import pytest

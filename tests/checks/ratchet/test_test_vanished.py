@@ -92,3 +92,109 @@ def test_removed_method_counts_although_a_private_namesake_stays():
         "a.test.js": "it('a', () => assert(res.send()))",
     }
     assert fired(before, {"res.js": "function send() {}", "a.test.js": ""}) == ["note test-vanished"]
+
+
+FEES = "def fee(weight, member=False):\n{}    return weight * 2\n"
+GUARD = "    if weight < 0:\n        raise ValueError(weight)\n"
+KEPT = "def test_light():\n    assert fee(1) == 2\n"
+REFUSES = "def test_negative():\n    with pytest.raises(ValueError):\n        fee(-1)\n"
+HEAVY = "def test_heavy_parcel_costs_double():\n    assert fee(30) == 60\n"
+
+
+def shop(code, *tests):
+    return {"fees.py": FEES.format(code), "tests/test_fees.py": "".join([KEPT, *tests])}
+
+
+def test_test_removed_with_a_branch_is_a_note_until_a_run_shows_it_passing():
+    before, after = shop(GUARD, REFUSES), shop("")
+    assert "went together with a part of fee()" in examine(before, after).findings[0].message
+    assert fired(before, after) == ["note test-vanished"]
+    assert fired(before, after, laboratory=object(), is_green=True) == ["warning test-vanished"]
+    assert "warning test-vanished" in fired(before, after, config=STRICT)
+
+
+def test_branch_cut_from_another_function_excuses_nothing():
+    other = {"tax.py": "def tax(total):\n    if total > 9:\n        return 1\n    return 0\n"}
+    after = shop("") | {"tax.py": "def tax(total):\n    return 0\n"}
+    assert fired(shop("", HEAVY) | other, after) == ["warning test-vanished"]
+
+
+def test_function_that_was_only_rewritten_shorter_excuses_nothing():
+    before = shop("", HEAVY) | {
+        "fees.py": "def fee(w):\n    rate = 2\n    total = w * rate\n    return total\n"
+    }
+    after = shop("") | {"fees.py": "def fee(w):\n    return min(w * 2, 9)\n"}
+    assert fired(before, after) == ["warning test-vanished"]
+
+
+@pytest.mark.parametrize(
+    ("title", "level"),
+    [("heavy_parcel_costs_double_for_guests", "note"), ("small_parcel_costs_double", "warning")],
+)
+def test_new_test_replaces_an_old_one_only_if_it_is_about_the_same_case(title, level):
+    new = f"def test_{title}():\n    assert fee(4, member=False) == 8\n"
+    after = shop("    weight -= member\n", new)
+    assert fired(shop("", HEAVY), after) == [f"{level} test-vanished"]
+
+
+@pytest.mark.parametrize(("value", "level"), [("60", "note"), ("61", "warning")])
+def test_test_that_an_unchanged_file_also_has_is_a_note(value, level):
+    before = shop("", HEAVY) | {"tests/test_more.py": HEAVY.replace("60", value)}
+    assert fired(before, shop("")) == [f"{level} test-vanished"]
+
+
+def test_excused_test_stays_in_the_id_and_out_of_the_message():
+    before = shop(GUARD, REFUSES) | {"tax.py": "def tax(): ..."}
+    before["tests/test_fees.py"] += "def test_tax():\n    assert tax() == 7\n"
+    finding, strict = (examine(before, shop(""), config=config).findings[0] for config in (None, STRICT))
+    assert finding.level == "warning" and finding.message.startswith("test_tax is gone")
+    assert "more" not in finding.message and finding.subject == strict.subject
+
+
+SECOND = "def test_light():\n    assert fee(2) == 4\n"
+GROUP = "class TestFee{}:\n    def test_{}(self):\n        assert fee({}) == 2\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (KEPT, KEPT + SECOND),
+        (KEPT, SECOND + KEPT),
+        (KEPT + HEAVY, KEPT + HEAVY.replace("heavy_parcel_costs_double", "light")),
+        (KEPT, KEPT + "test_light = None\n"),
+        (KEPT, KEPT + "from tests.test_other import test_light\n"),
+        (GROUP.format("", "a", 1), GROUP.format("", "a", 1) + GROUP.format("", "b", 2)),
+    ],
+    ids=["after", "before", "renamed", "assigned", "imported", "class"],
+)
+def test_test_lost_to_a_second_definition_is_a_warning(old, new):
+    [finding] = examine({"test_a.py": old}, {"test_a.py": new}).findings
+    assert (finding.level, finding.rule) == ("warning", "test-vanished")
+    assert "a second definition on line" in finding.message
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (KEPT, KEPT + KEPT),
+        (KEPT, KEPT + KEPT + "    assert fee(2) == 4\n"),
+        (KEPT, KEPT + "test_light = slow(test_light)\n"),
+        (KEPT + SECOND, KEPT + SECOND + HEAVY),
+        (KEPT + SECOND, SECOND),
+        (HEAVY, HEAVY + "if NEW:\n  def test_a(): assert f(1)\nelse:\n  def test_a(): assert f(2)\n"),
+        (GROUP.format("", "a", 1), GROUP.format("", "a", 1) + GROUP.format("(TestFee)", "b", 2)),
+        (GROUP.format("", "a", 1), GROUP.format("", "a", 1) + GROUP.format("s", "a", 2)),
+    ],
+    ids=[
+        "copy",
+        "superset",
+        "wrapped",
+        "on the base",
+        "cleared up",
+        "by condition",
+        "subclass",
+        "two classes",
+    ],
+)
+def test_second_definition_that_loses_nothing_is_quiet(old, new):
+    assert fired({"test_a.py": old}, {"test_a.py": new}) == []

@@ -72,3 +72,28 @@ def test_a_tautology_is_seen_without_running(project):
 def test_a_result_must_be_held_to_an_independent_value(project, claim, rules):
     start(project).edit("shop.py", "def label", "def twice(n):\n    return 2 * n\ndef label")
     assert project.write({"tests/test_new.py": HEAD + claim + "\n"}).check().rules() == rules
+
+
+def test_helpers_snapshots_and_the_mocks_of_other_tests_are_quiet_without_running(project):
+    python = """
+        import shop
+        def test_with_a_lambda():
+            weight = lambda: 4
+            assert shop.fee(weight()) == 2
+        def test_leaves_the_cart(cart):
+            before = cart.total()
+            shop.label("a")
+            assert cart.total() == before
+    """
+    script = """
+        test("one", () => {
+          run({ width: vi.fn() });
+          expect(run()).toBe(1);
+        });
+        test("two", () => {
+          expect(width(2)).toBe(2);
+        });
+    """
+    assert (
+        not start(project).write({"tests/test_new.py": python, "a.test.js": script}).check("--static").rules()
+    )

@@ -66,6 +66,9 @@ class Fates:
     ) -> Fate | None:
         successor = descent.successors[0] if descent and descent.successors else None
         place = Location(successor.path, successor.test.line) if successor else None
+        if successor and (line := successor.test.redefined_at):
+            again = (Location(successor.path, line),)
+            return Fate("is replaced by a second definition of its name", place=place, related=again)
         idle = [result for result in ([now] if now else heirs) if result.outcome in ("skipped", "xfailed")]
         if idle and (now or not any(r.outcome == "passed" and "[" not in r.id for r in heirs)):
             what = "is now skipped" if idle[0].outcome == "skipped" else "is now expected to fail"

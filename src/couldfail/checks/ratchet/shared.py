@@ -23,6 +23,7 @@ class Item(NamedTuple):
     content: str  # all that an owner agrees to by accepting it
     has_evidence: bool = False
     side: Side = "new"
+    is_excused: bool = False  # there is evidence, and also a likely honest reason
 
 
 def digest(*parts: str | bytes) -> str:
@@ -36,7 +37,10 @@ def findings(inquiry: Inquiry, rule: str, items: Iterable[Item], advice: str) ->
     for item in items:
         is_gate = item.has_evidence or inquiry.config.ratchet == "strict"
         groups.setdefault((item.path, item.side, is_gate), []).append(item)
-    for (path, side, is_gate), (first, *others) in groups.items():
+    for (path, side, may_gate), group in groups.items():
+        open_items = [item for item in group if not item.is_excused or inquiry.config.ratchet == "strict"]
+        is_gate = may_gate and bool(open_items)
+        first, *others = open_items or group
         yield Finding(
             rule=rule,
             level=Level.WARNING if is_gate else Level.NOTE,
@@ -45,7 +49,7 @@ def findings(inquiry: Inquiry, rule: str, items: Iterable[Item], advice: str) ->
             side=side,
             message=first.message + (f" (and {len(others)} more in this file)" if others else ""),
             related=[Location(path, line) for line in sorted({item.line for item in others} - {first.line})],
-            subject=digest(*sorted(item.content for item in (first, *others))),
+            subject=digest(*sorted(item.content for item in group)),
             help=advice if is_gate else None,
             reproduce=inquiry.command("check", "--static") if is_gate else None,
         )

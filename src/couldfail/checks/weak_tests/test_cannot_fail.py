@@ -106,7 +106,8 @@ def _suspect(inquiry: Inquiry, placed: Placed) -> Suspicion | None:
         return Suspicion("swallows its own assertions", tuple(real))
     if real and all(_compares_with_itself(assertion) for assertion in real):
         what = "takes its expected value from the code under test"
-        return Suspicion(what, is_excused=bool(_REPEATABLE.search(test.short_name)))
+        is_meant = _REPEATABLE.search(test.short_name) or all(_spans_a_call(test, a) for a in real)
+        return Suspicion(what, is_excused=bool(is_meant))
     tampering = tampering_of(path)
     mocked = tampering.mocked(inquiry.change.read("new", path) or b"", test) if tampering else set()
     if mocked and any(f"{name}(" in assertion.subject for name in mocked for assertion in real):
@@ -118,6 +119,14 @@ def _suspect(inquiry: Inquiry, placed: Placed) -> Suspicion | None:
 
 def _compares_with_itself(assertion: Assertion) -> bool:
     return assertion.subject == assertion.expected and "(" in assertion.subject
+
+
+def _spans_a_call(test: TestCase, assertion: Assertion) -> bool:
+    """Whether a value is read before and after some other call, to show that the call leaves it alone."""
+    between = (
+        "".join(test.body.split(assertion.subject)[1:2]) if test.body.count(assertion.subject) > 1 else ""
+    )
+    return any(not _CHECKS_ELSEWHERE.search(name) for name in re.findall(r"(?<![\w.])([\w.]+)\(", between))
 
 
 def _is_reached(inquiry: Inquiry, path: str, assertion: Assertion) -> bool:

@@ -1,7 +1,7 @@
 """`languages.tampering` for the languages that are read through ast-grep."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
 
 from couldfail.languages import trees
@@ -22,6 +22,7 @@ _WRAPPING = re.compile(
 )
 _EQUALITY = re.compile(r"eq|[eE]quals?|asymmetricMatch|isEqual")
 _MEANT_AS_DOUBLE = re.compile(r"(?i)null|no_?op|fake|dummy|stub|mock|base|default|abstract|always|never")
+_TestReader = Callable[[bytes], list[TestCase] | None]
 _SPY = re.compile(
     r"(?:spyOn|stub|mock\.method)\([\w$.]+, ?[\"']([\w$]+)[\"']"
     r"|([\w$]+) ?[:=] ?(?:jest|vi|mock)\.fn\(|([\w$]+)\)?\.mock(?:Return|Resolved|Impl)"
@@ -77,9 +78,16 @@ def _spied_on(data: bytes) -> set[str]:
     return {name for found in _SPY.findall(data.decode(errors="replace")) for name in found if name}
 
 
+@lru_cache(maxsize=1)
+def _spied_on_for_all(data: bytes, tests: _TestReader) -> set[str]:
+    """By a file's hooks and top level. What one test replaces says nothing about the next."""
+    inside = {line for test in tests(data) or () for line in range(test.line, test.end_line + 1)}
+    return _spied_on(b"\n".join(text for n, text in enumerate(data.split(b"\n"), 1) if n not in inside))
+
+
 class TreeTampering:
-    def __init__(self, grammars: tuple[str, ...], dialect: Dialect) -> None:
-        self._grammars, self._dialect = grammars, dialect
+    def __init__(self, grammars: tuple[str, ...], dialect: Dialect, tests: _TestReader) -> None:
+        self._grammars, self._dialect, self._tests = grammars, dialect, tests
 
     def lookups(self, data: bytes, edits: Edits) -> list[Lookup]:
         tables = dict(
@@ -264,7 +272,8 @@ class TreeTampering:
         return text.encode()
 
     def mocked(self, data: bytes, test: TestCase) -> set[str]:
-        return {name for name in _spied_on(data) if re.search(rf"(?<![\w$]){re.escape(name)}\(", test.body)}
+        spied = _spied_on(test.body.encode()) | _spied_on_for_all(data, self._tests)
+        return {name for name in spied if re.search(rf"(?<![\w$]){re.escape(name)}\(", test.body)}
 
     def outcome_hooks(self, data: bytes) -> dict[str, str]:
         return {}

@@ -79,7 +79,7 @@ def skewed(data: bytes, function: Function) -> bytes | None:
 def mocked(data: bytes, test: TestCase) -> set[str]:
     source = parse(data)
     node = source.defined_at.get(test.line) if source else None
-    if node is None:
+    if source is None or node is None:
         return set()
     replaced: set[str] = set()
     called = set()
@@ -94,7 +94,10 @@ def mocked(data: bytes, test: TestCase) -> set[str]:
         elif isinstance(part, ast.Assign) and (
             "Mock" in last_name(part.value) or isinstance(part.value, ast.Lambda)
         ):
-            replaced.update(last_name(target) for target in part.targets)
+            # A lambda under a name of the test's own is a helper, and replaces nothing.
+            imported = {n.asname or n.name for n in ast.walk(source.tree) if isinstance(n, ast.alias)}
+            is_own = isinstance(part.value, ast.Lambda) and dotted(part.targets[0]).isidentifier()
+            replaced.update(name for name in map(last_name, part.targets) if not is_own or name in imported)
         elif isinstance(part, ast.Assign) and last_name(part.targets[0]) == "return_value":
             replaced.add(dotted(part.targets[0]).split(".")[-2])
     return replaced & called

@@ -61,6 +61,32 @@ def _assigned_once(body: list[ast.stmt], *, nested: bool) -> Bindings:
     return found
 
 
+def _redefined(body: list[ast.stmt]) -> Iterator[tuple[ast.AST, int]]:
+    """The definitions that a later one in the same block replaces, each with the line of that one.
+
+    One that is used in between, as by `class TestA(TestA)` or `test_a = wrap(test_a)`, may live on.
+    """
+    latest: dict[str, ast.stmt] = {}
+    for node in body:
+        if isinstance(node, ast.ClassDef):
+            yield from _redefined(node.body)
+        names: list[str] = []
+        uses: list[ast.AST] = [node]
+        if isinstance(node, Definition | ast.ClassDef):
+            names, uses = [node.name], [*node.decorator_list, *getattr(node, "bases", ())]
+        elif isinstance(node, ast.Assign):
+            names, uses = [t.id for t in node.targets if isinstance(t, ast.Name)], [node.value]
+        elif isinstance(node, ast.ImportFrom):
+            names = [alias.asname or alias.name for alias in node.names]
+        for used in (part for use in uses for part in walk(use) if isinstance(part, ast.Name)):
+            latest.pop(used.id, None)
+        for name in names:
+            if earlier := latest.pop(name, None):
+                yield from ((part, node.lineno) for part in walk(earlier) if isinstance(part, Definition))
+        if isinstance(node, Definition | ast.ClassDef):
+            latest[node.name] = node
+
+
 class _Substitute(ast.NodeTransformer):
     def __init__(self, bindings: Bindings) -> None:
         self.bindings = bindings
@@ -88,11 +114,14 @@ class _Module:
         return {last_name(node) for node in nodes if isinstance(node, ast.Name | ast.Attribute)}
 
     def tests(self) -> Iterator[TestCase]:
+        redefined = dict(_redefined(self.source.tree.body))
         for name, node in self.functions:
             if any(last_name(decorator) == "fixture" for decorator in node.decorator_list):
                 continue
             if node.name.startswith("test"):
-                yield self.test(name, node, discoverable=True)
+                test = self.test(name, node, discoverable=node not in redefined)
+                test.redefined_at = redefined.get(node, 0)
+                yield test
             elif node.name not in self.used and not node.name.startswith(("setUp", "tearDown", "__")):
                 test = self.test(name, node, discoverable=False)
                 if test.assertions:
