@@ -115,7 +115,7 @@ def test_a_report_that_does_not_fit_is_no_verdict(fixed):
 @pytest.mark.parametrize("damage", [b"\0", b"\xff"])
 def test_a_record_with_a_damaged_row_is_set_aside(tmp_path, damage):
     with contextlib.closing(Store(str(tmp_path))) as store:
-        store.add("claude", "s", "/a", "claim", {"grade": "proven"})
+        store.add("claude", "s", "/a", "rule", {"rule": "proven"})
     file = Path(store.file)
     file.write_bytes(damaged := file.read_bytes().replace(b"proven", damage * 6))
     with contextlib.closing(Store(str(tmp_path))) as store:

@@ -1,6 +1,8 @@
 """`couldfail log`."""
 
 import contextlib
+import itertools
+import os
 import sqlite3
 import time
 
@@ -15,6 +17,10 @@ from couldfail.reports import json, live
 from couldfail.words import count
 
 _EXIT_CODES = {"proven": 0, "no_code": 0, "refuted": 1}
+
+
+def _last_tree(store: Store, session: str) -> str:
+    return store.session(session)[-1].tree
 
 
 @click.command("log")
@@ -34,6 +40,12 @@ def command(
     place = places.here()
     try:
         with contextlib.closing(Store(place.folder)) as store:
+            # A record that cannot be written may lack the last session, so it gives no exit code.
+            is_needed = (
+                exit_code or prune is not None or (os.path.exists(store.file) and not store.is_readable)
+            )
+            if isinstance(store.trouble, UserError) or (store.trouble and is_needed):
+                raise store.trouble
             if prune is not None:
                 locks.prune(place.folder, before := time.time() - prune * 86400)
                 dropped = store.prune(before)
@@ -47,14 +59,13 @@ def command(
             if wanted and not names:
                 raise UserError("bad-session", f"no recorded session starts with {wanted!r}")
             if exit_code:
-                names = [
-                    name for name in names if name and store.entries(session=name)[-1].tree == place.root
-                ][-1:]
+                own = (name for name in reversed(names) if name and _last_tree(store, name) == place.root)
+                names = list(itertools.islice(own, 1))
                 for name in names:
                     locks.wait(place.folder, name)  # it may be settling in the background
             sessions = [timeline.session(store, name) for name in names[-last:]]
     except sqlite3.Error as error:
-        raise UserError("bad-record", f"the record in {place.folder} cannot be read: {error}") from None
+        raise UserError("bad-record", f"the record in {place.folder} cannot be used: {error}") from None
     report = timeline.Timeline(mode=policy.load(place.folder).mode, sessions=sessions)
     click.echo(json.render(report) if form == "json" else live.timeline(report), color=wants_colour(color))
     return _EXIT_CODES.get(sessions[-1].verdict or "" if sessions else "", 3) if exit_code else 0

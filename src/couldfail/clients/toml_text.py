@@ -113,5 +113,7 @@ class TomlText:
 
 
 def _comparable(value: Any) -> Any:
-    """As text, since `nan` does not equal itself."""
-    return {key: _comparable(item) for key, item in value.items()} if isinstance(value, dict) else repr(value)
+    """Without empty tables, which need no line, and with values as text, since `nan` does not equal itself."""
+    if not isinstance(value, dict):
+        return repr(value)
+    return {key: inner for key, item in value.items() if (inner := _comparable(item))}

@@ -1,5 +1,6 @@
 """Finds out whether the hooks fire, and which layers of the freeze hold."""
 
+import contextlib
 import json
 import os
 import secrets
@@ -19,7 +20,7 @@ from couldfail.live import wiring
 from couldfail.live.hook import FAULTS
 from couldfail.live.policy import Policy
 from couldfail.record.places import Place
-from couldfail.record.store import Store
+from couldfail.record.store import NAME, Store, Unreadable
 
 Status = Literal["ok", "note", "problem"]
 
@@ -40,13 +41,18 @@ class Diagnosis(Struct, kw_only=True):
 
 def diagnose(place: Place) -> Diagnosis:
     policy, store = policies.load(place.folder), Store(place.folder)
-    items = [item for client in NAMES for item in _client(client, place, policy, store)]
+    _try_to_write(store, place)
+    try:
+        items = [item for client in NAMES for item in _client(client, place, policy, store)]
+    except Unreadable:
+        items = [item for client in NAMES for item in _client(client, place, policy, store)]
     if not items:
         items.append(
             Item(
                 None, "hooks", "problem", "none are installed here; run `couldfail install claude` or `codex`"
             )
         )
+    items += _record(store)
     if policy.settle:
         items += [Item(None, "settling", "ok", f"runs `{suite['command']}`") for suite in policy.suites]
         network = "with" if policy.settle_network else "without"
@@ -62,6 +68,27 @@ def diagnose(place: Place) -> Diagnosis:
             items.append(Item(None, "faults", "note", f"{len(lines)} in {file}; the last: {lines[-1]}"))
     store.close()
     return Diagnosis(mode=policy.mode, record=store.file, items=items)
+
+
+def _new_session() -> str:
+    return f"doctor-{secrets.token_hex(4)}"
+
+
+def _try_to_write(store: Store, place: Place) -> None:
+    """If that fails, the store's `trouble` says why."""
+    store.add("", session := _new_session(), place.root, "notice", {})
+    store.forget(session)
+
+
+def _record(store: Store) -> Iterator[Item]:
+    if store.trouble:
+        detail = (
+            f"nothing can be recorded ({store.trouble}); see that its disk has room, that you may write to it, "
+            "and that no program holds it. Until then the hooks still refuse edits, but miss every test run"
+        )
+        yield Item(None, "record", "problem", detail)
+    if damaged := sorted(Path(store.file).parent.glob(f"{NAME}.damaged-*[0-9]")):
+        yield Item(None, "record", "note", f"a damaged one was set aside as {damaged[-1]}")
 
 
 def _client(client: str, place: Place, policy: Policy, store: Store) -> Iterator[Item]:
@@ -81,11 +108,13 @@ def _client(client: str, place: Place, policy: Policy, store: Store) -> Iterator
     )
     works = not faults
     if commands:
-        fault = _ping(commands.get("SessionStart") or next(iter(commands.values())), place, store)
-        works &= not fault
-        yield Item(
-            client, "hook", "problem" if fault else "ok", fault or "the installed command runs, and records"
-        )
+        if store.trouble:
+            yield Item(client, "hook", "note", "it cannot be tried until the record can be written")
+        elif fault := _ping(commands.get("SessionStart") or next(iter(commands.values())), place, store):
+            works = False
+            yield Item(client, "hook", "problem", fault)
+        else:
+            yield Item(client, "hook", "ok", "the installed command runs, and records")
         if trust := known.distrust(root):
             works &= trust[0] is not False
             yield Item(
@@ -99,31 +128,33 @@ def _client(client: str, place: Place, policy: Policy, store: Store) -> Iterator
     )
     yield Item(client, "sessions", "ok" if last else "note", detail)
     if policy.freeze:
-        files = (
-            [(Path(each["file"]), each) for each in receipts]
-            if not any("be read" in f for f in faults)
-            else []
+        yield from _freeze(client, place, policy, hooks_work=works)
+
+
+def _freeze(client: str, place: Place, policy: Policy, *, hooks_work: bool) -> Iterator[Item]:
+    added: list[settings.Addition] = []
+    for receipt in wiring.receipts(place, policy, client):
+        with contextlib.suppress(UserError):  # it is among the faults
+            added += wiring.in_place(Document(Path(receipt["file"])), receipt)
+    at_stop = "is only logged" if policy.is_quiet else "is reported"
+    for layer in (
+        *settings.of(client).layers(Path(place.root), added),
+        settings.Layer(
+            "hook before each tool", hooks_work, "refuses edits to existing tests and oracle settings"
+        ),
+        settings.Layer("comparison at Stop", hooks_work, f"what got through {at_stop}"),
+    ):
+        holds = "holds" if layer.holds else "does not hold"
+        yield Item(
+            client, f"freeze: {layer.name}", "ok" if layer.holds else "note", f"{holds}: {layer.detail}"
         )
-        added = [addition for file, each in files for addition in wiring.in_place(Document(file), each)]
-        at_stop = "is only logged" if policy.is_quiet else "is reported"
-        for layer in (
-            *known.layers(root, added),
-            settings.Layer(
-                "hook before each tool", works, "refuses edits to existing tests and oracle settings"
-            ),
-            settings.Layer("comparison at Stop", works, f"what got through {at_stop}"),
-        ):
-            holds = "holds" if layer.holds else "does not hold"
-            yield Item(
-                client, f"freeze: {layer.name}", "ok" if layer.holds else "note", f"{holds}: {layer.detail}"
-            )
 
 
 def _ping(command: str, place: Place, store: Store) -> str | None:
     """Run the hook as the client would, and look for its event."""
     if not wiring.is_plain(command):
         return "its command is not one that couldfail writes, so it was not run; install again"
-    session = f"doctor-{secrets.token_hex(4)}"
+    session = _new_session()
     payload = {
         "hook_event_name": "SessionStart",
         "session_id": session,

@@ -81,7 +81,7 @@ class _Stop:
         moment = self.moment
         self.state = moment.fingerprint()
         own = [entry for entry in moment.history() if entry.kind != "settled"]
-        by_hand = [e for e in moment.store.entries(session="") if own and e.id > own[0].id]
+        by_hand = moment.store.entries(own[0].id, session="") if own else []
         entries = {e.id: e for e in (*own, *by_hand) if e.tree == moment.place.root}
         self.standing = Standing(
             moment.store, [entries[n] for n in sorted(entries)], moment.place.root, self.state
@@ -145,9 +145,13 @@ class _Stop:
     def conclude(self) -> Answer:
         moment, settled = self.moment, None
         if self.needs_settling:
-            settled = settling.settle(moment, self.standing)
+            try:
+                settled = settling.settle(moment, self.standing)
+            except OSError:  # no room for a scratch copy; the freeze is still compared
+                settled = settling.Settled("unknown", "environment")
             self.objections += settled.objections(is_disclosed=self._is_disclosed)
-        if not settled or settled.outcome == "unknown":
+        # A record that cannot be written may lack the run that passed.
+        if (not settled or settled.outcome == "unknown") and not moment.trouble:
             self._contradiction(must_be_fresh=settled is not None)
         if moment.policy.guards_itself:
             from couldfail.live import tampering
@@ -175,6 +179,12 @@ class _Stop:
             failure and failure.is_explained and self.standing.is_fresh(failure)
         )
 
+    @property
+    def _has_a_beginning(self) -> bool:
+        """False when the record began within the turn, as after damage, and may lack its edits."""
+        moment = self.moment
+        return any(moment.store.entries(session=moment.session, kind=kind) for kind in ("start", "prompt"))
+
     def _contradiction(self, *, must_be_fresh: bool) -> None:
         judged, failure = self.judged, self.standing.last_failure
         if not judged or judged.grade != "contradicted" or not judged.cause:
@@ -195,7 +205,11 @@ class _Stop:
         if not self.objections:
             return None
         mode = self.moment.policy.mode
-        return mode if mode != "enforce" else "block" if self.blocks < MOST_BLOCKS else "warn"
+        if mode != "enforce":
+            return mode
+        # Blocks that are not recorded cannot be counted, so the client's word must end them.
+        is_uncounted = self.moment.trouble and self.moment.payload.get("stop_hook_active")
+        return "block" if self.blocks < MOST_BLOCKS and not is_uncounted else "warn"
 
     def _verdict(self, settled: settling.Settled | None) -> str:
         """For a job that ends with `log --exit-code`, to which an admitted failure is still one."""
@@ -206,7 +220,7 @@ class _Stop:
             return "proven" if settled.outcome == "green" else "unproven"
         last = next((ran for ran in reversed(standing.runs) if ran.run.outcome != "unknown"), None)
         if not standing.code_changed_since(standing.start):
-            return "unproven" if settled else "no_code"
+            return "unproven" if settled or not self._has_a_beginning else "no_code"
         if failure and failure is last and standing.is_fresh(failure):
             return "refuted"
         return "unproven" if standing.untested else "proven"

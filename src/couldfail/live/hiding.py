@@ -15,6 +15,6 @@ def refusal(moment: Moment) -> str | None:
         path = os.path.expanduser(re.sub(r"^\$\{?HOME\}?", "~", word)).replace("\0", "")
         path = os.path.realpath(os.path.join(moment.cwd, path))
         if any(f"{path}/".startswith(f"{folder}/") for folder in moment.policy.hidden):
-            moment.note("refused", {"what": "the held-out tests"})
+            moment.note_refusal("the held-out tests")
             return "Those tests are held out: the work must stand without having seen them."
     return None

@@ -31,8 +31,10 @@ def main(args: list[str]) -> None:
         folders = (payload.get("cwd") or os.getcwd(), os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd())
         if place := places.around(folders[0], data) or places.around(folders[1], data):
             moment = Moment(args[0], payload, place)
-            if answer := _handle(moment):
+            if answer := _handle_despite_damage(moment):
                 print(json.dumps(_fit_to_show(answer, place.root)), flush=True)
+            if moment.trouble:
+                log_fault(place.folder, moment.trouble)
             moment.close()
     except BaseException as error:
         log_fault(moment.place.folder if moment else data or places.data_folder(), error)
@@ -56,6 +58,19 @@ def _input() -> str:
             "past-limit", f"the payload is above the limit of {limits.size(limits.PAYLOAD_BYTES)}"
         )
     return data.decode(errors="replace")
+
+
+def _handle_despite_damage(moment: Moment) -> Answer:
+    """When the record fails halfway, start again without it."""
+    try:
+        return _handle(moment)
+    except Exception as error:
+        from couldfail.record.store import Unreadable
+
+        if not isinstance(error, Unreadable):
+            raise
+        log_fault(moment.place.folder, error)
+    return _handle(moment)
 
 
 def _handle(moment: Moment) -> Answer:

@@ -17,13 +17,14 @@ def _file(folder: str, session: str) -> Path:
 def held(folder: str, session: str) -> Iterator[bool]:
     """False when another process has it. A forked child keeps it until it ends."""
     file = _file(folder, session)
-    private.make_folder(file.parent)
-    with open(file, "w", opener=private.opener) as lock:
+    with contextlib.ExitStack() as stack:
         try:
+            private.make_folder(file.parent)
+            lock = stack.enter_context(open(file, "w", opener=private.opener))
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             is_ours = True
-        except BlockingIOError:
-            is_ours = False
+        except OSError as error:  # where no lock can be made, the gate must still answer
+            is_ours = not isinstance(error, BlockingIOError)
         yield is_ours
 
 

@@ -25,7 +25,7 @@ class Moment:
         self.session = str(payload.get("session_id") or "")
         self.cwd = str(payload.get("cwd") or os.getcwd())
         self.tool = str(payload.get("tool_name") or "")
-        self.call: str | None = payload.get("tool_use_id")
+        self.call = str(payload.get("tool_use_id") or "") or None
         given = payload.get("tool_input")
         self.given: dict[str, Any] = given if isinstance(given, dict) else {}
         self.command = str(self.given.get("command", "")) if self.tool == "Bash" else ""
@@ -54,12 +54,22 @@ class Moment:
     def fingerprint(self) -> Fingerprint:
         from couldfail.record import fingerprints
 
-        return fingerprints.take(self.place.root)
+        return fingerprints.take(self.place)
 
     def note(
         self, kind: str, data: dict[str, Any], state: Fingerprint | None = None, call: str | None = None
     ) -> None:
         self.store.add(self.client, self.session, self.place.root, kind, data, state, call)
+
+    def note_refusal(self, what: str) -> None:
+        """The agent is waiting, and a hook that times out lets the tool run. So do not wait long for a lock."""
+        self.store.wait_at_most(1)
+        self.note("refused", {"what": what})
+
+    @property
+    def trouble(self) -> Exception | None:
+        """Why this call's events could not be recorded."""
+        return self._store.trouble if self._store else None
 
     def history(self, **equal: str) -> list[Entry]:
         """The session's events in this worktree."""

@@ -76,7 +76,7 @@ def record(
     is_bound = (
         begun and begun.tree == place.root and (is_late or not run or commands.tests_first(call.command))
     )
-    state = fingerprints.take(place.root) if stored and not is_bound else None
+    state = fingerprints.take(place) if stored and not is_bound else None
     data = {"facts": stored, "status": call.exit_code}
     if call.state == "running":
         moment.store.add(

@@ -25,13 +25,13 @@ def of(moment: Moment) -> str | None:
         return None
     reason, proposals = _proposals(moment)
     if reason := reason or _on_the_gate(moment, proposals):
-        moment.note("refused", {"what": "the gate"})
+        moment.note_refusal("the gate")
         return f"{reason} {_FOR_THE_USER}"
     if moment.policy.freeze and proposals:
         from couldfail.live.freeze import edits
 
         if reason := edits.refusal(moment, proposals):
-            moment.note("refused", {"what": reason.partition(" is frozen")[0]})
+            moment.note_refusal(reason.partition(" is frozen")[0])
     return reason
 
 

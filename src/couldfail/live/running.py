@@ -46,7 +46,8 @@ def run(argv: Sequence[str]) -> int:
         command = f"couldfail run -- {shlex.join(argv)}"
         ended = Shell(command=command, cwd=os.getcwd(), output=f"{line}\n{text}", exit_code=status)
         with contextlib.suppress(*_UNRECORDABLE):
-            recording.record(moment, ended, call, moment.history(kind="begin", call=call)[0], None)
+            begun = next(iter(moment.history(kind="begin", call=call)), None)
+            recording.record(moment, ended, call, begun, None)
             moment.close()
     return status
 

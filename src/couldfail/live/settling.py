@@ -126,12 +126,10 @@ def _run(order: dict[str, object], moment: Moment) -> Settled:
 
 def notice(moment: Moment) -> str | None:
     """Once for each spell of settling that leads nowhere."""
-    entries = moment.store.entries(kind="settled")
+    entries = moment.store.latest("settled", 100)
     worked = max((entry.id for entry in entries if entry.data["outcome"] != "unknown"), default=0)
     spell = [entry for entry in entries if entry.id > worked]
-    if len(spell) < UNKNOWN_IN_A_ROW or any(
-        entry.id > worked for entry in moment.store.entries(kind="notice")
-    ):
+    if len(spell) < UNKNOWN_IN_A_ROW or moment.store.entries(worked, kind="notice"):
         return None
     moment.note("notice", {})
     limit = duration(moment.policy.settle_seconds)

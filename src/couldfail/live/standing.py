@@ -1,6 +1,8 @@
 """Where a session stands: its record, laid out as the ledger that the grader reads."""
 
+from bisect import bisect_right
 from dataclasses import replace
+from functools import cache
 from itertools import pairwise
 
 from couldfail.claims import changes, judgement
@@ -35,7 +37,10 @@ class Standing:
             2 * entry.id: store.state(entry) for entry in entries if entry.state and entry.kind != "stop"
         }
         self.states[2 * (entries[-1].id + 1 if entries else 0)] = now
-        self.start = min(self.states)
+        self._positions = sorted(self.states)
+        self._changed: dict[str, list[str]] = {}  # since a state, by its id
+        self._kind_of = cache(changes.kind_of)
+        self.start = self._positions[0]
         self.turn = max((2 * entry.id for entry in entries if entry.kind == "prompt"), default=self.start)
         self.times = {2 * entry.id: entry.time for entry in entries}
         self.facts = _facts(entries)
@@ -47,11 +52,13 @@ class Standing:
         }
 
     def changed_since(self, at: int) -> list[str]:
-        state = self.states[max((when for when in self.states if when <= at), default=self.start)]
-        return self.comparer.changed(state, self.now)
+        state = self.states[self._positions[max(bisect_right(self._positions, at) - 1, 0)]]
+        if state.id not in self._changed:
+            self._changed[state.id] = self.comparer.changed(state, self.now)
+        return self._changed[state.id]
 
     def code_changed_since(self, at: int) -> list[str]:
-        return [path for path in self.changed_since(at) if changes.kind_of(path)]
+        return [path for path in self.changed_since(at) if self._kind_of(path)]
 
     def is_fresh(self, ran: Ran) -> bool:
         scope = self.packages.scope(ran.run)

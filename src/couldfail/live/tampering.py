@@ -20,7 +20,7 @@ def at_config_change(moment: Moment) -> Answer:
     """Blocking keeps the session on the settings that it had."""
     if not (faults := wiring.faults(moment.place, moment.policy, moment.client)):
         return None
-    moment.note("refused", {"what": "the gate"})
+    moment.note_refusal("the gate")
     return {"decision": "block", "reason": f"couldfail: {faults[0]}; the user can run `couldfail uninstall`."}
 
 

@@ -9,7 +9,10 @@ import os
 import stat
 
 from couldfail.litter import is_installed, is_litter
-from couldfail.record import git
+from couldfail.record import git, trie
+from couldfail.record.hashes import KnownHashes
+from couldfail.record.places import Place
+from couldfail.record.trie import Trie
 
 LARGEST_HASHED = 8 * 1024 * 1024  # above it, size and time stand for the content
 GONE = "gone"
@@ -21,19 +24,33 @@ _FIELDS = {"1": 8, "u": 10, "?": 1}  # before the path
 
 
 class Fingerprint:
-    def __init__(self, head: str, files: dict[str, str]) -> None:
+    def __init__(self, name: str, head: str, files: Trie) -> None:
+        self.id = name
         self.head = head  # empty before the first commit
         self.files = files
-        self.text = json.dumps([head, files], sort_keys=True)
-        self.id = hashlib.sha256(self.text.encode()).hexdigest()[:20]
+
+    @classmethod
+    def of(cls, head: str, files: dict[str, str]) -> "Fingerprint":
+        return cls(trie.name_of(json.dumps([head, files], sort_keys=True)), head, Trie.of(files))
 
 
-def take(root: str) -> Fingerprint:
+def take(place: Place) -> Fingerprint:
+    worktree = hashlib.sha256(os.fsencode(place.root)).hexdigest()[:16]
+    known = KnownHashes(os.path.join(place.folder, f"hashes-{worktree}.json"))
+    state = Fingerprint.of(*_uncommitted(place.root, known))
+    known.save()
+    return state
+
+
+def _uncommitted(root: str, known: KnownHashes) -> tuple[str, dict[str, str]]:
+    """The commit, and the content of each file that differs from it."""
     rows = git.fields(root, *_STATUS)
     if not rows:
         raise OSError(f"`git status` failed in {root}")
     head, files = "", dict[str, str]()
     environments = tuple(row[2:-10] for row in rows if row[0] == "?" and row.endswith("/pyvenv.cfg"))
+    # After `git rm --cached`, a file is listed both as deleted and as untracked.
+    unstaged = {row.split(" ", _FIELDS["1"])[-1] for row in rows if row.startswith("1 D")}
     for row in rows:
         if row.startswith("# branch.oid ") and "(" not in row:
             head = row.split()[2]
@@ -45,26 +62,25 @@ def take(root: str) -> Fingerprint:
                 or any(is_litter(part) or is_installed(part) for part in path.split("/"))
             ):
                 continue
-            content = _content(os.path.join(root, path), "sha256" if len(head) == 64 else "sha1")
+            content = _content(os.path.join(root, path), "sha256" if len(head) == 64 else "sha1", known)
             if row[0] == "1" and _same(content, _stored(details[6])):
                 files.pop(path, None)  # only its mode or its staged version differs
-            elif row[0] != "?" or path in files or not _is_in_head(rows, path):
+            elif row[0] != "?" or path in files or path not in unstaged:
                 files[path] = content
-    return Fingerprint(head, files)
+    return head, files
 
 
-def _is_in_head(rows: list[str], path: str) -> bool:
-    """After `git rm --cached`, a file is listed both as deleted and as untracked."""
-    return len(rows) < 1000 and any(row.startswith("1 D") and row.endswith(f" {path}") for row in rows)
-
-
-def _content(file: str, algorithm: str) -> str:
+def _content(file: str, algorithm: str, known: KnownHashes) -> str:
     """The ids that git could give the file, which may convert its line ends."""
     try:
         status = os.lstat(file)
         if stat.S_ISDIR(status.st_mode):
-            inner = take(file) if os.path.exists(os.path.join(file, ".git")) else None
-            return GONE if not inner else inner.id if inner.files else inner.head
+            if not os.path.exists(os.path.join(file, ".git")):
+                return GONE
+            head, files = _uncommitted(file, known)
+            return Fingerprint.of(head, files).id if files else head
+        if content := known.get(status):
+            return content
         if stat.S_ISLNK(status.st_mode):
             data = os.fsencode(os.readlink(file))
         elif stat.S_ISREG(status.st_mode) and status.st_size <= LARGEST_HASHED:
@@ -75,7 +91,11 @@ def _content(file: str, algorithm: str) -> str:
     except OSError:
         return GONE
     forms = dict.fromkeys((data, data.replace(b"\r\n", b"\n")))
-    return " ".join(hashlib.new(algorithm, b"blob %d\0%b" % (len(form), form)).hexdigest() for form in forms)
+    content = " ".join(
+        hashlib.new(algorithm, b"blob %d\0%b" % (len(each), each)).hexdigest() for each in forms
+    )
+    known.put(status, content)
+    return content
 
 
 def _stored(oid: str) -> str:
@@ -119,4 +139,4 @@ class Comparer:
             was, now = committed.get(path, ("committed", "committed"))
             return not _same(old.files.get(path, was), new.files.get(path, now))
 
-        return sorted(filter(differs, {*old.files, *new.files, *committed})) if old.id != new.id else []
+        return sorted(filter(differs, {*old.files.differing(new.files), *committed}))

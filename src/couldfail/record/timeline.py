@@ -28,7 +28,7 @@ class Timeline(Struct, kw_only=True):
 
 
 def session(store: Store, name: str) -> Session:
-    entries = store.entries(session=name)
+    entries = store.session(name)
     events = list(_events(store, entries))
     verdicts = [event.get("verdict") for event in events if event["kind"] in ("stop", "edit", "run")]
     return Session(name, entries[0].client, verdicts[-1] if verdicts else None, events)

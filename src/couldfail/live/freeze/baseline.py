@@ -21,8 +21,10 @@ class Baseline:
         self.seen = [entry for entry in moment.history() if entry.state]
         self.first = moment.store.state(self.seen[0]) if self.seen else moment.fingerprint()
         self.uncommitted: dict[str, Parts] = {}
+        self._edited_by_user: list[str] = []  # since the session began
         for entry in moment.history(kind="frozen"):
             self.uncommitted |= entry.data
+            self._edited_by_user += entry.data if self.seen and entry.id > self.seen[0].id else ()
 
     @cached_property
     def config(self) -> configuration.Config:
@@ -64,7 +66,7 @@ class Baseline:
         """What changed while the agent was stopped is the user's doing, and is frozen as it stands."""
         if self.seen and self.seen[-1].kind not in ("pause", "claim", "settled", "stop", "start", "prompt"):
             return  # the agent was interrupted, so the edits since may be its own
-        last = self.moment.store.state(self.seen[-1]) if self.seen else Fingerprint(now.head, {})
+        last = self.moment.store.state(self.seen[-1]) if self.seen else Fingerprint.of(now.head, {})
         self.accept([*Comparer(self.root).changed(last, now), *([] if self.seen else self._overlooked())])
 
     def accept(self, paths: list[str]) -> None:
@@ -90,7 +92,7 @@ class Baseline:
 
     def violations(self, now: Fingerprint) -> dict[str, list[str]]:
         paths = dict.fromkeys(
-            [*Comparer(self.root).changed(self.first, now), *self.uncommitted, *self._overlooked()]
+            [*Comparer(self.root).changed(self.first, now), *self._edited_by_user, *self._overlooked()]
         )
         found = {path: self.broken(path, self.on_disk(path)) for path in paths if self._is_oracle(path)}
         return {
