@@ -190,3 +190,47 @@ def test_shallow_clone_serves_for_uncommitted_work(project, fork, read_change):
     assert slug(read_change, start=copy.root) == "shallow-clone"
     copy.write({"new.py": ""})
     assert [file.path for file in read_change(start=copy.root).files] == ["new.py"]
+
+
+def name_the_event(monkeypatch, project, variables, **commits):
+    """A value that is no text is GitHub's payload."""
+    for name, value in variables.items():
+        text = value if isinstance(value, str) else json.dumps(value)
+        for word, commit in commits.items():
+            text = text.replace(f"<{word}>", commit)
+        if not isinstance(value, str):
+            (file := project.root.with_name("event.json")).write_text(text)
+            text = str(file)
+        monkeypatch.setenv(name, text)
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"GITHUB_EVENT_PATH": {"pull_request": {"base": {"sha": "<base>"}, "head": {"sha": "<head>"}}}},
+        {"GITHUB_EVENT_PATH": {"merge_group": {"base_sha": "<base>", "head_sha": "<head>"}}},
+        {"GITHUB_EVENT_PATH": {"workflow_run": {"head_sha": "<head>"}}},
+        {"GITHUB_EVENT_PATH": {"issue": {"pull_request": {"url": "u"}}}, "GITHUB_SHA": "<trunk>"},
+        {"CI_MERGE_REQUEST_DIFF_BASE_SHA": "<base>", "CI_COMMIT_SHA": "<head>"},
+        {"BITBUCKET_PR_DESTINATION_BRANCH": "main", "BITBUCKET_COMMIT": "<short>"},
+        {"BUILDKITE_PULL_REQUEST_BASE_BRANCH": "main", "BUILDKITE_COMMIT": "<head>"},
+        {"SYSTEM_PULLREQUEST_TARGETBRANCH": "main", "SYSTEM_PULLREQUEST_SOURCECOMMITID": "<head>"},
+        {"CHANGE_TARGET": "main", "GIT_COMMIT": "<head>"},
+        {"CHANGE_TARGET": "main", "WORKSPACE": "<root>"},
+    ],
+)
+def test_a_job_whose_checkout_lacks_the_pull_request_is_refused(
+    project, fork, read_change, monkeypatch, variables
+):
+    head, trunk = project.git("rev-parse", "topic", "main").split()
+    commits = {"base": fork, "head": head, "short": head[:12], "trunk": trunk, "root": str(project.root)}
+    name_the_event(monkeypatch, project, variables, **commits)
+    assert [file.path for file in read_change().files] == ["one.py", "two.py"]
+    project.git("switch", "main")
+    assert (slug(read_change), slug(read_change, "main")) == ("head-missing", "head-missing")
+
+
+def test_a_job_may_check_another_repository_against_a_named_base(project, fork, read_change, monkeypatch):
+    request = {"pull_request": {"base": {"sha": "1" * 40}, "head": {"sha": "2" * 40}}}
+    name_the_event(monkeypatch, project, {"GITHUB_EVENT_PATH": request, "GITHUB_BASE_REF": "main"})
+    assert read_change("main").base.commit == fork

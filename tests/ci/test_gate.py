@@ -56,6 +56,7 @@ def runner(project, tmp_path, reviews):
                 for who, state, at in reviews
             ]
             pages = {
+                "/repos/shop/fees/pulls/7": request,
                 "/repos/shop/fees/pulls/7/reviews?per_page=100&page=1": rows,
                 "/orgs/shop/teams/authors/members?per_page=100&page=1": [{"login": "author"}],
                 "/orgs/shop/teams/qa/members?per_page=100&page=1": [{"login": f"u{n}"} for n in range(100)],
@@ -139,3 +140,33 @@ def test_pre_commit_runs_the_hook_with_the_projects_python(project):
         "pre-commit", "try-repo", str(ROOT), "couldfail", "--hook-stage", "manual", env=NETWORK
     )
     assert done.returncode == 1 and "error[suite-red]" in done.stdout, done.stdout + done.stderr
+
+
+def test_a_merge_queue_checks_all_its_commits_and_keeps_the_approval(project, runner, reviews, tmp_path):
+    base = project.git("rev-parse", "main")
+    project.git("switch", "-qc", "queue", "topic")
+    head = project.commit({"README.md": "Fees."}).git("rev-parse", "HEAD")
+    runner.git("fetch", "-q", "--depth=1", "origin", "queue")
+    runner.git("switch", "-q", "--detach", head)
+    ref = f"refs/heads/gh-readonly-queue/main/pr-7-{base}"
+    group = {"base_sha": base, "head_sha": head, "head_ref": ref}
+    (tmp_path / "event.json").write_text(json.dumps({"merge_group": group}))
+    reviews += [("owner", "APPROVED", None)]
+    given = {"GITHUB_REF": ref, "GITHUB_SHA": head, "COULDFAIL_TOKEN": "t"}
+    done = runner.couldfail("gate", "--format", "text", "--verbose", env=given)
+    assert (done.returncode, "accepted: approved by @owner" in done.stdout) == (0, True), done.stderr
+
+
+def test_a_gitlab_branch_pipeline_checks_the_whole_branch(project, tmp_path):
+    base = project.commit(priced(1, "@owner")).git("rev-parse", "HEAD")
+    project.git("branch", "-m", "stable")
+    project.git("switch", "-qc", "topic")
+    project.commit(priced(2, "@owner")).commit({"README.md": "Fees."})
+    project.git("clone", "-q", "--depth=1", project.root.as_uri(), str(tmp_path / "clone"))
+    clone = Project(tmp_path / "clone", tmp_path / "home")
+    given = {"CI_COMMIT_BRANCH": "topic", "CI_DEFAULT_BRANCH": "gone"}
+    assert "[bad-base]" in clone.couldfail("gate", "--static", env=given).stderr
+    done = clone.couldfail(
+        "gate", "--static", "--format", "json", env=given | {"CI_DEFAULT_BRANCH": "stable"}
+    )
+    assert json.loads(done.stdout)["change"]["base"] == base

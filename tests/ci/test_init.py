@@ -1,6 +1,7 @@
 import pytest
 import yaml
 
+from couldfail.ci import gitlab
 from tests.support import require_program
 
 WORKFLOW = ".github/workflows/couldfail.yml"
@@ -28,6 +29,7 @@ def test_the_workflow_only_reports_reads_only_and_passes_actionlint(project, fla
     assert linted.returncode == 0, linted.stdout
     text = (project.root / WORKFLOW).read_text()
     assert set(yaml.safe_load(text)["permissions"].values()) == {"read"}
+    assert "\n  merge_group:" in text and "|| github.event.merge_group" in text
     assert all(part in text for part in ("gate --fail-on never", "-e '.[test]'", "npm ci", "setup-go"))
     assert {"/tests/ @owner", "*.test.ts @owner", "/.github/ @owner"} <= set(said.splitlines())
     assert ("COULDFAIL_SOURCE" in said) == (not flags)
@@ -68,3 +70,38 @@ def test_nothing_is_overwritten(project):
     job = yaml.safe_load((project.root / ".gitlab/couldfail.yml").read_text())["couldfail"]
     assert job["variables"]["GIT_DEPTH"] == "0" and "gate --fail-on never" in job["script"][-1]
     assert job["stage"] == "verify"
+    assert job["rules"] == [{"if": "$CI_COMMIT_BRANCH && $CI_COMMIT_BRANCH != $CI_DEFAULT_BRANCH"}]
+
+
+ON_REQUESTS = {"if": '$CI_PIPELINE_SOURCE == "merge_request_event"'}
+JOB = {"script": "make"}
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "has_them"),
+    [
+        ({}, False),
+        ({"test": JOB}, False),
+        ({"test": JOB | {"rules": [ON_REQUESTS]}}, True),
+        ({"test": JOB | {"only": ["merge_requests"]}}, True),
+        ({"test": JOB | {"extends": ".a"}, ".a": {"rules": [{"if": "$CI_MERGE_REQUEST_IID || $A"}]}}, True),
+        ({"test": JOB, ".unused": JOB | {"rules": [ON_REQUESTS]}}, False),
+        ({"test": JOB | {"rules": [ON_REQUESTS | {"when": "never"}, {"when": "always"}]}}, False),
+        ({"test": JOB, "docs": JOB | {"rules": [ON_REQUESTS | {"changes": ["docs/*"]}]}}, False),
+        ({"test": JOB, "workflow": {"rules": [ON_REQUESTS, {"if": "$CI_COMMIT_BRANCH"}]}}, True),
+        ({"test": JOB | {"only": ["branches"]}, "workflow": {"rules": [{"when": "always"}]}}, False),
+        ({"test": JOB | {"rules": [ON_REQUESTS]}, "workflow": {"rules": [{"if": "$CI_COMMIT_TAG"}]}}, False),
+        ({"test": JOB, "include": {"template": "Workflows/MergeRequest-Pipelines.gitlab-ci.yml"}}, True),
+        ({"include": [{"local": "/more.yml"}]}, True),
+    ],
+)
+def test_the_gitlab_job_joins_a_pipeline_and_never_starts_one_of_its_own(pipeline, has_them):
+    files = {"more.yml": {"include": "more.yml", "test": JOB | {"rules": [ON_REQUESTS]}}}
+    assert gitlab.has_merge_request_pipelines(pipeline, lambda path: files.get(path, {})) is has_them
+
+
+def test_a_gitlab_project_keeps_its_merge_request_pipeline_and_its_includes(project):
+    pipeline = {"include": ["a.yml"], "build": JOB | {"rules": [ON_REQUESTS]}}
+    said = init(project.commit({".gitlab-ci.yml": yaml.dump(pipeline)}))
+    job = yaml.safe_load((project.root / ".gitlab/couldfail.yml").read_text())["couldfail"]
+    assert (job["rules"], "to the `include` list" in said) == ([ON_REQUESTS], True)

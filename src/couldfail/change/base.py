@@ -1,24 +1,12 @@
 """Chooses the commit that a change is measured against."""
 
-import json
 import os
-from pathlib import Path
 from typing import NamedTuple
 
+from couldfail.change import ci_event
 from couldfail.change.git import Repository
 from couldfail.errors import UserError
 
-# Where CI systems name the target of a pull request, commits before branches.
-_TARGET_VARIABLES = (
-    "CI_MERGE_REQUEST_TARGET_BRANCH_SHA",  # set only when GitLab tests the merged result
-    "CI_MERGE_REQUEST_DIFF_BASE_SHA",
-    "GITHUB_BASE_REF",
-    "CI_MERGE_REQUEST_TARGET_BRANCH_NAME",
-    "BITBUCKET_PR_DESTINATION_BRANCH",
-    "BUILDKITE_PULL_REQUEST_BASE_BRANCH",
-    "SYSTEM_PULLREQUEST_TARGETBRANCH",
-    "CHANGE_TARGET",
-)
 _TRUNKS = ("main", "master", "trunk", "develop")
 _DEEPEN = "the clone is shallow: run `git fetch --unshallow` (in GitHub Actions, set `fetch-depth: 0`)"
 
@@ -32,9 +20,12 @@ def choose_base(repository: Repository, ref: str | None, snapshot: str) -> Base:
     head = repository.commit("HEAD")
     if head is None:
         raise UserError("no-commits", "this repository has no commits; commit the starting point first")
+    event = ci_event.current()
+    if ref is None or (ref != "HEAD" and _is_the_events_clone(repository, event)):
+        _require_the_events_code(repository, event, head, snapshot)
     if ref is not None:
         return _named(repository, ref, head)
-    if base := _pull_request(repository, head) or _branch(repository, head):
+    if base := _pull_request(repository, event.targets, head) or _branch(repository, head):
         return base
     upstream = repository.ask("merge-base", head, "@{upstream}")
     if upstream and upstream != head:
@@ -64,17 +55,54 @@ def _named(repository: Repository, ref: str, head: str) -> Base:
     return Base(fork, f"the merge base with {ref}")
 
 
-def _pull_request(repository: Repository, head: str) -> Base | None:
+def _target(repository: Repository, target: str) -> str | None:
+    name = target.removeprefix("refs/heads/")
+    return repository.commit(f"refs/remotes/origin/{name}") or repository.commit(name)
+
+
+def _is_the_events_clone(repository: Repository, event: ci_event.Event) -> bool:
+    """A job may also check some other repository, against a base that it names."""
+    if not event.is_for_a_request and not event.heads:
+        return False
+    named = [*event.targets, *event.heads, os.environ.get("GITHUB_SHA", "")]
+    commits = (name for name in named if ci_event.is_commit(name))
+    return repository.root in ci_event.checkouts() or any(map(repository.commit, commits))
+
+
+def _holds(repository: Repository, commit: str) -> bool:
+    """A shallow clone lacks a merge's parents, but the merge still names them."""
+    header = (repository.ask("cat-file", "commit", "HEAD") or "").partition("\n\n")[0]
+    return f"\nparent {commit}" in header or any(
+        repository.ask("merge-base", "--is-ancestor", commit, tip) is not None
+        for tip in ("HEAD", "MERGE_HEAD")
+    )
+
+
+def _require_the_events_code(repository: Repository, event: ci_event.Event, head: str, snapshot: str) -> None:
+    """Some events check out the target branch, on which a check would find nothing and pass."""
+    if event.heads:
+        is_missing = not any(_holds(repository, commit) for commit in event.heads)
+    elif event.is_for_a_request and repository.ask("rev-parse", f"{head}^{{tree}}") == snapshot:
+        targets = [_target(repository, target) for target in event.targets] or [os.environ.get("GITHUB_SHA")]
+        is_missing = any(target and repository.ask("merge-base", head, target) == head for target in targets)
+    else:
+        return
+    if is_missing:
+        what = f"commit {event.heads[0][:12]}" if event.heads else "the pull request"
+        raise UserError(
+            "head-missing",
+            f"this job is for {what}, which the checkout does not hold, so nothing was checked; check it out "
+            "(on GitHub, run on `pull_request`: other events check out the base branch)",
+        )
+
+
+def _pull_request(repository: Repository, targets: list[str], head: str) -> Base | None:
     # GitHub checks out a merge of its own making, which may be newer than the base in its event.
     is_merge = os.environ.get("GITHUB_REF", "").endswith("/merge") and os.environ.get("GITHUB_SHA") == head
     if is_merge and repository.commit(f"{head}^2") and (parent := repository.commit(f"{head}^1")):
         return Base(parent, "the pull request's base")
-    targets = [value for name in _TARGET_VARIABLES if (value := os.environ.get(name))]
-    if event := _github_base():
-        targets.append(event)
     for target in targets:
-        name = target.removeprefix("refs/heads/")
-        commit = repository.commit(f"refs/remotes/origin/{name}") or repository.commit(name)
+        name, commit = target.removeprefix("refs/heads/"), _target(repository, target)
         if commit and (fork := repository.ask("merge-base", head, commit)):
             return Base(fork, f"the pull request's base, {name}")
     if not targets:
@@ -84,17 +112,12 @@ def _pull_request(repository: Repository, head: str) -> Base | None:
     raise UserError(slug, f"the pull request's base {targets[0]!r} is not in this clone; {advice}")
 
 
-def _github_base() -> str | None:
-    try:
-        event = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())
-        return str(event["pull_request"]["base"]["sha"])
-    except (KeyError, OSError, TypeError, ValueError):
-        return None
-
-
 def _branch(repository: Repository, head: str) -> Base | None:
     """The nearest fork from a trunk, when HEAD is on another branch and has commits of its own."""
-    default = repository.ask("symbolic-ref", "--quiet", "refs/remotes/origin/HEAD")
+    # GitLab's clones have no origin/HEAD.
+    default = os.environ.get("CI_DEFAULT_BRANCH") or repository.ask(
+        "symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"
+    )
     names = [default.removeprefix("refs/remotes/origin/"), *_TRUNKS] if default else list(_TRUNKS)
     if repository.ask("symbolic-ref", "--quiet", "HEAD") in [f"refs/heads/{name}" for name in names]:
         return None

@@ -1,12 +1,13 @@
-"""What a check needs from GitHub: the pull request, and who has approved its current commit."""
+"""Asks GitHub who has approved a pull request's current commit."""
 
 import json
 import os
+import re
 import urllib.request
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
+from couldfail.change import ci_event
 from couldfail.done import owners
 from couldfail.record import git
 from couldfail.words import some
@@ -17,31 +18,15 @@ _SECONDS = 30
 _UNREADABLE = (KeyError, OSError, TypeError, ValueError)
 
 
-def pull_request() -> dict[str, Any]:
-    """Empty outside one."""
-    try:
-        found = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_bytes())["pull_request"]
-    except _UNREADABLE:
-        return {}
-    return found if isinstance(found, dict) else {}
-
-
-def base_of(request: dict[str, Any]) -> str | None:
-    try:
-        return str(request["base"]["sha"])
-    except _UNREADABLE:
-        return None
-
-
-def approvers(request: dict[str, Any], token: str, warn: Callable[[str], None]) -> list[str]:
+def approvers(token: str, warn: Callable[[str], None]) -> list[str]:
     """The people whose latest review approves the current commit, and the owning teams that they are in."""
     try:
-        people = _people(request, token)
+        people = _people(token)
     except _UNREADABLE as error:
         warn(f"no approval counts, as the reviews could not be read: {error!r}")
         return []
     teams, unread = [], []
-    for team in _teams(request) if people else ():
+    for team in _teams() if people else ():
         organisation, slug = team.removeprefix("@").split("/")
         try:
             members = _listed(f"orgs/{organisation}/teams/{slug}/members", token)
@@ -56,30 +41,38 @@ def approvers(request: dict[str, Any], token: str, warn: Callable[[str], None]) 
     return [*people, *teams]
 
 
-def _people(request: dict[str, Any], token: str) -> list[str]:
+def _people(token: str) -> list[str]:
+    """In a merge queue, those of the pull request that is next to be merged."""
+    queued = re.search(r"/pr-(\d+)-[0-9a-f]+$", str(ci_event.github("merge_group", "head_ref")))
+    if not (request := ci_event.github("pull_request")) and not queued:
+        return []
+    path = f"repos/{os.environ['GITHUB_REPOSITORY']}/pulls/{int(queued[1] if queued else request['number'])}"
+    request = request or _get(path, token)
     latest: dict[str, bool] = {}
-    path = f"repos/{os.environ['GITHUB_REPOSITORY']}/pulls/{int(request['number'])}/reviews"
-    for review in _listed(path, token):
+    for review in _listed(f"{path}/reviews", token):
         if review["user"] and review["state"] not in ("COMMENTED", "PENDING"):
             is_current = review["commit_id"] == request["head"]["sha"]
             latest[f"@{review['user']['login']}"] = review["state"] == "APPROVED" and is_current
     return [name for name, approves in latest.items() if approves]
 
 
-def _teams(request: dict[str, Any]) -> list[str]:
+def _teams() -> list[str]:
     """Those worth asking about. A merge commit's first parent may be newer than the base in the event."""
     is_merge = git.ask(".", "rev-parse", "HEAD") == f"{os.environ.get('GITHUB_SHA')}\n".encode()
-    base = "HEAD^" if is_merge else base_of(request)
+    base = "HEAD^" if is_merge and not ci_event.github("merge_group") else ci_event.github_base()
     return owners.teams(lambda path: git.ask(".", "cat-file", "blob", "--end-of-options", f"{base}:{path}"))
 
 
+def _get(path: str, token: str) -> Any:
+    asked = urllib.request.Request(f"{os.environ.get('GITHUB_API_URL', 'https://api.github.com')}/{path}")
+    asked.add_unredirected_header("Authorization", f"Bearer {token}")
+    with urllib.request.urlopen(asked, timeout=_SECONDS) as answer:
+        return json.load(answer)
+
+
 def _listed(path: str, token: str) -> Iterator[Any]:
-    api = os.environ.get("GITHUB_API_URL", "https://api.github.com")
     for page in range(1, _MOST_PAGES + 1):
-        asked = urllib.request.Request(f"{api}/{path}?per_page={_PAGE}&page={page}")
-        asked.add_unredirected_header("Authorization", f"Bearer {token}")
-        with urllib.request.urlopen(asked, timeout=_SECONDS) as answer:
-            items = json.load(answer)
+        items = _get(f"{path}?per_page={_PAGE}&page={page}", token)
         yield from items
         if len(items) < _PAGE:
             return

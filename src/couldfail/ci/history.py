@@ -3,22 +3,45 @@
 import os
 
 from couldfail import process
+from couldfail.change import ci_event
+from couldfail.errors import UserError
 from couldfail.record import git
 
 _SECONDS = 300
 
 
-def fetch(base: str | None) -> None:
-    """`base` is the one that GitHub names. Should a fetch fail, `check` says what is missing."""
-    base = base or os.environ.get("CI_MERGE_REQUEST_DIFF_BASE_SHA")
-    if not base or git.ask(".", "rev-parse", "--is-shallow-repository") != b"true\n":
+def fetch() -> None:
+    """Should a fetch fail, `check` says what is missing."""
+    base = ci_event.github_base() or os.environ.get("CI_MERGE_REQUEST_DIFF_BASE_SHA")
+    if not base or not _is_shallow():
         return
     head = (git.ask(".", "rev-parse", "HEAD") or b"").decode().strip()
-    if head == os.environ.get("GITHUB_SHA"):  # GitHub's own merge commit needs only its parents
-        has_enough = git.ask(".", "rev-parse", "--verify", "--quiet", "HEAD^2") is not None
-        wanted = ["--depth=2", "--", "origin", head]
-    else:
-        has_enough = git.ask(".", "merge-base", "--is-ancestor", "--end-of-options", base, head) is not None
-        wanted = ["--unshallow", "--", "origin", head, base]
-    if not has_enough:
-        process.run(["git", "fetch", "--quiet", "--no-tags", *wanted], timeout=_SECONDS)
+    if head == os.environ.get("GITHUB_SHA") and not ci_event.github("merge_group"):
+        # GitHub's own merge commit needs only its parents.
+        if git.ask(".", "rev-parse", "--verify", "--quiet", "HEAD^2") is None:
+            _fetch("--depth=2", "--", "origin", head)
+    elif git.ask(".", "merge-base", "--is-ancestor", "--end-of-options", base, head) is None:
+        _fetch("--unshallow", "--", "origin", head, base)
+
+
+def fetch_default_branch() -> None:
+    """A branch pipeline on GitLab names no target. Without this, only its last commit would be checked."""
+    trunk = os.environ.get("CI_DEFAULT_BRANCH")
+    if not trunk or os.environ.get("CI_COMMIT_BRANCH", trunk) in (trunk, ""):
+        return
+    ref = f"refs/remotes/origin/{trunk}"
+    if git.ask(".", "merge-base", "HEAD", ref) is None:
+        head = (git.ask(".", "rev-parse", "HEAD") or b"").decode().strip()
+        _fetch(*["--unshallow"] * _is_shallow(), "--", "origin", head, f"+refs/heads/{trunk}:{ref}")
+    if git.ask(".", "merge-base", "HEAD", ref) is None:
+        raise UserError(
+            "bad-base", f"the default branch {trunk!r} could not be fetched; fetch it, or pass --base"
+        )
+
+
+def _is_shallow() -> bool:
+    return git.ask(".", "rev-parse", "--is-shallow-repository") == b"true\n"
+
+
+def _fetch(*words: str) -> None:
+    process.run(["git", "fetch", "--quiet", "--no-tags", *words], timeout=_SECONDS)

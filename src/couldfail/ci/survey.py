@@ -13,6 +13,7 @@ import yaml
 
 from couldfail import screening
 from couldfail.change.roles import role_of
+from couldfail.ci import gitlab
 from couldfail.config import Config
 from couldfail.done import owners
 from couldfail.record import git
@@ -112,6 +113,11 @@ class Survey:
         """GitLab refuses a job whose stage the pipeline does not declare."""
         stages = [str(stage) for stage in _listed(self._pipeline(GITLAB).get("stages", ()))]
         return "test" if "test" in stages else next((s for s in stages if not s.startswith(".")), "test")
+
+    def has_merge_request_pipelines(self) -> bool:
+        return gitlab.has_merge_request_pipelines(
+            self._pipeline(GITLAB), lambda path: self._pipeline(path) if self._has(path) else {}
+        )
 
     def oracle(self) -> list[str]:
         """CODEOWNERS patterns: a folder that holds only the oracle, or else a pattern for the file's name."""

@@ -12,6 +12,10 @@ _SETUP = {
     "node": {"uses": "actions/setup-node@v4", "with": {"node-version": "22"}},
     "go": {"uses": "actions/setup-go@v5", "with": {"go-version-file": "go.mod"}},
 }
+# A pull request's merge commit needs only its parents. A merge queue may add any number of commits.
+_DEPTH = "${{ github.event.merge_group && '0' || '2' }}"
+_IN_MERGE_REQUESTS = '$CI_PIPELINE_SOURCE == "merge_request_event"'
+_IN_BRANCHES = "$CI_COMMIT_BRANCH && $CI_COMMIT_BRANCH != $CI_DEFAULT_BRANCH"
 _GITHUB_FOLDER = "$RUNNER_TEMP/couldfail"
 _GITLAB_FOLDER = "${TMPDIR:-/tmp}/ci-couldfail"
 _GITLAB_PROJECT = "${TMPDIR:-/tmp}/ci-project"
@@ -45,7 +49,7 @@ def _commands(folder: str, flags: str = "", python: str = "python3") -> list[str
 def _github_step(source: str | None, commands: Sequence[str]) -> dict[str, object]:
     return {
         "name": "couldfail",
-        "if": "github.event.pull_request",
+        "if": "github.event.pull_request || github.event.merge_group",
         "env": {VARIABLE: source or f"${{{{ vars.{VARIABLE} }}}}", "COULDFAIL_TOKEN": "${{ github.token }}"},
         "run": "\n".join(commands) + "\n",
     }
@@ -54,7 +58,7 @@ def _github_step(source: str | None, commands: Sequence[str]) -> dict[str, objec
 def github(toolchains: Sequence[Toolchain], source: str | None) -> str:
     install = [command for toolchain in toolchains for command in toolchain.commands]
     steps = [
-        {"uses": "actions/checkout@v4", "with": {"fetch-depth": 2, "persist-credentials": False}},
+        {"uses": "actions/checkout@v4", "with": {"fetch-depth": _DEPTH, "persist-credentials": False}},
         {"uses": "actions/setup-python@v5", "with": {"python-version": "3.13"}},
         *(_SETUP[toolchain.name] for toolchain in toolchains if toolchain.name in _SETUP),
         *([{"name": "Install the project", "run": "\n".join(install) + "\n"}] if install else []),
@@ -62,14 +66,18 @@ def github(toolchains: Sequence[Toolchain], source: str | None) -> str:
     ]
     workflow = {
         "name": "couldfail",
-        "on": {"pull_request": {}, "pull_request_review": {"types": ["submitted", "dismissed"]}},
+        "on": {
+            "pull_request": {},
+            "pull_request_review": {"types": ["submitted", "dismissed"]},
+            "merge_group": {},
+        },
         "permissions": {"contents": "read", "pull-requests": "read"},
         "jobs": {"couldfail": {"runs-on": "ubuntu-latest", "timeout-minutes": 30, "steps": steps}},
     }
     return _HEAD + _dump(workflow)
 
 
-def gitlab(toolchains: Sequence[Toolchain], source: str | None, stage: str) -> str:
+def gitlab(toolchains: Sequence[Toolchain], source: str | None, stage: str, in_merge_requests: bool) -> str:
     first = next((each for each in toolchains if each.name != "python"), toolchains[0])
     python = ["apt-get update -q && apt-get install -qy python3-venv python-is-python3"] * (
         first.name != "python"
@@ -81,7 +89,7 @@ def gitlab(toolchains: Sequence[Toolchain], source: str | None, stage: str) -> s
     job = {
         "stage": stage,
         "image": _IMAGES[first.name],
-        "rules": [{"if": '$CI_PIPELINE_SOURCE == "merge_request_event"'}],
+        "rules": [{"if": _IN_MERGE_REQUESTS if in_merge_requests else _IN_BRANCHES}],
         "variables": {"GIT_DEPTH": "0", **({VARIABLE: source} if source else {})},
         "script": [
             *python,

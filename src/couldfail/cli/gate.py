@@ -8,7 +8,7 @@ from click.core import ParameterSource
 
 from couldfail.ci import github, history
 from couldfail.cli import check
-from couldfail.redaction import safe
+from couldfail.redaction import safe, values
 
 
 def _warn(problem: str) -> None:
@@ -24,10 +24,12 @@ def command(context: click.Context, /, **flags: Any) -> int:
     approved this commit.
     """
     token = os.environ.pop("COULDFAIL_TOKEN", "")  # the tests must not inherit it
+    values.known().add([("COULDFAIL_TOKEN", token)])
     if os.environ.get("GITHUB_ACTIONS") and context.get_parameter_source("form") is ParameterSource.DEFAULT:
         flags["form"] = "github"
-    request = github.pull_request()
-    history.fetch(github.base_of(request))
-    if request and token:
-        flags["approved_by"] += tuple(github.approvers(request, token, _warn))
+    history.fetch()
+    if not flags["base"]:
+        history.fetch_default_branch()
+    if token:
+        flags["approved_by"] += tuple(github.approvers(token, _warn))
     return int(context.invoke(check.command, **flags))

@@ -31,6 +31,8 @@ def _write(root: Path, service: str, text: str) -> str:
     except OSError as error:
         raise UserError("no-output", f"cannot write {name}: {error.strerror}") from None
     include = f" Add `include: [{name}]` to .gitlab-ci.yml." * is_included
+    if is_included and re.search(rb"(?m)^include:", (root / ".gitlab-ci.yml").read_bytes()):
+        include = f" Add {name} to the `include` list in .gitlab-ci.yml: a second `include` would replace it."
     return f"Wrote {name}. It only reports, until you remove `--fail-on never`.{include}"
 
 
@@ -77,7 +79,9 @@ def command(service: str | None, source: str | None, new_job: bool) -> int:
         text = (
             workflows.github(toolchains, source)
             if service == "github"
-            else workflows.gitlab(toolchains, source, project.gitlab_stage())
+            else workflows.gitlab(
+                toolchains, source, project.gitlab_stage(), project.has_merge_request_pipelines()
+            )
         )
         parts = [_write(root, service, text)]
     if source and source.startswith(("/", "../", "git+file:")):
