@@ -11,6 +11,7 @@ from couldfail import redaction
 from couldfail.intervals import Rate
 from couldfail.redaction.names import is_credential_file
 
+SCHEMA = 1
 Side = Literal["old", "new"]
 
 
@@ -156,7 +157,7 @@ class Judged(Struct):
 
 
 class Report(Struct, kw_only=True):
-    schema: int = 1
+    schema: int = SCHEMA
     verdict: Verdict
     partial: bool = False
     static: bool = False

@@ -172,6 +172,12 @@ def test_merged_shards_equal_one_process_and_a_wrong_set_is_refused(shop, tmp_pa
         whole.verdict,
     )
     assert "shard 3/3 is missing" in shop.couldfail("merge", *files[:2]).stderr
+    (later := tmp_path / "later.json").write_text('{"schema": 2, "verdict": {}}')
+    assert "has schema 2" in shop.couldfail("merge", *files[:2], str(later)).stderr
+    first = whole["mutants"][0]
+    for index in (1, 2):
+        shown = shop.couldfail("mutate", "shop.py", "--show", first["id"], "--shard", f"{index}/2")
+        assert shown.stdout == first["diff"]
     shop.write({"rates.txt": "2"})
     assert "different snapshots" in shop.couldfail("merge", *files[:2], shard(3)).stderr
 

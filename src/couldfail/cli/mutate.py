@@ -65,6 +65,7 @@ def command(
     """
     output, settings = Output(flags), take(flags, "test_timeout", "budget", "jobs", "cache")
     shard, only, floor = take(flags, "shard", "only", "fail_under").values()
+    shard = None if show else shard  # a mutant's patch is the same in every shard
     if scheduler and (shard or only):
         raise click.UsageError("--scheduler makes its own shards, of all the mutants")
     wish = Wish(

@@ -10,16 +10,27 @@ from msgspec.structs import replace
 
 from couldfail.config import decode_text
 from couldfail.errors import UserError
-from couldfail.model import Report
+from couldfail.model import SCHEMA, Report
 from couldfail.pipeline.mutate import scored
 from couldfail.words import some
 
 _FROM_MUTANTS = ("score-low", "function-unguarded", "mutant-survived", "code-unexecuted")
 
 
+class _Versioned(msgspec.Struct):
+    """Read first, since the rest of a later schema's report may have any form."""
+
+    schema: int = SCHEMA
+
+
 def read(file: Path) -> Report:
     try:
-        return msgspec.json.decode(decode_text(file.read_bytes()), type=Report)
+        text = decode_text(file.read_bytes())
+        if (schema := msgspec.json.decode(text, type=_Versioned).schema) > SCHEMA:
+            raise UserError(
+                "bad-shard", f"{file} has schema {schema}, but this couldfail reads {SCHEMA}; upgrade it"
+            )
+        return msgspec.json.decode(text, type=Report)
     except (OSError, ValueError, RecursionError, msgspec.DecodeError) as error:
         raise UserError(
             "bad-shard", f"{file} is no report of `couldfail mutate --format json`: {error}"
