@@ -2,6 +2,7 @@ import pytest
 
 from couldfail.config import Config, load
 from couldfail.errors import UserError
+from couldfail.pipeline import settings
 
 TEXT = 'test_command = "make tést"\nbudget = 5\n'
 EXPECTED = Config(test_command="make tést", budget=5)
@@ -77,3 +78,58 @@ def test_configuration_may_be_a_link(project, read_change):
     (project.root / "couldfail.toml").symlink_to("settings/ours.toml")
     project.commit({"settings/ours.toml": TEXT})
     assert read_change("HEAD").config == EXPECTED
+
+
+PATHS = {"a.py", "b.py", "a, b.txt", "api/tests/acceptance/test_a.py", "done.toml"}
+
+
+def advice(content):
+    return [text for _, _, text in settings.faults(read("couldfail.toml", content), PATHS, "/repo") if text]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ('protected = ["a.py, b.py"]', "each on its own"),
+        ('protected = ["a.py b.py"]', "each on its own"),
+        ('protected = ["*.{py,js}"]', "braces"),
+        ('protected = ["A.py"]', "case"),
+        ('protected = ["!a.py"]', "takes files out"),
+        ('protected = ["/repo/a.py"]', "as '/a.py'"),
+        ('protected = [""]', "empty"),
+        ('tests = ["tests/acceptance/**"]', "did you mean '**/tests/acceptance/**'"),
+        ('tests = ["api/tests/acceptence/**"]', "did you mean 'api/tests/acceptance'"),
+        ('source = ["^api/.*"]', "not a regular expression"),
+        ('docs = ["../docs"]', "from the top"),
+        ('docs = ["manual/"]', "take it out"),
+        ('done = "./done.toml"', "from the top"),
+        ('junit = "a.xml,b.xml"', "each on its own"),
+        ('[[suite]]\nfolder = "web"\ncommand = "make"', "no such folder"),
+        ('hosts = ["https://example.com"]', "name:port"),
+        ('writable = ["~/.cache/*"]', "plain path"),
+        ('[[accept]]\nfingerprint = "expectations"\nreason = "r"', "16 characters"),
+    ],
+)
+def test_a_setting_that_matches_nothing_is_explained(content, words):
+    [text] = advice(content)
+    assert words in text
+
+
+def test_settings_that_match_or_may_yet_match_are_left_alone():
+    content = """
+        protected = ["a, b.txt", "*.pem", "/api/", "!b.py", "acceptance"]
+        done = "done.toml"
+        junit = "build/*.xml"
+        hosts = ["db:5432", "/run/a b.sock"]
+        writable = ["~/.cache/a b", "../out"]
+        suite = [{folder = "./api/", command = "make"}, {folder = ".", command = "make"}]
+    """
+    assert advice(content) == []
+
+
+def test_the_report_and_install_name_a_pattern_that_matches_nothing(project):
+    project.commit({"couldfail.toml": 'protected = ["a.py, b.py"]', "a.py": ""}).write({"a.py": "x = 1\n"})
+    assert "'a.py, b.py' in the setting protected" in project.couldfail("check", "--static").stdout
+    assert (
+        "matches no file" in project.couldfail("install", "claude", "--freeze", "--protect", "a.py,b").stderr
+    )

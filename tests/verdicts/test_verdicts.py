@@ -1,5 +1,7 @@
 """From findings to a verdict and an exit code, with what an owner may accept on the way."""
 
+from types import SimpleNamespace
+
 import msgspec
 import pytest
 
@@ -120,3 +122,55 @@ def test_an_approval_accepts_only_a_warning_that_waits_for_those_owners(finding,
     finding = found(**finding)
     acceptance.approve([finding], approvers, OWNERS)
     assert (finding.accepted, finding.level == "note") == (accepted, bool(accepted))
+
+
+def bound(finding, acceptances=(), **contents):
+    """The finding, in a change that gave `NAME.py` each content."""
+    entries = {f"{name}.py": SimpleNamespace(oid=text, path=f"{name}.py") for name, text in contents.items()}
+    change = SimpleNamespace(files=entries.values(), file=entries.get, paths=lambda side: entries)
+    acceptance.bind_to_content([finding], change, acceptances)
+    return finding
+
+
+@pytest.mark.parametrize(
+    ("rule", "subject"),
+    [
+        *(
+            ("unchecked-file", ""),
+            ("cannot-go-red", ""),
+            ("function-untested", "f"),
+            ("gate-removed", "mypy"),
+        ),
+        *(("floor-lowered", "enforced"), ("rule-disabled", "ruff"), ("a-rule-yet-to-be-written", "f")),
+    ],
+)
+def test_an_id_covers_one_content_of_the_files_that_it_is_about(rule, subject):
+    def id_with(a, b, c):
+        finding = found(rule=rule, subject=subject, path="a.py", related=[Location("b.py")])
+        return bound(finding, a=a, b=b, c=c).fingerprint
+
+    assert id_with(*"111") == id_with(*"112")
+    assert len({id_with(*"111"), id_with(*"211"), id_with(*"121")}) == 3
+
+
+@pytest.mark.parametrize(
+    ("rule", "subject"),
+    [
+        ("expectation-changed", "a"),
+        ("floor-lowered", "lines 80"),
+        ("rule-disabled", "ruff E1"),
+        ("flaky-test", "a"),
+    ],
+)
+def test_an_id_that_already_holds_its_edit_stays_as_it_was(rule, subject):
+    assert bound(found(rule=rule, subject=subject), test_a="1") == found(rule=rule, subject=subject)
+
+
+def test_an_acceptance_of_a_path_alone_lapses_with_a_message(project):
+    lapsed = fingerprint(found(rule="syntax-error", path="a.py", excerpt="def f(:"))
+    project.commit({"couldfail.toml": f'[[accept]]\nfingerprint = "{lapsed}"\nreason = "r"'})
+    finding = project.write({"a.py": "def f(:\n"}).check("--static").finding("syntax-error")
+    assert (finding["level"], f"{lapsed} has lapsed" in finding["help"]) == ("warning", True)
+    flags = "--static", "--accept", finding["fingerprint"], "--reason", "r"
+    assert project.check(*flags).rules() == set()
+    assert project.write({"a.py": "def f(:\n    pass\n"}).check(*flags).rules() == {"syntax-error"}

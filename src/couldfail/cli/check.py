@@ -1,6 +1,7 @@
 """`couldfail check`."""
 
 import os
+import re
 from typing import Any
 
 import click
@@ -16,6 +17,7 @@ from couldfail.cli.verdicts import (
 )
 from couldfail.pipeline.opening import Options, open_case
 from couldfail.pipeline.repeats import examine_once
+from couldfail.redaction import safe
 from couldfail.reports.progress import status_line
 
 
@@ -50,6 +52,10 @@ def command(**flags: Any) -> int:
     )
     if settings["full"] is None and os.environ.get("CI", "").lower() not in ("", "0", "false"):
         settings["full"] = True
+    if listed := [name for name in flags["approved_by"] if re.search(r"[,;]|\S\s+\S", name)]:
+        click.echo(
+            safe(f"couldfail: {listed[0]!r} matches no owner: give one --approved-by for each"), err=True
+        )
     if flags["static"] and flags["held_out"]:
         raise click.UsageError("--static runs nothing, so it cannot run --held-out")
     with status_line() as progress, open_case(Options(**flags, settings=settings), progress) as case:

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from couldfail.change import patterns
 from couldfail.cli.options import Number, confirm, files, not_blank, python_option, yes_option
 from couldfail.clients import NAMES, settings
 from couldfail.config import require_pattern
@@ -13,7 +14,7 @@ from couldfail.live import briefing
 from couldfail.live.install import Plan
 from couldfail.live.policy import MODES, MOST_SETTLE_SECONDS, Policy
 from couldfail.pipeline.opening import Options, detect_suites
-from couldfail.record import places
+from couldfail.record import git, places
 from couldfail.record.places import Place
 from couldfail.redaction import safe
 
@@ -142,6 +143,9 @@ def _pattern(place: Place, given: str) -> str:
             raise click.UsageError(f"{given!r} is not a path inside the repository")
         return "/" + "".join(f"\\{sign}" if sign in "[]*?" else sign for sign in inside)
     require_pattern(given, "the command line")
+    paths = git.fields(place.root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    if advice := patterns.why_unmatched(given, paths, place.root):
+        click.echo(safe(f"couldfail: {given!r} matches no file: {advice}"), err=True)
     return given
 
 

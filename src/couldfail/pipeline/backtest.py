@@ -125,7 +125,9 @@ def replay(repository: Repository, commit: Commit, config: Config) -> list[Findi
     try:
         inquiry = Inquiry(change_of(repository, commit, config), config, None)
         run_checks(inquiry)
-        acceptance.accept(findings := completed(inquiry.findings, inquiry.change), config.accept, ())
+        findings = completed(inquiry.findings, inquiry.change)
+        acceptance.bind_to_content(findings, inquiry.change, config.accept)
+        acceptance.accept(findings, config.accept, ())
         return sorted(findings, key=lambda finding: finding.level.rank)
     finally:
         repository.forget()

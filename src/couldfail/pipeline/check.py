@@ -13,7 +13,7 @@ from couldfail.checks.base import Inquiry, Result
 from couldfail.config import Acceptance
 from couldfail.errors import NotMeasured, NotNeeded, OutOfBudget, UserError
 from couldfail.model import CheckResult, Finding, Level, Report, fingerprint
-from couldfail.pipeline import acceptance, verdicts
+from couldfail.pipeline import acceptance, settings, verdicts
 from couldfail.pipeline.opening import Case, Progress
 from couldfail.words import clip
 
@@ -42,7 +42,8 @@ def examine(case: Case, accepted: Sequence[Acceptance] = (), only: Sequence[str]
         result, found = _run(name, function, lambda is_budget: None)
         results.append(result)
         findings += found
-    findings = completed(findings, change)
+    findings = completed(findings + (settings.unmatched(case) if only is None else []), change)
+    acceptance.bind_to_content(findings, change, [*case.config.accept, *accepted])
     unused = acceptance.accept(findings, case.config.accept, accepted)
     acceptance.approve(findings, case.options.approved_by, lambda path: change.read("old", path))
     findings.sort(key=lambda finding: finding.level.rank)
