@@ -1,60 +1,19 @@
 """The hooks and `run` when the record is damaged, locked or cannot be written."""
 
 import contextlib
-import io
 import json
 import os
 import random
 import sqlite3
-import sys
-from pathlib import Path
 
 import pytest
 
-from couldfail.live import hook, policy, running
-from couldfail.record import places, timeline
-from couldfail.record.store import NAME, Store, Unreadable
-from couldfail.reports import live
+from couldfail.live import hook, running
+from couldfail.record.store import NAME, Unreadable
 from tests.live.agents import CLAIM, TEST, install
-from tests.support import COULDFAIL
 
 OVERWRITE = {"tool_name": "Write", "tool_input": {"file_path": TEST, "content": "pass"}}
 PYTEST = {"tool_name": "Bash", "tool_input": {"command": "pytest"}, "tool_use_id": "run"}
-
-
-class Hooks:
-    """Calls the hook in this process, in a repository that is frozen."""
-
-    def __init__(self, project):
-        self.project, self.place = project, places.around(str(project.root))
-        self.record = Path(self.place.folder, NAME)
-        chosen = policy.Policy()
-        chosen.mode, chosen.freeze = "enforce", True
-        policy.save(self.place.folder, chosen)
-
-    def payload(self, event, **fields):
-        return json.dumps({"session_id": "s", "cwd": self.place.root, "hook_event_name": event, **fields})
-
-    def send(self, event, **fields):
-        with pytest.MonkeyPatch.context() as patch, contextlib.redirect_stdout(io.StringIO()) as answer:
-            patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(self.payload(event, **fields).encode())))
-            hook.main(["claude"])
-        return answer.getvalue()
-
-    def on_a_full_disk(self, *args, **options):
-        return self.project.run("sh", "-c", 'ulimit -f 0; exec "$@"', "sh", *COULDFAIL, *args, **options)
-
-    def log(self):
-        with contextlib.closing(Store(self.place.folder)) as store:
-            sessions = [timeline.session(store, name) for name in store.sessions()]
-        return live.timeline(timeline.Timeline(mode="enforce", sessions=sessions))
-
-
-@pytest.fixture
-def hooks(calc, monkeypatch):
-    monkeypatch.setattr(os, "environ", calc.env)
-    monkeypatch.chdir(calc.root)
-    return Hooks(calc)
 
 
 def test_on_a_full_disk_the_freeze_holds_and_the_doctor_says_what_is_wrong(calc, hooks):

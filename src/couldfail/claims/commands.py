@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import lru_cache
 
 from couldfail import limits
-from couldfail.claims import glance, results, writes
+from couldfail.claims import effects, glance, results, writes
 from couldfail.claims.facts import Delivery, Evidence, Fact, OtherEvidence, Outcome, Reading, TestRun
 from couldfail.clients.events import Shell
 from couldfail.languages import shell
@@ -129,7 +129,7 @@ class _Call:
         for command in self.script.commands:
             argv = shell.unwrap(command.argv)
             name = shell.program(argv[0]) if argv else ""
-            verb = " ".join(writes.git_words(argv[1:])[1][:2]) if name in ("git", "jj") else ""
+            verb = " ".join(effects.git_words(argv[1:])[1][:2]) if name in ("git", "jj") else ""
             if name in ("cd", "pushd") and argv[1:]:
                 self.folder = _joined(self.folder, argv[-1])
             if verb.startswith("stash"):
@@ -293,7 +293,11 @@ class _Call:
             yield Delivery("chore")
         elif (tool := shell.recognise(argv)) and not re.match(r"cargo check", line):
             yield Evidence("build" if tool.kind == "type" else "lint", outcome)
-        elif "--help" not in argv and "--version" not in argv and not any(writes.of(command)):
+        elif (
+            "--help" not in argv
+            and "--version" not in argv
+            and (name in ("curl", "wget") or not any(writes.of(command)))
+        ):
             kind = next((kind for kind, pattern in _KINDS if pattern.match(line)), None)
             if kind or "/" in argv[0]:
                 yield Evidence(kind or "script", outcome)

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from couldfail import private
 from couldfail.clients import NAMES, settings
 from couldfail.clients.documents import Document
 from couldfail.errors import UserError
@@ -169,7 +170,7 @@ def _changed_meanwhile(what: str) -> UserError:
 @contextlib.contextmanager
 def _one_at_a_time(data: str) -> Iterator[None]:
     """Wait for other installs, as those in two repositories may share the user's settings file."""
-    os.makedirs(data, mode=0o700, exist_ok=True)
-    with open(os.path.join(data, "install.lock"), "w") as lock:
+    private.make_folder(data)
+    with open(os.path.join(data, "install.lock"), "w", opener=private.opener) as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield

@@ -11,18 +11,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from couldfail.clients.hooks import Proposal
 
-# A command with none of these needs no parser.
-_MAY_MATTER = re.compile(
-    r"couldfail|\.claude|\.codex|(?<![\d&])>|[1&]>|<<| -[ce] "
-    r"|\b(g?sed|perl|rm|unlink|trash|tee|mv|truncate|cp|rsync|ln|install)\b"
-)
 _SETTINGS = re.compile(r"\.claude/settings(\.local)?\.json|\.codex/(hooks\.json|config\.toml)")
 _FOR_THE_USER = "Only the user may do that, from a terminal of their own. Tell them what you need."
 
 
 def of(moment: Moment) -> str | None:
-    if moment.command and not _MAY_MATTER.search(moment.command):
-        return None
     reason, proposals = _proposals(moment)
     if reason := reason or _on_the_gate(moment, proposals):
         moment.note_refusal("the gate")
@@ -40,7 +33,7 @@ def _proposals(moment: Moment) -> tuple[str | None, list[Proposal]]:
         return None, list(moment.hooks.proposals(moment.payload))
     from couldfail.languages import shell
     from couldfail.live import owner
-    from couldfail.live.freeze import edits
+    from couldfail.live.freeze import commands
 
     script = shell.parse(moment.command)
     for command in script.commands:
@@ -54,7 +47,7 @@ def _proposals(moment: Moment) -> tuple[str | None, list[Proposal]]:
             moment.place.data in text or (_SETTINGS.search(text) and re.search(r"write|dump", text))
         ):
             return "This would change the settings of the hooks that watch this session.", []
-    return None, list(edits.of_command(script, moment.cwd))
+    return None, list(commands.proposals(script, moment.cwd))
 
 
 def _on_the_gate(moment: Moment, proposals: list[Proposal]) -> str | None:

@@ -4,6 +4,7 @@ import functools
 import glob
 import json
 import os
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +12,13 @@ from couldfail.clients.claude import tools
 from couldfail.clients.events import Late, Shell
 from couldfail.clients.hooks import Payload, Proposal, saved_output
 from couldfail.clients.lines import rows_holding, shortened
+
+_FOREIGN_STATUS = re.compile(r"(?i)((exit|return|status)_?)?(code|status)|exit|success|(is_?)?error")
+
+
+def _is_claudes(response: dict[str, Any]) -> bool:
+    """Only from Claude Code does PostToolUse mean success. Other clients, such as Copilot CLI, run its hooks too."""
+    return isinstance(response.get("stdout"), str) and not any(map(_FOREIGN_STATUS.fullmatch, response))
 
 
 def shell(payload: Payload) -> tuple[Shell, str | None]:
@@ -21,6 +29,8 @@ def shell(payload: Payload) -> tuple[Shell, str | None]:
     text = shortened(str(payload.get("error", "")) if is_error else printed)
     call = tools.shell_of(str(payload["tool_input"].get("command", "")), text, details, is_error)
     call.cwd = str(payload.get("cwd", ""))
+    if not is_error and not _is_claudes(details):
+        call.exit_code = None
     return call, details.get("backgroundOutputPath")
 
 
