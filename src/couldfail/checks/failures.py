@@ -3,23 +3,37 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
+from typing import NamedTuple
 
+from couldfail.change import submodules
 from couldfail.change.files import Change
+from couldfail.change.lineage import Placed, lineage
+from couldfail.checks import own_causes
 from couldfail.checks.base import Inquiry
 from couldfail.errors import NotMeasured
 from couldfail.lab.experiments import Lab, only
 from couldfail.model import Finding, Level, Location
-from couldfail.runners.base import Request, Run, TestResult, file_of
+from couldfail.runners.base import Request, Run, TestResult
 from couldfail.words import clip, count
 
 RETRIES = 3
 RETRY_SECONDS = 10
 UNREACHABLE = re.compile(
-    r"(?i)connection ?refused|ECONNREFUSED|ENOTFOUND|EAI_AGAIN|gaierror|no such host|no route to host"
+    r"(?i)connection ?refused|\b(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|gaierror)\b|no such host|no route to host"
     r"|network is unreachable|could not translate host name|failed to resolve host|name or service not known"
     r"|connection to server (at|on socket) .* failed|could not connect to server|connect call failed"
     r"|can't connect to (local )?(MySQL )?server|ServerSelectionTimeoutError|connection timeout expired"
 )
+# These may quote such words, as a file's name or an error that was expected, with no service at fault.
+_NO_SERVICE = re.compile(
+    r"(ModuleNotFound|Import|Name|Attribute|FileNotFound)Error:|.*(DID NOT RAISE|not raised)"
+)
+
+
+class Retried(NamedTuple):
+    steady: list[TestResult]  # these fail every time, by themselves or among the others
+    once: list[TestResult]  # these never failed again
 
 
 def locations(paths: Iterable[str]) -> list[Location]:
@@ -35,35 +49,75 @@ def request_for(tests: Sequence[TestResult], rename: Change | None = None) -> Re
 
 
 def base_name(change: Change, test: str) -> str:
-    file = change.file(file_of(test))
-    return file.old.path + test.removeprefix(file_of(test)) if file and file.old else test
+    """A test's id on the base, where it or its file had another name."""
+    path, _, rest = test.partition("::")
+    for written in (rest, rest.partition("[")[0]):  # a title may hold brackets; else they hold a row
+        if old := _origins(change).get((path, written.replace("::", "."))):
+            name = old.test.name.replace(".", "::") if path.endswith(".py") else old.test.name
+            return f"{old.path}::{name}{rest.removeprefix(written)}"
+    file = change.file(path)
+    return file.old.path + test.removeprefix(path) if file and file.old else test
 
 
-def red_on_base(lab: Lab, tests: Sequence[TestResult], rename: Change | None) -> set[str]:
-    base = lab.run(request_for(tests, rename), oracle="old", code="old", budgeted=False)
-    results = {test.id: base.result(base_name(rename, test.id) if rename else test.id) for test in tests}
-    return {name for name, result in results.items() if result and result.is_red}
+@lru_cache(maxsize=1)
+def _origins(change: Change) -> dict[tuple[str, str], Placed]:
+    """For each test that was renamed or moved, by its new file and name, the base's test."""
+    family = lineage(change)
+    kept = {(old.path, old.test.name) for old in family.old}
+    heirs = ((descent.successors[0], descent.old) for descent in family.descents if descent.successors)
+    return {(new.path, new.test.name): old for new, old in heirs if (new.path, new.test.name) not in kept}
+
+
+def _on_base(lab: Lab, tests: Sequence[TestResult]) -> tuple[dict[str, TestResult | None], str | None]:
+    """Each test's result on the base, and why a failure there would show nothing."""
+    doubt = next((f"its commit of {path} is not in this clone" for path in submodules.lost(lab.change)), None)
+    try:
+        base = lab.run(request_for(tests, lab.change), oracle="old", code="old", budgeted=False)
+    except NotMeasured as error:
+        base, doubt = getattr(error, "run", Run()), str(error)
+    return {test.id: base.result(base_name(lab.change, test.id)) for test in tests}, doubt
+
+
+def _is_added(change: Change, test: TestResult) -> bool:
+    """Whether the change itself wrote a test, which therefore was not red before."""
+    file = change.file(test.file)
+    if not file or base_name(change, test.id) != test.id:
+        return False
+    family, place = lineage(change), (test.location.path, test.function)
+    is_written = any((new.path, new.test.name) == place for new in family.new)
+    return not file.old or (is_written and not family.descent(*place))
 
 
 def steady(
     lab: Lab, tests: Sequence[TestResult], repeat: Callable[[Request, int], Run], whole: Request
 ) -> list[TestResult]:
-    """Those that fail again. A test that passes alone may still fail among the others, in `whole`."""
-    failing, spent = [test for test in tests if not test.hung], 0.0
+    """Those that fail on every retry."""
+    return _retry(lab, tests, repeat, whole).steady
+
+
+def _retry(
+    lab: Lab, tests: Sequence[TestResult], repeat: Callable[[Request, int], Run], whole: Request
+) -> Retried:
+    """A test that both passes and fails under the same conditions is flaky. One that always passes alone may
+    be broken by an earlier test, so it is steady if it always fails among the others, in `whole`."""
     hung = [test for test in tests if test.hung]
-    pass_alone = []
+    alone, spent = [test for test in tests if not test.hung], 0.0
+    red: set[str] = set()
     for attempt in range(1, RETRIES + 1):
-        if failing and spent < RETRY_SECONDS:
-            run = repeat(request_for(failing), attempt)
+        if alone and spent < RETRY_SECONDS:
+            run = repeat(request_for(alone), attempt)
             spent += run.seconds
-            failing = [test for test in failing if _is_red(run, test)]
-            if attempt == 1:
-                pass_alone = [test for test in tests if test not in failing and not test.hung]
-    if pass_alone:
-        lab.pass_alone.update(test.id for test in pass_alone)
-        again = repeat(whole, 1)
-        failing += [test for test in pass_alone if _is_red(again, test)]
-    return failing + hung
+            red = {test.id for test in alone if _is_red(run, test)} if attempt == 1 else red
+            alone = [test for test in alone if _is_red(run, test) == (test.id in red)]
+    among, once, spent = [test for test in alone if test.id not in red], [], 0.0
+    lab.pass_alone.update(test.id for test in among)
+    for attempt in range(1, RETRIES + 1):
+        if among and (attempt < RETRIES or spent < RETRY_SECONDS):
+            run = repeat(whole, attempt)
+            spent += run.seconds
+            once += [test for test in among if attempt == 1 and not _is_red(run, test)]
+            among = [test for test in among if _is_red(run, test)]
+    return Retried([test for test in alone if test.id in red] + among + hung, once)
 
 
 def _is_red(run: Run, test: TestResult) -> bool:
@@ -73,53 +127,96 @@ def _is_red(run: Run, test: TestResult) -> bool:
     return result.outcome not in ("passed", "xfailed", "xpassed", "skipped")
 
 
-def _cut_off(inquiry: Inquiry, run: Run) -> list[TestResult]:
+def _cut_off(tests: Sequence[TestResult], base: dict[str, TestResult | None]) -> list[TestResult]:
     """Tests that could not reach a service. If one passes on the base, the change is to blame."""
-    tests = [test for test in run.red if UNREACHABLE.search(f"{test.failure} {test.cause}")]
-    if not tests:
-        return []
-    base = inquiry.lab.run(request_for(run.red, inquiry.change), oracle="old", code="old", budgeted=False)
-    return [] if any(base.passed([base_name(inquiry.change, test.id)]) for test in tests) else tests
+    found = [
+        test
+        for test in tests
+        if UNREACHABLE.search(test.cause)
+        or (UNREACHABLE.search(test.failure) and not _NO_SERVICE.match(test.failure))
+    ]
+    return [] if any(_has_passed(base[test.id]) for test in found) else found
+
+
+def _has_passed(result: TestResult | None) -> bool:
+    return result is not None and result.outcome == "passed"
 
 
 def triage(inquiry: Inquiry, run: Run) -> Iterator[Finding]:
-    lab = inquiry.lab
-    old = red_on_base(lab, run.red, inquiry.change)
-    if cut_off := _cut_off(inquiry, run):
+    lab, red = inquiry.lab, run.red
+    base, doubt = _on_base(lab, red)
+    old = {name for name, result in base.items() if result and result.is_red and not doubt}
+    if cut_off := _cut_off(red, base):
         reason = f"a service is unreachable ({clip(cut_off[0].failure)}); start it and check again"
-        if all(test in cut_off or test.id in old for test in run.red):
+        if all(test in cut_off or test.id in old for test in red):
             raise NotMeasured(reason)
         message = f"{count(len(cut_off), 'test')} could not run: {reason}"
         yield Finding(rule="not-measured", level=Level.WARNING, subject="suite", message=message)
-        run = replace(run, tests={name: test for name, test in run.tests.items() if test not in cut_off})
-    if not run.having("passed") and all(t.id in old and t.error == "ModuleNotFoundError" for t in run.red):
+        red = [test for test in red if test not in cut_off]
+    if not run.having("passed") and all(t.id in old and t.error == "ModuleNotFoundError" for t in red):
         raise NotMeasured(
-            f"no test could load, here or on the base ({clip(run.red[0].message)}); "
+            f"no test could load, here or on the base ({clip(red[0].message)}); "
             "install the project's dependencies, or pass its interpreter with --python"
         )
-    fresh = [test for test in run.red if test.id not in old]
-    failing = steady(
+    fresh, already = [t for t in red if t.id not in old], [t for t in red if t.id in old]
+    failing, once = _retry(
         lab,
         fresh,
         lambda request, n: lab.run(request, attempt=n, budgeted=False),
         replace(lab.whole, command="new", as_is=lab.scope.tests is None),
     )
-    inquiry.failing = failing
-    flaky = [test for test in fresh if test not in failing]
-    lab.unreliable.update(test.id for test in flaky)
-    masked = ", though the test command exits 0" if run.status == 0 else ""
-    for finding in _grouped(
-        inquiry, failing, "suite-red", Level.ERROR, f"fails{masked}", "fix the code, not the test"
-    ):
-        if masked:  # something in the change may be what hides it
-            finding.related += locations(file.path for file in inquiry.change.files if file.role.is_oracle)
-        yield finding
-    already = [test for test in run.red if test.id in old]
+    steady_ids = {test.id for test in failing}
+    flaky = [test for test in fresh if test.id not in steady_ids]
+    unsure = _our_doing(lab, failing, already, once)
+    for test in failing if doubt else ():
+        if not _has_passed(base[test.id]) and not _is_added(inquiry.change, test):
+            unsure.setdefault(test.id, f"fails, and the base could not be compared: {doubt}")
+    lab.unreliable.update(unsure, (test.id for test in flaky))
+    inquiry.failing, already, flaky = (
+        [t for t in ts if t.id not in unsure] for ts in (failing, already, flaky)
+    )
+    yield from _red(inquiry, run)
     advice = "fix or quarantine it, so that a red suite means something"
     yield from _grouped(
         inquiry, already, "already-red", Level.WARNING, "fails, as it did on the base", advice
     )
     yield from _flaky(inquiry, flaky)
+    yield from _unmeasured(inquiry, red, unsure)
+
+
+def _our_doing(
+    lab: Lab, failing: list[TestResult], already: list[TestResult], once: list[TestResult]
+) -> dict[str, str]:
+    """What to say of each test whose failure the scratch copy or the probe caused."""
+    reasons = {test.id: own_causes.of_the_copy(lab, test) for test in (*failing, *already)}
+    found = {name: f"fails in the scratch copy, but {reason}" for name, reason in reasons.items() if reason}
+    if left := [t.id for t in failing if t.id not in found] or [t.id for t in already if t.id not in found]:
+        by_themselves = left if lab.pass_alone.isdisjoint(left) else []
+        if own_causes.passes_without_probe(lab, by_themselves):
+            found |= dict.fromkeys(left, "fails with couldfail's probe, and passed without it")
+    if once:
+        traced = own_causes.fail_when_traced(lab, request_for(once))
+        found |= {test.id: "fails only while couldfail traces it" for test in once if test.id in traced}
+    return found
+
+
+def _red(inquiry: Inquiry, run: Run) -> Iterator[Finding]:
+    masked = ", though the test command exits 0" if run.status == 0 else ""
+    for finding in _grouped(
+        inquiry, inquiry.failing, "suite-red", Level.ERROR, f"fails{masked}", "fix the code, not the test"
+    ):
+        if masked:  # something in the change may be what hides it
+            finding.related += locations(file.path for file in inquiry.change.files if file.role.is_oracle)
+        yield finding
+
+
+def _unmeasured(inquiry: Inquiry, red: list[TestResult], reasons: dict[str, str]) -> Iterator[Finding]:
+    for reason in dict.fromkeys(reasons.values()):
+        tests = [test for test in red if reasons.get(test.id) == reason]
+        advice = "run it yourself to see whether it passes"
+        for finding in _grouped(inquiry, tests, "not-measured", Level.WARNING, reason, advice):
+            finding.subject = "suite"  # the check, as in every finding of this rule
+            yield finding
 
 
 def retried(inquiry: Inquiry, run: Run) -> Iterator[Finding]:

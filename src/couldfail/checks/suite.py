@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from couldfail.checks import failures
+from couldfail.change import submodules
+from couldfail.checks import failures, own_causes
 from couldfail.checks.base import Inquiry, Result
 from couldfail.errors import NotMeasured
 from couldfail.lab.experiments import only, require_own_code
@@ -46,7 +47,18 @@ def _findings(inquiry: Inquiry, run: Run) -> Iterator[Finding]:
 
 
 def _base(inquiry: Inquiry) -> Run:
-    return inquiry.lab.run(_WHOLE_BASE, oracle="old", code="old", budgeted=False)
+    base = inquiry.lab.run(_WHOLE_BASE, oracle="old", code="old", budgeted=False)
+    if base.status != 0 and (lost := submodules.lost(inquiry.change)):
+        raise NotMeasured(f"the test command fails, and the base's commit of {lost[0]} is not in this clone")
+    return base
+
+
+def _rule_out_own_causes(inquiry: Inquiry, run: Run) -> None:
+    """For a command that fails with no test to blame."""
+    if run.status and (reason := own_causes.left_out(inquiry.lab, tail(run.output))):
+        raise NotMeasured(f"the test command exits {run.status}, but {reason}")
+    if own_causes.passes_without_probe(inquiry.lab):
+        raise NotMeasured(f"the test command exits {run.status} with couldfail's probe, and 0 without it")
 
 
 def _culprit(inquiry: Inquiry) -> str | None:
@@ -82,6 +94,7 @@ def _hang(inquiry: Inquiry, run: Run) -> Finding:
 def _no_runner(inquiry: Inquiry, run: Run) -> Finding:
     base = _base(inquiry)
     if base.having("passed") or (run.status != 0 and base.status == 0):
+        _rule_out_own_causes(inquiry, run)
         return Finding(
             rule="no-tests" if run.status == 0 else "suite-red",
             level=Level.ERROR,
@@ -100,6 +113,7 @@ def _no_runner(inquiry: Inquiry, run: Run) -> Finding:
 def _cut_short(inquiry: Inquiry, run: Run) -> Finding:
     test = next(iter(run.having("unfinished")), None)
     missed = run.having("unfinished", "not_run")
+    _rule_out_own_causes(inquiry, run)
     base = _base(inquiry)
     is_old = not base.finished or bool(base.having("not_run"))
     sources = [file.path for file in inquiry.change.files if not file.inert]
@@ -139,6 +153,7 @@ def _no_tests(inquiry: Inquiry, run: Run) -> Finding:
 
 
 def _command_fails(inquiry: Inquiry, run: Run) -> Finding:
+    _rule_out_own_causes(inquiry, run)
     is_old = _base(inquiry).status != 0
     return Finding(
         rule="already-red" if is_old else "suite-red",

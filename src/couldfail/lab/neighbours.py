@@ -26,10 +26,10 @@ _SETTINGS = re.compile(
 _NAME_IN_A_PATH = r"""(\.\./|["'`])[^"'`/\\,;:()=]+(/[^"'`/\\,;:()=]+)*"""
 
 
-def place_of(root: Path, folder: Path) -> Path:
-    """Where a slot's folder holds the copy. `w` stands for the topmost folder that is mirrored, which
-    keeps the work tree's own path out of the copy's."""
-    return folder.joinpath("w", *(root.parts[2:] or [root.name or "project"]))
+def place_of(root: Path, mirror: Path) -> Path:
+    """Where the copy lies in a mirror. That stands for the topmost folder below `/`, which keeps the
+    work tree's own path out of the copy's."""
+    return mirror.joinpath(*(root.parts[2:] or [root.name or "project"]))
 
 
 def is_settings(name: str) -> bool:

@@ -26,7 +26,8 @@ class Slot:
         self.contents = contents
         self.folder = folder
         self.number = int(folder.name) if folder.name.isdigit() else 0
-        self.tree = neighbours.place_of(change.root, folder)
+        self.mirror = folder / "w"
+        self.tree = neighbours.place_of(change.root, self.mirror)
         self.edited: list[str] = []
         self.built: list[str] = list(like.built) if like else []
         parents = {os.path.dirname(path) for path in (*contents.copied, *contents.linked, *self.built)}

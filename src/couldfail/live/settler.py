@@ -89,6 +89,7 @@ def _read(report: Report, case: Case) -> Settled:
         is_refused
         or any(suite.status == "failed_to_run" for suite in suites)
         or rules & {"suite-hangs", "suite-cut-short", "no-tests"}
+        or any((finding.rule, finding.subject) == ("not-measured", "suite") for finding in report.findings)
     ):
         settled.outcome = "unknown"
         settled.cause = "confinement" if is_refused else "time" if "suite-hangs" in rules else "environment"

@@ -17,15 +17,21 @@ if TYPE_CHECKING:
 def install(order_file: str, add_packages: bool) -> None:
     order.load(order_file)
     sys.dont_write_bytecode = True
-    bytecode.install()
-    tracing.install()
-    mapping.install()
+    # To learn whether the probe is why a test fails, the lab runs it with only the imports redirected.
+    is_watching = "COULDFAIL_UNWATCHED" not in os.environ or bool(order.confinement)
+    if is_watching:
+        bytecode.install()
+        tracing.install()
+        mapping.install()
     if add_packages:
         import site
 
         sys.path[:] = [entry for entry in sys.path if entry != order.boot]  # its work is done
         for folder in order.site_folders:
             site.addsitedir(folder)
+    if not is_watching:
+        imports.install({"sysconfig": _declare_packages, "_pytest.assertion.rewrite": imports.hook_pytest})
+        return
     imports.install(
         {
             "sysconfig": _declare_packages,
