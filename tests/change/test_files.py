@@ -140,12 +140,6 @@ def test_no_edit_of_a_setting_hides_behind_a_sections_name(path, old, new):
     assert settings.changed_sections(path, old.encode(), new.encode())
 
 
-def test_docs_and_inert_edits_run_nothing(project):
-    project.commit({"a.py": "x = 1\n", "README.md": "a"}).write({"a.py": "x = 1  # one\n", "README.md": "b"})
-    report = project.check("--test-command", "false")
-    assert (report.verdict, report.exit_code, report["environment"]) == ("no_code", 0, None)
-
-
 def test_file_that_cannot_be_measured_is_listed_as_unchecked(project):
     project.commit({"a.py": "x = 1\n"}).write(
         {"a.py": "x = 2\n", "query.sql": "select 1", "page.html": "<p>"}

@@ -36,6 +36,9 @@ class Inquiry:
     # The criterion that lets the task change a test's expectations, if one does.
     released_by: Callable[[str], str | None] = lambda test: None
     package: str = ""
+    is_changed: bool = True  # False: only its suite is run, as the change may break it
+    needs_suite: bool = False  # even if none of its code changed, it must have a suite that runs
+    has_suite: bool = True  # False: it needs none, and none can run
     is_green: bool = False  # the suite gave results to build on
     failing: list[TestResult] = field(default_factory=list)  # steadily, and not on the base
     noticing: set[str] = field(default_factory=set)  # new tests that fail on the old code

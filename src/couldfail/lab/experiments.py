@@ -56,6 +56,7 @@ class Lab:
     ) -> None:
         """`watched` gives the statements whose execution the suite's run records."""
         self.change = change
+        self.whole_change = change  # with the other packages' shares
         self.runner = runner
         self.config = config
         self.scratch = scratch
@@ -225,7 +226,7 @@ class Lab:
         )
 
     def overlay(self, oracle: Side, code: Side) -> Overlay:
-        return overlay_of(self.change, oracle, code)
+        return overlay_of(self.whole_change if oracle == code == "old" else self.change, oracle, code)
 
 
 def overlay_of(change: Change, oracle: Side, code: Side) -> Overlay:

@@ -23,18 +23,15 @@ HELD_OUT, CRITERIA = "held-out", "criteria"
 def examine(case: Case, accepted: Sequence[Acceptance] = (), only: Sequence[str] | None = None) -> Report:
     """`only` names the checks to run; by default, all."""
     change, progress = case.change, case.progress
-    has_code = not all(file.inert for file in change.files)
+    # Without a run, nothing shows that no test reads an edit.
+    has_code = any(case.options.static or not file.inert for file in change.files)
     checks = [check for check in CHECKS if only is None or check.id in only]
     if case.held_out and not case.held_out.is_dir():
         raise UserError(
             "bad-held-out", f"{case.held_out} is not a folder; name one that holds the held-out tests"
         )
     whole = list(_of_the_whole(case, only))
-    inquiries = case.inquiries if checks else []
-    results = []
-    for inquiry in inquiries:
-        for result in run_checks(inquiry, checks, progress):
-            results.append(replace(result, package=inquiry.package if len(inquiries) > 1 else None))
+    inquiries, results = _examine_packages(case, checks)
     findings = [finding for inquiry in inquiries for finding in inquiry.findings]
     for name, activity, function in whole:
         if progress:
@@ -56,7 +53,7 @@ def examine(case: Case, accepted: Sequence[Acceptance] = (), only: Sequence[str]
         (m for inquiry in inquiries for m in inquiry.mutants), key=lambda m: (m.path, m.mutation.line)
     )
     environments = [
-        inquiry.lab.runner.environment() for inquiry in inquiries if inquiry.laboratory and has_code
+        inquiry.lab.runner.environment() for inquiry in inquiries if inquiry.laboratory and inquiry.has_suite
     ]
     return Report(
         verdict=verdict,
@@ -76,6 +73,24 @@ def examine(case: Case, accepted: Sequence[Acceptance] = (), only: Sequence[str]
     )
 
 
+def _examine_packages(case: Case, checks: Sequence[Check]) -> tuple[list[Inquiry], list[CheckResult]]:
+    """Check each changed package, and run the suite of each other one that the change may break."""
+    done = [
+        (inquiry, run_checks(inquiry, checks, case.progress))
+        for inquiry in (case.inquiries if checks else ())
+    ]
+    suite = [check for check in checks if check.id == "suite"]
+    for inquiry in case.bystanders if suite else ():
+        if not case.has_run(inquiry):
+            done.append((inquiry, run_checks(inquiry, suite, case.progress)))
+    results = [
+        replace(result, package=inquiry.package if len(done) > 1 else None)
+        for inquiry, own in done
+        for result in own
+    ]
+    return [inquiry for inquiry, _ in done], results
+
+
 def _of_the_whole(case: Case, only: Sequence[str] | None) -> Iterator[tuple[str, str, Callable[[], Result]]]:
     """The checks that are about the task, and not about one package."""
     if case.held_out and (only is None or HELD_OUT in only):
@@ -88,21 +103,36 @@ def run_checks(
     inquiry: Inquiry, checks: Sequence[Check] = CHECKS, progress: Progress | None = None
 ) -> list[CheckResult]:
     """The findings go to the inquiry."""
-    has_code = not all(file.inert for file in inquiry.change.files)
-    return [
-        CheckResult(check.id, "skipped", reason)
-        if (reason := _why_skipped(check, inquiry, has_code))
-        else run_check(inquiry, check, progress)
-        for check in checks
-    ]
+    has_code = inquiry.is_changed and not all(file.inert for file in inquiry.change.files)
+    results = []
+    for check in checks:
+        if reason := _why_skipped(check, inquiry, has_code):
+            results.append(CheckResult(check.id, "skipped", reason))
+            continue
+        is_optional = check.id == "suite" and not (has_code or inquiry.needs_suite)
+        results.append(run_check(inquiry, check, progress, _optional_suite if is_optional else None))
+        if is_optional and results[-1].status == "skipped":
+            inquiry.has_suite = False
+    return results
 
 
-def run_check(inquiry: Inquiry, check: Check, progress: Progress | None) -> CheckResult:
+def _optional_suite(inquiry: Inquiry) -> Result:
+    from couldfail.checks import optional_suite  # which `--static` has no time to import
+
+    return optional_suite.check(inquiry)
+
+
+def run_check(
+    inquiry: Inquiry,
+    check: Check,
+    progress: Progress | None,
+    instead: Callable[[Inquiry], Result] | None = None,
+) -> CheckResult:
     if progress:
         progress.stage(check.activity)
     result, found = _run(
         check.id,
-        partial(check.load(), inquiry),
+        partial(instead or check.load(), inquiry),
         lambda is_budget: (
             inquiry.command("check") if is_budget or not inquiry.laboratory else inquiry.rerun([])
         ),
@@ -124,7 +154,7 @@ def completed(findings: list[Finding], change: Change) -> list[Finding]:
 def _why_skipped(check: Check, inquiry: Inquiry, has_code: bool) -> str | None:
     if not check.runs_code:
         return None
-    if not has_code:
+    if not has_code and check.id != "suite":
         return "only docs and inert edits"
     if not inquiry.laboratory:
         return "--static runs nothing"

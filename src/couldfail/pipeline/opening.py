@@ -141,6 +141,32 @@ class Case:
         return [self.inquiry(package) for package in self._divided]
 
     @cached_property
+    def bystanders(self) -> list[Inquiry]:
+        """One for each other package whose suite the change may break."""
+        if self.options.static:
+            return []
+        from couldfail.runners import dependents
+
+        fixed = {suite.ecosystem for suite in self.options.suites}
+        found = dependents.find(self.packages, self._divided)
+        found = [package for package in found if not fixed or package.ecosystem in fixed]
+        for package in found:
+            package.is_changed, package.files = False, self.change.files
+        return [self.inquiry(package) for package in found]
+
+    def has_run(self, inquiry: Inquiry) -> bool:
+        """Whether the suite of a package around this one has run its tests already, as a workspace's may."""
+        files = {
+            test.partition("::")[0]
+            for other in self._inquiries.values()
+            if other.is_green and other is not inquiry
+            for test in (*other.lab.suite.tests, *other.lab.scope.known)
+        }
+        return any(
+            self._inquiries.get(package) is inquiry for package in filter(None, map(self.packages.of, files))
+        )
+
+    @cached_property
     def _divided(self) -> list[Package]:
         return self.packages.divide()
 
@@ -177,10 +203,13 @@ class Case:
         if config.stall_seconds != change.config.stall_seconds:
             flags += ["--test-timeout", f"{config.stall_seconds:g}"]
         runner = package.runner(change, config, scratch, python)
-        lab = Lab(change, runner, config, scratch, partial(_watched, change), self.progress)
+        watched = partial(_watched, change) if package.is_changed else tuple
+        lab = Lab(change, runner, config, scratch, watched, self.progress)
+        lab.whole_change = self.change
         self.closing.callback(lab.close)
-        self._inquiries[package] = Inquiry(change, config, lab, flags, self._released_by, str(package))
-        return self._inquiries[package]
+        inquiry = Inquiry(change, config, lab, flags, self._released_by, str(package), package.is_changed)
+        inquiry.needs_suite = package.is_dependent and self.packages.has_test_files(package)
+        return self._inquiries.setdefault(package, inquiry)
 
     def _fix(self, package: Package) -> str | None:
         """Give a package the command that was fixed for it, or for one above it. Returns its interpreter."""

@@ -8,6 +8,7 @@ import msgspec
 
 from couldfail import state
 from couldfail.config import Acceptance
+from couldfail.errors import UserError
 from couldfail.model import Report, redacted
 from couldfail.pipeline.check import examine
 from couldfail.pipeline.opening import Case
@@ -16,18 +17,18 @@ _BY_CHANCE = {"suite-hangs", "flaky-test", "not-measured", "budget-spent", "suit
 
 
 def examine_once(case: Case, accepted: Sequence[Acceptance]) -> Report:
-    if (
-        case.options.static
-        or all(file.inert for file in case.change.files)
-        or case.definition
-        or case.held_out
-    ):
+    if case.options.static or case.definition or case.held_out:
         return examine(case, accepted)
     from couldfail.lab import surroundings  # which `--static` has no time to import
     from couldfail.lab.dependence import Dependence, digest
 
-    labs = [inquiry.lab for inquiry in case.inquiries]
-    if not all(stamps := [surroundings.stamp(lab) for lab in labs]):
+    inquiries = [*case.inquiries, *case.bystanders]
+    labs = [inquiry.lab for inquiry in inquiries]
+    try:
+        stamps = [surroundings.stamp(lab) for lab in labs]
+    except UserError:  # the check reports it, if it needs that package's suite
+        stamps = [None]
+    if not all(stamps):
         return examine(case, accepted)
     file = surroundings.shelf("reports", labs[0])
     given = case.options.start, accepted, case.options.approved_by
@@ -41,7 +42,12 @@ def examine_once(case: Case, accepted: Sequence[Acceptance]) -> Report:
             return report
     report = examine(case, accepted)
     is_settled = not report.partial and _BY_CHANCE.isdisjoint(finding.rule for finding in report.findings)
-    if is_settled and all(seen := [surroundings.dependence(lab) for lab in labs]):
+    ran = [
+        inquiry
+        for inquiry in inquiries
+        if inquiry.is_changed or inquiry.is_green or not case.has_run(inquiry)
+    ]
+    if is_settled and all(seen := [each.is_green and surroundings.dependence(each.lab) for each in ran]):
         with contextlib.suppress(OSError, UnicodeEncodeError):
             state.write_atomically(file, msgspec.msgpack.encode((key, seen, redacted(report))))
     return report

@@ -24,7 +24,7 @@ _MEANINGS = {
     Verdict.REFUTED: "the suite is red, or its green was arranged",
     Verdict.UNPROVEN: "the green says too little about this change",
     Verdict.PROVEN: "the evidence could have failed, and did not",
-    Verdict.NO_CODE: "only docs and inert edits, so nothing was run",
+    Verdict.NO_CODE: "only docs and inert edits, and the suite is green",
 }
 _JUDGED = {
     ("grader", Verdict.REFUTED): "the grader's verdicts cannot be relied on",
@@ -86,6 +86,8 @@ def meaning(report: Report) -> str:
         return "reading found nothing wrong, and nothing was run"
     if report.verdict is Verdict.NO_CODE and report.change and not report.change.files:
         return "nothing differs from the base"
+    if report.verdict is Verdict.NO_CODE and not report.environments:
+        return "only docs and inert edits, and no suite can run"
     return _MEANINGS[report.verdict]
 
 

@@ -1,5 +1,6 @@
 """What the lab asks of a runner, and what it gets back."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +13,8 @@ from couldfail.sandbox import Sandbox
 
 Outcome = Literal["passed", "failed", "error", "skipped", "xfailed", "xpassed", "unfinished", "not_run"]
 
+_BARE_RUNNER = re.compile(r"(python -m (pytest|unittest)|vitest|jest|mocha)\b")
+
 Progress = Callable[[int, int], None]  # done, and of how many
 
 
@@ -19,6 +22,14 @@ class Command(NamedTuple):
     text: str  # for a shell
     reason: str
     folder: str = ""  # where it runs, from the top of the repository
+
+    def may_give_way(self, run: "Run") -> bool:
+        """Whether another command may be tried after this one ran no test. One that failed is red, unless it
+        is our own guess at a runner that is not installed or that finds no tests."""
+        if run.status == 0 or run.timed_out:
+            return not run.timed_out
+        is_guess = bool(_BARE_RUNNER.match(self.text))
+        return is_guess and (run.status == 127 or (run.status == 5 and run.reached_runner))
 
 
 class Site(NamedTuple):

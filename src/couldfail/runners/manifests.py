@@ -1,10 +1,15 @@
-"""Reads package.json."""
+"""Reads package.json, and names the files that mark a Python package's tests."""
 
 import json
 import re
 from typing import Any
 
 Manifest = dict[str, Any]
+
+PYTHON_TEST = re.compile(r"(^|/)(test[^/]*|[^/]*_test)\.py$")
+PYTEST_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
+SHARED_FILES = ("pyproject.toml", "setup.cfg", "tox.ini")  # which may have a section for pytest
+PYTEST_SECTION = re.compile(r"(?m)^\[(tool[.:])?pytest")
 
 TEST_SCRIPTS = ("test", "test:unit", "unit")
 _RUNNER_KEYS = ("jest", "mocha", "nyc", "c8", "vitest")
@@ -34,7 +39,7 @@ def has_script(manifest: Manifest, name: str) -> bool:
 def dependencies(manifest: Manifest) -> set[str]:
     return {
         name
-        for key in ("dependencies", "devDependencies", "peerDependencies")
+        for key in ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
         for name in _table(manifest, key)
     }
 

@@ -14,6 +14,7 @@ from couldfail.ecosystems import ECOSYSTEMS, GO, JAVASCRIPT, PYTHON, RUST, Ecosy
 from couldfail.languages import CODE_SUFFIXES
 from couldfail.runners import manifests
 from couldfail.runners.base import Command, Runner
+from couldfail.runners.manifests import PYTEST_FILES, PYTEST_SECTION, PYTHON_TEST, SHARED_FILES
 
 OTHER = "other"
 _NATIVE = (PYTHON, JAVASCRIPT, GO, RUST)
@@ -33,12 +34,16 @@ class Package:
     junit: str | None = None
     coverage: str | None = None
     files: list[ChangedFile] = field(default_factory=list)
+    is_changed: bool = True  # False: it is tested only because the change may break it
+    is_dependent: bool = False  # it uses code that changed in another package
 
     def __str__(self) -> str:
         return f"{self.folder or '.'} ({self.ecosystem})"
 
     def measures(self, path: str) -> bool:
         own = of_file(path)
+        if not self.is_changed:
+            return False
         if self.ecosystem == OTHER:
             return bool(self.command) and (bool(self.junit) or own not in _NATIVE)
         return own is not None and own.name == self.ecosystem
@@ -47,7 +52,7 @@ class Package:
         if self.ecosystem == PYTHON.name:
             from couldfail.runners.python import PythonRunner
 
-            return PythonRunner(change, config, scratch, python, self.command)
+            return PythonRunner(change, config, scratch, python, self.command, self.folder, self.is_changed)
         from couldfail.runners import go, javascript, junit, rust
 
         kinds = {
@@ -79,7 +84,7 @@ class Packages:
     def _has(self, folder: str, ecosystem: Ecosystem) -> bool:
         return any(posixpath.join(folder, name) in self.paths for name in ecosystem.manifests)
 
-    def _text(self, folder: str, name: str) -> str:
+    def text(self, folder: str, name: str) -> str:
         path = posixpath.join(folder, name)
         return (self.change.read("old", path) or self.change.read("new", path) or b"").decode(
             "utf-8-sig", "replace"
@@ -101,28 +106,60 @@ class Packages:
             if self._has(folder, ecosystem) and self.change.role(f"{folder}/x.py".lstrip("/")) is Role.SOURCE
         ]
         if ecosystem is PYTHON:
-            tested = [folder for folder in homes if self._has_tests(folder, PYTHON)]
-            is_alone = not any(self._has("", other) for other in ECOSYSTEMS if other is not PYTHON)
-            return (
-                ""
-                if "" in homes
-                else tested[0]
-                if tested
-                else ""
-                if homes or is_alone or self._has_tests("", PYTHON)
-                else None
-            )
+            return self._python_home(path, homes)
         if ecosystem is RUST:
             return next(
-                (f for f in homes if re.search(r"(?m)^\[workspace\b", self._text(f, "Cargo.toml"))),
+                (f for f in homes if re.search(r"(?m)^\[workspace\b", self.text(f, "Cargo.toml"))),
                 homes[0] if homes else None,
             )
         if ecosystem is JAVASCRIPT:
             return self._script_home(homes)
         return homes[0] if homes and ecosystem is GO else None
 
+    def _python_home(self, path: str, homes: list[str]) -> str | None:
+        if member := next((folder for folder in homes if folder in self._members), None):
+            return member
+        is_code = path.endswith(PYTHON.suffixes) and self.change.role(path) is not Role.CONFIG
+        if self._members and not is_code and not self._tests_from_the_top:
+            return None  # a workspace's own settings, which its members share
+        is_alone = not any(self._has("", other) for other in ECOSYSTEMS if other is not PYTHON)
+        return "" if homes or is_alone or self._has_tests("", PYTHON) else None
+
+    @cached_property
+    def _members(self) -> set[str]:
+        """The Python packages below the top that have tests."""
+        folders = {posixpath.dirname(p) for p in self.paths if posixpath.basename(p) in PYTHON.manifests} - {
+            ""
+        }
+        return {
+            folder
+            for folder in folders
+            if self.change.role(f"{folder}/x.py") is Role.SOURCE
+            and any(p.startswith(f"{folder}/") and PYTHON_TEST.search(p) for p in self.paths)
+        }
+
+    @cached_property
+    def _top_has_tests(self) -> bool:
+        """Whether some Python tests belong to no member."""
+        tests = (path for path in self.paths if PYTHON_TEST.search(path))
+        return any(self._members.isdisjoint(_folders(path)) for path in tests)
+
+    @property
+    def _tests_from_the_top(self) -> bool:
+        return self._top_has_tests or any(map(self._takes_top_settings, self._members))
+
+    def _takes_top_settings(self, member: str) -> bool:
+        """Whether pytest is configured at the top, and not in the member."""
+
+        def configures(folder: str) -> bool:
+            return any(posixpath.join(folder, name) in self.paths for name in PYTEST_FILES) or any(
+                PYTEST_SECTION.search(self.text(folder, name)) for name in SHARED_FILES
+            )
+
+        return configures("") and not configures(member)
+
     def _script_home(self, homes: list[str]) -> str | None:
-        loaded = {folder: manifests.load(self._text(folder, "package.json")) for folder in homes}
+        loaded = {folder: manifests.load(self.text(folder, "package.json")) for folder in homes}
         top = next(
             (
                 f
@@ -136,7 +173,7 @@ class Packages:
             needed = {
                 name
                 for path in others
-                for name in manifests.dependencies(manifests.load(self._text("", path)))
+                for name in manifests.dependencies(manifests.load(self.text("", path)))
             }
             if loaded[homes[0]].get("name") in needed or not manifests.has_tests(loaded[homes[0]]):
                 return top
@@ -218,6 +255,22 @@ class Packages:
         found = [p for p in found if p.ecosystem != PYTHON.name or self._has_tests(p.folder, PYTHON)]
         return list(dict.fromkeys([*found, *([] if found else [self.default()])]))
 
+    def with_suites(self) -> list[Package]:
+        """Those of `everywhere`, and those that only the configuration or their tests mark."""
+        marks = [f"{suite.folder.strip('/')}/x".lstrip("/") for suite in self.config.suite]
+        found = [*self.everywhere(), *map(self.of, marks), self.of("x.py") if self._top_has_tests else None]
+        is_idle = bool(self._members) and not self._top_has_tests  # its members have all the tests
+        return [
+            package
+            for package in dict.fromkeys(filter(None, found))
+            if package.command or not (is_idle and (package.ecosystem, package.folder) == (PYTHON.name, ""))
+        ]
+
+    def has_test_files(self, package: Package) -> bool:
+        return any(
+            self._has_tests(package.folder, each) for each in _NATIVE if each.name == package.ecosystem
+        )
+
     def default(self) -> Package:
         """That of most of the repository's tests."""
         tests = [
@@ -238,17 +291,27 @@ class Packages:
         if len(homes) != 1 or all(file.inert for file, home in placed.items() if home):
             placed = {file: None if file.inert else home for file, home in placed.items()}
         packages = list(dict.fromkeys(filter(None, placed.values()))) or [self.default()]
-        tops = {
-            p.ecosystem: p
-            for p in packages
-            if not p.folder and p.ecosystem == JAVASCRIPT.name and self._is_a_workspace()
-        }
+        merged = self._merged(packages)
         for file, package in placed.items():
             owner = package or packages[0]
-            tops.get(owner.ecosystem, owner).files.append(file)
+            merged.get(owner, owner).files.append(file)
+        packages = list(dict.fromkeys(merged.get(package, package) for package in packages))
         return [package for package in packages if package.files] or packages[:1]
+
+    def _merged(self, packages: list[Package]) -> dict[Package, Package]:
+        """The changed members of a workspace that one run at its top serves together."""
+        scripts = [package for package in packages if package.ecosystem == JAVASCRIPT.name]
+        top = next((package for package in scripts if not package.folder), None)
+        merged = dict.fromkeys(scripts, top) if top and self._is_a_workspace() else {}
+        sharing = [
+            package
+            for package in packages
+            if package.ecosystem == PYTHON.name and not package.command
+            if not package.folder or self._takes_top_settings(package.folder)
+        ]
+        return merged | (dict.fromkeys(sharing, self._package(PYTHON.name, "")) if len(sharing) > 1 else {})
 
     def _is_a_workspace(self) -> bool:
         return "pnpm-workspace.yaml" in self.paths or bool(
-            manifests.load(self._text("", "package.json")).get("workspaces")
+            manifests.load(self.text("", "package.json")).get("workspaces")
         )

@@ -86,9 +86,8 @@ class CommandRunner(ABC):
             for file in self.change.with_role(Role.CONFIG)
         )
         is_silenced = run.status == 0 and is_edited
-        if not (run.reached_runner or run.timed_out or is_silenced) and self._choice + 1 < len(
-            self._commands("new")
-        ):
+        may_give_way = not (run.reached_runner or is_silenced) and self.command("new").may_give_way(run)
+        if may_give_way and self._choice + 1 < len(self._commands("new")):
             self._choice += 1
             return False
         if not run.reached_runner and run.status in (126, 127) and self._given:

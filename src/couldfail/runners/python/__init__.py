@@ -37,9 +37,16 @@ class PythonRunner:
     runs_whole_files = is_compiled = False
 
     def __init__(
-        self, change: Change, config: Config, scratch: Path, python: str | None, command: Command | None
+        self,
+        change: Change,
+        config: Config,
+        scratch: Path,
+        python: str | None,
+        command: Command | None,
+        folder: str,
+        is_changed: bool,
     ) -> None:
-        """`python` and `command` are what the user's flags named."""
+        """`python` and `command` are what the user's flags named. `folder` and `is_changed` are the package's."""
         self.change = change
         self.config = config
         self.scratch = scratch
@@ -47,17 +54,16 @@ class PythonRunner:
         self._command = command
         self._choice = 0
         self._suite = Run()
-        parse_also_with(self._parse)
-        for file in change.files:
+        self.folder = folder
+        self._changed = change.files if is_changed else []
+        if is_changed:
+            parse_also_with(self._parse)
+        for file in self._changed:
             file.reread()
 
     def _parse(self, data: bytes) -> ast.Module | None:
         newer = self.python.version[:2] > sys.version_info[:2]
         return self.python.parse(data) if newer else None
-
-    @cached_property
-    def folder(self) -> str:
-        return detect.project_folder(self.change)
 
     @cached_property
     def python(self) -> interpreter.Interpreter:
@@ -83,8 +89,8 @@ class PythonRunner:
 
     @property
     def _manifests(self) -> list[str]:
-        """Those above a changed file. This must not ask for roles, which may need the interpreter."""
-        changed = [file.path for file in self.change.files]
+        """Those above the package or a changed file. This must not ask for roles, which may need the interpreter."""
+        changed = [f"{self.folder}/", *(file.path for file in self._changed)]
         found = (path for path in self.change.paths("new") if path.rpartition("/")[2] in detect.MANIFESTS)
         return [path for path in found if any(c.startswith(path.rpartition("/")[0] + "/") for c in changed)]
 
@@ -208,7 +214,7 @@ class PythonRunner:
             not run.tests
             and not is_silenced
             and not run.deselected
-            and not run.timed_out
+            and self.command("new").may_give_way(run)
             and self._choice + 1 < len(self._commands)
         ):
             self._choice += 1

@@ -13,6 +13,7 @@ from couldfail.change.roles import Role
 from couldfail.ecosystems import PYTHON
 from couldfail.model import Side
 from couldfail.runners.base import Command
+from couldfail.runners.manifests import PYTEST_FILES, PYTEST_SECTION, PYTHON_TEST, SHARED_FILES
 from couldfail.runners.python.interpreter import Interpreter
 from couldfail.runners.wrappers import Wrapper
 
@@ -20,7 +21,6 @@ MANIFESTS = PYTHON.manifests
 
 _DISCOVER = ("python", "-m", "unittest", "discover")
 _SCRIPTS = re.compile(r"(scripts?/|bin/)?(run[-_]?)?tests?(\.sh)?")
-_TEST_NAME = re.compile(r"(^|/)(test[^/]*|[^/]*_test)\.py$")
 _PYTEST_NAME = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
 
 
@@ -29,24 +29,6 @@ _PARALLEL = {
     "pytest": re.compile(r"\bpytest\b[^|;&]*\s((?:-n ?|--numprocesses[= ])(?:auto|logical|\d+))\b"),
     "django": re.compile(r"manage\.py test\b[^|;&]*\s(--parallel(?:[= ](?:auto|\d+))?)(?:\s|$)"),
 }
-
-
-def project_folder(change: Change) -> str:
-    """The innermost folder with a manifest and tests that holds all the changed Python."""
-    paths = change.paths("new")
-    if not any(folder and name in MANIFESTS for folder, _, name in (path.rpartition("/") for path in paths)):
-        return ""
-    changed = [PurePosixPath(f.path) for f in change.files if not f.inert and f.path.endswith(".py")]
-    changed = changed or [PurePosixPath(f.path) for f in change.files if not f.inert]
-    for folder in changed[0].parents[:-1] if changed else ():
-        if (
-            all(folder in path.parents for path in changed)
-            and any(f"{folder}/{name}" in paths for name in MANIFESTS)
-            and change.role(f"{folder}/x.py") is Role.SOURCE
-            and any(path.startswith(f"{folder}/") and _TEST_NAME.search(path) for path in paths)
-        ):
-            return str(folder)
-    return ""
 
 
 def importable(change: Change) -> dict[str, str]:
@@ -79,7 +61,7 @@ class Detector:
         self.prefix = f"{folder}/" if folder else ""
         self.interpreter = interpreter
         self.paths = [p.removeprefix(self.prefix) for p in change.paths(side) if p.startswith(self.prefix)]
-        self.test_files = [path for path in self.paths if _TEST_NAME.search(path)]
+        self.test_files = [path for path in self.paths if PYTHON_TEST.search(path)]
 
     def text(self, path: str) -> str:
         return (self.change.read(self.side, self.prefix + path) or b"").decode(errors="replace")
@@ -112,10 +94,8 @@ class Detector:
 
     @property
     def configures_pytest(self) -> bool:
-        names = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "conftest.py")
-        return any(path.rpartition("/")[2] in names for path in self.paths) or any(
-            re.search(r"(?m)^\[(tool[.:])?pytest", self.text(name))
-            for name in ("pyproject.toml", "setup.cfg", "tox.ini")
+        return any(path.rpartition("/")[2] in (*PYTEST_FILES, "conftest.py") for path in self.paths) or any(
+            PYTEST_SECTION.search(self.text(name)) for name in SHARED_FILES
         )
 
     @property
