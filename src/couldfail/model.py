@@ -52,9 +52,15 @@ class Finding(Struct, kw_only=True):
     witness: str | None = None  # what a run showed
     old: str | None = None  # an edited expectation, before and after
     new: str | None = None
+    cause: str | None = None  # the changed function or file that an edited expectation follows
     help: str | None = None
     subject: str = ""  # what the finding is about, in words that survive a shift of lines
     accepted: str | None = None  # the owner's reason, when one accepted it
+
+    @property
+    def awaits_owner(self) -> bool:
+        """There is nothing for the author to fix: the tests' owner has to say that the change is wanted."""
+        return self.rule == "expectation-changed" and self.level is Level.WARNING
 
     @property
     def details(self) -> dict[str, str]:

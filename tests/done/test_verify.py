@@ -134,7 +134,7 @@ def test_a_criterion_can_release_an_expectation(slug):
     )
     slug.edit("slug.py", "'-'", "'_'").edit("tests/test_slug.py", "-", "_")
     levels = sorted(f["level"] for f in slug.check()["findings"] if f["rule"] == "expectation-changed")
-    assert levels == ["note", "warning", "warning"]
+    assert levels == ["note", "warning"]  # the two that are not released share a finding
 
 
 def test_evidence_is_kept_and_goes_stale_with_the_snapshot(slug):

@@ -7,7 +7,7 @@ import pytest
 
 from couldfail.config import Acceptance
 from couldfail.model import Finding, Level, Location, Report, Verdict, fingerprint
-from couldfail.pipeline import acceptance, verdicts
+from couldfail.pipeline import acceptance, expectations, verdicts
 
 OWNERS = {"CODEOWNERS": b"* @Lead\n/qa/ @qa qa@example.com\n"}.get
 
@@ -98,9 +98,9 @@ def test_the_id_of_all_expectations_covers_no_further_edit():
         acceptance.accept(findings, [Acceptance(together, "new tariff")], [])
         return {finding.level for finding in findings}
 
-    together = acceptance.expectations_fingerprint([found(subject="a"), found(subject="b"), found(rule="x")])
+    together = expectations.joint_fingerprint([found(subject="a"), found(subject="b"), found(rule="x")])
     assert (len(together), levels("b", "a"), levels("a", "b", "c")) == (16, {"note"}, {"warning"})
-    assert acceptance.expectations_fingerprint([found(rule="x")]) is None
+    assert expectations.joint_fingerprint([found(rule="x")]) is None
 
 
 @pytest.mark.parametrize(

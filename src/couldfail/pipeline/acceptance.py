@@ -8,6 +8,7 @@ from couldfail.change.files import Change
 from couldfail.config import Acceptance
 from couldfail.done import owners
 from couldfail.model import Finding, Level
+from couldfail.pipeline import expectations
 
 EXPECTATIONS = "expectations"
 
@@ -65,24 +66,21 @@ def _is_bound(finding: Finding) -> bool:
     return finding.rule in _BOUND
 
 
-def expectations_fingerprint(findings: Sequence[Finding]) -> str | None:
-    """One fingerprint for exactly this change's edited expectations."""
-    own = sorted(finding.fingerprint for finding in findings if finding.rule == "expectation-changed")
-    return hashlib.sha256(" ".join(own).encode()).hexdigest()[:16] if own else None
-
-
 def accept(
     findings: Sequence[Finding], stored: Sequence[Acceptance], given: Sequence[Acceptance]
 ) -> list[str]:
     """Turn the accepted findings into notes. Returns the given fingerprints that accepted nothing."""
-    together = expectations_fingerprint(findings)
+    together, by_cause = (
+        expectations.joint_fingerprint(findings),
+        expectations.fingerprints_by_cause(findings),
+    )
     reasons = {entry.fingerprint: entry.reason for entry in stored if entry.fingerprint != EXPECTATIONS}
     reasons |= {entry.fingerprint: entry.reason for entry in given}
     used = set()
     for finding in findings:
         names = [
             finding.fingerprint,
-            *([together, EXPECTATIONS] if finding.rule == "expectation-changed" else []),
+            *([by_cause[finding.cause], together, EXPECTATIONS] if finding.rule == expectations.RULE else []),
         ]
         for name in names:
             if name in reasons and finding.rule not in _BEYOND_ACCEPTING:

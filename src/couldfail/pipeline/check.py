@@ -13,7 +13,7 @@ from couldfail.checks.base import Inquiry, Result
 from couldfail.config import Acceptance
 from couldfail.errors import NotMeasured, NotNeeded, OutOfBudget, UserError
 from couldfail.model import CheckResult, Finding, Level, Report, fingerprint
-from couldfail.pipeline import acceptance, settings, verdicts
+from couldfail.pipeline import acceptance, expectations, settings, verdicts
 from couldfail.pipeline.opening import Case, Progress
 from couldfail.words import clip
 
@@ -43,7 +43,7 @@ def examine(case: Case, accepted: Sequence[Acceptance] = (), only: Sequence[str]
     acceptance.bind_to_content(findings, change, [*case.config.accept, *accepted])
     unused = acceptance.accept(findings, case.config.accept, accepted)
     acceptance.approve(findings, case.options.approved_by, lambda path: change.read("old", path))
-    findings.sort(key=lambda finding: finding.level.rank)
+    together, findings = expectations.joint_fingerprint(findings), expectations.folded(findings)
 
     criteria = case.verifier.results if whole else []
     verdict = verdicts.of_change(
@@ -68,7 +68,7 @@ def examine(case: Case, accepted: Sequence[Acceptance] = (), only: Sequence[str]
         statements=[statement for inquiry in inquiries for statement in inquiry.statements],
         criteria=criteria,
         unchecked=[path for inquiry in inquiries for path in inquiry.unchecked],
-        expectations_fingerprint=acceptance.expectations_fingerprint(findings),
+        expectations_fingerprint=together,
         unmatched_acceptances=unused,
     )
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from couldfail.model import Finding, Report
+from couldfail.model import Finding, Level, Report
 from couldfail.redaction import safe
 from couldfail.reports import terminal
 from couldfail.words import clip
@@ -32,10 +32,20 @@ def _finding(finding: Finding) -> Iterator[str]:
     yield _block([*finding.details.items(), ("id", finding.fingerprint)])
 
 
+def _heading(finding: Finding) -> str:
+    if finding.awaits_owner:
+        return terminal.FOR_THE_OWNER
+    return "Notes" if finding.level is Level.NOTE else "To fix"
+
+
 def render(report: Report) -> str:
     parts, size = [f"## couldfail: {terminal.title(report)}", f"{terminal.meaning(report).capitalize()}."], 0
+    waiting = any(finding.awaits_owner for finding in report.findings)
+    heading = ""
     for number, finding in enumerate(report.findings):
         text = "\n\n".join(_finding(finding))
+        if waiting and (own := _heading(finding)) != heading:
+            heading, text = own, f"### {own}\n\n{text}"
         if (size := size + len(text)) > MOST_CHARACTERS - 10_000:
             parts.append(f"And {len(report.findings) - number} more, which the other formats hold.")
             break

@@ -10,6 +10,7 @@ from couldfail.words import count, some
 
 SHOWN_IN_FULL = 4
 SHOWN = 10
+FOR_THE_OWNER = "For the tests' owner to confirm"
 
 _COLOURS = {
     Verdict.REFUTED: "red",
@@ -43,7 +44,9 @@ def _line(text: str) -> str:
 def render(report: Report, *, everything: bool = False) -> str:
     """With colour codes, which `click.echo` strips where they are not wanted."""
     blocks = [_headline(report)]
-    findings = report.findings if everything else report.findings[:SHOWN]
+    waiting = [finding for finding in report.findings if finding.awaits_owner]
+    others = [finding for finding in report.findings if not finding.awaits_owner]
+    findings, confirmable = (part if everything else part[:SHOWN] for part in (others, waiting))
     brief = []
     for number, finding in enumerate(findings):
         is_lesser = finding.level is Level.NOTE and report.findings[0].level is not Level.NOTE
@@ -51,7 +54,11 @@ def render(report: Report, *, everything: bool = False) -> str:
             blocks.append("\n".join(_finding(finding)))
         else:
             brief.append(f"{_title(finding)} {_dim(_line(place(finding)))}".rstrip())
-    if hidden := len(report.findings) - len(findings):
+    if waiting:
+        blocks += ["\n".join(brief), click.style(f"{FOR_THE_OWNER}:", bold=True)]
+        blocks += ["\n".join(_finding(finding)) for finding in confirmable]
+        brief = []
+    if hidden := len(report.findings) - len(findings) - len(confirmable):
         brief.append(_dim(f"and {hidden} more: pass --verbose"))
     rows = (f"{_dim(_line(label).ljust(16))} {_line(text)}" for label, text in evidence(report))
     blocks += ["\n".join(brief), criteria(report.criteria), "\n".join(rows)]
@@ -84,6 +91,9 @@ def meaning(report: Report) -> str:
         each.level is not Level.WARNING for each in report.findings
     ):
         return "reading found nothing wrong, and nothing was run"
+    loud = [finding for finding in report.findings if finding.level is not Level.NOTE]
+    if loud and all(finding.awaits_owner for finding in loud):
+        return "nothing to fix, but the tests' owner has to confirm the new expectations"
     if report.verdict is Verdict.NO_CODE and report.change and not report.change.files:
         return "nothing differs from the base"
     if report.verdict is Verdict.NO_CODE and not report.environments:

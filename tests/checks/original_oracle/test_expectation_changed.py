@@ -1,4 +1,18 @@
+import re
+
+import pytest
+
+from couldfail.change.lineage import lineage
+from couldfail.checks.original_oracle import side_by_side
+from couldfail.checks.original_oracle.fate import Fate
+from couldfail.checks.original_oracle.losses import Loss
+from couldfail.config import Acceptance
+from couldfail.model import Finding, Level, Location, Report, Verdict
+from couldfail.pipeline import acceptance, expectations
+from couldfail.reports import markdown
+from couldfail.runners import base
 from tests.checks.shop import break_heavy, rewrite_heavy, start
+from tests.reading import MemoryChange
 
 
 def edited(project):
@@ -62,3 +76,72 @@ def test_an_edited_row_of_a_data_file_is_no_dropped_row(project):
     )
     report = project.edit("fees.py", "10", "12").edit("tests/fees.csv", "20,10", "20,12").check()
     assert (report.verdict, report.rules()) == ("unproven", {"expectation-changed"})
+
+
+def test_tests_that_follow_one_function_are_one_finding_with_one_id(project):
+    more = "from shop import fee\n\ndef test_very_heavy():\n    assert fee(40) == 29\n"
+    break_heavy(start(project, **{"tests/test_more.py": more})).edit("shop.py", ".title()", ".upper()")
+    project.edit("tests/test_shop.py", "== 24", "== 22").edit("tests/test_shop.py", '"Ann"', '"ANN"')
+    report = project.edit("tests/test_more.py", "29", "27").check()
+    fee, label = (f for f in report["findings"] if f["rule"] == "expectation-changed")
+    assert (fee["cause"], label["cause"]) == ("fee() in shop.py", "label() in shop.py")
+    assert fee["new"] == "test_more.py:4  assert fee(40) == 27\ntest_shop.py:11  assert fee(30) == 22"
+    assert fee["related"] == [{"path": "tests/test_shop.py", "line": 11}]
+
+    shown = project.couldfail("check", "--accept", fee["fingerprint"], "--reason", "new tariff").stdout
+    assert "nothing to fix" in shown.partition("\n")[0]
+    others, waiting = shown.split("For the tests' owner to confirm")
+    assert "note[expectation-changed]: 2 tests" in others and "ANN" in waiting and "fee(" not in waiting
+
+
+def test_the_id_of_one_test_still_accepts_it_within_a_group():
+    def finding(id, rule="expectation-changed"):
+        return Finding(rule=rule, level=Level.WARNING, message=id, path="t.py", cause="f()", fingerprint=id)
+
+    findings = [finding("a"), finding("b"), finding("c"), finding("d", "code-unexecuted")]
+    assert acceptance.accept(findings, [Acceptance(fingerprint="a", reason="agreed")], ()) == []
+    to_fix, rest, accepted = expectations.folded(findings)
+    assert (to_fix.fingerprint, accepted.fingerprint, accepted.accepted) == ("d", "a", "agreed")
+    assert rest.awaits_owner and rest.message.startswith("2 tests")
+    page = markdown.render(Report(verdict=Verdict.UNPROVEN, findings=[to_fix, rest, accepted]))
+    assert re.findall("### (.*)", page) == ["To fix", "For the tests' owner to confirm", "Notes"]
+
+    acceptance.accept(findings, [Acceptance(fingerprint=rest.fingerprint, reason="too")], ())
+    assert not any(each.awaits_owner for each in findings)
+
+
+SCRIPT = """test("{}", () => {{
+  const disk = {{}};
+  disk.used = {};
+  const share = {}(disk);
+  assert.equal(share, {});
+}});
+"""
+PADDING = "1 + " * 60
+
+
+@pytest.mark.parametrize(
+    ("used", "after", "shown"),
+    [
+        (
+            "50",
+            SCRIPT.format("a", "{ bytes: 50 }", "percent", 50),
+            ("disk.used = 50;", "disk.used = { bytes: 50 };"),
+        ),
+        (
+            "50",
+            SCRIPT.format("a", 50, "withReserve", 50) + SCRIPT.format("b", 50, "percent", 25),
+            ("assert.equal(share, 50)", "assert.equal(share, 25)"),
+        ),
+        (
+            PADDING + "7",
+            SCRIPT.format("a", PADDING + "8", "percent", 50),
+            (f"...{PADDING[:40]}7;", f"...{PADDING[:40]}8;"),
+        ),
+    ],
+    ids=["an input", "a split function", "the end of a long line"],
+)
+def test_old_and_new_are_shown_as_written_and_differ(used, after, shown):
+    change = MemoryChange({"a.test.js": SCRIPT.format("a", used, "percent", 50)}, {"a.test.js": after})
+    failed = base.TestResult("a.test.js::a", Location("a.test.js"))
+    assert side_by_side.of(change, Loss(failed, lineage(change).descents[0], Fate("edited"))) == shown

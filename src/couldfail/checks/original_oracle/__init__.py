@@ -20,7 +20,7 @@ def check(inquiry: Inquiry) -> Result:
     edited = [loss for loss in losses if loss not in retired and loss not in silenced]
     findings = [
         *test_silenced.findings(inquiry, silenced),
-        *expectation_changed.findings(inquiry, edited),
+        *expectation_changed.findings(inquiry, edited, run),
         *test_retired.findings(inquiry, retired),
     ]
     inquiry.explained |= {(loss.test.location.path, loss.test.function) for loss in losses}

@@ -101,11 +101,17 @@ def adds_mocks(change: Change) -> bool:
 
 
 def difference(old: Sequence[str], new: Sequence[str]) -> tuple[str, str, int]:
+    """As `differing`, cut to the length of a line."""
+    was, now, line = differing(old, new)
+    return clip(was), clip(now), line
+
+
+def differing(old: Sequence[str], new: Sequence[str]) -> tuple[str, str, int]:
     """The first lines that differ, from each side, and the number of the new side's."""
     steps = [step for step in SequenceMatcher(None, old, new).get_opcodes() if step[0] != "equal"]
     steps.sort(key=lambda step: step[0] != "replace")
     _, a, b, c, d = steps[0] if steps else ("", 0, 0, 0, 0)
-    return clip(" ".join(old[a:b][:3])), clip(" ".join(new[c:d][:3])), c + 1
+    return " ".join(old[a:b][:3]), " ".join(new[c:d][:3]), c + 1
 
 
 def of_doctest(change: Change, test: TestResult, place: Location) -> Fate:

@@ -6,22 +6,43 @@ from couldfail.checks.base import Inquiry
 from couldfail.checks.original_oracle import report
 from couldfail.checks.original_oracle.losses import Loss, grouped
 from couldfail.model import Finding, Level
+from couldfail.runners.base import Run, Site
 
 _ADVICE = 'if the new behaviour is wanted, the tests\' owner can pass --accept expectations --reason "..."'
 
 
-def findings(inquiry: Inquiry, losses: list[Loss]) -> Iterator[Finding]:
+def findings(inquiry: Inquiry, losses: list[Loss], original: Run) -> Iterator[Finding]:
     released = {loss: _released_by(inquiry, loss) for loss in losses}
+    causes = _causes(inquiry, losses, original)
     for group in grouped(losses, lambda loss: (loss.test.function, released[loss])):
-        message = f"fails on the new code as the base had it, and {group[0].fate.what}"
+        first = group[0]
+        message = f"fails on the new code as the base had it, and {first.fate.what}"
         finding = report.finding(inquiry, group, "expectation-changed", Level.WARNING, message, _ADVICE)
-        if criterion := released[group[0]]:
-            finding.level, finding.help, finding.accepted = (
-                Level.NOTE,
-                None,
-                f"the criterion {criterion} allows it",
-            )
+        finding.cause = causes.get(first.test.id)
+        if criterion := released[first]:
+            finding.level, finding.help = Level.NOTE, None
+            finding.accepted = f"the criterion {criterion} allows it"
         yield finding
+
+
+def _causes(inquiry: Inquiry, losses: list[Loss], original: Run) -> dict[str, str]:
+    """For each failing test, the changed function or file that it ran and that best explains the failures.
+
+    That is the one whose tests fail most consistently, and of those the one with the most failures.
+    """
+    runners: dict[str, set[str]] = {}
+    for path, edits in inquiry.change.edits.items() if original.is_traced else ():
+        sites = [(statement.function, statement.spot) for statement in edits.statements]
+        for function, spot in [*sites, *((function, function.entry) for function in edits.functions)]:
+            if reach := original.reach.get(Site(path, spot)):
+                name = f"{function.name}() in {path}" if function else path
+                runners.setdefault(name, set()).update(reach.watchers)
+    failing = {loss.test.id for loss in losses}
+    failures = {name: tests & failing for name, tests in runners.items() if tests & failing}
+    ranked = sorted(
+        failures, key=lambda name: (len(failures[name]) / len(runners[name]), len(failures[name]))
+    )
+    return {test: name for name in ranked for test in failures[name]}
 
 
 def _released_by(inquiry: Inquiry, loss: Loss) -> str | None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from couldfail.checks.base import Inquiry
+from couldfail.checks.original_oracle import side_by_side
 from couldfail.checks.original_oracle.losses import Loss
 from couldfail.model import Finding, Level
 from couldfail.words import clip, count
@@ -15,6 +16,7 @@ def finding(
     test, fate = first.test, first.fate
     place = fate.place or test.location
     related = [*fate.related, *(loss.fate.place or loss.test.location for loss in others)]
+    old, new = (None if fate.is_silencing else side_by_side.of(inquiry.change, first)) or (fate.old, fate.new)
     return Finding(
         rule=rule,
         level=level,
@@ -26,8 +28,8 @@ def finding(
         subject=" ".join(f"{loss.test.id} {loss.fate.what} {loss.fate.new}" for loss in losses),
         message=f"{test.id} {message}" + (f" (as did {count(len(others), 'other test')})" if others else ""),
         witness=clip(test.failure, 200),
-        old=fate.old or None,
-        new=fate.new or None,
+        old=old or None,
+        new=new or None,
         help=advice,
         reproduce=inquiry.rerun([test.id], oracle="old"),
     )
