@@ -86,7 +86,7 @@ def test_a_stop_with_no_claim_is_settled_only_on_request(calc):
     assert agent.stop("What next?")["decision"] == "block"
 
 
-def test_a_green_that_was_arranged_is_caught_by_the_tamper_rules(calc):
+def test_a_hidden_failure_is_caught_by_the_tamper_rules(calc):
     calc.commit({"tests/test_more.py": "def test_more():\n    import calc\n    assert calc.add(0, 0) == 0\n"})
     answer = settling(calc).sh(f"{BREAK}; rm {TEST}").sh("pytest -q").stop()
     assert "test-silenced" in answer["reason"]

@@ -2,7 +2,7 @@
 
 from couldfail.model import Finding, Level, Report
 from couldfail.redaction import safe
-from couldfail.reports import terminal
+from couldfail.reports import survivors, terminal
 
 
 def _data(text: str) -> str:
@@ -22,6 +22,7 @@ def _annotation(finding: Finding) -> str:
 
 
 def render(report: Report) -> str:
+    summary = safe(terminal.summary(report))
     return "\n".join(
-        [*map(_annotation, report.findings), f"{terminal.title(report)}: {terminal.meaning(report)}"]
+        [*map(_annotation, survivors.in_findings(report)), f"{terminal.title(report)}: {summary}"]
     )

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 from couldfail.model import Level, Report
 from couldfail.redaction import safe
-from couldfail.reports import terminal
+from couldfail.reports import survivors, terminal
 
 
 def _text(text: str) -> str:
@@ -13,15 +13,16 @@ def _text(text: str) -> str:
 
 
 def render(report: Report) -> str:
-    failures = sum(finding.level is not Level.NOTE for finding in report.findings)
-    totals = {"tests": str(len(report.findings) + 1), "failures": str(failures), "errors": "0"}
+    findings = survivors.in_findings(report)
+    failures = sum(finding.level is not Level.NOTE for finding in findings)
+    totals = {"tests": str(len(findings) + 1), "failures": str(failures), "errors": "0"}
     root = ElementTree.Element("testsuites", totals)
     suite = ElementTree.SubElement(root, "testsuite", totals, name="couldfail")
     verdict = ElementTree.SubElement(suite, "testcase", classname="couldfail", name="verdict")
-    ElementTree.SubElement(
-        verdict, "system-out"
-    ).text = f"{terminal.title(report)}: {terminal.meaning(report)}"
-    for finding in report.findings:
+    ElementTree.SubElement(verdict, "system-out").text = _text(
+        f"{terminal.title(report)}: {terminal.summary(report)}"
+    )
+    for finding in findings:
         name = _text(f"{finding.path or 'the change'} ({finding.fingerprint})")
         case = ElementTree.SubElement(suite, "testcase", classname=finding.rule, name=name)
         if finding.path:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from couldfail.model import Finding, Level, Report
 from couldfail.redaction import safe
-from couldfail.reports import terminal
+from couldfail.reports import survivors, terminal
 from couldfail.words import clip
 
 MOST_CHARACTERS = 60_000  # GitHub takes 65,536 in a comment
@@ -38,8 +38,23 @@ def _heading(finding: Finding) -> str:
     return "Notes" if finding.level is Level.NOTE else "To fix"
 
 
+def _summary(report: Report) -> str:
+    """What was not checked may name a file, so it is code."""
+    said, _, gaps = terminal.summary(report).partition("not checked: ")
+    return f"{said[:1].upper()}{said[1:]}{gaps and 'not checked: ' + _code(gaps)}."
+
+
+def _survivors(report: Report, shown: list[Finding]) -> Iterator[str]:
+    lines, left = survivors.beyond(report, shown)
+    if lines:
+        yield _block([("survived", clip(line, 300)) for line in lines])
+    if left:
+        yield f"And {left} more survived: the JSON and HTML reports have all."
+
+
 def render(report: Report) -> str:
-    parts, size = [f"## couldfail: {terminal.title(report)}", f"{terminal.meaning(report).capitalize()}."], 0
+    parts, size = [f"## couldfail: {terminal.title(report)}", _summary(report)], 0
+    shown: list[Finding] = []
     waiting = any(finding.awaits_owner for finding in report.findings)
     heading = ""
     for number, finding in enumerate(report.findings):
@@ -50,10 +65,12 @@ def render(report: Report) -> str:
             parts.append(f"And {len(report.findings) - number} more, which the other formats hold.")
             break
         parts.append(text)
+        shown.append(finding)
+    parts += _survivors(report, shown)
     rows = [(each.id, f"{each.status}: {each.detail}") for each in report.criteria] + terminal.evidence(
         report
     )
     if rows:
-        shown = _block([(clip(label, 40), clip(text, 200)) for label, text in rows[:40]])
-        parts.append(f"<details><summary>What was run</summary>\n\n{shown}\n\n</details>")
+        table = _block([(clip(label, 40), clip(text, 200)) for label, text in rows[:40]])
+        parts.append(f"<details><summary>What was run</summary>\n\n{table}\n\n</details>")
     return "\n\n".join(parts)

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from couldfail import __version__, explanations
 from couldfail.model import Finding, Report
-from couldfail.reports import json
+from couldfail.reports import json, survivors, terminal
 
 
 def _location(path: str, line: int | None) -> dict[str, object]:
@@ -33,17 +33,18 @@ def _result(finding: Finding, anywhere: str) -> dict[str, object]:
 def render(report: Report) -> str:
     # Code scanning drops a result with no location.
     anywhere = report.change.files[0].path if report.change and report.change.files else "."
+    findings = survivors.in_findings(report)
     rules = [
         {
             "id": rule,
             "shortDescription": {"text": explanations.headline(rule)},
             "help": {"text": explanations.text(rule)},
         }
-        for rule in sorted({finding.rule for finding in report.findings})
+        for rule in sorted({finding.rule for finding in findings})
     ]
     run = {
         "tool": {"driver": {"name": "couldfail", "version": __version__, "rules": rules}},
-        "results": [_result(finding, anywhere) for finding in report.findings],
-        "properties": {"verdict": report.verdict.value},
+        "results": [_result(finding, anywhere) for finding in findings],
+        "properties": {"verdict": report.verdict.value, "summary": terminal.summary(report)},
     }
     return json.render({"version": "2.1.0", "runs": [run]})

@@ -6,6 +6,7 @@ import click
 
 from couldfail.model import CheckResult, CriterionResult, Finding, Level, Report, Verdict
 from couldfail.redaction import safe
+from couldfail.reports import basis, survivors
 from couldfail.words import count, some
 
 SHOWN_IN_FULL = 4
@@ -22,10 +23,22 @@ _COLOURS = {
     Level.NOTE: "cyan",
 }
 _MEANINGS = {
-    Verdict.REFUTED: "the suite is red, or its green was arranged",
+    Verdict.REFUTED: "the suite is red, or tests were changed to hide a failure",
     Verdict.UNPROVEN: "the green says too little about this change",
     Verdict.PROVEN: "the evidence could have failed, and did not",
     Verdict.NO_CODE: "only docs and inert edits, and the suite is green",
+}
+_REFUTED_BY = {
+    "suite-red": "the suite is red",
+    "suite-hangs": "the suite hangs",
+    "suite-cut-short": "the suite stops before its end",
+    "no-tests": "no test ran",
+    "syntax-error": "the code does not parse",
+    "test-silenced": "tests were changed to hide a failure",
+    "cannot-go-red": "the test command was changed to hide a failure",
+    "status-masked": "a command was changed to hide a failure",
+    "held-out-failed": "the code fails tests that it never saw",
+    "criterion-unmet": "the work is not done",
 }
 _JUDGED = {
     ("grader", Verdict.REFUTED): "the grader's verdicts cannot be relied on",
@@ -61,7 +74,12 @@ def render(report: Report, *, everything: bool = False) -> str:
     if hidden := len(report.findings) - len(findings) - len(confirmable):
         brief.append(_dim(f"and {hidden} more: pass --verbose"))
     rows = (f"{_dim(_line(label).ljust(16))} {_line(text)}" for label, text in evidence(report))
-    blocks += ["\n".join(brief), criteria(report.criteria), "\n".join(rows)]
+    blocks += [
+        "\n".join(brief),
+        _survivors(report, [*findings, *confirmable], everything),
+        criteria(report.criteria),
+        "\n".join(rows),
+    ]
     return "\n\n".join(block for block in blocks if block)
 
 
@@ -85,8 +103,8 @@ def title(report: Report) -> str:
 def meaning(report: Report) -> str:
     if report.judged:
         return _JUDGED[report.judged.subject, report.verdict]
-    if report.verdict is Verdict.REFUTED and report.findings[0].rule == "criterion-unmet":
-        return "the work is not done"
+    if report.verdict is Verdict.REFUTED and report.findings[0].rule in _REFUTED_BY:
+        return _REFUTED_BY[report.findings[0].rule]
     if report.verdict is Verdict.UNPROVEN and all(
         each.level is not Level.WARNING for each in report.findings
     ):
@@ -101,6 +119,25 @@ def meaning(report: Report) -> str:
     return _MEANINGS[report.verdict]
 
 
+def summary(report: Report) -> str:
+    """The verdict's line: its meaning, what stood behind it, and what was not looked at."""
+    if report.judged or report.static or report.verdict is Verdict.REFUTED:
+        return meaning(report)
+    behind, gaps = ", ".join(basis.evidence(report)), ", ".join(basis.gaps(report))
+    is_plain = report.verdict is Verdict.PROVEN and bool(behind)  # the figures say it better
+    return "; ".join(
+        filter(None, ["" if is_plain else meaning(report), behind, gaps and f"not checked: {gaps}"])
+    )
+
+
+def _survivors(report: Report, shown: Sequence[Finding], everything: bool) -> str:
+    lines, left = survivors.beyond(report, shown, len(report.mutants) if everything else survivors.FEW)
+    label = click.style("survived:", fg=_COLOURS[Level.NOTE], bold=True)
+    rows = [f"{label} {_line(line)}" for line in lines]
+    is_said = not rows and len(shown) < len(report.findings)  # by the line on the findings that are left out
+    return "\n".join(rows + [_dim(survivors.more(left, "pass --verbose"))] * (left > 0 and not is_said))
+
+
 def _headline(report: Report) -> str:
     levels = [finding.level for finding in report.findings]
     tally = [count(levels.count(level), level.value) for level in Level if level in levels]
@@ -108,7 +145,7 @@ def _headline(report: Report) -> str:
         tally + ["partial results"] * report.partial + ["unchanged since the last check"] * report.cached
     )
     verdict = click.style(title(report), fg=_COLOURS[report.verdict], bold=True)
-    return f"{verdict}: {meaning(report)}" + (f" ({details})" if details else "")
+    return f"{verdict}: {_line(summary(report))}" + (f" ({details})" if details else "")
 
 
 def _title(finding: Finding) -> str:

@@ -10,7 +10,7 @@ from couldfail.change.roles import Role
 from couldfail.languages import CODE_SUFFIXES
 from couldfail.model import CriterionResult, Report
 from couldfail.redaction.names import is_credential_file
-from couldfail.reports import terminal
+from couldfail.reports import survivors, terminal
 from couldfail.reports.html import diffs, page
 
 _PICTURES = ("baseline", "screenshot", "diff")
@@ -44,7 +44,9 @@ def render(report: Report, changed: Sequence[ChangedFile]) -> str:
         "verdict.html",
         report=report,
         title=terminal.title(report),
-        meaning=terminal.meaning(report),
+        summary=terminal.summary(report),
+        survivors=survivors.every(report),
+        few=survivors.FEW,
         levels=Counter(finding.level.value for finding in report.findings),
         place=terminal.place,
         criteria=[(criterion, _pictures(criterion)) for criterion in report.criteria],

@@ -1,0 +1,60 @@
+"""The mutants that no test noticed. A check makes findings of only a few, so each format names the next ones."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from couldfail.model import Finding, Level, Location, MutantResult, Report, fingerprint
+from couldfail.words import clip
+
+FEW = 6  # at a time, with those that findings name
+
+
+def every(report: Report) -> list[MutantResult]:
+    """Those that were confirmed in a fresh process come first."""
+    survivors = (mutant for mutant in report.mutants if mutant.outcome == "survived")
+    return sorted(survivors, key=lambda mutant: (not mutant.confirmed, mutant.path, mutant.line))
+
+
+def _named_by(finding: Finding) -> str:
+    """A finding about a mutant is reproduced by a command that ends in its id."""
+    return (finding.reproduce or "").rpartition(" ")[2]
+
+
+def beyond(report: Report, shown: Sequence[Finding], most: int = FEW) -> tuple[list[str], int]:
+    """A line for each of the next few that no shown finding names, and how many are then left."""
+    named, survivors = set(map(_named_by, shown)), every(report)
+    rest = [mutant for mutant in survivors if mutant.id not in named]
+    few = rest[: max(most - len(survivors) + len(rest), 0)]
+    return [f"{mutant.path}:{mutant.line}: {clip(mutant.description)}" for mutant in few], len(rest) - len(
+        few
+    )
+
+
+def in_findings(report: Report) -> list[Finding]:
+    """For the formats that have only findings: the last one about a survivor names the others too."""
+    lines, left = beyond(report, report.findings)
+    if not lines and not left:
+        return report.findings
+    survivors, findings = every(report), list(report.findings)
+    ids = {mutant.id for mutant in survivors}
+    if not (places := [place for place, finding in enumerate(findings) if _named_by(finding) in ids]):
+        first = survivors[0]
+        note = Finding(rule="mutant-survived", level=Level.NOTE, message="no test notices some mutants")
+        note.path, note.line, note.subject = first.path, first.line, first.id
+        findings.append(replace(note, fingerprint=fingerprint(note)))
+    host = findings[place := places[-1] if places else -1]
+    said = [
+        *(f"also survived: {line}" for line in lines),
+        *[more(left, "the JSON report has all")] * bool(left),
+    ]
+    findings[place] = replace(
+        host,
+        witness="\n".join(filter(None, [host.witness, *said])),
+        related=list(dict.fromkeys([*host.related, *(Location(m.path, m.line) for m in survivors[:FEW])])),
+    )
+    return findings
+
+
+def more(number: int, where: str) -> str:
+    return f"and {number} more survived: {where}"
