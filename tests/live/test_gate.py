@@ -34,6 +34,8 @@ def test_a_message_holds_no_secret_and_no_terminal_escape(calc):
     calc.write({"tests/test_\x1b.py": test})
     reason = agent.sh(REWORD).stop()["reason"]
     assert ("<redacted>" in reason, "Walnut" in reason, "\x1b" in reason) == (True, False, False)
+    data = Path(calc.env["HOME"], ".local/share/couldfail")
+    assert [path for path in (data, *data.rglob("*")) if path.stat().st_mode & 0o077] == []
 
 
 def test_a_failure_that_was_explained_along_the_way_is_not_spoken_of(calc):

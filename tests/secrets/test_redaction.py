@@ -261,3 +261,11 @@ def test_a_ci_services_command_stays_text(know, command):
 def test_code_that_resembles_a_log_command_is_not_escaped():
     text = "--- a/a.rs\n    ::core::fmt::Debug\n## [1.0] a.py::error::b"
     assert escapes.escape(text) == text
+
+
+@pytest.mark.parametrize(
+    "template",
+    ["Authorization: Bearer {}", "tool --token {}", "tool --api-key={}", "?token={}", 'api_key="{}"'],
+)
+def test_a_key_that_is_made_of_words_is_found_where_nothing_else_would_stand(template):
+    assert redact(template.format("walnut-harbour")) == template.format(MARK)

@@ -89,7 +89,10 @@ def find(text: str) -> Spans:
         yield from _passwords(pattern, text) if word in text else ()
     for word, pattern in (("://", _URL_TOKEN), ("authorization", _HEADER), ("bearer ", _HEADER)):
         for found in _compiled(pattern).finditer(text) if word in lower else ():
-            yield from [found.span("secret")] if _is_token(found["secret"]) else ()
+            is_secret = (
+                _is_key if re.match(r"(?i)authorization.*(bearer|basic|token) ", found[0]) else _is_token
+            )
+            yield from [found.span("secret")] if is_secret(found["secret"]) else ()
     for word, before in _COMMANDS:
         yield from _passwords(before + _ARGUMENT, text) if word in lower else ()
     if "cookie" in lower:
@@ -110,13 +113,17 @@ def _is_password(value: str) -> bool:
     return len(value) > 2 and not re.fullmatch(_STAND_IN, value) and not names.is_common(value, "-_ .")
 
 
+def _is_key(value: str) -> bool:
+    is_odd = re.search(
+        r"[\s\\\[]|://|^X-[A-Za-z-]+$|^[a-z]{,11}$", value
+    )  # prose, a pattern, a header's name
+    return len(value) >= 8 and not is_odd and _is_password(value)
+
+
 def _is_token(value: str) -> bool:
-    """Stricter than for a password, since parsers and tokenizers have tokens too."""
-    is_words = re.fullmatch(
-        r"[a-z_.:/-]+\d?|[A-Z_]+\d?|[a-z]*(?:[A-Z][a-z]+)+\d?|X-[A-Za-z-]+|.*[\s\\\[].*", value
-    )
-    is_long = re.fullmatch(r"[a-z]{20,}", value)
-    return len(value) >= 8 and bool(is_long or not is_words) and "://" not in value and _is_password(value)
+    """Stricter than for a key, since parsers and tokenizers have tokens too."""
+    is_words = re.fullmatch(r"[a-z_.:/-]+\d?|[A-Z_]+\d?|[a-z]*(?:[A-Z][a-z]+)+\d?", value)
+    return _is_key(value) and bool(not is_words or re.fullmatch(r"[a-z]{20,}", value))
 
 
 def _passwords(pattern: str, text: str) -> Spans:
@@ -141,7 +148,7 @@ def _cookies(text: str) -> Spans:
 def _flags(text: str) -> Spans:
     """As in `--api-key VALUE` and `npm config set _authToken VALUE`."""
     for found in _compiled(_FLAG).finditer(text):
-        if names.names_a_secret(found["name"]) and _is_token(found["secret"]):
+        if names.names_a_secret(found["name"]) and _is_key(found["secret"]):
             yield found.span("secret")
 
 
@@ -173,7 +180,8 @@ def _is_secret_literal(name: str, value: str) -> bool:
     if re.fullmatch(r"[A-Za-z_.-]+", value) and names.names_a_secret(value) and not value.istitle():
         return False  # the name of a field, as in PASSWORD = "user_password"
     if not names.names_a_password(name):
-        return _is_token(value)
+        is_certain = re.search(r"(?i)secret|(api|access|auth|private)[-_]?(key|token)", name)
+        return _is_key(value) if is_certain else _is_token(value)
     is_sentence = " " in value and not name.isupper() and re.fullmatch(r"[A-Z][a-z ,.']+[:!]? ?", value)
     return _is_password(value) and not is_sentence
 
@@ -186,7 +194,7 @@ def _is_secret_word(name: str, sign: str, value: str, before: str, after: str) -
     )
     is_password = names.names_a_password(name)
     if sign == "=" and (before in ("?", "&", ";") or name.startswith("-")):
-        return after != "(" and (_is_password(value) if is_password else _is_token(value))
+        return after != "(" and (_is_password(value) if is_password else _is_key(value))
     if is_code or not _is_password(value):
         return False
     if sign == "=" and name.isupper() and names.names_a_secret(name):
