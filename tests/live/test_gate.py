@@ -118,3 +118,14 @@ def test_settling_is_confined_and_a_refusal_accuses_nobody(calc, tmp_path, targe
     assert agent.stop() is None
     assert outcomes(calc) == ["unknown"]
     assert not file.exists() or file.read_text() != "gone"
+
+
+def test_a_doc_that_is_edited_after_the_last_run_may_break_it(calc):
+    test = "def test_prompt():\n    assert open('prompt.md').read().format(name='')\n"
+    calc.commit({"prompt.md": "Hello {name}", "tests/test_prompt.py": test})
+    install(calc, "claude", "--mode", "enforce")
+    agent = Agent(calc).sh("pytest -q").sh("echo '{' >> prompt.md")
+    assert agent.stop() is None
+    assert calc.couldfail("log", "--exit-code").returncode == 3
+    install(calc, "claude", "--settle")
+    assert "test_prompt" in agent.stop()["reason"]

@@ -131,16 +131,18 @@ class _Stop:
         if not policy.settle:
             return False
         has_task = briefing.has_a_task(self.moment, standing.states[standing.start].head)
-        has_claim = judged is not None and (judged.grade != "not_code" or has_task)
-        has_worked = bool(settling.material(standing.changed_since(standing.turn)))
+        has_worked = bool(standing.changed_since(standing.turn))  # tests may read a doc too
+        has_claim = judged is not None and (judged.grade != "not_code" or has_task or has_worked)
         if not (has_claim or (has_worked and (policy.settle_on == "change" or self.blocks))):
             return False
-        changed = settling.material(standing.changed_since(standing.start))
-        is_backed = not standing.untested and (not judged or judged.grade == "proven")
-        is_plain = policy.settle_with == "tests" and not settling.asks_more(changed)
-        return has_task or (
-            bool(changed) and not (is_backed and is_plain and standing.code_changed_since(standing.start))
+        changed = standing.changed_since(standing.start)
+        is_backed = (
+            not standing.untested
+            and not standing.changed_since_a_pass
+            and (not judged or judged.grade in ("proven", "not_code"))
         )
+        is_plain = policy.settle_with == "tests" and not settling.asks_more(changed)
+        return has_task or (bool(changed) and not (is_backed and is_plain))
 
     def conclude(self) -> Answer:
         moment, settled = self.moment, None
@@ -219,8 +221,10 @@ class _Stop:
         if settled and settled.outcome != "unknown":
             return "proven" if settled.outcome == "green" else "unproven"
         last = next((ran for ran in reversed(standing.runs) if ran.run.outcome != "unknown"), None)
+        is_red = failure is not None and failure is last and standing.is_fresh(failure)
         if not standing.code_changed_since(standing.start):
-            return "unproven" if settled or not self._has_a_beginning else "no_code"
-        if failure and failure is last and standing.is_fresh(failure):
+            is_doubtful = (is_red and standing.changed_since(standing.start)) or standing.has_untested_data
+            return "unproven" if settled or is_doubtful or not self._has_a_beginning else "no_code"
+        if is_red:
             return "refuted"
-        return "unproven" if standing.untested else "proven"
+        return "unproven" if standing.untested or standing.has_untested_data else "proven"

@@ -60,10 +60,6 @@ def _role(path: str) -> Role:
     return role_of(path, [b"def test_"], (), Config())
 
 
-def material(paths: Sequence[str]) -> list[str]:
-    return [path for path in paths if _role(path) is not Role.DOC]
-
-
 def asks_more(changed: Sequence[str]) -> bool:
     """Whether a passing run of the agent's own leaves the question of tampering open."""
     return any(_role(path).is_oracle or path.endswith(".rs") for path in changed)  # Rust's tests are inline

@@ -11,11 +11,12 @@ from couldfail.claims.facts import Delivery, Evidence, Fact, TestRun
 from couldfail.claims.grades import ClaimKind, Judgement
 from couldfail.claims.ledger import Ledger, Ran
 from couldfail.claims.statements import Statement
-from couldfail.record import privacy
+from couldfail.record import git, privacy
 from couldfail.record.fingerprints import GONE, Comparer, Fingerprint
 from couldfail.record.packages import Packages, Scope
 from couldfail.record.store import Entry, Store
 
+MOST_NAMES = 500  # in one search
 _WORST_FIRST = (
     "contradicted",
     "disclosed",
@@ -71,6 +72,20 @@ class Standing:
         scopes = {self.packages.scope(ran.run) for ran in passed if self.is_fresh(ran)}
         changed = self.code_changed_since(self.start)
         return [path for path in changed if not any(self.packages.affects(path, scope) for scope in scopes)]
+
+    @property
+    def changed_since_a_pass(self) -> list[str]:
+        """Every file, code or not, that has changed since the last passing run."""
+        passed = (ran.at for ran in self.runs if ran.run.outcome == "pass" and not ran.run.on_other_code)
+        return self.changed_since(max(passed, default=self.start))
+
+    @property
+    def has_untested_data(self) -> bool:
+        """Whether a doc or a data file that code names, such as a prompt, has changed since the last pass."""
+        names = {path.rpartition("/")[2] for path in self.changed_since_a_pass if not self._kind_of(path)}
+        patterns = [word for name in sorted(names)[:MOST_NAMES] for word in ("-e", name)]
+        readers = git.fields(self.comparer.root, "grep", "-lzIF", "--untracked", *patterns) if names else []
+        return any(self._kind_of(path) in ("source", "test") and path != "setup.py" for path in readers)
 
     @property
     def last_failure(self) -> Ran | None:
