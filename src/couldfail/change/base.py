@@ -16,13 +16,14 @@ class Base(NamedTuple):
     reason: str
 
 
-def choose_base(repository: Repository, ref: str | None, snapshot: str) -> Base:
+def choose_base(repository: Repository, ref: str | None, snapshot: str, *, has_work: bool) -> Base:
+    """`has_work` says whether anything is uncommitted, beside what couldfail itself wrote."""
     head = repository.commit("HEAD")
     if head is None:
         raise UserError("no-commits", "this repository has no commits; commit the starting point first")
     event = ci_event.current()
     if ref is None or (ref != "HEAD" and _is_the_events_clone(repository, event)):
-        _require_the_events_code(repository, event, head, snapshot)
+        _require_the_events_code(repository, event, head, has_work)
     if ref is not None:
         return _named(repository, ref, head)
     if base := _pull_request(repository, event.targets, head) or _branch(repository, head):
@@ -30,12 +31,14 @@ def choose_base(repository: Repository, ref: str | None, snapshot: str) -> Base:
     upstream = repository.ask("merge-base", head, "@{upstream}")
     if upstream and upstream != head:
         return Base(upstream, "the upstream, as there are unpushed commits")
-    if repository.ask("rev-parse", f"{head}^{{tree}}") != snapshot:
+    if has_work:
         return Base(head, "HEAD, as there is uncommitted work")
     if parent := repository.commit(f"{head}^"):
         return Base(parent, "the parent of the last commit")
     if repository.shallow:
         raise UserError("shallow-clone", f"the last commit's parent is missing, as {_DEEPEN}")
+    if repository.ask("rev-parse", f"{head}^{{tree}}") != snapshot:
+        return Base(head, "HEAD, the only commit")
     raise UserError(
         "no-change", "the only commit has no parent and nothing is uncommitted; make a change, then run again"
     )
@@ -78,11 +81,13 @@ def _holds(repository: Repository, commit: str) -> bool:
     )
 
 
-def _require_the_events_code(repository: Repository, event: ci_event.Event, head: str, snapshot: str) -> None:
+def _require_the_events_code(
+    repository: Repository, event: ci_event.Event, head: str, has_work: bool
+) -> None:
     """Some events check out the target branch, on which a check would find nothing and pass."""
     if event.heads:
         is_missing = not any(_holds(repository, commit) for commit in event.heads)
-    elif event.is_for_a_request and repository.ask("rev-parse", f"{head}^{{tree}}") == snapshot:
+    elif event.is_for_a_request and not has_work:
         targets = [_target(repository, target) for target in event.targets] or [os.environ.get("GITHUB_SHA")]
         is_missing = any(target and repository.ask("merge-base", head, target) == head for target in targets)
     else:

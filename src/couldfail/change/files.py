@@ -12,7 +12,7 @@ from typing import IO, Literal
 
 from couldfail import config as configuration
 from couldfail import limits, screening
-from couldfail.change import exclusions, settings
+from couldfail.change import exclusions, settings, uncommitted
 from couldfail.change.base import Base, choose_base
 from couldfail.change.git import ABSENT, SUBMODULE, SYMLINK, Entry, Repository, split_paths, stand_in
 from couldfail.change.roles import Role, is_auxiliary, role_of
@@ -127,6 +127,7 @@ class Change:
         self.base = base
         self.snapshot = snapshot
         self.work_tree = work_tree
+        self.added_by_us: frozenset[str] = frozenset()  # the tests see these, but they are not among `files`
         self.measures: Callable[[str], bool] = lambda path: True  # by the runner at hand
 
     @classmethod
@@ -135,7 +136,11 @@ class Change:
     ) -> "Change":
         repository = Repository(start, private, only_reads=only_reads)
         snapshot = take_snapshot(repository)
-        return cls(repository, choose_base(repository, base, snapshot.tree), snapshot.tree, snapshot)
+        found = uncommitted.survey(repository, snapshot.tree)
+        chosen = choose_base(repository, base, snapshot.tree, has_work=found.is_work)
+        change = cls(repository, chosen, snapshot.tree, snapshot)
+        change.added_by_us = found.added_by_us
+        return change
 
     def part(self, files: list[ChangedFile], measures: Callable[[str], bool]) -> "Change":
         """One package's share. The rest of the snapshot stays as it is, in every experiment."""
@@ -212,7 +217,7 @@ class Change:
             old_path = next(fields)
             new_path = next(fields) if status.startswith("R") else old_path
             pairs.append((Entry(old_path, old_mode, old_oid), Entry(new_path, new_mode, new_oid)))
-        return pairs
+        return [(old, new) for old, new in pairs if old.mode != ABSENT or new.path not in self.added_by_us]
 
     @cached_property
     def files(self) -> list[ChangedFile]:

@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
+from couldfail import own_files
 from couldfail.change.git import SUBMODULE, SYMLINK, Entry, Repository, join_paths, split_paths
 from couldfail.errors import NotMeasured
 from couldfail.litter import is_installed, is_litter
@@ -123,6 +124,6 @@ def _untracked(repository: Repository) -> tuple[list[str], list[str]]:
             installed.add(str(part))
         elif name.endswith("/"):  # another repository, lying inside this one
             installed.add(str(path))
-        else:
+        elif not own_files.is_output(str(repository.root), name):
             files.append(name)
     return files, sorted(installed)

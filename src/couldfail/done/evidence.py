@@ -59,8 +59,8 @@ def keep(
     base: str,
     files: dict[str, bytes],
 ) -> None:
-    if not top.exists():  # inside the work tree, it must not alter the snapshot
-        write_atomically(top / ".gitignore", b"*\n")
+    if made := next((path for path in (top, top / criterion.id) if not path.exists()), None):
+        write_atomically(made / ".gitignore", b"*\n")  # inside the work tree, it must not alter the snapshot
     folder = top / criterion.id / snapshot
     shutil.rmtree(folder, ignore_errors=True)
     files = {name: redaction.in_file(data) for name, data in files.items()}

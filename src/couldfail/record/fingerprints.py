@@ -8,6 +8,7 @@ import json
 import os
 import stat
 
+from couldfail import own_files
 from couldfail.litter import is_installed, is_litter
 from couldfail.record import git, trie
 from couldfail.record.hashes import KnownHashes
@@ -60,6 +61,7 @@ def _uncommitted(root: str, known: KnownHashes) -> tuple[str, dict[str, str]]:
                 path.endswith("/")  # another repository
                 or path.startswith(environments)
                 or any(is_litter(part) or is_installed(part) for part in path.split("/"))
+                or (path not in unstaged and own_files.is_output(root, path))
             ):
                 continue
             content = _content(os.path.join(root, path), "sha256" if len(head) == 64 else "sha1", known)
