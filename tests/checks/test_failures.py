@@ -99,6 +99,7 @@ def test_only_what_the_copy_explains_is_put_down_to_it(project, tmp_path_factory
         ("AssertionError", f"assert '{slot.tree}' == '{root}'"),
         ("AssertionError", f"assert PosixPath('data') == PosixPath('{root}/data')"),
         ("ValueError", f"'{slot.tree}' is not in the subpath of '{root.parent}'"),
+        ("AssertionError", f"where False = 'test_a.py'.startswith('{root.parent}')"),
         ("OSError", "AF_UNIX path too long"),
     ]
     theirs = [

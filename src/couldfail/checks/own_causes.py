@@ -20,6 +20,7 @@ _MISSING = re.compile(
     r"(?i)no such file|\bENOENT\b|not found|cannot find|not exist|\b(exists|is_?file|is_?dir)(Sync)?\b"
 )
 _PATH = re.compile(r"""'([^'\n]+)'|"([^"\n]+)"|([^\s'"`:,()<>\[\]=]*/[^\s'"`:,()<>\[\]]+)""")
+_COMPARES_PREFIX = re.compile(r"startswith|is_relative_to|in the subpath of")
 _ONLY_IN_THE_COPY = {
     "AF_UNIX path too long": "the scratch copy's path is too long for a socket",
     "Cannot call rmtree on a symbolic link": "it removes a folder to which the scratch copy only links",
@@ -50,7 +51,8 @@ def left_out(lab: Lab, text: str) -> str | None:
 def _other_path(lab: Lab, test: TestResult) -> str | None:
     """A test that compares where it runs with where the user's files are."""
     root, slot = lab.change.root, lab.worker(0).slot
-    names_the_copy = str(slot.mirror) in test.message
+    # Runners take the copy's path off the files in a message, so a comparison of prefixes stands for it.
+    names_the_copy = str(slot.mirror) in test.message or bool(_COMPARES_PREFIX.search(test.message))
     if not names_the_copy and test.error != "AssertionError":
         return None
     for name in map("".join, _PATH.findall(test.message)):

@@ -152,11 +152,12 @@ def link_target(root: Path, tree: Path, path: str, target: str) -> str:
 
 
 def copy_file(source: Path, tree: Path, path: str) -> None:
+    original, copy = f"{source}/{path}", f"{tree}/{path}"  # pathlib would cost as much as the copying
     try:
-        if (source / path).is_symlink():
-            (tree / path).symlink_to(link_target(source, tree, path, os.readlink(source / path)))
+        if os.path.islink(original):
+            os.symlink(link_target(source, tree, path, os.readlink(original)), copy)
         else:
-            shutil.copy2(source / path, tree / path)
+            shutil.copy2(original, copy)
     except (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError):
         pass  # outside a sparse checkout, not ours to read, or gone since
 
@@ -168,7 +169,7 @@ def copy_files(root: Path, tree: Path, contents: Contents, paths: Iterable[str])
         copy_file(root, tree, path)
         if path in contents.origins:
             repository, entry = contents.origins[path]
-            if not _is_as_stored(tree / path, entry):
+            if not _is_as_stored(f"{tree}/{path}", entry):
                 differing.setdefault(repository, {})[entry] = path
     for repository, places in differing.items():
         for entry in edited_since(repository, list(places)):
@@ -176,12 +177,14 @@ def copy_files(root: Path, tree: Path, contents: Contents, paths: Iterable[str])
             write_version(root, tree, _as_at_snapshot(repository, entry, places[entry]))
 
 
-def _is_as_stored(file: Path, entry: Entry) -> bool:
-    if entry.mode == SYMLINK or file.is_symlink() or not file.is_file():
+def _is_as_stored(file: str, entry: Entry) -> bool:
+    mode = 0
+    with contextlib.suppress(OSError):
+        mode = os.lstat(file).st_mode
+    if not stat.S_ISREG(mode) or entry.mode != (EXECUTABLE if mode & stat.S_IXUSR else "100644"):
         return False
-    with file.open("rb") as stream:
-        is_executable = bool(os.fstat(stream.fileno()).st_mode & stat.S_IXUSR)
-        return is_executable == (entry.mode == EXECUTABLE) and has_content(entry, stream)
+    with open(file, "rb") as stream:
+        return has_content(entry, stream)
 
 
 def _as_at_snapshot(repository: Repository, entry: Entry, path: str) -> Version:

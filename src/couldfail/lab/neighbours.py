@@ -15,6 +15,7 @@ from couldfail.change.files import Change
 from couldfail.litter import PACKAGES, is_litter
 
 # Of a folder with more entries, the mirror has only settings, and the names that the project mentions.
+# A project with more files than this raises the limit to their number, as searching them costs more than links.
 MOST_ENTRIES = 500
 
 _SETTINGS = re.compile(
@@ -40,7 +41,7 @@ def is_settings(name: str) -> bool:
 
 def entries(change: Change) -> Iterator[tuple[str, bool]]:
     """The entries to mirror, as `../name` and `../../name`, each with whether it is itself a link."""
-    root = change.root
+    root, most = change.root, max(MOST_ENTRIES, len(change.paths("new")))
     mentioned = cache(lambda: _mentioned(change))
     # Cargo reads its home anyway, and would add the flags there twice.
     cargo_home = os.environ.get("CARGO_HOME") or os.path.expanduser("~/.cargo")
@@ -53,7 +54,7 @@ def entries(change: Change) -> Iterator[tuple[str, bool]]:
             if name in (root.parts[-level], ".git") or is_litter(name) or entry.path == cargo_home:
                 continue
             is_found_by_tools = name in (PACKAGES, ".cargo", ".env") or is_settings(name)
-            if len(found) <= MOST_ENTRIES or is_found_by_tools or name in mentioned():
+            if len(found) <= most or is_found_by_tools or name in mentioned():
                 yield "../" * level + name, entry.is_symlink()
 
 
