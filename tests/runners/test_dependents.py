@@ -65,6 +65,11 @@ CASES = {
         {"core"},
     ),
     "two members": (UV, ["core/core.py", "other/other.py"], {"core", "other"}),
+    "a Makefile at the top": (
+        UV | {"Makefile": "test:\n\tpytest core other\n"},
+        ["core/core.py"],
+        {"core", ""},
+    ),
     "a lock file": (UV, ["uv.lock"], {"core", "other"}),
     "a doc alone": (UV, ["README.md"], {"core", "other"}),
     "a doc beside code": (UV, ["README.md", "core/core.py"], {"core"}),

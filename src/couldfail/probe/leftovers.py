@@ -16,10 +16,10 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-_PLAIN = (type(None), bool, int, str, bytes)
+_PLAIN = frozenset(map(id, (type(None), bool, int, str, bytes)))  # by id, as a metaclass may define `==`
 _MOST_ITEMS = 1000  # of a larger container, only the length counts
-_Module = type(sys)
-_environ, _getcwd = os.environ, os.getcwd  # before a test replaces them
+_Module, _Slot = type(sys), type(type.__dict__["__dict__"])
+_environ, _getcwd = os.environ, os.getcwd  # the probe imports this before a test can replace them
 
 _before: dict[str, dict[str, object]] = {}
 
@@ -38,7 +38,7 @@ def _modules() -> dict[str, dict[str, Any]]:
 
 def _mark(value: Any) -> object:
     """Equal for the same value. It runs none of the project's code."""
-    return value if type(value) in _PLAIN else (id(value),)
+    return value if id(type(value)) in _PLAIN else (id(value),)
 
 
 def _contents(value: Any, own: set[object]) -> object:
@@ -56,12 +56,14 @@ def _contents(value: Any, own: set[object]) -> object:
 def _attributes(value: Any, own: set[object]) -> object:
     """Of one of the project's classes, or an instance of one."""
     is_class = issubclass(type(value), type)
-    if _namespace(value if is_class else type(value)).get("__module__") not in own:
+    module = _namespace(value if is_class else type(value)).get("__module__")
+    if type(module) is not str or module not in own:
         return None
-    try:
-        names = _namespace(value) if is_class else object.__getattribute__(value, "__dict__")
-    except AttributeError:
-        return None
+    slots = (_namespace(kind).get("__dict__") for kind in type.__dict__["__mro__"].__get__(type(value)))
+    slot: Any = next((each for each in slots if each is not None), None)
+    if type(slot) is not _Slot or not type.__instancecheck__(slot.__objclass__, value):
+        return None  # it has no attributes of its own, or a proxy's property would compute them
+    names = slot.__get__(value)
     return {
         name: (_mark(item), _contents(item, set()))
         for name, item in list(names.items())
@@ -74,7 +76,7 @@ def _namespace(kind: type) -> Any:
 
 
 def _state() -> Iterator[tuple[str, dict[str, object]]]:
-    variables = _environ._data.items()  # type: ignore[attr-defined]
+    variables = list(_environ._data.items())  # type: ignore[attr-defined]
     yield (
         "os.environ",
         {os.fsdecode(name): value for name, value in variables if not name.startswith(b"PYTEST_")},

@@ -57,7 +57,7 @@ def install(order_file: str, add_packages: bool) -> None:
 
         confining.install()
     if order.record_inputs:
-        from . import reads
+        from . import leftovers, reads  # noqa: F401
 
         reads.record()
     script = sys.argv[0] if getattr(sys, "argv", None) else ""

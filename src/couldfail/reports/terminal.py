@@ -26,7 +26,7 @@ _MEANINGS = {
     Verdict.REFUTED: "the suite is red, or tests were changed to hide a failure",
     Verdict.UNPROVEN: "the green says too little about this change",
     Verdict.PROVEN: "the evidence could have failed, and did not",
-    Verdict.NO_CODE: "only docs and inert edits, and the suite is green",
+    Verdict.NO_CODE: "only docs and inert edits",
 }
 _REFUTED_BY = {
     "suite-red": "the suite is red",
@@ -114,8 +114,8 @@ def meaning(report: Report) -> str:
         return "nothing to fix, but the tests' owner has to confirm the new expectations"
     if report.verdict is Verdict.NO_CODE and report.change and not report.change.files:
         return "nothing differs from the base"
-    if report.verdict is Verdict.NO_CODE and not report.environments:
-        return "only docs and inert edits, and no suite can run"
+    if report.verdict is Verdict.NO_CODE and any(check.id == "suite" for check in report.checks):
+        return f"only docs and inert edits, and {'the suite is green' if report.environments else 'no suite can run'}"
     return _MEANINGS[report.verdict]
 
 

@@ -44,6 +44,8 @@ def find(packages: Packages, changed: Sequence[Package]) -> list[Package]:
     graph = _Graph(packages)
     users = graph.users([file for file in files if file.role is Role.SOURCE and not file.inert])
     readers = {packages.of(path) for file in files for path in (file.path, *graph.naming(file))}
+    if any(package.ecosystem == PYTHON.name for package in changed):
+        readers.add(packages.top_wrapper)
     shared = {graph.home(file.path) for file in files if graph.is_shared(file)}
     for package in others:
         package.is_dependent = package in users

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import Counter
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path, PurePosixPath
 
 from couldfail.change.files import Change, ChangedFile
@@ -15,6 +15,7 @@ from couldfail.languages import CODE_SUFFIXES
 from couldfail.runners import manifests
 from couldfail.runners.base import Command, Runner
 from couldfail.runners.manifests import PYTEST_FILES, PYTEST_SECTION, PYTHON_TEST, SHARED_FILES
+from couldfail.runners.wrappers import TEST_SCRIPT, TEST_TARGETS, Wrapper
 
 OTHER = "other"
 _NATIVE = (PYTHON, JAVASCRIPT, GO, RUST)
@@ -144,6 +145,18 @@ class Packages:
         tests = (path for path in self.paths if PYTHON_TEST.search(path))
         return any(self._members.isdisjoint(_folders(path)) for path in tests)
 
+    @cached_property
+    def top_wrapper(self) -> Package | None:
+        """The top of a Python workspace, if its Makefile or a script there runs tests. That is the project's
+        own test command, whichever member has changed."""
+        if not self._members:
+            return None
+        read = partial(self.text, "")
+        wrappers = [Wrapper(read).target(name) for name in TEST_TARGETS]
+        wrappers += [Wrapper(read).script(path) for path in self.paths if TEST_SCRIPT.fullmatch(path)]
+        is_wrapped = any(wrapper.runs_tests and not wrapper.does_more for wrapper in wrappers)
+        return self._package(PYTHON.name, "") if is_wrapped else None
+
     @property
     def _tests_from_the_top(self) -> bool:
         return self._top_has_tests or any(map(self._takes_top_settings, self._members))
@@ -258,13 +271,11 @@ class Packages:
     def with_suites(self) -> list[Package]:
         """Those of `everywhere`, and those that only the configuration or their tests mark."""
         marks = [f"{suite.folder.strip('/')}/x".lstrip("/") for suite in self.config.suite]
-        found = [*self.everywhere(), *map(self.of, marks), self.of("x.py") if self._top_has_tests else None]
-        is_idle = bool(self._members) and not self._top_has_tests  # its members have all the tests
-        return [
-            package
-            for package in dict.fromkeys(filter(None, found))
-            if package.command or not (is_idle and (package.ecosystem, package.folder) == (PYTHON.name, ""))
-        ]
+        top = self.of("x.py") if self._top_has_tests else self.top_wrapper
+        found = [package for package in (*self.everywhere(), *map(self.of, marks)) if package]
+        if self._members:  # they may have all the tests
+            found = [p for p in found if p.command or (p.ecosystem, p.folder) != (PYTHON.name, "")]
+        return list(dict.fromkeys([top, *found] if top else found))
 
     def has_test_files(self, package: Package) -> bool:
         return any(

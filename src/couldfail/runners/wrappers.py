@@ -6,6 +6,9 @@ from collections.abc import Callable, Sequence
 from couldfail.languages import shell
 from couldfail.languages.makefile import NAMES, Makefile
 
+TEST_TARGETS = ("test", "tests", "check")
+TEST_SCRIPT = re.compile(r"(scripts?/|bin/)?(run[-_]?)?tests?(\.sh)?")
+
 _RUNNERS = ("pytest", "unittest", "manage.py test", "python")
 _TRANSPARENT = ("python", "pytest", "py.test", "coverage", "cd", "set", "export", "echo", "true", "exit")
 # A detected command is one that nobody asked us to run, so it must do nothing but test. This is

@@ -15,12 +15,11 @@ from couldfail.model import Side
 from couldfail.runners.base import Command
 from couldfail.runners.manifests import PYTEST_FILES, PYTEST_SECTION, PYTHON_TEST, SHARED_FILES
 from couldfail.runners.python.interpreter import Interpreter
-from couldfail.runners.wrappers import Wrapper
+from couldfail.runners.wrappers import TEST_SCRIPT, TEST_TARGETS, Wrapper
 
 MANIFESTS = PYTHON.manifests
 
 _DISCOVER = ("python", "-m", "unittest", "discover")
-_SCRIPTS = re.compile(r"(scripts?/|bin/)?(run[-_]?)?tests?(\.sh)?")
 _PYTEST_NAME = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
 
 
@@ -73,12 +72,12 @@ class Detector:
         return [Command(text, reason, self.folder) for text, reason in (*wrappers, *self._runners())]
 
     def _wrappers(self, known: set[str]) -> Iterator[tuple[str, str]]:
-        for target in ("test", "tests", "check") if shutil.which("make") else ():
+        for target in TEST_TARGETS if shutil.which("make") else ():
             if self._only_tests(Wrapper(self.text).target(target), f"make {target}" in known):
                 yield f"make {target}", "the Makefile"
                 break
         for path in self.paths:
-            if not _SCRIPTS.fullmatch(path):
+            if not TEST_SCRIPT.fullmatch(path):
                 continue
             script = self.text(path)
             if self._only_tests(Wrapper(self.text).script(path), bool({f"./{path}", f"bash {path}"} & known)):
