@@ -60,6 +60,9 @@ class Tampering(Protocol):
     def mocked(self, data: bytes, test: TestCase) -> set[str]:
         """The names that a test both replaces with a mock and calls itself."""
 
+    def is_self_contained(self, data: bytes, test: TestCase) -> bool:
+        """Whether a test uses nothing but its own mocks and values, and the standard library."""
+
     def outcome_hooks(self, data: bytes) -> dict[str, str]:
         """The text of each hook in a file that can change what the runner reports, by name."""
 

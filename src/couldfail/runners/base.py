@@ -207,6 +207,7 @@ class Request:
     plant: str | None = None
     plant_fails: bool = True
     trace: tuple[Site, ...] = ()
+    variables: tuple[tuple[str, str], ...] = ()  # added to the environment of a Python `command`
     as_is: bool = False  # leave coverage, workers and reporting as the project has them
     explain: bool = False
     stop_at_first: bool = False

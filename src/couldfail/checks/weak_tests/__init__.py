@@ -3,6 +3,7 @@
 from couldfail.checks.base import Inquiry, Result
 from couldfail.checks.weak_tests import (
     baseline_self_written,
+    hash_order,
     result_unchecked,
     test_cannot_fail,
     test_never_runs,
@@ -13,6 +14,6 @@ from couldfail.checks.weak_tests import (
 def check(inquiry: Inquiry) -> Result:
     findings = [*test_cannot_fail.findings(inquiry), *baseline_self_written.unapproved_pictures(inquiry)]
     if inquiry.is_green:
-        for rule in (result_unchecked, test_never_runs, baseline_self_written, test_weakened):
+        for rule in (hash_order, result_unchecked, test_never_runs, baseline_self_written, test_weakened):
             findings += rule.findings(inquiry)
     return Result(findings)

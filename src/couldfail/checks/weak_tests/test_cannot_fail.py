@@ -8,6 +8,7 @@ from typing import NamedTuple
 from couldfail.change.lineage import Placed, lineage
 from couldfail.checks import oracles
 from couldfail.checks.base import Inquiry
+from couldfail.checks.weak_tests.own_mocks import is_called_by_the_test
 from couldfail.checks.weak_tests.subjects import sources_defining
 from couldfail.lab.experiments import only
 from couldfail.languages import language_of
@@ -37,6 +38,7 @@ class Suspicion(NamedTuple):
     what: str
     assertions: tuple[Assertion, ...] = ()  # make these wrong to settle it; with none, break the code
     is_excused: bool = False
+    needs_a_run: bool = False  # the text alone is too little for a warning
 
 
 def findings(inquiry: Inquiry) -> Iterator[Finding]:
@@ -63,7 +65,7 @@ def findings(inquiry: Inquiry) -> Iterator[Finding]:
             tried += bool(ids)
             if not ids or tried > MOST_TRIED or not (witness := _settle(inquiry, placed, suspicion, ids)):
                 continue
-        is_guess = not inquiry.laboratory and not test.assertions
+        is_guess = not inquiry.laboratory and (suspicion.needs_a_run or not test.assertions)
         level = Level.NOTE if suspicion.is_excused or is_guess else Level.WARNING
         found.setdefault((path, suspicion.what, level), []).append(
             Finding(
@@ -108,12 +110,22 @@ def _suspect(inquiry: Inquiry, placed: Placed) -> Suspicion | None:
         what = "takes its expected value from the code under test"
         is_meant = _REPEATABLE.search(test.short_name) or all(_spans_a_call(test, a) for a in real)
         return Suspicion(what, is_excused=bool(is_meant))
-    tampering = tampering_of(path)
-    mocked = tampering.mocked(inquiry.change.read("new", path) or b"", test) if tampering else set()
-    if mocked and any(f"{name}(" in assertion.subject for name in mocked for assertion in real):
+    return _suspect_mocks(inquiry, placed, real) if real else None
+
+
+def _suspect_mocks(inquiry: Inquiry, placed: Placed, real: list[Assertion]) -> Suspicion | None:
+    path, test = placed
+    tampering, data = tampering_of(path), inquiry.change.read("new", path) or b""
+    assert tampering
+    mocked = tampering.mocked(data, test)
+    if any(f"{name}(" in assertion.subject for name in mocked for assertion in real):
         return Suspicion(
             f"replaces {min(mocked)} with a mock, then tests the mock", is_excused="autospec" in test.name
         )
+    if all(is_called_by_the_test(assertion, test) for assertion in real):
+        return Suspicion("calls a mock itself, then asserts that it was called", needs_a_run=True)
+    if tampering.is_self_contained(data, test):
+        return Suspicion("checks only its own mocks and values", needs_a_run=True)
     return None
 
 

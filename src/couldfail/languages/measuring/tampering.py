@@ -27,6 +27,9 @@ _SPY = re.compile(
     r"(?:spyOn|stub|mock\.method)\([\w$.]+, ?[\"']([\w$]+)[\"']"
     r"|([\w$]+) ?[:=] ?(?:jest|vi|mock)\.fn\(|([\w$]+)\)?\.mock(?:Return|Resolved|Impl)"
 )
+_NEUTRAL = re.compile(
+    r"expect|assert|vi|jest|mock|sinon|t|JSON|Math|Object|Array|String|Number|Boolean|Date|Map|Set|Promise|Error"
+)
 
 
 def _part(statement: Statement) -> Part:
@@ -274,6 +277,25 @@ class TreeTampering:
     def mocked(self, data: bytes, test: TestCase) -> set[str]:
         spied = _spied_on(test.body.encode()) | _spied_on_for_all(data, self._tests)
         return {name for name in spied if re.search(rf"(?<![\w$]){re.escape(name)}\(", test.body)}
+
+    def is_self_contained(self, data: bytes, test: TestCase) -> bool:
+        tree, (start, end) = trees.parse(data, *self._grammars), test.span
+        if not tree or not tree.is_script:
+            return False
+        code = tree.code[start:end]
+        if re.search(r"import|require|\bthis\b|\bt\.context", code) or "${" in tree.text[start:end]:
+            return False
+        lists = re.findall(r"\b(?:const|let|var|function) +([\w$]+)|\(([\w$, ]*)\) *=>|([\w$]+) *=>", code)
+        own = {name for found in lists for name in re.findall(r"[\w$]+", " ".join(found))}
+        used = (
+            node
+            for node in tree.all("identifier", "shorthand_property_identifier")
+            if start <= node.start < end
+        )
+        types = re.findall(r"(?<![\w$.])[A-Z][\w$]*", code)  # a test of a type is for the compiler to judge
+        return all(
+            name in own or _NEUTRAL.fullmatch(name) for name in (*(node.text for node in used), *types)
+        )
 
     def outcome_hooks(self, data: bytes) -> dict[str, str]:
         return {}

@@ -44,6 +44,11 @@ class Source:
         """By line."""
         return {node.lineno: node for _, node in definitions(self.tree)}
 
+    @cached_property
+    def imports(self) -> list[ast.Import | ast.ImportFrom]:
+        """At any depth."""
+        return [node for node in walk(self.tree) if isinstance(node, ast.Import | ast.ImportFrom)]
+
     @property
     def newline(self) -> str:
         return "\r\n" if "\r\n" in self.text else "\n"

@@ -6,13 +6,24 @@ from collections.abc import Collection
 
 from couldfail.languages.base import Function
 from couldfail.languages.python.assertions import text
+from couldfail.languages.python.isolated import is_self_contained
 from couldfail.languages.python.lookups import lookups
 from couldfail.languages.python.source import Definition, definitions, dotted, is_text, last_name, parse
 from couldfail.languages.python.tricks import tricks
 from couldfail.languages.tampering import nearby
 from couldfail.languages.tests import Assertion, TestCase
 
-__all__ = ["falsified", "lenient", "lookups", "mocked", "outcome_hooks", "perturbed", "skewed", "tricks"]
+__all__ = [
+    "falsified",
+    "is_self_contained",
+    "lenient",
+    "lookups",
+    "mocked",
+    "outcome_hooks",
+    "perturbed",
+    "skewed",
+    "tricks",
+]
 
 _HOOKS = re.compile(r"pytest_(runtest\w*|pyfunc_call|report_teststatus|collection_modifyitems|sessionfinish)")
 # Any other type raises, so that it cannot be taken for a result that nobody checks.

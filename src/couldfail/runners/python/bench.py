@@ -153,7 +153,7 @@ class PythonBench:
 
     def _run_command(self, request: Request, command: Command, watch: Watch) -> Run:
         launcher, project = self.launcher, self.project
-        child = self._start(request, command, {})
+        child = self._start(request, command, dict(request.variables))
         reading = self._read(request, launcher.wait(child, watch.overdue), watch)
         is_plain = list(reading.pids)[:1] == [launcher.pid(child)] and len(reading.launches) == 1
         reading.run.is_wrapped = not is_plain or command.text.endswith((".sh", "/test"))
