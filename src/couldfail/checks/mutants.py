@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from couldfail.checks import oracles
+from couldfail.checks import new_behaviour, oracles
 from couldfail.checks.base import Inquiry, Result
 from couldfail.errors import NotMeasured, NotNeeded, OutOfBudget
 from couldfail.model import Finding, Level, Location
@@ -11,7 +11,8 @@ from couldfail.mutation.engine import Engine
 from couldfail.mutation.plan import Mutant, plan
 from couldfail.mutation.scoring import by_interest
 from couldfail.mutation.selection import Selector
-from couldfail.words import count
+from couldfail.runners.base import Site
+from couldfail.words import clip, count
 
 SHOWN = 3  # survivors of each kind, since each costs a fresh process to confirm
 
@@ -27,7 +28,10 @@ def check(inquiry: Inquiry) -> Result:
         new = set()
     engine = Engine(lab, mutants, Selector(lab, lab.suite.reach, new))
     engine.run()
-    findings = [*_emptied(inquiry, engine), *_survivors(inquiry, engine), *_not_run(inquiry, engine)]
+    findings = [*_emptied(inquiry, engine), *_without_effects(inquiry, engine), *_survivors(inquiry, engine)]
+    if all(finding.level is Level.NOTE for finding in findings):
+        new_behaviour.settle(inquiry, engine)
+    findings += _not_run(inquiry, engine)
     findings += [*_blocked(inquiry), *_isolation(inquiry)]
     counts = dict(Counter(str(mutant.outcome) for mutant in mutants))
     if (
@@ -51,7 +55,7 @@ def _finding(
         level=level,
         path=mutant.path,
         line=mutant.function.line
-        if mutant.function and rule == "function-unguarded"
+        if mutant.function and rule in ("function-unguarded", "effects-unguarded")
         else mutant.mutation.line,
         subject=f"{mutant.function.name if mutant.function else ''} {mutant.mutation.description}",
         message=message,
@@ -76,11 +80,42 @@ def _emptied(inquiry: Inquiry, engine: Engine) -> Iterator[Finding]:
     yield from shown
 
 
+def _unguarded_functions(inquiry: Inquiry) -> set[object]:
+    return {m.function for m in inquiry.mutants if m.outcome == "survived" and m.mutation.operator == "empty"}
+
+
+def _without_effects(inquiry: Inquiry, engine: Engine) -> Iterator[Finding]:
+    unguarded = _unguarded_functions(inquiry)
+    shown: list[Finding] = []
+    for mutant in inquiry.mutants:
+        if mutant.outcome != "survived" or not mutant.function or mutant.function in unguarded:
+            continue
+        # Effects that no test runs are a gap in coverage, and are reported as that.
+        ran = [s for s in mutant.mutation.removed if inquiry.lab.reach(Site(mutant.path, s.spot)).watchers]
+        if not ran:
+            continue
+        if len(shown) == SHOWN:
+            shown[-1].related.append(Location(mutant.path, mutant.function.line))
+        elif engine.confirm(mutant, widely=not shown):
+            message = (
+                f"no test notices when {mutant.function.name}() stops writing, sending or changing state"
+            )
+            finding = _finding(inquiry, engine, mutant, "effects-unguarded", Level.WARNING, message)
+            finding.help = f"assert on the effect of `{clip(ran[0].code, 80)}`, and not only on the result"
+            tests = engine.selector.in_suite_order(engine.selector.reach(mutant).watchers)
+            finding.related = [Location(mutant.path, statement.line) for statement in ran[:5]]
+            finding.related += dict.fromkeys(inquiry.lab.suite.tests[test].location for test in tests[:3])
+            shown.append(finding)
+    yield from shown
+
+
 def _survivors(inquiry: Inquiry, engine: Engine) -> Iterator[Finding]:
-    unguarded = {
-        m.function for m in inquiry.mutants if m.outcome == "survived" and m.mutation.operator == "empty"
-    }
-    own = [m for m in inquiry.mutants if m.mutation.operator != "empty" and m.function not in unguarded]
+    unguarded = _unguarded_functions(inquiry)
+    own = [
+        m
+        for m in inquiry.mutants
+        if m.mutation.operator not in ("empty", "effects") and m.function not in unguarded
+    ]
     seen: Counter[object] = Counter()
 
     def telling(mutant: Mutant) -> tuple[int, int]:

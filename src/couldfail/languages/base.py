@@ -100,6 +100,9 @@ class Mutation:
     fallback: "Mutation | None" = (
         None  # should this one not compile: one that shows whether the code runs at all
     )
+    removed: tuple[Statement, ...] = field(
+        default=(), repr=False
+    )  # when it removes all of a function's effects
 
     @property
     def data(self) -> bytes:
@@ -169,6 +172,9 @@ class Measurable(Language, Protocol):
         """Those of a statement, which replaced `was`. The most telling comes first."""
 
     def empty(self, data: bytes, function: Function) -> Mutation | None: ...
+
+    def without_effects(self, data: bytes, function: Function) -> Mutation | None:
+        """The function with its writes, sends and state changes removed. None when it has none."""
 
 
 @runtime_checkable

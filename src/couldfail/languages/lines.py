@@ -53,5 +53,7 @@ class _Lines:
 
     def empty(self, data: bytes, function: Function) -> None: ...
 
+    def without_effects(self, data: bytes, function: Function) -> None: ...
+
 
 LANGUAGE: Measurable = _Lines()

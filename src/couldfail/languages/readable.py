@@ -71,6 +71,9 @@ class TreeLanguage:
     def empty(self, data: bytes, function: Function) -> Mutation | None:
         return mutations.empty(data, function, self._dialect)
 
+    def without_effects(self, data: bytes, function: Function) -> Mutation | None:
+        return mutations.without_effects(data, function, self._dialect)
+
     def _split(self, data: bytes) -> tuple[str, str] | None:
         """A source file with its inline tests blanked, and those tests."""
         if not self.has_inline_tests or not (tree := trees.parse(data, *self._grammars)):

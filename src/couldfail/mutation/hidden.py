@@ -45,14 +45,20 @@ def seen_by_others(trial: Trial, survivors: list[Mutant]) -> list[Mutant]:
 
 
 def _apart(mutants: list[Mutant]) -> list[list[Mutant]]:
-    """Groups in which no two edit one statement, and no function is both emptied and edited."""
+    """Groups in which no two edit one statement, and none that edits a whole function hides another."""
     groups: dict[int, list[Mutant]] = {}
     turns: Counter[object] = Counter()
-    emptied = {mutant.function for mutant in mutants if mutant.mutation.operator == "empty"}
+    wide: dict[object, list[Mutant]] = {}
     for mutant in mutants:
-        is_hidden = mutant.function in emptied and mutant.mutation.operator != "empty"
-        groups.setdefault(turns[mutant.site, is_hidden] + is_hidden, []).append(mutant)
-        turns[mutant.site, is_hidden] += 1
+        if mutant.mutation.operator in ("empty", "effects"):
+            wide.setdefault(mutant.function, []).append(mutant)
+    for mutant in mutants:
+        own = wide.get(mutant.function, [])
+        if mutant in own:
+            groups.setdefault(own.index(mutant), []).append(mutant)
+        else:
+            groups.setdefault(len(own) + turns[mutant.site], []).append(mutant)
+            turns[mutant.site] += 1
     return list(groups.values())
 
 

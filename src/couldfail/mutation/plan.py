@@ -1,4 +1,4 @@
-"""Chooses the mutants of a change: about one for each statement, and each function emptied."""
+"""Chooses the mutants of a change: about one for each statement, and each function emptied and without its effects."""
 
 import hashlib
 import os
@@ -10,14 +10,13 @@ from itertools import islice
 
 from couldfail.change.files import Change, Version
 from couldfail.languages import language_of
-from couldfail.languages.base import Function, Measurable, Mutation
+from couldfail.languages.base import Function, Measurable, Mutation, Statement
 from couldfail.languages.compare import Edits
 from couldfail.model import MutantOutcome, MutantResult
 from couldfail.mutation.patches import patch
 from couldfail.runners.base import Site
 
 _MIGRATION = re.compile(r"(^|/)(migrations|alembic/versions)/|_pb2(_grpc)?\.py$|\.pyi$")
-_FIRST = {"empty": 0, "undo": 1}  # these decide the verdict, so a short budget goes to them
 
 
 @dataclass(eq=False)
@@ -56,7 +55,7 @@ class Mutant:
     @property
     def is_decisive(self) -> bool:
         """Whether its survival alone can be a warning."""
-        return self.mutation.operator in _FIRST
+        return self.mutation.operator in ("empty", "undo") or bool(self.mutation.removed)
 
     def result(self) -> MutantResult:
         diff = patch(self.path, self.original.data, self.mutation.data)
@@ -91,10 +90,30 @@ def plan(change: Change, *, is_full: bool = False) -> list[Mutant]:
         assert isinstance(language, Measurable) and data is not None
         if is_hand_written(change, path):
             version = Version(path, change.paths("new")[path].mode, data)
-            mutants += mutants_of(version, language, edits, is_full=is_full)
+            own = list(mutants_of(version, language, edits, is_full=is_full))
+            mutants += own if is_full else [*own, *_without_effects(version, language, edits, own)]
     distinct = {mutant.id: mutant for mutant in reversed(mutants)}  # two operators may make one edit
     kept = [mutant for mutant in mutants if distinct[mutant.id] is mutant]
-    return sorted(kept, key=lambda mutant: _FIRST.get(mutant.mutation.operator, len(_FIRST)))
+    # A short budget goes to those that decide the verdict.
+    return sorted(kept, key=lambda mutant: (mutant.mutation.operator != "empty", not mutant.is_decisive))
+
+
+def _without_effects(
+    version: Version, language: Measurable, edits: Edits, planned: list[Mutant]
+) -> Iterable[Mutant]:
+    """One for each function with a changed effect. Where a planned mutant removes its only effect, that one serves."""
+    changed: set[Statement] = set(edits.statements)
+    removals = {mutant.site.spot: mutant for mutant in planned if mutant.mutation.operator == "remove"}
+    for function in edits.functions:
+        mutation = language.without_effects(version.data, function)
+        if not mutation or changed.isdisjoint(mutation.removed):
+            continue
+        if len(mutation.removed) == sum(statement.kind != "arid" for statement in function.body):
+            continue  # the same as emptying it
+        if len(mutation.removed) == 1 and (same := removals.get(mutation.removed[0].spot)):
+            same.mutation = replace(same.mutation, removed=mutation.removed)
+        else:
+            yield Mutant(version, Site(version.path, function.entry), function, mutation)
 
 
 def mutants_of(

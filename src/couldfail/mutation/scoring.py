@@ -11,6 +11,7 @@ UNBUILT = "it does not compile"
 _TELLING = (
     "empty",
     "undo",
+    "effects",
     "condition",
     "logic",
     "comparison",

@@ -6,8 +6,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from couldfail.languages import effects
 from couldfail.languages.base import Function, Mutation, Statement
 from couldfail.languages.measuring.dialect import Dialect
+from couldfail.languages.measuring.effects import steps
 from couldfail.languages.measuring.outline import Part
 from couldfail.languages.trees import Node
 
@@ -103,6 +105,17 @@ def empty(data: bytes, function: Function, dialect: Dialect) -> Mutation | None:
     crash = Edit("empty", at, at, f" {dialect.crash} ", f"{function.name}() made to crash")
     emptied = apply(data, node, Edit("empty", at, at, f"{';' * (at == first.end)} {text} ", description))
     return replace(emptied, fallback=apply(data, node, crash) if dialect.crash else None)
+
+
+def without_effects(data: bytes, function: Function, dialect: Dialect) -> Mutation | None:
+    node = function.node
+    assert isinstance(node, Node)
+    if "\ufffd" in node.tree.text or not (found := effects.among(steps(function, dialect), function)):
+        return None
+    edit = Edit(
+        "effects", *effects.removal(found, node.tree.text), f"the effects of {function.name}() removed"
+    )
+    return replace(apply(data, node, edit), removed=tuple(step.statement for step in found))
 
 
 def _of_expressions(part: Part, dialect: Dialect) -> Iterator[Edit]:

@@ -29,6 +29,7 @@ class _Python:
     tests = staticmethod(tests.read)
     mutations = staticmethod(python_mutations.of)
     empty = staticmethod(python_mutations.empty)
+    without_effects = staticmethod(python_mutations.without_effects)
 
     @property
     def tampering(self) -> object:

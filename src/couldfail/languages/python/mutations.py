@@ -2,9 +2,12 @@
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 
+from couldfail.languages import effects
 from couldfail.languages.base import Function, Mutation, Statement, Swap
 from couldfail.languages.python import operators
+from couldfail.languages.python.effects import steps
 from couldfail.languages.python.operators import Edit
 from couldfail.languages.python.source import Definition, Source, docstring, first_line, parse, split_lines
 
@@ -34,6 +37,15 @@ def empty(data: bytes, function: Function) -> Mutation | None:
     if line == body[0].lineno and start != source.span(body[0])[0]:  # the body follows the colon
         start, text = source.span(body[0])[0], "return; "
     return _apply(source, Edit("empty", start, start, text, f"{function.name}() emptied"), function)
+
+
+def without_effects(data: bytes, function: Function) -> Mutation | None:
+    source = parse(data)
+    assert source
+    if not (found := effects.among(steps(source, function), function)):
+        return None
+    edit = Edit("effects", *effects.removal(found, source.text), f"the effects of {function.name}() removed")
+    return replace(_apply(source, edit, function), removed=tuple(step.statement for step in found))
 
 
 def _is_empty_already(body: list[ast.stmt]) -> bool:
