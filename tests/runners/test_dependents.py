@@ -70,6 +70,16 @@ CASES = {
         ["core/core.py"],
         {"core", ""},
     ),
+    "a workflow, beside an example": (
+        {"pyproject.toml": "", "tests/test_a.py": TEST, ".github/workflows/ci.yml": ""} | python("examples"),
+        [".github/workflows/ci.yml"],
+        {""},
+    ),
+    "a workspace that only lists its members": (
+        {"package.json": '{"workspaces": ["*"], "dependencies": {"@acme/core": "*"}}'} | script("core"),
+        ["core/a.js"],
+        {"core"},
+    ),
     "a lock file": (UV, ["uv.lock"], {"core", "other"}),
     "a doc alone": (UV, ["README.md"], {"core", "other"}),
     "a doc beside code": (UV, ["README.md", "core/core.py"], {"core"}),

@@ -14,16 +14,11 @@ from couldfail.change.roles import Role
 from couldfail.ecosystems import GO, JAVASCRIPT, PYTHON, RUST, of_file
 from couldfail.languages import CODE_SUFFIXES
 from couldfail.runners import manifests
-from couldfail.runners.packages import Package, Packages
+from couldfail.runners.packages import SHOWN_ONLY, Package, Packages
 
 _MANIFESTS = {name: each for each in (PYTHON, JAVASCRIPT, GO, RUST) for name in each.manifests}
 _NAME = re.compile(r"""(?m)(?:^|setup\()\s*name\s*=\s*["']?([\w.-]+)|^module\s+"?([^\s"]+)""")
 _READERS = (*CODE_SUFFIXES, ".sh", "akefile")  # how the names end of files that can read others
-# Packages that the project ships or shows, and whose tests it does not run.
-_NOT_OURS = re.compile(
-    r"(^|/)(examples?|samples?|demos?|bench(marks?|es)?|vendor|third[-_]party|templates?|fixtures?|playgrounds?|fuzz)/"
-    r"|\{\{"
-)
 _PROSE = (".md", ".markdown", ".rst", ".adoc")
 
 
@@ -33,7 +28,7 @@ def find(packages: Packages, changed: Sequence[Package]) -> list[Package]:
     others = [
         package
         for package in packages.with_suites()
-        if package not in changed and not _NOT_OURS.search(f"{package.folder}/")
+        if package not in changed and not SHOWN_ONLY.search(f"{package.folder}/")
         if (package.command not in commands if package.command else not packages.given)
     ]
     if not others:
@@ -99,11 +94,25 @@ class _Graph:
         found: set[str] = set()
         for folder, ecosystem in homes:
             for path in set(self._uses(folder, ecosystem and ecosystem.name)) - found:
-                if self.home(path) != folder and self.change.role(path) is not Role.DOC:
+                if self._is_a_use(path, folder):
                     found.add(path)
                     if (user := (self.home(path), of_file(path))) not in homes:
                         homes.append(user)
         return {self.packages.of(path) for path in found}
+
+    def _is_a_use(self, path: str, folder: str) -> bool:
+        """A workspace's manifest names its members without using them."""
+        home = self.home(path)
+        is_workspace = path in self.manifests and _is_within(folder, home) and not self._has_own_tests(home)
+        return home != folder and not is_workspace and self.change.role(path) is not Role.DOC
+
+    def _has_own_tests(self, folder: str) -> bool:
+        tests = (
+            path
+            for path in self.packages.paths
+            if re.search(r"test|spec", path) and self.home(path) == folder
+        )
+        return any(self.change.role(path) is Role.TEST for path in tests)
 
     def _uses(self, folder: str, ecosystem: str | None) -> Iterator[str]:
         """The files that name a folder's package: as a dependency, in an import, or by a relative path."""
@@ -125,7 +134,7 @@ class _Graph:
             yield from holding(imports, "*.py", as_words=True)
 
     def _names(self, manifest: str) -> list[str]:
-        text = self.packages.text("", manifest)
+        text = manifests.text(self.change, "", manifest)
         if manifest.endswith(".json"):
             return [f'"{name}"'] if (name := manifests.load(text).get("name")) else []
         names = {found[1] or found[2] for found in _NAME.finditer(text)}
@@ -136,4 +145,4 @@ class _Graph:
     def _builds_from_disk(self, go_mod: str) -> bool:
         """Otherwise a Go module takes its siblings at their published versions."""
         is_workspace = any(posixpath.basename(path) == "go.work" for path in self.packages.paths)
-        return is_workspace or "=>" in self.packages.text("", go_mod)
+        return is_workspace or "=>" in manifests.text(self.change, "", go_mod)

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections import Counter
 from dataclasses import dataclass, field
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from pathlib import Path, PurePosixPath
 
 from couldfail.change.files import Change, ChangedFile
@@ -14,10 +14,14 @@ from couldfail.ecosystems import ECOSYSTEMS, GO, JAVASCRIPT, PYTHON, RUST, Ecosy
 from couldfail.languages import CODE_SUFFIXES
 from couldfail.runners import manifests
 from couldfail.runners.base import Command, Runner
-from couldfail.runners.manifests import PYTEST_FILES, PYTEST_SECTION, PYTHON_TEST, SHARED_FILES
-from couldfail.runners.wrappers import TEST_SCRIPT, TEST_TARGETS, Wrapper
+from couldfail.runners.python_workspace import PythonWorkspace
 
 OTHER = "other"
+# Packages that the project ships or shows, and whose tests it does not run.
+SHOWN_ONLY = re.compile(
+    r"(^|/)(examples?|samples?|demos?|bench(marks?|es)?|vendor|third[-_]party|templates?|fixtures?|playgrounds?|fuzz)/"
+    r"|\{\{"
+)
 _NATIVE = (PYTHON, JAVASCRIPT, GO, RUST)
 _NAMED_IN_A_COMMAND = {
     "python": r"\b(py\.?test|python[\d.]*|tox|nox)\b",
@@ -85,11 +89,9 @@ class Packages:
     def _has(self, folder: str, ecosystem: Ecosystem) -> bool:
         return any(posixpath.join(folder, name) in self.paths for name in ecosystem.manifests)
 
-    def text(self, folder: str, name: str) -> str:
-        path = posixpath.join(folder, name)
-        return (self.change.read("old", path) or self.change.read("new", path) or b"").decode(
-            "utf-8-sig", "replace"
-        )
+    @cached_property
+    def python(self) -> PythonWorkspace:
+        return PythonWorkspace(self.change, self.paths)
 
     def _finds_tests(self, folder: str, ecosystem: Ecosystem) -> bool:
         own = (
@@ -110,7 +112,11 @@ class Packages:
             return self._python_home(path, homes)
         if ecosystem is RUST:
             return next(
-                (f for f in homes if re.search(r"(?m)^\[workspace\b", self.text(f, "Cargo.toml"))),
+                (
+                    f
+                    for f in homes
+                    if re.search(r"(?m)^\[workspace\b", manifests.text(self.change, f, "Cargo.toml"))
+                ),
                 homes[0] if homes else None,
             )
         if ecosystem is JAVASCRIPT:
@@ -118,61 +124,23 @@ class Packages:
         return homes[0] if homes and ecosystem is GO else None
 
     def _python_home(self, path: str, homes: list[str]) -> str | None:
-        if member := next((folder for folder in homes if folder in self._members), None):
+        if member := self.python.member_of(path):
             return member
         is_code = path.endswith(PYTHON.suffixes) and self.change.role(path) is not Role.CONFIG
-        if self._members and not is_code and not self._tests_from_the_top:
+        if not is_code and not self.python.is_tested_at_top:
             return None  # a workspace's own settings, which its members share
         is_alone = not any(self._has("", other) for other in ECOSYSTEMS if other is not PYTHON)
         return "" if homes or is_alone or self._has_tests("", PYTHON) else None
 
-    @cached_property
-    def _members(self) -> set[str]:
-        """The Python packages below the top that have tests."""
-        folders = {posixpath.dirname(p) for p in self.paths if posixpath.basename(p) in PYTHON.manifests} - {
-            ""
-        }
-        return {
-            folder
-            for folder in folders
-            if self.change.role(f"{folder}/x.py") is Role.SOURCE
-            and any(p.startswith(f"{folder}/") and PYTHON_TEST.search(p) for p in self.paths)
-        }
-
-    @cached_property
-    def _top_has_tests(self) -> bool:
-        """Whether some Python tests belong to no member."""
-        tests = (path for path in self.paths if PYTHON_TEST.search(path))
-        return any(self._members.isdisjoint(_folders(path)) for path in tests)
-
-    @cached_property
-    def top_wrapper(self) -> Package | None:
-        """The top of a Python workspace, if its Makefile or a script there runs tests. That is the project's
-        own test command, whichever member has changed."""
-        if not self._members:
-            return None
-        read = partial(self.text, "")
-        wrappers = [Wrapper(read).target(name) for name in TEST_TARGETS]
-        wrappers += [Wrapper(read).script(path) for path in self.paths if TEST_SCRIPT.fullmatch(path)]
-        is_wrapped = any(wrapper.runs_tests and not wrapper.does_more for wrapper in wrappers)
-        return self._package(PYTHON.name, "") if is_wrapped else None
-
     @property
-    def _tests_from_the_top(self) -> bool:
-        return self._top_has_tests or any(map(self._takes_top_settings, self._members))
-
-    def _takes_top_settings(self, member: str) -> bool:
-        """Whether pytest is configured at the top, and not in the member."""
-
-        def configures(folder: str) -> bool:
-            return any(posixpath.join(folder, name) in self.paths for name in PYTEST_FILES) or any(
-                PYTEST_SECTION.search(self.text(folder, name)) for name in SHARED_FILES
-            )
-
-        return configures("") and not configures(member)
+    def top_wrapper(self) -> Package | None:
+        """The top of a Python workspace, if it has a test command of its own."""
+        return self._package(PYTHON.name, "") if self.python.top_has_wrapper else None
 
     def _script_home(self, homes: list[str]) -> str | None:
-        loaded = {folder: manifests.load(self.text(folder, "package.json")) for folder in homes}
+        loaded = {
+            folder: manifests.load(manifests.text(self.change, folder, "package.json")) for folder in homes
+        }
         top = next(
             (
                 f
@@ -186,7 +154,7 @@ class Packages:
             needed = {
                 name
                 for path in others
-                for name in manifests.dependencies(manifests.load(self.text("", path)))
+                for name in manifests.dependencies(manifests.load(manifests.text(self.change, "", path)))
             }
             if loaded[homes[0]].get("name") in needed or not manifests.has_tests(loaded[homes[0]]):
                 return top
@@ -271,9 +239,9 @@ class Packages:
     def with_suites(self) -> list[Package]:
         """Those of `everywhere`, and those that only the configuration or their tests mark."""
         marks = [f"{suite.folder.strip('/')}/x".lstrip("/") for suite in self.config.suite]
-        top = self.of("x.py") if self._top_has_tests else self.top_wrapper
+        top = self.of("x.py") if self.python.top_has_tests else self.top_wrapper
         found = [package for package in (*self.everywhere(), *map(self.of, marks)) if package]
-        if self._members:  # they may have all the tests
+        if self.python.members:  # they may have all the tests
             found = [p for p in found if p.command or (p.ecosystem, p.folder) != (PYTHON.name, "")]
         return list(dict.fromkeys([top, *found] if top else found))
 
@@ -289,6 +257,8 @@ class Packages:
             for path in sorted(self.paths)
             if re.search("(?i)test|spec", path) and posixpath.splitext(path)[1] in CODE_SUFFIXES
         ]
+        tests = [path for path in tests if not SHOWN_ONLY.search(path)] or tests
+        tests.sort(key=lambda path: bool(self.python.member_of(path)))  # the top's own first
         kinds = Counter(posixpath.splitext(path)[1] for path in tests)
         samples = [next(path for path in tests if path.endswith(suffix)) for suffix, _ in kinds.most_common()]
         samples += [name for ecosystem in _NATIVE for name in ecosystem.manifests if name in self.paths]
@@ -318,11 +288,11 @@ class Packages:
             package
             for package in packages
             if package.ecosystem == PYTHON.name and not package.command
-            if not package.folder or self._takes_top_settings(package.folder)
+            if not package.folder or self.python.takes_top_settings(package.folder)
         ]
         return merged | (dict.fromkeys(sharing, self._package(PYTHON.name, "")) if len(sharing) > 1 else {})
 
     def _is_a_workspace(self) -> bool:
         return "pnpm-workspace.yaml" in self.paths or bool(
-            manifests.load(self.text("", "package.json")).get("workspaces")
+            manifests.load(manifests.text(self.change, "", "package.json")).get("workspaces")
         )

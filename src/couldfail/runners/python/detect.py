@@ -13,13 +13,14 @@ from couldfail.change.roles import Role
 from couldfail.ecosystems import PYTHON
 from couldfail.model import Side
 from couldfail.runners.base import Command
-from couldfail.runners.manifests import PYTEST_FILES, PYTEST_SECTION, PYTHON_TEST, SHARED_FILES
+from couldfail.runners.manifests import PYTEST_FILES, PYTEST_SECTION, SHARED_FILES
 from couldfail.runners.python.interpreter import Interpreter
 from couldfail.runners.wrappers import TEST_SCRIPT, TEST_TARGETS, Wrapper
 
 MANIFESTS = PYTHON.manifests
 
 _DISCOVER = ("python", "-m", "unittest", "discover")
+_TEST_NAME = re.compile(r"(^|/)(test[^/]*|[^/]*_test)\.py$")
 _PYTEST_NAME = re.compile(r"(^|/)(test_[^/]*|[^/]*_test)\.py$")
 
 
@@ -60,7 +61,7 @@ class Detector:
         self.prefix = f"{folder}/" if folder else ""
         self.interpreter = interpreter
         self.paths = [p.removeprefix(self.prefix) for p in change.paths(side) if p.startswith(self.prefix)]
-        self.test_files = [path for path in self.paths if PYTHON_TEST.search(path)]
+        self.test_files = [path for path in self.paths if _TEST_NAME.search(path)]
 
     def text(self, path: str) -> str:
         return (self.change.read(self.side, self.prefix + path) or b"").decode(errors="replace")
