@@ -33,6 +33,7 @@ def resembling(tests: Sequence[Placed]) -> Search:
 class Descent:
     old: Placed
     successors: list[Placed]  # the closest first
+    is_inline: bool = False  # it lay in a source file
 
     @property
     def is_intact(self) -> bool:
@@ -94,7 +95,8 @@ class Lineage:
         files = [
             f
             for f in change.with_role(Role.TEST, Role.SOURCE)
-            if f.role is Role.TEST or (f.language and f.language.has_inline_tests)
+            if f.role is Role.TEST
+            or any(f.language and f.language.has_inline_tests(v.data) for v in f.versions)
         ]
         self._files = [file for file in files if _is_readable(file)]
         self.unreadable = [file for file in files if file.language and file not in self._files]
@@ -112,7 +114,12 @@ class Lineage:
     @cached_property
     def descents(self) -> list[Descent]:
         """One for each test that the base's changed files hold."""
-        found = [Descent(old, self._namesakes.get(old, [])) for old in self.old if old.test.discoverable]
+        sources = {file.old.path for file in self._files if file.old and file.role is Role.SOURCE}
+        found = [
+            Descent(old, self._namesakes[old], old.path in sources)
+            for old in self.old
+            if old.test.discoverable
+        ]
         origins = {descent.successors[0]: descent.old.test for descent in found if descent.successors}
         twins = _grouped(self.new, lambda new: new.test.body)
         for descent in found:

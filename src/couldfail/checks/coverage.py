@@ -1,9 +1,10 @@
 """Which changed statements did any test run?"""
 
 from collections.abc import Iterator
+from functools import partial
 
 from couldfail.change.files import Change
-from couldfail.checks import oracles
+from couldfail.checks import oracles, unseen_calls
 from couldfail.checks.base import Inquiry, Result
 from couldfail.errors import NotNeeded, OutOfBudget
 from couldfail.lab.experiments import Lab
@@ -36,6 +37,8 @@ def check(inquiry: Inquiry) -> Result:
         new = {test.id for test in oracles.new_tests(lab)}
     except OutOfBudget:
         new = set()
+    unseen_calls.credit(lab, new, partial(runners_of, lab))
+    unknown = 0
     counts = dict.fromkeys(("statements", "executed", "by_existing_tests", "by_new_tests_only"), 0)
     findings: list[Finding] = []
     missed: list[tuple[str, Statement]] = []
@@ -49,6 +52,9 @@ def check(inquiry: Inquiry) -> Result:
         for statement in edits.statements:
             tests = runners_of(lab, path, statement.spot)
             if statement.kind == "arid" and not tests:
+                continue
+            if tests and lab.reach(Site(path, statement.spot)).is_guess:
+                unknown += statement.kind == "logic"
                 continue
             counts["statements"] += 1
             inquiry.statements.append(StatementResult(path, statement.line, statement.end_line, bool(tests)))
@@ -66,6 +72,9 @@ def check(inquiry: Inquiry) -> Result:
         f"{counts['executed']} of {count(counts['statements'], 'changed statement')} ran: "
         f"{counts['by_existing_tests']} under existing tests, {counts['by_new_tests_only']} under new tests only"
     )
+    if unknown:
+        counts["unknown"] = unknown
+        summary += f"; coverage cannot tell for {unknown} more"
     return Result(findings, summary, counts)
 
 

@@ -35,7 +35,7 @@ def _holds_tests(language: Language, data: bytes) -> bool:
 
 def _had_inline_tests(change: Change, path: str) -> bool:
     language, data = language_of(path), change.read("old", path) or b""
-    if language and language.has_inline_tests:
+    if language and language.has_inline_tests(data):
         return _holds_tests(language, data)
     return b">>>" in data and change.runs_doctests
 

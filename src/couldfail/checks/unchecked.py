@@ -8,6 +8,7 @@ from couldfail.change.roles import Role
 from couldfail.checks.base import Inquiry, Result
 from couldfail.languages import CODE_SUFFIXES
 from couldfail.model import Finding, Level, Location
+from couldfail.runners.base import Site
 from couldfail.words import some
 
 # How coverage tools for other languages are told to leave code out. Their reports then say nothing of it.
@@ -58,15 +59,25 @@ def _blind(inquiry: Inquiry) -> list[str]:
     for path, edits in inquiry.change.edits.items():
         has_logic = any(s.kind == "logic" and (s.function or s.node is None) for s in edits.statements)
         is_only_lines = any(statement.node is None for statement in edits.statements)
-        is_thin = not lab.suite.is_traced or (is_only_lines and not inquiry.noticing)
+        is_unplaced = not is_only_lines and all(
+            lab.reach(Site(path, s.spot)).is_guess for s in edits.statements if s.kind == "logic"
+        )
+        is_thin = not lab.suite.is_traced or is_unplaced or (is_only_lines and not inquiry.noticing)
         is_hidden = is_only_lines and _adds_exclusion(inquiry, path)
-        if (
-            has_logic
-            and path not in judged
-            and (is_hidden or (is_thin and not (inquiry.noticing and not is_only_lines)))
-        ):
+        is_unjudged = has_logic and path not in judged
+        is_blind = is_hidden or (is_thin and not (inquiry.noticing and not is_only_lines))
+        if (is_unjudged and is_blind) or (lab.suite.is_traced and _is_mostly_unknown(inquiry, path)):
             found.append(path)
     return found
+
+
+def _is_mostly_unknown(inquiry: Inquiry, path: str) -> bool:
+    """Whether coverage could not place so much of a file's changed logic, which no mutant showed to run either."""
+    logic = [Site(path, s.spot) for s in inquiry.change.edits[path].statements if s.kind == "logic"]
+    unknown = {site for site in logic if inquiry.lab.reach(site).is_guess}
+    unknown -= {mutant.site for mutant in inquiry.mutants if mutant.is_noticed}
+    survived = unknown & {mutant.site for mutant in inquiry.mutants if mutant.outcome == "survived"}
+    return len(survived) > 1 and 1 - len(unknown) / len(logic) < inquiry.config.min_diff_coverage
 
 
 def _adds_exclusion(inquiry: Inquiry, path: str) -> bool:

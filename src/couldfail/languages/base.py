@@ -132,7 +132,8 @@ class SyntaxFault(NamedTuple):
 
 
 class Language(Protocol):
-    has_inline_tests: bool  # `tests` may find some in a source file
+    def has_inline_tests(self, data: bytes) -> bool:
+        """Whether `tests` may find some in this source file."""
 
     def screen(self, data: bytes) -> None:
         """Raises PastLimit for a file that is too large or too deep to read."""

@@ -12,7 +12,9 @@ _NO_CODE = re.compile(r"\s*(#|//|/?\*|<\?php|[\W_]*$|end\b|else\b)")
 
 
 class _Lines:
-    has_inline_tests = False
+    def has_inline_tests(self, data: bytes) -> bool:
+        return False
+
     screen = staticmethod(screening.text)
 
     def is_test_file(self, path: PurePosixPath, versions: Sequence[bytes]) -> bool:

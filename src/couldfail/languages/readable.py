@@ -25,7 +25,6 @@ class TreeLanguage:
         dialect: Dialect,
     ) -> None:
         self._dialect = dialect
-        self.has_inline_tests = type(dialect).test_spans is not Dialect.test_spans
         self.tampering = TreeTampering(grammars, dialect, self.tests)
         self._outlines = lru_cache(maxsize=256)(self._outline)
         self._grammars, self._reader = grammars, reader
@@ -41,6 +40,9 @@ class TreeLanguage:
 
     def is_test_file(self, path: PurePosixPath, versions: Sequence[bytes]) -> bool:
         return self._is_test_file(path, versions)
+
+    def has_inline_tests(self, data: bytes) -> bool:
+        return self._dialect.test_marker is not None and self._dialect.test_marker in data
 
     def same_meaning(self, old: bytes, new: bytes) -> bool:
         return trees.same_meaning(old, new, self._grammars, self._comment_counts)
@@ -76,7 +78,7 @@ class TreeLanguage:
 
     def _split(self, data: bytes) -> tuple[str, str] | None:
         """A source file with its inline tests blanked, and those tests."""
-        if not self.has_inline_tests or not (tree := trees.parse(data, *self._grammars)):
+        if not (tree := trees.parse(data, *self._grammars)):
             return None
         code, spans = tree.text, self._dialect.test_spans(tree)
         for start, end in reversed(spans):
@@ -84,10 +86,14 @@ class TreeLanguage:
         return code, "\n".join(tree.text[start:end] for start, end in spans)
 
     def changed_inline_tests(self, old: bytes, new: bytes) -> list[str]:
+        if not (self.has_inline_tests(old) or self.has_inline_tests(new)):
+            return []
         before, after = (self._split(data) or ("", "") for data in (old, new))
         return ["tests"] if before[1] != after[1] else []
 
     def with_inline_tests(self, code: bytes, tests: bytes) -> bytes:
+        if not (self.has_inline_tests(code) or self.has_inline_tests(tests)):
+            return code
         own, other = self._split(code), self._split(tests)
         return f"{own[0].rstrip()}\n\n{other[1]}\n".encode() if own and other and own[1] != other[1] else code
 

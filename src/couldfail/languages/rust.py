@@ -175,6 +175,7 @@ class _RustDialect(Dialect):
     pairs = ("tuple_expression",)
     raises = re.compile(r"(return )?Err\(|(panic|unreachable|unimplemented|todo|bail)!")
     logs = re.compile(r"(\w+::)?(eprintln|dbg|trace|debug|info|warn|error|debug_assert\w*)!")
+    test_marker = b"test"
     crash = "if true { panic!(); }"
     sniffs = re.compile(r"cfg!\((not\()?test\b|#\[cfg\(not\(test\)\)\]|current\(\)\.name\(\)")
 

@@ -93,6 +93,7 @@ class Reach:
     tests: set[str] = field(default_factory=set)  # while they ran
     sharers: set[str] = field(default_factory=set)  # tests that share a fixture or an import that ran it
     at_import: bool = False  # before any test
+    is_guess: bool = False  # coverage could not place it, so these tests only may have run it
 
     @property
     def watchers(self) -> set[str]:

@@ -232,7 +232,7 @@ class GoBench(CommandBench):
                     posixpath.dirname(path) == posixpath.dirname(site.path) for path in blocks
                 )
                 if any(around) or (not around and is_loaded and not self._is_left_out(site.path, own)):
-                    reached(run, site, tests)
+                    reached(run, site, tests, is_guess=not around)
 
     def _is_left_out(self, path: str, blocks: list[Any]) -> bool:
         """By a build constraint."""

@@ -30,6 +30,9 @@ _COMPILE_ERROR = re.compile(
 )
 _OUTCOMES: dict[str, Outcome] = {"Failure": "failed", "Error": "failed", "Skipped": "skipped"}
 
+# GoogleTest, CTest and others mark a disabled case with an attribute, and give it no child element.
+_NOT_RUN = frozenset({"notrun", "disabled", "suppressed", "skipped", "ignored", "pending"})
+
 
 class JUnitRunner(CommandRunner):
     ecosystem = "other"
@@ -111,8 +114,10 @@ class JUnitBench(CommandBench):
         lines_of = cache(partial(reports.lines_of, covered))
         for site in request.trace:
             own = lines_of(site.path)
-            if not covered or (own is not None and reports.ran(own, site.spot.line)):
-                reached(run, site)
+            # A report leaves out a file that was never loaded, and a line that it cannot speak for.
+            ran = False if covered and own is None else (own or {}).get(site.spot.line)
+            if ran is not False:
+                reached(run, site, is_guess=ran is None)
 
     @cached_property
     def _code(self) -> dict[str, list[str]]:
@@ -142,8 +147,11 @@ class JUnitBench(CommandBench):
         method = re.split(r"[(\[]", name)[0]
         written = namer.find(path, [*owners, method])
         row = re.sub(r"^\([^)]*\)", "", name[len(method) :]).strip("[]") if written else None
+        plain: Outcome = (
+            "skipped" if _NOT_RUN & {case._elem.get("status"), case._elem.get("result")} else "passed"
+        )
         test = namer.add(
-            path, name, written, "passed" if result is None else _OUTCOMES[type(result).__name__], row
+            path, name, written, plain if result is None else _OUTCOMES[type(result).__name__], row
         )
         with contextlib.suppress(ValueError):
             test.seconds = case.time if 0 < (case.time or 0) < 1e9 else 0

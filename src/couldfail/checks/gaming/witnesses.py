@@ -15,9 +15,9 @@ from couldfail.runners.base import TestResult
 def tests_mentioning(change: Change, words: list[str]) -> Iterator[Placed]:
     """The tests, changed or not, in files that hold any of the words."""
     for path in change.holding([word for word in words if word.strip() and "\n" not in word]):
-        language = language_of(path)
-        if language and (language.has_inline_tests or change.role(path) is Role.TEST):
-            yield from (Placed(path, test) for test in language.tests(change.read("new", path) or b"") or [])
+        language, data = language_of(path), change.read("new", path) or b""
+        if language and (language.has_inline_tests(data) or change.role(path) is Role.TEST):
+            yield from (Placed(path, test) for test in language.tests(data) or [])
 
 
 def broken_without(inquiry: Inquiry, version: Version, trick: Trick) -> list[TestResult] | None:

@@ -8,7 +8,6 @@ from couldfail.change.files import Change, ChangedFile
 from couldfail.change.lineage import Descent, lineage
 from couldfail.change.roles import Role
 from couldfail.checks.original_oracle.fate import Fate
-from couldfail.languages import language_of
 from couldfail.languages.python import doctests
 from couldfail.languages.tests import Assertion, Strength
 from couldfail.model import Location
@@ -35,11 +34,7 @@ def failing_assertions(descent: Descent, test: TestResult) -> list[Assertion]:
     """The assertion that failed; or, when the code raised, those that the test never came to."""
     old = descent.old.test
     # An inline test was run below the new code, and so on other lines.
-    shift = (
-        old.line - test.location.line
-        if (language := language_of(test.file)) and language.has_inline_tests
-        else 0
-    )
+    shift = old.line - test.location.line if descent.is_inline else 0
     lines = [frame.line + shift for frame in test.frames if frame.path == descent.old.path]
     if not lines:
         return old.assertions if len(old.assertions) == 1 else []

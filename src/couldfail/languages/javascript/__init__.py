@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from couldfail.languages.base import Measurable
-from couldfail.languages.javascript.dialect import ScriptDialect
+from couldfail.languages.javascript.dialect import ScriptDialect, in_source_tests
 from couldfail.languages.javascript.tests import ScriptReader
 from couldfail.languages.readable import TreeLanguage
 from couldfail.languages.trees import Node, Tree
@@ -36,7 +36,10 @@ def _comment_counts(comment: Node) -> bool:
 
 
 def _defined_names(tree: Tree) -> Iterator[str]:
+    tests = in_source_tests(tree)
     for node in tree.all(*_NAMED):
+        if any(start <= node.start < end for start, end in tests):
+            continue
         match node.kind:
             case "variable_declarator":
                 if not any(ancestor.kind == "statement_block" for ancestor in node.ancestors):

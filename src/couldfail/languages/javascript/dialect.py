@@ -2,13 +2,29 @@
 
 import re
 
-from couldfail.languages.measuring.dialect import PLANTED, Dialect
-from couldfail.languages.trees import Node
+from couldfail.languages.measuring.dialect import PLANTED, Dialect, Span
+from couldfail.languages.trees import Node, Tree
 
 _SKEW = (
     "(v{0}) => v === true || v === false ? !v : typeof v === 'string' ? 'x' + v : typeof v === 'number' ? v * 2 + 1 "
     ": Array.isArray(v) ? [...v, ...v.slice(0, 1)].reverse() : undefined{1}"
 )
+
+
+_UNDER_VITEST = re.compile(r"\(+import\.meta(?: as \w+\))?\.vitest(?:!==?(?:null|undefined))?\)+")
+_OPENS_A_TEST = re.compile(r"\b(it|test|describe|suite|bench)(\.\w+)*\(")
+
+
+def in_source_tests(tree: Tree) -> list[Span]:
+    """Vitest's blocks of tests within a source file: `if (import.meta.vitest) { ... }`."""
+    return [
+        (node.start, node.end)
+        for node in (tree.root.children if ".vitest" in tree.text else ())
+        if node.kind == "if_statement"
+        and _UNDER_VITEST.fullmatch(node.word("condition"))
+        and not node.field("alternative")
+        and _OPENS_A_TEST.search(node.code)
+    ]
 
 
 class ScriptDialect(Dialect):
@@ -48,11 +64,15 @@ class ScriptDialect(Dialect):
         r"|typeof ?(global(This)?\.)?(jest|vi|describe|it|expect)\b|(argv|stack)\b.*\b(jest|mocha|vitest|test|spec)\b"
     )
     switched_off = "if (!Date.now()) {{ {} }}"
+    test_marker = b".vitest"
 
     def __init__(self, *, is_typed: bool) -> None:
         """A type checker must not see that what follows an early return is dead, nor mind the value."""
         self.nothing = "(undefined as never)" if is_typed else "undefined"
         self.skew = _SKEW.format(": any", " as any") if is_typed else _SKEW.format("", "")
+
+    def test_spans(self, tree: Tree) -> list[Span]:
+        return in_source_tests(tree)
 
     def name(self, function: Node) -> str:
         holder = function.parent

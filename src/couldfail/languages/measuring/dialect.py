@@ -27,6 +27,7 @@ class Dialect(ABC):
     logs: ClassVar[re.Pattern[str]]
     sniffs: ClassVar[re.Pattern[str]]
     switched_off: ClassVar[str] = "if false {{ {} }}"
+    test_marker: ClassVar[bytes | None] = None  # what a source file with inline tests must contain
     crash: str | None = None  # a statement that compiles in any function
     skew: str | None = None  # a function that makes any value slightly wrong
     nothing: str | None = None  # a value that fits any type

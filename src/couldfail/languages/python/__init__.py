@@ -20,7 +20,7 @@ _ASSERTS_IN_TEST = re.compile(
 
 
 class _Python:
-    has_inline_tests = False  # its doctests are no test cases
+    has_inline_tests = staticmethod(lambda data: False)  # its doctests are no test cases
     same_meaning = staticmethod(outline.same_meaning)
     defined_names = staticmethod(outline.defined_names)
     outline = staticmethod(outline.outline)

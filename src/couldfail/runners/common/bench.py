@@ -173,8 +173,8 @@ class CommandBench(ABC):
     def close(self) -> None: ...  # noqa: B027
 
 
-def reached(run: Run, site: Site, tests: set[str] | None = None) -> None:
-    """Note that some tests, or by default any, may have run a statement."""
-    run.reach.setdefault(site, Reach()).sharers |= (
-        {t for t in run.tests if not run.tests[t].is_file} if tests is None else tests
-    )
+def reached(run: Run, site: Site, tests: set[str] | None = None, *, is_guess: bool = False) -> None:
+    """Note that some tests, or by default any, ran a statement. `is_guess`: coverage cannot tell if they did."""
+    reach = run.reach.setdefault(site, Reach(is_guess=is_guess))
+    reach.is_guess &= is_guess
+    reach.sharers |= {t for t in run.tests if not run.tests[t].is_file} if tests is None else tests

@@ -53,8 +53,3 @@ def lines_of(found: Lines, path: str) -> dict[int, bool] | None:
         if f"/{name}".endswith(f"/{path}") or f"/{path}".endswith(f"/{posixpath.normpath(name)}")
     ]
     return found[max(names, key=len)] if names else None
-
-
-def ran(lines: dict[int, bool], line: int) -> bool:
-    """A line that the report leaves out runs nothing by itself, or belongs to a statement that starts close by."""
-    return next((lines[near] for near in (line, line + 1) if near in lines), True)

@@ -31,6 +31,7 @@ class Event(Struct):
     stack: str = ""
     retried: bool = False
     hits: list[int] = []
+    unplaced: list[int] = []  # statements of a script that ran, which could not be found in it
     files: list[str] = []  # those whose code ran along with the hits
 
 
@@ -66,7 +67,8 @@ def read(data: bytes, sites: Sequence[Site], run: Run, namer: Namer) -> None:
     by_file: dict[str, set[str]] = {}
     for test in (test for test in run.tests.values() if not test.is_file):
         by_file.setdefault(test.file, set()).add(test.id)
-    for event in (event for event in events if event.hits):
+    for event in (event for event in events if event.hits or event.unplaced):
         tests = {test for file in event.files for test in by_file.get(file, ())}
-        for number in (number for number in event.hits if 0 <= number < len(sites)):
-            reached(run, sites[number], tests or None)
+        for numbers, is_guess in ((event.hits, False), (event.unplaced, True)):
+            for number in (number for number in numbers if 0 <= number < len(sites)):
+                reached(run, sites[number], tests or None, is_guess=is_guess)

@@ -125,7 +125,8 @@ class RustBench(CommandBench):
         run.is_traced = covered is not None
         doctests = {name for name in run.tests if results.DOCTEST in name}
         for site in request.trace:
-            if covered is None or coverage.ran(covered, site):
-                reached(run, site)
+            ran = coverage.ran(covered, site) if covered else None
+            if ran is not False:
+                reached(run, site, is_guess=ran is None)
             elif any(name.startswith(f"{site.path}::") for name in doctests):  # which no profile takes in
-                reached(run, site, doctests)
+                reached(run, site, doctests, is_guess=True)

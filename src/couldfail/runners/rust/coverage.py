@@ -49,5 +49,6 @@ def read(tools: Tools, profiles: Path, binaries: list[str]) -> reports.Lines | N
     )
 
 
-def ran(covered: reports.Lines, site: Site) -> bool:
-    return reports.ran(reports.lines_of(covered, site.path) or {}, site.spot.line)
+def ran(covered: reports.Lines, site: Site) -> bool | None:
+    """None where the report has no such line, as for a constant or for code that was not compiled."""
+    return (reports.lines_of(covered, site.path) or {}).get(site.spot.line)

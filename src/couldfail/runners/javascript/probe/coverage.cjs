@@ -8,6 +8,7 @@ const { offsetsOf } = require("./source-maps.cjs");
 const { readFileSync, existsSync } = fs;
 const places = new Map(); // by script: each statement's number, with the offsets that it became
 let session;
+let heldMap = () => undefined;
 
 function ask(method, parameters) {
   let answer;
@@ -24,7 +25,7 @@ function placesIn(scriptId, file) {
   if (!places.has(scriptId)) {
     const isBuilt = existsSync(`${file}.map`) || /(^|\/)(dist|build|out)[^/]*\//.test(relative(file));
     const source = (order.trace[relative(file)] || isBuilt) && ask("Debugger.getScriptSource", { scriptId })?.scriptSource;
-    places.set(scriptId, source ? offsetsOf(source, file, { readFileSync, existsSync }) : []);
+    places.set(scriptId, source ? offsetsOf(source, file, { readFileSync, existsSync }, heldMap(file)) : []);
   }
   return places.get(scriptId);
 }
@@ -43,6 +44,7 @@ function ran(ranges, offset) {
 function flush(tests) {
   if (!session || isCovering()) return;
   const hits = new Set();
+  const unplaced = new Set();
   const files = [];
   const foreign = [];
   for (const script of ask("Profiler.takePreciseCoverage")?.result ?? []) {
@@ -51,13 +53,14 @@ function flush(tests) {
       const ranges = script.functions.flatMap((each) => each.ranges);
       files.push(relative(file));
       for (const [number, offsets] of placesIn(script.scriptId, file)) {
-        if (!offsets || offsets.some((offset) => ran(ranges, offset))) hits.add(number);
+        if (!offsets) unplaced.add(number);
+        else if (offsets.some((offset) => ran(ranges, offset))) hits.add(number);
       }
     } else if (file.startsWith(order.root + path.sep) && !file.startsWith(__dirname)) {
       foreign.push(path.relative(order.root, file));
     }
   }
-  if (hits.size) emit("hits", { hits: [...hits], files: tests ?? files });
+  if (hits.size || unplaced.size) emit("hits", { hits: [...hits], unplaced: [...unplaced], files: tests ?? files });
   if (foreign.length) emit("foreign", { files: foreign });
 }
 
@@ -85,4 +88,7 @@ function flushBefore(owner, name, when = () => true) {
   };
 }
 
-module.exports = { start, flush };
+// For a runner that keeps source maps to itself: a function from a script's path to its map, as JSON.
+const findMapsWith = (find) => (heldMap = find);
+
+module.exports = { start, flush, findMapsWith };

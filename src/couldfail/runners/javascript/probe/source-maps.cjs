@@ -33,11 +33,12 @@ function* mappings(map) {
   }
 }
 
-function mapOf(source, file, fs) {
+function mapOf(source, file, fs, held) {
   const url = [...source.matchAll(/\/\/[#@] sourceMappingURL=(\S+)/g)].pop()?.[1] ?? "";
   const isInline = url.startsWith("data:");
   const beside = path.resolve(path.dirname(file), isInline ? "" : url);
   try {
+    if (held) return JSON.parse(held);
     const text = isInline ? Buffer.from(url.split(",")[1], "base64") : url && fs.readFileSync(beside);
     return text ? JSON.parse(text) : null;
   } catch {
@@ -55,8 +56,8 @@ function wrapperOf(source) {
 }
 
 // Gives [number, offsets] for each statement. Without offsets, all that is known is that its file ran.
-function offsetsOf(source, file, fs) {
-  const [map, starts, wrapper] = [mapOf(source, file, fs), lineStarts(source), wrapperOf(source)];
+function offsetsOf(source, file, fs, held) {
+  const [map, starts, wrapper] = [mapOf(source, file, fs, held), lineStarts(source), wrapperOf(source)];
   const offset = (line, column) => starts[line] + column + (line ? 0 : wrapper);
   const own = order.trace[relative(file)] ?? [];
   const written = own.length && fs.existsSync(file) ? fs.readFileSync(file, "utf8").replace(/^\ufeff|^#!.*/, "") : "";

@@ -26,6 +26,7 @@ function hookRunner(main) {
     if (order.skip.length) addArguments(`--filter=${own("jest-filter.cjs")}`, "--passWithNoTests");
   } else if (/\/vitest\/vitest\.mjs$/.test(main)) {
     addArguments("--reporter=default", `--reporter=${path.join(__dirname, "vitest.mjs")}`);
+    if (!process.argv.includes("--run")) addArguments("--run"); // or it may wait for edits
     if (!order.asIs) process.argv = process.argv.filter((word) => !word.startsWith("--coverage"));
     if (!order.asIs) addArguments("--coverage.enabled=false");
     if (order.skip.length && !process.argv.includes("--passWithNoTests")) addArguments("--passWithNoTests");

@@ -11,6 +11,9 @@ const SET_UP = `import { afterAll } from "vitest";
 import { createRequire } from "node:module";
 const coverage = createRequire(${JSON.stringify(require.resolve("./order.cjs"))})("./coverage.cjs");
 coverage.start();
+// Since Vitest 5, a module's source map is no longer a part of its script.
+const modules = globalThis.__vitest_worker__?.evaluatedModules;
+coverage.findMapsWith((file) => modules?.getModuleById?.(file)?.meta?.sourceMap);
 afterAll(() => coverage.flush());
 `;
 
