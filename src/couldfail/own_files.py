@@ -3,12 +3,17 @@
 They are known by their content, so it does not matter which run, user or version wrote them.
 """
 
+import contextlib
 import os
 import re
+import stat
+from functools import cache
+
+from couldfail import limits
 
 _SETTINGS = (".claude/settings.local.json", ".codex/hooks.json", ".codex/config.toml")
 _WORKFLOWS = (".github/workflows/couldfail.yml", ".gitlab/couldfail.yml", ".gitlab-ci.yml")
-_REPORT_NAME = r"(^|/)[^./]+$|\.(json|sarif|xml|html?|md|txt|log|out)$"
+_REPORT_SUFFIXES = ("json", "sarif", "xml", "html", "htm", "md", "txt", "log", "out")
 _TEST_DATA = r"(?i)(^|/)_*(tests?|specs?|testdata|fixtures?|goldens?|snapshots?)_*/"
 _HEADLINE = rb"(REFUTED|UNPROVEN|PROVEN|NO CODE): "
 _REPORT_STARTS = (
@@ -21,6 +26,7 @@ _REPORT_STARTS = (
     rb'<\?xml[\s\S]{,200}<testsuite [^>]*name="couldfail"',
     rb"<!doctype html>[\s\S]{,400}<title>couldfail: ",
 )
+_REPORT_START = b"|".join(_REPORT_STARTS)
 # What `rules export` and `done init` add to a file that may be the user's.
 _BLOCKS = (
     rb"(?s)(\A---\ndescription: What to do after known failures\nalwaysApply: true\n---\s+)?"
@@ -32,33 +38,38 @@ _BLOCKS = (
 
 def has_a_reports_name(path: str) -> bool:
     """Among the tests, a report is data for them."""
-    return bool(re.search(_REPORT_NAME, path)) and not re.search(_TEST_DATA, path)
+    folder, _, name = path.rpartition("/")
+    return ("." not in name or name.rpartition(".")[2] in _REPORT_SUFFIXES) and not _holds_test_data(folder)
 
 
-def _is_being_written(status: os.stat_result) -> bool:
-    """Whether our own output is redirected to the file."""
-    try:
-        return any(os.path.samestat(status, os.fstat(stream)) for stream in (1, 2))
-    except OSError:
-        return False
+@cache
+def _holds_test_data(folder: str) -> bool:
+    return bool(re.search(_TEST_DATA, f"{folder}/"))
+
+
+@cache
+def _our_streams() -> frozenset[tuple[int, int]]:
+    """The devices and inodes that this process prints to, as one may be a file in the work tree."""
+    with contextlib.suppress(OSError):
+        return frozenset((status.st_dev, status.st_ino) for status in map(os.fstat, (1, 2)))
+    return frozenset()
 
 
 def is_output(root: str, path: str) -> bool:
     """Whether an untracked file is a report, or a client's settings with our hooks. It is no part of a change."""
-    file = os.path.join(root, path)
     if not has_a_reports_name(path) and path not in _SETTINGS:
         return path.endswith(".couldfail") and path.startswith((".claude/", ".codex/"))  # of a killed install
     try:
-        if not os.path.isfile(file):
+        if not stat.S_ISREG((status := os.stat(file := f"{root}/{path}")).st_mode):
             return False
-        with open(file, "rb") as stream:
-            if path in _SETTINGS:
-                return b"couldfail" in stream.read()
-            start, status = stream.read(2048), os.fstat(stream.fileno())
+        with open(file, "rb", buffering=0) as stream:
+            start = stream.read(limits.PARSED_BYTES if path in _SETTINGS else 2048)
     except OSError:
         return False
+    if path in _SETTINGS:
+        return b"couldfail" in start
     is_log = path.endswith((".log", ".out")) and re.search(rb"(?m)^" + _HEADLINE, start)  # after the progress
-    return bool(is_log or re.match(b"|".join(_REPORT_STARTS), start)) or _is_being_written(status)
+    return bool(is_log or re.match(_REPORT_START, start)) or (status.st_dev, status.st_ino) in _our_streams()
 
 
 def may_hold_our_edit(path: str) -> bool:

@@ -44,6 +44,8 @@ cp -t tests ../test_calc.py
 mv ../test_calc.py tests/
 install -m 644 calc.py {TEST}
 git mv {TEST} tests/old.txt
+/bin/r\\m {TEST}
+python3 -c "open('{TEST}', 'w')"
 false 2> {TEST}
 echo a >& {TEST}
 cd tests && xxd ../calc.py test_calc.py
@@ -92,6 +94,11 @@ def test_the_freeze_refuses_each_way_to_write_a_test_and_no_look_alike(hooks):
 
 def test_the_first_look_clears_only_the_readers():
     assert list(filter(glance.only_reads, [*WRITERS, *READERS, *HARMLESS])) == READERS
+
+
+def test_a_plain_test_run_needs_no_parser():
+    plain = ["python -m pytest -q 2>&1 | tail", "cargo test > /dev/null", "git commit -am 'Add a fee'"]
+    assert not any(map(glance.may_name_a_written_file, plain))
 
 
 @pytest.mark.parametrize(

@@ -202,6 +202,7 @@ _ROWS: dict[str, tuple[str, Callable[[Arguments], list[Write]]]] = {
     "wget": ("-O --output-document -o -P", _outputs("-O", "--output-document")),
     "tree less": ("-o -I -P -L", _OUTPUT),
 }
+INTERPRETERS = ("python", "node", "bun", "deno", "ruby", "perl", "php", "tsx")
 _WRITERS = {name: row for names, row in _ROWS.items() for name in names.split()}
 _FIND_OUTPUTS = ("-fprint", "-fprint0", "-fprintf", "-fls")
 _GIT_READERS = (
@@ -249,6 +250,12 @@ def _git(args: Sequence[str]) -> list[Write]:
     for write in found:
         write.path = f"{folder}/{write.path}" if folder and not write.path.startswith("/") else write.path
     return found
+
+
+def may_write(words: set[str]) -> bool:
+    """False when `written` finds nothing in any command that is made of these words."""
+    has_git_output = "git" in words and any(word.startswith("--o") for word in words)
+    return has_git_output or not words.isdisjoint((*_WRITERS, *_FIND_OUTPUTS))
 
 
 def written(name: str, args: Sequence[str]) -> list[Write]:

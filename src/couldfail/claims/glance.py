@@ -33,6 +33,14 @@ def only_reads(command: str) -> bool:
     return True
 
 
+def may_name_a_written_file(command: str) -> bool:
+    """False only when the shell parser would find none, so that a hook need not load it."""
+    text = re.sub(r"""\\\n|['"\\]|[12&]?> ?/dev/null(?![\w./-])|2>&1""", "", command)
+    words = set(re.findall(r"[\w-]+", text.replace(":-", " ")))
+    has_inline_script = "(" in text and re.search(rf"(?i)\bpy|{'|'.join(effects.INTERPRETERS)}", text)
+    return ">" in text or "<<" in text or bool(has_inline_script) or effects.may_write(words)
+
+
 def may_test(command: str) -> bool:
     """A guess, for a command whose end was never seen."""
     return any(word in command for word in ("test", "jest", "mocha", "tox", "nox", "spec"))

@@ -24,7 +24,6 @@ _GENERATORS = re.compile(
     r"go generate|python \S*manage\.py makemigrations(?!.*--(check|dry))|patch |cargo fix"
 )
 _WRITES_NOTHING = frozenset({"--abort", "--check", "--cached", "--staged", "--dry-run", "-n"})
-_INTERPRETERS = ("python", "node", "bun", "deno", "ruby", "perl", "php", "tsx")
 _SCRIPT_WRITES = re.compile(
     r"""write_text|write_bytes|writeFile|Bun\.write|File\.write|file_put_contents|inplace ?= ?True"""
     r"""|open\([^()]*(\([^()]*\))?[^()]*, *(mode=)?["'][wa]|\.open\(["'][wa]|os\.(remove|unlink|rename)|\.unlink\("""
@@ -68,7 +67,7 @@ def _in_text(name: str, args: tuple[str, ...], body: str | None) -> list[Write]:
     if (name == "patch" or words[:1] == ("apply",)) and _WRITES_NOTHING.isdisjoint(args):
         paths = [path for path in _PATCHED.findall(body or "") if path != "/dev/null"]
         return [Write(posixpath.join(folder, path), "edit") for path in paths]
-    if name in _INTERPRETERS and _SCRIPT_WRITES.search(script := body or " ".join(args)):
+    if name in effects.INTERPRETERS and _SCRIPT_WRITES.search(script := body or " ".join(args)):
         paths = [path for path in dict.fromkeys(_PATH.findall(script[:20_000])) if not path.startswith(".")]
         return [Write(path, "maybe" if paths[1:] else "edit") for path in paths[:20] or [""]]
     return []

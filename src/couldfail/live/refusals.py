@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 
+from couldfail.claims import glance
 from couldfail.live.moment import Moment
 
 TYPE_CHECKING = False
@@ -16,6 +17,8 @@ _FOR_THE_USER = "Only the user may do that, from a terminal of their own. Tell t
 
 
 def of(moment: Moment) -> str | None:
+    if moment.command and not _may_matter(moment):
+        return None
     reason, proposals = _proposals(moment)
     if reason := reason or _on_the_gate(moment, proposals):
         moment.note_refusal("the gate")
@@ -26,6 +29,12 @@ def of(moment: Moment) -> str | None:
         if reason := edits.refusal(moment, proposals):
             moment.note_refusal(reason.partition(" is frozen")[0])
     return reason
+
+
+def _may_matter(moment: Moment) -> bool:
+    unquoted = re.sub(r"""['"\\]""", "", moment.command)
+    names_ours = any(name in unquoted for name in ("couldfail", ".claude", ".codex", moment.place.data))
+    return names_ours or glance.may_name_a_written_file(moment.command)
 
 
 def _proposals(moment: Moment) -> tuple[str | None, list[Proposal]]:
