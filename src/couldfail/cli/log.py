@@ -1,7 +1,6 @@
 """`couldfail log`."""
 
 import contextlib
-import itertools
 import os
 import sqlite3
 import time
@@ -19,8 +18,20 @@ from couldfail.words import count
 _EXIT_CODES = {"proven": 0, "no_code": 0, "refuted": 1}
 
 
-def _last_tree(store: Store, session: str) -> str:
-    return store.session(session)[-1].tree
+def _require_usable(store: Store, *, must_be_writable: bool) -> None:
+    is_lost = os.path.exists(store.file) and not store.is_readable
+    if store.trouble and (must_be_writable or is_lost):
+        raise store.trouble
+
+
+def _sessions(store: Store, wanted: str | None, worktree: str | None) -> list[str]:
+    """Those that start with `wanted`. Given a worktree, only the last one that ended there."""
+    names = [name for name in store.sessions() if name.startswith(wanted or "")]
+    if wanted and not names:
+        raise UserError("bad-session", f"no recorded session starts with {wanted!r}")
+    if not worktree:
+        return names
+    return next(([name] for name in reversed(names) if name and store.session(name)[-1].tree == worktree), [])
 
 
 @click.command("log")
@@ -41,11 +52,7 @@ def command(
     try:
         with contextlib.closing(Store(place.folder)) as store:
             # A record that cannot be written may lack the last session, so it gives no exit code.
-            is_needed = (
-                exit_code or prune is not None or (os.path.exists(store.file) and not store.is_readable)
-            )
-            if isinstance(store.trouble, UserError) or (store.trouble and is_needed):
-                raise store.trouble
+            _require_usable(store, must_be_writable=exit_code or prune is not None)
             if prune is not None:
                 locks.prune(place.folder, before := time.time() - prune * 86400)
                 dropped = store.prune(before)
@@ -55,14 +62,9 @@ def command(
                     else f"Dropped {count(dropped, 'event')}."
                 )
                 return 0
-            names = [name for name in store.sessions() if name.startswith(wanted or "")]
-            if wanted and not names:
-                raise UserError("bad-session", f"no recorded session starts with {wanted!r}")
-            if exit_code:
-                own = (name for name in reversed(names) if name and _last_tree(store, name) == place.root)
-                names = list(itertools.islice(own, 1))
-                for name in names:
-                    locks.wait(place.folder, name)  # it may be settling in the background
+            names = _sessions(store, wanted, place.root if exit_code else None)
+            if exit_code and names:
+                locks.wait(place.folder, names[0])  # it may be settling in the background
             sessions = [timeline.session(store, name) for name in names[-last:]]
     except sqlite3.Error as error:
         raise UserError("bad-record", f"the record in {place.folder} cannot be used: {error}") from None

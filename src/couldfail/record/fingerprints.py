@@ -57,12 +57,7 @@ def _uncommitted(root: str, known: KnownHashes) -> tuple[str, dict[str, str]]:
             head = row.split()[2]
         elif row[0] in _FIELDS:
             *details, path = row.split(" ", _FIELDS[row[0]])
-            if row[0] == "?" and (
-                path.endswith("/")  # another repository
-                or path.startswith(environments)
-                or any(is_litter(part) or is_installed(part) for part in path.split("/"))
-                or (path not in unstaged and own_files.is_output(root, path))
-            ):
+            if row[0] == "?" and path not in unstaged and _is_no_work(root, path, environments):
                 continue
             content = _content(os.path.join(root, path), "sha256" if len(head) == 64 else "sha1", known)
             if row[0] == "1" and _same(content, _stored(details[6])):
@@ -70,6 +65,15 @@ def _uncommitted(root: str, known: KnownHashes) -> tuple[str, dict[str, str]]:
             elif row[0] != "?" or path in files or path not in unstaged:
                 files[path] = content
     return head, files
+
+
+def _is_no_work(root: str, untracked: str, environments: tuple[str, ...]) -> bool:
+    return (
+        untracked.endswith("/")  # another repository
+        or untracked.startswith(environments)
+        or any(is_litter(part) or is_installed(part) for part in untracked.split("/"))
+        or own_files.is_output(root, untracked)
+    )
 
 
 def _content(file: str, algorithm: str, known: KnownHashes) -> str:
