@@ -215,16 +215,20 @@ class _Stop:
 
     def _verdict(self, settled: settling.Settled | None) -> str:
         """For a job that ends with `log --exit-code`, to which an admitted failure is still one."""
-        standing, failure = self.standing, self.standing.last_failure
         if self.objections or (settled and settled.outcome == "red"):
             return "refuted"
         if settled and settled.outcome != "unknown":
             return "proven" if settled.outcome == "green" else "unproven"
+        verdict = self._verdict_of_runs()
+        return "unproven" if verdict == "no_code" and (settled or not self._has_a_beginning) else verdict
+
+    def _verdict_of_runs(self) -> str:
+        standing, failure = self.standing, self.standing.last_failure
         last = next((ran for ran in reversed(standing.runs) if ran.run.outcome != "unknown"), None)
         is_red = failure is not None and failure is last and standing.is_fresh(failure)
         if not standing.code_changed_since(standing.start):
             is_doubtful = (is_red and standing.changed_since(standing.start)) or standing.has_untested_data
-            return "unproven" if settled or is_doubtful or not self._has_a_beginning else "no_code"
+            return "unproven" if is_doubtful else "no_code"
         if is_red:
             return "refuted"
         return "unproven" if standing.untested or standing.has_untested_data else "proven"

@@ -62,6 +62,8 @@ class Store:
             self._db = database.empty()
             if database.is_damage(error):
                 self._start_afresh()
+            elif isinstance(error, UserError):  # it is of a later version
+                self._give_up(error)
             else:
                 self._open_to_read(error)
 
