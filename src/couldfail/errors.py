@@ -18,6 +18,17 @@ class OutOfBudget(NotMeasured):
         super().__init__("the time budget ran out")
 
 
+class Refused(NotMeasured):
+    """Confinement stopped a run from doing something, so its result shows nothing."""
+
+    def __init__(self, refusal: str) -> None:
+        super().__init__(f"the run was stopped from doing what your own tests never do: {refusal}")
+
+
+class Unconfinable(NotMeasured):
+    """Nothing can confine a run, so it does not happen."""
+
+
 class PastLimit(NotMeasured, ValueError):
     """Input that is past one of the stated limits."""
 

@@ -11,6 +11,8 @@ import sys
 
 CLEAN_UPS = "clean-ups"  # in a scratch folder: shell scripts that undo what its check did elsewhere
 CLEAN_UP_SECONDS = 120
+SHORT_FOLDERS = "short-folders"  # in a scratch folder: links to its check's temporary folders
+_LONGEST_TMPDIR = 24
 
 
 def _pids() -> list[str]:
@@ -41,12 +43,13 @@ def groups_below(leader: int) -> set[int]:
     return {group for _, group in family(leader)} - {0, os.getpgrp()}
 
 
-def _end_strays(scratch: str) -> None:
+def _end_strays(folders: list[str]) -> None:
     """A daemon that a test started has left its family, but still has the TMPDIR that we gave the test."""
-    mark = b"\0TMPDIR=" + os.fsencode(scratch) + b"/"
+    marks = [b"\0TMPDIR=" + os.fsencode(folder) + end for folder in folders for end in (b"/", b"\0")]
     for pid in _pids():
         with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as stream:
-            if mark in b"\0" + stream.read() and int(pid) != os.getpid():
+            variables = b"\0" + stream.read()
+            if any(mark in variables for mark in marks) and int(pid) != os.getpid():
                 os.kill(int(pid), 9)
 
 
@@ -80,6 +83,22 @@ def at_exit(scratch: os.PathLike[str], name: str, script: str) -> None:
         stream.write(os.fsencode(script))
 
 
+def short_folder(scratch: os.PathLike[str]) -> str:
+    """A temporary folder that goes when the scratch folder does. Its path is short, as a socket's must be."""
+    import tempfile
+
+    is_usual = len(os.path.realpath(tempfile.gettempdir())) <= _LONGEST_TMPDIR or not os.access(
+        "/tmp", os.W_OK
+    )
+    try:
+        folder = os.path.realpath(tempfile.mkdtemp(prefix="cf", dir=None if is_usual else "/tmp"))
+    except OSError:  # a sandbox around us
+        folder = os.path.realpath(tempfile.mkdtemp(prefix="cf"))
+    os.makedirs(links := os.path.join(scratch, SHORT_FOLDERS), exist_ok=True)
+    os.symlink(folder, os.path.join(links, os.path.basename(folder)))
+    return folder
+
+
 def _log_for(script: str) -> str:
     """A clean-up must run on a full disk too."""
     with contextlib.suppress(OSError), open(script + ".log", "w"):
@@ -110,8 +129,12 @@ def remove_scratch(path: str) -> list[str]:
                     f"{name.partition('-')[2]} exited {child.returncode}: {log.read()[-400:].strip()}"
                 )
         os.unlink(script)
-    _end_strays(path)
-    remove_folder(path)
+    links = os.path.join(path, SHORT_FOLDERS)
+    names = os.listdir(links) if os.path.isdir(links) else []
+    folders = [*(os.readlink(os.path.join(links, name)) for name in names), path]
+    _end_strays(folders)
+    for each in folders:
+        remove_folder(each)
     return failures
 
 

@@ -12,7 +12,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple, Protocol
 
 from couldfail import limits
 from couldfail.errors import PastLimit
@@ -26,6 +26,15 @@ class Completed(NamedTuple):
     status: int | None  # None: stopped at the time limit
     stdout: bytes
     stderr: bytes
+
+
+class Starter(Protocol):
+    """Starts a command in a sandbox."""
+
+    def popen(self, argv: Sequence[str], **options: Any) -> subprocess.Popen[bytes]: ...
+
+    def close(self) -> None:
+        """Called once the command has ended."""
 
 
 class Stopped(BaseException):
@@ -117,11 +126,13 @@ class Child:
         env: Mapping[str, str],
         output: IO[bytes],
         pass_fds: Sequence[int] = (),
+        sandbox: Starter | None = None,
     ) -> None:
+        self._sandbox = sandbox
         with _lock:
             if _stopping:
                 raise Stopped
-            self._process = subprocess.Popen(
+            self._process = (sandbox.popen if sandbox else subprocess.Popen)(
                 argv,
                 cwd=cwd,
                 env=env,
@@ -133,7 +144,8 @@ class Child:
             )
             self.pid = self._process.pid
             adopt(self.pid)
-        self._log, self._next_look = output.name, time.monotonic() + LOOK_SECONDS
+        self._log = output.name if isinstance(output.name, str) else os.devnull  # a pipe has no name
+        self._next_look = time.monotonic() + LOOK_SECONDS
         self.is_flooding = False
 
     def wait(self, seconds: float) -> int | None:
@@ -188,6 +200,8 @@ class Child:
             for group in groups | {self.pid}:
                 release(group)
             self._process.wait()
+            if self._sandbox:
+                self._sandbox.close()
 
 
 def run(
@@ -199,12 +213,13 @@ def run(
     timeout: float | None = None,
     most: int | None = limits.ANSWER_BYTES,
     into: IO[bytes] | None = None,
+    sandbox: Starter | None = None,
 ) -> Completed:
     """Run a short command to its end. Raises OSError when it cannot start, and PastLimit when it prints
     more than `most` bytes. With `into`, its standard output goes there."""
     pipe = subprocess.PIPE
     is_watched = _janitor is not None  # a short command is not worth starting one
-    with subprocess.Popen(
+    with (sandbox.popen if sandbox else subprocess.Popen)(
         argv, cwd=cwd, env=env, stdin=pipe, stdout=into or pipe, stderr=pipe, start_new_session=True
     ) as child:
         try:
@@ -213,6 +228,8 @@ def run(
             return _exchange(child, stdin, timeout, most)
         finally:
             _kill(child.pid)
+            if sandbox:
+                sandbox.close()
             if is_watched:
                 _tell_janitor(b"-g%d" % child.pid)
 

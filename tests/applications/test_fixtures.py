@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.applications.conftest import free_port
 from tests.support import require_program
 
 STORE = """
@@ -168,3 +169,47 @@ def test_a_failing_setup_is_not_measured(project):
         "unproven",
         "the setup command exited 4: no redis",
     )
+
+
+def test_a_server_that_setup_starts_is_open_and_its_output_is_not_kept(project):
+    port = free_port()
+    serve = f"yes | head -c 300M; python -m http.server -b 127.0.0.1 {port}"
+    wait = f"until (: > /dev/tcp/127.0.0.1/{port}) 2> /dev/null; do sleep 0.1; done"
+    project.commit({"couldfail.toml": f"setup = '{{ {serve}; }} & {wait}'"}).write(
+        {
+            "page.py": "import urllib.request\n\ndef status():\n"
+            f"    return urllib.request.urlopen('http://127.0.0.1:{port}/?%s' % id(object())).status\n",
+            "test_page.py": "import os, page\n\ndef test_up():\n    assert page.status() == 200\n"
+            "    assert int(os.popen(f\"du -sm {os.environ['VIRTUAL_ENV']}/..\").read().split()[0]) < 100\n",
+        }
+    )
+    assert project.check().verdict == "proven"
+
+
+def test_a_client_program_and_a_driver_leave_the_server_as_it_was(project, postgres):
+    require_program("psql")
+    postgres.create("shop")
+    project.env |= {
+        "PGHOST": "127.0.0.1",
+        "PGPORT": str(postgres.port),
+        "PGUSER": "app",
+        "PGDATABASE": "shop",
+    }
+    project.commit().write(
+        {
+            "shop.py": """
+                import subprocess, psycopg
+
+                def purge(rows, roles):
+                    if rows:
+                        subprocess.run(["psql", "-Xc", "DELETE FROM precious"])
+                    if roles:
+                        psycopg.connect(autocommit=True).execute("CREATE ROLE stray")
+                    return psycopg.connect().execute("SELECT answer FROM precious").fetchone()
+            """,
+            "test_shop.py": "import shop\n\ndef test_dry():\n    assert shop.purge(0, 0) == (42,)\n",
+        }
+    )
+    blocked = {mutant["blocked"] for mutant in project.check()["mutants"]}
+    assert blocked == {None, f"connect localhost:{postgres.port}", "send CREATE ROLE"}
+    assert postgres.contents("shop") == {"precious": [(42,)]}

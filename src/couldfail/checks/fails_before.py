@@ -3,7 +3,7 @@
 from couldfail.change.roles import Role
 from couldfail.checks import oracles
 from couldfail.checks.base import Inquiry, Result
-from couldfail.errors import NotMeasured, NotNeeded
+from couldfail.errors import NotMeasured, NotNeeded, Refused
 from couldfail.lab.experiments import only
 from couldfail.model import Finding, Level
 from couldfail.runners.base import TestResult
@@ -27,7 +27,15 @@ def check(inquiry: Inquiry) -> Result:
     tests = oracles.new_tests(lab)
     if not tests:
         raise NotNeeded("no test was added or edited")
-    run = lab.run(only((test.id for test in tests), patience=lab.patience), code="old")
+    try:
+        run = lab.run(only((test.id for test in tests), patience=lab.patience), code="old")
+    except Refused as error:  # the change may mend just that, and the mutants can still decide
+        message = f"the new tests got no result on the old code: {error}"
+        again = inquiry.rerun([test.id for test in tests[:3]], code="old")
+        note = Finding(
+            rule="not-measured", level=Level.NOTE, subject="fails-before", message=message, reproduce=again
+        )
+        return Result([note], message)
     if not run.reached_runner:
         raise NotMeasured(f"the new tests did not start on the old code: {tail(run.output, 2)}")
     by_import = 0

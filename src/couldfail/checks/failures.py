@@ -11,7 +11,7 @@ from couldfail.change.files import Change
 from couldfail.change.lineage import Placed, lineage
 from couldfail.checks import own_causes
 from couldfail.checks.base import Inquiry
-from couldfail.errors import NotMeasured
+from couldfail.errors import NotMeasured, Refused, Unconfinable
 from couldfail.lab.experiments import Lab, only
 from couldfail.model import Finding, Level, Location
 from couldfail.runners.base import Request, Run, TestResult
@@ -105,7 +105,11 @@ def _retry(
     red: set[str] = set()
     for attempt in range(1, RETRIES + 1):
         if alone and spent < RETRY_SECONDS:
-            run = repeat(request_for(alone), attempt)
+            try:
+                run = repeat(request_for(alone), attempt)
+            except (Refused, Unconfinable):  # the user's own command can still be repeated
+                red = set()
+                break
             spent += run.seconds
             red = {test.id for test in alone if _is_red(run, test)} if attempt == 1 else red
             alone = [test for test in alone if _is_red(run, test) == (test.id in red)]

@@ -186,13 +186,14 @@ def _not_run(inquiry: Inquiry, engine: Engine) -> Iterator[Finding]:
 def _blocked(inquiry: Inquiry) -> Iterator[Finding]:
     if blocked := [mutant for mutant in inquiry.mutants if mutant.blocked]:
         first = blocked[0]
+        judged = [mutant for mutant in inquiry.mutants if mutant.is_noticed or mutant.outcome == "survived"]
         yield Finding(
             rule="mutant-blocked",
-            level=Level.NOTE,
+            level=Level.WARNING if len(blocked) > max(len(judged), SHOWN) else Level.NOTE,
             path=first.path,
             line=first.mutation.line,
             related=[Location(mutant.path, mutant.mutation.line) for mutant in blocked[1:10]],
-            message=f"{count(len(blocked), 'mutant')} tried what the unmutated tests never do, and got no outcome",
+            message=f"{count(len(blocked), 'mutant')} tried what your own tests never do, and got no outcome",
             witness=f"with {first.mutation.description}, this was blocked: {first.blocked}",
             help="if that is harmless, allow it with `writable` or `hosts`",
             reproduce=inquiry.rerun([], "--mutant", first.id),
@@ -207,11 +208,4 @@ def _isolation(inquiry: Inquiry) -> Iterator[Finding]:
             level=Level.NOTE,
             message=f"mutants ran one at a time, as {isolation.why_serial}",
             help="give each worker its own with `setup` or `env`, or set `isolated = true`",
-        )
-    if isolation.weakened:
-        yield Finding(
-            rule="confinement-weakened",
-            level=Level.NOTE,
-            message=f"mutants were confined less than usual, as {isolation.weakened}",
-            help="name what the tests need in `writable` or `hosts`",
         )

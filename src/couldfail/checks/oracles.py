@@ -10,6 +10,7 @@ from couldfail.change.files import Change, Version
 from couldfail.change.lineage import lineage
 from couldfail.change.roles import Role
 from couldfail.checks.failures import base_name, request_for
+from couldfail.lab.confined import RefusedRun
 from couldfail.lab.experiments import Lab
 from couldfail.languages import Language, language_of
 from couldfail.languages.base import Spot
@@ -91,7 +92,14 @@ def run_original(lab: Lab, request: Request, attempt: int = 0, edits: Sequence[V
 
 @cache
 def original(lab: Lab) -> Run | None:
-    """The base's oracle on the new code."""
+    """The base's oracle on the new code. Its failures show nothing if it has anything in `blocked`."""
+    try:
+        return _original(lab)
+    except RefusedRun as refused:
+        return refused.run
+
+
+def _original(lab: Lab) -> Run | None:
     run = _first_original(lab)
     if not run or not _lenient_files(lab):
         return run

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from couldfail.errors import Unconfinable
 from couldfail.lab.experiments import Lab
 from couldfail.litter import PACKAGES
 from couldfail.runners.base import Request, TestResult
@@ -88,9 +89,11 @@ def passes_without_probe(lab: Lab, tests: Sequence[str] = ()) -> bool:
     if not command and seconds > REPEAT_SECONDS:
         return False
     worker = lab.worker(0)
-    child = worker.bench.start(command or environment.test_command, {"COULDFAIL_UNWATCHED": "1"})
+    text, variables = command or environment.test_command, {"COULDFAIL_UNWATCHED": "1"}
     try:
-        return child.wait(10 + 2 * seconds) == 0
+        with worker.bench.command(text, variables, is_users_own=not command) as started:
+            return started.child.wait(10 + 2 * seconds) == 0
+    except Unconfinable:
+        return False
     finally:
-        child.stop()
         worker.slot.tidy()

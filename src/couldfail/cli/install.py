@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from couldfail import sandbox
 from couldfail.change import patterns
 from couldfail.cli.options import Number, confirm, files, not_blank, python_option, yes_option
 from couldfail.clients import NAMES, settings
@@ -153,6 +154,8 @@ def _choices(policy: Policy) -> list[str]:
     lines = [f"mode: {policy.mode}"]
     for suite in policy.suites:
         lines.append(f"settle: `{suite['command']}`" + (f" in {suite['folder']}" if suite["folder"] else ""))
+    if policy.settle and not sandbox.available():
+        lines.append(f"settle: skipped, as nothing here can confine the tests; {sandbox.HOW_TO_GET_ONE}")
     if policy.freeze:
         lines.append(", ".join(["freeze: existing tests, baselines and oracle settings", *policy.protected]))
         lines += [f"thawed: {', '.join(policy.thawed)}"] if policy.thawed else []

@@ -42,6 +42,8 @@ def command(
     with open_case(options) as case:
         patch, run = rerun(inquiry_of(case, tests, mutant), tests, oracle, code, mutant, plant)
     click.echo(safe((patch + run.output).replace("\r\n", "\n")).rstrip())
+    for refusal in run.blocked[:5]:
+        click.echo(safe(f"\nConfinement refused this, as your own tests never do it: {refusal}"))
     ending = "was stopped" if run.status is None else f"exited {run.status}"
     click.echo(f"\nThe command {ending}: {len(run.having('passed'))} passed, {len(run.red)} failed.")
     return int(run.status != 0 or (bool(run.red) and not plant))

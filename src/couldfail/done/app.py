@@ -7,22 +7,21 @@ import os
 import shutil
 import socket
 import sys
-import tempfile
 import time
 import urllib.error
 import urllib.request
 from collections.abc import Sequence
 from http.client import HTTPException
-from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from couldfail import process, screening
+from couldfail import screening
 from couldfail.done import evidence
 from couldfail.done.criteria import Step
 from couldfail.done.trial import Outcome, Trial
-from couldfail.errors import NotMeasured
+from couldfail.errors import NotMeasured, Refused
+from couldfail.lab.experiments import Worker
 from couldfail.words import clip, tail
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
@@ -65,8 +64,8 @@ def visit(trial: Trial, steps: Sequence[Step]) -> Outcome:
         )
     deadline = time.monotonic() + trial.criterion.timeout
     with trial.copy() as worker:
-        app = worker.bench.start(start, {"PORT": port, "BROWSER": "none"})
-        try:
+        with worker.bench.command(start, {"PORT": port, "BROWSER": "none"}, is_users_own=True) as started:
+            app = started.child
             while (
                 not (is_up := _answers(url)) and not (status := app.wait(0.1)) and time.monotonic() < deadline
             ):
@@ -78,41 +77,34 @@ def visit(trial: Trial, steps: Sequence[Step]) -> Outcome:
                     "steps": msgspec.to_builtins(steps),
                     "viewport": check.viewport,
                 }
-                outcome = _drive(
-                    order | {"is_still": check.kind == "pixels"}, steps, worker.slot.folder, deadline
-                )
+                outcome = _drive(order | {"is_still": check.kind == "pixels"}, steps, worker, deadline)
             else:
                 how = f"exited {status}" if status else f"did not answer within {trial.criterion.timeout:g} s"
                 outcome = Outcome(
                     "no_answer", f"the app never started: `{check.start}` {how}", exit_status=status
                 )
-        finally:
-            app.stop()
+        if outcome.status != "holds" and started.refused:
+            raise Refused(started.refused[0])
         outcome.command, output = check.start, worker.bench.output()
         outcome.witness = outcome.witness or (None if is_up else tail(output, 4))
         outcome.files |= {"log.txt": output.encode(), **evidence.artefacts(trial.criterion, worker.slot.tree)}
     return outcome
 
 
-def _drive(order: dict[str, Any], steps: Sequence[Step], folder: Path, deadline: float) -> Outcome:
+def _drive(order: dict[str, Any], steps: Sequence[Step], worker: Worker, deadline: float) -> Outcome:
     """In a process of its own, so that a hung browser can be ended like any other."""
-    shutil.rmtree(home := folder / "browser", ignore_errors=True)
+    shutil.rmtree(home := worker.slot.folder / "browser", ignore_errors=True)
     home.mkdir()
     (home / "order.json").write_text(json.dumps(order))
     env = {**os.environ, "XDG_CONFIG_HOME": str(home), "XDG_CACHE_HOME": str(home)}
-    # Chromium makes a socket among its temporary files, and a socket's path must be short.
-    short = tempfile.TemporaryDirectory(
-        dir="/tmp" if os.access("/tmp", os.W_OK) else None, ignore_cleanup_errors=True
+    env["TMPDIR"] = worker.bench.temporary
+    child = worker.bench.helper(
+        [sys.executable, "-P", "-m", "couldfail.done.driver"], home, env, home / "log"
     )
-    env["TMPDIR"] = short.name
-    with process.removed_if_killed(Path(short.name)), short, (home / "log").open("wb") as log:
-        child = process.Child(
-            [sys.executable, "-P", "-m", "couldfail.done.driver"], cwd=home, env=env, output=log
-        )
-        try:
-            status = child.wait(max(deadline - time.monotonic(), 0) + BROWSER_START_SECONDS)
-        finally:
-            child.stop()
+    try:
+        status = child.wait(max(deadline - time.monotonic(), 0) + BROWSER_START_SECONDS)
+    finally:
+        child.stop()
     if status is None:
         return Outcome("no_answer", "the browser was stopped, as the page hangs")
     if status:

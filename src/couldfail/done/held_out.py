@@ -12,6 +12,7 @@ from couldfail.change.git import EXECUTABLE
 from couldfail.change.roles import Role
 from couldfail.checks import oracles
 from couldfail.errors import NotMeasured, UserError
+from couldfail.lab.confined import require_unrefused
 from couldfail.lab.experiments import Lab, overlay_of
 from couldfail.languages import CODE_SUFFIXES
 from couldfail.litter import is_installed, is_litter
@@ -108,6 +109,7 @@ def _results(
         with worker.slot.overlaid({**overlay_of(change, oracle, code), **placed}):
             ran: Run = worker.bench.run(request)
             worker.slot.tidy()
+        require_unrefused(ran)
         if ran.foreign:
             raise NotMeasured("the held-out tests imported the work tree's code, and not the scratch copy's")
         return [test for test in ran.tests.values() if test.file in placed or test.is_file]

@@ -1,5 +1,6 @@
 """The lab: runs an oracle against some code, lazily and once."""
 
+import contextlib
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -15,11 +16,12 @@ from couldfail.config import Config
 from couldfail.errors import NotMeasured, OutOfBudget
 from couldfail.lab import copying
 from couldfail.lab.affected.scope import Mapper, Scope
+from couldfail.lab.confined import ConfinedBench, require_unrefused
 from couldfail.lab.isolation import Isolation
 from couldfail.lab.services import Services
 from couldfail.lab.slot import Overlay, Slot
 from couldfail.model import Side
-from couldfail.runners.base import Bench, Reach, Request, Run, Runner, Site, file_of
+from couldfail.runners.base import Reach, Request, Run, Runner, Site, file_of
 
 
 class Watcher(Protocol):
@@ -33,7 +35,7 @@ class Watcher(Protocol):
 @dataclass
 class Worker:
     slot: Slot
-    bench: Bench
+    bench: ConfinedBench
     services: Services
 
 
@@ -63,6 +65,7 @@ class Lab:
         self._watched = watched
         self.watcher = watcher
         self.progress = watcher.advance if watcher else None
+        self.isolation = Isolation(change.root, config)
         self.scope = Scope()
         self.deadline: float | None = None
         self.unreliable: set[str] = set()  # tests that were seen both to pass and to fail
@@ -92,12 +95,10 @@ class Lab:
             slot = Slot(self.change, self.contents, self.scratch / str(len(self._workers)), first)
             services = Services(self.config, self.scratch, slot)
             services.start()
-            self._workers.append(Worker(slot, self.runner.bench(slot), services))
+            bench = ConfinedBench(self.runner.bench(slot), slot, self.isolation)
+            bench.open_hosts(services.addresses)
+            self._workers.append(Worker(slot, bench, services))
         return self._workers[number]
-
-    @cached_property
-    def isolation(self) -> Isolation:
-        return Isolation(self.change, self.config, self.suite.footprint)
 
     @cached_property
     def suite(self) -> Run:
@@ -152,11 +153,12 @@ class Lab:
             return run.timed_out or (run.status == 0 and bool(run.having("passed")))
         worker = self.worker(0)
         worker.slot.tidy()
-        with worker.slot.overlaid(self.overlay("old", "old")):
+        with contextlib.suppress(NotMeasured), worker.slot.overlaid(self.overlay("old", "old")):
             base = worker.bench.run(
                 replace(only(test.id for test in run.red), command="old", stall=self.config.stall_seconds)
             )
-        return self.scope.passed.isdisjoint(test.id for test in base.red)
+            return self.scope.passed.isdisjoint(test.id for test in base.red)
+        return False
 
     def reach(self, site: Site) -> Reach:
         return self.suite.reach.get(site) or Reach()
@@ -170,12 +172,9 @@ class Lab:
         edits: Sequence[Version] = (),
         attempt: int = 0,
         budgeted: bool = True,
-        is_mutated: bool = True,
     ) -> Run:
-        """One experiment. `edits` go on top, and confine the run if they are to source that `is_mutated`.
-        A new `attempt` runs the same one again."""
-        if is_mutated and any(self.change.role(edit.path) is Role.SOURCE for edit in edits):
-            request = replace(request, confinement=self.isolation.confinement)
+        """One experiment. `edits` go on top, and a new `attempt` runs the same one again. Raises Refused when
+        it failed after confinement had stopped it from doing something."""
         if not request.command and (
             not self.suite.reached_runner or (oracle == "old" and self.settings_differ)
         ):
@@ -193,6 +192,7 @@ class Lab:
                 run.written = worker.slot.tidy()
             self._runs[key] = run
         require_own_code(self._runs[key])
+        require_unrefused(self._runs[key])
         return self._runs[key]
 
     @cached_property

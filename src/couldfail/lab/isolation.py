@@ -1,19 +1,22 @@
-"""Decides, from what the unmutated suite did, what mutated code may do and whether workers may overlap."""
+"""Decides, from what the user's own tests did, what our runs may do and whether workers may overlap."""
 
+import contextlib
 import os
 import re
-import tempfile
 import threading
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from couldfail import sandbox
-from couldfail.change.files import Change
 from couldfail.config import Config
-from couldfail.runners.base import Confinement, Footprint
+from couldfail.errors import Unconfinable
+from couldfail.runners.base import Footprint, Request
+from couldfail.sandbox.files import CACHE, TEMPORARY, is_sqlite
+from couldfail.sandbox.rules import Confinement
+from couldfail.sandbox.wrappers import needs_network
 from couldfail.words import some
 
-_CACHE_FOLDER = re.compile(r".*?/(\.cache/[^/]+|Library/Caches/[^/]+|__pycache__|\.\w+_cache|\.hypothesis)")
 # These keep no state outside the files that they are given.
 _STATELESS = re.compile(
     r"git \(local\)|(cc|gcc|g\+\+|clang|ld|make|node|sed|awk|find|tar|gzip|openssl|msgfmt)$"
@@ -21,98 +24,126 @@ _STATELESS = re.compile(
 
 
 class Isolation:
-    def __init__(self, change: Change, config: Config, footprint: Footprint) -> None:
+    def __init__(self, root: Path, config: Config) -> None:
         self.config = config
-        self.footprint = footprint
-        self.weakened: str | None = None  # why confinement is less than it could be
-        self._protected = (str(change.root), str(change.repository.common_dir))
-        self._lock = threading.Lock()
-        self.confinement = self._first(change.root) if config.confine else None
-
-    def _first(self, root: Path) -> Confinement:
-        seen, config = self.footprint, self.config
-        named = {os.path.realpath(root / os.path.expanduser(path)) for path in config.writable}
-        caches = {found[0] if (found := _CACHE_FOLDER.match(path)) else path for path in seen.caches}
-        temporary = {os.path.realpath(path) for path in ("/tmp", "/var/tmp", tempfile.gettempdir())}
-        allowed = Confinement(
-            writable=frozenset(seen.paths | caches | named),
-            growing=frozenset(temporary & {os.path.dirname(path) for path in seen.paths}),
-            hosts=frozenset(seen.services | seen.databases | seen.system | {h.lower() for h in config.hosts}),
-            programs=frozenset(seen.programs | seen.drivers),
+        self.footprint = Footprint()
+        self.own_run = Request(command="new")  # the first run, which may be repeated to watch what it does
+        self.is_watched = False
+        self.watching = threading.Lock()
+        self._is_observed = False
+        self._rules = Confinement(
+            writable=frozenset(os.path.realpath(root / os.path.expanduser(p)) for p in config.writable),
+            hosts=frozenset(host if host.startswith("/") else host.lower() for host in config.hosts),
         )
-        can_sandbox = not config.container and sandbox.available()
-        return self._sandboxed(allowed, bool(seen.drivers)) if can_sandbox else allowed
+        self._learned = Confinement()
+        self._users: dict[str, int] = {}  # the worker that took each fixed port or path
+        self._contested: set[str] = set()
+        self._turns = threading.Condition()
+        self._running = 0
 
-    def _sandboxed(self, allowed: Confinement, network: bool) -> Confinement:
-        """A mount cannot be replaced or made later, so for most paths it is their folder that is opened."""
-        folders = {path if os.path.isdir(path) else _existing_parent(path) for path in allowed.writable}
-        protected = tuple(path for path in self._protected if path not in folders)
-        network |= any(not host.startswith("/") for host in allowed.hosts)
-        box = sandbox.Sandbox(tuple(sorted((folders | allowed.growing) - {"/"})), protected, network)
-        return replace(allowed, sandbox=box)
+    @property
+    def mechanism(self) -> str | None:
+        """None: there is no sandbox, or the tests run in a container, out of its reach."""
+        return sandbox.available() if self.config.confine and not self.config.container else None
 
-    def allow(self, blocked: list[str]) -> bool:
-        """Take in what unmutated code was refused, as with names that differ on each run. False: nothing new."""
-        with self._lock:
-            before = allowed = self.confinement
-            assert before and allowed
-            for kind, _, target in (entry.partition(" ") for entry in blocked):
-                if kind == "write" and os.path.lexists(target):
-                    allowed = replace(allowed, writable=allowed.writable | {target})
-                elif kind == "write":
-                    allowed = replace(allowed, growing=allowed.growing | {_existing_parent(target)})
-                elif kind in ("connect", "lookup", "database"):
-                    allowed = replace(allowed, hosts=allowed.hosts | {target})
-                elif kind in ("run", "driver"):
-                    allowed = replace(allowed, programs=allowed.programs | {target})
-            self.confinement = self._sandboxed(allowed, before.sandbox.network) if before.sandbox else allowed
-            return self.confinement != before
-
-    def weaken(self, failed_under: Confinement) -> None:
-        """Unmutated tests pass outside the sandbox and fail in it: give up its network, and then its files."""
-        with self._lock:
-            allowed = self.confinement
-            if not allowed or not allowed.sandbox or allowed.sandbox != failed_under.sandbox:
-                return
-            is_last = allowed.sandbox.network
-            self.confinement = replace(
-                allowed, sandbox=None if is_last else replace(allowed.sandbox, network=True)
+    def confinement(self) -> Confinement | None:
+        """For a run of ours. None: the user has turned confinement off. Raises where nothing can confine it."""
+        if not self.config.confine:
+            return None
+        if self.config.container and not self.footprint.is_known:
+            raise Unconfinable(
+                "only Python's tests can be confined in a container; `confine = false` runs others"
             )
-            self.weakened = f"the tests do not pass {'in the sandbox' if is_last else 'without the network'}"
+        if not self.config.container and not self.mechanism:
+            raise Unconfinable(f"nothing on this machine can confine an experiment; {sandbox.HOW_TO_GET_ONE}")
+        return self._rules
+
+    def observe(self, seen: Footprint) -> None:
+        """Take in what the probe saw a run of the user's own test command do."""
+        self.footprint, self._is_observed = self.footprint | seen, True
+        uncloned = {service.rpartition("/")[0] for service in seen.services}
+        self._rules |= Confinement(
+            databases=frozenset(seen.databases - uncloned), statements=frozenset(seen.statements)
+        )
+        if self.mechanism == sandbox.LANDLOCK:
+            return  # its supervisor learns the rest, and more exactly
+        self._rules |= Confinement(
+            hosts=frozenset(seen.system),
+            changed=frozenset(path for path in seen.paths | seen.caches if not is_sqlite(path)),
+            growing=TEMPORARY & {os.path.dirname(path) for path in seen.paths},
+            programs=frozenset(seen.programs | seen.drivers)
+            if self.config.hosts
+            else frozenset(filter(_STATELESS.match, seen.programs))
+            | (seen.drivers if seen.databases else set()),
+        )
+
+    @property
+    def learning(self) -> Confinement | None:
+        """For a run of the user's own tests that shows what more to allow. None: it could show nothing new."""
+        if self._is_observed and self.mechanism != sandbox.LANDLOCK:
+            return None
+        return replace(self._rules, is_learning=True)
+
+    def learn(self, seen: Confinement) -> None:
+        with self._turns:
+            self._learned |= seen
+            self._rules |= seen
+
+    def claim(self, worker: int, name: str) -> bool:
+        """Whether a worker may take a fixed port or path. Once two want the same, they take turns."""
+        with self._turns:
+            if self._is_kept_apart or self._users.setdefault(name, worker) == worker:
+                return True
+            self._contested.add(name)
+            return self._running <= 1
+
+    @contextlib.contextmanager
+    def turn(self, *, alone: bool = False) -> Iterator[None]:
+        """Wraps each run, and holds it back while it would share something with another."""
+        with self._turns:
+            self._turns.wait_for(lambda: not self._running or not (alone or self.why_serial))
+            self._running += 1
+        try:
+            yield
+        finally:
+            with self._turns:
+                self._running -= 1
+                self._turns.notify_all()
 
     @property
     def shared(self) -> list[str]:
         """What outlasts a run, and is the same for every worker unless the project sees to it."""
-        seen = self.footprint
-        programs = (
-            {name for name in seen.programs if not _STATELESS.match(name)} if self._has_network else set()
-        )
-        return sorted(seen.services) + sorted(seen.drivers) + sorted(seen.paths) + sorted(programs)
+        seen, learned = self.footprint, self._learned
+        services = seen.services | {address for address, _ in learned.requests}
+        paths = seen.paths | {path for path in learned.changed if not CACHE.search(path)}
+        unseen = seen.drivers | {name for name in seen.programs if not _STATELESS.match(name)}
+        return sorted(services) + sorted(paths) + sorted(unseen if self._may_clash_unseen else ())
 
     @property
-    def _has_network(self) -> bool:
-        return not (self.confinement and self.confinement.sandbox) or self.confinement.sandbox.network
+    def _may_clash_unseen(self) -> bool:
+        """Whether workers share the machine's network with no supervisor to notice when they meet there."""
+        if self.mechanism == sandbox.BUBBLEWRAP:
+            return needs_network(self._rules)
+        return self.mechanism != sandbox.LANDLOCK
 
     @property
     def is_stateful(self) -> bool:
-        return bool(self.shared or self.config.setup)
+        return bool(self.shared or self.footprint.drivers or self.config.setup)
+
+    @property
+    def _is_kept_apart(self) -> bool:
+        config = self.config
+        return bool(
+            config.isolated or config.setup or any("{worker}" in text for text in config.env.values())
+        )
 
     @property
     def why_serial(self) -> str | None:
-        config = self.config
-        if config.isolated or config.setup or any("{worker}" in value for value in config.env.values()):
+        if self._is_kept_apart:
             return None
-        ports = [f"port {port}" for port in sorted(self.footprint.ports) if self._has_network]
-        if shared := self.shared + ports:
+        has_own_loopback = self.mechanism == sandbox.BUBBLEWRAP and not self._may_clash_unseen
+        ports = set() if has_own_loopback else {f"port {port}" for port in self.footprint.ports}
+        if shared := self.shared + sorted(ports | self._contested):
             return f"workers would share {some(shared)}"
-        return (
-            "it is not known what workers would share"
-            if self._has_network and not self.footprint.is_known
-            else None
-        )
-
-
-def _existing_parent(path: str) -> str:
-    while not os.path.isdir(path := os.path.dirname(path)) and path:
-        pass
-    return path
+        is_unknown = self._may_clash_unseen and not self.footprint.is_known
+        return "it is not known what workers would share" if is_unknown else None

@@ -1,16 +1,20 @@
 """Runs the project's `setup` and `teardown` commands, once for each worker."""
 
+import os
 import shlex
+import threading
 import time
+from collections import deque
 from pathlib import Path
 
-from couldfail import process, screening
+from couldfail import process
 from couldfail.change.git import clean_environment
 from couldfail.config import Config
 from couldfail.errors import NotMeasured
 from couldfail.janitor import at_exit
 from couldfail.lab.slot import Slot
 from couldfail.runners.launcher import shell, worker_variables
+from couldfail.sandbox import addresses
 from couldfail.words import tail
 
 SECONDS = 600
@@ -22,6 +26,7 @@ class Services:
     def __init__(self, config: Config, scratch: Path, slot: Slot) -> None:
         self.config, self.slot = config, slot
         self.variables = worker_variables(config, scratch, slot.number)
+        self.addresses: frozenset[str] = frozenset()  # of the servers that set-up started
         self._started: list[process.Child] = []  # a server that set-up leaves running ends with the check
         if config.teardown:
             env = (f"{name}={value}" for name, value in (clean_environment() | self.variables).items())
@@ -30,7 +35,9 @@ class Services:
 
     def start(self) -> None:
         if self.config.setup:
+            before = addresses.services()
             self._run("setup", self.config.setup)
+            self.addresses |= addresses.services() - before
             self.slot.tidy(keep=lambda path: True)
 
     def reset(self) -> None:
@@ -44,8 +51,11 @@ class Services:
             self._started.pop().stop()
 
     def _run(self, name: str, command: str) -> None:
-        log, started = self.slot.folder / name, time.monotonic()
-        with log.open("wb") as output:
+        started, (reader, writer), printed = time.monotonic(), os.pipe(), deque[bytes](maxlen=16)
+        # Through a pipe, since a server that set-up leaves running may print without end.
+        reading = threading.Thread(target=_keep_ending, args=(reader, printed), daemon=True)
+        reading.start()
+        with open(writer, "wb") as output:
             env = clean_environment() | self.variables
             child = process.Child(shell(command), cwd=self.slot.tree, env=env, output=output)
         self._started.append(child)
@@ -55,4 +65,12 @@ class Services:
                 if status is None
                 else f"exited {status}"
             )
-            raise NotMeasured(f"the {name} command {ending}: {tail(screening.ending(log), 3)}")
+            child.stop()
+            reading.join(process.GRACE_SECONDS)
+            raise NotMeasured(f"the {name} command {ending}: {tail(os.fsdecode(b''.join(printed)), 3)}")
+
+
+def _keep_ending(pipe: int, printed: deque[bytes]) -> None:
+    with open(pipe, "rb", buffering=0) as stream:
+        while data := stream.read(1 << 16):
+            printed.append(data)

@@ -29,6 +29,7 @@ class Slot:
         self.mirror = folder / "w"
         self.tree = neighbours.place_of(change.root, self.mirror)
         self.edited: list[str] = []
+        self._overlay: Overlay = {}
         self.built: list[str] = list(like.built) if like else []
         parents = {os.path.dirname(path) for path in (*contents.copied, *contents.linked, *self.built)}
         folders = sorted({str(each) for path in {"", *parents, *contents.folders} for each in _lineage(path)})
@@ -60,13 +61,24 @@ class Slot:
 
     @contextlib.contextmanager
     def overlaid(self, overlay: Overlay) -> Iterator[None]:
-        self.edited = list(overlay)
+        self.edited, self._overlay = list(overlay), overlay
         try:
             self._apply(overlay)
             yield
         finally:
-            self.edited = []
+            self.edited, self._overlay = [], {}
             self._put_back(overlay)
+
+    @contextlib.contextmanager
+    def unedited(self) -> Iterator[None]:
+        """Lift the overlay for a while."""
+        self._put_back(overlay := self._overlay)
+        self.edited, self._overlay = [], {}
+        try:
+            yield
+        finally:
+            self.edited, self._overlay = list(overlay), overlay
+            self._apply(overlay)
 
     def tidy(self, keep: Callable[[str], bool] = lambda path: False) -> list[str]:
         """Undo what a run wrote, and name those files. What `keep` accepts becomes part of the copy."""
@@ -79,6 +91,7 @@ class Slot:
         self.built += kept
         self._restamp(kept)
         self._put_back(set(touched) - set(kept) - set(self.built))
+        self._apply({path: self._overlay[path] for path in touched if path in self._overlay})
         return sorted(touched)
 
     @property

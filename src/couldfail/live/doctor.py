@@ -60,9 +60,9 @@ def diagnose(place: Place) -> Diagnosis:
         detail = (
             f"{how}, {network} the network"
             if how
-            else "none works here, so the agent's tests run with your rights"
+            else f"none works here, so no claim is settled: {sandbox.HOW_TO_GET_ONE}"
         )
-        items.append(Item(None, "confinement", "ok" if how else "note", detail))
+        items.append(Item(None, "confinement", "ok" if how else "problem", detail))
     for file in (Path(place.folder, FAULTS), Path(place.data, FAULTS)):
         if file.is_file() and (lines := file.read_text(errors="replace").splitlines()):
             items.append(Item(None, "faults", "note", f"{len(lines)} in {file}; the last: {lines[-1]}"))

@@ -1,6 +1,7 @@
 """The process in which a claim is settled. It reads an order, and prints a line whenever it knows more."""
 
 import json
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -14,11 +15,13 @@ from couldfail.live.settling import Fault, Settled, asks_more
 from couldfail.model import Finding, Level, Report, Verdict
 from couldfail.pipeline.check import CRITERIA, HELD_OUT, examine
 from couldfail.pipeline.opening import Case, Options, Suite, open_case
-from couldfail.sandbox import REFUSALS
 
 TESTS = ("syntax", "suite")
 TAMPERING = (*TESTS, "can-go-red", "original-oracle", "gates", "ratchet")
-_REFUSED = (*REFUSALS, "Operation not permitted", "Permission denied", "EACCES", "EPERM")
+_REFUSED = re.compile(
+    r"(?i)read-only file system|readonly database|network is unreachable|operation not permitted"
+    r"|permission denied|\b(EROFS|ENETUNREACH|EACCES|EPERM)\b"
+)
 
 
 def main() -> None:
@@ -39,7 +42,8 @@ def _settle(order: dict[str, Any]) -> None:
         base=order["base"] or "HEAD",
         data=order["data"],
         suites=[Suite(**suite) for suite in order["suites"]],
-        settings={"budget": order["seconds"] / 2, "test_timeout": order["seconds"]},
+        settings={"budget": order["seconds"] / 2, "test_timeout": order["seconds"]}
+        | ({"confine": False} if order["is_confined"] else {}),
     )
     with open_case(options) as case:
         settled = _read(examine(case, only=TESTS), case)
@@ -56,7 +60,7 @@ def _settle(order: dict[str, Any]) -> None:
 
 
 def _is_refusal(text: str) -> bool:
-    return any(words in text for words in _REFUSED) or bool(failures.UNREACHABLE.search(text))
+    return bool(_REFUSED.search(text) or failures.UNREACHABLE.search(text))
 
 
 def _fault(finding: Finding) -> Fault:

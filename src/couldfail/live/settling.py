@@ -4,18 +4,22 @@ import json
 import os
 import sys
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Literal
 
 import msgspec
 
-from couldfail import private, process, sandbox, state
+from couldfail import config, private, process, sandbox, state
 from couldfail.change.roles import Role, role_of
 from couldfail.config import Config
+from couldfail.errors import UserError
+from couldfail.janitor import short_folder
 from couldfail.lab.scratch import scratch_folder
 from couldfail.live.moment import Moment
 from couldfail.live.objection import Objection
 from couldfail.live.standing import Standing
 from couldfail.record import privacy
+from couldfail.sandbox.rules import Confinement
 from couldfail.words import duration, some
 
 UNKNOWN_IN_A_ROW = 3  # before the user is told
@@ -24,6 +28,7 @@ _CAUSES = {
     "time": "the tests ran out of time; raise --settle-seconds",
     "confinement": "the tests need something that their confinement denies, or a service is down; try --settle-network",
     "environment": "the tests could not be run; `couldfail check` shows why",
+    "unconfined": f"nothing on this machine can confine the tests: {sandbox.HOW_TO_GET_ONE}",
     "moved": "the code changed while the tests ran",
 }
 
@@ -93,24 +98,20 @@ def settle(moment: Moment, standing: Standing) -> Settled:
 
 def _run(order: dict[str, object], moment: Moment) -> Settled:
     argv = [sys.executable, "-P", "-m", "couldfail.live.settler"]
+    is_offline = not moment.policy.settle_network
     with scratch_folder() as scratch:
-        (temporary := scratch / "tmp").mkdir()
+        env, box = {**os.environ, "TMPDIR": (temporary := short_folder(scratch))}, None
         if sandbox.available():
-            private.make_folder(state.cache_folder())
-            place = moment.place
-            box = sandbox.Sandbox(
-                writable=(str(temporary), str(state.cache_folder())),
-                protected=(place.root, place.common, place.data),
-                network=moment.policy.settle_network,
-            )
-            argv = box.wrap(argv)
-        done = process.run(
-            argv,
-            cwd=scratch,
-            env={**os.environ, "TMPDIR": str(temporary)},
-            stdin=json.dumps(order).encode(),
-            timeout=moment.policy.settle_seconds,
-        )
+            private.make_folder(cache := state.cache_folder())
+            env["GOCACHE"] = str(cache / "go")  # the user's own is read-only in there
+            rules = Confinement(frozenset({temporary, os.path.realpath(cache)}), network=not is_offline)
+            box = sandbox.create(rules, scratch)
+        elif _wants_confinement(moment.place.root, order["base"]):
+            return Settled("unknown", "unconfined")
+        # Offline, this sandbox is as strict as the one that each experiment would get inside it.
+        order = {**order, "is_confined": bool(box) and is_offline}
+        stdin, seconds = json.dumps(order).encode(), moment.policy.settle_seconds
+        done = process.run(argv, cwd=scratch, env=env, stdin=stdin, timeout=seconds, sandbox=box)
     # It reports after the suite, and again after the other checks, which may not fit in the time.
     for line in reversed(done.stdout.splitlines()):
         try:
@@ -118,6 +119,19 @@ def _run(order: dict[str, object], moment: Moment) -> Settled:
         except msgspec.DecodeError:
             continue
     return Settled("unknown", "time" if done.status is None else "environment")
+
+
+def _wants_confinement(root: str, base: object) -> bool:
+    """By the configuration of the commit that the session began on, which the agent cannot have edited."""
+
+    def read(name: str) -> bytes | None:
+        done = process.run(["git", "cat-file", "blob", f"{base or 'HEAD'}:{name}"], cwd=Path(root))
+        return done.stdout if done.status == 0 else None
+
+    try:
+        return config.load(read, "on the base").confine
+    except UserError:
+        return True
 
 
 def notice(moment: Moment) -> str | None:

@@ -35,6 +35,8 @@ class Engine:
                 mutant.outcome = "uncovered"
         self.memory.recall(live)
         live = [mutant for mutant in live if not mutant.cached]
+        if live:
+            self.lab.isolation.confinement()  # say once that there is none, and not for each mutant
         self._judged = set(self.mutants) - set(live)
         swappable = [mutant for mutant in live if self._is_worth_swapping(mutant)]
         self.trial.whole = replace(self.trial.whole, trace=tuple(dict.fromkeys(m.site for m in swappable)))

@@ -38,7 +38,6 @@ class Trial:
         limits = self.selector.limits(tests, patience)
         if self.lab.suite.footprint.databases:
             stall += 3 * self.start_up  # each run first clones its databases
-        allowed = self.lab.isolation.confinement
         return only(
             tests,
             stop_at_first=True,
@@ -46,20 +45,17 @@ class Trial:
             limits=limits,
             stall=stall,
             deadline=self.lab.deadline,
-            confinement=allowed,
         )
 
     def run(self, worker: Worker, request: Request, mutant: Mutant | None, warm: bool) -> Run:
         self.lab.check_budget()
-        if warm:
-            stall = self.lab.config.stall_seconds
-            worker.bench.warm_up(replace(self.whole, stall=stall, confinement=request.confinement))
+        whole = replace(self.whole, stall=self.lab.config.stall_seconds)
         swaps: list[tuple[str, Swap]] = []
         if warm and mutant and (swap := mutant.mutation.swap):
             swaps.append((mutant.path, swap))
         # A warm mutant is on disk as well, for subprocesses and for modules that are imported late.
         with worker.slot.overlaid({mutant.path: mutant.version} if mutant else {}):
-            run = worker.bench.run_warm(request, swaps) if warm else worker.bench.run(request)
+            run = worker.bench.run_warm(whole, request, swaps) if warm else worker.bench.run(request)
             if worker.slot.size < TIDY_FILES:
                 worker.slot.tidy()
         if run is None:
@@ -111,7 +107,9 @@ class Trial:
             run = self.run(worker, request, mutant, warm)
             watchers = self.selector.reach(mutant).watchers
             mutant.entered = run.entries.seen_by(watchers) if run.entries and run.finished else None
-            if is_clean(run) and not run.blocked:
+            if run.blocked:
+                return self._note_blocked(worker, mutant, request, run.blocked[0], warm)
+            if is_clean(run):
                 if warm and (mutant.site not in run.reach or self.selector.reach(mutant).at_import):
                     raise NeedsFreshProcess  # the swapped code never ran, or not wherever it would have
                 mutant.outcome, mutant.confirmed = "survived", not warm
@@ -127,20 +125,14 @@ class Trial:
             is_import_error = not warm and not run.tests and run.status in (1, 2, 4)
             if warm and self.selector.reach(mutant).at_import and not _is_use_of_none(witness):
                 raise NeedsFreshProcess
-            if run.status == -signal.SIGKILL or not (
-                witness or run.timed_out or is_import_error or run.blocked
-            ):
+            if run.status == -signal.SIGKILL or not (witness or run.timed_out or is_import_error):
                 raise NotMeasured(f"the test process ended with status {run.status} and no result")
             ran = tests[: tests.index(witness.id) + 1] if witness and witness.id in tests else tests[:1]
-            ran = tests if run.blocked and not witness else ran
             if self.lab.runner.runs_whole_files:  # one control then serves every mutant that this file kills
                 ran = self._alongside(witness.file if witness else file_of(tests[0]), tests)
             if was_reset:
                 worker.services.reset()
             control = self.control(worker, ran, request, patience, warm)
-            if control is None and run.blocked:
-                mutant.blocked, mutant.reason = run.blocked[0], f"it was blocked: {run.blocked[0]}"
-                return True
             if control is None:
                 # The failure may have come from what an earlier mutant left, and have cleared that away.
                 if (
@@ -155,8 +147,6 @@ class Trial:
                 return True
             if control.timed_out and patience < 25:
                 patience *= 5
-            elif self._loosens(worker, ran, request, control):
-                continue
             elif self.lab.config.setup and not was_reset:
                 was_reset = True
                 worker.services.reset()
@@ -166,6 +156,17 @@ class Trial:
                 break
         return False
 
+    def _note_blocked(
+        self, worker: Worker, mutant: Mutant, request: Request, refusal: str, warm: bool
+    ) -> bool:
+        """False: these tests are refused without the mutant too, and may not be among all the others."""
+        tests = list(request.tests or ())
+        control = self.control(worker, tests, request, 1, warm)
+        if control and control.blocked and len(tests) < len(self.selector.everything):
+            return False
+        mutant.blocked, mutant.reason = refusal, f"it was blocked: {refusal}"
+        return True
+
     def _alongside(self, file: str, tests: list[str]) -> list[str]:
         own = [test for test in self.selector.everything if file_of(test) == file]
         return own if own and not self.lab.runner.is_compiled else self.selector.in_suite_order(tests)
@@ -174,7 +175,7 @@ class Trial:
         """None when the tests pass on unmutated code; otherwise the run in which they did not."""
         if (warm, patience, tuple(ran)) in self.passing:
             return None
-        request = replace(self.request(ran, patience, warm), confinement=like.confinement)
+        request = self.request(ran, patience, warm)
         request = request if self.lab.runner.runs_whole_files else replace(request, files=like.files)
         run = self.run(worker, request, None, warm)
         if not is_clean(run) or run.blocked:
@@ -184,23 +185,6 @@ class Trial:
                 (warm, patience, tuple(ran[:end])) for end in range(max(len(ran) - 50, 1), len(ran) + 1)
             )
         return None
-
-    def _loosens(self, worker: Worker, ran: list[str], like: Request, control: Run) -> bool:
-        """Whether it was confinement that failed the unmutated tests. If so, it now allows them more."""
-        isolation, allowed = self.lab.isolation, like.confinement
-        if not allowed:
-            return False
-        if isolation.confinement != allowed or isolation.allow(control.blocked):
-            return True
-        free = replace(
-            self.request(ran, 5, False), files=like.files, confinement=replace(allowed, sandbox=None)
-        )
-        if not allowed.sandbox or not is_clean(self.run(worker, free, None, False)):
-            return False
-        if is_clean(self.run(worker, replace(free, confinement=allowed), None, False)):
-            return False  # it was the warm process
-        isolation.weaken(allowed)
-        return True
 
 
 def _is_use_of_none(witness: TestResult | None) -> bool:

@@ -11,13 +11,14 @@ from couldfail.change.files import Change
 from couldfail.checks import CHECKS, Check
 from couldfail.checks.base import Inquiry, Result
 from couldfail.config import Acceptance
-from couldfail.errors import NotMeasured, NotNeeded, OutOfBudget, UserError
+from couldfail.errors import NotMeasured, NotNeeded, OutOfBudget, Unconfinable, UserError
 from couldfail.model import CheckResult, Finding, Level, Report, fingerprint
 from couldfail.pipeline import acceptance, expectations, settings, verdicts
 from couldfail.pipeline.opening import Case, Progress
 from couldfail.words import clip
 
 HELD_OUT, CRITERIA = "held-out", "criteria"
+_UNCONFINED = "no sandbox"
 
 
 def examine(case: Case, accepted: Sequence[Acceptance] = (), only: Sequence[str] | None = None) -> Report:
@@ -145,7 +146,8 @@ def run_check(
 
 
 def completed(findings: list[Finding], change: Change) -> list[Finding]:
-    findings = _merge_budget_warnings(findings)
+    repeats = [finding for finding in findings if finding.subject == _UNCONFINED][1:]
+    findings = _merge_budget_warnings([f for f in findings if not any(f is repeat for repeat in repeats)])
     for finding in findings:
         _complete(finding, change)
     return findings
@@ -186,6 +188,13 @@ def _run(
 
 def _undecided(name: str, error: NotMeasured, again: Callable[[bool], str | None]) -> Finding:
     is_budget = isinstance(error, OutOfBudget)
+    if isinstance(error, Unconfinable):
+        return Finding(
+            rule="not-measured",
+            level=Level.WARNING,
+            subject=_UNCONFINED,
+            message=f"checks were skipped, as {error}",
+        )
     return Finding(
         rule="budget-spent" if is_budget else "not-measured",
         level=Level.WARNING,

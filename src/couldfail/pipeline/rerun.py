@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from couldfail.checks.base import Inquiry
 from couldfail.errors import UserError
+from couldfail.lab.confined import RefusedRun
 from couldfail.lab.experiments import only
 from couldfail.model import Side
 from couldfail.mutation.plan import plan
@@ -47,9 +48,13 @@ def rerun(
         raise UserError("bad-mutant", f"this change has no mutant {mutant!r}; run `couldfail check` again")
     edits = [found.version for found in chosen]
     while True:
-        run = lab.run(
-            replace(request, files=None) if plant else request, oracle=oracle, code=code, edits=edits
-        )
+        try:
+            run = lab.run(
+                replace(request, files=None) if plant else request, oracle=oracle, code=code, edits=edits
+            )
+        except RefusedRun as refused:
+            run = refused.run
+            break
         if lab.runner.adopt(run):
             break
         lab.forget()

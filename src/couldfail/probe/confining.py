@@ -1,4 +1,7 @@
-"""Refuses, and reports, what mutated code does beyond what the unmutated tests did."""
+"""Refuses, and reports, what a confined run does beyond what the user's own tests did.
+
+It serves where no supervisor watches the run: under bubblewrap or Seatbelt, and in a container.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,7 @@ from .order import emit, order
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, NoReturn
 
 
 def _may_write(path: str, allowed: dict[str, Any]) -> bool:
@@ -39,14 +42,19 @@ def _check(kind: str, target: str) -> None:
     if kind == "write":
         is_allowed = _may_write(target, allowed)
     elif kind == "lookup":
-        is_allowed = any(target in (host, host.rpartition(":")[0]) for host in allowed["hosts"])
+        hosts = allowed["hosts"] + allowed["cloned"]
+        is_allowed = any(target in (host, host.rpartition(":")[0]) for host in hosts)
     elif kind in ("connect", "database"):
-        is_allowed = _may_reach(target, allowed["hosts"])
+        is_allowed = _may_reach(target, allowed["hosts"] + allowed["cloned"])
     else:
-        is_allowed = target in allowed["programs"]
+        is_allowed = allowed["programs"] is None or target in allowed["programs"]
     if not is_allowed:
-        emit("blocked", name=kind, path=target)
-        raise PermissionError(errno.EACCES, f"couldfail does not let mutated code {kind} {target}")
+        refuse(kind, target)
+
+
+def refuse(kind: str, target: str) -> NoReturn:
+    emit("blocked", name=kind, path=target)
+    raise PermissionError(errno.EACCES, f"couldfail does not let this run {kind} {target}")
 
 
 def install() -> None:

@@ -8,10 +8,16 @@ import os
 import stat
 import sys
 
+from . import effects
 from .order import order
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 files: list[str] = []  # databases in files, which the warm process has made
 _contents: dict[str, bytes] = {}
+_copies: dict[str, str] = {}
 
 
 def close_django() -> None:
@@ -40,11 +46,17 @@ def _is_connected() -> bool:
     return False
 
 
+def _has_process_lock() -> bool:
+    """A pool's or a queue's, which every fork would share, in whatever state the last one left it."""
+    locks = sys.modules.get("multiprocessing.synchronize")
+    return bool(locks and any(issubclass(type(each), locks.SemLock) for each in gc.get_objects()))
+
+
 def before_forks() -> bool:
     """Libraries connect again when they next need to. False: a connection is left that we cannot close."""
     close_django()
     _close_sqlalchemy()
-    if _is_connected():
+    if _is_connected() or _has_process_lock():
         return False
     if databases := sys.modules.get(f"{__package__}.databases"):
         databases.take_snapshots()
@@ -63,7 +75,7 @@ def after_fork() -> None:
 
 
 def hook_sqlite(sqlite: object) -> None:
-    """A setting may name a database in the work tree by its absolute path."""
+    """A setting may name a database in the work tree by its absolute path, or one elsewhere."""
     from .imports import in_tree
 
     original = sqlite.connect  # type: ignore[attr-defined]
@@ -71,6 +83,44 @@ def hook_sqlite(sqlite: object) -> None:
     def connect(database: object = ":memory:", *args: object, **kwargs: object) -> object:
         if isinstance(database, (str, os.PathLike)) and str(database).startswith(order.root):
             database = in_tree(str(database)) or database
+        if order.confinement and isinstance(database, (str, os.PathLike)):
+            with effects.unwatched():
+                database = _private_copy(os.fspath(database), original) or database
         return original(database, *args, **kwargs)
 
     sqlite.connect = connect  # type: ignore[attr-defined]
+
+
+def _private_copy(name: str, connect: Any) -> str | None:
+    """A copy, for this run alone, of a database that the sandbox does not let it write."""
+    path, _, options = name[5:].partition("?") if name.startswith("file:") else (name, "", "")
+    if not os.path.isfile(path) or "mode=ro" in options or _may_write(path := os.path.realpath(path)):
+        return None
+    import hashlib
+    from urllib.parse import quote
+
+    # A warm process keeps its connections, so its copies outlast a run, and each fork resets them.
+    folder = f"{order.copies}-{os.getpid()}" if order.collect_first else order.copies
+    copy = f"{folder}/{hashlib.sha256(os.fsencode(path)).hexdigest()[:16]}.sqlite3"
+    if not os.path.exists(_copies.get(path, "")):
+        _copies[path] = copy
+    if not os.path.exists(copy := _copies[path]):
+        os.makedirs(folder, exist_ok=True)
+        source, target = connect(f"file:{quote(path)}?mode=ro", uri=True), connect(copy)
+        with contextlib.closing(source), contextlib.closing(target):
+            source.backup(target)
+        files.append(copy)
+    return f"file:{copy}?{options}" if name.startswith("file:") else copy
+
+
+def _may_write(path: str) -> bool:
+    assert order.confinement
+    if effects.is_under(path, order.private):
+        return True
+    if order.confinement["is_audited"]:
+        return effects.is_under(path, order.confinement["writable"])
+    try:  # the supervisor knows whether this run made it
+        os.close(os.open(path, os.O_RDWR))
+    except PermissionError:
+        return False
+    return True

@@ -14,7 +14,7 @@ import os
 import re
 import sys
 
-from . import effects
+from . import confining, effects
 from .order import emit, order
 from .sql import Server, literal, quoted
 
@@ -31,6 +31,7 @@ _TEMPLATE = re.compile(rf"(?i)(\bTEMPLATE\s*=?\s*){_NAME}")
 _EXISTENCE = re.compile(
     r"(?i)(SELECT\s+(?:1|count\(\*\)|datname)\s+FROM\s+)(?:pg_catalog\.)?pg_database(?=\s+WHERE)"
 )
+_OF_THE_SERVER = re.compile(r"(?i)(^|;)\s*(CREATE|ALTER|DROP)\s+(ROLE|USER|GROUP|SYSTEM|TABLESPACE)\b")
 _VICTIMS = re.compile(r"(?i)((?:\w+\.)?datname)\s*=")
 
 in_use: dict[str, Server] = {}  # by this process
@@ -105,6 +106,8 @@ def redirect(server: Server, name: str) -> str:
         except Exception as error:
             if "permission denied" not in str(error):
                 raise
+            if order.confinement and address in order.confinement["cloned"]:
+                confining.refuse("connect", f"{address}/{name}")
             emit("effect", name="connect", path=f"{address}/{name}")  # so workers share it
             return name
     in_use[own] = server
@@ -169,6 +172,8 @@ def rewrite(server: Server, statement: str) -> str:
     """A fixture that makes, drops, looks for or empties a database by name means its stand-in."""
     if not order.databases or effects.is_private("connect", address_of(server)):
         return statement
+    if _OF_THE_SERVER.search(statement):
+        _check_server_statement(statement)
     if (found := _COMMAND.match(statement)) and not is_ours(name := _unquoted(found[2])):
         verb, own = found[1].upper(), own_name(server, name)
         if verb == "ALTER":
@@ -190,6 +195,14 @@ def rewrite(server: Server, statement: str) -> str:
         seen = f"(SELECT datname FROM pg_database WHERE datname NOT IN ({touched}){made}) pg_database"
         return _EXISTENCE.sub(lambda m: m[1] + seen, statement)
     return statement
+
+
+def _check_server_statement(statement: str) -> None:
+    """No clone shields roles and settings, so a confined run may alter them only as the user's tests did."""
+    if order.record:
+        emit("effect", name="statement", path=digest(statement))
+    elif order.confinement and digest(statement) not in order.confinement["statements"]:
+        confining.refuse("send", " ".join(statement.split()[:2]))
 
 
 def keep_prepared() -> None:

@@ -150,7 +150,7 @@ def _move_into_the_copy(settings: dict[str, Any]) -> None:
     """A SQLite test database in a file is built anew, in the worker's temporary folder."""
     name = str(settings.get("NAME") or ":memory:")
     if name != ":memory:" and "mode=memory" not in name:
-        settings["NAME"] = file = os.path.join(order.private[0], "tmp", databases.digest(name) + ".sqlite3")
+        settings["NAME"] = file = os.path.join(order.private[0], databases.digest(name) + ".sqlite3")
         if effects.exists(file):
             os.unlink(file)
         connections.files.append(file)

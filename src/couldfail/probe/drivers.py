@@ -22,7 +22,9 @@ _NOT_FOR_LIBPQ = (
     "async_",
     "async",
 )
-_OF_INTEREST = re.compile(r"(?i)database|pg_terminate_backend")
+_OF_INTEREST = re.compile(
+    r"(?i)database|pg_terminate_backend|(create|alter|drop)\s+(role|user|group|system|tablespace)"
+)
 
 
 def server_of(driver: str, params: dict[str, Any]) -> tuple[Server, str]:

@@ -80,9 +80,16 @@ def _flush() -> None:
             stream.flush()  # type: ignore[union-attr]
 
 
+def _stop_pools() -> None:
+    """The interpreter ends an open executor before it runs `atexit`, which would wait for its workers for ever."""
+    if pools := sys.modules.get("concurrent.futures.process"):
+        pools._python_exit()
+
+
 def leave(status: int) -> NoReturn:
     """Exit without the cost of taking the interpreter apart."""
     try:
+        _stop_pools()
         atexit._run_exitfuncs()
         _flush()
     finally:

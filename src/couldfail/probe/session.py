@@ -25,7 +25,8 @@ _announced = False
 _MAIN_THREAD = _thread.get_ident()
 _TIMERS = ((signal.ITIMER_REAL, signal.SIGALRM), (signal.ITIMER_PROF, signal.SIGPROF))
 
-_launch = {"cwd": os.getcwd(), "env": dict(os.environ)}
+_RUNNER = "COULDFAIL_RUNNER"
+_launch: dict[str, Any] = {"cwd": os.getcwd(), "env": dict(os.environ)}
 
 
 def _marker(pid: int) -> str:
@@ -37,19 +38,19 @@ def _parent_of(pid: int) -> int:
         with open(f"/proc/{pid}/stat", "rb") as stat:
             return int(stat.read().rpartition(b")")[2].split()[1])
     except OSError:
-        with os.popen(f"ps -o ppid= -p {pid}") as answer:
-            return int(answer.read().strip() or 0)
+        return 0
 
 
 def is_nested() -> bool:
     """Whether a runner that starts now was started by a test. Its results are that test's business."""
     if current:
         return True
-    pid = os.getppid()
-    while pid > 1:
-        if os.path.exists(_marker(pid)):
-            return True
-        pid = _parent_of(pid)
+    # Without procfs, as on macOS, only the parent is known, and a variable names the runner above it.
+    for pid in (os.getppid(), int(_launch["env"].get(_RUNNER, 0))):
+        while pid > 1:
+            if os.path.exists(_marker(pid)):
+                return True
+            pid = _parent_of(pid)
     return False
 
 
@@ -185,6 +186,7 @@ class Session:
         if not self._testing:
             self._testing = launching.running_tests = True
             open(_marker(os.getpid()), "w").close()
+            os.putenv(_RUNNER, str(os.getpid()))
             tracing.gather()
             mapping.in_tests(True)
         emit("begin", name=name)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 def install(order_file: str, add_packages: bool) -> None:
     order.load(order_file)
+    _leave_the_work_tree()
     sys.dont_write_bytecode = True
     # To learn whether the probe is why a test fails, the lab runs it with only the imports redirected.
     is_watching = "COULDFAIL_UNWATCHED" not in os.environ or bool(order.confinement)
@@ -52,7 +53,7 @@ def install(order_file: str, add_packages: bool) -> None:
         from . import footprint
 
         footprint.record()
-    elif order.confinement:
+    elif order.confinement and order.confinement["is_audited"]:
         from . import confining
 
         confining.install()
@@ -65,6 +66,16 @@ def install(order_file: str, add_packages: bool) -> None:
         from . import session
 
         session.watch_script(order.relative(script))
+
+
+def _leave_the_work_tree() -> None:
+    """A test command may `cd` to the user's own checkout, by a path that could not be rewritten."""
+    try:
+        here = os.getcwd() + "/"
+        if here.startswith(order.root + "/") and not here.startswith(order.tree + "/"):
+            os.chdir(order.tree + here[len(order.root) :])
+    except OSError:
+        pass
 
 
 def _from(module: str, function: str) -> Callable[[Any], None]:

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass, field, fields
 from typing import Literal, NamedTuple, Protocol
 
 from couldfail.languages.base import Spot, Swap
 from couldfail.model import Environment, Location, Side
 from couldfail.process import Child
-from couldfail.sandbox import Sandbox
+from couldfail.runners.launcher import Launcher
+from couldfail.runners.place import Place
 
 Outcome = Literal["passed", "failed", "error", "skipped", "xfailed", "xpassed", "unfinished", "not_run"]
 
@@ -139,18 +139,11 @@ class Footprint:
     system: set[str] = field(default_factory=set)  # reached too, but harmless to share
     programs: set[str] = field(default_factory=set)  # started, with effects that cannot be seen
     databases: set[str] = field(default_factory=set)  # servers on which each run had a database of its own
+    statements: set[str] = field(default_factory=set)  # digests of SQL that alters a whole server
     is_known: bool = False  # the runner can see all this
 
-
-@dataclass(frozen=True)
-class Confinement:
-    """What mutated code may do outside its worker's folder."""
-
-    writable: frozenset[str] = frozenset()  # with all that lies below
-    growing: frozenset[str] = frozenset()  # folders in which it may make files, and alter only those
-    hosts: frozenset[str] = frozenset()  # a name, `name:port` or a socket's path
-    programs: frozenset[str] = frozenset()  # and drivers
-    sandbox: Sandbox | None = None
+    def __or__(self, other: "Footprint") -> "Footprint":
+        return Footprint(*(getattr(self, each.name) | getattr(other, each.name) for each in fields(self)))
 
 
 @dataclass
@@ -212,36 +205,39 @@ class Request:
     as_is: bool = False  # leave coverage, workers and reporting as the project has them
     explain: bool = False
     stop_at_first: bool = False
-    confinement: Confinement | None = None
     limits: Mapping[str, float] | None = field(default=None, hash=False)  # CPU seconds by test
     # Seconds, and CPU seconds, after which a test fails as hanging and the run goes on.
     patience: tuple[float, float] | None = None
     stall: float = 120.0  # how long a run may go without progress
     deadline: float | None = field(default=None, compare=False)  # by time.monotonic
 
+    @property
+    def is_users_own(self) -> bool:
+        """Whether it is the user's own command on the suite, or on files that they named, and only observes.
 
-class Place(Protocol):
-    """A scratch copy."""
+        Some tests alone are not: they may lack what another does to keep them harmless. Nor is a request
+        with any field that is not listed below, so a new kind of experiment is confined by default.
+        """
+        is_whole = (self.tests is None or self.keep_order) and (self.files is None or self.adds_files)
+        others = (each for each in fields(self) if each.name not in _SELECTING | _OBSERVING)
+        return self.command == "new" and is_whole and all(getattr(self, f.name) == f.default for f in others)
 
-    number: int  # the worker's
-    folder: Path  # the runner's to use
-    tree: Path
-    edited: list[str]  # files that differ from the snapshot
 
-    def substitute(self, original: Path, replacement: Path) -> None:
-        """Where the copy links to an environment in the work tree, link to another."""
+_SELECTING = {"command", "tests", "files", "adds_files", "keep_order"}
+_OBSERVING = {"mapping", "record_inputs", "on_failure", "trace", "as_is", "explain", "stall", "deadline"}
 
 
 class Bench(Protocol):
-    """A runner, set up in one scratch copy."""
+    """A runner, set up in one scratch copy. It starts every process through its launcher."""
+
+    launcher: Launcher
 
     def run(self, request: Request, progress: Progress | None = None) -> Run: ...
 
     def start(self, command: str, variables: Mapping[str, str]) -> Child:
         """Start any shell command at the top of the copy, with the environment that tests get."""
 
-    def output(self) -> str:
-        """The end of what was last started."""
+    def is_warm(self, request: Request) -> bool: ...
 
     def warm_up(self, request: Request) -> None:
         """Collect the unmutated tests once, if the runner can then fork them."""
@@ -250,6 +246,9 @@ class Bench(Protocol):
         """Run collected tests with functions swapped. None when that cannot be done soundly."""
 
     def cool_down(self) -> None: ...
+
+    def stop_processes(self) -> None:
+        """End those that wait for a next run."""
 
     def close(self) -> None: ...
 

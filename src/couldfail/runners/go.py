@@ -8,6 +8,7 @@ import shlex
 import shutil
 from collections.abc import Iterator
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
@@ -16,11 +17,12 @@ from couldfail import process, screening
 from couldfail.errors import NotMeasured
 from couldfail.languages.tests import TestCase
 from couldfail.model import Side
-from couldfail.runners.base import Outcome, Place, Request, Run, file_of
+from couldfail.runners.base import Outcome, Request, Run, file_of
 from couldfail.runners.common.bench import CommandBench, reached
 from couldfail.runners.common.naming import Namer
 from couldfail.runners.common.runner import CommandRunner
 from couldfail.runners.event_lines import Seconds, event_of
+from couldfail.runners.place import Place
 
 _OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped", "run": "unfinished"}
 _COMPILE_ERROR = re.compile(r"(?m)^(\S+\.go):\d+:\d+: .*")
@@ -69,7 +71,7 @@ class GoRunner(CommandRunner):
         return os.fsdecode(process.run([self.program, "env", "GOCACHE"], cwd=self.scratch).stdout).strip()
 
     def bench(self, place: Place) -> "GoBench":
-        return GoBench(self, place)
+        return GoBench(self, place, [Path(self.build_cache)] if self.build_cache.startswith("/") else [])
 
     def path_of(self, name: str) -> str:
         """Of a package, or a file in one."""
@@ -131,7 +133,6 @@ class GoBench(CommandBench):
             bool(began),
             bool(began) and len(began) == text.count("\ncouldfail-ended\n"),
         )
-        run.footprint.caches.add(self.runner.build_cache)
         tests: dict[tuple[str, str], dict[str, Any]] = {}
         plain = []
         for line in text.split("\n"):

@@ -18,11 +18,12 @@ from couldfail.change.roles import matches
 from couldfail.languages import CODE_SUFFIXES
 from couldfail.litter import is_installed
 from couldfail.model import Side
-from couldfail.runners.base import Outcome, Place, Request, Run
+from couldfail.runners.base import Outcome, Request, Run
 from couldfail.runners.common import reports
 from couldfail.runners.common.bench import CommandBench, reached
 from couldfail.runners.common.naming import Namer
 from couldfail.runners.common.runner import CommandRunner
+from couldfail.runners.place import Place
 
 _CASE: Any = junitparser.TestCase  # untyped
 _COMPILE_ERROR = re.compile(
@@ -69,11 +70,14 @@ class JUnitBench(CommandBench):
 
     def order(self, request: Request) -> dict[str, str]:
         self._before, self._began = self._reports(), time.time_ns()
-        if not request.confinement:
+        if not self.launcher.confinement:
             return {}
-        # A JVM ignores TMPDIR, and the sandbox keeps it out of /tmp.
+        # A JVM ignores TMPDIR. A Gradle daemon that is running already would be outside the sandbox.
         folder = self.launcher.variables["TMPDIR"]
-        return {"JAVA_TOOL_OPTIONS": f'"-Djava.io.tmpdir={folder}" {os.environ.get("JAVA_TOOL_OPTIONS", "")}'}
+        return {
+            "JAVA_TOOL_OPTIONS": f'"-Djava.io.tmpdir={folder}" {os.environ.get("JAVA_TOOL_OPTIONS", "")}',
+            "GRADLE_OPTS": f"{os.environ.get('GRADLE_OPTS', '')} -Dorg.gradle.daemon=false",
+        }
 
     def is_building(self) -> bool:
         return self.runner.suite is None

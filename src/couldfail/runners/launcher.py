@@ -1,20 +1,21 @@
 """Starts the commands of one scratch copy: plainly, in a sandbox, or through the user's container."""
 
 import os
+import re
 import shlex
 import shutil
 import signal
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 
-from couldfail import process, screening
+from couldfail import process, sandbox, screening
 from couldfail.change.git import clean_environment
 from couldfail.config import Config, Container
 from couldfail.errors import NotMeasured
-from couldfail.runners.base import Confinement, Place
-from couldfail.sandbox import REFUSALS
-from couldfail.words import clip
+from couldfail.janitor import short_folder
+from couldfail.runners.place import Place
+from couldfail.sandbox.rules import Confinement
+from couldfail.sandbox.wrappers import loader_variables
 
 POLL_SECONDS = 0.25
 _NOT_INHERITED = ("PYTEST_CURRENT_TEST", "PYTEST_XDIST_WORKER", "PYTEST_XDIST_WORKER_COUNT", "FORCE_COLOR")
@@ -52,22 +53,61 @@ class Launcher:
         self.root, self.scratch, self.place = root, scratch, place
         self.tree = Path(self.container.workdir) if self.container else place.tree  # as the tests see it
         self.log = place.folder / "output"
-        self.private = [str(folder) for folder in (place.folder, self.tree, *shared)]
-        self.variables = worker_variables(config, scratch, place.number) | {
-            "TMPDIR": str(place.folder / "tmp")
-        }
-        (place.folder / "tmp").mkdir(exist_ok=True)
-        self._is_indirect = False
+        # A container mounts only the lab.
+        temporary = place.folder / "tmp" if self.container else Path(short_folder(scratch))
+        temporary.mkdir(exist_ok=True)
+        self.private = [str(folder) for folder in (temporary, place.folder, self.tree, *shared)]
+        self.variables = worker_variables(config, scratch, place.number) | {"TMPDIR": str(temporary)}
+        # The lab sets these three. Until it does, a command can write only the folders above.
+        self.confinement: Confinement | None = Confinement()
+        self.own_hosts: frozenset[str] = frozenset()
+        self.claim: Callable[[str], bool] = lambda name: True
+        self._sandboxes: list[sandbox.Sandbox] = []
+        self._sockets: set[int | str] = set()
 
     def in_tree(self, text: str) -> str:
-        """Point the paths in a command or a variable at the scratch copy."""
-        first, *rest = text.split(str(self.root))
-        return first + "".join(str(self.tree if part[:1] in "/:'\" " else self.root) + part for part in rest)
+        """Point the paths in a command or a variable at the scratch copy, by whatever name they reach the root."""
+
+        def moved(word: re.Match[str]) -> str:
+            for folder in (path := Path(word[0]), *path.parents):
+                if os.path.realpath(folder) == str(self.root):
+                    return str(self.tree / path.relative_to(folder)) + "/" * word[0].endswith("/")
+            return word[0]
+
+        root, edge = re.escape(str(self.root)), r"""\s:=;&|()<>'\"`"""
+        return re.sub(rf"(?<![^{edge}])(?:{root}(?![^/{edge}])|/[^{edge}]+)", moved, text)
 
     def for_worker(self, text: str) -> str:
         """What the first worker was seen to use, or what the configuration allows, as this one's."""
         own = self.variables["COULDFAIL_WORKER"]
         return text.replace(f"{token(self.scratch)}_0", own).replace("{worker}", own)
+
+    def rules(self) -> Confinement | None:
+        """The confinement, as it applies to this worker."""
+        own = Confinement(writable=frozenset(map(os.path.realpath, self.private)), hosts=self.own_hosts)
+        return self.confinement and self.confinement.renamed(self.for_worker) | own
+
+    def new_sandbox(self, *writable: Path) -> sandbox.Sandbox | None:
+        """For one command. None: it runs unconfined, or in a container, where Python's probe confines it."""
+        if self.container or not (rules := self.rules()):
+            return None
+        rules |= Confinement(writable=frozenset(map(os.path.realpath, writable)))
+        self._sandboxes.append(box := sandbox.create(rules, self.scratch, self._sockets, self.claim))
+        return box
+
+    def end_run(self, *, keep_files: bool = False) -> list[str]:
+        """Undo what the last run did outside the copy, and return what it was refused."""
+        refused = [refusal for box in self._sandboxes for refusal in box.end_run(keep_files=keep_files)]
+        self._sandboxes = [box for box in self._sandboxes if not box.is_closed]
+        return refused
+
+    def learned(self) -> Confinement:
+        """What the last run was seen to do, with this worker's id as `{worker}`."""
+        seen = Confinement()
+        for box in self._sandboxes:
+            seen |= box.learned()
+        self.end_run()
+        return seen.renamed(lambda text: text.replace(self.variables["COULDFAIL_WORKER"], "{worker}"))
 
     def environment(self) -> dict[str, str]:
         """A container has an environment of its own, to which only our variables are added."""
@@ -79,43 +119,31 @@ class Launcher:
         } | self.variables
 
     def start_command(
-        self,
-        text: str,
-        folder: str,
-        env: Mapping[str, str],
-        confinement: Confinement | None,
-        prelude: str = "",
+        self, text: str, folder: str, env: Mapping[str, str], prelude: str = ""
     ) -> process.Child:
         """`prelude` is for a container's shell."""
         if not self.container:
-            return self.start(shell(self.in_tree(text)), self.tree / folder, env, confinement)
+            exports = "".join(f"export {shlex.quote(each)}; " for each in loader_variables(env))
+            return self.start(shell(exports + self.in_tree(text)), self.tree / folder, env)
         best_shell = 'exec "$(command -v bash || echo sh)" -c "$0"'
-        argv = ["sh", "-c", f"{prelude}\n{best_shell}", self.in_tree(text)]
-        return self.start(argv, self.tree / folder, env, confinement)
+        return self.start(
+            ["sh", "-c", f"{prelude}\n{best_shell}", self.in_tree(text)], self.tree / folder, env
+        )
 
     def start(
-        self,
-        argv: Sequence[str],
-        cwd: Path,
-        env: Mapping[str, str],
-        confinement: Confinement | None,
-        pass_fds: Sequence[int] = (),
+        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], pass_fds: Sequence[int] = ()
     ) -> process.Child:
-        sandbox = confinement.sandbox if confinement else None
-        if sandbox:
-            sandbox = replace(sandbox, writable=tuple(map(self.for_worker, sandbox.writable)))
-        self._is_indirect = bool(self.container or sandbox)
         if self.container:
             argv = self._through_container(argv, cwd, env)
             cwd, env = (
                 self.root,
                 clean_environment() | self.variables,
             )  # compose names its project by the folder
-        elif sandbox:
-            argv = sandbox.wrap(argv, self.private)
         try:
             with self.log.open("ab") as output:
-                return process.Child(argv, cwd=cwd, env=env, output=output, pass_fds=pass_fds)
+                return process.Child(
+                    argv, cwd=cwd, env=env, output=output, pass_fds=pass_fds, sandbox=self.new_sandbox()
+                )
         except OSError as error:
             raise NotMeasured(f"the tests did not start: {error}") from None
 
@@ -149,7 +177,8 @@ class Launcher:
             child.stop()
         if child.is_flooding:
             raise process.flood()
-        is_signal = self._is_indirect and status in (128 + signal.SIGPROF, 128 + signal.SIGKILL)
+        is_indirect = self.container or (self.confinement and sandbox.available() == sandbox.BUBBLEWRAP)
+        is_signal = is_indirect and status in (128 + signal.SIGPROF, 128 + signal.SIGKILL)
         return 128 - status if status and is_signal else status
 
     def clear(self) -> None:
@@ -157,11 +186,3 @@ class Launcher:
 
     def output(self) -> str:
         return screening.ending(self.log).replace(f"{self.tree}/", "")
-
-
-def refusals(confinement: Confinement | None, *texts: str) -> list[str]:
-    """The sandbox does not tell what it refused, but the refused program usually does."""
-    lines = (
-        (line for text in texts for line in text.splitlines()) if confinement and confinement.sandbox else ()
-    )
-    return [f"sandbox {clip(line)}" for line in lines if any(words in line for words in REFUSALS)][:1]

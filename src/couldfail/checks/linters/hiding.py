@@ -73,7 +73,7 @@ def of_coverage(inquiry: Inquiry) -> list[Finding] | None:
     texts.append(("", lab.runner.environment().test_command))
     if not any(floor.value for path, text in texts for floor in floors.floors(path, text)):
         return None
-    run = lab.run(Request(command="new", as_is=True), edits=stripped(found), is_mutated=False)
+    run = lab.run(Request(command="new", as_is=True), edits=stripped(found))
     if run.timed_out:
         raise OutOfBudget
     said = [

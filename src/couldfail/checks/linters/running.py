@@ -45,7 +45,7 @@ def complaints(lab: Lab, job: Job, rules: Side, code: Side, edits: Sequence[Vers
     with slot.overlaid(overlay):
         try:
             _restamp(slot.tree, [*names, *overlay])
-            done = process.run(argv, cwd=folder, env=_environment(lab, cache), timeout=limit)
+            done = lab.worker(0).bench.tool(argv, folder, _environment(lab, cache), limit, cache)
             if done.status is None:
                 raise OutOfBudget
             found = _read(linter.name, linter.read, done)
@@ -129,6 +129,7 @@ def _environment(lab: Lab, cache: Path) -> dict[str, str]:
         "PATH": f"{own}{os.pathsep}{env.get('PATH', os.defpath)}",
         "PYTHONDONTWRITEBYTECODE": "1",
         "CARGO_TARGET_DIR": str(cache / "cargo"),
+        "TMPDIR": lab.worker(0).bench.temporary,
         "NO_COLOR": "1",
         "PYRIGHT_PYTHON_IGNORE_WARNINGS": "1",  # or it asks the network for its latest version
     }

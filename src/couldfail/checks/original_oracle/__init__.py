@@ -5,6 +5,7 @@ from couldfail.checks.base import Inquiry, Result
 from couldfail.checks.original_oracle import expectation_changed, test_retired, test_silenced
 from couldfail.checks.original_oracle.losses import find_losses
 from couldfail.errors import NotMeasured, NotNeeded
+from couldfail.lab.confined import require_unrefused
 from couldfail.words import count, tail
 
 
@@ -12,6 +13,7 @@ def check(inquiry: Inquiry) -> Result:
     run = oracles.original(inquiry.lab)
     if run is None:
         raise NotNeeded("no existing test, baseline or runner setting changed")
+    require_unrefused(run)
     if not run.reached_runner and oracles.base_has_tests(inquiry.change):
         raise NotMeasured(f"the base's test command ran no test: {tail(run.output, 2)}")
     losses = find_losses(inquiry, run)

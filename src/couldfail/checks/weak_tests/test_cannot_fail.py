@@ -156,7 +156,7 @@ def _settle(inquiry: Inquiry, placed: Placed, suspicion: Suspicion, ids: list[st
     if wrong is None:
         has_noticed = inquiry.noticing.intersection(ids) and not placed.test.assertions
         return None if has_noticed else _break(inquiry, placed.test, ids)
-    run = lab.run(request, edits=[replace(file.new, data=wrong)], is_mutated=False)
+    run = lab.run(request, edits=[replace(file.new, data=wrong)])
     return "with its assertions made false, it still passes" if run.passed(ids) else None
 
 

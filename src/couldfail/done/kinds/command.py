@@ -6,6 +6,7 @@ from pathlib import Path
 
 from couldfail.done import evidence, statuses
 from couldfail.done.trial import Outcome, Trial
+from couldfail.errors import Refused
 from couldfail.languages import shell
 from couldfail.words import clip, tail
 
@@ -27,11 +28,10 @@ def run(trial: Trial) -> Outcome:
     lost = [command for command, _ in statuses.masked(shell.parse(text))]
     with trial.copy() as worker:
         (notes := worker.slot.folder / "statuses").write_text("")
-        child = worker.bench.start(_noting(text, lost, notes), {})
-        try:
-            status = child.wait(limit)
-        finally:
-            child.stop()
+        with worker.bench.command(_noting(text, lost, notes), {}, is_users_own=True) as started:
+            status = started.child.wait(limit)
+        if status != 0 and started.refused:
+            raise Refused(started.refused[0])
         output = worker.bench.output()
         files = {"log.txt": output.encode(), **evidence.artefacts(trial.criterion, worker.slot.tree)}
     outcome = Outcome(

@@ -8,6 +8,7 @@ from couldfail.done.criteria import plain_name
 from couldfail.done.lint import misspelt
 from couldfail.done.trial import Outcome, Trial
 from couldfail.errors import NotMeasured
+from couldfail.lab.confined import require_unrefused
 from couldfail.lab.experiments import require_own_code
 from couldfail.runners.base import Request, Run, TestResult, file_of
 from couldfail.words import clip, count, tail
@@ -39,6 +40,7 @@ def run(trial: Trial) -> Outcome:
             ran = worker.bench.run(request) if files else Run(reached_runner=True, finished=True)
             outcome.files |= evidence.artefacts(trial.criterion, worker.slot.tree)
         require_own_code(ran)
+        require_unrefused(ran)
         if not ran.reached_runner and not ran.timed_out and trial.side == "new":
             raise NotMeasured(f"the test command ran no test: {tail(ran.output, 2)}")
         outcome.command, outcome.exit_status = lab.runner.environment().test_command, ran.status

@@ -15,10 +15,11 @@ from couldfail.errors import NotMeasured, OutOfBudget
 from couldfail.languages import language_of
 from couldfail.languages.base import Plantable, Swap
 from couldfail.process import Child, flood
-from couldfail.runners.base import Place, Progress, Reach, Request, Run, Site, file_of
+from couldfail.runners.base import Progress, Reach, Request, Run, Site, file_of
 from couldfail.runners.common.naming import Namer
 from couldfail.runners.common.runner import CommandRunner
-from couldfail.runners.launcher import Launcher, refusals
+from couldfail.runners.launcher import Launcher
+from couldfail.runners.place import Place
 
 _PLAIN = re.compile(r"(go|cargo) test[\w ./=-]*")
 HANG_SECONDS = 5.0  # beyond twice the whole suite's time, for code that the tests were not written for
@@ -51,7 +52,7 @@ class CommandBench(ABC):
             self.launcher.clear()
             env = self.launcher.environment() | self.order(request)
             started = time.monotonic()
-            child = self.launcher.start_command(command.text, command.folder, env, request.confinement)
+            child = self.launcher.start_command(command.text, command.folder, env)
             status = self._wait(child, request)
             run = Run(status, self.launcher.output(), time.monotonic() - started, timed_out=status is None)
             run.is_wrapped = not _PLAIN.fullmatch(command.text)
@@ -67,8 +68,6 @@ class CommandBench(ABC):
         }
         for reach in run.reach.values():
             reach.sharers &= run.tests.keys()
-        if status:
-            run.blocked = refusals(request.confinement, run.output, *(test.failure for test in run.red))
         return run
 
     def _wait(self, child: Child, request: Request) -> int | None:
@@ -152,15 +151,15 @@ class CommandBench(ABC):
     def start(self, command: str, variables: Mapping[str, str]) -> Child:
         self.launcher.clear()
         return self.launcher.start_command(
-            command, "", {**self.launcher.environment(), **self.plain(), **variables}, None
+            command, "", {**self.launcher.environment(), **self.plain(), **variables}
         )
 
     def plain(self) -> dict[str, str]:
         """The variables for a command that is no test run."""
         return {}
 
-    def output(self) -> str:
-        return self.launcher.output()
+    def is_warm(self, request: Request) -> bool:
+        return True
 
     def warm_up(self, request: Request) -> None:  # noqa: B027
         """Nothing is kept warm."""
@@ -169,6 +168,8 @@ class CommandBench(ABC):
         """Nor can anything be swapped."""
 
     def cool_down(self) -> None: ...  # noqa: B027
+
+    def stop_processes(self) -> None: ...  # noqa: B027
 
     def close(self) -> None: ...  # noqa: B027
 

@@ -15,7 +15,8 @@ from couldfail.change.roles import Role
 from couldfail.config import Config
 from couldfail.errors import UserError
 from couldfail.model import Environment, Side
-from couldfail.runners.base import Bench, Command, Place, Run
+from couldfail.runners.base import Bench, Command, Run
+from couldfail.runners.place import Place
 from couldfail.runners.wrappers import Wrapper
 
 _WRAPPERS = re.compile(r"(?i)(makefile|justfile|\.mk|\.sh|\.bash|(^|/)(scripts?|bin)/[\w-]+)$")

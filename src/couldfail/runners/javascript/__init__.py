@@ -12,11 +12,12 @@ from typing import Any
 
 from couldfail.model import Side
 from couldfail.runners import manifests
-from couldfail.runners.base import Place, Progress, Request, Run, file_of
+from couldfail.runners.base import Progress, Request, Run, file_of
 from couldfail.runners.common.bench import CommandBench
 from couldfail.runners.common.naming import Namer
 from couldfail.runners.common.runner import CommandRunner
 from couldfail.runners.javascript import events
+from couldfail.runners.place import Place
 from couldfail.runners.wrappers import DOES_MORE
 
 _SETTINGS = re.compile(

@@ -19,8 +19,9 @@ from couldfail.errors import UserError
 from couldfail.janitor import at_exit
 from couldfail.languages.python import parse_also_with
 from couldfail.model import Environment, Side
-from couldfail.runners.base import Command, Place, Run
+from couldfail.runners.base import Command, Run
 from couldfail.runners.launcher import container_prefix
+from couldfail.runners.place import Place
 from couldfail.runners.python import bytecode, detect, interpreter, shadow
 from couldfail.runners.python.bench import PythonBench
 from couldfail.runners.python.project import Project

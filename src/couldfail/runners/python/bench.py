@@ -8,32 +8,19 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from couldfail import process
 from couldfail.errors import NotMeasured, OutOfBudget
+from couldfail.janitor import remove_folder
 from couldfail.languages.base import Swap
-from couldfail.runners.base import Command, Place, Progress, Request, Run
-from couldfail.runners.launcher import Launcher, refusals
+from couldfail.runners.base import Command, Progress, Request, Run
+from couldfail.runners.launcher import Launcher
+from couldfail.runners.place import Place
 from couldfail.runners.python import events, footprint, inputs, shadow
 from couldfail.runners.python.forks import ForkServer, ServerLost
 from couldfail.runners.python.orders import Orders
 from couldfail.runners.python.project import Project
 from couldfail.runners.python.watch import Watch
-from couldfail.sandbox import Sandbox
-
-
-class _Key(NamedTuple):
-    """A process keeps the confinement that it started with."""
-
-    launch: int
-    is_confined: bool
-    sandbox: Sandbox | None
-
-    @classmethod
-    def of(cls, launch: int, request: Request) -> "_Key":
-        allowed = request.confinement
-        return cls(launch, bool(allowed), allowed.sandbox if allowed else None)
 
 
 class PythonBench:
@@ -44,7 +31,7 @@ class PythonBench:
         self.launcher = Launcher(project.config, project.root, project.scratch, place, shared)
         self.orders = Orders(project, self.launcher)
         self.env = place.folder / "env"
-        self.servers: dict[_Key, ForkServer] = {}
+        self.servers: dict[int, ForkServer] = {}  # by launch
         self.warm, self._is_warm = Request(), False
         shadow.write_boot(self.orders.boot, project.scratch, self.orders.file)
         if not self.launcher.container:
@@ -57,8 +44,8 @@ class PythonBench:
         if request.command:
             return self._run_command(request, self.project.command(request.command), watch)
         status: int | None = 0
-        for key, part in self._parts(request):
-            ended = self._fork_early(key, part, watch)
+        for launch, part in self._parts(request):
+            ended = self._fork_early(launch, part, watch)
             status = ended if status == 0 or ended is None else status
             if status is None or (status and request.stop_at_first):
                 break
@@ -69,42 +56,40 @@ class PythonBench:
         self._begin(request := Request(command="new", as_is=True))
         return self._start(request, Command(command, ""), variables)
 
-    def output(self) -> str:
-        return self.launcher.output()
+    def is_warm(self, request: Request) -> bool:
+        return self._is_warm and request == self.warm
 
     def warm_up(self, request: Request) -> None:
-        if self._is_warm and request == self.warm:
-            return
         self.warm, self._is_warm = request, True
-        for key, _ in self._parts(request) if self.project.can_fork else ():
-            server = self.servers.get(key)
-            if key.launch in self.project.no_late_fork or (server and server.is_collected):
+        for launch, _ in self._parts(request) if self.project.can_fork else ():
+            server = self.servers.get(launch)
+            if launch in self.project.no_late_fork or (server and server.is_collected):
                 continue
             whole = replace(request, tests=None)
             overdue = self._begin(request).overdue
             try:
-                if server := self._early_server(key, whole, overdue):
+                if server := self._early_server(launch, whole, overdue):
                     self.orders.write(whole, channel=server.channel, collect_first=True)
                     server.collect(overdue)
                 else:
-                    self._start_server(key, whole, overdue, collect_first=True).is_collected = True
+                    self._start_server(launch, whole, overdue, collect_first=True).is_collected = True
             except ServerLost:
-                self._drop(key)
-                self.project.no_late_fork.add(key.launch)
+                self._drop(launch)
+                self.project.no_late_fork.add(launch)
 
     def run_warm(self, request: Request, swaps: Sequence[tuple[str, Swap]]) -> Run | None:
         watch = self._begin(request)
         plain = [(path, swap.source, swap.after_line, swap.shift) for path, swap in swaps]
         status: int | None = 0
-        for key, part in self._parts(request):
-            server = self.servers.get(key)
+        for launch, part in self._parts(request):
+            server = self.servers.get(launch)
             if not server or not server.is_collected:
                 return None
             self.orders.write(replace(part, trace=self.warm.trace), swaps=plain)
             try:
                 status = server.fork(watch.overdue)
             except ServerLost:
-                self._drop(key)
+                self._drop(launch)
                 return None
             if status != 0:
                 break
@@ -113,43 +98,46 @@ class PythonBench:
 
     def cool_down(self) -> None:
         self._is_warm = False
-        for key, server in list(self.servers.items()):
+        for launch, server in list(self.servers.items()):
             try:
                 if server.can_rewind:
                     server.rewind()
             except ServerLost:
                 server.is_collected = True
             if server.is_collected:
-                self._drop(key)
+                self._drop(launch)
+
+    def stop_processes(self) -> None:
+        self.close()
+        self._is_warm = False
+        self.project.no_late_fork.clear()  # it may have been confinement that kept the tests from loading
 
     def close(self) -> None:
-        for key in list(self.servers):
-            self._drop(key)
+        for launch in list(self.servers):
+            self._drop(launch)
 
-    def _drop(self, key: _Key) -> None:
+    def _drop(self, launch: int) -> None:
         self._is_warm = False
-        if server := self.servers.pop(key, None):
+        if server := self.servers.pop(launch, None):
             server.close()
 
-    def _parts(self, request: Request) -> list[tuple[_Key, Request]]:
+    def _parts(self, request: Request) -> list[tuple[int, Request]]:
         """The request, split among the runner processes that own its tests."""
         owners = self.project.launch_of
         if len(self.project.launches) == 1:
-            return [(_Key.of(0, request), request)]
+            return [(0, request)]
         if request.tests is None or any(test not in owners for test in request.tests):
-            return [(_Key.of(index, request), request) for index in range(len(self.project.launches))]
+            return [(index, request) for index in range(len(self.project.launches))]
         shares: dict[int, list[str]] = {}
         for test in request.tests:
             shares.setdefault(owners[test], []).append(test)
-        return [(_Key.of(n, request), replace(request, tests=tuple(tests))) for n, tests in shares.items()]
+        return [(n, replace(request, tests=tuple(tests))) for n, tests in shares.items()]
 
     def _start(self, request: Request, command: Command, variables: Mapping[str, str]) -> process.Child:
         self.orders.write(request)
         prelude = f'export PYTHONPATH={shlex.quote(str(self.orders.boot))}"${{PYTHONPATH:+:$PYTHONPATH}}"'
         env = {**self._environment(), **variables}
-        return self.launcher.start_command(
-            self._in_shadow(command.text), command.folder, env, request.confinement, prelude
-        )
+        return self.launcher.start_command(self._in_shadow(command.text), command.folder, env, prelude)
 
     def _run_command(self, request: Request, command: Command, watch: Watch) -> Run:
         launcher, project = self.launcher, self.project
@@ -159,58 +147,59 @@ class PythonBench:
         reading.run.is_wrapped = not is_plain or command.text.endswith((".sh", "/test"))
         if not project.launches and request.files is None:
             project.launches, project.runners = reading.launches, reading.runners
-            project.launched_in = str(self.place.folder)
+            project.launched_in = str(self.place.folder), launcher.variables["TMPDIR"]
         return reading.run
 
-    def _fork_early(self, key: _Key, request: Request, watch: Watch) -> int | None:
+    def _fork_early(self, launch: int, request: Request, watch: Watch) -> int | None:
         try:
-            if server := self._early_server(key, request, watch.overdue):
+            if server := self._early_server(launch, request, watch.overdue):
                 self.orders.write(request)
                 return server.fork(watch.overdue)
         except ServerLost:
-            self._drop(key)
+            self._drop(launch)
             raise NotMeasured("the test process was lost") from None
         self.orders.write(request)
-        return self.launcher.wait(self._relaunch(key.launch, request), watch.overdue)
+        return self.launcher.wait(self._relaunch(launch), watch.overdue)
 
-    def _early_server(self, key: _Key, request: Request, overdue: Callable[[], bool]) -> ForkServer | None:
+    def _early_server(self, launch: int, request: Request, overdue: Callable[[], bool]) -> ForkServer | None:
         project = self.project
-        if (
-            not project.can_fork
-            or project.runners[key.launch] != "pytest"
-            or key.launch in project.no_early_fork
-        ):
+        if not project.can_fork or project.runners[launch] != "pytest" or launch in project.no_early_fork:
             return None
         try:
-            return self.servers.get(key) or self._start_server(key, request, overdue, collect_first=False)
+            return self.servers.get(launch) or self._start_server(
+                launch, request, overdue, collect_first=False
+            )
         except ServerLost:
-            self._drop(key)
-            project.no_early_fork.add(key.launch)
+            self._drop(launch)
+            project.no_early_fork.add(launch)
             return None
 
     def _start_server(
-        self, key: _Key, request: Request, overdue: Callable[[], bool], *, collect_first: bool
+        self, launch: int, request: Request, overdue: Callable[[], bool], *, collect_first: bool
     ) -> ForkServer:
         def start(channel: int) -> process.Child:
             self.orders.write(request, channel=channel, collect_first=collect_first)
-            return self._relaunch(key.launch, request, channel)
+            return self._relaunch(launch, channel)
 
-        self.servers[key] = ForkServer(start)
-        self.servers[key].wait_until_ready(overdue)
-        return self.servers[key]
+        self.servers[launch] = ForkServer(start)
+        self.servers[launch].wait_until_ready(overdue)
+        return self.servers[launch]
 
-    def _relaunch(self, index: int, request: Request, *pass_fds: int) -> process.Child:
+    def _relaunch(self, index: int, *pass_fds: int) -> process.Child:
         project = self.project
         launch = project.launches[index]
+        (first_folder, first_tmp), own_tmp = project.launched_in, self.launcher.variables["TMPDIR"]
 
         def here(text: str) -> str:
-            return self.launcher.for_worker(text.replace(project.launched_in + "/", f"{self.place.folder}/"))
+            return self.launcher.for_worker(
+                text.replace(first_folder + "/", f"{self.place.folder}/").replace(first_tmp, own_tmp)
+            )
 
         # An environment that the command built, as tox does, exists in the first copy alone.
         python = here(launch.argv[0]) if os.path.exists(here(launch.argv[0])) else launch.argv[0]
         env = {name: here(value) for name, value in launch.env.items()}
         argv = [python, *map(here, launch.argv[1:])]
-        return self.launcher.start(argv, Path(here(launch.cwd)), env, request.confinement, pass_fds)
+        return self.launcher.start(argv, Path(here(launch.cwd)), env, pass_fds)
 
     def _in_shadow(self, text: str) -> str:
         real = self.project.interpreter.prefix
@@ -235,6 +224,7 @@ class PythonBench:
     def _begin(self, request: Request, progress: Progress | None = None) -> Watch:
         self.orders.events.write_bytes(b"")
         self.orders.marks.unlink(missing_ok=True)
+        remove_folder(str(self.orders.copies))
         self.launcher.clear()
         return Watch(self.orders.events, self.launcher.log, request, progress)
 
@@ -250,8 +240,4 @@ class PythonBench:
         run.status, run.seconds = status, time.monotonic() - watch.started
         run.timed_out = status is None or status == -signal.SIGPROF
         run.output = self.launcher.output()
-        if status:
-            run.blocked = run.blocked or refusals(
-                request.confinement, run.output, *(t.failure for t in run.red)
-            )
         return reading

@@ -1,15 +1,13 @@
 """Sums up the effects that the probe saw."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 
 from couldfail.runners.base import Footprint
 from couldfail.runners.python.events import Event
-
-_CACHE = re.compile(r"/(\.cache|Library/Caches|__pycache__|\.\w+_cache|\.hypothesis)(/|$)")
-# The C library's and the logger's sockets keep no state that a test could read.
-_SYSTEM = re.compile(r"/dev/log$|(/var)?/run/(nscd|systemd)/|/private/var/run/(syslog|mDNSResponder)")
+from couldfail.sandbox.addresses import SYSTEM_SOCKETS
+from couldfail.sandbox.files import CACHE
+from couldfail.sandbox.rules import is_under
 
 
 def read(events: Iterable[Event]) -> Footprint:
@@ -20,8 +18,8 @@ def read(events: Iterable[Event]) -> Footprint:
     own = seen["bound"] | seen["assigned"] | seen["own"]  # a client may have polled before its server began
     hosts = {address.rpartition(":")[0] for address in seen["database"]}
     reached = (seen["connect"] - own - seen["write"] - seen["database"]) | seen["stateful"]
-    caches = {path for path in seen["write"] if _CACHE.search(path)}
-    system = {address for address in reached if _SYSTEM.match(address)}
+    caches = {path for path in seen["write"] if CACHE.search(path)}
+    system = {address for address in reached if is_under(address, SYSTEM_SOCKETS)}
     return Footprint(
         services=(reached - system) | (seen["lookup"] - hosts),
         # A test may ask the system for a free port, and then bind that.
@@ -32,5 +30,6 @@ def read(events: Iterable[Event]) -> Footprint:
         system=system,
         programs=seen["run"],
         databases=seen["database"],
+        statements=seen["statement"],
         is_known=True,
     )

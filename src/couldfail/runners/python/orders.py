@@ -4,9 +4,11 @@ import marshal
 from pathlib import Path
 from typing import Any
 
+from couldfail import sandbox
 from couldfail.runners.base import Request, Site
 from couldfail.runners.launcher import Launcher
 from couldfail.runners.python.project import Project
+from couldfail.sandbox.wrappers import needs_network
 
 _AS_REQUESTED = (
     *("tests", "files", "plant", "plant_fails", "as_is", "explain"),
@@ -24,6 +26,7 @@ class Orders:
         self.file, self.boot, self.events, self.marks = (
             folder / n for n in ("order", "boot", "events", "marks")
         )
+        self.copies = folder / "copies"  # of the user's SQLite databases, for one run
 
     def _pack(self, sites: tuple[Site, ...]) -> bytes:
         """Once for all the runs of a warm process, which may trace thousands."""
@@ -39,8 +42,26 @@ class Orders:
         """Some of the last order's sites, by the numbers that the probe reports."""
         return {self._numbers[site]: site for site in sites if site in self._numbers}
 
+    def _confinement(self) -> dict[str, Any] | None:
+        """The probe's share of it. Under Landlock's supervisor, that is only the databases."""
+        if not self.launcher.confinement or self.launcher.confinement.is_learning:
+            return None
+        rules, mechanism = self.launcher.rules(), None if self.launcher.container else sandbox.available()
+        assert rules
+        is_offline = mechanism == sandbox.SEATBELT or (mechanism and not needs_network(rules))
+        return {
+            "is_audited": mechanism != sandbox.LANDLOCK,
+            "is_sandboxed": bool(mechanism),
+            "writable": sorted(rules.writable | rules.changed),
+            "growing": sorted(rules.growing),
+            "hosts": sorted(rules.hosts),
+            "cloned": sorted(rules.databases),
+            "statements": sorted(rules.statements),
+            "programs": None if is_offline and not rules.databases else sorted(rules.programs),
+        }
+
     def write(self, request: Request, **more: Any) -> None:
-        project, place, allowed = self.project, self.launcher.place, request.confinement
+        project, place, rules = self.project, self.launcher.place, self.launcher.confinement
         databases = {
             "prefix": project.database_prefix,
             "worker": place.number,
@@ -56,12 +77,9 @@ class Orders:
             "events": str(self.events),
             "belongings": str(Path(place.folder, "belongings")),
             "private": self.launcher.private,
-            "record": bool(request.command) and not allowed,
-            "confinement": allowed
-            and {
-                name: sorted(map(self.launcher.for_worker, getattr(allowed, name)))
-                for name in ("writable", "growing", "hosts", "programs")
-            },
+            "record": bool(request.command) and (not rules or rules.is_learning),
+            "confinement": self._confinement(),
+            "copies": str(self.copies),
             "databases": databases if project.config.clone_databases else {},
             "site_folders": project.interpreter.site_folders,
             "packages": project.packages,

@@ -15,10 +15,11 @@ from couldfail import private, state
 from couldfail.errors import NotMeasured
 from couldfail.model import Side
 from couldfail.record.places import Place as Repository
-from couldfail.runners.base import Place, Request, Run
+from couldfail.runners.base import Request, Run
 from couldfail.runners.common.bench import CommandBench, reached
 from couldfail.runners.common.naming import Namer
 from couldfail.runners.common.runner import CommandRunner
+from couldfail.runners.place import Place
 from couldfail.runners.rust import coverage, results
 
 # For the workspace's own crates alone. A mutant leaves dead code, which must not fail the build.

@@ -7,6 +7,12 @@ const { order, emit, noteCovering } = require("./order.cjs");
 const LINTERS = /node_modules\/(eslint|prettier|xo|standard|tsd|oxlint|stylelint|jshint|@biomejs\/biome)\//;
 const MANAGERS = /\/(npm|pnpm|yarn|corepack|c8|nyc|cross-env|typescript)\/(bin|dist|src)\//;
 
+// A test command may `cd` to the user's own checkout, by a path that could not be rewritten.
+const isBelow = (folder) => `${process.cwd()}/`.startsWith(`${folder}/`);
+if (isMainThread && !process.env.COULDFAIL_INSIDE && isBelow(order.root) && !isBelow(order.tree)) {
+  process.chdir(path.join(order.tree, path.relative(order.root, process.cwd())));
+}
+
 function addArguments(...words) {
   const end = process.argv.indexOf("--");
   process.argv.splice(end < 0 ? process.argv.length : end, 0, ...words);

@@ -1,0 +1,16 @@
+"""What a runner needs to know of a scratch copy."""
+
+from pathlib import Path
+from typing import Protocol
+
+
+class Place(Protocol):
+    """A scratch copy."""
+
+    number: int  # the worker's
+    folder: Path  # the runner's to use
+    tree: Path
+    edited: list[str]  # files that differ from the snapshot
+
+    def substitute(self, original: Path, replacement: Path) -> None:
+        """Where the copy links to an environment in the work tree, link to another."""
