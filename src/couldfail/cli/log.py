@@ -1,7 +1,6 @@
 """`couldfail log`."""
 
 import contextlib
-import os
 import sqlite3
 import time
 
@@ -19,8 +18,7 @@ _EXIT_CODES = {"proven": 0, "no_code": 0, "refuted": 1}
 
 
 def _require_usable(store: Store, *, must_be_writable: bool) -> None:
-    is_lost = os.path.exists(store.file) and not store.is_readable
-    if store.trouble and (must_be_writable or is_lost):
+    if store.trouble and (must_be_writable or not store.is_readable):
         raise store.trouble
 
 

@@ -85,7 +85,7 @@ def read_only(file: str) -> sqlite3.Connection:
     """This needs no lock and no room. It misses what a process that still has the file open has added."""
     from pathlib import Path
 
-    db = sqlite3.connect(f"{Path(file).absolute().as_uri()}?immutable=1", uri=True)
+    db = sqlite3.connect(f"{Path(file).absolute().as_uri()}?mode=ro&immutable=1", uri=True)
     _version(db, file)
     return db
 
