@@ -54,7 +54,7 @@ def test_a_test_that_passes_and_fails_under_the_same_conditions_is_flaky(alone, 
     ],
 )
 def test_only_a_failed_connection_is_an_unreachable_service(error, message, cause, is_service):
-    assert bool(failures._cut_off([result("failed", error, message, cause)], {"t.py::a": None})) == is_service
+    assert failures.is_cut_off(result("failed", error, message, cause)) == is_service
 
 
 PYTHON = "class TestA:\n    def test_{}(self):\n        assert f(1) == 2\n"
@@ -145,3 +145,12 @@ def test_a_base_that_cannot_be_rebuilt_is_not_called_red(project):
     assert report.finding("suite-red")["path"] == "test_new.py"
     assert "its commit of lib is not in this clone" in report.finding("not-measured")["message"]
     assert "already-red" not in report.rules()
+
+
+def test_a_base_that_was_refused_a_write_beside_the_repository_is_not_called_red(project):
+    old = "def double(n):\n    open('../shared/notes', 'w').close()\n    return n * 2\n"
+    project.commit({"calc.py": old, "test_calc.py": unittests(OLD_TEST), "../shared/notes": "mine"})
+    report = project.write({"calc.py": "def double(n):\n    return 0\n"}).check(*UNITTEST)
+    assert (report.exit_code, report.rules()) == (3, {"not-measured"})
+    assert "the base could not be compared" in report.finding("not-measured")["message"]
+    assert (project.root / "../shared/notes").read_text() == "mine"

@@ -1,7 +1,7 @@
 """Sorts the suite's failures into new, already red on the base, and flaky."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from couldfail.change.lineage import Placed, lineage
 from couldfail.checks import own_causes
 from couldfail.checks.base import Inquiry
 from couldfail.errors import NotMeasured, Refused, Unconfinable
+from couldfail.lab.confined import RefusedRun
 from couldfail.lab.experiments import Lab, only
 from couldfail.model import Finding, Level, Location
 from couldfail.runners.base import Request, Run, TestResult
@@ -68,14 +69,20 @@ def _origins(change: Change) -> dict[tuple[str, str], Placed]:
     return {(new.path, new.test.name): old for new, old in heirs if (new.path, new.test.name) not in kept}
 
 
-def _on_base(lab: Lab, tests: Sequence[TestResult]) -> tuple[dict[str, TestResult | None], str | None]:
-    """Each test's result on the base, and why a failure there would show nothing."""
-    doubt = next((f"its commit of {path} is not in this clone" for path in submodules.lost(lab.change)), None)
-    try:
-        base = lab.run(request_for(tests, lab.change), oracle="old", code="old", budgeted=False)
-    except NotMeasured as error:
-        base, doubt = getattr(error, "run", Run()), str(error)
-    return {test.id: base.result(base_name(lab.change, test.id)) for test in tests}, doubt
+class _Base:
+    """How the suite's failing tests did on the base."""
+
+    def __init__(self, lab: Lab, tests: Sequence[TestResult]) -> None:
+        lost = submodules.lost(lab.change)
+        # Why a failure there shows nothing. A pass still counts.
+        self.doubt = f"its commit of {lost[0]} is not in this clone" if lost else None
+        try:
+            run = lab.run(request_for(tests, lab.change), oracle="old", code="old", budgeted=False)
+        except NotMeasured as error:
+            run, self.doubt = error.run if isinstance(error, RefusedRun) else Run(), str(error)
+        results = [(test.id, run.result(base_name(lab.change, test.id))) for test in tests]
+        self.passed = {name for name, result in results if result and result.outcome == "passed"}
+        self.red = {name for name, result in results if result and result.is_red and not self.doubt}
 
 
 def _is_added(change: Change, test: TestResult) -> bool:
@@ -100,28 +107,34 @@ def _retry(
 ) -> Retried:
     """A test that both passes and fails under the same conditions is flaky. One that always passes alone may
     be broken by an earlier test, so it is steady if it always fails among the others, in `whole`."""
-    hung = [test for test in tests if test.hung]
-    alone, spent = [test for test in tests if not test.hung], 0.0
-    red: set[str] = set()
-    for attempt in range(1, RETRIES + 1):
-        if alone and spent < RETRY_SECONDS:
-            try:
-                run = repeat(request_for(alone), attempt)
-            except (Refused, Unconfinable):  # the user's own command can still be repeated
-                red = set()
-                break
-            spent += run.seconds
-            red = {test.id for test in alone if _is_red(run, test)} if attempt == 1 else red
-            alone = [test for test in alone if _is_red(run, test) == (test.id in red)]
-    among, once, spent = [test for test in alone if test.id not in red], [], 0.0
-    lab.pass_alone.update(test.id for test in among)
+    failing, passing = _retry_alone([test for test in tests if not test.hung], repeat)
+    lab.pass_alone.update(test.id for test in passing)
+    among, once, spent = passing, [], 0.0
     for attempt in range(1, RETRIES + 1):
         if among and (attempt < RETRIES or spent < RETRY_SECONDS):
             run = repeat(whole, attempt)
             spent += run.seconds
             once += [test for test in among if attempt == 1 and not _is_red(run, test)]
             among = [test for test in among if _is_red(run, test)]
-    return Retried([test for test in alone if test.id in red] + among + hung, once)
+    return Retried(failing + among + [test for test in tests if test.hung], once)
+
+
+def _retry_alone(
+    tests: list[TestResult], repeat: Callable[[Request, int], Run]
+) -> tuple[list[TestResult], list[TestResult]]:
+    """The tests that fail each time without the rest of the suite, and those that pass each time."""
+    failing, passing, spent = tests, tests, 0.0
+    for attempt in range(1, RETRIES + 1):
+        left = list({test.id: test for test in failing + passing}.values())
+        if left and spent < RETRY_SECONDS:
+            try:
+                run = repeat(request_for(left), attempt)
+            except (Refused, Unconfinable):  # the user's own command can still be repeated
+                return [], left
+            spent += run.seconds
+            failing = [test for test in failing if _is_red(run, test)]
+            passing = [test for test in passing if not _is_red(run, test)]
+    return failing, passing
 
 
 def _is_red(run: Run, test: TestResult) -> bool:
@@ -131,60 +144,56 @@ def _is_red(run: Run, test: TestResult) -> bool:
     return result.outcome not in ("passed", "xfailed", "xpassed", "skipped")
 
 
-def _cut_off(tests: Sequence[TestResult], base: dict[str, TestResult | None]) -> list[TestResult]:
-    """Tests that could not reach a service. If one passes on the base, the change is to blame."""
-    found = [
-        test
-        for test in tests
-        if UNREACHABLE.search(test.cause)
-        or (UNREACHABLE.search(test.failure) and not _NO_SERVICE.match(test.failure))
-    ]
-    return [] if any(_has_passed(base[test.id]) for test in found) else found
-
-
-def _has_passed(result: TestResult | None) -> bool:
-    return result is not None and result.outcome == "passed"
+def is_cut_off(test: TestResult) -> bool:
+    """Whether a test failed to reach a service."""
+    is_named = UNREACHABLE.search(test.failure) and not _NO_SERVICE.match(test.failure)
+    return bool(is_named or UNREACHABLE.search(test.cause))
 
 
 def triage(inquiry: Inquiry, run: Run) -> Iterator[Finding]:
-    lab, red = inquiry.lab, run.red
-    base, doubt = _on_base(lab, red)
-    old = {name for name, result in base.items() if result and result.is_red and not doubt}
-    if cut_off := _cut_off(red, base):
+    base = _Base(inquiry.lab, run.red)
+    cut_off = [test for test in run.red if is_cut_off(test)]
+    if any(test.id in base.passed for test in cut_off):
+        cut_off = []  # the service is there, so the change is to blame
+    red = _without(run.red, {test.id for test in cut_off})
+    if cut_off:
         reason = f"a service is unreachable ({clip(cut_off[0].failure)}); start it and check again"
-        if all(test in cut_off or test.id in old for test in red):
+        if not _without(red, base.red):
             raise NotMeasured(reason)
         message = f"{count(len(cut_off), 'test')} could not run: {reason}"
         yield Finding(rule="not-measured", level=Level.WARNING, subject="suite", message=message)
-        red = [test for test in red if test not in cut_off]
-    if not run.having("passed") and all(t.id in old and t.error == "ModuleNotFoundError" for t in red):
+    if not run.having("passed") and all(t.id in base.red and t.error == "ModuleNotFoundError" for t in red):
         raise NotMeasured(
             f"no test could load, here or on the base ({clip(red[0].message)}); "
             "install the project's dependencies, or pass its interpreter with --python"
         )
-    fresh, already = [t for t in red if t.id not in old], [t for t in red if t.id in old]
+    yield from _sort_out(inquiry, run, red, base)
+
+
+def _without(tests: Iterable[TestResult], names: Container[str]) -> list[TestResult]:
+    return [test for test in tests if test.id not in names]
+
+
+def _sort_out(inquiry: Inquiry, run: Run, red: list[TestResult], base: _Base) -> Iterator[Finding]:
+    lab = inquiry.lab
+    fresh, already = _without(red, base.red), [test for test in red if test.id in base.red]
     failing, once = _retry(
         lab,
         fresh,
         lambda request, n: lab.run(request, attempt=n, budgeted=False),
         replace(lab.whole, command="new", as_is=lab.scope.tests is None),
     )
-    steady_ids = {test.id for test in failing}
-    flaky = [test for test in fresh if test.id not in steady_ids]
+    flaky = _without(fresh, {test.id for test in failing})
     unsure = _our_doing(lab, failing, already, once)
-    for test in failing if doubt else ():
-        if not _has_passed(base[test.id]) and not _is_added(inquiry.change, test):
-            unsure.setdefault(test.id, f"fails, and the base could not be compared: {doubt}")
+    for test in _without(failing, base.passed) if base.doubt else ():
+        if not _is_added(inquiry.change, test):
+            unsure.setdefault(test.id, f"fails, and the base could not be compared: {base.doubt}")
     lab.unreliable.update(unsure, (test.id for test in flaky))
-    inquiry.failing, already, flaky = (
-        [t for t in ts if t.id not in unsure] for ts in (failing, already, flaky)
-    )
+    inquiry.failing = _without(failing, unsure)
     yield from _red(inquiry, run)
-    advice = "fix or quarantine it, so that a red suite means something"
-    yield from _grouped(
-        inquiry, already, "already-red", Level.WARNING, "fails, as it did on the base", advice
-    )
-    yield from _flaky(inquiry, flaky)
+    what, advice = "fails, as it did on the base", "fix or quarantine it, so that a red suite means something"
+    yield from _grouped(inquiry, _without(already, unsure), "already-red", Level.WARNING, what, advice)
+    yield from _flaky(inquiry, _without(flaky, unsure))
     yield from _unmeasured(inquiry, red, unsure)
 
 
@@ -194,7 +203,7 @@ def _our_doing(
     """What to say of each test whose failure the scratch copy or the probe caused."""
     reasons = {test.id: own_causes.of_the_copy(lab, test) for test in (*failing, *already)}
     found = {name: f"fails in the scratch copy, but {reason}" for name, reason in reasons.items() if reason}
-    if left := [t.id for t in failing if t.id not in found] or [t.id for t in already if t.id not in found]:
+    if left := [test.id for test in _without(failing, found) or _without(already, found)]:
         by_themselves = left if lab.pass_alone.isdisjoint(left) else []
         if own_causes.passes_without_probe(lab, by_themselves):
             found |= dict.fromkeys(left, "fails with couldfail's probe, and passed without it")

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from couldfail.errors import Unconfinable
+from couldfail.errors import Refused, Unconfinable
 from couldfail.lab.experiments import Lab
 from couldfail.litter import PACKAGES
 from couldfail.runners.base import Request, TestResult
@@ -74,7 +74,10 @@ def _is_linked(lab: Lab, path: Path) -> bool:
 def fail_when_traced(lab: Lab, request: Request) -> set[str]:
     """The tests that fail when they are watched as closely as in the first run."""
     traced = replace(request, trace=lab.watched, mapping=lab.scope.tests is None)
-    return {test.id for test in lab.run(traced, attempt=1, budgeted=False).red}
+    try:
+        return {test.id for test in lab.run(traced, attempt=1, budgeted=False).red}
+    except (Refused, Unconfinable):
+        return set()
 
 
 def passes_without_probe(lab: Lab, tests: Sequence[str] = ()) -> bool:
