@@ -123,14 +123,17 @@ def test_only_what_the_copy_explains_is_put_down_to_it(project, tmp_path_factory
             "assert os.stat.__class__ is len.__class__ and double.__code__.co_names == ()",
             "while couldfail traces",
         ),
-        ("import sys; assert not [name for name in sys.modules if 'unittest_hooks' in name]", "without it"),
+        (
+            "import sys; assert not [name for name in sys.modules if name.endswith('_probe.session')]",
+            "without it",
+        ),
     ],
     ids=["path", "tracing", "probe"],
 )
 def test_a_failure_that_we_caused_is_not_measured(project, test, words):
     fix(project).write({"test_calc.py": unittests(OLD_TEST, NEW_TEST, test.format(root=str(project.root)))})
     assert project.run("python", "-B", "-m", "unittest").returncode == 0
-    report = project.check(*UNITTEST, "--budget", "0")
+    report = project.check(*(() if "sys" in test else UNITTEST), "--budget", "0")  # pytest can select tests
     assert (report.exit_code, report.rules() - {"budget-spent"}) == (3, {"not-measured"})
     assert words in report.finding("not-measured")["message"]
 

@@ -18,8 +18,9 @@ def install(order_file: str, add_packages: bool) -> None:
     order.load(order_file)
     _leave_the_work_tree()
     sys.dont_write_bytecode = True
-    # To learn whether the probe is why a test fails, the lab runs it with only the imports redirected.
-    is_watching = "COULDFAIL_UNWATCHED" not in os.environ or bool(order.confinement)
+    # To learn whether the probe is why a test fails, the lab runs it unwatched. Imports are still
+    # redirected, and a confined run keeps every guard.
+    is_watching = "COULDFAIL_UNWATCHED" not in os.environ
     if is_watching:
         bytecode.install()
         tracing.install()
@@ -30,17 +31,24 @@ def install(order_file: str, add_packages: bool) -> None:
         sys.path[:] = [entry for entry in sys.path if entry != order.boot]  # its work is done
         for folder in order.site_folders:
             site.addsitedir(folder)
-    if not is_watching:
-        imports.install({"sysconfig": _declare_packages, "_pytest.assertion.rewrite": imports.hook_pytest})
+    hooks: dict[str, Callable[[Any], None]] = {
+        "sysconfig": _declare_packages,
+        "_pytest.assertion.rewrite": imports.hook_pytest,
+    }
+    if not is_watching and not order.confinement:
+        imports.install(hooks)
         return
+    watchers = {
+        "_pytest.assertion.rewrite": _hook_rewriting,
+        "_pytest.config": _hook_pytest,
+        "unittest": _hook_unittest,
+    }
     imports.install(
         {
-            "sysconfig": _declare_packages,
+            **hooks,
+            **(watchers if is_watching else {}),
             "socket": belongings.follow_sockets,
             "subprocess": launching.keep_probe,
-            "_pytest.assertion.rewrite": _hook_rewriting,
-            "_pytest.config": _hook_pytest,
-            "unittest": _hook_unittest,
             "psycopg": _from("drivers", "hook_psycopg"),
             "psycopg2": _from("drivers", "hook_psycopg2"),
             "asyncpg": _from("drivers", "hook_asyncpg"),
@@ -62,7 +70,7 @@ def install(order_file: str, add_packages: bool) -> None:
 
         reads.record()
     script = sys.argv[0] if getattr(sys, "argv", None) else ""
-    if script.endswith(".py") and "test" in script.rpartition("/")[2]:
+    if is_watching and script.endswith(".py") and "test" in script.rpartition("/")[2]:
         from . import session
 
         session.watch_script(order.relative(script))
