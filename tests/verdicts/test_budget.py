@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from couldfail.checks import CHECKS
-from couldfail.checks.base import Result
+from couldfail.checks.base import Inquiry, Result
 from couldfail.errors import OutOfBudget
 from couldfail.model import Finding, Level, verdict_of
 from couldfail.pipeline.check import completed, run_check
@@ -44,3 +44,10 @@ def test_only_leftover_mutants_are_forgiven(checks, verdict):
 def test_the_linters_run_before_the_checks_that_take_many_runs():
     order = [check.id for check in CHECKS]
     assert order.index("gates") < order.index("linters") < min(map(order.index, ("weak-tests", "mutants")))
+
+
+def test_a_linters_complaint_does_not_stand_in_for_a_finding_about_a_test():
+    lint, flaky = (
+        Finding(rule=rule, level=Level.WARNING, message="m") for rule in ("lint-new", "flaky-test")
+    )
+    assert Inquiry(None, None, None, findings=[lint, flaky]).test_findings == [flaky]

@@ -16,6 +16,11 @@ if TYPE_CHECKING:
     from couldfail.mutation.plan import Mutant
     from couldfail.runners.base import TestResult
 
+_OF_GATES_AND_LINTERS = frozenset(
+    {"status-masked", "gate-removed", "floor-lowered", "rule-disabled", "policy-edited"}
+    | {"lint-new", "suppression-hides"}
+)
+
 
 @dataclass
 class Result:
@@ -55,6 +60,11 @@ class Inquiry:
     def lab(self) -> Lab:
         assert self.laboratory
         return self.laboratory
+
+    @property
+    def test_findings(self) -> list[Finding]:
+        """The findings so far, less those of the `gates` and `linters` checks, which say nothing of any test."""
+        return [finding for finding in self.findings if finding.rule not in _OF_GATES_AND_LINTERS]
 
     def command(self, *words: str) -> str:
         return shell_command(

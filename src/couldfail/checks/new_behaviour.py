@@ -73,37 +73,40 @@ def _pass_on_old_code(inquiry: Inquiry, tests: list[str]) -> bool:
 
 def signs(inquiry: Inquiry) -> Iterator[Sign]:
     change = inquiry.change
-    old, new = _statements(change, "old"), _statements(change, "new")
-    before, after = (Counter(token for s in side for token in _tokens(s)) for side in (old, new))
-    renamed = _defined(change, "old") ^ _defined(change, "new")
-    gained, lost = ((one - other).keys() - renamed for one, other in ((after, before), (before, after)))
-    known = {statement.code for statement in old}
+    gained, lost = _traded(change)
     survivors = {
         m.site: m
         for m in inquiry.mutants
         if m.outcome == "survived" and m.mutation.operator not in ("empty", "effects")
     }
+    for path, statement in _written_afresh(change):
+        site, code = Site(path, statement.spot), statement.code
+        mutant, own = survivors.get(site), gained.intersection(_tokens(statement))
+        # A shortcut that the tests take and check gives the old results, only sooner.
+        is_shortcut = _SHORTCUT.match(code) and statement not in change.edits[path].replaced
+        is_checked = not mutant and inquiry.lab.reach(site).watchers
+        if mutant and _restores_old_behaviour(mutant, statement, own):
+            yield Sign(path, statement, f"can have {mutant.mutation.description}, and no test fails", mutant)
+        elif not lost and _does_something(own, code) and not (is_shortcut and is_checked):
+            yield Sign(path, statement, f"adds `{clip(code, 80)}`, and the change takes nothing away")
+
+
+def _traded(change: Change) -> tuple[set[str], set[str]]:
+    """The tokens that the source gained and lost, less the names that it newly defines or no longer does."""
+    before, after = (
+        Counter(t for s in _statements(change, side) for t in _tokens(s)) for side in ("old", "new")
+    )
+    renamed = _defined(change, "old") ^ _defined(change, "new")
+    return (after - before).keys() - renamed, (before - after).keys() - renamed
+
+
+def _written_afresh(change: Change) -> Iterator[tuple[str, Statement]]:
+    """The changed statements, less those that only moved and those about logging, metrics or a cache."""
+    known = {statement.code for statement in _statements(change, "old")}
     for path, edits in change.edits.items():
         for statement in edits.statements if is_hand_written(change, path) else ():
-            code, site = statement.code, Site(path, statement.spot)
-            if code in known or is_incidental(split_words(code)):
-                continue
-            mutant = survivors.get(site)
-            own = gained.intersection(_tokens(statement))
-            if mutant and _restores_old_behaviour(mutant, statement, own):
-                yield Sign(
-                    path,
-                    statement,
-                    f"is not tested: no test fails with {mutant.mutation.description}",
-                    mutant,
-                )
-            elif not lost and _does_something(own, code):
-                # A shortcut that the tests take and check gives the old results, only sooner.
-                is_shortcut = _SHORTCUT.match(code) and statement not in edits.replaced
-                if mutant or not is_shortcut or not inquiry.lab.reach(site).watchers:
-                    yield Sign(
-                        path, statement, f"adds `{clip(code, 80)}`, and nothing was taken away in exchange"
-                    )
+            if statement.code not in known and not is_incidental(split_words(statement.code)):
+                yield path, statement
 
 
 def _restores_old_behaviour(mutant: Mutant, statement: Statement, gained: set[str]) -> bool:

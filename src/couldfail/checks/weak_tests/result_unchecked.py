@@ -23,7 +23,7 @@ _HAS_NO_ONE_ANSWER = re.compile(
 
 def findings(inquiry: Inquiry) -> Iterator[Finding]:
     change, lab = inquiry.change, inquiry.lab
-    told = {(finding.path, finding.line) for finding in inquiry.findings}
+    told = {(finding.path, finding.line) for finding in inquiry.test_findings}
     tried = 0
     for path, edits in change.edits.items():
         file, tampering = change.file(path), tampering_of(path)

@@ -47,7 +47,9 @@ def findings(inquiry: Inquiry) -> Iterator[Finding]:
     family = lineage(inquiry.change)
     # A test that was as weak on the base is not this change's doing.
     inherited = {new for d in family.descents if not d.old.test.assertions for new in d.successors[:1]}
-    told = {(finding.path, finding.line) for finding in inquiry.findings if finding.level is not Level.NOTE}
+    told = {
+        (finding.path, finding.line) for finding in inquiry.test_findings if finding.level is not Level.NOTE
+    }
     found: dict[tuple[str, str, Level], list[Finding]] = {}
     tried = 0
     for placed in family.edited:

@@ -11,7 +11,7 @@ from couldfail.lab.experiments import only
 from couldfail.languages import language_of
 from couldfail.languages.base import Measurable
 from couldfail.languages.compare import Edits
-from couldfail.model import Finding, Level, Location, Verdict, verdict_of
+from couldfail.model import Finding, Level, Location
 from couldfail.mutation.plan import Mutant, mutants_of
 from couldfail.runners.base import Request, Run, Site, TestResult
 
@@ -21,9 +21,7 @@ MOST_MUTANTS = 30
 def findings(inquiry: Inquiry) -> Iterator[Finding]:
     lab = inquiry.lab
     original = oracles.original(lab)
-    verdict = verdict_of(inquiry.findings)
-    # This search is dear, and adds little to a refutation or to a warning about the same tests.
-    if not original or verdict is Verdict.REFUTED or (inquiry.explained and verdict is Verdict.UNPROVEN):
+    if not original or any(finding.level is not Level.NOTE for finding in inquiry.test_findings):
         return
     suspects = _suspects(inquiry, original)
     if not suspects:

@@ -66,18 +66,11 @@ def _is_passed_over(node: Node, dialect: Dialect) -> bool:
 def outline(tree: Tree, dialect: Dialect, disregarded: frozenset[int]) -> Outline:
     result = Outline([], [], generated=unmeasured.generated_header(tree))
     regions = [region for region in unmeasured.regions(tree) if region.line not in disregarded]
-    tests = dialect.test_spans(tree)
-    found = {(n.start, n.end): n for n in _statements(tree, dialect) if not _is_passed_over(n, dialect)}
-    nodes = [(node, False) for node in found.values()]
-    nodes += [(node, True) for node in tree.all(*dialect.functions) if node.field("body")]
     around: list[tuple[Node, Statement | Function]] = []
-    for node, is_function in sorted(nodes, key=lambda item: (item[0].start, -item[0].end, item[1])):
-        if any(start <= node.start < end for start, end in tests):
-            continue
+    for node, is_function in _nodes(tree, dialect):
         while around and not around[-1][0].contains(node):
             around.pop()
-        function = next((made for _, made in reversed(around) if isinstance(made, Function)), None)
-        parent = next((made for _, made in reversed(around) if isinstance(made, Statement)), None)
+        function, parent = _innermost(around)
         is_excluded = any(region.start <= node.start < region.end for region in regions)
         if not is_function:
             depth = sum(isinstance(made, Statement) and made.function is function for _, made in around)
@@ -92,10 +85,28 @@ def outline(tree: Tree, dialect: Dialect, disregarded: frozenset[int]) -> Outlin
     result.functions = [function for function in result.functions if function.body]
     result.pragmas = [unmeasured.pragma(tree, region, result.functions) for region in regions]
     for function in result.functions:
-        function.is_guard = any(s.kind == "error" for s in function.body) and not re.search(
-            r"\breturn\b *[^;\s}]|->", function.text
-        )
+        function.is_guard = _is_guard(function)
     return result
+
+
+def _nodes(tree: Tree, dialect: Dialect) -> list[tuple[Node, bool]]:
+    """The statements and functions outside inline tests, outermost first. True marks a function."""
+    tests = dialect.test_spans(tree)
+    found = {(n.start, n.end): n for n in _statements(tree, dialect) if not _is_passed_over(n, dialect)}
+    nodes = [(node, False) for node in found.values()]
+    nodes += [(node, True) for node in tree.all(*dialect.functions) if node.field("body")]
+    kept = (item for item in nodes if not any(start <= item[0].start < end for start, end in tests))
+    return sorted(kept, key=lambda item: (item[0].start, -item[0].end, item[1]))
+
+
+def _innermost(around: list[tuple[Node, Statement | Function]]) -> tuple[Function | None, Statement | None]:
+    function = next((made for _, made in reversed(around) if isinstance(made, Function)), None)
+    return function, next((made for _, made in reversed(around) if isinstance(made, Statement)), None)
+
+
+def _is_guard(function: Function) -> bool:
+    gives_result = re.search(r"\breturn\b *[^;\s}]|->", function.text)
+    return not gives_result and any(statement.kind == "error" for statement in function.body)
 
 
 def _called_with(function: Node) -> str:

@@ -30,24 +30,23 @@ def is_self_contained(data: bytes, test: TestCase) -> bool:
         return False
     parts = [part for root in (*node.decorator_list, *node.body) for part in walk(root)]
     imports = _imports(source)
-    calls = [part for part in parts if isinstance(part, ast.Call)]
+    own = {name for part in parts for name in _bound(part)} | _given(node) | _TOOLS | _BUILTINS
+    neutral = {name for name, top in imports.items() if _NEUTRAL.fullmatch(top)}
+    if any(last_name(part) in _REACH_OUT for part in parts if isinstance(part, ast.Call)):
+        return False
+    return _names_used(parts) <= (own - imports.keys()) | neutral
+
+
+def _names_used(parts: list[ast.AST]) -> set[str]:
+    """`mail` in `patch.object(mail, "send")` and in the call `mail.send()` is no use of the real thing."""
+    calls = (part for part in parts if isinstance(part, ast.Call))
     patches = [call for call in calls if dotted(call).endswith(("patch", "patch.object", ".setattr"))]
     replaced = {name for call in patches for name in _replaced(call)}
-    own = {name for part in parts for name in _bound(part)} | _given(node) | _TOOLS
-    known = (own | _BUILTINS) - imports.keys() | {
-        name for name, top in imports.items() if _NEUTRAL.fullmatch(top)
-    }
-    # `mail` in `patch.object(mail, "send")` and in the call `mail.send()` is no use of the real thing.
-    excused: set[ast.AST] = {call.args[0] for call in patches if call.args}
-    excused |= {
-        inner
-        for part in parts
-        if isinstance(part, ast.Attribute) and (part.attr in replaced or _ASSERTION.fullmatch(dotted(part)))
-        for inner in walk(part)
-    }
-    if any(last_name(call) in _REACH_OUT for call in calls):
-        return False
-    return all(part.id in known for part in parts if isinstance(part, ast.Name) and part not in excused)
+    excused: set[ast.AST] = {target for call in patches for target in call.args[:1]}
+    for part in parts:
+        if isinstance(part, ast.Attribute) and (part.attr in replaced or _ASSERTION.fullmatch(dotted(part))):
+            excused.update(walk(part))
+    return {part.id for part in parts if isinstance(part, ast.Name) and part not in excused}
 
 
 def _imports(source: Source) -> dict[str, str]:
