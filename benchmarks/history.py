@@ -1,8 +1,9 @@
 """Count the false alarms of `couldfail check --static` on human commits.
 
 Takes each clone's latest non-merge commits that touch both source and tests, and lists every error
-and warning. Exits 1 if a target is missed. The figures in the docs come from clones of pallets/click,
-python-attrs/attrs, expressjs/express and spf13/cobra.
+and warning. Exits 1 if a target is missed. The figures in the docs come from clones of Textualize/rich,
+encode/httpx, fastify/fastify and gin-gonic/gin. Do not tune on those. The rules were tuned on click, attrs,
+flask, marshmallow, express, commander.js, hono, cobra, urfave/cli and echo.
 """
 
 import argparse
@@ -21,7 +22,7 @@ from couldfail.config import Config
 from couldfail.model import Finding, Level
 from couldfail.pipeline.backtest import Commit, change_of, log, replay
 
-TARGET_PERCENT = {Level.ERROR: 1, Level.WARNING: 10}
+TARGET_PERCENT = {Level.ERROR: 1, Level.WARNING: 4}
 ROBOTS = re.compile(r"\[bot\]|dependabot|pre-commit-ci|copilot", re.IGNORECASE)
 
 
