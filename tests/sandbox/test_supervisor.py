@@ -94,6 +94,13 @@ def test_ordinary_work_is_not_refused(shell, text):
     assert (shell.run(text), shell.done.status) == ([], 0), shell.done.stderr
 
 
+def test_a_commit_may_borrow_the_users_objects(shell, project):
+    project.commit({"a": "same"})
+    commit = "git -c user.name=a -c user.email=a@example.com commit -qm x"
+    text = f"git clone -q --shared {project.root} x && cd x && cp a b && git add b && {commit}"
+    assert (shell.run(text), shell.done.status) == ([], 0)
+
+
 def test_a_temporary_file_is_open_to_its_maker_and_then_removed(shell):
     assert shell.run("d=$(mktemp -dp /tmp) && echo x > $d/a && mv $d/a $d/b && printf $d") == []
     assert shell.done.stdout.startswith(b"/tmp/") and not os.path.exists(shell.done.stdout)

@@ -23,6 +23,7 @@ _STATELESS = re.compile(
 # Toolchains try to write these, and carry on when they cannot. So such a refusal does not spoil a run.
 _OPTIONAL = re.compile(
     r"/(__pycache__|\.npm|\.rustup|go/telemetry|hsperfdata_[^/]+|\.?fontconfig|pkg/mod/cache)(/|$)"
+    r"|/objects/([0-9a-f]{2}/[0-9a-f]{38,}|pack/[^/]+\.pack)$"  # git renews the times of borrowed objects
     r"|/\.(package-cache(-mutate)?|global-cache)$"
 )
 

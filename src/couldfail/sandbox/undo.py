@@ -1,6 +1,7 @@
 """Takes back what a confined run was allowed to do outside its own folders."""
 
 import contextlib
+import filecmp
 import os
 import shlex
 import shutil
@@ -122,6 +123,10 @@ def _put_back(saved: Path, path: str) -> None:
         os.makedirs(path, exist_ok=True)
         shutil.copystat(saved, path)
         return
-    if saved.is_symlink() or os.path.islink(path) or not os.access(path, os.W_OK):
+    is_file = not saved.is_symlink() and not os.path.islink(path) and os.path.isfile(path)
+    if is_file and os.access(path, os.R_OK) and filecmp.cmp(saved, path, shallow=False):
+        shutil.copystat(saved, path)
+        return
+    if not is_file or not os.access(path, os.W_OK):
         _remove(path)
     shutil.copy2(saved, path, follow_symlinks=False)
