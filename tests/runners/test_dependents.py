@@ -80,6 +80,27 @@ CASES = {
         ["core/a.js"],
         {"core"},
     ),
+    "an undeclared import in a Go workspace": (
+        {"go.work": "use ./core"}
+        | go("core")
+        | go("app")
+        | {"app/a.go": 'package a\nimport "acme.test/core/b"\n'},
+        ["core/a.go"],
+        {"core", "app"},
+    ),
+    "an undeclared import in an npm workspace": (
+        {"package.json": '{"workspaces": ["*"]}'}
+        | script("core")
+        | script("app")
+        | {"app/a.js": "import '@acme/core'"},
+        ["core/a.js"],
+        {"core", "app"},
+    ),
+    "a published npm package": (
+        script("core") | script("app", **{"@acme/core": "^1"}),
+        ["core/a.js"],
+        {"core"},
+    ),
     "a lock file": (UV, ["uv.lock"], {"core", "other"}),
     "a doc alone": (UV, ["README.md"], {"core", "other"}),
     "a doc beside code": (UV, ["README.md", "core/core.py"], {"core"}),
@@ -107,7 +128,7 @@ CASES = {
         {"core", "app"},
     ),
     "a Go workspace": (
-        {"go.work": ""} | go("core") | go("app", NEEDS_CORE) | go("other"),
+        {"go.work": "use ./core"} | go("core") | go("app", NEEDS_CORE) | go("other"),
         ["core/a.go"],
         {"core", "app"},
     ),

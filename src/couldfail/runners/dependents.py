@@ -11,13 +11,22 @@ from pathlib import PurePosixPath
 
 from couldfail.change.files import ChangedFile
 from couldfail.change.roles import Role
-from couldfail.ecosystems import GO, JAVASCRIPT, PYTHON, RUST, of_file
+from couldfail.ecosystems import GO, JAVASCRIPT, PYTHON, RUST, Ecosystem, of_file
 from couldfail.languages import CODE_SUFFIXES
 from couldfail.runners import manifests
 from couldfail.runners.packages import SHOWN_ONLY, Package, Packages
 
 _MANIFESTS = {name: each for each in (PYTHON, JAVASCRIPT, GO, RUST) for name in each.manifests}
 _NAME = re.compile(r"""(?m)(?:^|setup\()\s*name\s*=\s*["']?([\w.-]+)|^module\s+"?([^\s"]+)""")
+# The files in or above a package that can point it at its siblings, and the text that does so.
+_FROM_DISK = {
+    JAVASCRIPT: (
+        ("package.json", "pnpm-workspace.yaml"),
+        r'"workspaces"|"(file|link|portal|workspace):|(?m:^packages)',
+    ),
+    GO: (("go.mod", "go.work"), r"=>|(?m:^use\b)"),
+    RUST: (("Cargo.toml",), r"\bpath *="),
+}
 _READERS = (*CODE_SUFFIXES, ".sh", "akefile")  # how the names end of files that can read others
 _PROSE = (".md", ".markdown", ".rst", ".adoc")
 
@@ -123,9 +132,8 @@ class _Graph:
         for manifest in (path for path in self.manifests if posixpath.dirname(path) == folder):
             own = _MANIFESTS[posixpath.basename(manifest)]
             if ecosystem in (None, own.name):
-                places = [f"*{name}" for name in own.manifests] + ["*requirements*.txt"] * (own is PYTHON)
-                users = holding(self._names(manifest), *places, as_words=True)
-                yield from (path for path in users if own is not GO or self._builds_from_disk(path))
+                users = self._naming_package(manifest, own)
+                yield from (path for path in users if self._builds_from_disk(self.home(path), own))
         if ecosystem == PYTHON.name:  # an installed sibling can be imported without being declared
             from couldfail.runners.python.detect import importable
 
@@ -136,13 +144,27 @@ class _Graph:
     def _names(self, manifest: str) -> list[str]:
         text = manifests.text(self.change, "", manifest)
         if manifest.endswith(".json"):
-            return [f'"{name}"'] if (name := manifests.load(text).get("name")) else []
+            return [str(name)] if (name := manifests.load(text).get("name")) else []
         names = {found[1] or found[2] for found in _NAME.finditer(text)}
         return sorted(
             {each for name in names for each in (name, name.replace("_", "-"), name.replace("-", "_"))}
         )
 
-    def _builds_from_disk(self, go_mod: str) -> bool:
-        """Otherwise a Go module takes its siblings at their published versions."""
-        is_workspace = any(posixpath.basename(path) == "go.work" for path in self.packages.paths)
-        return is_workspace or "=>" in manifests.text(self.change, "", go_mod)
+    def _naming_package(self, manifest: str, own: Ecosystem) -> list[str]:
+        """Manifests, and in Go and JavaScript source too: their workspaces need no dependency to be declared."""
+        names, places = self._names(manifest), [f"*{name}" for name in own.manifests]
+        if own is JAVASCRIPT:
+            quoted = [f"{quote}{name}{end}" for name in names for quote in "\"'" for end in (quote, "/")]
+            return self.change.holding(quoted, *places, *(f"*{suffix}" for suffix in own.suffixes))
+        more = {PYTHON: ["*requirements*.txt"], GO: ["*.go"]}.get(own, [])
+        return self.change.holding(names, *places, *more, as_words=True)
+
+    def _builds_from_disk(self, folder: str, own: Ecosystem) -> bool:
+        """Whether a package may take its dependencies from the repository, and not as they were published."""
+        if own is PYTHON:
+            return True  # the environment decides that
+        files, sign = _FROM_DISK[own]
+        folders = (folder, *("" if str(each) == "." else str(each) for each in PurePosixPath(folder).parents))
+        return any(
+            re.search(sign, manifests.text(self.change, each, name)) for each in folders for name in files
+        )
