@@ -1,9 +1,14 @@
 """A change cannot take its own code out of measurement, and code that no test can reach still needs none."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from couldfail.change.base import Base
+from couldfail.checks.base import Inquiry
+from couldfail.checks.unchecked import check as unchecked_check
 from couldfail.mutation.plan import is_hand_written, plan
+from couldfail.runners.base import Reach
 from tests.checks.gates.support import Imagined, Trees
 from tests.runners.samples import FIXED, UNITTEST, fix
 
@@ -142,3 +147,11 @@ def test_an_untested_function_is_unproven_whatever_the_change_tells_coverage(pro
     )
     assert report.verdict == "unproven"
     assert report.finding("function-untested")["message"] == "no test runs the changed half()"
+
+
+@pytest.mark.parametrize(("old_mark", "unchecked"), [("", ["a.rb"]), ("# :nocov:\n", [])])
+def test_in_a_language_without_mutants_a_new_exclusion_leaves_the_file_unchecked(old_mark, unchecked):
+    change = imagine({"a.rb": old_mark + "a = 1\n"}, {"a.rb": "# :nocov:\na = 77\n"})
+    lab = SimpleNamespace(suite=SimpleNamespace(is_traced=True), reach=lambda site: Reach())
+    inquiry = Inquiry(change, change.config, lab, is_green=True, noticing={"a_spec.rb::works"})
+    assert [finding.path for finding in unchecked_check(inquiry).findings] == unchecked
