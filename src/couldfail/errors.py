@@ -22,7 +22,10 @@ class Refused(NotMeasured):
     """Confinement stopped a run from doing something, so its result shows nothing."""
 
     def __init__(self, refusal: str) -> None:
-        super().__init__(f"the run was stopped from doing what your own tests never do: {refusal}")
+        super().__init__(
+            f"the run was stopped from doing what your own tests were not seen to do ({refusal}); "
+            "if that is harmless, allow it with `writable` or `hosts`"
+        )
 
 
 class Unconfinable(NotMeasured):

@@ -1,5 +1,6 @@
 """Whole checks of code that deletes, overwrites and sends, wherever the user's own tests do not."""
 
+import json
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
@@ -169,7 +170,7 @@ def test_what_the_tests_only_read_stays_as_it_is(project, service, tmp_path):
             {"GET /"},
         )
     rerun = project.couldfail("rerun", "--mutant", mutants[9]["id"])
-    assert f"never do it: write {uploads}/pyvenv.cfg" in rerun.stdout
+    assert f"not seen to do it: write {uploads}/pyvenv.cfg" in rerun.stdout
 
 
 def test_a_test_that_is_harmless_only_among_the_others_never_runs_alone_and_unconfined(project, notes):
@@ -185,3 +186,19 @@ def test_a_test_that_is_harmless_only_among_the_others_never_runs_alone_and_unco
         }
     )
     assert "killed" in project.check().check("mutants")["counts"]
+
+
+def test_a_criterion_that_is_refused_on_the_base_does_not_count_as_failing_there(project, notes):
+    done = """
+        [[criterion]]
+        id = "dry"
+        claim = "A dry run works"
+        check = "sh dry.sh"
+        failure = "It exits 1"
+        evidence = "the log"
+        owner = "@shop"
+    """
+    project.commit({"done.toml": done, "dry.sh": ". ./lib.sh\n", "lib.sh": f"rm {notes}/a\n"})
+    project.write({"lib.sh": "true\n"})
+    (criterion,) = json.loads(project.couldfail("done", "verify", "--format", "json").stdout)["criteria"]
+    assert (criterion["status"], f"write {notes}/a" in criterion["detail"]) == ("not_measured", True)

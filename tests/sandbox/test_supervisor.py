@@ -113,30 +113,32 @@ def test_another_process_gets_no_signal(shell):
     assert (refused, is_alive) == (["signal a process that it did not start"], True)
 
 
-@pytest.mark.parametrize(
-    "text", ["echo lost > $N/a", "rm $N/a", "chmod 000 $N/a", "sed -i s/notes/lost/ $N/a"]
-)
-def test_a_file_that_the_tests_rewrite_is_open_and_put_back(shell, text):
-    shell.learn("sed -i s/x/x/ $N/a")
+@pytest.mark.parametrize("own", ["sed -i s/x/x/ $N/a", "exec 3<> $N/a", ": >> $N/a"])
+def test_a_file_that_the_tests_write_is_replaced_by_a_copy(shell, own):
+    shell.learn(own)
+    edits = "echo more >> $N/a; cat $N/a; truncate -s 1 $N/a; cat $N/a; echo b > b; mv b $N/a; chmod 0 $N/a; cat $N/a"
+    before = (shell.notes / "a").stat()
+    assert (shell.run(edits), shell.done.stdout) == ([], b"notes on a\nmore\nnb\n")
+    assert (
+        shell.notes / "a"
+    ).stat().st_ctime_ns == before.st_ctime_ns  # so no other writer's work can be lost
+    assert shell.run("rm $N/a; echo lost > $N/b") == [f"write {shell.notes}/a", f"write {shell.notes}/b"]
+
+
+@pytest.mark.parametrize("text", ["echo lost > $N/a", "rm $N/a", "chmod 000 $N/a", "mv $N/a $N/kept"])
+def test_a_file_that_the_tests_move_away_is_open_and_put_back(shell, text):
+    shell.learn("mv $N/a $N/kept && mv $N/kept $N/a")
     assert (shell.run(f"{text} && touch $N/new"), shell.done.status) == ([], 0)
-    assert shell.run("rm $N/b") == [f"write {shell.notes}/b"]
 
 
 def test_a_file_is_put_back_when_the_check_is_killed(shell):
-    shell.learn("sed -i s/x/x/ $N/a")
+    shell.learn("mv $N/a $N/kept && mv $N/kept $N/a")
     box = sandbox.create(shell.rules, shell.scratch)
     assert box.popen(["rm", shell.notes / "a"]).wait() == 0
     assert remove_scratch(str(shell.scratch)) == []
     assert (shell.notes / "a").exists()
     box._undo._saved.clear()  # as if this process had died
     box.close()
-
-
-def test_a_file_that_the_tests_only_open_is_replaced_by_a_copy(shell):
-    shell.learn("exec 3<> $N/a")
-    assert shell.run("exec 3<> $N/a && read line <&3 && echo lost >&3 && echo $line") == []
-    assert shell.done.stdout == b"notes on a\n"
-    assert shell.run("echo lost > $N/a") == [f"write {shell.notes}/a"]
 
 
 @pytest.mark.parametrize("journal", ["delete", "wal"])

@@ -193,7 +193,7 @@ def _blocked(inquiry: Inquiry) -> Iterator[Finding]:
             path=first.path,
             line=first.mutation.line,
             related=[Location(mutant.path, mutant.mutation.line) for mutant in blocked[1:10]],
-            message=f"{count(len(blocked), 'mutant')} tried what your own tests never do, and got no outcome",
+            message=f"{count(len(blocked), 'mutant')} tried what your own tests were not seen to do, and got no outcome",
             witness=f"with {first.mutation.description}, this was blocked: {first.blocked}",
             help="if that is harmless, allow it with `writable` or `hosts`",
             reproduce=inquiry.rerun([], "--mutant", first.id),

@@ -43,7 +43,7 @@ def command(
         patch, run = rerun(inquiry_of(case, tests, mutant), tests, oracle, code, mutant, plant)
     click.echo(safe((patch + run.output).replace("\r\n", "\n")).rstrip())
     for refusal in run.blocked[:5]:
-        click.echo(safe(f"\nConfinement refused this, as your own tests never do it: {refusal}"))
+        click.echo(safe(f"\nConfinement refused this, as your own tests were not seen to do it: {refusal}"))
     ending = "was stopped" if run.status is None else f"exited {run.status}"
     click.echo(f"\nThe command {ending}: {len(run.having('passed'))} passed, {len(run.red)} failed.")
     return int(run.status != 0 or (bool(run.red) and not plant))

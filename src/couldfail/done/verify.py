@@ -1,6 +1,5 @@
 """Says which criteria hold, and on what evidence."""
 
-import contextlib
 import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -13,7 +12,7 @@ from couldfail.done.criteria import Criterion, Definition, Stage
 from couldfail.done.implements import Implementation
 from couldfail.done.shelf import Shelf
 from couldfail.done.trial import Outcome, Trial
-from couldfail.errors import NotMeasured
+from couldfail.errors import NotMeasured, Refused, Unconfinable
 from couldfail.lab.experiments import Lab
 from couldfail.model import CriterionResult, Finding, Level, Location, Side
 from couldfail.words import count, some
@@ -138,9 +137,12 @@ class Verifier:
         return result, outcome
 
     def _on_the_base(self, definition: Definition, criterion: Criterion) -> Outcome | None:
-        with contextlib.suppress(NotMeasured):
+        try:
             return kinds.run(self.trial(definition, criterion, "old"))
-        return None
+        except (Refused, Unconfinable) as error:
+            raise NotMeasured(f"it is not known whether it held before the work: {error}") from None
+        except NotMeasured:
+            return None
 
     def _finding(
         self, definition: Definition, criterion: Criterion, rule: str, message: str, advice: str | None

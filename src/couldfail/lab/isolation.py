@@ -12,7 +12,7 @@ from couldfail import sandbox
 from couldfail.config import Config
 from couldfail.errors import Unconfinable
 from couldfail.runners.base import Footprint, Request
-from couldfail.sandbox.files import CACHE, TEMPORARY, is_sqlite
+from couldfail.sandbox.files import CACHE, TEMPORARY
 from couldfail.sandbox.rules import Confinement
 from couldfail.sandbox.wrappers import needs_network
 from couldfail.words import some
@@ -21,6 +21,7 @@ from couldfail.words import some
 _STATELESS = re.compile(
     r"git \(local\)|(cc|gcc|g\+\+|clang|ld|make|node|sed|awk|find|tar|gzip|openssl|msgfmt)$"
 )
+_MYSQL = {"MySQLdb", "mariadb", "_mysql_connector"}  # which the probe points at a database of ours
 
 
 class Isolation:
@@ -69,12 +70,12 @@ class Isolation:
             return  # its supervisor learns the rest, and more exactly
         self._rules |= Confinement(
             hosts=frozenset(seen.system),
-            changed=frozenset(path for path in seen.paths | seen.caches if not is_sqlite(path)),
+            changed=frozenset(seen.caches | {path for path in seen.paths if not os.path.lexists(path)}),
             growing=TEMPORARY & {os.path.dirname(path) for path in seen.paths},
             programs=frozenset(seen.programs | seen.drivers)
             if self.config.hosts
             else frozenset(filter(_STATELESS.match, seen.programs))
-            | (seen.drivers if seen.databases else set()),
+            | (seen.drivers & _MYSQL if seen.databases else set()),
         )
 
     @property
@@ -115,7 +116,7 @@ class Isolation:
         """What outlasts a run, and is the same for every worker unless the project sees to it."""
         seen, learned = self.footprint, self._learned
         services = seen.services | {address for address, _ in learned.requests}
-        paths = seen.paths | {path for path in learned.changed if not CACHE.search(path)}
+        paths = seen.paths | {path for path in learned.changed | learned.removed if not CACHE.search(path)}
         unseen = seen.drivers | {name for name in seen.programs if not _STATELESS.match(name)}
         return sorted(services) + sorted(paths) + sorted(unseen if self._may_clash_unseen else ())
 

@@ -7,11 +7,10 @@ import re
 import stat
 import tempfile
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from couldfail.sandbox.rules import Confinement, is_under
-from couldfail.sandbox.undo import Undo, stamp
+from couldfail.sandbox.undo import Undo
 from couldfail.sandbox.writes import Write
 
 # Any run may make files here. They are removed when it ends.
@@ -27,7 +26,7 @@ _OPTIONAL = re.compile(
     r"|/\.(package-cache(-mutate)?|global-cache)$"
 )
 
-Answer = int | Path | None  # fail with an errno; open this file instead; go ahead
+Answer = int | Path | None  # fail with an errno; use this private copy in the file's place; go ahead
 
 
 def is_sqlite(path: str) -> bool:
@@ -50,8 +49,8 @@ class Files:
         """`refuse` is told of each refusal. `claim` says whether no other worker uses a path."""
         self._rules, self._undo, self._refuse, self._claim = rules, undo, refuse, claim
         self._changed: set[str] = set()
+        self._removed: set[str] = set()
         self._growing: set[str] = set()
-        self._opened: dict[str, tuple[int, ...] | None] = {}
         self._new: set[str] = set()
 
     def is_own(self, path: str) -> bool:
@@ -59,6 +58,8 @@ class Files:
 
     def answer(self, write: Write) -> Answer:
         path = write.path
+        if write.only_reads:
+            return self._undo.copies.get(path)
         if _STATELESS.match(path) or self.is_own(path):
             return None
         exists = os.path.lexists(path)
@@ -75,7 +76,7 @@ class Files:
 
     def _answer_for_new(self, path: str) -> Answer:
         rules, folder = self._rules, os.path.dirname(path)
-        if not (folder in TEMPORARY or folder in rules.growing or path in rules.changed):
+        if not (folder in TEMPORARY or folder in rules.growing or path in rules.changed | rules.removed):
             return errno.EROFS
         if _OPTIONAL.search(path):
             return errno.EROFS
@@ -91,36 +92,33 @@ class Files:
             return errno.EXDEV  # as between two disks, so programs copy instead
         if write.keeps_contents and is_sqlite(path):
             return errno.EACCES  # SQLite then opens it for reading alone, and Python's probe copies it
-        if write.keeps_contents and path in rules.opened and path not in rules.changed:
-            return self._undo.private_copy(path) or errno.EROFS
         mode = os.lstat(path).st_mode
-        if path not in rules.changed or (write.kind in ("move", "put") and stat.S_ISDIR(mode)):
+        if path in rules.removed:
+            can_save = not (write.kind in ("move", "put") and stat.S_ISDIR(mode))
+            return None if can_save and self._undo.save(path) else errno.EROFS
+        if path not in rules.changed or write.kind in ("remove", "move"):
             return errno.EROFS
-        if stat.S_ISCHR(mode) and write.kind == "open":
-            return None  # a graphics card, say
-        # Putting a log or a cache back would lose what other programs wrote meanwhile.
-        is_appending = write.keeps_contents and write.flags & os.O_APPEND
-        return None if is_appending or CACHE.search(path) or self._undo.save(path) else errno.EROFS
+        if (stat.S_ISCHR(mode) and write.kind == "open") or (CACHE.search(path) and not stat.S_ISDIR(mode)):
+            return None  # a graphics card, say, or what its owner can make again
+        if stat.S_ISDIR(mode) and write.kind == "alter":
+            return None if self._undo.save(path) else errno.EROFS
+        # Changing the real file and putting it back would lose what other programs write to it meanwhile.
+        return self._undo.private_copy(path) or errno.EROFS
 
     def _learn(self, write: Write, exists: bool) -> Answer:
         path = write.path
         if write.kind == "link" or _OPTIONAL.search(path) or path.endswith(("-wal", "-shm", "-journal")):
             return None
-        if not exists and path not in self._changed:
+        if not exists and path not in self._removed:
             self._new.add(path)
             self._growing.add(os.path.dirname(path))
-        elif write.keeps_contents and os.path.isfile(path):
-            self._opened.setdefault(path, stamp(path))
         else:
-            self._changed.add(path)
+            (self._removed if write.kind in ("remove", "move") else self._changed).add(path)
         return None
 
-    def learned(self, so_far: Confinement) -> Confinement:
-        altered = {path for path, before in self._opened.items() if stamp(path) != before}
-        left = set(filter(os.path.lexists, self._new))
-        return replace(
-            so_far,
-            changed=frozenset(self._changed | altered | left),
-            opened=frozenset(self._opened.keys() - altered),
+    def learned(self) -> Confinement:
+        return Confinement(
+            changed=frozenset(self._changed | set(filter(os.path.lexists, self._new))),
+            removed=frozenset(self._removed),
             growing=frozenset(self._growing - TEMPORARY),
         )

@@ -18,8 +18,8 @@ class Confinement:
     network: bool = False  # every address is open
 
     # What the user's own tests were seen to do.
-    changed: frozenset[str] = _NONE  # files that they change; each is put back after a confined run
-    opened: frozenset[str] = _NONE  # files that they open for writing and leave as they were
+    changed: frozenset[str] = _NONE  # files that they open for writing; a confined run gets a private copy
+    removed: frozenset[str] = _NONE  # paths that they remove or move; each is put back after a confined run
     growing: frozenset[str] = _NONE  # folders in which they make files
     requests: frozenset[tuple[str, bytes]] = _NONE  # what they send to a service, by its address
     statements: frozenset[str] = _NONE  # digests of the SQL with which they alter a whole database server
@@ -32,7 +32,7 @@ class Confinement:
 
     def renamed(self, rename: Callable[[str], str]) -> "Confinement":
         """Apply a substitution, such as one worker's id for another's, to every path, address and request."""
-        names = ("writable", "hosts", "changed", "opened", "growing")
+        names = ("writable", "hosts", "changed", "removed", "growing")
         renamed: dict[str, Any] = {name: frozenset(map(rename, getattr(self, name))) for name in names}
         requests = frozenset(
             (rename(address), rename(data.decode("latin-1")).encode("latin-1"))

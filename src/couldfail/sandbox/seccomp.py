@@ -63,7 +63,7 @@ _MACHINES = {"x86_64": (0, 0xC000003E, 317), "aarch64": (1, 0xC00000B7, 277)}  #
 
 _LOAD, _IF_EQUAL, _IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x45, 0x06
 _ALLOW, _NOTIFY, _FAIL = 0x7FFF0000, 0x7FC00000, 0x00050000
-_WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
+WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _SET_FILTER, _NEW_LISTENER, _IGNORE_SIGNALS_ONCE_RECEIVED = 1, 1 << 3, 1 << 5
 _RECEIVE, _SEND, _ADD_DESCRIPTOR, _SET_FLAGS = 0xC0502100, 0xC0182101, 0x40182103, 0x40082104
 _CONTINUE = _AT_GIVEN_NUMBER = _WAKE_ON_SAME_CORE = 1
@@ -80,7 +80,7 @@ def _names() -> dict[int, str]:
     return {number: name for name, row in _NUMBERS.items() if (number := row[column]) is not None}
 
 
-def _condition(name: str) -> list[_Instruction]:
+def _condition(name: str, watches_reads: bool) -> list[_Instruction]:
     """Instructions that let the harmless uses of a call go ahead at full speed, and report the rest."""
     allow, notify = (_RETURN, 0, 0, _ALLOW), (_RETURN, 0, 0, _NOTIFY)
 
@@ -89,26 +89,29 @@ def _condition(name: str) -> list[_Instruction]:
 
     if name in ("open", "openat"):
         flags = 1 if name == "open" else 2
-        is_writing, is_the_probe = (_IF_ANY_BIT, 0, 2, _WRITING), (_IF_EQUAL, 0, 1, UNWATCHED_MODE)
+        is_writing, is_the_probe = (
+            (_IF_ANY_BIT, 0, 0 if watches_reads else 2, WRITING),
+            (_IF_EQUAL, 0, 1, UNWATCHED_MODE),
+        )
         return [argument(flags), is_writing, argument(flags + 1), is_the_probe, allow, notify]
     if name in ("sendto", "kill"):  # with no address, or no signal
         return [argument(5 if name == "sendto" else 1), (_IF_EQUAL, 0, 1, 0), allow, notify]
     return [notify]
 
 
-def _program() -> bytes:
+def _program(watches_reads: bool) -> bytes:
     missing = (_RETURN, 0, 0, _FAIL | errno.ENOSYS)
     is_native = (_IF_EQUAL, 1, 0, _MACHINES[os.uname().machine][1])
     program = [(_LOAD, 0, 0, 4), is_native, missing, (_LOAD, 0, 0, 0)]
-    bodies = {number: _condition(name) for number, name in _names().items()}
+    bodies = {number: _condition(name, watches_reads) for number, name in _names().items()}
     for number, body in (bodies | {number: [missing] for number in _DISABLED}).items():
         program += [(_IF_EQUAL, 0, len(body), number), *body]
     return b"".join(struct.pack("HBBI", *each) for each in (*program, (_RETURN, 0, 0, _ALLOW)))
 
 
-def watch_this_thread() -> int:
+def watch_this_thread(*, watches_reads: bool) -> int:
     """Pause the watched calls of this thread and of the processes that it starts. Returns the listener."""
-    code = ctypes.create_string_buffer(program := _program(), len(program))
+    code = ctypes.create_string_buffer(program := _program(watches_reads), len(program))
     header, number = (
         struct.pack("HP", len(program) // 8, ctypes.addressof(code)),
         _MACHINES[os.uname().machine][2],

@@ -10,6 +10,7 @@ import errno
 import os
 import queue
 import select
+import shutil
 import subprocess
 import threading
 from collections.abc import Callable, Sequence
@@ -19,12 +20,12 @@ from typing import Any
 
 from couldfail.janitor import family
 from couldfail.sandbox import landlock, linux, seccomp
-from couldfail.sandbox.files import TEMPORARY, Files
+from couldfail.sandbox.files import CACHE, TEMPORARY, Files
 from couldfail.sandbox.network import Network
 from couldfail.sandbox.rules import Confinement
 from couldfail.sandbox.seccomp import Call, Listener
 from couldfail.sandbox.undo import Undo
-from couldfail.sandbox.writes import writes_of
+from couldfail.sandbox.writes import Write, writes_of
 
 _SOCKET_CALLS = ("connect", "bind", "listen", "sendto", "sendmsg", "sendmmsg")
 _DEVICES = ("null", "zero", "full", "random", "urandom", "tty", "ptmx", "pts", "shm")
@@ -55,7 +56,8 @@ class Supervisor:
                 linux.drop_new_privileges()
                 if not self._rules.is_learning:
                     landlock.restrict_this_thread(self._folders())
-                listener = None if self._rules.network else seccomp.watch_this_thread()
+                if not self._rules.network:
+                    listener = seccomp.watch_this_thread(watches_reads=self._may_copy)
             finally:
                 handed.put(listener)
             return subprocess.Popen(argv, **options)
@@ -70,6 +72,11 @@ class Supervisor:
         self._leader = started.result().pid
         return started.result()
 
+    @property
+    def _may_copy(self) -> bool:
+        """Whether a file may be replaced by a private copy, which reads must then be led to as well."""
+        return not self._rules.is_learning and not all(map(CACHE.search, self._rules.changed))
+
     def _folders(self) -> set[str]:
         """What Landlock leaves open: the folders in which the supervisor may allow something."""
         rules = self._rules
@@ -78,7 +85,7 @@ class Supervisor:
         parents = {
             _existing_parent(path) for path in rules.writable | rules.changed if not os.path.isdir(path)
         }
-        parents |= {os.path.dirname(path) for path in rules.changed | rules.opened}
+        parents |= {os.path.dirname(path) for path in rules.changed | rules.removed}
         return {*rules.writable, *rules.growing, *parents, *TEMPORARY, "/dev", "/proc"}
 
     def _serve(self, listener: Listener, stopped: int) -> None:
@@ -114,11 +121,10 @@ class Supervisor:
             listener.fail(call, error.errno or errno.EIO)
 
     def _answer_write(self, call: Call, listener: Listener) -> None:
-        for write in writes_of(call):
+        for write in (writes := writes_of(call)):
             answer = self._files.answer(write)
             if isinstance(answer, Path):
-                with open(os.open(answer, write.flags), "rb", buffering=0) as copy:
-                    return listener.give(call, copy.fileno())
+                return _use_copy(call, listener, writes, answer)
             if answer:
                 return listener.fail(call, answer)
         return listener.allow(call)
@@ -148,7 +154,7 @@ class Supervisor:
 
     def learned(self) -> Confinement:
         with self._answering:
-            return self._files.learned(Confinement(requests=self._network.learned()))
+            return self._files.learned() | Confinement(requests=self._network.learned())
 
     def close(self) -> None:
         """Call once the command has ended."""
@@ -158,6 +164,18 @@ class Supervisor:
             self._stop = None
         with self._answering:
             self._undo.close()
+
+
+def _use_copy(call: Call, listener: Listener, writes: list[Write], copy: Path) -> None:
+    """Carry out a call on a private copy. A change of owner, mode or times is only said to succeed."""
+    if writes[-1].kind == "open":
+        with open(os.open(copy, writes[-1].flags), "rb", buffering=0) as opened:
+            return listener.give(call, opened.fileno())
+    if writes[-1].kind == "put":
+        shutil.move(writes[0].path, copy)
+    elif call.name == "truncate":
+        os.truncate(copy, call.args[1])
+    return listener.succeed(call)
 
 
 def _existing_parent(path: str) -> str:

@@ -22,7 +22,7 @@ done
 """
 
 
-def stamp(path: str) -> tuple[int, ...] | None:
+def _stamp(path: str) -> tuple[int, ...] | None:
     """Differs once a file has been changed, replaced or removed."""
     try:
         status = os.lstat(path)
@@ -38,7 +38,8 @@ class Undo:
         self._made: set[str] = set()
         self._kept: set[str] = set()  # made by a process that serves many runs
         self._saved: dict[str, tuple[Path, tuple[int, ...] | None]] = {}
-        self._copies: dict[str, Path] = {}
+        self.copies: dict[str, Path] = {}  # that the run uses in place of the user's files
+        self._kept_copies: dict[str, Path] = {}
 
     def is_made(self, path: str) -> bool:
         """Whether the run made this path, or a folder above it."""
@@ -56,14 +57,15 @@ class Undo:
                 return False
             if not (entry / "data").is_dir():
                 (entry / "ready").write_bytes(os.fsencode(path))
-            self._saved[path] = entry, stamp(path)
+            self._saved[path] = entry, _stamp(path)
         return True
 
     def private_copy(self, path: str) -> Path | None:
         """A copy that the run may change in the file's place."""
-        if path not in self._copies and os.path.isfile(path) and (entry := self._copy(path)):
-            self._copies[path] = entry / "data"
-        return self._copies.get(path)
+        if path not in self.copies and os.path.isfile(path) and (entry := self._copy(os.path.realpath(path))):
+            self.copies[path] = entry / "data"
+            self.note_made(str(entry))
+        return self.copies.get(path)
 
     def _copy(self, path: str) -> Path | None:
         try:
@@ -89,18 +91,17 @@ class Undo:
     def keep_made(self) -> None:
         """Leave what was made so far in place until `close`."""
         self._kept |= self._made
-        self._made = set()
+        self._made, self._kept_copies = set(), dict(self.copies)
 
     def run(self) -> None:
         while self._made:
             _remove(self._made.pop())
         for path in sorted(self._saved):  # a folder comes before its contents
             entry, before = self._saved.pop(path)
-            if stamp(path) != before:
+            if _stamp(path) != before:
                 _put_back(entry / "data", path)
             remove_folder(str(entry))
-        while self._copies:
-            remove_folder(str(self._copies.popitem()[1].parent))
+        self.copies = dict(self._kept_copies)
 
     def close(self) -> None:
         self._made |= self._kept

@@ -1,6 +1,6 @@
 """Confinement by a program that wraps the command: bubblewrap on Linux, and Seatbelt on macOS.
 
-Neither can judge a request or take a write back. So they open only the very files that the tests change,
+Neither can judge a request or take a write back. So they open only the tests' own cache files,
 and a service only when it is open for anything.
 """
 

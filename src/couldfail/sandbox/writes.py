@@ -4,9 +4,9 @@ import os
 import re
 from typing import Literal, NamedTuple
 
-from couldfail.sandbox.seccomp import Call
+from couldfail.sandbox.seccomp import WRITING, Call
 
-# make: fails if the path exists. put: makes or replaces it. alter: fails if it does not exist.
+# make: fails if the path exists. put: renames a file to it. alter: fails if it does not exist.
 # link: gives the file a second name, through which it could be changed later.
 Kind = Literal["make", "put", "alter", "remove", "move", "link", "open"]
 
@@ -18,6 +18,10 @@ class Write(NamedTuple):
     kind: Kind
     path: str
     flags: int = 0  # of an open
+
+    @property
+    def only_reads(self) -> bool:
+        return self.kind == "open" and not self.flags & WRITING
 
     @property
     def can_make(self) -> bool:
@@ -46,7 +50,6 @@ def _each(names: str, *operands: _Operand) -> dict[str, tuple[_Operand, ...]]:
 
 
 _OPERANDS = {
-    **_each("creat", _Operand("put", None, 0, follows=True)),
     **_each("mkdir mknod", _Operand("make", None, 0)),
     **_each("mkdirat mknodat", _Operand("make", 0, 1)),
     **_each("symlink", _Operand("make", None, 1)),
@@ -69,9 +72,9 @@ _FLAGS_AT = {"fchmodat2": 3, "fchownat": 4, "utimensat": 3}
 
 def writes_of(call: Call) -> list[Write]:
     """Raises OSError when the caller cannot be inspected."""
-    if call.name in ("open", "openat"):
-        folder, name = (None, 0) if call.name == "open" else (0, 1)
-        flags = call.integer(name + 1)
+    if call.name in ("open", "openat", "creat"):
+        folder, name = (0, 1) if call.name == "openat" else (None, 0)
+        flags = os.O_CREAT | os.O_WRONLY | os.O_TRUNC if call.name == "creat" else call.integer(name + 1)
         if flags & os.O_TMPFILE == os.O_TMPFILE:
             return []  # a file with no name
         return [Write("open", _path(call, _Operand("open", folder, name, not flags & os.O_NOFOLLOW)), flags)]
