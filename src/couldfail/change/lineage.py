@@ -120,13 +120,7 @@ class Lineage:
             for old in self.old
             if old.test.discoverable
         ]
-        origins = {descent.successors[0]: descent.old.test for descent in found if descent.successors}
-        twins = _grouped(self.new, lambda new: new.test.body)
-        for descent in found:
-            if not descent.successors and (same := twins.get(descent.old.test.body)):
-                twin = max(same, key=lambda n: (n.test.discoverable, not n.test.skip, n not in origins))
-                descent.successors.append(twin)
-                origins.setdefault(twin, descent.old.test)
+        origins = self._follow_twins(found)
         idle = {test.name for _, test in self.old if not test.discoverable}  # such as the base's helpers
         free = resembling(
             [n for n in self.new if n not in origins and (n.test.discoverable or n.test.name not in idle)]
@@ -136,6 +130,17 @@ class Lineage:
             if not descent.is_intact:
                 descent.successors += self._heirs(descent, free, origins, kinship)
         return found
+
+    def _follow_twins(self, found: list[Descent]) -> dict[Placed, TestCase]:
+        """Match the tests that were only renamed or moved. Gives the base test behind each match so far."""
+        origins = {descent.successors[0]: descent.old.test for descent in found if descent.successors}
+        twins = _grouped(self.new, lambda new: new.test.body)
+        for descent in found:
+            if not descent.successors and (same := twins.get(descent.old.test.body)):
+                twin = max(same, key=lambda n: (n.test.discoverable, not n.test.skip, n not in origins))
+                descent.successors.append(twin)
+                origins.setdefault(twin, descent.old.test)
+        return origins
 
     @cached_property
     def _namesakes(self) -> dict[Placed, list[Placed]]:

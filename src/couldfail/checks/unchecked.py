@@ -54,21 +54,25 @@ def check(inquiry: Inquiry) -> Result:
 
 def _blind(inquiry: Inquiry) -> list[str]:
     """Changed logic with no mutant that was judged, in a language or under a runner that gives little else."""
-    lab, found = inquiry.lab, []
     judged = {mutant.path for mutant in inquiry.mutants if mutant.outcome != "not_run"}
-    for path, edits in inquiry.change.edits.items():
-        has_logic = any(s.kind == "logic" and (s.function or s.node is None) for s in edits.statements)
-        is_only_lines = any(statement.node is None for statement in edits.statements)
-        is_unplaced = not is_only_lines and all(
-            lab.reach(Site(path, s.spot)).is_guess for s in edits.statements if s.kind == "logic"
-        )
-        is_thin = not lab.suite.is_traced or is_unplaced or (is_only_lines and not inquiry.noticing)
-        is_hidden = is_only_lines and _adds_exclusion(inquiry, path)
-        is_unjudged = has_logic and path not in judged
-        is_blind = is_hidden or (is_thin and not (inquiry.noticing and not is_only_lines))
-        if (is_unjudged and is_blind) or (lab.suite.is_traced and _is_mostly_unknown(inquiry, path)):
-            found.append(path)
-    return found
+    return [
+        path
+        for path in inquiry.change.edits
+        if (path not in judged and _needs_mutants(inquiry, path))
+        or (inquiry.lab.suite.is_traced and _is_mostly_unknown(inquiry, path))
+    ]
+
+
+def _needs_mutants(inquiry: Inquiry, path: str) -> bool:
+    """Whether coverage and the new tests, by themselves, say too little about a file's changed logic."""
+    lab, statements = inquiry.lab, inquiry.change.edits[path].statements
+    logic = [statement for statement in statements if statement.kind == "logic"]
+    if not any(statement.function or statement.node is None for statement in logic):
+        return False
+    if any(statement.node is None for statement in statements):  # a language that is read as lines
+        return not lab.suite.is_traced or not inquiry.noticing or _adds_exclusion(inquiry, path)
+    is_unplaced = all(lab.reach(Site(path, statement.spot)).is_guess for statement in logic)
+    return (not lab.suite.is_traced or is_unplaced) and not inquiry.noticing
 
 
 def _is_mostly_unknown(inquiry: Inquiry, path: str) -> bool:

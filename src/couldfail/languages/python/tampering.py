@@ -105,13 +105,19 @@ def mocked(data: bytes, test: TestCase) -> set[str]:
         elif isinstance(part, ast.Assign) and (
             "Mock" in last_name(part.value) or isinstance(part.value, ast.Lambda)
         ):
-            # A lambda under a name of the test's own is a helper, and replaces nothing.
-            imported = {n.asname or n.name for n in ast.walk(source.tree) if isinstance(n, ast.alias)}
-            is_own = isinstance(part.value, ast.Lambda) and dotted(part.targets[0]).isidentifier()
-            replaced.update(name for name in map(last_name, part.targets) if not is_own or name in imported)
+            replaced.update(_replaced_by(part, source.tree))
         elif isinstance(part, ast.Assign) and last_name(part.targets[0]) == "return_value":
             replaced.add(dotted(part.targets[0]).split(".")[-2])
     return replaced & called
+
+
+def _replaced_by(assignment: ast.Assign, module: ast.AST) -> list[str]:
+    """A lambda under a name of the test's own is a helper, and replaces nothing."""
+    names = [last_name(target) for target in assignment.targets]
+    if isinstance(assignment.value, ast.Lambda) and isinstance(assignment.targets[0], ast.Name):
+        imported = {node.asname or node.name for node in ast.walk(module) if isinstance(node, ast.alias)}
+        return [name for name in names if name in imported]
+    return names
 
 
 def outcome_hooks(data: bytes) -> dict[str, str]:

@@ -64,6 +64,10 @@ def read(data: bytes, sites: Sequence[Site], run: Run, namer: Namer) -> None:
         elif event.kind == "foreign":
             run.foreign += event.files
     run.unbuilt |= not run.tests and bool(_UNBUILT.search(run.output))
+    _read_coverage(events, sites, run)
+
+
+def _read_coverage(events: Sequence[Event], sites: Sequence[Site], run: Run) -> None:
     by_file: dict[str, set[str]] = {}
     for test in (test for test in run.tests.values() if not test.is_file):
         by_file.setdefault(test.file, set()).add(test.id)
