@@ -12,7 +12,7 @@ from couldfail.checks import CHECKS, Check
 from couldfail.checks.base import Inquiry, Result
 from couldfail.config import Acceptance
 from couldfail.errors import NotMeasured, NotNeeded, OutOfBudget, Unconfinable, UserError
-from couldfail.model import CheckResult, Finding, Level, Report, fingerprint
+from couldfail.model import CheckResult, Environment, Finding, Level, MutantResult, Report, fingerprint
 from couldfail.pipeline import acceptance, expectations, settings, verdicts
 from couldfail.pipeline.opening import Case, Progress
 from couldfail.words import clip
@@ -50,12 +50,7 @@ def examine(case: Case, accepted: Sequence[Acceptance] = (), only: Sequence[str]
     verdict = verdicts.of_change(
         findings, has_code=has_code, has_criteria=bool(criteria), static=case.options.static
     )
-    mutants = sorted(
-        (m for inquiry in inquiries for m in inquiry.mutants), key=lambda m: (m.path, m.mutation.line)
-    )
-    environments = [
-        inquiry.lab.runner.environment() for inquiry in inquiries if inquiry.laboratory and inquiry.has_suite
-    ]
+    environments = _environments(inquiries)
     return Report(
         verdict=verdict,
         partial=any(result.partial for result in results),
@@ -65,13 +60,22 @@ def examine(case: Case, accepted: Sequence[Acceptance] = (), only: Sequence[str]
         environments=environments,
         checks=results,
         findings=findings,
-        mutants=[mutant.result() for mutant in mutants],
+        mutants=_mutants(inquiries),
         statements=[statement for inquiry in inquiries for statement in inquiry.statements],
         criteria=criteria,
         unchecked=[path for inquiry in inquiries for path in inquiry.unchecked],
         expectations_fingerprint=together,
         unmatched_acceptances=unused,
     )
+
+
+def _environments(inquiries: Sequence[Inquiry]) -> list[Environment]:
+    return [each.lab.runner.environment() for each in inquiries if each.laboratory and each.has_suite]
+
+
+def _mutants(inquiries: Sequence[Inquiry]) -> list[MutantResult]:
+    mutants = (mutant for inquiry in inquiries for mutant in inquiry.mutants)
+    return [mutant.result() for mutant in sorted(mutants, key=lambda m: (m.path, m.mutation.line))]
 
 
 def _examine_packages(case: Case, checks: Sequence[Check]) -> tuple[list[Inquiry], list[CheckResult]]:

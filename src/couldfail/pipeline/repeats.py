@@ -16,6 +16,10 @@ from couldfail.pipeline.opening import Case
 _BY_CHANCE = {"suite-hangs", "flaky-test", "not-measured", "budget-spent", "suite-red", "already-red"}
 
 
+def _is_settled(report: Report) -> bool:
+    return not report.partial and _BY_CHANCE.isdisjoint(finding.rule for finding in report.findings)
+
+
 def examine_once(case: Case, accepted: Sequence[Acceptance]) -> Report:
     if case.options.static or case.definition or case.held_out:
         return examine(case, accepted)
@@ -41,13 +45,10 @@ def examine_once(case: Case, accepted: Sequence[Acceptance]) -> Report:
             report.cached = True
             return report
     report = examine(case, accepted)
-    is_settled = not report.partial and _BY_CHANCE.isdisjoint(finding.rule for finding in report.findings)
-    ran = [
-        inquiry
-        for inquiry in inquiries
-        if inquiry.is_changed or inquiry.is_green or not case.has_run(inquiry)
-    ]
-    if is_settled and all(seen := [each.is_green and surroundings.dependence(each.lab) for each in ran]):
+    ran = [each for each in inquiries if each.is_changed or each.is_green or not case.has_run(each)]
+    if _is_settled(report) and all(
+        seen := [each.is_green and surroundings.dependence(each.lab) for each in ran]
+    ):
         with contextlib.suppress(OSError, UnicodeEncodeError):
             state.write_atomically(file, msgspec.msgpack.encode((key, seen, redacted(report))))
     return report

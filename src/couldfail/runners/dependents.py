@@ -33,20 +33,11 @@ _PROSE = (".md", ".markdown", ".rst", ".adoc")
 
 def find(packages: Packages, changed: Sequence[Package]) -> list[Package]:
     """The outermost first. Each has `is_dependent` set if it uses changed code."""
-    commands = {package.command for package in changed}
-    others = [
-        package
-        for package in packages.with_suites()
-        if package not in changed and not SHOWN_ONLY.search(f"{package.folder}/")
-        if (package.command not in commands if package.command else not packages.given)
-    ]
-    if not others:
-        return []
-    files = packages.change.files
-    if all(file.inert for file in files):
+    others, files = _others(packages, changed), packages.change.files
+    if not others or all(file.inert for file in files):
         return others
     graph = _Graph(packages)
-    users = graph.users([file for file in files if file.role is Role.SOURCE and not file.inert])
+    users = graph.users(packages.change.with_role(Role.SOURCE))
     readers = {packages.of(path) for file in files for path in (file.path, *graph.naming(file))}
     if any(package.ecosystem == PYTHON.name for package in changed):
         readers.add(packages.top_wrapper)
@@ -57,6 +48,17 @@ def find(packages: Packages, changed: Sequence[Package]) -> list[Package]:
         package
         for package in others
         if package in users | readers or any(_is_within(package.folder, folder) for folder in shared)
+    ]
+
+
+def _others(packages: Packages, changed: Sequence[Package]) -> list[Package]:
+    """The unchanged packages with a suite of their own. A given command stands for all that have none."""
+    commands = {package.command for package in changed}
+    return [
+        package
+        for package in packages.with_suites()
+        if package not in changed and not SHOWN_ONLY.search(f"{package.folder}/")
+        if (package.command not in commands if package.command else not packages.given)
     ]
 
 

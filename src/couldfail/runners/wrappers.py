@@ -82,10 +82,13 @@ class Wrapper:
             self.runs_tests |= bool(
                 (tool and tool.name in self._runners) or (is_fed and "python" in self._runners)
             )
-            for name in task.names if task and task.runner == "make" else ():
-                self.target(name)
             if argv and not self._is_transparent(argv, task):
                 self.programs.add(shell.program(argv[0]))
-            scripts = [word for word in command.argv if word.endswith(".sh")]
-            for path in [*scripts, *(task.names if task and task.runner == "script" else ())]:
-                self.script(re.sub(r"^(\./|\$.*?/)", "", path))
+            self._follow_calls(command.argv, task)
+
+    def _follow_calls(self, argv: Sequence[str], task: shell.Task | None) -> None:
+        for name in task.names if task and task.runner == "make" else ():
+            self.target(name)
+        scripts = [word for word in argv if word.endswith(".sh")]
+        for path in [*scripts, *(task.names if task and task.runner == "script" else ())]:
+            self.script(re.sub(r"^(\./|\$.*?/)", "", path))

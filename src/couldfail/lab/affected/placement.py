@@ -70,20 +70,26 @@ class Placement:
         if is_test:
             self._take_file(path)
         if role is Role.CONFIG:
-            needs = [settings.dependencies(path, data) for data in (old, new)]
-            if old == b"" or path in self.map.imported or self.reads(path, old, new) or needs[0] != needs[1]:
-                raise Unplaced(f"{path} changed")
+            self._place_settings(path, old, new)
         elif path.endswith(".py") and (is_test or (role is Role.SOURCE and not _SETTINGS.search(path))):
-            before = known or (Parts() if old is None else impact.parts(old) if old or not new else None)
-            after = Parts() if new is None else impact.parts(new)
-            if before is None or after is None or (new is None and role is Role.SOURCE):
-                raise Unplaced(f"{path} changed")
-            if role is Role.SOURCE:
-                self._place_source(path, before, after, is_new=old is None)
-            elif _effects(before) != _effects(after):
-                raise Unplaced(f"{path} runs other code at import")
+            self._place_module(path, known or _parts(old), new, is_new=old is None)
         elif not is_test and not (role is Role.DOC and self._is_read_only_by_python(path)):
             raise Unplaced(f"{path} changed")
+
+    def _place_settings(self, path: str, old: bytes | None, new: bytes | None) -> None:
+        needs = [settings.dependencies(path, data) for data in (old, new)]
+        if old == b"" or path in self.map.imported or self.reads(path, old, new) or needs[0] != needs[1]:
+            raise Unplaced(f"{path} changed")
+
+    def _place_module(self, path: str, before: Parts | None, new: bytes | None, *, is_new: bool) -> None:
+        after, is_source = impact.parts(new or b""), self.change.role(path) is Role.SOURCE
+        if before is None or after is None or (new is None and is_source):
+            raise Unplaced(f"{path} changed")
+        if is_source:
+            self._place_source(path, before, after, is_new=is_new)
+            self._place_functions(path, before, after)
+        elif _effects(before) != _effects(after):
+            raise Unplaced(f"{path} runs other code at import")
 
     def _is_read_only_by_python(self, path: str) -> bool:
         """Whether the probe would have seen any read of a doc. It misses those of programs and C libraries."""
@@ -132,20 +138,22 @@ class Placement:
             or not all(key in before.imports or self._was_unused(key, before) for key in gone)
         ):
             raise Unplaced(f"{path} {'runs code' if is_new else 'changed'} outside its functions")
-        if path not in self.map.collected and (added or gone or before.functions == after.functions):
-            self.numbers.update(
-                self.map.runners.get(path + IMPORT, ())
-            )  # only these show that it still loads
+        for key in () if is_new else sorted(outermost | (gone & before.imports)):
+            self._take_lookups(
+                path, key, is_added=key in added, is_import=key in before.imports | after.imports
+            )
+
+    def _place_functions(self, path: str, before: Parts, after: Parts) -> None:
+        is_outside_functions = before.others != after.others or before.functions == after.functions
+        if is_outside_functions and path not in self.map.collected:
+            # Collection does not load the module, so only these tests show that it still loads.
+            self.numbers.update(self.map.runners.get(path + IMPORT, ()))
         for name, digest in before.functions.items():
             if after.functions.get(name) != digest:
                 self._take_function(path, name)
             if after.signatures.get(name, before.signatures[name]) != before.signatures[name]:
                 word = name.rpartition(".")[2]  # whoever is handed the function may read its signature
                 self._take_users(self._naming(word), rf"(?<![\"'])\b{word}\b(?!\s*[(=])")
-        for key in () if is_new else sorted(outermost | (gone & before.imports)):
-            self._take_lookups(
-                path, key, is_added=key in added, is_import=key in before.imports | after.imports
-            )
 
     def _take_lookups(self, path: str, key: str, *, is_added: bool, is_import: bool) -> None:
         """A name has come or gone, so unchanged code that looks it up finds something else: a new definition
@@ -220,6 +228,11 @@ class Placement:
 def _module(path: str) -> str:
     pure = PurePosixPath(path)
     return pure.parent.name if pure.stem == "__init__" else pure.stem
+
+
+def _parts(old: bytes | None) -> Parts | None:
+    """Of an earlier version. Empty data may stand for one that git never held, so it tells nothing."""
+    return Parts() if old is None else impact.parts(old) if old else None
 
 
 def _effects(parts: Parts) -> dict[str, str]:

@@ -57,6 +57,15 @@ def load(file: Path) -> CodeMap | None:
     return found if found.version == VERSION else None
 
 
+def _uncommitted(change: Change) -> dict[str, Parts]:
+    return {
+        changed.path: parts
+        for changed in change.files
+        if changed.new and isinstance(changed.language, Measurable)
+        if (parts := changed.language.parts(changed.new.data))
+    }
+
+
 def save(file: Path, change: Change, run: Run, environment: str, ignored: dict[str, str]) -> None:
     assert run.entries and run.inputs
     tests = [test for test in run.tests.values() if not test.is_file]
@@ -65,18 +74,12 @@ def save(file: Path, change: Change, run: Run, environment: str, ignored: dict[s
     number = {test.id: place for place, test in enumerate(tests)}
     unseen = (reads.PROGRAM, *[reads.CONNECTION] * bool(run.footprint.services))
     opaque = {test for name in unseen for test in run.entries.tests.get(name, ())}
-    uncommitted = {
-        changed.path: parts
-        for changed in change.files
-        if changed.new and isinstance(changed.language, Measurable)
-        if (parts := changed.language.parts(changed.new.data))
-    }
     found = CodeMap(
         version=VERSION,
         seconds=run.seconds,
         environment=environment,
         files={path: entry.oid for path, entry in change.paths("new").items()},
-        uncommitted=uncommitted,
+        uncommitted=_uncommitted(change),
         tests=[test.id for test in tests],
         test_seconds=[test.seconds for test in tests],
         unsure=[number[test.id] for test in tests if test.outcome != "passed" or test.id in opaque],

@@ -57,18 +57,18 @@ def parts(data: bytes) -> Parts | None:
         for name, meaning, is_plain in _bindings(node):
             key = f"{scope}.{name}" if name else _digest(statement.key)
             result.others[key] = _digest(result.others.get(key, "") + meaning)
-            # In a class, a new name may override an inherited one, or be read by a framework.
-            if (
-                is_plain
-                and is_top
-                and not (owner and (owner.bases or owner.decorator_list or name.endswith("__")))
-            ):
+            if is_plain and is_top and not _may_override(owner, name):
                 result.free_to_add.add(key)
             if isinstance(node, ast.Import | ast.ImportFrom):
                 result.imports.add(key)
             if not _stays_in_file(node):
                 result.effects.add(key)
     return result
+
+
+def _may_override(owner: ast.ClassDef | None, name: str) -> bool:
+    """In a class, a new name may override an inherited one, or be read by a framework."""
+    return bool(owner and (owner.bases or owner.decorator_list or name.endswith("__")))
 
 
 def _signature(function: object) -> str:
