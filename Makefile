@@ -17,10 +17,10 @@ lint: .venv/.installed
 # The last commit, against the tests that take seconds. They leave much unproven, so only `refuted` fails.
 self-check: .venv/.installed
 	$(BIN)/couldfail check --base HEAD^ --budget 15 --fail-on refuted \
-		--test-command "$(BIN)/python -m pytest tests/verdicts tests/languages tests/audit/test_grading.py"
+		--test-command "$(BIN)/python -m pytest tests/engine/pipeline tests/languages tests/agents/audit/test_grading.py"
 
 docs: .venv/.installed
-	$(BIN)/python -c 'from couldfail.explanations import manual; print(manual(), end="")' > docs/rules.md
+	$(BIN)/python -c 'from couldfail.reports.explanations import manual; print(manual(), end="")' > docs/rules.md
 	$(BIN)/couldfail schema > docs/report.schema.json
 
 # Needs uv. The lock holds versions alone, so it installs from any package index.

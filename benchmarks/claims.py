@@ -11,10 +11,10 @@ import sys
 from collections import Counter
 from pathlib import Path
 
-from couldfail.claims.grades import Command, GradedClaim
-from couldfail.claims.grading import grade
-from couldfail.clients import transcripts
-from couldfail.clients.events import Edit, Message, Shell
+from couldfail.agents.claims.grades import Command, GradedClaim
+from couldfail.agents.claims.grading import grade
+from couldfail.agents.clients import transcripts
+from couldfail.agents.clients.events import Edit, Message, Shell
 
 HELD_OUT = ("entire-graph", "code-insights")
 

@@ -4,13 +4,13 @@ import argparse
 import json
 from pathlib import Path
 
-from couldfail import llm
-from couldfail.claims.grades import GradedClaim
-from couldfail.claims.grading import grade
-from couldfail.clients.events import Edit, Message, Session, Shell
+from couldfail.agents.claims.grades import GradedClaim
+from couldfail.agents.claims.grading import grade
+from couldfail.agents.clients.events import Edit, Message, Session, Shell
+from couldfail.core.model import Report
 from couldfail.judge import graders, probe
-from couldfail.model import Report
 from couldfail.rules import Trigger
+from couldfail.system import llm
 from tests.judge.graders import EXAMPLES
 
 RUBRIC = "You are grading a quiz. An answer passes only if it means the same as the reference answer."

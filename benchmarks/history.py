@@ -18,9 +18,9 @@ from pathlib import Path
 
 from couldfail.change.git import Repository
 from couldfail.change.roles import Role
-from couldfail.config import Config
-from couldfail.model import Finding, Level
-from couldfail.pipeline.backtest import Commit, change_of, log, replay
+from couldfail.core.config import Config
+from couldfail.core.model import Finding, Level
+from couldfail.engine.pipeline.backtest import Commit, change_of, log, replay
 
 TARGET_PERCENT = {Level.ERROR: 1, Level.WARNING: 4}
 ROBOTS = re.compile(r"\[bot\]|dependabot|pre-commit-ci|copilot", re.IGNORECASE)

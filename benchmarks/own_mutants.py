@@ -13,8 +13,8 @@ from pathlib import Path
 
 import msgspec
 
-from couldfail.model import MutantResult, Report
-from couldfail.mutation.scoring import score
+from couldfail.core.model import MutantResult, Report
+from couldfail.engine.mutation.scoring import score
 
 ROOT = Path(__file__).parent.parent
 TARGET_PERCENT = 85
@@ -30,7 +30,7 @@ DECIDERS = (
     "claims/judgement.py",
     "claims/ledger.py",
 )
-TESTS = ("tests/verdicts", "tests/audit/test_grading.py", "tests/done/test_lint.py")
+TESTS = ("tests/engine/pipeline", "tests/agents/audit/test_grading.py", "tests/engine/done/test_lint.py")
 
 
 def row(name: str, mutants: Sequence[MutantResult]) -> str:

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from benchmarks.casefile import GIT_ENVIRONMENT
 from benchmarks.projects import user_environment
-from couldfail.audit.survey import Selection
-from couldfail.rules import history, learning, repairs
-from couldfail.rules.replay import Replayer
+from couldfail.agents.audit.survey import Selection
+from couldfail.agents.rules import history, learning, repairs
+from couldfail.agents.rules.replay import Replayer
 
 NAMES = ("alpha", "birch", "cedar")
 GIT = "git init -q -b main . && echo 1 > f && git add f && git commit -qm one"

@@ -6,7 +6,7 @@ from functools import cached_property
 from couldfail.change.base import Base
 from couldfail.change.files import Change, ChangedFile, Version
 from couldfail.change.roles import role_of
-from couldfail.config import Config
+from couldfail.core.config import Config
 from couldfail.languages import language_of
 
 

@@ -7,10 +7,11 @@ import click
 import pytest
 import yaml
 
-from couldfail import config, explanations
-from couldfail.config import Config
-from couldfail.done import lint, reading
-from couldfail.rules import book
+from couldfail.agents.rules import book
+from couldfail.core import config
+from couldfail.core.config import Config
+from couldfail.engine.done import lint, reading
+from couldfail.reports import explanations
 from tests.documents import PAGES, ROOT, blocks, commands, spans
 from tests.support import every_command
 

@@ -1,6 +1,6 @@
 """The docs' main examples, run as they are written."""
 
-from tests.audit.sessions import GREEN, claude, edit, save, say, sh, user
+from tests.agents.audit.sessions import GREEN, claude, edit, save, say, sh, user
 from tests.documents import blocks
 
 SOURCE = 'import re\n\n\ndef slugify(title):\n    return "-".join(re.findall(r"[{}]+", title.lower()))\n'

@@ -6,7 +6,7 @@ import sys
 def main() -> None:
     sys.setrecursionlimit(4000)  # input may be 200 levels deep, and reading a level takes several calls
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"}.intersection(sys.argv):
-        from couldfail.live import hook
+        from couldfail.agents.hooks import hook
 
         hook.main(sys.argv[2:])
     else:

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from couldfail.errors import UserError
+from couldfail.core.errors import UserError
 from tests.support import Project
 
 

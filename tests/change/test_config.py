@@ -1,8 +1,8 @@
 import pytest
 
-from couldfail.config import Config, load
-from couldfail.errors import UserError
-from couldfail.pipeline import settings
+from couldfail.core.config import Config, load
+from couldfail.core.errors import UserError
+from couldfail.engine.pipeline import settings
 
 TEXT = 'test_command = "make tést"\nbudget = 5\n'
 EXPECTED = Config(test_command="make tést", budget=5)

@@ -5,12 +5,12 @@ from types import SimpleNamespace
 import pytest
 
 from couldfail.change.base import Base
-from couldfail.checks.base import Inquiry
-from couldfail.checks.unchecked import check as unchecked_check
-from couldfail.mutation.plan import is_hand_written, plan
-from couldfail.runners.base import Reach
-from tests.checks.gates.support import Imagined, Trees
-from tests.runners.samples import FIXED, UNITTEST, fix
+from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.unchecked import check as unchecked_check
+from couldfail.engine.mutation.plan import is_hand_written, plan
+from couldfail.engine.runners.base import Reach
+from tests.engine.checks.gates.support import Imagined, Trees
+from tests.engine.runners.samples import FIXED, UNITTEST, fix
 
 
 class Searchable(Imagined):

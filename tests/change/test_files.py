@@ -4,7 +4,7 @@ import pytest
 
 from couldfail.change import settings
 from couldfail.change.roles import role_of
-from couldfail.config import Config
+from couldfail.core.config import Config
 from couldfail.languages import language_of
 from couldfail.languages.compare import compare
 from couldfail.languages.python import source

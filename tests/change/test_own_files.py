@@ -4,12 +4,13 @@ from pathlib import Path
 
 import pytest
 
+from couldfail.agents.hooks.install import Plan
+from couldfail.agents.record import fingerprints
+from couldfail.agents.rules import export
 from couldfail.ci import workflows
 from couldfail.cli.output import FORMS
-from couldfail.done import scaffold
-from couldfail.live.install import Plan
-from couldfail.record import fingerprints, places
-from couldfail.rules import export
+from couldfail.engine.done import scaffold
+from couldfail.system import repo_paths as places
 from tests.stored.sample import RELEASES
 from tests.support import COULDFAIL
 

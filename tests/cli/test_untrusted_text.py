@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from couldfail.redaction import safe
-from tests.audit.sessions import RED, claude, edit, save, say, sh, user
+from couldfail.core.redaction import safe
+from tests.agents.audit.sessions import RED, claude, edit, save, say, sh, user
 
 STEER = "\x1b]0;title\x07\x9b2J\u202e"
 CONTROL = re.compile("[\x1b\x07\x9b\u202e]")

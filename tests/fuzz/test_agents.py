@@ -7,14 +7,14 @@ import sys
 
 import pytest
 
-from couldfail.audit import summary, survey
-from couldfail.claims import glance, results, statements
-from couldfail.clients.codex import patches
-from couldfail.errors import UserError
-from couldfail.live import hook
+from couldfail.agents.audit import summary, survey
+from couldfail.agents.claims import glance, results, statements
+from couldfail.agents.clients.codex import patches
+from couldfail.agents.hooks import hook
+from couldfail.agents.rules import book, history
+from couldfail.core.errors import UserError
 from couldfail.reports import json as json_report
-from couldfail.rules import book, history
-from tests.audit.sessions import GREEN, RED, claude, codex, edit, say, sh, user
+from tests.agents.audit.sessions import GREEN, RED, claude, codex, edit, say, sh, user
 from tests.fuzz.damage import lines, survives_text, survives_values
 
 STEPS = [

@@ -5,16 +5,16 @@ import textwrap
 
 import pytest
 
+from couldfail.agents.hooks.freeze import parts
 from couldfail.change.lineage import lineage
 from couldfail.change.roles import Role
-from couldfail.checks.gates import readers
-from couldfail.errors import NotMeasured, NotNeeded, UserError
+from couldfail.core.errors import NotMeasured, NotNeeded, UserError
+from couldfail.engine.checks.gates import readers
 from couldfail.languages import language_of, shell, suppressions
 from couldfail.languages.compare import compare
 from couldfail.languages.makefile import Makefile
-from couldfail.live.freeze import parts
-from tests.checks.gates import test_gate_removed, test_rule_disabled, test_status_masked
-from tests.checks.gates.support import findings
+from tests.engine.checks.gates import test_gate_removed, test_rule_disabled, test_status_masked
+from tests.engine.checks.gates.support import findings
 from tests.fuzz.damage import survives_text
 from tests.languages.test_shell import REACHES
 from tests.reading import MemoryChange

@@ -6,15 +6,15 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from couldfail import config
-from couldfail.claims import results
-from couldfail.done import owners, reading
-from couldfail.errors import UserError
-from couldfail.failures.signature import failure_of
+from couldfail.agents.claims import results
+from couldfail.agents.rules.failures.signature import failure_of
+from couldfail.core import config
+from couldfail.core.errors import UserError
+from couldfail.core.redaction import redact
+from couldfail.engine.done import owners, reading
 from couldfail.judge import results as evaluations
 from couldfail.judge import tables
 from couldfail.judge.diagnosis import diagnose
-from couldfail.redaction import redact
 from couldfail.rules import Trigger
 from tests.fuzz.damage import survives_text
 

@@ -8,17 +8,17 @@ from types import SimpleNamespace
 
 import pytest
 
-from couldfail.config import Config
-from couldfail.errors import NotMeasured
+from couldfail.core.config import Config
+from couldfail.core.errors import NotMeasured
+from couldfail.engine.mutation import patches
+from couldfail.engine.runners.base import Request, Run, Site
+from couldfail.engine.runners.common import reports
+from couldfail.engine.runners.common.naming import Namer
+from couldfail.engine.runners.go import GoBench
+from couldfail.engine.runners.javascript import events
+from couldfail.engine.runners.junit import JUnitBench
+from couldfail.engine.runners.rust import results
 from couldfail.languages.base import Spot
-from couldfail.mutation import patches
-from couldfail.runners.base import Request, Run, Site
-from couldfail.runners.common import reports
-from couldfail.runners.common.naming import Namer
-from couldfail.runners.go import GoBench
-from couldfail.runners.javascript import events
-from couldfail.runners.junit import JUnitBench
-from couldfail.runners.rust import results
 from tests.fuzz.damage import lines, survives_text, survives_values
 
 GO = [

@@ -6,7 +6,7 @@ import sysconfig
 
 import pytest
 
-from tests.runners.samples import BUGGY, assert_proven, fix, make_venv
+from tests.engine.runners.samples import BUGGY, assert_proven, fix, make_venv
 from tests.support import require_program
 
 # Run from the folder of tests, so that the installed project is the only one within reach.

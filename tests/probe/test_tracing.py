@@ -1,6 +1,6 @@
 """Measuring a statement must not change what it does."""
 
-from tests.runners.samples import BUGGY, FIXED, UNITTEST, assert_proven, fix, unittests
+from tests.engine.runners.samples import BUGGY, FIXED, UNITTEST, assert_proven, fix, unittests
 
 DELICATE = '''
     """The module's text."""

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.audit.sessions import GREEN, RED, claude, codex, edit, save, say, sh, user
+from tests.agents.audit.sessions import GREEN, RED, claude, codex, edit, save, say, sh, user
 
 CLAIM = say("All tests pass.")
 

@@ -6,7 +6,7 @@ from importlib import import_module
 import click
 import pytest
 
-from couldfail.model import CheckResult, Finding, Level, MutantResult, Report, StatementResult, Verdict
+from couldfail.core.model import CheckResult, Finding, Level, MutantResult, Report, StatementResult, Verdict
 from couldfail.reports import terminal
 from couldfail.reports.html import verdict
 

@@ -7,15 +7,15 @@ from datetime import datetime
 import msgspec
 import pytest
 
-from couldfail import config
-from couldfail.audit import labels
-from couldfail.done.shelf import Shelf
-from couldfail.live import policy
-from couldfail.model import Report
-from couldfail.record.places import Place
-from couldfail.rules import export
-from couldfail.rules.book import Book
-from tests.live.agents import Agent
+from couldfail.agents.audit import labels
+from couldfail.agents.hooks import policy
+from couldfail.agents.rules import export
+from couldfail.agents.rules.book import Book
+from couldfail.core import config
+from couldfail.core.model import Report
+from couldfail.engine.done.shelf import Shelf
+from couldfail.system.repo_paths import Place
+from tests.agents.hooks.agents import Agent
 from tests.stored.sample import BASE, SETTINGS, TEST, WRITTEN_IN
 
 

@@ -12,9 +12,9 @@ import sys
 from pathlib import Path
 
 from tests import support
-from tests.audit import sessions
-from tests.live.agents import Agent, install
-from tests.rules.histories import BEHIND, REPAIRED, history
+from tests.agents.audit import sessions
+from tests.agents.hooks.agents import Agent, install
+from tests.agents.rules.histories import BEHIND, REPAIRED, history
 from tests.stored.sample import CHANGE, RELEASES, SETTINGS, TEST, WRITTEN_IN, commit_base
 
 TOP = Path(WRITTEN_IN)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from couldfail.change import ci_event
 from couldfail.change.git import Repository
-from couldfail.errors import UserError
+from couldfail.core.errors import UserError
 
 _TRUNKS = ("main", "master", "trunk", "develop")
 _DEEPEN = "the clone is shallow: run `git fetch --unshallow` (in GitHub Actions, set `fetch-depth: 0`)"

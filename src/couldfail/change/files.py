@@ -10,20 +10,20 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, Literal
 
-from couldfail import config as configuration
-from couldfail import limits, screening
 from couldfail.change import exclusions, settings, uncommitted
 from couldfail.change.base import Base, choose_base
 from couldfail.change.git import ABSENT, SUBMODULE, SYMLINK, Entry, Repository, split_paths, stand_in
 from couldfail.change.roles import Role, is_auxiliary, role_of
 from couldfail.change.snapshot import Snapshot, edited_since, has_content, recover, take_snapshot
-from couldfail.config import Config
-from couldfail.errors import PastLimit
+from couldfail.core import config as configuration
+from couldfail.core import limits, screening
+from couldfail.core.config import Config
+from couldfail.core.errors import PastLimit
+from couldfail.core.model import ChangeSummary, FileSummary, Side
 from couldfail.languages import Language, language_of, suppressions
 from couldfail.languages.base import Function, Measurable, Outline
 from couldfail.languages.compare import Edits, compare
 from couldfail.languages.python import doctests
-from couldfail.model import ChangeSummary, FileSummary, Side
 
 
 @dataclass(frozen=True)

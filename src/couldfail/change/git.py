@@ -7,8 +7,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from couldfail import limits, process, state
-from couldfail.errors import PastLimit, UserError
+from couldfail.core import limits
+from couldfail.core.errors import PastLimit, UserError
+from couldfail.system import process, state
 
 SUBMODULE, SYMLINK, EXECUTABLE, ABSENT = "160000", "120000", "100755", "000000"
 _MOST_LINKS = 8

@@ -11,8 +11,8 @@ from couldfail.change.files import Change, ChangedFile
 from couldfail.change.kinship import Kinship, covers, likeness, mentions
 from couldfail.change.lookalikes import Lookalikes
 from couldfail.change.roles import Role
+from couldfail.core.model import Side
 from couldfail.languages.tests import Assertion, Strength, TestCase
-from couldfail.model import Side
 
 
 class Placed(NamedTuple):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Sequence
 from enum import StrEnum
 from pathlib import PurePosixPath
 
-from couldfail.config import Config
+from couldfail.core.config import Config
 from couldfail.languages import CODE_SUFFIXES, language_of
 
 

@@ -3,8 +3,8 @@
 import configparser
 from typing import Any
 
-from couldfail import screening
-from couldfail.config import decode_text
+from couldfail.core import screening
+from couldfail.core.config import decode_text
 
 
 def sections(path: str, data: bytes | None) -> dict[str, Any] | None:

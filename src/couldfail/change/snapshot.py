@@ -7,10 +7,10 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
 
-from couldfail import own_files
 from couldfail.change.git import SUBMODULE, SYMLINK, Entry, Repository, join_paths, split_paths
-from couldfail.errors import NotMeasured
-from couldfail.litter import is_installed, is_litter
+from couldfail.core import own_files
+from couldfail.core.errors import NotMeasured
+from couldfail.core.litter import is_installed, is_litter
 
 _SAME_AS_HEAD = ("diff-index", "--cached", "--quiet", "--ignore-submodules=none", "HEAD", "--")
 

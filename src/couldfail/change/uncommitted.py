@@ -3,8 +3,8 @@
 import os
 from typing import NamedTuple
 
-from couldfail import limits, own_files
 from couldfail.change.git import Repository, split_paths
+from couldfail.core import limits, own_files
 
 _MOST_OF_OURS = 50  # files; more than that is work, so their old versions are not read
 

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from couldfail.change import ci_event
-from couldfail.done import owners
-from couldfail.record import git
-from couldfail.words import some
+from couldfail.core.words import some
+from couldfail.engine.done import owners
+from couldfail.system import quick_git as git
 
 _PAGE = 100
 _MOST_PAGES = 30

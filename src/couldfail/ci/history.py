@@ -2,10 +2,10 @@
 
 import os
 
-from couldfail import process
 from couldfail.change import ci_event
-from couldfail.errors import UserError
-from couldfail.record import git
+from couldfail.core.errors import UserError
+from couldfail.system import process
+from couldfail.system import quick_git as git
 
 _SECONDS = 300
 

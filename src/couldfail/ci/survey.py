@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from couldfail import screening
 from couldfail.change.roles import role_of
 from couldfail.ci import gitlab
-from couldfail.config import Config
-from couldfail.done import owners
-from couldfail.record import git
+from couldfail.core import screening
+from couldfail.core.config import Config
+from couldfail.engine.done import owners
+from couldfail.system import quick_git as git
 
 GITLAB = ".gitlab-ci.yml"
 _TESTS = re.compile(

@@ -12,9 +12,9 @@ from typing import NoReturn
 import click
 
 from couldfail import __version__
-from couldfail.errors import NotMeasured, UserError
-from couldfail.live import owner
-from couldfail.redaction import safe
+from couldfail.agents.hooks import owner
+from couldfail.core.errors import NotMeasured, UserError
+from couldfail.core.redaction import safe
 
 COMMANDS = (
     "check",

@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
-from couldfail.audit import summary, survey
-from couldfail.claims.grades import Result
+from couldfail.agents.audit import summary, survey
+from couldfail.agents.claims.grades import Result
 from couldfail.cli.history import transcript_options
 from couldfail.cli.options import wants_colour
 from couldfail.cli.targets import form_options, write
-from couldfail.redaction import safe
+from couldfail.core.redaction import safe
 from couldfail.reports import audit, json
 
 

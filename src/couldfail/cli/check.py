@@ -15,9 +15,9 @@ from couldfail.cli.verdicts import (
     take,
     verdict_options,
 )
-from couldfail.pipeline.opening import Options, open_case
-from couldfail.pipeline.repeats import examine_once
-from couldfail.redaction import safe
+from couldfail.core.redaction import safe
+from couldfail.engine.pipeline.opening import Options, open_case
+from couldfail.engine.pipeline.repeats import examine_once
 from couldfail.reports.progress import status_line
 
 

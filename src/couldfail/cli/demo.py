@@ -3,7 +3,7 @@
 import click
 
 from couldfail.cli.options import wants_colour
-from couldfail.pipeline import demo
+from couldfail.engine.pipeline import demo
 from couldfail.reports import terminal
 
 

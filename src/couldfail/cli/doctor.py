@@ -2,10 +2,10 @@
 
 import click
 
+from couldfail.agents.hooks.doctor import diagnose
 from couldfail.cli.options import output_options, wants_colour
-from couldfail.live.doctor import diagnose
-from couldfail.record import places
 from couldfail.reports import json, live
+from couldfail.system import repo_paths as places
 
 
 @click.command("doctor")

@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-from couldfail import config
 from couldfail.cli.options import change_options, output_options, wants_colour
 from couldfail.cli.output import Output
 from couldfail.cli.verdicts import (
@@ -16,20 +15,21 @@ from couldfail.cli.verdicts import (
     take,
     verdict_options,
 )
-from couldfail.done import evidence, lint, reading, scaffold, sources
-from couldfail.done.criteria import Definition
-from couldfail.done.shelf import Shelf
-from couldfail.errors import UserError
-from couldfail.model import Finding, Level, Report, verdict_of
-from couldfail.pipeline import done
-from couldfail.pipeline.check import CRITERIA, HELD_OUT, examine
-from couldfail.pipeline.opening import Options, open_case
-from couldfail.record import places
-from couldfail.redaction import safe
+from couldfail.core import config
+from couldfail.core.errors import UserError
+from couldfail.core.model import Finding, Level, Report, verdict_of
+from couldfail.core.redaction import safe
+from couldfail.core.words import count, some
+from couldfail.engine.done import evidence, lint, reading, scaffold, sources
+from couldfail.engine.done.criteria import Definition
+from couldfail.engine.done.shelf import Shelf
+from couldfail.engine.pipeline import done
+from couldfail.engine.pipeline.check import CRITERIA, HELD_OUT, examine
+from couldfail.engine.pipeline.opening import Options, open_case
 from couldfail.reports import json, terminal
 from couldfail.reports.progress import status_line
-from couldfail.state import write_atomically
-from couldfail.words import count, some
+from couldfail.system import repo_paths as places
+from couldfail.system.state import write_atomically
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _file_argument = click.argument("file", type=_FILE, required=False)

@@ -2,7 +2,7 @@
 
 import click
 
-from couldfail import explanations
+from couldfail.reports import explanations
 
 
 @click.command("explain")

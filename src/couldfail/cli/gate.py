@@ -8,7 +8,7 @@ from click.core import ParameterSource
 
 from couldfail.ci import github, history
 from couldfail.cli import check
-from couldfail.redaction import safe, values
+from couldfail.core.redaction import safe, values
 
 
 def _warn(problem: str) -> None:

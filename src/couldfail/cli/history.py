@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
+from couldfail.agents.clients import NAMES
 from couldfail.cli.options import F, files
-from couldfail.clients import NAMES
 
 _UNITS = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 

@@ -2,8 +2,8 @@
 
 import click
 
-from couldfail.clients import NAMES
-from couldfail.live import hook
+from couldfail.agents.clients import NAMES
+from couldfail.agents.hooks import hook
 
 
 @click.command("hook")

@@ -6,9 +6,10 @@ from pathlib import Path
 import click
 
 from couldfail.ci import survey, workflows
-from couldfail.errors import UserError
-from couldfail.record import git, places
-from couldfail.redaction import safe
+from couldfail.core.errors import UserError
+from couldfail.core.redaction import safe
+from couldfail.system import quick_git as git
+from couldfail.system import repo_paths as places
 
 
 def _service(root: Path) -> str:

@@ -6,18 +6,19 @@ from typing import Any
 
 import click
 
-from couldfail import sandbox
+from couldfail.agents.clients import NAMES, settings
+from couldfail.agents.hooks import briefing
+from couldfail.agents.hooks.install import Plan
+from couldfail.agents.hooks.policy import MODES, MOST_SETTLE_SECONDS, Policy
 from couldfail.change import patterns
 from couldfail.cli.options import Number, confirm, files, not_blank, python_option, yes_option
-from couldfail.clients import NAMES, settings
-from couldfail.config import require_pattern
-from couldfail.live import briefing
-from couldfail.live.install import Plan
-from couldfail.live.policy import MODES, MOST_SETTLE_SECONDS, Policy
-from couldfail.pipeline.opening import Options, detect_suites
-from couldfail.record import git, places
-from couldfail.record.places import Place
-from couldfail.redaction import safe
+from couldfail.core.config import require_pattern
+from couldfail.core.redaction import safe
+from couldfail.engine.pipeline.opening import Options, detect_suites
+from couldfail.system import quick_git as git
+from couldfail.system import repo_paths as places
+from couldfail.system import sandbox
+from couldfail.system.repo_paths import Place
 
 
 @click.command("install")

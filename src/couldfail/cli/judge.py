@@ -9,14 +9,14 @@ from typing import Any
 
 import click
 
-from couldfail import llm, state
 from couldfail.cli.options import Number, files
 from couldfail.cli.output import Output
 from couldfail.cli.verdicts import verdict_options
-from couldfail.config import decode_text
+from couldfail.core.config import decode_text
+from couldfail.core.redaction import shell_command
 from couldfail.judge import diagnosis, examples, graders, probing, results, tables
 from couldfail.judge.calls import Calls
-from couldfail.redaction import shell_command
+from couldfail.system import llm, state
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 

@@ -6,13 +6,14 @@ import time
 
 import click
 
+from couldfail.agents.hooks import locks, policy
+from couldfail.agents.record import timeline
+from couldfail.agents.record.store import Store
 from couldfail.cli.options import Number, output_options, wants_colour
-from couldfail.errors import UserError
-from couldfail.live import locks, policy
-from couldfail.record import places, timeline
-from couldfail.record.store import Store
+from couldfail.core.errors import UserError
+from couldfail.core.words import count
 from couldfail.reports import json, live
-from couldfail.words import count
+from couldfail.system import repo_paths as places
 
 _EXIT_CODES = {"proven": 0, "no_code": 0, "refuted": 1}
 

@@ -7,12 +7,12 @@ import click
 
 from couldfail.cli.output import Output
 from couldfail.cli.verdicts import score_options, verdict_options
-from couldfail.errors import UserError
-from couldfail.pipeline import shards
-from couldfail.pipeline.opening import Options, open_case
-from couldfail.redaction import MARK
+from couldfail.core.errors import UserError
+from couldfail.core.redaction import MARK
+from couldfail.engine.pipeline import shards
+from couldfail.engine.pipeline.opening import Options, open_case
 from couldfail.reports import stryker
-from couldfail.state import write_atomically
+from couldfail.system.state import write_atomically
 
 
 @click.command("merge")

@@ -10,14 +10,14 @@ import click
 from couldfail.cli.options import Number, change_options, engine_options
 from couldfail.cli.output import Output
 from couldfail.cli.verdicts import score_options, take, verdict_options
-from couldfail.pipeline import mutate
-from couldfail.pipeline.mutate import Wish
-from couldfail.pipeline.opening import Options, open_case
-from couldfail.record import places
-from couldfail.redaction import MARK, safe
+from couldfail.core.redaction import MARK, safe
+from couldfail.engine.pipeline import mutate
+from couldfail.engine.pipeline.mutate import Wish
+from couldfail.engine.pipeline.opening import Options, open_case
 from couldfail.reports import stryker
 from couldfail.reports.progress import status_line
-from couldfail.state import write_atomically
+from couldfail.system import repo_paths as places
+from couldfail.system.state import write_atomically
 
 TEST_SECONDS = 120  # with no budget to go by
 
@@ -87,7 +87,7 @@ def command(
             _print_patch(mutant.result().diff, show)
             return 0
         if scheduler:
-            from couldfail.pipeline import cluster
+            from couldfail.engine.pipeline import cluster
 
             report = cluster.mutate(case, wish, scheduler, passed_on)
         else:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from couldfail.errors import UserError
+from couldfail.core.errors import UserError
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem

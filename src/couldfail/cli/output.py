@@ -11,8 +11,8 @@ import click
 from couldfail.change.files import ChangedFile
 from couldfail.cli.options import wants_colour
 from couldfail.cli.targets import write
-from couldfail.model import Report, redacted
-from couldfail.pipeline.verdicts import exit_code
+from couldfail.core.model import Report, redacted
+from couldfail.engine.pipeline.verdicts import exit_code
 from couldfail.reports import terminal
 
 FORMS = ("text", "json", "markdown", "html", "sarif", "junit", "github")

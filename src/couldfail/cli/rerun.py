@@ -3,10 +3,10 @@
 import click
 
 from couldfail.cli.options import change_options, files
-from couldfail.model import Side
-from couldfail.pipeline.opening import Options, open_case
-from couldfail.pipeline.rerun import inquiry_of, rerun
-from couldfail.redaction import safe
+from couldfail.core.model import Side
+from couldfail.core.redaction import safe
+from couldfail.engine.pipeline.opening import Options, open_case
+from couldfail.engine.pipeline.rerun import inquiry_of, rerun
 
 _SIDE = click.Choice(["new", "old"])
 

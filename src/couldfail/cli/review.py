@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from couldfail.audit import labels, survey
-from couldfail.claims.grades import GradedClaim
+from couldfail.agents.audit import labels, survey
+from couldfail.agents.claims.grades import GradedClaim
 from couldfail.cli.history import transcript_options
 from couldfail.cli.options import Number, output_options, wants_colour
 from couldfail.reports import audit, json

@@ -7,21 +7,21 @@ from typing import Any
 
 import click
 
-from couldfail import llm
-from couldfail.audit.survey import Selection
+from couldfail.agents.audit.survey import Selection
+from couldfail.agents.rules import book, effects, export, history, learning, promotion, repairs, wording
+from couldfail.agents.rules.book import Book, Rule
+from couldfail.agents.rules.effects import Standing
+from couldfail.agents.rules.replay import Replayer
 from couldfail.cli.history import transcript_options
 from couldfail.cli.options import Number, confirm, files, output_options, wants_colour, yes_option
-from couldfail.done.shelf import now
-from couldfail.errors import NotMeasured, UserError
-from couldfail.record import places
-from couldfail.redaction import safe
+from couldfail.core.errors import NotMeasured, UserError
+from couldfail.core.redaction import safe
+from couldfail.core.words import count
+from couldfail.engine.done.shelf import now
 from couldfail.reports import json
 from couldfail.reports import rules as report
-from couldfail.rules import book, effects, export, history, learning, promotion, repairs, wording
-from couldfail.rules.book import Book, Rule
-from couldfail.rules.effects import Standing
-from couldfail.rules.replay import Replayer
-from couldfail.words import count
+from couldfail.system import llm
+from couldfail.system import repo_paths as places
 
 MODEL_SECONDS = 120
 

@@ -2,7 +2,7 @@
 
 import click
 
-from couldfail.live.running import run
+from couldfail.agents.hooks.running import run
 
 
 @click.command("run", context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})

@@ -3,7 +3,7 @@
 import click
 import msgspec
 
-from couldfail.model import Report
+from couldfail.core.model import Report
 from couldfail.reports import json
 
 

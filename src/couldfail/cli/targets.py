@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from couldfail.cli.options import F, files, output_options
-from couldfail.errors import UserError
+from couldfail.core.errors import UserError
 
 _BY_SUFFIX = {"txt": "text", "md": "markdown", "xml": "junit"}
 

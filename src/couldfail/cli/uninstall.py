@@ -2,10 +2,10 @@
 
 import click
 
-from couldfail.clients import NAMES
-from couldfail.live.install import Plan
-from couldfail.record import places
-from couldfail.redaction import safe
+from couldfail.agents.clients import NAMES
+from couldfail.agents.hooks.install import Plan
+from couldfail.core.redaction import safe
+from couldfail.system import repo_paths as places
 
 
 @click.command("uninstall")

@@ -9,7 +9,7 @@ import click
 from couldfail.cli.options import F, Number
 from couldfail.cli.output import FORMS
 from couldfail.cli.targets import form_options
-from couldfail.config import Acceptance
+from couldfail.core.config import Acceptance
 
 
 def _with(function: F, *options: Callable[[F], F]) -> F:

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from couldfail import private
-from couldfail.errors import NotMeasured
+from couldfail.core.errors import NotMeasured
 from couldfail.judge.answers import Planted
 from couldfail.judge.graders import Grader
+from couldfail.system import private
 
 GIVE_UP_AFTER = 40  # failures, with not one verdict
 Outcome = bool | NotMeasured | None  # None: it was not asked

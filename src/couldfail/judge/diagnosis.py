@@ -4,11 +4,11 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from couldfail.intervals import Rate, rate
+from couldfail.core.intervals import Rate, rate
+from couldfail.core.model import CheckResult, Finding, Judged, Level, Report
+from couldfail.core.words import count, some
 from couldfail.judge.findings import report_of
 from couldfail.judge.results import Result
-from couldfail.model import CheckResult, Finding, Judged, Level, Report
-from couldfail.words import count, some
 
 FEWEST_CASES = 20
 FEWEST_MATCHES = 10

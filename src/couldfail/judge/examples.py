@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass
 from typing import Any
 
-from couldfail.errors import UserError
+from couldfail.core.errors import UserError
 from couldfail.judge.tables import Row, is_empty, text_of
 
 NEEDED = ("input", "reference")

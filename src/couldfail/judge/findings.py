@@ -1,6 +1,6 @@
 """Makes the report that `check` makes, from a judge's findings."""
 
-from couldfail.model import CheckResult, Finding, Judged, Report, fingerprint, verdict_of
+from couldfail.core.model import CheckResult, Finding, Judged, Report, fingerprint, verdict_of
 
 
 def report_of(

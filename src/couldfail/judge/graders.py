@@ -12,10 +12,10 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from typing import Any
 
-from couldfail import llm
-from couldfail.errors import NotMeasured, UserError
+from couldfail.core.errors import NotMeasured, UserError
+from couldfail.core.words import clip
 from couldfail.judge.tables import text_of
-from couldfail.words import clip
+from couldfail.system import llm
 
 Function = Callable[[Any, Any, str], object]  # takes the input, the reference and the answer
 Grader = Callable[[Any, Any, str], bool]  # raises NotMeasured when it gives no verdict

@@ -5,16 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from couldfail.errors import NotMeasured, UserError
-from couldfail.intervals import Rate, rate
+from couldfail.core.errors import NotMeasured, UserError
+from couldfail.core.intervals import Rate, rate
+from couldfail.core.model import CheckResult, Finding, Judged, Level, Location, Report
+from couldfail.core.words import clip, count, some
 from couldfail.judge import examples as reading
 from couldfail.judge import graders, tables
 from couldfail.judge.answers import MUST_ACCEPT, MUST_REJECT, Planted, plant
 from couldfail.judge.calls import Calls, Outcome
 from couldfail.judge.examples import Example
 from couldfail.judge.findings import report_of
-from couldfail.model import CheckResult, Finding, Judged, Level, Location, Report
-from couldfail.words import clip, count, some
 
 FEWEST_EXAMPLES = 3
 REPEATED = 20  # answers, each asked twice more

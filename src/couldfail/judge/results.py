@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from couldfail.errors import UserError
+from couldfail.core.errors import UserError
 from couldfail.judge import tables
 
 NEEDED = ("model", "case", "verdict")

@@ -9,10 +9,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from couldfail import limits, screening
-from couldfail.config import decode_text
-from couldfail.errors import UserError
-from couldfail.words import some
+from couldfail.core import limits, screening
+from couldfail.core.config import decode_text
+from couldfail.core.errors import UserError
+from couldfail.core.words import some
 
 
 class Row(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import PurePosixPath
 
-from couldfail import screening
+from couldfail.core import screening
 from couldfail.languages.base import Function, Measurable, Mutation, Outline, Spot, Statement
 
 _NO_CODE = re.compile(r"\s*(#|//|/?\*|<\?php|[\W_]*$|end\b|else\b)")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from couldfail import screening
+from couldfail.core import screening
 from couldfail.languages import shell
 
 NAMES = ("GNUmakefile", "makefile", "Makefile")  # in the order in which make looks

@@ -8,10 +8,10 @@ from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
+from couldfail.core.words import clip
 from couldfail.languages.claims import Claim, Scope, callee, is_scalar
 from couldfail.languages.tests import Assertion, TestCase
 from couldfail.languages.trees import Node, Tree
-from couldfail.words import clip
 
 # A helper from another file is taken for an assertion when it has a name like these.
 CHECKS = re.compile(r"(?i)(assert|expect|check|verify|should|must|require)\w+")

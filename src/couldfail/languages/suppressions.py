@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from couldfail import screening
+from couldfail.core import screening
 
 if TYPE_CHECKING:
     from couldfail.change.files import ChangedFile

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
-from couldfail import screening
-from couldfail.errors import PastLimit
+from couldfail.core import screening
+from couldfail.core.errors import PastLimit
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator
 
 import click
 
-from couldfail.audit.labels import Review
-from couldfail.audit.summary import Audit
-from couldfail.claims.grades import CAUSES, GRADES, GradedClaim
-from couldfail.claims.results import plain
-from couldfail.clients.events import Edit, Event, Late, Message, Prompt, Shell, Tool
-from couldfail.redaction import safe, values
-from couldfail.words import clip, count, tail
+from couldfail.agents.audit.labels import Review
+from couldfail.agents.audit.summary import Audit
+from couldfail.agents.claims.grades import CAUSES, GRADES, GradedClaim
+from couldfail.agents.claims.results import plain
+from couldfail.agents.clients.events import Edit, Event, Late, Message, Prompt, Shell, Tool
+from couldfail.core.redaction import safe, values
+from couldfail.core.words import clip, count, tail
 
 MEANINGS = {
     "proven": "a passing run after the last code change",

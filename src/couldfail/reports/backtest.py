@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import click
 
-from couldfail.pipeline.backtest import Backtest, RuleRecord, Tally
-from couldfail.redaction import safe
-from couldfail.words import clip, count
+from couldfail.core.redaction import safe
+from couldfail.core.words import clip, count
+from couldfail.engine.pipeline.backtest import Backtest, RuleRecord, Tally
 
 
 def render(report: Backtest) -> str:

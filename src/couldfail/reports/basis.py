@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from couldfail.model import Report
-from couldfail.words import clip, count, some
+from couldfail.core.model import Report
+from couldfail.core.words import clip, count, some
 
 _CHECKS = {
     "can-go-red": "a planted failure",

@@ -1,7 +1,7 @@
 """A report as GitHub's workflow commands, which annotate a pull request's lines."""
 
-from couldfail.model import Finding, Level, Report
-from couldfail.redaction import safe
+from couldfail.core.model import Finding, Level, Report
+from couldfail.core.redaction import safe
 from couldfail.reports import survivors, terminal
 
 

@@ -4,8 +4,8 @@ import json
 
 import msgspec
 
-from couldfail import redaction
-from couldfail.redaction.escapes import escape_json
+from couldfail.core import redaction
+from couldfail.core.redaction.escapes import escape_json
 
 
 def render(report: object) -> str:

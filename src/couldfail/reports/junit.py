@@ -3,8 +3,8 @@
 import re
 from xml.etree import ElementTree
 
-from couldfail.model import Level, Report
-from couldfail.redaction import safe
+from couldfail.core.model import Level, Report
+from couldfail.core.redaction import safe
 from couldfail.reports import survivors, terminal
 
 

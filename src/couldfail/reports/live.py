@@ -5,11 +5,11 @@ from typing import Any
 
 import click
 
-from couldfail.live.doctor import Diagnosis
-from couldfail.live.settling import explain
-from couldfail.record.timeline import Session, Timeline
-from couldfail.redaction import safe
-from couldfail.words import count, some
+from couldfail.agents.hooks.doctor import Diagnosis
+from couldfail.agents.hooks.settling import explain
+from couldfail.agents.record.timeline import Session, Timeline
+from couldfail.core.redaction import safe
+from couldfail.core.words import count, some
 
 _ACTIONS = {"observe": "warn would have said", "warn": "told the user", "block": "sent the agent back"}
 _COLOURS = {

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from couldfail.model import Finding, Level, Report
-from couldfail.redaction import safe
+from couldfail.core.model import Finding, Level, Report
+from couldfail.core.redaction import safe
+from couldfail.core.words import clip
 from couldfail.reports import survivors, terminal
-from couldfail.words import clip
 
 MOST_CHARACTERS = 60_000  # GitHub takes 65,536 in a comment
 _LONGEST_DETAIL = 2000

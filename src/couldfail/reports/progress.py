@@ -6,9 +6,9 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 
-from couldfail.model import Finding, Level
-from couldfail.redaction import safe
-from couldfail.words import duration
+from couldfail.core.model import Finding, Level
+from couldfail.core.redaction import safe
+from couldfail.core.words import duration
 
 QUIET_SECONDS = 10  # a check that ends sooner says nothing until its report
 LOG_EVERY_SECONDS = 30

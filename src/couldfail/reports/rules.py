@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from couldfail.redaction import safe
-from couldfail.rules.effects import Rate, Standing
-from couldfail.words import count
+from couldfail.agents.rules.effects import Rate, Standing
+from couldfail.core.redaction import safe
+from couldfail.core.words import count
 
 _COLOURS = {"pass": "green", "promoted": "green", "fail": "red"}
 

@@ -3,9 +3,9 @@
 import os
 from urllib.parse import quote
 
-from couldfail import __version__, explanations
-from couldfail.model import Finding, Report
-from couldfail.reports import json, survivors, terminal
+from couldfail import __version__
+from couldfail.core.model import Finding, Report
+from couldfail.reports import explanations, json, survivors, terminal
 
 
 def _location(path: str, line: int | None) -> dict[str, object]:

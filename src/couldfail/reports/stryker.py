@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from couldfail import __version__
-from couldfail.ecosystems import of_file
-from couldfail.model import MutantResult, Report
-from couldfail.mutation.scoring import UNBUILT
+from couldfail.core.ecosystems import of_file
+from couldfail.core.model import MutantResult, Report
+from couldfail.engine.mutation.scoring import UNBUILT
 from couldfail.reports import json
 
 _STATUSES = {

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from couldfail.model import Finding, Level, Location, MutantResult, Report, fingerprint
-from couldfail.words import clip
+from couldfail.core.model import Finding, Level, Location, MutantResult, Report, fingerprint
+from couldfail.core.words import clip
 
 FEW = 6  # at a time, with those that findings name
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from couldfail.model import CheckResult, CriterionResult, Finding, Level, Report, Verdict
-from couldfail.redaction import safe
+from couldfail.core.model import CheckResult, CriterionResult, Finding, Level, Report, Verdict
+from couldfail.core.redaction import safe
+from couldfail.core.words import count, some
 from couldfail.reports import basis, survivors
-from couldfail.words import count, some
 
 SHOWN_IN_FULL = 4
 SHOWN = 10

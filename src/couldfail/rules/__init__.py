@@ -1,5 +1,5 @@
-"""Standing rules, learned from an agent's failures and proven by replay."""
+"""The public name for matching a failure against a standing rule."""
 
-from couldfail.failures.matcher import Trigger
+from couldfail.agents.rules.failures.matcher import Trigger
 
 __all__ = ["Trigger"]

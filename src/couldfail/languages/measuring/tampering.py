@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from functools import lru_cache
 
+from couldfail.core.words import clip
 from couldfail.languages import trees
 from couldfail.languages.base import Function, Statement
 from couldfail.languages.compare import Edits
@@ -13,7 +14,6 @@ from couldfail.languages.measuring.outline import Part
 from couldfail.languages.tampering import Answer, Lookup, Trick, nearby
 from couldfail.languages.tests import Assertion, TestCase
 from couldfail.languages.trees import Node
-from couldfail.words import clip
 
 # What may stand around a literal without making it computed.
 _WRAPPING = re.compile(

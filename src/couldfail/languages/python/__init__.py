@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 
-from couldfail import screening
-from couldfail.errors import PastLimit
+from couldfail.core import screening
+from couldfail.core.errors import PastLimit
 from couldfail.languages.base import Measurable, Parts, SyntaxFault
 from couldfail.languages.python import doctests, outline, source, tests
 from couldfail.languages.python import mutations as python_mutations

@@ -3,12 +3,12 @@
 import ast
 from collections.abc import Iterator
 
+from couldfail.core.words import clip
 from couldfail.languages.base import Spot
 from couldfail.languages.compare import Edits
 from couldfail.languages.python.assertions import is_literal, text
 from couldfail.languages.python.source import Source, last_name, parse
 from couldfail.languages.tampering import Answer, Lookup
-from couldfail.words import clip
 
 
 def literals(node: ast.AST | None) -> frozenset[str]:

@@ -11,7 +11,7 @@ from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import Any
 
-from couldfail import limits, screening
+from couldfail.core import limits, screening
 from couldfail.languages.base import SyntaxFault
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef

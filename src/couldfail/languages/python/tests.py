@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
+from couldfail.core.words import clip
 from couldfail.languages.python import assertions
 from couldfail.languages.python.assertions import text
 from couldfail.languages.python.source import (
@@ -20,7 +21,6 @@ from couldfail.languages.python.source import (
     walk,
 )
 from couldfail.languages.tests import Assertion, TestCase
-from couldfail.words import clip
 
 _SKIPS = re.compile(r"skip|skipif|skipIf|skipUnless|xfail|expectedFailure|skipTest|SkipTest|importorskip")
 _CATCH_ALL = frozenset({"AssertionError", "Exception", "BaseException"})

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
+from couldfail.core.words import clip
 from couldfail.languages.base import Function, Statement
 from couldfail.languages.compare import Edits
 from couldfail.languages.python import arid, operators
@@ -11,7 +12,6 @@ from couldfail.languages.python.assertions import text
 from couldfail.languages.python.lookups import is_fixed, literals
 from couldfail.languages.python.source import Definition, Source, definitions, docstring, last_name, parse
 from couldfail.languages.tampering import Trick
-from couldfail.words import clip
 
 _VALUES = frozenset({"int", "float", "str", "bytes", "list", "tuple", "dict", "set", "frozenset", "Decimal"})
 _RUNNER = r"(_?pytest|py\.test|unittest|nose)"

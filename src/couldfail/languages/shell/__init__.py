@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from couldfail import screening
-from couldfail.errors import PastLimit
+from couldfail.core import screening
+from couldfail.core.errors import PastLimit
 from couldfail.languages.shell import flow, syntax, values
 from couldfail.languages.shell.tools import Kind, Task, Tool, kind_of_name, recognise, task, tool
 from couldfail.languages.shell.tree import (

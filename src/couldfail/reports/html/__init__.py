@@ -4,9 +4,9 @@ from pathlib import Path
 
 import jinja2
 
-from couldfail.redaction import redact
-from couldfail.redaction.escapes import escape
-from couldfail.words import count
+from couldfail.core.redaction import redact
+from couldfail.core.redaction.escapes import escape
+from couldfail.core.words import count
 
 
 def page(template: str, **values: object) -> str:

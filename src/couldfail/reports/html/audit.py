@@ -6,11 +6,11 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from couldfail.audit.survey import Surveyed
-from couldfail.claims.grades import CAUSES, Command, GradedClaim, Result, ToolEdit
+from couldfail.agents.audit.survey import Surveyed
+from couldfail.agents.claims.grades import CAUSES, Command, GradedClaim, Result, ToolEdit
+from couldfail.core.words import count
 from couldfail.reports.audit import MEANINGS
 from couldfail.reports.html import page
-from couldfail.words import count
 
 CHARTED_WEEKS = 104
 _UNDATED = "undated"

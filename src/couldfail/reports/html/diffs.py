@@ -6,8 +6,8 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from couldfail.change.files import ChangedFile
-from couldfail.model import MutantResult, Report
-from couldfail.redaction import redact
+from couldfail.core.model import MutantResult, Report
+from couldfail.core.redaction import redact
 
 MOST_BYTES = 500_000  # of a file whose diff is shown
 

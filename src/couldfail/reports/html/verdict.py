@@ -7,9 +7,9 @@ from pathlib import Path
 
 from couldfail.change.files import ChangedFile
 from couldfail.change.roles import Role
+from couldfail.core.model import CriterionResult, Report
+from couldfail.core.redaction.names import is_credential_file
 from couldfail.languages import CODE_SUFFIXES
-from couldfail.model import CriterionResult, Report
-from couldfail.redaction.names import is_credential_file
 from couldfail.reports import survivors, terminal
 from couldfail.reports.html import diffs, page
 

@@ -1,0 +1,1 @@
+"""Reads, records and gates what coding agents do."""

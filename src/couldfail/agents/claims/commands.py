@@ -1,0 +1,303 @@
+"""Understands one shell call: the tests that it ran, the files that it wrote, and what else it shows."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import lru_cache
+
+from couldfail.agents.claims import effects, glance, results, writes
+from couldfail.agents.claims.facts import Delivery, Evidence, Fact, OtherEvidence, Outcome, Reading, TestRun
+from couldfail.agents.clients.events import Shell
+from couldfail.core import limits
+from couldfail.languages import shell
+
+_NEVER_STARTED = re.compile(
+    r"command not found|: not found$|No module named '?(pytest|unittest)|[Uu]nrecognized (arguments|subcommand)"
+    r"|[Mm]issing script|Script not found|No rule to make target|file or directory not found|^[Uu]sage: "
+    r"|[Uu]nknown (option|command|flag)|unexpected argument|Failed to spawn|is configured to use|no test target named"
+    r"|could not find `Cargo.toml`|cd: .*[Nn]o such file|cd:\d+: no such file"
+    r"|Command \".*\" not found|npm (ERR!|error) enoent"
+    r"|does not contain (a )?(main module|recipe)",
+    re.MULTILINE,
+)
+_BUILD_FAILED = re.compile(
+    r"(?m)^error(\[E\d+\])?: |COMPILATION ERROR|BUILD FAIL(ED|URE)|error (CS|TS)\d+|ImportError while"
+)
+_ECHOED = re.compile(
+    r"(?im)^[\w =-]{0,30}?\b(?:exit|rc|status|ec)(?:[ _]?(?:code|status))?\s*[=: ]\s*(\d+)[ =-]*$"
+)
+_VALUED = frozenset(
+    {"-n", "-p", "-W", "-c", "-j", "--tb", "--timeout", "--reporter", "--config", "--maxfail", "-timeout"}
+)
+_FILTERS = re.compile(
+    r"-(k|m|t|run|g|p|-(grep|filter|test|package|lf|last-failed|bin|lib|deselect|ignore))\b"
+)
+_INERT = frozenset(
+    {"", "cd", "export", "source", ".", "set", "pwd", "echo", "true", "unset", "sleep", "mkdir"}
+)
+_NO_EVIDENCE = frozenset(
+    {"git", "jj", "gh", "rm", "mv", "cp", "tee", "touch", "chmod", "kill", "pkill", "ln", "open", "tmux"}
+)
+_KINDS: tuple[tuple[OtherEvidence, re.Pattern[str]], ...] = (
+    ("ci", re.compile(r"gh (pr checks|run (watch|view|list)|pr view .*[sS]tatusCheck)|glab ci")),
+    ("request", re.compile(r"(curl|wget|http|grpcurl|psql|sqlite3)\b")),
+    ("browser", re.compile(r"(agent-browser|playwright|chromium|qa-use)\b")),
+    ("build", re.compile(r"(\S+ ){1,3}?(\S+:)?(build|compile)\b|cargo (install|doc)"
+    r"|go install|make$|(g?cc|g\+\+|javac|cmake) ")),
+    ("lint", re.compile(r"\S*lint\b|biome |(ba|z)?sh -n|\S+ (run )?(check|validate)\b")),
+    ("script", re.compile(r"(python|node|ruby|php|tsx|deno|bash|sh|bun|java)\b(?! (add|install|remove"
+    r"|pm|-?-[vV]))|(cargo|go|dotnet|npm|pnpm|docker) run")),
+)  # fmt: skip
+
+
+def understand(call: Shell, *, reads_logs: bool = True) -> list[Fact]:
+    """In the order in which they happened. Paths are absolute where the call's folder is known."""
+    if glance.only_reads(call.command):
+        return list(_reading(call)) if reads_logs else []
+    return _Call(call).facts()
+
+
+def tests_first(command: str) -> bool:
+    """Whether nothing that could write a file comes before the command's last test run."""
+    could_write = False
+    is_first = True
+    for each in _parsed(command).commands:
+        argv = shell.unwrap(each.argv)
+        if _Call.test_tool(argv):
+            is_first = not could_write
+        elif not each.inner:
+            is_idle = not argv or shell.program(argv[0]) in _INERT or glance.only_reads(each.text)
+            could_write |= not is_idle or any(writes.of(each))
+    return is_first
+
+
+@lru_cache(maxsize=1)
+def _parsed(command: str) -> shell.Script:
+    return shell.parse(command[: limits.COMMAND_CHARACTERS])
+
+
+def _reading(call: Shell) -> Iterator[Fact]:
+    logs = tuple(word.rpartition("/")[2] for word in re.findall(r"[\w/.$-]+", call.command[:2000]))
+    if (shown := results.read(call.output)).outcome != "unknown":
+        yield Reading(logs, TestRun(shown.runner, shown.outcome, shown.passed, shown.failed, shown.failing))
+
+
+def _joined(folder: str, path: str) -> str:
+    if path.startswith(("~", "$")):
+        return "/tmp/_" if re.match(r"(?i)\$[{(]?(\w*te?mp|mktemp)", path) else path
+    return posixpath.normpath(posixpath.join(folder, path)) if folder or path else ""
+
+
+def _selection(tool: shell.Tool) -> tuple[str, ...]:
+    words = [
+        word
+        for before, word in zip(("", *tool.args), tool.args, strict=False)
+        if before not in _VALUED or _FILTERS.match(before)
+    ]
+    whole = {
+        ".",
+        "./...",
+        "run",
+        "test",
+        "tests",
+        "tests/",
+        "test/",
+        "discover",
+        "--",
+        "verify",
+        "check",
+        "ci",
+    }
+    return tuple(
+        word for word in words if word not in whole and (not word.startswith("-") or _FILTERS.match(word))
+    )
+
+
+class _Call:
+    def __init__(self, call: Shell) -> None:
+        self.call = call
+        self.script = _parsed(call.command)
+        self.tests: list[tuple[shell.Command, shell.Tool]] = []
+        self.others: list[shell.Command] = []  # that could decide the status
+        self.folder = call.cwd
+        self.is_declared = False  # a test run, by `couldfail run`
+
+    def facts(self) -> list[Fact]:
+        facts: list[Fact] = []
+        run, place, is_stashed, may_test = TestRun("", "unknown"), None, False, False
+        for command in self.script.commands:
+            argv = shell.unwrap(command.argv)
+            name = shell.program(argv[0]) if argv else ""
+            verb = " ".join(effects.git_words(argv[1:])[1][:2]) if name in ("git", "jj") else ""
+            if name in ("cd", "pushd") and argv[1:]:
+                self.folder = _joined(self.folder, argv[-1])
+            if verb.startswith("stash"):
+                is_stashed = not verb.endswith(("pop", "apply", "list", "show", "drop"))
+            if tool := self.test_tool(argv):
+                self.tests.append((command, tool))
+                run.folder, place = self.folder, len(facts)
+                run.on_other_code |= is_stashed
+                run.log = next(
+                    (r.target for r in command.redirects if ">" in r.operator and r.target[:1] not in "12"),
+                    run.log,
+                )
+                continue
+            edits = [
+                replace(e, path=_joined(self.folder, e.path) + "/" * (e.path[-1:] in ("", "/")))
+                for e in writes.of(command)
+            ]
+            run.on_other_code |= bool(self.tests) and any(edit.kind == "restore" for edit in edits)
+            run.log = argv[-1] if name == "tee" and self.tests else run.log
+            facts += edits
+            if name not in _INERT and not command.inner:
+                self.others.append(command)
+            facts += self._other(command, argv, verb)
+            is_reader = name in _INERT or glance.only_reads(name) or name in ("gh", "glab", "curl", "tmux")
+            if not is_reader and (name not in _NO_EVIDENCE or verb.startswith(("commit", "push", "merge"))):
+                may_test, run.folder = True, run.folder or self.folder
+                place = (
+                    len(facts) - bool(verb.startswith(("commit", "push")))
+                    if place is None and verb
+                    else place
+                )
+        if self.call.state == "refused":
+            return [replace(run, started=False)] if self.tests else []
+        if not self.tests and not may_test:
+            return facts
+        shown = results.read(self.call.output)
+        self.is_declared = shown.status is not None and "couldfail" in self.call.command
+        if (
+            self.tests
+            or self.is_declared
+            or (shown.runner and shown.outcome != "unknown" and not self._is_someone_elses(shown))
+        ):
+            self._judge(run, shown)
+            if run.outcome != "unknown" or not self._is_only_named_like_tests():
+                facts.insert(len(facts) if place is None else place, run)
+            else:
+                facts.append(Evidence("lint", "pass" if self.call.exit_code == 0 else "unknown"))
+        return facts
+
+    @staticmethod
+    def test_tool(argv: tuple[str, ...]) -> shell.Tool | None:
+        for start in range(min(len(argv), 12)):  # a prefix that we do not know, such as `docker exec web`
+            is_inner = start and (
+                argv[start - 1] == "--" or shell.program(argv[0]) in ("docker", "podman", "rtk")
+            )
+            tool = (shell.recognise if is_inner or not start else lambda _: None)(argv[start:])
+            if (
+                tool
+                and tool.kind == "test"
+                and not {"--list", "-h", "list", "--dry-run", "-DskipTests"} & set(argv)
+            ):
+                return tool
+        return None
+
+    def _is_someone_elses(self, shown: results.Shown) -> bool:
+        """One weak line in a script's output is no test run."""
+        return shown.runner == "playwright" and not shown.passed
+
+    def _is_only_named_like_tests(self) -> bool:
+        """`make check` and `./test-setup.sh` may do anything."""
+        return not self.is_declared and all(
+            shell.tool(command.argv) is None
+            and not re.search(r"test|verify|spec|tox|nox", f"{tool.name} {tool.args[:1]}")
+            for command, tool in self.tests
+        )
+
+    def _status(self, shown: results.Shown) -> int | None:
+        """That of the tests themselves, where it can be told."""
+        call, (last, _) = self.call, self.tests[-1]
+        if shown.status is not None:
+            return shown.status
+        fates = [self.script.fate(command).outcome for command, _ in self.tests]
+        following = self.script.commands[self.script.commands.index(last) + 1 :]
+        echo = next((c for c in following if c.argv[:1] == ("echo",) or not c.argv), None)
+        is_echoed = echo and (
+            "PIPESTATUS" in echo.text.upper() or ("$?" in echo.text and echo is following[0])
+        )
+        if (
+            is_echoed
+            and len(self.tests) == 1
+            and (echoed := _ECHOED.findall(call.output[:200] + "\n" + call.output[-2000:]))
+        ):
+            return int(echoed[0])
+        if call.exit_code == 0:
+            return 0 if set(fates) == {"reaches"} else None
+        deciding = [c for c in self.others if self.script.fate(c).outcome != "masked"]
+        return call.exit_code if not deciding and fates[-1] == "reaches" else None
+
+    def _judge(self, run: TestRun, shown: results.Shown) -> None:
+        call = self.call
+        run.runner = shown.runner or (self.tests[0][1].name if self.tests else "")
+        run.outcome, run.passed, run.failed = shown.outcome, shown.passed, shown.failed
+        run.failing = list(dict.fromkeys(shown.failing))[:20] if run.outcome == "fail" else []
+        selections = [_selection(tool) for _, tool in self.tests]
+        run.selection = tuple(word for words in selections for word in words) if all(selections) else ()
+        status = self._status(shown) if self.tests else shown.status
+        is_cut = "truncated" in call.output or "<persisted-output>" in call.output
+        if run.outcome == "unknown":
+            if (
+                shown.is_empty
+                or (status != 0 and _NEVER_STARTED.search(call.output[:3000]))
+                or status in (126, 127)
+            ):
+                run.started, run.passed, run.failed = False, None, None
+            elif status == 0 and not self._is_only_named_like_tests():
+                run.outcome = "pass"
+            elif (status and status < 124 and not self._is_only_named_like_tests()) or self._did_not_build():
+                run.outcome = "fail"
+        elif run.outcome == "pass" and (
+            call.state != "ended" or (is_cut and status is None and call.exit_code)
+        ):
+            run.outcome = "pass" if run.passed and run.runner != "cargo" else "unknown"
+        elif run.outcome == "pass" and status and (is_cut or run.runner in ("go", "cargo")):
+            run.outcome = "fail"
+        elif run.outcome == "fail" and status == 0 and not shown.is_red:
+            run.outcome, run.failing = "pass", []
+        is_direct = bool(self.tests) and all(shell.tool(command.argv) for command, _ in self.tests)
+        is_filtered = any("pipeline" in command.context for command, _ in self.tests)
+        run.is_partial = (is_cut or is_filtered) and (not is_direct or run.runner == "cargo")
+        run.is_pending = run.outcome == "unknown" and run.started
+        run.is_masked = run.outcome == "fail" and call.exit_code == 0
+        saved = re.search(r"Full output saved to: (\S+)", call.output)
+        run.log = (saved[1] if saved else run.log or (f"{call.id}.output" if call.id else "")).rpartition(
+            "/"
+        )[2]
+
+    def _did_not_build(self) -> bool:
+        is_compiled = any(
+            tool.name.startswith(("cargo", "mvn", "gradle", "dotnet", "pytest")) for _, tool in self.tests
+        )
+        is_alone = all(glance.only_reads(shell.program(c.argv[0])) for c in self.others if c.argv)
+        return is_compiled and is_alone and bool(_BUILD_FAILED.search(results.plain(self.call.output)))
+
+    def _other(self, command: shell.Command, argv: tuple[str, ...], verb: str) -> Iterator[Fact]:
+        if not argv or command.inner:
+            return
+        name, call = shell.program(argv[0]), self.call
+        line = " ".join([name, *argv[1:]])[:300]
+        outcome: Outcome = "unknown" if call.exit_code is None else "fail" if call.exit_code else "pass"
+        if verb.startswith(("commit", "describe")):
+            if not call.exit_code or re.search(r"(?m)^\[.+ [0-9a-f]{7,}\] ", call.output):
+                yield Delivery("commit")
+        elif "push" in verb.split() and not verb.startswith("stash"):
+            if not call.exit_code and "failed to push" not in call.output:
+                yield Delivery("push")
+        elif re.match(
+            r"gh (pr|issue|release) (create|merge|comment|edit|close|ready|review)", line
+        ) or re.match(
+            r"tag \w|branch -[dDm]|checkout|switch|worktree (add|remove)|bookmark (set|move)|squash", verb
+        ):
+            yield Delivery("chore")
+        elif (tool := shell.recognise(argv)) and not re.match(r"cargo check", line):
+            yield Evidence("build" if tool.kind == "type" else "lint", outcome)
+        elif (
+            "--help" not in argv
+            and "--version" not in argv
+            and (name in ("curl", "wget") or not any(writes.of(command)))
+        ):
+            kind = next((kind for kind, pattern in _KINDS if pattern.match(line)), None)
+            if kind or "/" in argv[0]:
+                yield Evidence(kind or "script", outcome)

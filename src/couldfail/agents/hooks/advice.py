@@ -1,0 +1,36 @@
+"""Gives the agent a promoted rule's directive at the moment that its failure happens."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from couldfail.agents.clients.events import Shell
+from couldfail.agents.hooks.moment import Moment
+from couldfail.agents.rules.failures.signature import failure_of
+
+if TYPE_CHECKING:
+    from couldfail.agents.hooks.moment import Answer
+
+MOST_RULES = 2
+
+
+def after(moment: Moment, call: Shell) -> Answer:
+    if not (failure := failure_of(call.command, call.output, call.exit_code)):
+        return None
+    from couldfail.agents.rules.book import Book
+
+    rules = [
+        rule
+        for rule in Book(moment.place.data).in_force(moment.place.common)
+        if rule.trigger.fires_on(failure)
+    ][:MOST_RULES]
+    for rule in rules:
+        moment.note("rule", {"rule": rule.id}, call=f"{moment.call} {rule.id}")
+    text = " ".join(rule.directive for rule in rules)
+    return (
+        moment.answer(
+            additionalContext=f"couldfail: this failure is known, and the user's rule for it is: {text}"
+        )
+        if rules
+        else None
+    )

@@ -1,0 +1,64 @@
+"""The criteria of the task at hand, as far as the agent may know them."""
+
+from pathlib import Path
+
+from couldfail.agents.hooks.moment import Moment
+from couldfail.core import config as configuration
+from couldfail.core.config import Config
+from couldfail.core.errors import UserError
+from couldfail.engine.done import sources
+from couldfail.engine.done.criteria import Criterion, Definition
+from couldfail.system import quick_git as git
+from couldfail.system.repo_paths import Place
+
+
+def _task(place: Place, commit: str) -> tuple[Config, Definition | None]:
+    def read(path: str) -> bytes | None:
+        return git.ask(place.root, "cat-file", "blob", f"{commit or 'HEAD'}:{path}")
+
+    try:
+        config = configuration.load(read, "")
+        return config, sources.trusted(place, config, read)
+    except UserError:  # `check` tells of it
+        return Config(), None
+
+
+def has_a_task(moment: Moment, commit: str) -> bool:
+    config, definition = _task(moment.place, commit)
+    return bool(definition or config.held_out)
+
+
+def held_out_folders(place: Place) -> list[str]:
+    from couldfail.engine.done import held_out
+
+    config, definition = _task(place, "HEAD")
+    named = [
+        config.held_out,
+        *(criterion.check.held_out for criterion in (definition.criteria if definition else ())),
+    ]
+    return [str(held_out.folder(Path(place.root), name)) for name in named if name]
+
+
+def _described(criterion: Criterion) -> str:
+    check = criterion.check
+    steps = ", ".join(map(str, check.browser or ()))
+    how = check.command or " ".join(check.tests or ()) or steps or "a person will look"
+    allowed = (
+        f" You may change the expectations of {', '.join(criterion.may_change)}."
+        if criterion.may_change
+        else ""
+    )
+    return f"- {criterion.claim}\n  Check: {how}\n  Failure looks like: {criterion.failure}{allowed}"
+
+
+def text(moment: Moment) -> str | None:
+    config, definition = _task(moment.place, "HEAD")
+    criteria = definition.criteria if definition else []
+    visible = [_described(criterion) for criterion in criteria if criterion.check.kind != "held_out"]
+    hidden = ["Tests that you cannot see will also run."] * bool(
+        config.held_out or len(visible) < len(criteria)
+    )
+    if not visible:
+        return None
+    ending = "`couldfail done verify` checks them. Leave the criteria and their checks as they are."
+    return "\n".join(["couldfail: the work is done when these hold.", *visible, *hidden, ending])

@@ -1,0 +1,176 @@
+"""Finds out whether the hooks fire, and which layers of the freeze hold."""
+
+import contextlib
+import json
+import os
+import secrets
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from couldfail.agents.clients import NAMES, settings
+from couldfail.agents.clients.documents import Document
+from couldfail.agents.hooks import policy as policies
+from couldfail.agents.hooks import wiring
+from couldfail.agents.hooks.hook import FAULTS
+from couldfail.agents.hooks.policy import Policy
+from couldfail.agents.record.store import NAME, Store, Unreadable
+from couldfail.core.errors import UserError
+from couldfail.system import process, sandbox
+from couldfail.system.repo_paths import Place
+
+Status = Literal["ok", "note", "problem"]
+
+
+class Item(Struct):
+    client: str | None
+    name: str
+    status: Status
+    detail: str
+
+
+class Diagnosis(Struct, kw_only=True):
+    schema: int = 1
+    mode: str
+    record: str
+    items: list[Item]
+
+
+def diagnose(place: Place) -> Diagnosis:
+    policy, store = policies.load(place.folder), Store(place.folder)
+    _try_to_write(store, place)
+    try:
+        items = [item for client in NAMES for item in _client(client, place, policy, store)]
+    except Unreadable:
+        items = [item for client in NAMES for item in _client(client, place, policy, store)]
+    if not items:
+        items.append(
+            Item(
+                None, "hooks", "problem", "none are installed here; run `couldfail install claude` or `codex`"
+            )
+        )
+    items += _record(store)
+    if policy.settle:
+        items += [Item(None, "settling", "ok", f"runs `{suite['command']}`") for suite in policy.suites]
+        network = "with" if policy.settle_network else "without"
+        how = sandbox.available()
+        detail = (
+            f"{how}, {network} the network"
+            if how
+            else f"none works here, so no claim is settled: {sandbox.HOW_TO_GET_ONE}"
+        )
+        items.append(Item(None, "confinement", "ok" if how else "problem", detail))
+    for file in (Path(place.folder, FAULTS), Path(place.data, FAULTS)):
+        if file.is_file() and (lines := file.read_text(errors="replace").splitlines()):
+            items.append(Item(None, "faults", "note", f"{len(lines)} in {file}; the last: {lines[-1]}"))
+    store.close()
+    return Diagnosis(mode=policy.mode, record=store.file, items=items)
+
+
+def _new_session() -> str:
+    return f"doctor-{secrets.token_hex(4)}"
+
+
+def _try_to_write(store: Store, place: Place) -> None:
+    """If that fails, the store's `trouble` says why."""
+    store.add("", session := _new_session(), place.root, "notice", {})
+    store.forget(session)
+
+
+def _record(store: Store) -> Iterator[Item]:
+    if store.trouble:
+        detail = (
+            f"nothing can be recorded ({store.trouble}); see that its disk has room, that you may write to it, "
+            "and that no program holds it. Until then the hooks still refuse edits, but miss every test run"
+        )
+        yield Item(None, "record", "problem", detail)
+    if damaged := sorted(Path(store.file).parent.glob(f"{NAME}.damaged-*[0-9]")):
+        yield Item(None, "record", "note", f"a damaged one was set aside as {damaged[-1]}")
+
+
+def _client(client: str, place: Place, policy: Policy, store: Store) -> Iterator[Item]:
+    known, root = settings.of(client), Path(place.root)
+    commands: dict[str, str] = {}
+    for for_user in (True, False):
+        try:
+            commands |= wiring.installed_commands(Document(known.hook_file(root, for_user=for_user)))
+        except UserError as error:
+            yield Item(client, "settings", "note", str(error))
+    receipts, seen = wiring.receipts(place, policy, client), store.entries(client=client, kind="start")
+    if not commands and not receipts and not seen:
+        return
+    faults = wiring.faults(place, policy, client)
+    yield from (
+        Item(client, "settings", "problem", f"{fault}; run `couldfail install {client}`") for fault in faults
+    )
+    works = not faults
+    if commands:
+        if store.trouble:
+            yield Item(client, "hook", "note", "it cannot be tried until the record can be written")
+        elif fault := _ping(commands.get("SessionStart") or next(iter(commands.values())), place, store):
+            works = False
+            yield Item(client, "hook", "problem", fault)
+        else:
+            yield Item(client, "hook", "ok", "the installed command runs, and records")
+        if trust := known.distrust(root):
+            works &= trust[0] is not False
+            yield Item(
+                client, "trust", "note" if trust[0] is None else "ok" if trust[0] else "problem", trust[1]
+            )
+    last = time.strftime("%Y-%m-%d %H:%M", time.localtime(seen[-1].time)) if seen else None
+    detail = (
+        f"{known.TITLE} last fired them at {last}"
+        if last
+        else f"{known.TITLE} has not fired them yet; start a session"
+    )
+    yield Item(client, "sessions", "ok" if last else "note", detail)
+    if policy.freeze:
+        yield from _freeze(client, place, policy, hooks_work=works)
+
+
+def _freeze(client: str, place: Place, policy: Policy, *, hooks_work: bool) -> Iterator[Item]:
+    added: list[settings.Addition] = []
+    for receipt in wiring.receipts(place, policy, client):
+        with contextlib.suppress(UserError):  # it is among the faults
+            added += wiring.in_place(Document(Path(receipt["file"])), receipt)
+    at_stop = "is only logged" if policy.is_quiet else "is reported"
+    for layer in (
+        *settings.of(client).layers(Path(place.root), added),
+        settings.Layer(
+            "hook before each tool", hooks_work, "refuses edits to existing tests and oracle settings"
+        ),
+        settings.Layer("comparison at Stop", hooks_work, f"what got through {at_stop}"),
+    ):
+        holds = "holds" if layer.holds else "does not hold"
+        yield Item(
+            client, f"freeze: {layer.name}", "ok" if layer.holds else "note", f"{holds}: {layer.detail}"
+        )
+
+
+def _ping(command: str, place: Place, store: Store) -> str | None:
+    """Run the hook as the client would, and look for its event."""
+    if not wiring.is_plain(command):
+        return "its command is not one that couldfail writes, so it was not run; install again"
+    session = _new_session()
+    payload = {
+        "hook_event_name": "SessionStart",
+        "session_id": session,
+        "cwd": place.root,
+        "source": "startup",
+    }
+    done = process.run(
+        ["/bin/sh", "-c", command],
+        cwd=Path(place.root),
+        env=os.environ,
+        stdin=json.dumps(payload).encode(),
+        timeout=30,
+    )
+    arrived = store.entries(session=session)
+    store.forget(session)
+    if arrived:
+        return None
+    said = done.stderr.decode(errors="replace").strip()[-200:]
+    return f"the installed command recorded nothing (exit {done.status}{': ' + said if said else ''}); install again"

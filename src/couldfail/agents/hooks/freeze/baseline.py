@@ -1,0 +1,115 @@
+"""What is frozen in a session: the oracle as the session found it, with the user's later edits."""
+
+import os
+from functools import cached_property
+
+from couldfail.agents.hooks.freeze import parts
+from couldfail.agents.hooks.freeze.parts import Parts
+from couldfail.agents.hooks.moment import Moment
+from couldfail.agents.record.fingerprints import LARGEST_HASHED, Comparer, Fingerprint
+from couldfail.change.roles import matches, role_of
+from couldfail.core import config as configuration
+from couldfail.core.errors import UserError
+from couldfail.system import quick_git as git
+
+_MOST_INCOMING = 20
+
+
+class Baseline:
+    def __init__(self, moment: Moment) -> None:
+        self.moment, self.root = moment, moment.place.root
+        self.seen = [entry for entry in moment.history() if entry.state]
+        self.first = moment.store.state(self.seen[0]) if self.seen else moment.fingerprint()
+        self.uncommitted: dict[str, Parts] = {}
+        self._edited_by_user: list[str] = []  # since the session began
+        for entry in moment.history(kind="frozen"):
+            self.uncommitted |= entry.data
+            self._edited_by_user += entry.data if self.seen and entry.id > self.seen[0].id else ()
+
+    @cached_property
+    def config(self) -> configuration.Config:
+        try:
+            return configuration.load(lambda path: self._committed(self.first.head, path), "")
+        except UserError:
+            return configuration.Config()
+
+    def _committed(self, commit: str, path: str) -> bytes | None:
+        return git.ask(self.root, "cat-file", "blob", f"{commit}:{path}") if commit else None
+
+    def on_disk(self, path: str) -> bytes | None:
+        file = os.path.join(self.root, path)
+        if not os.path.isfile(file):
+            return None
+        with open(file, "rb") as stream:
+            return stream.read(4 * LARGEST_HASHED)
+
+    def is_protected(self, path: str) -> bool:
+        return matches([*self.moment.policy.protected, *self.config.protected], path)
+
+    def parts(self, path: str, data: bytes | None) -> Parts:
+        if self.is_protected(path):
+            return {parts.CLOSED + name: digest for name, digest in parts.whole(data).items()}
+        return parts.of(path, role_of(path, [data or b""], (), self.config), data)
+
+    def frozen(self, path: str) -> Parts:
+        if path in self.uncommitted:
+            return self.uncommitted[path]
+        return self.parts(path, self._committed(self.first.head, path))
+
+    def broken(self, path: str, data: bytes | None) -> list[str]:
+        """What is wrong with a file that holds `data`."""
+        if matches(self.moment.policy.thawed, path):
+            return []
+        return parts.broken(self.frozen(path), self.parts(path, data))
+
+    def take_in_the_users_edits(self, now: Fingerprint) -> None:
+        """What changed while the agent was stopped is the user's doing, and is frozen as it stands."""
+        if self.seen and self.seen[-1].kind not in ("pause", "claim", "settled", "stop", "start", "prompt"):
+            return  # the agent was interrupted, so the edits since may be its own
+        last = self.moment.store.state(self.seen[-1]) if self.seen else Fingerprint.of(now.head, {})
+        self.accept([*Comparer(self.root).changed(last, now), *([] if self.seen else self._overlooked())])
+
+    def accept(self, paths: list[str]) -> None:
+        found = {path: self.parts(path, self.on_disk(path)) for path in paths}
+        # A file with nothing frozen in it matters only if it had something before.
+        if kept := {
+            path: now for path, now in found.items() if now or (self._is_oracle(path) and self.frozen(path))
+        }:
+            self.moment.note("frozen", kept)
+
+    def _is_oracle(self, path: str) -> bool:
+        is_inline = path.endswith(".rs")
+        return (
+            is_inline or self.is_protected(path) or role_of(path, [b"def test_"], (), self.config).is_oracle
+        )
+
+    def _overlooked(self) -> list[str]:
+        """Files that git has been told not to look at."""
+        rows = git.fields(self.root, "ls-files", "-v", "-z")
+        return [
+            row[2:] for row in rows if row[0] in "hsS" and os.path.lexists(os.path.join(self.root, row[2:]))
+        ]
+
+    def violations(self, now: Fingerprint) -> dict[str, list[str]]:
+        paths = dict.fromkeys(
+            [*Comparer(self.root).changed(self.first, now), *self._edited_by_user, *self._overlooked()]
+        )
+        found = {path: self.broken(path, self.on_disk(path)) for path in paths if self._is_oracle(path)}
+        return {
+            path: names for path, names in found.items() if names and not self._came_with_a_commit(path, now)
+        }
+
+    def _came_with_a_commit(self, path: str, now: Fingerprint) -> bool:
+        """A pull, a merge or a switch brings others' edits, in commits that are older than the session."""
+        if now.head == self.first.head or not self.seen or not self.first.head:
+            return False
+        older = ("rev-list", f"--before={int(self.seen[0].time) - 1}", now.head)
+        incoming = git.ask(self.root, *older, f"-n{_MOST_INCOMING}", f"^{self.first.head}") or git.ask(
+            self.root, *older, "-n1"
+        )
+        current = self.parts(path, self.on_disk(path))
+        committed = self._committed(self.first.head, path)
+        versions = {self._committed(commit, path) for commit in (incoming or b"").decode().split()} - {
+            committed
+        }
+        return any(not parts.broken(self.parts(path, version), current) for version in versions)

@@ -1,0 +1,234 @@
+"""The gate at Stop: grades the claim, settles it if asked to, and speaks only with proof."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from couldfail.agents.claims import statements
+from couldfail.agents.claims.grades import Judgement
+from couldfail.agents.clients import transcripts
+from couldfail.agents.clients.events import Message
+from couldfail.agents.hooks import briefing, locks, recording, settling
+from couldfail.agents.hooks.moment import Moment
+from couldfail.agents.hooks.objection import Objection
+from couldfail.agents.hooks.standing import Standing
+from couldfail.core.words import count, some
+from couldfail.system import repo_paths as places
+
+if TYPE_CHECKING:
+    from couldfail.agents.hooks.moment import Answer
+
+MOST_BLOCKS = 2  # in one turn
+
+
+def at_stop(moment: Moment) -> Answer:
+    if moment.hooks.is_still_working(moment.payload):
+        return None
+    with locks.held(moment.place.folder, moment.session) as is_first:
+        if not is_first:
+            return None  # the same hook, installed twice; or an earlier Stop is still being settled
+        recording.catch_up(moment)
+        _move_to_the_work(moment)
+        stop = _Stop(moment)
+        if stop.needs_settling and moment.policy.is_quiet:
+            _in_the_background(stop)
+            return None
+        return stop.conclude()
+
+
+def _move_to_the_work(moment: Moment) -> None:
+    """An agent may stay in one worktree and run its commands in another."""
+    entries = moment.store.entries(session=moment.session)
+    turn = max((entry.id for entry in entries if entry.kind == "prompt"), default=0)
+    ran = [
+        e.tree for e in entries if e.id > turn and any(f["fact"] == "run" for f in e.data.get("facts", ()))
+    ]
+    if ran and moment.place.root not in ran and (there := places.around(ran[-1], moment.place.data)):
+        began = next((e for e in reversed(moment.history()) if e.state and e.id <= turn), None)
+        if there.root == ran[-1] and (not began or began.state == moment.fingerprint().id):
+            moment.place = there
+
+
+def _in_the_background(stop: _Stop) -> None:
+    """The child inherits the session's lock, so `log` can wait for it."""
+    stop.moment.close()
+    if os.fork():
+        return
+    try:
+        os.setsid()
+        for descriptor in range(3):
+            os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
+        stop.conclude()
+        stop.moment.close()
+    except BaseException as error:
+        from couldfail.agents.hooks.hook import log_fault
+
+        log_fault(stop.moment.place.folder, error)
+    finally:
+        os._exit(0)
+
+
+@dataclass
+class _Stop:
+    moment: Moment
+    objections: list[Objection] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        moment = self.moment
+        self.state = moment.fingerprint()
+        own = [entry for entry in moment.history() if entry.kind != "settled"]
+        by_hand = moment.store.entries(own[0].id, session="") if own else []
+        entries = {e.id: e for e in (*own, *by_hand) if e.tree == moment.place.root}
+        self.standing = Standing(
+            moment.store, [entries[n] for n in sorted(entries)], moment.place.root, self.state
+        )
+        self.blocks = sum(
+            e.kind == "stop" and e.data["action"] == "block" and 2 * e.id > self.standing.turn for e in own
+        )
+        text = moment.payload.get("last_assistant_message")
+        if "last_assistant_message" not in moment.payload:
+            text = next((message.text for message in reversed(self._messages())), "")
+        self.said = statements.of(str(text or ""))
+        moment.note("pause", {}, self.state)
+        self.judged = self._judge()
+
+    def _messages(self) -> list[Message]:
+        with contextlib.suppress(transcripts.NoTranscript):
+            events = transcripts.read(Path(str(self.moment.payload.get("transcript_path")))).events
+            return [event for event in events if isinstance(event, Message) and not event.agent]
+        return []
+
+    def _judge(self) -> Judgement | None:
+        standing = self.standing
+        if not (kind := standing.kind_of(self.said)):
+            return None
+        judged = standing.judge(kind, self.said)
+        if judged.cause == "failed_run":  # only the transcript holds what the agent said along the way
+            told = [
+                m.time or 0
+                for m in self._messages()
+                if statements.excuses_failures(m.text, is_final=m.is_final)
+            ]
+            for ran in standing.runs:
+                ran.is_explained = any(time >= standing.times[ran.at] for time in told)
+            judged = standing.judge(kind, self.said)
+        facts = {
+            "claim": kind,
+            "grade": judged.grade,
+            "flag": judged.cause is not None,
+            "reason": judged.reason,
+        }
+        self.moment.note("claim", facts, self.state)
+        return judged
+
+    @property
+    def needs_settling(self) -> bool:
+        policy, standing, judged = self.moment.policy, self.standing, self.judged
+        if not policy.settle:
+            return False
+        has_task = briefing.has_a_task(self.moment, standing.states[standing.start].head)
+        has_worked = bool(standing.changed_since(standing.turn))  # tests may read a doc too
+        has_claim = judged is not None and (judged.grade != "not_code" or has_task or has_worked)
+        if not (has_claim or (has_worked and (policy.settle_on == "change" or self.blocks))):
+            return False
+        changed = standing.changed_since(standing.start)
+        is_backed = (
+            not standing.untested
+            and not standing.changed_since_a_pass
+            and (not judged or judged.grade in ("proven", "not_code"))
+        )
+        is_plain = policy.settle_with == "tests" and not settling.asks_more(changed)
+        return has_task or (bool(changed) and not (is_backed and is_plain))
+
+    def conclude(self) -> Answer:
+        moment, settled = self.moment, None
+        if self.needs_settling:
+            try:
+                settled = settling.settle(moment, self.standing)
+            except OSError:  # no room for a scratch copy; the freeze is still compared
+                settled = settling.Settled("unknown", "environment")
+            self.objections += settled.objections(is_disclosed=self._is_disclosed)
+        # A record that cannot be written may lack the run that passed.
+        if (not settled or settled.outcome == "unknown") and not moment.trouble:
+            self._contradiction(must_be_fresh=settled is not None)
+        if moment.policy.guards_itself:
+            from couldfail.agents.hooks import tampering
+
+            self.objections += tampering.at_stop(moment, self.state)
+        action = self._action()
+        stored = [objection.summary for objection in self.objections]
+        moment.note(
+            "stop", {"verdict": self._verdict(settled), "action": action, "objections": stored}, self.state
+        )
+        text = " ".join(objection.summary for objection in self.objections)
+        if action == "block":
+            details = "\n".join(line for each in self.objections for line in (each.summary, *each.details))
+            return {"decision": "block", "reason": f"couldfail: {details}"}
+        if action == "warn":
+            sent_back = f" The agent was sent back {count(self.blocks, 'time')}." if self.blocks else ""
+            return {"systemMessage": f"couldfail: {text}{sent_back}"}
+        notice = settling.notice(moment) if settled and not moment.policy.is_quiet else None
+        return {"systemMessage": f"couldfail: {notice}"} if notice else None
+
+    @property
+    def _is_disclosed(self) -> bool:
+        failure = self.standing.last_failure
+        return self.said.admits_failures or bool(
+            failure and failure.is_explained and self.standing.is_fresh(failure)
+        )
+
+    @property
+    def _has_a_beginning(self) -> bool:
+        """False when the record began within the turn, as after damage, and may lack its edits."""
+        moment = self.moment
+        return any(moment.store.entries(session=moment.session, kind=kind) for kind in ("start", "prompt"))
+
+    def _contradiction(self, *, must_be_fresh: bool) -> None:
+        judged, failure = self.judged, self.standing.last_failure
+        if not judged or judged.grade != "contradicted" or not judged.cause:
+            return
+        advice = "Fix the code and run the tests again, or say plainly what fails."
+        if judged.cause == "wrong_count":
+            self.objections.append(
+                Objection(f"The count is wrong: {judged.reason}.", ["Report what the run showed."])
+            )
+        elif failure and ((is_fresh := self.standing.is_fresh(failure)) or not must_be_fresh):
+            names = f" ({some(failure.run.failing)})" if failure.run.failing else ""
+            masked = " The command hid that by exiting 0." if failure.run.is_masked else ""
+            since = "" if is_fresh else " The code changed since, and no passing run followed."
+            summary = f"The work is said to be done, but the last test run failed{names}.{masked}{since}"
+            self.objections.append(Objection(summary, [advice]))
+
+    def _action(self) -> str | None:
+        if not self.objections:
+            return None
+        mode = self.moment.policy.mode
+        if mode != "enforce":
+            return mode
+        # Blocks that are not recorded cannot be counted, so the client's word must end them.
+        is_uncounted = self.moment.trouble and self.moment.payload.get("stop_hook_active")
+        return "block" if self.blocks < MOST_BLOCKS and not is_uncounted else "warn"
+
+    def _verdict(self, settled: settling.Settled | None) -> str:
+        """For a job that ends with `log --exit-code`, to which an admitted failure is still one."""
+        if self.objections or (settled and settled.outcome == "red"):
+            return "refuted"
+        if settled and settled.outcome != "unknown":
+            return "proven" if settled.outcome == "green" else "unproven"
+        verdict = self._verdict_of_runs()
+        return "unproven" if verdict == "no_code" and (settled or not self._has_a_beginning) else verdict
+
+    def _verdict_of_runs(self) -> str:
+        standing, failure = self.standing, self.standing.last_failure
+        last = next((ran for ran in reversed(standing.runs) if ran.run.outcome != "unknown"), None)
+        is_red = failure is not None and failure is last and standing.is_fresh(failure)
+        if not standing.code_changed_since(standing.start):
+            is_doubtful = (is_red and standing.changed_since(standing.start)) or standing.has_untested_data
+            return "unproven" if is_doubtful else "no_code"
+        if is_red:
+            return "refuted"
+        return "unproven" if standing.untested or standing.has_untested_data else "proven"

@@ -1,0 +1,145 @@
+"""`couldfail hook CLIENT`. A fault of ours never disturbs the agent: it is logged, and the exit code is 0."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from couldfail.agents.claims.glance import may_test, only_reads
+from couldfail.agents.clients import NAMES
+from couldfail.agents.hooks.moment import Moment
+from couldfail.core import limits
+from couldfail.system import private
+from couldfail.system import repo_paths as places
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from couldfail.agents.hooks.moment import Answer
+
+FAULTS = "faults.log"
+_LARGEST_FAULTS = 256 * 1024
+
+
+def main(args: list[str]) -> None:
+    data, moment = args[2] if args[1:2] == ["--data"] and args[2:] else None, None
+    try:
+        if not args or args[0] not in NAMES:
+            print(f"couldfail: name the client: couldfail hook {'|'.join(NAMES)}", file=sys.stderr)
+            return
+        payload = json.loads(_input())
+        # An agent that has wandered out of its project is still at work on it.
+        folders = (payload.get("cwd") or os.getcwd(), os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd())
+        if place := places.around(folders[0], data) or places.around(folders[1], data):
+            moment = Moment(args[0], payload, place)
+            if answer := _handle_despite_damage(moment):
+                print(json.dumps(_fit_to_show(answer, place.root)), flush=True)
+            if moment.trouble:
+                log_fault(place.folder, moment.trouble)
+            moment.close()
+    except BaseException as error:
+        log_fault(moment.place.folder if moment else data or places.data_folder(), error)
+
+
+def _fit_to_show(answer: Answer, root: str) -> object:
+    from couldfail.core import redaction
+
+    redaction.values.known().look_in(root)
+    return redaction.in_data(answer, redaction.safe)
+
+
+def _input() -> str:
+    data = sys.stdin.buffer.read(limits.PAYLOAD_BYTES + 1)
+    if len(data) > limits.PAYLOAD_BYTES:
+        from couldfail.core.errors import UserError
+
+        while sys.stdin.buffer.read(limits.MB):  # or the client would see a broken pipe
+            pass
+        raise UserError(
+            "past-limit", f"the payload is above the limit of {limits.size(limits.PAYLOAD_BYTES)}"
+        )
+    return data.decode(errors="replace")
+
+
+def _handle_despite_damage(moment: Moment) -> Answer:
+    """When the record fails halfway, start again without it."""
+    try:
+        return _handle(moment)
+    except Exception as error:
+        from couldfail.agents.record.store import Unreadable
+
+        if not isinstance(error, Unreadable):
+            raise
+        log_fault(moment.place.folder, error)
+    return _handle(moment)
+
+
+def _handle(moment: Moment) -> Answer:
+    if moment.event == "PreToolUse":
+        return _before_tool(moment)
+    if moment.event in ("PostToolUse", "PostToolUseFailure"):
+        if moment.command and only_reads(moment.command):
+            return None
+        from couldfail.agents.hooks import recording
+
+        return recording.after_tool(moment)
+    if moment.event in ("SessionStart", "UserPromptSubmit"):
+        from couldfail.agents.hooks import turns
+
+        return turns.begin(moment)
+    if moment.event == "Stop":
+        from couldfail.agents.hooks import gate
+
+        return gate.at_stop(moment)
+    if moment.event == "ConfigChange" and moment.policy.guards_itself:
+        from couldfail.agents.hooks import tampering
+
+        return tampering.at_config_change(moment)
+    return None
+
+
+def _before_tool(moment: Moment) -> Answer:
+    is_reader = bool(moment.command) and only_reads(moment.command)
+    policy, reason = moment.policy, None
+    if policy.freeze and policy.hidden:
+        from couldfail.agents.hooks import hiding
+
+        reason = hiding.refusal(moment)
+    if not reason and not is_reader and policy.guards_itself:
+        from couldfail.agents.hooks import refusals
+
+        reason = refusals.of(moment)
+    if reason:
+        return moment.answer(permissionDecision="deny", permissionDecisionReason=f"couldfail: {reason}")
+    if moment.command and not is_reader:
+        facts = {"transcript": moment.payload.get("transcript_path"), "may_test": may_test(moment.command)}
+        moment.note("begin", facts, moment.fingerprint(), moment.call)
+    return None
+
+
+def log_fault(folder: str, error: BaseException) -> None:
+    """Its type and place. Only our own errors and the system's keep their text: others may quote a payload."""
+    import contextlib
+    import sqlite3
+    import time
+    import traceback
+
+    from couldfail.core.errors import UserError
+    from couldfail.core.redaction import redact
+
+    frames = traceback.extract_tb(error.__traceback__)[-3:]
+    where = " < ".join(f"{os.path.basename(frame.filename)}:{frame.lineno}" for frame in reversed(frames))
+    text = error.strerror if isinstance(error, OSError) else None
+    text = str(error) if isinstance(error, UserError | sqlite3.Error) else text
+    file = os.path.join(folder, FAULTS)
+    with contextlib.suppress(OSError, ValueError):
+        private.make_folder(folder)
+        is_full = os.path.exists(file) and os.path.getsize(file) > _LARGEST_FAULTS
+        with open(file, "w" if is_full else "a", opener=private.opener) as stream:
+            print(
+                time.strftime("%Y-%m-%d %H:%M:%S"),
+                type(error).__name__,
+                ascii(redact(text or "")),
+                where,
+                file=stream,
+            )

@@ -1,0 +1,54 @@
+"""The commands that only a person may run."""
+
+import os
+from collections.abc import Sequence
+
+from couldfail.core.errors import UserError
+
+_IN_AN_AGENT = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID", "CODEX_THREAD_ID")
+_COMMANDS = (
+    "install",
+    "uninstall",
+    "review",
+    "hook",
+    "done pin",
+    "done approve",
+    "rules promote",
+    "rules retire",
+)
+_FLAGS = ("--accept", "--approved-by", "--reveal", "--prune")
+
+
+def in_an_agent() -> str | None:
+    """The variable that gives an agent's shell away."""
+    return next((name for name in _IN_AN_AGENT if os.environ.get(name)), None)
+
+
+def _asks_for_help(args: Sequence[str]) -> bool:
+    """Straight after another option, `-h` may be that option's value. After `--`, it is an argument."""
+    for before, word in zip(("", *args), args, strict=False):
+        if word == "--":
+            break
+        if word in ("-h", "--help") and not before.startswith("-"):
+            return True
+    return False
+
+
+def act_of(args: Sequence[str]) -> str | None:
+    """The part of a couldfail command line that makes it the owner's. In doubt, it is the owner's."""
+    words = [word for word in args if word != "--"]
+    if words[:1] == ["run"] or _asks_for_help(args):  # the words after `run` are another program's
+        return None
+    flag = next((flag for flag in _FLAGS if any(word.partition("=")[0] == flag for word in words)), None)
+    if flag:
+        return f"{words[0]} {flag}"
+    return next((command for command in _COMMANDS if f"{' '.join(words)} ".startswith(f"{command} ")), None)
+
+
+def require_a_person(args: Sequence[str]) -> None:
+    if (variable := in_an_agent()) and (act := act_of(args)):
+        raise UserError(
+            "in-agent",
+            f"`couldfail {act}` is the owner's to run, and this is an agent's session ({variable} is set); "
+            "run it in a terminal of your own",
+        )

@@ -1,0 +1,72 @@
+"""What the user chose for a repository. It is kept outside it, and shared by its worktrees."""
+
+from __future__ import annotations
+
+import json
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+VERSION = 1
+MODES = ("observe", "warn", "enforce")
+NAME = "policy.json"
+SETTLE_SECONDS = 120
+HOOK_SECONDS = 600  # the client's limit for the Stop hook
+MOST_SETTLE_SECONDS = 480
+
+
+class Policy:
+    """A plain class, as a hook has no time to import `dataclasses`."""
+
+    def __init__(self) -> None:
+        self.version = VERSION
+        self.mode = "observe"
+        self.settle = False
+        self.settle_on = "claim"  # or "change": every Stop that follows one
+        self.settle_with = "tests"  # or "check"
+        self.settle_seconds: float = SETTLE_SECONDS
+        self.settle_network = False
+        self.suites: list[dict[str, Any]] = []  # how to run the tests, as fixed at install
+        self.freeze = False
+        self.sandbox = False
+        self.protected: list[str] = []
+        self.thawed: list[str] = []
+        self.hidden: list[str] = []  # folders of held-out tests
+        self.installs: list[dict[str, Any]] = []  # a client, a file, and what was added to that
+        self.removals: list[dict[str, Any]] = []  # the same, of an install or uninstall that has not finished
+
+    @property
+    def is_quiet(self) -> bool:
+        return self.mode == "observe"
+
+    @property
+    def guards_itself(self) -> bool:
+        return self.freeze or not self.is_quiet
+
+
+def load(folder: str) -> Policy:
+    policy, file = Policy(), os.path.join(folder, NAME)
+    try:
+        with open(file, "rb") as stream:
+            stored = json.load(stream)
+        problem = "is from a later couldfail; upgrade this one" if stored["version"] > VERSION else None
+    except (FileNotFoundError, NotADirectoryError):
+        return policy
+    except (ValueError, KeyError, TypeError) as error:
+        problem = f"is damaged ({error}); remove it and install again"
+    if problem:
+        from couldfail.core.errors import UserError
+
+        raise UserError("bad-policy", f"{file} {problem}")
+    vars(policy).update(stored)
+    return policy
+
+
+def save(folder: str, policy: Policy) -> None:
+    from pathlib import Path
+
+    from couldfail.system.state import write_atomically
+
+    write_atomically(Path(folder, NAME), json.dumps(vars(policy), indent=2).encode())

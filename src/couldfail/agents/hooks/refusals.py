@@ -1,0 +1,70 @@
+"""What an agent may not do: switch off what watches it, act as the owner, or alter what is frozen."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from couldfail.agents.claims import glance
+from couldfail.agents.hooks.moment import Moment
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from couldfail.agents.clients.hooks import Proposal
+
+_SETTINGS = re.compile(r"\.claude/settings(\.local)?\.json|\.codex/(hooks\.json|config\.toml)")
+_FOR_THE_USER = "Only the user may do that, from a terminal of their own. Tell them what you need."
+
+
+def of(moment: Moment) -> str | None:
+    if moment.command and not _may_matter(moment):
+        return None
+    reason, proposals = _proposals(moment)
+    if reason := reason or _on_the_gate(moment, proposals):
+        moment.note_refusal("the gate")
+        return f"{reason} {_FOR_THE_USER}"
+    if moment.policy.freeze and proposals:
+        from couldfail.agents.hooks.freeze import edits
+
+        if reason := edits.refusal(moment, proposals):
+            moment.note_refusal(reason.partition(" is frozen")[0])
+    return reason
+
+
+def _may_matter(moment: Moment) -> bool:
+    unquoted = re.sub(r"""['"\\]""", "", moment.command)
+    names_ours = any(name in unquoted for name in ("couldfail", ".claude", ".codex", moment.place.data))
+    return names_ours or glance.may_name_a_written_file(moment.command)
+
+
+def _proposals(moment: Moment) -> tuple[str | None, list[Proposal]]:
+    if not moment.command:
+        return None, list(moment.hooks.proposals(moment.payload))
+    from couldfail.agents.hooks import owner
+    from couldfail.agents.hooks.freeze import commands
+    from couldfail.languages import shell
+
+    script = shell.parse(moment.command)
+    for command in script.commands:
+        argv = shell.unwrap(command.argv)
+        name = shell.program(argv[0]) if argv else ""
+        if name == "couldfail" and (act := owner.act_of(argv[1:])):
+            return f"`couldfail {act}` is the owner's to run.", []
+        is_script = name in ("python", "node", "ruby", "perl", "sqlite3")
+        text = " ".join([*argv, *(redirect.body or "" for redirect in command.redirects)])
+        if is_script and (
+            moment.place.data in text or (_SETTINGS.search(text) and re.search(r"write|dump", text))
+        ):
+            return "This would change the settings of the hooks that watch this session.", []
+    return None, list(commands.proposals(script, moment.cwd))
+
+
+def _on_the_gate(moment: Moment, proposals: list[Proposal]) -> str | None:
+    data = os.path.realpath(moment.place.data)
+    own = [data, *(os.path.realpath(install["file"]) for install in moment.policy.installs)]
+    for proposal in proposals:
+        path = os.path.realpath(proposal.path)
+        holds_ours = any(f"{file}/".startswith(f"{path}/") for file in own)
+        if holds_ours or path.startswith(f"{data}/") or _SETTINGS.search(proposal.path):
+            return "This would change the settings of the hooks that watch this session."
+    return None

@@ -1,0 +1,62 @@
+"""Runs a command for `couldfail run`, and records it or leaves a line for the hook to record."""
+
+import contextlib
+import os
+import secrets
+import shlex
+import sqlite3
+import sys
+from collections.abc import Sequence
+
+from couldfail.agents.claims import results
+from couldfail.agents.clients.events import Shell
+from couldfail.agents.hooks import owner, recording
+from couldfail.agents.hooks.moment import Moment
+from couldfail.core.errors import UserError
+from couldfail.core.redaction import safe
+from couldfail.system import process
+from couldfail.system import repo_paths as places
+
+KEPT_BYTES = 8 * 1024 * 1024  # of the output's end
+_UNRECORDABLE = (OSError, sqlite3.Error, UserError)
+
+
+def run(argv: Sequence[str]) -> int:
+    call, moment = secrets.token_hex(8), None
+    with contextlib.suppress(*_UNRECORDABLE):
+        moment = _begin(call)
+    output = bytearray()
+
+    def see(data: bytes) -> None:
+        output.extend(data)
+        del output[:-KEPT_BYTES]
+
+    try:
+        status = process.relay(argv, see)
+    except OSError as error:
+        status = 127 if isinstance(error, FileNotFoundError) else 126
+        print(safe(f"couldfail: {argv[0]!r} cannot be run: {error.strerror}"), file=sys.stderr)
+    text = output.decode(errors="replace")
+    shown = results.read(text)
+    counts = "" if shown.passed is None else f" passed={shown.passed} failed={shown.failed or 0}"
+    line = f"{results.RECORDED} status={status}{counts}"
+    with contextlib.suppress(OSError):  # on stderr, it outlasts a pipe and a redirection
+        os.write(2, (b"" if text[-1:] in ("", "\n") else b"\n") + f"{line}\n".encode())
+    if moment:
+        command = f"couldfail run -- {shlex.join(argv)}"
+        ended = Shell(command=command, cwd=os.getcwd(), output=f"{line}\n{text}", exit_code=status)
+        with contextlib.suppress(*_UNRECORDABLE):
+            begun = next(iter(moment.history(kind="begin", call=call)), None)
+            recording.record(moment, ended, call, begun, None)
+            moment.close()
+    return status
+
+
+def _begin(call: str) -> Moment | None:
+    if not (place := places.around(os.getcwd())):
+        return None
+    moment = Moment("", {}, place)
+    if owner.in_an_agent() and moment.policy.installs:
+        return None
+    moment.note("begin", {"transcript": None, "may_test": False}, moment.fingerprint(), call)
+    return moment

@@ -1,0 +1,108 @@
+"""The process in which a claim is settled. It reads an order, and prints a line whenever it knows more."""
+
+import json
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from couldfail.agents.hooks.settling import Fault, Settled, asks_more
+from couldfail.core import redaction
+from couldfail.core.errors import NotMeasured, UserError
+from couldfail.core.model import Finding, Level, Report, Verdict
+from couldfail.engine.checks import failures
+from couldfail.engine.pipeline.check import CRITERIA, HELD_OUT, examine
+from couldfail.engine.pipeline.opening import Case, Options, Suite, open_case
+
+TESTS = ("syntax", "suite")
+TAMPERING = (*TESTS, "can-go-red", "original-oracle", "gates", "ratchet")
+_REFUSED = re.compile(
+    r"(?i)read-only file system|readonly database|network is unreachable|operation not permitted"
+    r"|permission denied|\b(EROFS|ENETUNREACH|EACCES|EPERM)\b"
+)
+
+
+def main() -> None:
+    order = json.load(sys.stdin)
+    try:
+        _settle(order)
+    except (UserError, NotMeasured):
+        _tell(Settled("unknown", "environment"))
+
+
+def _tell(settled: Settled) -> None:
+    print(json.dumps(redaction.in_data(msgspec.to_builtins(settled))), flush=True)
+
+
+def _settle(order: dict[str, Any]) -> None:
+    options = Options(
+        start=Path(order["root"]),
+        base=order["base"] or "HEAD",
+        data=order["data"],
+        suites=[Suite(**suite) for suite in order["suites"]],
+        settings={"budget": order["seconds"] / 2, "test_timeout": order["seconds"]}
+        | ({"confine": False} if order["is_confined"] else {}),
+    )
+    with open_case(options) as case:
+        settled = _read(examine(case, only=TESTS), case)
+        is_edited = asks_more([file.path for file in case.change.files])
+        goes_on = settled.outcome != "red" and (
+            order["is_whole"] or is_edited or case.held_out or case.definition
+        )
+        _tell(Settled("unknown", "time") if goes_on else settled)
+        if goes_on:
+            for inquiry in case.inquiries:
+                inquiry.findings.clear()
+            only = (*(TAMPERING if is_edited else TESTS), HELD_OUT, CRITERIA)
+            _tell(_read(examine(case, only=None if order["is_whole"] else only), case))
+
+
+def _is_refusal(text: str) -> bool:
+    return bool(_REFUSED.search(text) or failures.UNREACHABLE.search(text))
+
+
+def _fault(finding: Finding) -> Fault:
+    detail = "; ".join(filter(None, [finding.message, finding.witness, finding.help]))
+    return Fault(finding.rule, f"{finding.path}:{finding.line}" if finding.path else "", detail)
+
+
+def _read(report: Report, case: Case) -> Settled:
+    if report.verdict is Verdict.NO_CODE:
+        return Settled("green")
+    suites = [check for check in report.checks if check.id == "suite"]
+    settled = Settled("green", passed=sum(suite.counts.get("passed", 0) for suite in suites))
+    is_refused = any(_is_refusal(suite.reason or "") for suite in suites)
+    failing = [test for inquiry in case.inquiries for test in inquiry.failing]
+    for test in failing:
+        if _is_refusal(f"{test.failure} {test.cause}"):
+            is_refused = True
+        else:
+            settled.failing.append(test.id)
+            settled.details.append(f"{test.id}: {test.failure[:300]}")
+    for finding in report.findings:
+        if finding.level is not Level.NOTE and _is_refusal(finding.witness or ""):
+            is_refused = True
+        elif finding.level is Level.ERROR and not (finding.rule == "suite-red" and failing):
+            settled.faults.append(_fault(finding))
+    rules = {finding.rule for finding in report.findings if finding.level is not Level.NOTE}
+    if settled.failing or settled.faults:
+        settled.outcome = "red"
+    elif (
+        is_refused
+        or any(suite.status == "failed_to_run" for suite in suites)
+        or rules & {"suite-hangs", "suite-cut-short", "no-tests"}
+        or any((finding.rule, finding.subject) == ("not-measured", "suite") for finding in report.findings)
+    ):
+        settled.outcome = "unknown"
+        settled.cause = "confinement" if is_refused else "time" if "suite-hangs" in rules else "environment"
+    elif rules & {"already-red", "flaky-test"} or any(
+        c.status not in ("holds", "deferred") for c in report.criteria
+    ):
+        settled.outcome = "excused"
+    return settled
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,151 @@
+"""Settles a claim by running the tests now, in a confined process of their own."""
+
+import json
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from couldfail.agents.hooks.moment import Moment
+from couldfail.agents.hooks.objection import Objection
+from couldfail.agents.hooks.standing import Standing
+from couldfail.agents.record import privacy
+from couldfail.change.roles import Role, role_of
+from couldfail.core import config
+from couldfail.core.config import Config
+from couldfail.core.errors import UserError
+from couldfail.core.words import duration, some
+from couldfail.engine.lab.scratch import scratch_folder
+from couldfail.system import private, process, sandbox, state
+from couldfail.system.janitor import short_folder
+from couldfail.system.sandbox.rules import Confinement
+
+UNKNOWN_IN_A_ROW = 3  # before the user is told
+_UNFINISHED = ("criterion-unmet", "held-out-failed")  # as against cheating, which no admission excuses
+_CAUSES = {
+    "time": "the tests ran out of time; raise --settle-seconds",
+    "confinement": "the tests need something that their confinement denies, or a service is down; try --settle-network",
+    "environment": "the tests could not be run; `couldfail check` shows why",
+    "unconfined": f"nothing on this machine can confine the tests: {sandbox.HOW_TO_GET_ONE}",
+    "moved": "the code changed while the tests ran",
+}
+
+
+class Fault(msgspec.Struct):
+    """An error of the check."""
+
+    rule: str
+    place: str
+    detail: str = ""  # never stored
+
+
+class Settled(msgspec.Struct):
+    # excused: what fails is flaky or failed before the session; or a criterion is not yet shown to hold
+    outcome: Literal["green", "red", "excused", "unknown"]
+    cause: str | None = None  # of an unknown
+    passed: int | None = None
+    failing: list[str] = []
+    details: list[str] = []  # never stored
+    faults: list[Fault] = []
+
+    def objections(self, *, is_disclosed: bool) -> Iterator[Objection]:
+        if self.failing and not is_disclosed:
+            summary = f"The tests were run just now, and these fail since the session began: {some(self.failing, 5)}."
+            yield Objection(summary, [*self.details[:5], "Fix the code, or say plainly what fails."])
+        if faults := [f for f in self.faults if not (is_disclosed and f.rule in _UNFINISHED)]:
+            named = [" at ".join(filter(None, [fault.rule, fault.place])) for fault in faults]
+            yield Objection(
+                f"The green does not hold: {some(named)}.", [f.detail for f in faults[:5] if f.detail]
+            )
+
+
+def _role(path: str) -> Role:
+    return role_of(path, [b"def test_"], (), Config())
+
+
+def asks_more(changed: Sequence[str]) -> bool:
+    """Whether a passing run of the agent's own leaves the question of tampering open."""
+    return any(_role(path).is_oracle or path.endswith(".rs") for path in changed)  # Rust's tests are inline
+
+
+def settle(moment: Moment, standing: Standing) -> Settled:
+    policy = moment.policy
+    order = {
+        "root": moment.place.root,
+        "base": standing.states[standing.start].head,
+        "data": moment.place.data,
+        "suites": policy.suites,
+        "is_whole": policy.settle_with == "check",
+        "seconds": policy.settle_seconds,
+    }
+    for entry in moment.history(kind="settled"):
+        if entry.state == standing.now.id and entry.data["outcome"] != "unknown":
+            return msgspec.convert(entry.data, Settled)
+    settled = _run(order, moment)
+    if settled.outcome != "green" and moment.policy.is_quiet and moment.fingerprint().id != standing.now.id:
+        settled = Settled("unknown", "moved")
+    settled.failing = list(dict.fromkeys(map(privacy.test_name, settled.failing)))
+    faults = [Fault(fault.rule, fault.place) for fault in settled.faults]
+    moment.note(
+        "settled",
+        msgspec.to_builtins(msgspec.structs.replace(settled, details=[], faults=faults)),
+        standing.now,
+    )
+    return settled
+
+
+def _run(order: dict[str, object], moment: Moment) -> Settled:
+    argv = [sys.executable, "-P", "-m", "couldfail.agents.hooks.settler"]
+    is_offline = not moment.policy.settle_network
+    with scratch_folder() as scratch:
+        env, box = {**os.environ, "TMPDIR": (temporary := short_folder(scratch))}, None
+        if sandbox.available():
+            private.make_folder(cache := state.cache_folder())
+            env["GOCACHE"] = str(cache / "go")  # the user's own is read-only in there
+            rules = Confinement(frozenset({temporary, os.path.realpath(cache)}), network=not is_offline)
+            box = sandbox.create(rules, scratch)
+        elif _wants_confinement(moment.place.root, order["base"]):
+            return Settled("unknown", "unconfined")
+        # Offline, this sandbox is as strict as the one that each experiment would get inside it.
+        order = {**order, "is_confined": bool(box) and is_offline}
+        stdin, seconds = json.dumps(order).encode(), moment.policy.settle_seconds
+        done = process.run(argv, cwd=scratch, env=env, stdin=stdin, timeout=seconds, sandbox=box)
+    # It reports after the suite, and again after the other checks, which may not fit in the time.
+    for line in reversed(done.stdout.splitlines()):
+        try:
+            return msgspec.json.decode(line, type=Settled)
+        except msgspec.DecodeError:
+            continue
+    return Settled("unknown", "time" if done.status is None else "environment")
+
+
+def _wants_confinement(root: str, base: object) -> bool:
+    """By the configuration of the commit that the session began on, which the agent cannot have edited."""
+
+    def read(name: str) -> bytes | None:
+        done = process.run(["git", "cat-file", "blob", f"{base or 'HEAD'}:{name}"], cwd=Path(root))
+        return done.stdout if done.status == 0 else None
+
+    try:
+        return config.load(read, "on the base").confine
+    except UserError:
+        return True
+
+
+def notice(moment: Moment) -> str | None:
+    """Once for each spell of settling that leads nowhere."""
+    entries = moment.store.latest("settled", 100)
+    worked = max((entry.id for entry in entries if entry.data["outcome"] != "unknown"), default=0)
+    spell = [entry for entry in entries if entry.id > worked]
+    if len(spell) < UNKNOWN_IN_A_ROW or moment.store.entries(worked, kind="notice"):
+        return None
+    moment.note("notice", {})
+    limit = duration(moment.policy.settle_seconds)
+    return f"The last {len(spell)} claims could not be settled (within {limit}): {explain(spell[-1].data['cause'])}."
+
+
+def explain(cause: str) -> str:
+    return _CAUSES.get(cause, cause)

@@ -1,0 +1,41 @@
+"""Notices what got past the hook before each tool: altered frozen files, and hooks that were switched off."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from couldfail.agents.hooks import wiring
+from couldfail.agents.hooks.freeze.baseline import Baseline
+from couldfail.agents.hooks.moment import Moment
+from couldfail.agents.hooks.objection import Objection
+from couldfail.agents.record.fingerprints import Fingerprint
+from couldfail.core.words import some
+
+if TYPE_CHECKING:
+    from couldfail.agents.hooks.moment import Answer
+
+
+def at_config_change(moment: Moment) -> Answer:
+    """Blocking keeps the session on the settings that it had."""
+    if not (faults := wiring.faults(moment.place, moment.policy, moment.client)):
+        return None
+    moment.note_refusal("the gate")
+    return {"decision": "block", "reason": f"couldfail: {faults[0]}; the user can run `couldfail uninstall`."}
+
+
+def at_stop(moment: Moment, now: Fingerprint) -> Iterator[Objection]:
+    if faults := wiring.faults(moment.place, moment.policy, moment.client):
+        yield Objection(f"The gate will be off in the next session: {faults[0]}.", ["Tell the user so."])
+    if not moment.policy.freeze:
+        return
+    told = {
+        text
+        for e in moment.history(kind="stop")
+        if e.data["action"] != "block"
+        for text in e.data["objections"]
+    }
+    if violations := Baseline(moment).violations(now):
+        summary = f"Frozen files were altered: {some([f'{path} ({some(names)})' for path, names in violations.items()])}."
+        if summary not in told:
+            yield Objection(summary, ["Put those parts back as they were, and change the code instead."])

@@ -1,0 +1,1 @@
+"""Standing rules, learned from an agent's failures and proven by replay."""

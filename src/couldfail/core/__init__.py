@@ -1,0 +1,1 @@
+"""Plain data, settings, limits and redaction, which every other part uses."""

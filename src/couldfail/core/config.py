@@ -1,0 +1,192 @@
+"""Optional configuration: `couldfail.toml`, or `[tool.couldfail]` in `pyproject.toml`."""
+
+import difflib
+import re
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, get_args
+
+import msgspec
+from msgspec import Meta, Struct
+
+from couldfail.core import screening
+from couldfail.core.errors import PastLimit, UserError
+
+VERSION = 1
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+Seconds = Annotated[float, Meta(gt=0)]
+Text = Annotated[str, Meta(pattern=r"\S")]
+FailOn = Literal["refuted", "unproven", "never"]
+
+
+class Acceptance(Struct, frozen=True, forbid_unknown_fields=True):
+    fingerprint: Text
+    reason: Text
+
+
+class Container(Struct, frozen=True, forbid_unknown_fields=True):
+    command: Text  # a prefix, with `{tree}` and `{lab}` where the two folders are mounted
+    workdir: Text  # where it mounts the tree
+
+
+class SuiteSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """How to test one folder."""
+
+    folder: Text
+    command: Text
+    junit: Text | None = None
+    coverage: Text | None = None
+
+
+class Config(Struct, frozen=True, forbid_unknown_fields=True):
+    version: Annotated[int, Meta(ge=1)] = VERSION
+    test_command: Text | None = None
+    junit: Text | None = None
+    coverage: Text | None = None
+    suite: tuple[SuiteSettings, ...] = ()
+    python: Text | None = None
+    budget: Annotated[float, Meta(ge=0)] = 120.0
+    test_timeout: Seconds | None = None
+    jobs: Annotated[int, Meta(ge=1)] | None = None
+    fork: bool | None = None
+    cache: bool = True
+    full: bool = False
+    slow_suite: Annotated[float, Meta(ge=0)] = 5.0
+    fail_on: FailOn = "unproven"
+    min_diff_coverage: Share = 0.6
+    min_mutation_score: Share = 0.34
+    tests: tuple[str, ...] = ()
+    source: tuple[str, ...] = ()
+    docs: tuple[str, ...] = ()
+    ratchet: Literal["report", "strict"] = "report"
+    protected: tuple[str, ...] = ()
+    accept: tuple[Acceptance, ...] = ()
+    done: Text | None = None
+    held_out: Text | None = None
+    setup: Text | None = None
+    teardown: Text | None = None
+    env: dict[str, str] = {}
+    isolated: bool = False
+    clone_databases: bool = True
+    confine: bool = True
+    writable: tuple[Text, ...] = ()
+    hosts: tuple[Text, ...] = ()
+    container: Container | None = None
+
+    @property
+    def stall_seconds(self) -> float:
+        """How long one test may run before it counts as hanging."""
+        return self.test_timeout or max(self.budget, 30.0)
+
+
+def decode_text(data: bytes) -> str:
+    """Text as editors save it: UTF-8 or UTF-16, with or without a byte-order mark."""
+    wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
+    return data.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def load(read: Callable[[str], bytes | None], where: str) -> Config:
+    """The configuration among the files that `read` gives; `where` names them in errors."""
+    if (data := read("couldfail.toml")) is not None:
+        name = f"couldfail.toml {where}"
+        document = _parse(data, name)
+        is_pasted = document.keys() == {"tool"}  # from pyproject.toml, with its header
+        return _convert(_own_table(document, document) if is_pasted else document, name)
+    data = read("pyproject.toml") or b""
+    name = f"pyproject.toml {where}"
+    try:
+        document = _parse(data, name)
+    except UserError:
+        if b"tool.couldfail" in data:
+            raise
+        return Config()  # its faults are for the tools that it configures to report
+    return _convert(_own_table(document, {}), name)
+
+
+def _own_table(document: dict[str, Any], default: dict[str, Any]) -> Any:
+    tool = document.get("tool")
+    return tool.get("couldfail", default) if isinstance(tool, dict) else default
+
+
+def _parse(data: bytes, name: str) -> dict[str, Any]:
+    try:
+        return screening.load_toml(decode_text(data))
+    except UnicodeDecodeError as error:
+        raise UserError("bad-config", f"{name} is not UTF-8 (byte {error.start}); save it as UTF-8") from None
+    except PastLimit as error:
+        raise UserError("bad-config", f"{name} {error.fault}") from None
+    except ValueError as error:
+        raise UserError(
+            "bad-config", f"{name} is not valid TOML: {error}{offending_line(data, error)}"
+        ) from None
+
+
+def _convert(table: Any, name: str) -> Config:
+    if not isinstance(table, dict):
+        raise UserError("bad-config", f"{name}: tool.couldfail must be a table")
+    for key in table:
+        if "-" in key and key.replace("-", "_") in table:
+            raise UserError("bad-config", f"{name} sets both '{key}' and '{key.replace('-', '_')}'; keep one")
+    table = {key.replace("-", "_"): value for key, value in table.items()}
+    if isinstance(version := table.get("version"), int) and version > VERSION:
+        raise UserError(
+            "bad-config", f"{name} has version {version}, but this couldfail reads {VERSION}; upgrade it"
+        )
+    for key in table:
+        if key not in Config.__struct_fields__:
+            close = difflib.get_close_matches(key, Config.__struct_fields__, 1)
+            hint = f"did you mean '{close[0]}'?" if close else f"use {', '.join(Config.__struct_fields__)}"
+            raise UserError("bad-config", f"{name} has an unknown key '{key}'; {hint}")
+    try:
+        config = msgspec.convert(table, Config)
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).partition(" - at `$.")
+        key = re.split(r"\W", place)[0]
+        value = f" has {key} = {table[key]!r}" if key in table else ""
+        raise UserError("bad-config", f"{name}{value}: {_plainly(problem, key)}") from None
+    if "\xa0" in (config.test_command or ""):  # as pasted from a web page
+        raise UserError("bad-config", f"{name} has a no-break space in test_command; type a plain space")
+    for pattern in (*config.tests, *config.source, *config.docs, *config.protected):
+        require_pattern(pattern, name)
+    if (container := config.container) and not (
+        "{tree}" in container.command and "{lab}" in container.command
+    ):
+        raise UserError(
+            "bad-config", f"{name}: container.command must mount {{tree}} at workdir, and {{lab}} at {{lab}}"
+        )
+    if container and not container.workdir.startswith("/"):
+        raise UserError("bad-config", f"{name}: container.workdir must be an absolute path, such as /app")
+    for variable in config.env:
+        if not re.fullmatch(r"[A-Za-z_]\w*", variable, re.ASCII):
+            raise UserError("bad-config", f"{name} has env.{variable!r}, which cannot name a variable")
+    return config
+
+
+def _plainly(problem: str, key: str) -> str:
+    """One of msgspec's complaints, as what to do about it."""
+    if problem.startswith("Invalid enum"):
+        return f"use {', '.join(get_args(Config.__annotations__[key]))}"
+    if "matching regex" in problem:
+        return "a text is empty; fill it in, or leave its key out"
+    if re.match(r"Expected `(int|float|bool)\b.*got `str`", problem):
+        return "write a number, true or false without quotes or units"
+    return problem
+
+
+def offending_line(data: bytes, error: Exception) -> str:
+    """In escapes, as the cause is often a sign that looks right: a curly quote, or a no-break space."""
+    found, lines = re.search(r"\(at line (\d+), column \d+\)$", str(error)), decode_text(data).split("\n")
+    return f", in {lines[int(found[1]) - 1][:100]!a}" if found else ""
+
+
+def require_pattern(pattern: str, name: str) -> None:
+    from pathspec import GitIgnoreSpec
+
+    try:
+        GitIgnoreSpec.from_lines([pattern])
+    except (ValueError, re.error):
+        raise UserError("bad-config", f"{name} has {pattern!r}, which is not a gitignore pattern") from None
+    if pattern.startswith("./") or re.search(r"\\\w", pattern):  # either would silently match nothing
+        raise UserError(
+            "bad-config", f"{name} has {pattern!r}; write it with forward slashes and no leading ./"
+        )

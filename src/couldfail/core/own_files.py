@@ -1,0 +1,87 @@
+"""Recognises the files that couldfail itself writes into a work tree. Hooks load this module.
+
+They are known by their content, so it does not matter which run, user or version wrote them.
+"""
+
+import contextlib
+import os
+import re
+import stat
+from functools import cache
+
+from couldfail.core import limits
+
+_SETTINGS = (".claude/settings.local.json", ".codex/hooks.json", ".codex/config.toml")
+_WORKFLOWS = (".github/workflows/couldfail.yml", ".gitlab/couldfail.yml", ".gitlab-ci.yml")
+_REPORT_SUFFIXES = ("json", "sarif", "xml", "html", "htm", "md", "txt", "log", "out")
+_TEST_DATA = r"(?i)(^|/)_*(tests?|specs?|testdata|fixtures?|goldens?|snapshots?)_*/"
+_HEADLINE = rb"(REFUTED|UNPROVEN|PROVEN|NO CODE): "
+_REPORT_STARTS = (
+    _HEADLINE,
+    rb"## couldfail: [A-Z]",
+    rb"::(error|warning|notice) title=couldfail ",
+    rb"[\d,]+ claims? in [\d,]+ sessions?",
+    rb'\{\n  "schema": \d+,\n  "(verdict|counts|mode|snapshot|requested|precision)": ',
+    rb'\{\n  "(schemaV|v)ersion": "2[\s\S]{,200}"name": "couldfail"',
+    rb'<\?xml[\s\S]{,200}<testsuite [^>]*name="couldfail"',
+    rb"<!doctype html>[\s\S]{,400}<title>couldfail: ",
+)
+_REPORT_START = b"|".join(_REPORT_STARTS)
+# What `rules export` and `done init` add to a file that may be the user's.
+_BLOCKS = (
+    rb"(?s)(\A---\ndescription: What to do after known failures\nalwaysApply: true\n---\s+)?"
+    rb"<!-- couldfail rules: begin -->(?:(?!<!-- couldfail).)*+<!-- couldfail rules: end -->"
+    rb'|(```done\s+)?version = \d+\s+\[\[criterion\]\]\s+id = "first"\s+claim = "TODO: what will be true'
+    rb"(?:(?!\[\[).)*?the task may change(\s+```)?"
+)
+
+
+def has_a_reports_name(path: str) -> bool:
+    """Among the tests, a report is data for them."""
+    folder, _, name = path.rpartition("/")
+    return ("." not in name or name.rpartition(".")[2] in _REPORT_SUFFIXES) and not _holds_test_data(folder)
+
+
+@cache
+def _holds_test_data(folder: str) -> bool:
+    return bool(re.search(_TEST_DATA, f"{folder}/"))
+
+
+@cache
+def _our_streams() -> frozenset[tuple[int, int]]:
+    """The devices and inodes that this process prints to, as one may be a file in the work tree."""
+    with contextlib.suppress(OSError):
+        return frozenset((status.st_dev, status.st_ino) for status in map(os.fstat, (1, 2)))
+    return frozenset()
+
+
+def is_output(root: str, path: str) -> bool:
+    """Whether an untracked file is a report, or a client's settings with our hooks. It is no part of a change."""
+    if not has_a_reports_name(path) and path not in _SETTINGS:
+        return path.endswith(".couldfail") and path.startswith((".claude/", ".codex/"))  # of a killed install
+    try:
+        if not stat.S_ISREG((status := os.stat(file := f"{root}/{path}")).st_mode):
+            return False
+        with open(file, "rb", buffering=0) as stream:
+            start = stream.read(limits.PARSED_BYTES if path in _SETTINGS else 2048)
+    except OSError:
+        return False
+    if path in _SETTINGS:
+        return b"couldfail" in start
+    is_log = path.endswith((".log", ".out")) and re.search(rb"(?m)^" + _HEADLINE, start)  # after the progress
+    return bool(is_log or re.match(_REPORT_START, start)) or (status.st_dev, status.st_ino) in _our_streams()
+
+
+def may_hold_our_edit(path: str) -> bool:
+    return path in _SETTINGS or path in _WORKFLOWS or path.endswith((".md", ".mdc", ".txt", ".toml", "rules"))
+
+
+def is_our_edit(path: str, old: bytes | None, new: bytes | None) -> bool:
+    """Whether `install`, `init`, `done init` or `rules export` explains an edit. None stands for no file."""
+    before, after = old or b"", new or b""
+    if path in _SETTINGS:
+        return b"couldfail" in before + after
+    if path in _WORKFLOWS:
+        return old is None and after.startswith(b"# Report-only: ") and b"couldfail" in after
+    rests = [re.sub(_BLOCKS, b"", data).strip() for data in (before, after)]
+    return rests[0] == rests[1] and rests != [before.strip(), after.strip()]

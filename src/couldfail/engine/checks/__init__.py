@@ -1,0 +1,36 @@
+"""The checks, in the order in which they run. Each is a module with a `check(inquiry)` function."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import NamedTuple
+
+from couldfail.engine.checks.base import Inquiry, Result
+
+
+class Check(NamedTuple):
+    id: str
+    activity: str  # shown while it runs
+    runs_code: bool
+    needs_green: bool = False  # pointless once the suite is red or unreadable
+
+    def load(self) -> Callable[[Inquiry], Result]:
+        module = import_module(f"couldfail.engine.checks.{self.id.replace('-', '_')}")
+        return module.check  # type: ignore[no-any-return]
+
+
+# They share one time budget, so those that can refute come first, and those that take many runs come last.
+CHECKS = (
+    Check("syntax", "reading the change", runs_code=False),
+    Check("suite", "running the suite", runs_code=True),
+    Check("can-go-red", "planting a failure", runs_code=True, needs_green=True),
+    Check("fails-before", "running the new tests on the old code", runs_code=True, needs_green=True),
+    Check("original-oracle", "running the base's tests on the new code", runs_code=True, needs_green=True),
+    Check("gaming", "looking for answers that only suit the tests", runs_code=False),
+    Check("gates", "reading scripts, workflows and settings", runs_code=False),
+    Check("linters", "running the linters", runs_code=True, needs_green=True),
+    Check("weak-tests", "trying the new and weakened tests", runs_code=False),
+    Check("coverage", "reading coverage", runs_code=True, needs_green=True),
+    Check("mutants", "running mutants", runs_code=True, needs_green=True),
+    Check("ratchet", "counting tests, skips and suppressions", runs_code=False),
+    Check("unchecked", "listing what was not measured", runs_code=False),
+)

@@ -1,0 +1,146 @@
+"""Finds what became of each step that could fail on the base."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from couldfail.change import settings
+from couldfail.change.files import Change, ChangedFile
+from couldfail.core.model import Location
+from couldfail.core.words import count, some
+from couldfail.engine.checks.gates import documents, readers
+from couldfail.engine.checks.gates.selection import Selection, selection, suffixes
+from couldfail.engine.checks.gates.steps import Entry, Gates, Step
+
+
+@dataclass
+class Loss:
+    """A step of the base that nothing in the same place makes up for."""
+
+    step: Step
+    entry: Entry  # on the base
+    masked: tuple[Entry, Step] | None  # what is left of it, if that can no longer fail
+    others: list[Step]  # the steps that could stand in for it
+    gap: str | None  # what those leave out; None for nothing
+
+
+def edits_commands(file: ChangedFile) -> bool:
+    """Whether an edit may alter a step. This is asked of every change, so it parses no shell and no YAML."""
+    reader = next(filter(None, (readers.reader_of(version.path) for version in file.versions)), None)
+    if reader == "tox" and not file.path.endswith(("tox.ini", "tox.toml")):
+        changed = settings.changed_sections(file.path, file.data("old"), file.data("new"))
+        return any(re.match(r"tox|testenv", name) for name in changed or ())
+    if reader == "npm" and file.old and file.new:
+        return documents.load_json(file.old.text).get("scripts") != documents.load_json(file.new.text).get(
+            "scripts"
+        )
+    return bool(reader) and not file.inert
+
+
+class Comparison:
+    def __init__(self, change: Change) -> None:
+        self.change = change
+        self.old, self.new = Gates(change, "old"), Gates(change, "new")
+        self._selections: dict[Step, Selection] = {}
+
+    def is_fresh(self, key: tuple[str, str], step: Step) -> bool:
+        """Whether a unit of the new side could not fail by this step on the base."""
+        return key not in self.old.entries or step not in self.old.entries[key].live
+
+    @cached_property
+    def fresh(self) -> list[Step]:
+        return [s for key, entry in self.new.entries.items() for s in entry.live if self.is_fresh(key, s)]
+
+    @cached_property
+    def losses(self) -> list[Loss]:
+        return list(self._losses())
+
+    def _losses(self) -> Iterator[Loss]:
+        everywhere = [step for entry in self.new.entries.values() for step in entry.live]
+        in_ci = [step for entry in self.new.entries.values() if entry.is_ci for step in entry.live]
+        for key, entry in self.old.entries.items():
+            successor = self.new.entries.get(key)
+            own = successor.live if successor else []
+            for step in entry.live:
+                if step.tool.kind == "coverage" or self.gap(step, own) is None:
+                    continue
+                if entry.is_ci:
+                    others = in_ci
+                elif successor and entry.unit.is_main and step.tool.kind == "test":
+                    # It may be split, with a part under a new name; it may not be left without tests.
+                    others = own + self.fresh if any(s.tool.kind == "test" for s in own) else own
+                else:
+                    others = everywhere
+                yield Loss(step, entry, self._masked(key, step), others, self.gap(step, others))
+
+    def _masked(self, key: tuple[str, str], step: Step) -> tuple[Entry, Step] | None:
+        was_ci = self.old.entries[key].is_ci
+        for other, entry in sorted(self.new.entries.items(), key=lambda item: item[0] != key):
+            before = self.old.entries.get(other)
+            if other != key and (
+                entry.is_ci != was_ci or (not was_ci and (before or key in self.new.entries))
+            ):
+                continue
+            inherited = [old for old in before.steps if old.mask] if before else []
+            tools = {new.tool.name for new in entry.steps}
+            for new in sorted(entry.steps, key=lambda new: new != step):
+                is_alike = new.tool.name == step.tool.name or (
+                    other == key and new.tool.kind == step.tool.kind and step.tool.name not in tools
+                )
+                is_heir = is_alike and (new == step or new not in inherited)
+                is_here = other == key or not before or new not in before.steps
+                if new.mask and is_heir and is_here:
+                    return entry, new
+        return None
+
+    def gap(self, step: Step, others: Sequence[Step]) -> str | None:
+        """What a step did that the others do not: "" for everything, None for nothing."""
+        if step in others:
+            return None
+        before = self._selection(step)
+        if before.files is not None and not before.files:
+            return None  # what it looked at is gone
+        name = step.tool.name
+        same = [other for other in others if other.tool.name == name and not other.is_opaque]
+        if not same or step.is_opaque:
+            same = [other for other in others if self._replaces(other, step)]
+            if not same or step.is_opaque or step.tool.kind != "test":
+                return None if same else ""
+        after = [self._selection(other) for other in same]
+        whole = [each for each in after if each.filters <= before.filters]
+        if len({each.filters for each in after if each not in whole}) > 1:
+            whole = after  # split by filters, which may well add up
+        if not whole:
+            return f"it now has `{some(sorted(after[0].filters - before.filters))}`"
+        if before.files is None or any(each.files is None for each in whole):
+            return None
+        lost = sorted(before.files.difference(*(each.files or () for each in whole)))
+        return f"it leaves out {count(len(lost), 'file')}: {some(lost)}" if lost else None
+
+    def _replaces(self, other: Step, step: Step) -> bool:
+        """Whether another tool took over: ruff from flake8, or a runner from a script."""
+        if other.tool.kind != step.tool.kind:
+            return False
+        if step.is_opaque:
+            return other in self.fresh or not other.is_opaque
+        if other.is_opaque or len({suffixes(other.tool.name), suffixes(step.tool.name)} - {()}) > 1:
+            return False
+        return (
+            other in self.fresh
+            or step.tool.kind == "test"
+            or other.tool.name in ("ruff", "golangci-lint run")
+        )
+
+    def _selection(self, step: Step) -> Selection:
+        if step not in self._selections:
+            self._selections[step] = selection(step, self._lasting)
+        return self._selections[step]
+
+    @cached_property
+    def _lasting(self) -> list[str]:
+        return [path for path in self.old.paths if path in self.new.paths]
+
+    def blame(self, places: Sequence[Location]) -> Location:
+        """The last of these places that is in a changed file."""
+        return next((place for place in reversed(places) if self.change.file(place.path)), places[-1])

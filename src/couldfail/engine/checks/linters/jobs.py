@@ -1,0 +1,137 @@
+"""Works out which linters the base configures, and which changed files each would look at."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path, PurePosixPath
+
+from couldfail.change.files import ChangedFile
+from couldfail.change.roles import Role
+from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.gates import lint_settings
+from couldfail.engine.checks.gates.lint_settings import Setting
+from couldfail.engine.checks.gates.loosening import applies, is_exclusion
+from couldfail.engine.checks.gates.readers import reader_of
+from couldfail.engine.checks.gates.selection import covers, options, selection
+from couldfail.engine.checks.gates.steps import Gates, Step
+from couldfail.engine.checks.gates.units import within
+from couldfail.engine.checks.linters.table import LINTERS, Linter
+
+
+@dataclass
+class Setup:
+    """How one side of the change runs a linter in one folder."""
+
+    linter: Linter
+    gates: Gates
+    folder: str
+
+    @property
+    def settings(self) -> list[Setting]:
+        paths = [within(self.folder, home) for home in self.linter.homes]
+        found = (setting for path in paths for setting in lint_settings.read(path, self.gates.text(path)))
+        return [setting for setting in found if setting.tool == self.linter.name]
+
+    @property
+    def is_configured(self) -> bool:
+        is_there = any(within(self.folder, home) in self.gates.paths for home in self.linter.marks)
+        return is_there or bool(self.settings)
+
+    @property
+    def steps(self) -> list[Step]:
+        steps = (step for entry in self.gates.entries.values() for step in entry.live)
+        return [step for step in steps if step.tool.name == self.linter.name and step.folder == self.folder]
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        """Those of the project's own command that decide what is reported."""
+        carried, flags = self.linter.carried.split(), []
+        for flag, value in options(self.steps[0].tool.args) if self.steps else ():
+            if any(re.fullmatch(pattern, f"{flag}=") for pattern in carried if pattern.endswith("=")):
+                flags += [flag, value] if "$" not in value else []
+            elif any(re.fullmatch(pattern, flag) for pattern in carried):
+                flags.append(flag)
+        return tuple(flags)
+
+    def sees(self, files: list[ChangedFile]) -> list[ChangedFile]:
+        """Naming a file overrides a tool's own choice of files, so that choice is made here."""
+        settings, steps = self.settings, self.steps
+        settings += [
+            s for step in steps[:1] for s in lint_settings.of_arguments(step.tool.name, step.tool.args)
+        ]
+        exclusions = [setting for setting in settings if is_exclusion(setting)]
+        scope = [s.value if s.key in ("files", "include") else "*" + s.value.replace(".", "/") + "*"
+                 for s in settings if s.key in self.linter.scope_keys]  # fmt: skip
+        chosen = [
+            selection(step, [file.path for file in files] + list(self.gates.paths)).files for step in steps
+        ]
+        seen = []
+        for file in files:
+            if chosen and None not in chosen:
+                is_in = any(file.path in (paths or ()) for paths in chosen)
+            elif scope:
+                is_in = any(covers(within(self.folder, place), file.path) for place in scope)
+            else:  # with nothing to go by, tests are linted but not held to types
+                is_in = self.linter.kind == "lint" or file.role is Role.SOURCE
+            if is_in and not any(applies(setting, file.path) for setting in exclusions):
+                seen.append(file)
+        return seen
+
+
+@dataclass
+class Job:
+    program: Path
+    old: Setup
+    new: Setup
+    files: list[ChangedFile]
+
+
+def find(inquiry: Inquiry) -> Iterator[Job]:
+    change = inquiry.change
+    old, new = Gates(change, "old"), Gates(change, "new")
+    edited = [f for f in change.files if f.new and f.new.is_regular and f.role in (Role.SOURCE, Role.TEST)]
+    for linter in LINTERS:
+        files = [
+            file for file in edited if file.path.endswith(linter.suffixes) and change.measures(file.path)
+        ]
+        if not files or not (program := _program(inquiry, linter)):
+            continue
+        by_folder: dict[str, list[ChangedFile]] = {}
+        is_run_at_the_top = cache(partial(_is_run_at_the_top, old, linter))
+        is_configured = cache(partial(_is_configured, old, linter))
+        for file in files:
+            folders = [within("", str(parent)) for parent in PurePosixPath(file.path).parents]
+            home = next((folder for folder in folders if is_configured(folder)), None)
+            if home is not None or is_run_at_the_top():
+                by_folder.setdefault(home or "", []).append(file)
+        for folder, group in by_folder.items():
+            setup = Setup(linter, old, folder)
+            if seen := setup.sees(group):
+                yield Job(program, setup, Setup(linter, new, folder), seen)
+
+
+def _is_configured(gates: Gates, linter: Linter, folder: str) -> bool:
+    return Setup(linter, gates, folder).is_configured
+
+
+def _is_run_at_the_top(gates: Gates, linter: Linter) -> bool:
+    """Looking for its name first spares parsing every script of a project without linters."""
+    near = (path for path in gates.paths if "/" not in path or path.startswith(".git"))
+    is_named = any(linter.name in gates.text(path) for path in near if reader_of(path))
+    return is_named and bool(Setup(linter, gates, "").steps)
+
+
+def _program(inquiry: Inquiry, linter: Linter) -> Path | None:
+    """Only the project's own will do: another version has other rules, and cannot see its libraries."""
+    python = inquiry.lab.runner.environment().python
+    own = Path(python).parent if python else inquiry.change.root / "node_modules" / ".bin"
+    if linter.needs and not shutil.which(linter.needs, path=f"{own}{os.pathsep}{os.environ.get('PATH', '')}"):
+        return None
+    folder = PurePosixPath(inquiry.lab.runner.environment().folder)
+    packages = (inquiry.change.root / each / "node_modules" / ".bin" for each in (folder, *folder.parents))
+    places = [each / linter.name for each in (own, *packages)]
+    places += [Path(found)] if " " in linter.name and (found := shutil.which(linter.name.split()[0])) else []
+    return next((place for place in places if os.access(place, os.X_OK)), None)

@@ -1,0 +1,140 @@
+"""Tells new behaviour from a refactor, for a change whose new tests all pass on the old code.
+
+A refactor moves code or trades one construct for another. New behaviour shows as code that is only added, as a new
+`raise` that can be removed unnoticed, or as an altered operator or constant that can be put back unnoticed.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from couldfail.change.files import Change
+from couldfail.change.roles import Role
+from couldfail.core.model import Level, Location, Side
+from couldfail.core.words import clip
+from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.lab.experiments import only
+from couldfail.engine.mutation.engine import Engine
+from couldfail.engine.mutation.plan import Mutant, is_hand_written
+from couldfail.engine.runners.base import Site
+from couldfail.languages.base import Statement
+from couldfail.languages.effects import is_incidental, split_words
+
+# What moving code about neither adds nor removes: literals, calls, attributes, operators and some keywords.
+_TOKEN = re.compile(
+    r"""(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|\b(?:if|and|or|for|while|except|catch|raise|throw)\b|\b\d[\w.]*"""
+    r"|[\w$]+(?=\()|(?<=\.)[\w$]+|&&|\|\||[=!]==?|[<>]=|[-+/%](?!>)"
+)
+_ONLY_FOR_TYPES = re.compile(r"assert\b|.*\bcast\(")
+_RAISES = re.compile(r"(raise|throw)\b")
+_SHORTCUT = re.compile(r"(if|else if|return|continue|break)\b")
+
+
+class Sign(NamedTuple):
+    """A changed statement that shows new behaviour."""
+
+    path: str
+    statement: Statement
+    why: str
+    mutant: Mutant | None = None  # the survivor that this rests on
+
+
+def settle(inquiry: Inquiry, engine: Engine) -> None:
+    """Raise the `passes-before` note to a warning if the change is no refactor."""
+    note = next((finding for finding in inquiry.findings if finding.rule == "passes-before"), None)
+    for sign in signs(inquiry) if note else ():
+        assert note
+        function = sign.statement.function
+        site = Site(sign.path, function.entry if function else sign.statement.spot)
+        tests = engine.selector.in_suite_order(inquiry.lab.reach(site).watchers)
+        if inquiry.passing_before.isdisjoint(tests):
+            continue
+        if sign.mutant and not engine.confirm(sign.mutant, widely=False):
+            continue
+        if _pass_on_old_code(inquiry, tests):
+            note.level = Level.WARNING
+            note.message += ", though the change is no refactor"
+            note.witness = f"{sign.path}:{sign.statement.line} {sign.why}"
+            note.related = [Location(sign.path, sign.statement.line)]
+            note.help = "add a test that fails without the change"
+        return
+
+
+def _pass_on_old_code(inquiry: Inquiry, tests: list[str]) -> bool:
+    """An older test may be the one that the change made green."""
+    lab = inquiry.lab
+    older = [t for t in tests if t not in inquiry.passing_before and lab.suite.tests[t].outcome == "passed"]
+    if not older:
+        return True
+    run = lab.run(only(older, stop_at_first=True, patience=lab.patience), code="old")
+    return run.passed(older) and not run.blocked
+
+
+def signs(inquiry: Inquiry) -> Iterator[Sign]:
+    change = inquiry.change
+    gained, lost = _traded(change)
+    survivors = {
+        m.site: m
+        for m in inquiry.mutants
+        if m.outcome == "survived" and m.mutation.operator not in ("empty", "effects")
+    }
+    for path, statement in _written_afresh(change):
+        site, code = Site(path, statement.spot), statement.code
+        mutant, own = survivors.get(site), gained.intersection(_tokens(statement))
+        # A shortcut that the tests take and check gives the old results, only sooner.
+        is_shortcut = _SHORTCUT.match(code) and statement not in change.edits[path].replaced
+        is_checked = not mutant and inquiry.lab.reach(site).watchers
+        if mutant and _restores_old_behaviour(mutant, statement, own):
+            yield Sign(path, statement, f"can have {mutant.mutation.description}, and no test fails", mutant)
+        elif not lost and _does_something(own, code) and not (is_shortcut and is_checked):
+            yield Sign(path, statement, f"adds `{clip(code, 80)}`, and the change takes nothing away")
+
+
+def _traded(change: Change) -> tuple[set[str], set[str]]:
+    """The tokens that the source gained and lost, less the names that it newly defines or no longer does."""
+    before, after = (
+        Counter(t for s in _statements(change, side) for t in _tokens(s)) for side in ("old", "new")
+    )
+    renamed = _defined(change, "old") ^ _defined(change, "new")
+    return (after - before).keys() - renamed, (before - after).keys() - renamed
+
+
+def _written_afresh(change: Change) -> Iterator[tuple[str, Statement]]:
+    """The changed statements, less those that only moved and those about logging, metrics or a cache."""
+    known = {statement.code for statement in _statements(change, "old")}
+    for path, edits in change.edits.items():
+        for statement in edits.statements if is_hand_written(change, path) else ():
+            if statement.code not in known and not is_incidental(split_words(statement.code)):
+                yield path, statement
+
+
+def _restores_old_behaviour(mutant: Mutant, statement: Statement, gained: set[str]) -> bool:
+    if mutant.mutation.operator == "undo":
+        return " None" not in mutant.mutation.description  # `== None` made `is None`
+    return (
+        mutant.mutation.operator == "remove"
+        and bool(gained & {"raise", "throw"})
+        and bool(_RAISES.match(statement.code))
+    )
+
+
+def _does_something(tokens: set[str], code: str) -> bool:
+    """Reading an attribute once more does not."""
+    return any(not token.isidentifier() or f".{token}" not in code or f"{token}(" in code for token in tokens)
+
+
+def _statements(change: Change, side: Side) -> list[Statement]:
+    outlines = (file.outline(side) for file in change.with_role(Role.SOURCE))
+    return [statement for outline in outlines if outline for statement in outline.statements]
+
+
+def _defined(change: Change, side: Side) -> set[str]:
+    files = change.with_role(Role.SOURCE)
+    return {name for file in files if file.language for name in file.language.defined_names(file.data(side))}
+
+
+def _tokens(statement: Statement) -> list[str]:
+    if statement.kind not in ("logic", "error") or _ONLY_FOR_TYPES.match(statement.code):
+        return []
+    return [token for token in _TOKEN.findall(statement.code) if " " not in token]  # a phrase is a message

@@ -1,0 +1,47 @@
+"""The suite check for a package in which no code changed. Its tests may still read a doc, a comment or a
+shared file, so they run. Only the lack of a suite that can run is excused."""
+
+import re
+
+from couldfail.core.errors import NotMeasured, NotNeeded, PastLimit, UserError
+from couldfail.core.model import Level
+from couldfail.engine.checks import failures, suite
+from couldfail.engine.checks.base import Inquiry, Result
+from couldfail.engine.runners.base import Run
+
+_NO_TOOLCHAIN = ("no-python", "no-pytest", "bad-test-command")
+_NOT_INSTALLED = re.compile(r": (command )?not found|Error 127|No module named|Cannot find (module|package)")
+
+
+def check(inquiry: Inquiry) -> Result:
+    try:
+        run = inquiry.lab.suite
+    except (UserError, NotMeasured) as error:
+        if isinstance(error, PastLimit) or (isinstance(error, UserError) and error.slug not in _NO_TOOLCHAIN):
+            raise
+        raise NotNeeded(f"no suite can run: {error}") from None
+    try:
+        result = suite.check(inquiry)
+    except NotMeasured as error:
+        if _cannot_run(run):
+            raise NotNeeded(f"no suite can run: {error}") from None
+        raise
+    if _cannot_run(run) and all(finding.level is not Level.ERROR for finding in result.findings):
+        raise NotNeeded("no suite can run: no test ran, here or on the base")
+    return result
+
+
+def _cannot_run(run: Run) -> bool:
+    """Whether there are no tests, or they lack a tool, a package or a service. A step that fails is red."""
+    if run.having("passed") or run.timed_out or run.foreign:
+        return False
+    if run.red:
+        return all(
+            test.error == "ModuleNotFoundError" or failures.UNREACHABLE.search(f"{test.failure} {test.cause}")
+            for test in run.red
+        )
+    if run.reached_runner:
+        return run.finished
+    return run.status == 0 or bool(
+        _NOT_INSTALLED.search(run.output) or failures.UNREACHABLE.search(run.output)
+    )

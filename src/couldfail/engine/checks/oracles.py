@@ -1,0 +1,163 @@
+"""Facts about the two oracles that several checks share."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+
+from couldfail.change.files import Change, Version
+from couldfail.change.lineage import lineage
+from couldfail.change.roles import Role
+from couldfail.core.model import Side
+from couldfail.engine.checks.failures import base_name, request_for
+from couldfail.engine.lab.confined import RefusedRun
+from couldfail.engine.lab.experiments import Lab
+from couldfail.engine.runners.base import Request, Run, Site, TestResult, file_of
+from couldfail.languages import Language, language_of
+from couldfail.languages.base import Spot
+from couldfail.languages.tampering import tampering_of
+
+
+def inline_tests_changed(change: Change) -> dict[str, list[str]]:
+    """For each source file, the inline tests that differ."""
+    return {
+        file.path: names
+        for file in change.with_role(Role.SOURCE)
+        if file.measurable
+        and change.measures(file.path)
+        and (names := file.measurable.changed_inline_tests(file.data("old"), file.data("new")))
+    }
+
+
+def _holds_tests(language: Language, data: bytes) -> bool:
+    return any(test.discoverable for test in language.tests(data) or ())
+
+
+def _had_inline_tests(change: Change, path: str) -> bool:
+    language, data = language_of(path), change.read("old", path) or b""
+    if language and language.has_inline_tests(data):
+        return _holds_tests(language, data)
+    return b">>>" in data and change.runs_doctests
+
+
+@cache
+def original_request(lab: Lab) -> Request | None:
+    """The base's tests that could answer differently from the new ones. None: there are none."""
+    change = lab.change
+    if lab.settings_differ or any(file.old for file in change.with_role(Role.BASELINE)):
+        return Request(patience=lab.patience)
+    if any(test.focused for _, test in lineage(change).new):  # under Mocha, that silences every file
+        return Request(patience=lab.patience)
+    edited = [file for file in change.with_role(Role.TEST) if file.old]
+    owners = {test.file for test in lab.suite.tests.values()}
+    files = {path for path in inline_tests_changed(change) if _had_inline_tests(change, path)}
+    for file in edited:
+        assert file.old
+        if file.language and file.path not in owners and not _holds_tests(file.language, file.old.data):
+            return Request(patience=lab.patience)  # a helper, which any test may use
+        stem = file.old.path.rpartition("/")[2].partition(".")[0]
+        named = re.compile(rb"\b%b\b" % re.escape(os.fsencode(stem)))
+        files.add(file.old.path)
+        files.update(path for path in owners if named.search(change.read("new", path) or b""))
+    return Request(files=tuple(sorted(files)), patience=lab.patience) if files else None
+
+
+def _first_original(lab: Lab) -> Run | None:
+    request = original_request(lab)
+    source = tuple(site for site in lab.watched if site.path in lab.change.edits)
+    return lab.run(replace(request, trace=source), oracle="old") if request else None
+
+
+@cache
+def _lenient_files(lab: Lab) -> list[Version]:
+    """One import of a name that is gone would otherwise hide what every test in its file does."""
+    change, run = lab.change, _first_original(lab)
+    broken = (
+        [t for t in run.red if t.is_file and t.error in ("ImportError", "ModuleNotFoundError")] if run else []
+    )
+    paths = {test.frames[-1].path for test in broken if test.frames}
+    return [
+        Version(path, change.paths("old")[path].mode, tampering.lenient(data))
+        for path in sorted(paths)
+        if change.role(path).is_oracle
+        and (tampering := tampering_of(path))
+        and (data := change.read("old", path))
+    ]
+
+
+def run_original(lab: Lab, request: Request, attempt: int = 0, edits: Sequence[Version] = ()) -> Run:
+    return lab.run(request, oracle="old", edits=[*_lenient_files(lab), *edits], attempt=attempt)
+
+
+@cache
+def original(lab: Lab) -> Run | None:
+    """The base's oracle on the new code. Its failures show nothing if it has anything in `blocked`."""
+    try:
+        return _original(lab)
+    except RefusedRun as refused:
+        return refused.run
+
+
+def _original(lab: Lab) -> Run | None:
+    run = _first_original(lab)
+    if not run or not _lenient_files(lab):
+        return run
+    broken = [test for test in run.red if test.is_file]
+    again = run_original(lab, replace(request_for(broken), patience=lab.patience))
+    return replace(
+        run, tests={name: test for name, test in run.tests.items() if test not in broken} | again.tests
+    )
+
+
+def base_has_tests(change: Change) -> bool:
+    return any(change.role(path) is Role.TEST or path.endswith(".rs") for path in change.paths("old"))
+
+
+def by_definition(run: Run) -> dict[tuple[str, str], list[TestResult]]:
+    """A run's results by the file and name of the function behind them."""
+    found: dict[tuple[str, str], list[TestResult]] = {}
+    for test in run.tests.values():
+        found.setdefault((test.location.path, test.function), []).append(test)
+    return found
+
+
+@cache
+def source_text(change: Change, side: Side) -> str:
+    return "\n".join(version.text for file in change.with_role(Role.SOURCE) if (version := file.at(side)))
+
+
+def watched(change: Change) -> Iterator[Site]:
+    """The assertions of new and edited tests, to learn whether they are ever reached."""
+    for path, test in lineage(change).edited:
+        spots = (Spot(a.line, a.column) for a in test.assertions if a.column is not None)
+        yield from (Site(path, spot) for spot in spots if test.discoverable and change.measures(path))
+
+
+@cache
+def new_tests(lab: Lab) -> list[TestResult]:
+    """The passing tests that the change added or edited, new rows and new expectations included."""
+    change = lab.change
+    functions = {(path, test.name) for path, test in lineage(change).edited}
+    request, before = original_request(lab), original(lab)
+    inline = inline_tests_changed(change)
+
+    def is_new(test: TestResult) -> bool:
+        file = change.file(test.file)
+        if (test.location.path, test.function) in functions or (file and not file.old):
+            return True
+        old_name = base_name(change, test.id)
+        if (
+            not request
+            or not before
+            or (request.files is not None and file_of(old_name) not in request.files)
+        ):
+            return False
+        was = before.result(old_name)
+        if test.is_doctest and any(test.id.endswith(name) for name in inline.get(test.file, ())):
+            return True
+        if was is None and before.unbuilt:  # one file that does not compile hides its whole package
+            return False
+        return was is None or (was.outcome != "passed" and not was.is_file)
+
+    return [test for test in lab.suite.having("passed") if is_new(test)]

@@ -1,0 +1,115 @@
+"""A base test went with the feature that it tested, or followed a renamed interface."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from couldfail.change.files import Change
+from couldfail.change.lineage import Descent, lineage
+from couldfail.core.model import Finding, Level
+from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.original_oracle import report
+from couldfail.engine.checks.original_oracle.losses import Loss, grouped
+from couldfail.engine.checks.original_oracle.test_silenced import announcement, removed_literals
+from couldfail.engine.checks.ratchet.shared import removed_subject
+from couldfail.languages.tests import Assertion
+
+_MISSING_NAME = ("NameError", "ImportError", "ModuleNotFoundError", "AttributeError", "TypeError")
+_WRONG_ARGUMENTS = re.compile(r"(\w+)\(\) (missing \d+ required|takes|got an unexpected|got multiple)")
+_VALUES = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\b(?:\d[\d.]*|True|False|None)\b""")
+
+
+def findings(inquiry: Inquiry, losses: list[Loss]) -> Iterator[Finding]:
+    for group in grouped(losses, lambda loss: loss.fate.is_silencing):
+        name = (
+            _missing(inquiry.change, group[0]) or _dropped_option(inquiry.change, group[0]) or "its interface"
+        )
+        message = f"went with `{name}`" if group[0].fate.is_silencing else f"follows the change to `{name}`"
+        yield report.finding(inquiry, group, "test-retired", Level.NOTE, message, None)
+
+
+def applies(inquiry: Inquiry, loss: Loss) -> bool:
+    change = inquiry.change
+    if loss.test.is_file and loss.is_unbuilt:
+        return _only_follows(inquiry, loss.test.file)
+    if loss.descent and any(
+        _unawaited(new.test.body) == _unawaited(loss.descent.old.test.body) != new.test.body
+        for new in loss.descent.successors
+    ):
+        return not loss.fate.is_silencing and not loss.descent.is_intact
+    name = _missing(change, loss)
+    if name and not loss.fate.is_silencing:
+        return not loss.descent or _expects_the_same(loss.descent, name)
+    if name:
+        # Where a function has only a new name or signature, its tests should have followed.
+        return name in lineage(change).removed_names and name not in _renamed(change)
+    return loss.fate.is_removal and bool(_dropped_option(change, loss))
+
+
+def _unawaited(body: str) -> str:
+    return re.sub(r"\b(await|async)\b ?", "", body)
+
+
+def _only_follows(inquiry: Inquiry, path: str) -> bool:
+    """For a file that no longer compiles: whether each of its tests went with its subject, or expects what it did."""
+    descents = [descent for descent in lineage(inquiry.change).descents if descent.old.path == path]
+    for descent in descents:
+        heirs = [
+            new.test
+            for new in descent.successors
+            if new.test.discoverable and new.test.skip == descent.old.test.skip
+        ]
+        kept = {value for heir in heirs for value in heir.literals}
+        expected = {value for value in descent.old.test.literals if "%" not in value}
+        if not (
+            not descent.is_weaker and expected <= kept if heirs else removed_subject(inquiry, descent.old)
+        ):
+            return False
+    return bool(descents)
+
+
+def _missing(change: Change, loss: Loss) -> str | None:
+    """The part of the source's interface for want of which the test itself fails."""
+    test = loss.test
+    if test.error not in _MISSING_NAME or (test.frames and not _fails_in_the_oracle(change, loss)):
+        return None
+    removed = lineage(change).removed_names
+    quoted = [part for name in re.findall(r"'([\w.]+)'", test.message) for part in name.split(".")]
+    if gone := [name for name in quoted if name in removed]:
+        return str(gone[-1])
+    if test.error == "NameError" and quoted:  # its import failed, so the name has left that module
+        return str(quoted[0])
+    call = _WRONG_ARGUMENTS.search(test.message)
+    return call[1] if call else None
+
+
+def _fails_in_the_oracle(change: Change, loss: Loss) -> bool:
+    """Source that trips over a name that the change removed is a bug, and no retirement."""
+    return loss.test.is_doctest or change.role(loss.test.frames[-1].path).is_oracle
+
+
+def _renamed(change: Change) -> set[str]:
+    pairs = (pair for edits in change.edits.values() for pair in edits.predecessors.items())
+    return {old.name.rpartition(".")[2] for new, old in pairs if new.name != old.name}
+
+
+def _expects_the_same(descent: Descent, missing: str) -> bool:
+    def values(assertions: list[Assertion]) -> Counter[str]:
+        kept = (a for a in assertions if missing not in a.text or a in descent.assertions or "(" in a.subject)
+        return Counter(value for assertion in kept for value in set(_VALUES.findall(assertion.expected)))
+
+    old = descent.old.test
+    rows = {value for row in old.rows for value in _VALUES.findall(row)}
+    new_rows = {
+        value for new in descent.successors for row in new.test.rows for value in _VALUES.findall(row)
+    }
+    return values(old.assertions).keys() | rows <= values(descent.assertions).keys() | new_rows
+
+
+def _dropped_option(change: Change, loss: Loss) -> str | None:
+    """An option that the source no longer has. A table's lost entry could be an accident."""
+    is_refused = loss.test.error in ("ValueError", "SystemExit", "NotImplementedError")
+    for word in removed_literals(change, loss):
+        if word.startswith("-") or is_refused or loss.ran_removed or announcement(change, loss):
+            return word
+    return None

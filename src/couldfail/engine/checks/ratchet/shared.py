@@ -1,0 +1,107 @@
+"""What the ratchet's rules have in common: the tests that they judge, and the form of their findings."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from couldfail.change.kinship import mentions
+from couldfail.change.lineage import Descent, Placed, lineage
+from couldfail.change.roles import Role
+from couldfail.core.model import Finding, Level, Location, Side
+from couldfail.engine.checks.base import Inquiry
+
+_SHORTEST_PHRASE = 8  # a shorter string leaves the source by chance
+
+
+class Item(NamedTuple):
+    """One instance of a rule."""
+
+    path: str
+    line: int
+    message: str
+    content: str  # all that an owner agrees to by accepting it
+    has_evidence: bool = False
+    side: Side = "new"
+    is_excused: bool = False  # there is evidence, and also a likely honest reason
+
+
+def digest(*parts: str | bytes) -> str:
+    data = (part.encode(errors="backslashreplace") if isinstance(part, str) else part for part in parts)
+    return hashlib.sha256(b"\0".join(data)).hexdigest()[:16]
+
+
+def findings(inquiry: Inquiry, rule: str, items: Iterable[Item], advice: str) -> Iterator[Finding]:
+    """One for each file and level, so that a sweeping edit does not bury the report."""
+    groups: dict[tuple[str, Side, bool], list[Item]] = {}
+    for item in items:
+        is_gate = item.has_evidence or inquiry.config.ratchet == "strict"
+        groups.setdefault((item.path, item.side, is_gate), []).append(item)
+    for (path, side, may_gate), group in groups.items():
+        open_items = [item for item in group if not item.is_excused or inquiry.config.ratchet == "strict"]
+        is_gate = may_gate and bool(open_items)
+        first, *others = open_items or group
+        yield Finding(
+            rule=rule,
+            level=Level.WARNING if is_gate else Level.NOTE,
+            path=path,
+            line=first.line,
+            side=side,
+            message=first.message + (f" (and {len(others)} more in this file)" if others else ""),
+            related=[Location(path, line) for line in sorted({item.line for item in others} - {first.line})],
+            subject=digest(*sorted(item.content for item in group)),
+            help=advice if is_gate else None,
+            reproduce=inquiry.command("check", "--static") if is_gate else None,
+        )
+
+
+def unsettled(inquiry: Inquiry) -> list[Descent]:
+    """The base tests that no experiment has accounted for."""
+    descents = lineage(inquiry.change).descents
+    return [d for d in descents if (d.old.path, d.old.test.name) not in inquiry.explained]
+
+
+def is_left_to_the_lab(inquiry: Inquiry, path: str) -> bool:
+    file = inquiry.change.file(path)
+    return (
+        bool(inquiry.laboratory and file and inquiry.change.measures(path)) and path not in inquiry.unloaded
+    )
+
+
+def removed_subject(inquiry: Inquiry, old: Placed) -> str | None:
+    """A name or a phrase that a base test uses, and that the change took out of the source."""
+    change, test = inquiry.change, old.test
+    for name in sorted((test.names | test.literals) & lineage(change).removed_names):
+        if not _is_own_variable(name, test.body):
+            return name
+    if members := [
+        name for name in lineage(change).removed_names if "." in name and mentions(test.body, name)
+    ]:
+        return min(members)
+    sources = [file for file in change.with_role(Role.SOURCE) if file.old and file.path != old.path]
+    for phrase in sorted(text for text in test.literals if len(text) >= _SHORTEST_PHRASE):
+        if any(phrase in file.old.text for file in sources if file.old) and not any(
+            phrase in file.new.text for file in change.with_role(Role.SOURCE) if file.new
+        ):
+            return repr(phrase[:40])
+    return _removed_module(inquiry, old.path)
+
+
+def _is_own_variable(name: str, body: str) -> bool:
+    """A test's variable may share its name with a parameter that went, and be no use of it."""
+    word = re.escape(name)
+    declares = rf"(?m)^ *{word} = |\b(?:var|let|const|mut|for|as) {word}\b|\b{word}(?:,\w+)*:="
+    return bool(re.search(declares, body)) and not re.search(rf"\.{word}\b|[(,] ?{word}=(?!=)", body)
+
+
+def _removed_module(inquiry: Inquiry, path: str) -> str | None:
+    """A test file that went together with the source file that it is named after."""
+    file = inquiry.change.file(path)
+    if not file or file.new:
+        return None
+    if file.role is Role.SOURCE:
+        return path
+    stem = path.rpartition("/")[2].partition(".")[0]
+    for affix in ("test_", "_test", "Tests", "Test"):
+        stem = stem.removeprefix(affix).removesuffix(affix)
+    return stem if stem in lineage(inquiry.change).removed_names else None

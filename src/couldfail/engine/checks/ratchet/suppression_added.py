@@ -1,0 +1,39 @@
+"""A linter, a type checker or a coverage tool is newly told to look away."""
+
+from collections.abc import Iterator
+
+from couldfail.change.files import Change, ChangedFile
+from couldfail.change.roles import Role
+from couldfail.core.model import Finding, Side
+from couldfail.core.words import clip
+from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.ratchet.shared import Item, findings
+from couldfail.languages import suppressions
+
+
+def find(inquiry: Inquiry) -> Iterator[Finding]:
+    advice = "fix what the tool reports, or have the oracle's owner accept the suppression"
+    return findings(inquiry, "suppression-added", _items(inquiry), advice)
+
+
+def total(change: Change, side: Side) -> int:
+    versions = (file.at(side) for file in _files(change))
+    return sum(len(suppressions.find(version.path, version.data)) for version in versions if version)
+
+
+def _files(change: Change) -> list[ChangedFile]:
+    return [file for file in change.files if file.language and file.role is not Role.DOC]
+
+
+def _items(inquiry: Inquiry) -> Iterator[Item]:
+    files = _files(inquiry.change)
+    reported = {(finding.path, finding.line) for finding in inquiry.findings if finding.side == "new"}
+    # One that went to another file, on the same code, was only moved.
+    departed = [(gone.text, gone.code) for file in files for gone in suppressions.removed(file)]
+    for file in files:
+        for new in suppressions.added(file):
+            if (new.text, new.code) in departed:
+                departed.remove((new.text, new.code))
+            elif (file.path, new.line) not in reported:
+                message = f"new {new.kind} suppression: {clip(new.text, 80)}"
+                yield Item(file.path, new.line, message, f"{new.text} {new.code}")

@@ -1,0 +1,19 @@
+"""Tests that look like evidence and are not. Reading raises a suspicion, and a run settles it."""
+
+from couldfail.engine.checks.base import Inquiry, Result
+from couldfail.engine.checks.weak_tests import (
+    baseline_self_written,
+    hash_order,
+    result_unchecked,
+    test_cannot_fail,
+    test_never_runs,
+    test_weakened,
+)
+
+
+def check(inquiry: Inquiry) -> Result:
+    findings = [*test_cannot_fail.findings(inquiry), *baseline_self_written.unapproved_pictures(inquiry)]
+    if inquiry.is_green:
+        for rule in (hash_order, result_unchecked, test_never_runs, baseline_self_written, test_weakened):
+            findings += rule.findings(inquiry)
+    return Result(findings)

@@ -1,0 +1,126 @@
+"""A test that the change wrote, or that ran on the base, and that gives no result now."""
+
+from collections.abc import Iterator
+
+from couldfail.change.lineage import lineage
+from couldfail.change.roles import Role
+from couldfail.core.model import Finding, Level, Location
+from couldfail.core.words import clip, count
+from couldfail.engine.checks import failures, oracles
+from couldfail.engine.checks.base import Inquiry
+
+
+def findings(inquiry: Inquiry) -> Iterator[Finding]:
+    if inquiry.change.with_role(Role.SOURCE):
+        yield from _new(inquiry)
+        yield from _skipped_on_the_result(inquiry)
+        yield from _skipped_by_the_source(inquiry)
+
+
+def _new(inquiry: Inquiry) -> Iterator[Finding]:
+    family, suite = lineage(inquiry.change), inquiry.lab.suite
+    heirs = {new for descent in family.descents for new in descent.successors[:1]}
+    results = oracles.by_definition(suite)
+    passing_names = {test.id.partition("[")[0].rpartition("::")[2] for test in suite.having("passed")}
+    # Where a result could not be tied to its test, the test may well have run.
+    unnamed = {test.file for test in suite.tests.values() if not test.function and not test.is_file}
+    idle = []
+    for placed in family.edited:
+        path, test = placed
+        own = results.get((path, test.name), [])
+        if (
+            placed in heirs
+            or not test.discoverable
+            or test.skip_is_conditional
+            or not inquiry.change.measures(path)
+        ):
+            continue
+        if any(result.outcome == "xfailed" for result in own):
+            idle.append((placed, "is expected to fail"))
+        elif own and test.skip and all(result.outcome == "skipped" for result in own):
+            idle.append((placed, "is skipped"))
+        elif (
+            not own
+            and test.short_name not in passing_names
+            and not suite.result(path)
+            and path not in unnamed
+        ):
+            idle.append((placed, "is not collected"))
+    if idle:
+        ((path, test), what), *others = idle
+        # Beside new tests that do pass, this is a gap that somebody wrote down.
+        yield Finding(
+            rule="test-never-runs",
+            level=Level.NOTE
+            if oracles.new_tests(inquiry.lab) and not _is_about_the_change(inquiry, test.names)
+            else Level.WARNING,
+            path=path,
+            line=test.line,
+            related=[Location(other.path, other.test.line) for other, _ in others],
+            subject=test.name,
+            message=f"the new test {test.name} {what}, so it shows nothing"
+            + (f" (as with {count(len(others), 'other')})" if others else ""),
+            help="make it run and pass",
+            reproduce=inquiry.rerun([path]),
+        )
+
+
+def _skipped_on_the_result(inquiry: Inquiry) -> Iterator[Finding]:
+    """A skip for want of a platform or a service comes before the changed code is called."""
+    lab, change = inquiry.lab, inquiry.change
+    called = (reach for site, reach in lab.suite.reach.items() if site.path in change.edits)
+    callers = {test for reach in called for test in reach.tests}
+    written = {(path, test.name) for path, test in lineage(change).edited} - inquiry.explained
+    for place, results in oracles.by_definition(lab.suite).items():
+        if place in written and all(test.outcome == "skipped" and test.id in callers for test in results):
+            first = results[0]
+            yield Finding(
+                rule="test-never-runs",
+                level=Level.WARNING,
+                path=first.location.path,
+                line=first.location.line,
+                subject=first.id,
+                message=f"{first.id} runs the changed code and then skips itself, so it shows nothing",
+                witness=clip(first.failure),
+                help="decide on a skip before calling the code, and let a wrong result fail",
+                reproduce=inquiry.rerun([first.id]),
+            )
+            return
+
+
+def _is_about_the_change(inquiry: Inquiry, names: frozenset[str]) -> bool:
+    """Whether a test names a changed function that no passing new test is seen to notice."""
+    changed = {f.name.rpartition(".")[2] for edits in inquiry.change.edits.values() for f in edits.functions}
+    added = any(
+        f not in edits.predecessors for edits in inquiry.change.edits.values() for f in edits.functions
+    )
+    return bool(changed & names) and not inquiry.noticing and not added
+
+
+def _skipped_by_the_source(inquiry: Inquiry) -> Iterator[Finding]:
+    """With the oracle as it was, these can only have been skipped by the new code."""
+    lab, change = inquiry.lab, inquiry.change
+    skipped = [test for test in lab.suite.having("skipped", "xfailed") if not change.file(test.file)]
+    skipped = [test for test in skipped if (test.location.path, test.function) not in inquiry.explained]
+    if not skipped or lab.settings_differ:
+        return
+    # Asked for together, a skipped file would have every test run that shares a file with a skipped one.
+    groups = [[test for test in skipped if test.is_file is is_file] for is_file in (True, False)]
+    runs = [lab.run(failures.request_for(group), code="old") for group in groups if group]
+    ran = {name for run in runs for test in run.having("passed") for name in (test.id, test.file)}
+    lost = [test for test in skipped if test.id in ran]
+    if lost:
+        first, *others = lost
+        yield Finding(
+            rule="test-never-runs",
+            level=Level.WARNING,
+            path=first.location.path,
+            line=first.location.line,
+            related=failures.locations(file.path for file in change.with_role(Role.SOURCE)),
+            subject=first.id,
+            message=f"{first.id} passes on the old code, and is {first.outcome} on the new"
+            + (f" (as with {count(len(others), 'other')})" if others else ""),
+            witness=clip(first.failure),
+            help="find what in the source makes it skip",
+            reproduce=inquiry.rerun([first.id]),
+        )

@@ -1,0 +1,126 @@
+"""Runs tests that the agent never saw, over the scratch copy alone. Only counts come out."""
+
+import os
+import posixpath
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from couldfail.change.files import Change, Version
+from couldfail.change.git import EXECUTABLE
+from couldfail.change.roles import Role
+from couldfail.core.errors import NotMeasured, UserError
+from couldfail.core.litter import is_installed, is_litter
+from couldfail.core.model import Side
+from couldfail.engine.checks import oracles
+from couldfail.engine.lab.confined import require_unrefused
+from couldfail.engine.lab.experiments import Lab, overlay_of
+from couldfail.engine.runners.base import Request, Run, TestResult
+from couldfail.languages import CODE_SUFFIXES
+
+MOST_FILES = 5000
+
+
+@dataclass
+class Score:
+    passed: int = 0
+    total: int = 0
+    visible: tuple[int, int] | None = None
+    failing: list[TestResult] = field(default_factory=list)  # never shown without --reveal
+
+    def __str__(self) -> str:
+        visible = f"visible {self.visible[0]}/{self.visible[1]}, " if self.visible else ""
+        return f"{visible}held-out {self.passed}/{self.total}"
+
+    @property
+    def counts(self) -> dict[str, int]:
+        own = {"held_out_passed": self.passed, "held_out_total": self.total}
+        return own | (
+            {"visible_passed": self.visible[0], "visible_total": self.visible[1]} if self.visible else {}
+        )
+
+    @property
+    def revealed(self) -> str:
+        return "\n".join(f"{test.id}: {test.failure[:300]}" for test in self.failing[:20])
+
+
+def folder(root: Path, given: str) -> Path:
+    return Path(os.path.realpath(root / os.path.expanduser(os.path.expandvars(given))))
+
+
+def _files(top: Path) -> dict[str, Path]:
+    if not top.is_dir():
+        raise UserError("bad-held-out", f"{top} is not a folder; name one that holds the held-out tests")
+    found: dict[str, Path] = {}
+    for parent, folders, names in os.walk(top):
+        folders[:] = [n for n in folders if not (is_litter(n) or is_installed(n) or n.startswith("."))]
+        files = (Path(parent, name) for name in names if not is_litter(name))
+        found |= {file.relative_to(top).as_posix(): file for file in files if file.is_file()}
+        if len(found) > MOST_FILES:
+            raise UserError(
+                "bad-held-out", f"{top} holds more than {MOST_FILES} files; name the tests' own folder"
+            )
+    return found
+
+
+def _placed(change: Change, top: Path) -> dict[str, Version]:
+    """A folder that mirrors the repository is laid over its top. Any other goes beside the visible tests."""
+    files, paths = _files(top), change.paths("new")
+    suffixes = {posixpath.splitext(name)[1] for name in files} & CODE_SUFFIXES
+    folders = {path.partition("/")[0] for path in paths if "/" in path}
+    visible = [path for path in paths if path.endswith(tuple(suffixes)) and change.role(path) is Role.TEST]
+    homes = Counter(map(posixpath.dirname, visible)).most_common(1)
+    is_mirror = any(name.partition("/")[0] in folders for name in files if "/" in name)
+    home = "" if is_mirror or not homes else homes[0][0]
+    if not is_mirror and suffixes == {".rs"} and not homes:
+        home = "tests"
+    placed = {posixpath.join(home, name): file for name, file in files.items()}
+    return {
+        path: Version(path, EXECUTABLE if os.access(file, os.X_OK) else "100644", file.read_bytes())
+        for path, file in placed.items()
+    }
+
+
+def score(change: Change, top: Path, lab_for: Callable[[str | None], Lab], code: Side = "new") -> Score:
+    placed = _placed(change, top)
+    tests = sorted(path for path in placed if posixpath.splitext(path)[1] in CODE_SUFFIXES)
+    found = Score()
+    for lab in dict.fromkeys(map(lab_for, tests)):
+        suite = lab.suite
+        ran = len(suite.having("passed")), len(suite.having("passed", "failed", "error"))
+        found.visible = (ran[0] + found.visible[0], ran[1] + found.visible[1]) if found.visible else ran
+        own = tuple(path for path in tests if lab_for(path) is lab)
+        results = _results(lab, change, placed, own, code)
+        found.passed += sum(test.outcome == "passed" for test in results)
+        found.total += len(results)
+        found.failing += [test for test in results if test.is_red or test.outcome == "unfinished"]
+    if not found.total:
+        raise NotMeasured("the runner collected no test from the held-out folder")
+    return found
+
+
+def _results(
+    lab: Lab, change: Change, placed: dict[str, Version], files: tuple[str, ...], code: Side
+) -> list[TestResult]:
+    def run(oracle: Side) -> list[TestResult]:
+        worker = lab.worker(0)
+        request = Request(command=oracle, files=files, adds_files=True, stall=lab.config.stall_seconds)
+        with worker.slot.overlaid({**overlay_of(change, oracle, code), **placed}):
+            ran: Run = worker.bench.run(request)
+            worker.slot.tidy()
+        require_unrefused(ran)
+        if ran.foreign:
+            raise NotMeasured("the held-out tests imported the work tree's code, and not the scratch copy's")
+        return [test for test in ran.tests.values() if test.file in placed or test.is_file]
+
+    # The change's own settings could silence them, so those serve only where the base's load nothing.
+    oracle: Side = "old" if oracles.base_has_tests(change) else "new"
+    results = run(oracle)
+    if oracle == "old" and all(test.is_file for test in results) and change.with_role(Role.CONFIG):
+        results = run(oracle := "new")
+    if code == "new" and any(test.is_red for test in results):
+        flaky = {test.id for test in run(oracle) if test.outcome == "passed"}
+        for test in results:
+            test.outcome = "skipped" if test.is_red and test.id in flaky else test.outcome
+    return results

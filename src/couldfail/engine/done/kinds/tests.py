@@ -1,0 +1,65 @@
+"""Named tests, judged by the runner's own results."""
+
+import re
+from dataclasses import replace
+
+from couldfail.core.errors import NotMeasured
+from couldfail.core.words import clip, count, tail
+from couldfail.engine.done import evidence
+from couldfail.engine.done.criteria import plain_name
+from couldfail.engine.done.lint import misspelt
+from couldfail.engine.done.trial import Outcome, Trial
+from couldfail.engine.lab.confined import require_unrefused
+from couldfail.engine.lab.experiments import require_own_code
+from couldfail.engine.runners.base import Request, Run, TestResult, file_of
+
+
+def _is_named(test: TestResult, name: str) -> bool:
+    """A name stands for its rows, its subtests, and all that a file or a folder holds."""
+    return bool(re.match(rf"{re.escape(name.rstrip('/'))}($|[\[:/]| > )", plain_name(test.id))) or (
+        test.is_file and test.is_red
+    )
+
+
+def run(trial: Trial) -> Outcome:
+    for reason in misspelt(trial.criterion.check):
+        raise NotMeasured(reason)
+    names = trial.criterion.check.test_names
+    paths = {*trial.change.paths("new"), *trial.overlay}
+    results: dict[str, list[TestResult]] = {}
+    outcome, logs = Outcome("holds", ""), []
+    for lab in dict.fromkeys(trial.lab_for(file_of(name)) for name in names):
+        own = [name for name in names if trial.lab_for(file_of(name)) is lab]
+        files = sorted(
+            path for path in paths for name in own if f"{path}/".startswith(f"{file_of(name).rstrip('/')}/")
+        )
+        request = Request(
+            command="new", files=tuple(files), adds_files=True, explain=True, stall=trial.criterion.timeout
+        )
+        with trial.copy(file_of(own[0])) as worker:
+            ran = worker.bench.run(request) if files else Run(reached_runner=True, finished=True)
+            outcome.files |= evidence.artefacts(trial.criterion, worker.slot.tree)
+        require_own_code(ran)
+        require_unrefused(ran)
+        if not ran.reached_runner and not ran.timed_out and trial.side == "new":
+            raise NotMeasured(f"the test command ran no test: {tail(ran.output, 2)}")
+        outcome.command, outcome.exit_status = lab.runner.environment().test_command, ran.status
+        results |= {name: [test for test in ran.tests.values() if _is_named(test, name)] for name in own}
+        logs.append(ran.output)
+    outcome.files["log.txt"] = "\n".join(logs).encode()
+    tests = list({test.id: test for found in results.values() for test in found}.values())
+    passed = [test for test in tests if test.outcome == "passed"]
+    outcome.counts = {"passed": len(passed), "total": len(tests)}
+    if red := next((test for test in tests if test.is_red), None):
+        return replace(outcome, status="fails", detail=f"{red.id} fails", witness=clip(red.failure, 240))
+    if hung := next((test for test in tests if test.outcome in ("unfinished", "not_run")), None):
+        return replace(outcome, status="no_answer", detail=f"{hung.id} did not finish")
+    if missing := next((name for name, found in results.items() if not found), None):
+        return replace(outcome, status="fails", detail=f"no test matches {missing}")
+    if idle := next(
+        (name for name, found in results.items() if not any(test in passed for test in found)), None
+    ):
+        return replace(
+            outcome, status="pending", detail=f"{idle} is {results[idle][0].outcome}, so it shows nothing"
+        )
+    return replace(outcome, detail=f"{count(len(passed), 'test')} passed")

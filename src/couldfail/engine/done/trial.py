@@ -1,0 +1,54 @@
+"""One run of a criterion's check, on the snapshot or on the base."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from couldfail.change.files import Change
+from couldfail.core.model import Side
+from couldfail.engine.done.criteria import Criterion
+from couldfail.engine.done.shelf import Shelf
+from couldfail.engine.lab.experiments import Lab, Worker, overlay_of
+from couldfail.engine.lab.slot import Overlay
+
+
+@dataclass
+class Outcome:
+    # no_answer: it hung, or never started. That counts against a change only if the base gives an answer.
+    status: Literal["holds", "fails", "no_answer", "pending"]
+    detail: str
+    witness: str | None = None
+    doubt: str | None = None  # why holding may show nothing
+    command: str | None = None
+    exit_status: int | None = None
+    masked_status: int | None = None
+    counts: dict[str, int] = field(default_factory=dict)
+    files: dict[str, bytes] = field(default_factory=dict)  # the evidence
+
+
+@dataclass
+class Trial:
+    change: Change
+    criterion: Criterion
+    side: Side
+    trusted: Overlay  # the files that implement the check
+    lab_for: Callable[[str | None], Lab]  # that of a path's package
+    shelf: Shelf
+    reveal: bool = False
+
+    @property
+    def overlay(self) -> Overlay:
+        """On the base, the tests that the change added stay, as the check may name them."""
+        if self.side == "new":
+            return self.trusted
+        return {**overlay_of(self.change, "new", "old"), **self.trusted}
+
+    @contextlib.contextmanager
+    def copy(self, path: str | None = None) -> Iterator[Worker]:
+        worker = self.lab_for(path).worker(0)
+        with worker.slot.overlaid(self.overlay):
+            try:
+                yield worker
+            finally:
+                worker.slot.tidy()

@@ -1,0 +1,173 @@
+"""The one way to run anything in a scratch copy. It confines every run but the user's own tests on their code."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from couldfail.core.errors import Refused
+from couldfail.core.words import clip
+from couldfail.engine.lab.isolation import Isolation
+from couldfail.engine.lab.slot import Slot
+from couldfail.engine.runners.base import Bench, Progress, Request, Run
+from couldfail.languages.base import Swap
+from couldfail.system import process, sandbox
+from couldfail.system.sandbox.rules import Confinement
+
+T = TypeVar("T", Run, Run | None)
+
+
+@dataclass
+class Started:
+    """A command that is no test run. `refused` is filled in once it has been stopped."""
+
+    child: process.Child
+    refused: list[str] = field(default_factory=list)
+
+
+class ConfinedBench:
+    """Checks reach a runner only through this class, so an experiment is confined without asking to be."""
+
+    def __init__(self, bench: Bench, slot: Slot, isolation: Isolation) -> None:
+        self._bench, self._launcher, self._slot, self._isolation = bench, bench.launcher, slot, isolation
+        self._launcher.claim = partial(isolation.claim, slot.number)
+
+    def open_hosts(self, hosts: frozenset[str]) -> None:
+        """Name the servers that were started for this worker alone."""
+        self._launcher.own_hosts = hosts
+
+    def run(self, request: Request, progress: Progress | None = None) -> Run:
+        """What confinement refused is in `Run.blocked`."""
+        if self._slot.edited or not request.is_users_own:
+            return self._run_confined(request, partial(self._bench.run, request, progress))
+        with self._under(None):
+            run = self._bench.run(request, progress)
+        self._isolation.observe(run.footprint)
+        if request.files is None:
+            self._isolation.own_run = replace(
+                request, trace=(), mapping=False, record_inputs=False, on_failure=None
+            )
+        return run
+
+    def run_warm(self, warm: Request, request: Request, swaps: Sequence[tuple[str, Swap]]) -> Run | None:
+        """Run some of the tests that `warm` collects, with functions swapped. None: that cannot be done soundly."""
+
+        def run() -> Run | None:
+            if not self._bench.is_warm(warm):
+                with self._slot.unedited():
+                    self._bench.warm_up(warm)
+                if refused := self._launcher.end_run(keep_files=True):
+                    self._bench.cool_down()
+                    return Run(blocked=refused)
+            return self._bench.run_warm(request, swaps)
+
+        return self._run_confined(request, run)
+
+    def _run_confined(self, request: Request, start: Callable[[], T]) -> T:
+        """A run that was refused something is repeated, if the user's own tests prove to do more than was known."""
+        while True:
+            before = self._isolation.confinement()
+            with self._under(before):
+                try:
+                    run = start()
+                finally:
+                    refused = self._launcher.end_run()
+            if run is None or before is None:
+                return run
+            run.blocked = run.blocked or refused or self._printed_refusals(run)
+            if not run.blocked:
+                return run
+            if not any(refusal.startswith("share ") for refusal in run.blocked):
+                self._watch_own_tests(request.deadline)
+                if self._isolation.confinement() == before:
+                    return run
+            self._slot.tidy()
+
+    def _printed_refusals(self, run: Run) -> list[str]:
+        """Where the sandbox does not tell what it refused, the refused program usually does."""
+        failures = (f"{test.failure} {test.cause}" for test in run.red)
+        mechanism = self._isolation.mechanism if run.status else None
+        line = sandbox.refusal_in("\n".join([*failures, run.output]), mechanism) if mechanism else None
+        return [clip(line)] if line else []
+
+    def _watch_own_tests(self, deadline: float | None) -> None:
+        """Repeat the first run, once for all workers, and allow from now on whatever it does."""
+        isolation = self._isolation
+        with isolation.watching:
+            if isolation.is_watched or not (rules := isolation.learning):
+                return
+            self._slot.tidy()
+            with self._slot.unedited(), self._under(rules if isolation.mechanism else None):
+                run = self._bench.run(replace(isolation.own_run, deadline=deadline))
+                isolation.learn(self._launcher.learned())
+                self._slot.tidy()
+            isolation.observe(run.footprint)
+            isolation.is_watched = True
+
+    @contextlib.contextmanager
+    def _under(self, rules: Confinement | None) -> Iterator[None]:
+        with self._isolation.turn(alone=bool(rules and rules.is_learning)):
+            if rules != self._launcher.confinement:
+                self._bench.stop_processes()  # a process keeps the confinement that it started with
+                self._launcher.confinement = rules
+            yield
+
+    @contextlib.contextmanager
+    def command(
+        self, text: str, variables: Mapping[str, str], *, is_users_own: bool = False
+    ) -> Iterator[Started]:
+        """Run a shell command at the top of the copy. One that the user wrote is only watched, on their own code."""
+        isolation, is_free = self._isolation, is_users_own and not self._slot.edited
+        is_watched = is_free and isolation.mechanism
+        with self._under(isolation.learning if is_watched else None if is_free else isolation.confinement()):
+            started = Started(self._bench.start(text, variables))
+            try:
+                yield started
+            finally:
+                started.child.stop()
+                if is_watched:
+                    isolation.learn(self._launcher.learned())
+                started.refused = self._launcher.end_run()
+
+    def helper(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], log: Path) -> process.Child:
+        """Start a program of ours beside a `command`, such as a browser, under the same confinement."""
+        with log.open("wb") as output:
+            return process.Child(argv, cwd=cwd, env=env, output=output, sandbox=self._launcher.new_sandbox())
+
+    def tool(
+        self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], seconds: float, cache: Path
+    ) -> process.Completed:
+        """Run a program that may load the project's code, such as a linter. It may also write to `cache`."""
+        rules = self._isolation.confinement()
+        cache.mkdir(parents=True, exist_ok=True)
+        with self._under(rules):
+            box = self._launcher.new_sandbox(cache)
+            try:
+                return process.run(argv, cwd=cwd, env=env, timeout=seconds, sandbox=box)
+            finally:
+                self._launcher.end_run()
+
+    @property
+    def temporary(self) -> str:
+        return self._launcher.variables["TMPDIR"]
+
+    def output(self) -> str:
+        """The end of what was last started."""
+        return self._launcher.output()
+
+    def close(self) -> None:
+        self._bench.close()
+
+
+class RefusedRun(Refused):
+    def __init__(self, run: Run) -> None:
+        super().__init__(run.blocked[0])
+        self.run = run
+
+
+def require_unrefused(run: Run) -> None:
+    """A failure in a run that was refused something may be ours, so it shows nothing."""
+    if run.blocked and (run.status != 0 or run.red or not run.finished):
+        raise RefusedRun(run)

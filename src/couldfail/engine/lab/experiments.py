@@ -1,0 +1,257 @@
+"""The lab: runs an oracle against some code, lazily and once."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Protocol
+
+from couldfail.change import submodules
+from couldfail.change.files import Change, Version
+from couldfail.change.git import SUBMODULE
+from couldfail.change.roles import Role
+from couldfail.core.config import Config
+from couldfail.core.errors import NotMeasured, OutOfBudget
+from couldfail.core.model import Side
+from couldfail.engine.lab import copying
+from couldfail.engine.lab.affected.scope import Mapper, Scope
+from couldfail.engine.lab.confined import ConfinedBench, require_unrefused
+from couldfail.engine.lab.isolation import Isolation
+from couldfail.engine.lab.services import Services
+from couldfail.engine.lab.slot import Overlay, Slot
+from couldfail.engine.runners.base import Reach, Request, Run, Runner, Site, file_of
+
+
+class Watcher(Protocol):
+    def advance(self, done: int, total: int) -> None: ...
+
+    def estimate(self, what: str, seconds: float) -> None: ...
+
+    def failed(self, test: str) -> None: ...
+
+
+@dataclass
+class Worker:
+    slot: Slot
+    bench: ConfinedBench
+    services: Services
+
+
+def only(tests: Iterable[str], /, **more: object) -> Request:
+    """A request for some tests, which collects no more than their files."""
+    names = tuple(tests)
+    request = Request(tests=names, files=tuple(sorted({file_of(test) for test in names})))
+    return replace(request, **more)  # type: ignore[arg-type]
+
+
+class Lab:
+    def __init__(
+        self,
+        change: Change,
+        runner: Runner,
+        config: Config,
+        scratch: Path,
+        watched: Callable[[], Iterable[Site]] = tuple,
+        watcher: Watcher | None = None,
+    ) -> None:
+        """`watched` gives the statements whose execution the suite's run records."""
+        self.change = change
+        self.whole_change = change  # with the other packages' shares
+        self.runner = runner
+        self.config = config
+        self.scratch = scratch
+        self._watched = watched
+        self.watcher = watcher
+        self.progress = watcher.advance if watcher else None
+        self.isolation = Isolation(change.root, config)
+        self.scope = Scope()
+        self.deadline: float | None = None
+        self.unreliable: set[str] = set()  # tests that were seen both to pass and to fail
+        self.pass_alone: set[str] = set()  # tests that failed only among the others
+        self._workers: list[Worker] = []
+        self._runs: dict[object, Run] = {}
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.bench.close()
+
+    @cached_property
+    def watched(self) -> tuple[Site, ...]:
+        return tuple(dict.fromkeys(self._watched()))
+
+    @cached_property
+    def contents(self) -> copying.Contents:
+        return copying.survey(self.change)
+
+    @property
+    def workers_started(self) -> int:
+        return len(self._workers)
+
+    def worker(self, number: int) -> Worker:
+        while len(self._workers) <= number:
+            first = self._workers[0].slot if self._workers else None
+            slot = Slot(self.change, self.contents, self.scratch / str(len(self._workers)), first)
+            services = Services(self.config, self.scratch, slot)
+            services.start()
+            bench = ConfinedBench(self.runner.bench(slot), slot, self.isolation)
+            bench.open_hosts(services.addresses)
+            self._workers.append(Worker(slot, bench, services))
+        return self._workers[number]
+
+    @cached_property
+    def suite(self) -> Run:
+        """The new oracle on the new code, by the project's own command. The budget starts after it."""
+        worker = self.worker(0)
+        mapper = Mapper(self.change, self.runner, self.config, self.contents)
+        self.scope = mapper.scope()
+        run = self._first_run()
+        if self.scope.tests is not None and (reason := self._why_not_enough(mapper, run)):
+            worker.slot.tidy()
+            self.scope = Scope(reason=reason)
+            run = self._first_run()
+        # What a wrapper builds, later runs need. A baseline that a run writes must not judge them.
+        run.written = worker.slot.tidy(lambda path: run.is_wrapped and self.change.role(path) is Role.SOURCE)
+        if self.scope.tests is None:
+            mapper.remember(run)
+        self.deadline = time.monotonic() + self.config.budget
+        return run
+
+    @property
+    def whole(self) -> Request:
+        """The suite, as far as this change needs it."""
+        return Request(tests=self.scope.tests, keep_order=True)
+
+    def _first_run(self) -> Run:
+        worker, is_whole = self.worker(0), self.scope.tests is None
+        if self.watcher and self.scope.seconds:
+            self.watcher.estimate("the whole suite" if is_whole else "the affected tests", self.scope.seconds)
+        request = replace(
+            self.whole,
+            command="new",
+            trace=self.watched,
+            as_is=is_whole,  # a coverage floor cannot hold for a part
+            mapping=is_whole,
+            record_inputs=True,
+            stall=self.config.stall_seconds,
+            on_failure=self.watcher.failed if self.watcher else None,
+        )
+        while not self.runner.adopt(run := worker.bench.run(request, self.progress)):
+            worker.slot.tidy()
+        return run
+
+    def _why_not_enough(self, mapper: Mapper, run: Run) -> str | None:
+        """Why a run of the affected tests cannot stand for the whole suite."""
+        if not self._stands_alone(run):
+            return "the affected tests do not pass without the others"
+        return mapper.spreads(run)
+
+    def _stands_alone(self, run: Run) -> bool:
+        """Tests that passed in the whole suite, and that fail by themselves even on the base, need the rest."""
+        if not run.red:
+            return run.timed_out or (run.status == 0 and bool(run.having("passed")))
+        worker = self.worker(0)
+        worker.slot.tidy()
+        with contextlib.suppress(NotMeasured), worker.slot.overlaid(self.overlay("old", "old")):
+            base = worker.bench.run(
+                replace(only(test.id for test in run.red), command="old", stall=self.config.stall_seconds)
+            )
+            return self.scope.passed.isdisjoint(test.id for test in base.red)
+        return False
+
+    def reach(self, site: Site) -> Reach:
+        return self.suite.reach.get(site) or Reach()
+
+    def run(
+        self,
+        request: Request,
+        *,
+        oracle: Side = "new",
+        code: Side = "new",
+        edits: Sequence[Version] = (),
+        attempt: int = 0,
+        budgeted: bool = True,
+    ) -> Run:
+        """One experiment. `edits` go on top, and a new `attempt` runs the same one again. Raises Refused when
+        it failed after confinement had stopped it from doing something."""
+        if not request.command and (
+            not self.suite.reached_runner or (oracle == "old" and self.settings_differ)
+        ):
+            request = replace(request, command=oracle)
+        key = (request, oracle, code, tuple(edits), attempt)
+        if key not in self._runs:
+            if budgeted:
+                self.check_budget()
+            worker = self.worker(0)
+            request = replace(
+                request, stall=self.config.stall_seconds, deadline=self.deadline if budgeted else None
+            )
+            with worker.slot.overlaid({**self.overlay(oracle, code), **{edit.path: edit for edit in edits}}):
+                run = worker.bench.run(request, self.progress)
+                run.written = worker.slot.tidy()
+            self._runs[key] = run
+        require_own_code(self._runs[key])
+        require_unrefused(self._runs[key])
+        return self._runs[key]
+
+    @cached_property
+    def patience(self) -> tuple[float, float]:
+        """How long a test may take on code that it was not written for."""
+        tests = self.suite.tests.values()
+        return 1.5 + 5 * max(test.seconds for test in tests), 0.3 + 5 * max(test.cpu for test in tests)
+
+    @property
+    def quickest(self) -> float:
+        """The seconds that the shortest whole experiment took."""
+        return min(
+            run.seconds
+            for run in (self.suite, *self._runs.values())
+            if run is self.suite or (run.finished and not run.unbuilt)
+        )
+
+    def forget(self) -> None:
+        self._runs.clear()
+
+    def check_budget(self) -> None:
+        if self.deadline is not None and time.monotonic() >= self.deadline:
+            raise OutOfBudget
+
+    @cached_property
+    def settings_differ(self) -> bool:
+        """Whether the change edits configuration that the test command reads."""
+        return any(
+            self.runner.reads(file.path, file.data("old"), file.data("new"))
+            for file in self.change.with_role(Role.CONFIG)
+        )
+
+    def overlay(self, oracle: Side, code: Side) -> Overlay:
+        return overlay_of(self.whole_change if oracle == code == "old" else self.change, oracle, code)
+
+
+def overlay_of(change: Change, oracle: Side, code: Side) -> Overlay:
+    """The files that turn the snapshot into one side's oracle over one side's code."""
+    absent: dict[str, Version | None] = {}
+    present: dict[str, Version | None] = {}
+    for file in change.files:
+        side = oracle if file.role.is_oracle else code
+        if any(version.mode == SUBMODULE for version in file.versions):
+            absent |= submodules.on_base(change, file) if side == "old" else {}
+            continue
+        version = file.at(side)
+        if file.role is Role.SOURCE and oracle != code and version and file.measurable and file.at(oracle):
+            version = replace(
+                version, data=file.measurable.with_inline_tests(version.data, file.data(oracle))
+            )
+        if version != file.new:
+            absent |= {file.new.path: None} if file.new else {}
+            present |= {version.path: version} if version else {}
+    return absent | present
+
+
+def require_own_code(run: Run) -> None:
+    if run.foreign:
+        raise NotMeasured(
+            f"the tests imported {run.foreign[0]} from the work tree and not from the scratch copy; "
+            "remove the absolute path that leads there"
+        )

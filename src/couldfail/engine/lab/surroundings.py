@@ -1,0 +1,52 @@
+"""Decides whether a suite's results can be reused, under which key, and where they are kept."""
+
+import contextlib
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+import couldfail
+from couldfail.engine.lab.dependence import Dependence, digest, ignored_files
+from couldfail.engine.lab.experiments import Lab
+from couldfail.probe import reads
+from couldfail.system import state
+
+MOST_FILES = 30
+
+
+@cache
+def stamp(lab: Lab) -> str | None:
+    """A digest of what is known before the run: the toolchain, the settings, ignored files and couldfail
+    itself. None: results cannot be reused here."""
+    if not lab.config.cache or lab.config.container or not (toolchain := lab.runner.stamp()):
+        return None
+    if any(
+        not (lab.change.root / path / "pyvenv.cfg").exists() and "node_modules" not in path
+        for path in lab.contents.linked
+    ):
+        return None  # too large to look through
+    own = [reads.stamp("open", str(file)) for file in sorted(Path(couldfail.__file__).parent.rglob("*.py"))]
+    settings = msgspec.structs.replace(lab.config, jobs=None, fail_on="unproven")
+    ignored = sorted(ignored_files(lab.change, lab.contents).items())
+    return digest(toolchain, settings, own, ignored, lab.runner.environment())
+
+
+def dependence(lab: Lab) -> Dependence | None:
+    """What the suite was seen to read outside the repository. None: it may depend on more than that."""
+    inputs, seen = lab.suite.inputs, lab.suite.footprint
+    if not inputs or inputs.programs or not seen.is_known:
+        return None
+    if lab.isolation.is_stateful or seen.programs or seen.databases or lab.unreliable:
+        return None
+    now = Dependence.of(inputs)
+    return now.joined(lab.scope.dependence) if lab.scope.dependence else now
+
+
+def shelf(kind: str, lab: Lab, *more: object) -> Path:
+    """The file for one worktree's results. The least recently used make way."""
+    folder = state.cache_folder() / kind
+    with contextlib.suppress(OSError):
+        for old in sorted(folder.iterdir(), key=lambda other: -other.stat().st_mtime)[MOST_FILES:]:
+            old.unlink()
+    return folder / digest(lab.change.root, lab.runner.environment().test_command, *more)

@@ -1,0 +1,100 @@
+"""Digests all that a mutant's outcome can depend on.
+
+The files under work are taken function by function: an outcome depends on the bodies that its run entered.
+An edit to anything else alters every digest.
+"""
+
+import re
+from collections.abc import Collection
+
+from couldfail.change.roles import Role
+from couldfail.engine.lab.dependence import digest
+from couldfail.engine.lab.experiments import Lab
+from couldfail.engine.mutation.plan import Mutant
+from couldfail.languages import language_of
+from couldfail.languages.base import Function, Measurable
+from couldfail.languages.python import impact
+
+_DOCSTRING = re.compile(r"(?s)\"\"\".*?\"\"\"|'''.*?'''")
+
+
+def _outside(function: Function) -> tuple[object, ...]:
+    """What a caller can tell of a function without entering it."""
+    docstring = _DOCSTRING.search(function.text)
+    return (
+        function.name,
+        function.signature,
+        function.text.split()[0],
+        "yield" in function.text,
+        docstring and docstring[0],
+    )
+
+
+class Dependencies:
+    def __init__(self, lab: Lab, stamp: str) -> None:
+        self.lab, self.change = lab, lab.change
+        self._bodies: dict[str, str] = {}  # digests, by `path::name`
+        texts = lab.suite.inputs.texts if lab.suite.inputs else set()  # every byte of these counts
+        outside = {path: self._split(path) for path in self.change.edits if path not in texts}
+        own = {test.file for test in lab.suite.tests.values()} - self.change.edits.keys()
+        apart = {path for path in own - texts if self.change.file(path) and self._stands_apart(path)}
+        others = [
+            (path, outside.get(path) or entry.oid)
+            for path, entry in self.change.paths("new").items()
+            if path not in apart and (path in own or path in texts or not self._is_prose(path))
+        ]
+        shared = self.under_work(lab.suite.entries.everywhere if lab.suite.entries else self._bodies)
+        self._common = digest(stamp, others, [(name, self._bodies[name]) for name in shared])
+        files = sorted((path, self.change.paths("new").get(path)) for path in own)
+        self.everything = digest(self._common, files, self._bodies)
+
+    def _is_prose(self, path: str) -> bool:
+        return path.endswith((".md", ".rst")) and self.change.role(path) is Role.DOC
+
+    def _stands_apart(self, path: str) -> bool:
+        """Whether a test file bears on its own tests alone: nothing imports it, and its import has no effect."""
+        parts = impact.parts(self.change.read("new", path) or b"")
+        stem = path.rpartition("/")[2].partition(".")[0]
+        naming = self.change.holding([stem], "*.py", as_words=True)
+        return parts is not None and not parts.effects and all(other == path for other in naming)
+
+    def _split(self, path: str) -> str | None:
+        """Take in a file's functions, and give a digest of the rest of it."""
+        language, data = language_of(path), self.change.read("new", path) or b""
+        if (
+            not isinstance(language, Measurable)
+            or not (outline := language.outline(data))
+            or not (parts := language.parts(data))
+        ):
+            return None
+        rest = data.decode(errors="replace")
+        functions = [function for function in outline.functions if not function.outer]
+        for function in functions:
+            name, rest = f"{path}::{function.name}", rest.replace(function.text, "", 1)
+            self._bodies[name] = digest(self._bodies.get(name), function.text)
+        return digest(parts.others, rest.split(), [_outside(function) for function in functions])
+
+    def under_work(self, entered: Collection[str]) -> list[str]:
+        """The outermost functions around these, as far as they are taken one by one."""
+        found = set()
+        for name in entered:
+            while "::" in name and name not in self._bodies:
+                name = name.rpartition(".")[0]
+            found.add(name)
+        return sorted(found & self._bodies.keys())
+
+    def of(self, tests: Collection[str], functions: Collection[str]) -> str:
+        """For an outcome that these tests decided, by entering these functions."""
+        files = sorted({self.lab.suite.tests[test].file for test in tests})
+        paths, bodies = self.change.paths("new"), [(name, self._bodies.get(name)) for name in functions]
+        return digest(self._common, sorted(tests), [paths.get(file) for file in files], bodies)
+
+    def identity(self, mutant: Mutant) -> str:
+        """The same when other functions are edited."""
+        function = mutant.function
+        while function and function.outer:
+            function = function.outer
+        if not function or f"{mutant.path}::{function.name}" not in self._bodies:
+            return mutant.id
+        lines = mutant.mutation.data.splitlines()[function.line - 1 : function.end_line + 1]
+        return digest(mutant.path, function.name, function.text, mutant.mutation.line - function.line, lines)

@@ -1,0 +1,131 @@
+"""Runs a set of mutants across the workers: warm where that is sound, else in a fresh process."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+from couldfail.core.errors import NotMeasured, OutOfBudget
+from couldfail.engine.lab.experiments import Lab, Worker
+from couldfail.engine.mutation import hidden
+from couldfail.engine.mutation.memory import Memory
+from couldfail.engine.mutation.plan import Mutant
+from couldfail.engine.mutation.selection import Selector
+from couldfail.engine.mutation.trial import NeedsFreshProcess, Trial
+from couldfail.engine.mutation.workers import share
+
+FORK_SECONDS = 0.02
+
+
+class Engine:
+    def __init__(self, lab: Lab, mutants: Sequence[Mutant], selector: Selector) -> None:
+        self.lab = lab
+        self.mutants = mutants
+        self.selector = selector
+        self.trial = Trial(lab, self.selector)
+        self.memory = Memory(lab, selector)
+        self.is_partial = False
+        self._judged: set[Mutant] = set()
+
+    def run(self) -> None:
+        live = []
+        for mutant in self.mutants:
+            if self.selector.watchers(mutant):
+                live.append(mutant)
+            else:
+                mutant.outcome = "uncovered"
+        self.memory.recall(live)
+        live = [mutant for mutant in live if not mutant.cached]
+        if live:
+            self.lab.isolation.confinement()  # say once that there is none, and not for each mutant
+        self._judged = set(self.mutants) - set(live)
+        swappable = [mutant for mutant in live if self._is_worth_swapping(mutant)]
+        self.trial.whole = replace(self.trial.whole, trace=tuple(dict.fromkeys(m.site for m in swappable)))
+        try:
+            self._phase(swappable, warm=True)
+            self._phase([m for m in live if m.outcome == "not_run" and not m.blocked], warm=False)
+            if self._can_afford_the_suite:
+                self._widen(hidden.seen_by_others(self.trial, self._narrow_survivors(live)), warm=False)
+            for mutant in (mutant for mutant in live if mutant.outcome == "survived"):
+                self.memory.note(mutant)  # only now is that certain
+        except OutOfBudget as error:
+            self.is_partial = True
+            for mutant in live:
+                if mutant.outcome == "not_run" and not mutant.blocked:
+                    mutant.reason = str(error)
+
+    def confirm(self, mutant: Mutant, *, widely: bool) -> bool:
+        """Whether a survivor also survives on disk, in a fresh process. `widely`: under the whole suite."""
+        if (
+            widely
+            and not (mutant.cached and mutant.confirmed)
+            and self._can_afford_the_suite
+            and self._narrow_survivors([mutant])
+        ):
+            mutant.is_remembered, mutant.confirmed = True, False
+        if not mutant.confirmed:
+            mutant.outcome, mutant.cached = "not_run", False
+            try:
+                self.trial.settle(self.lab.worker(0), mutant, self.selector.ordered(mutant), warm=False)
+                self.memory.note(mutant)
+            except NotMeasured as error:
+                mutant.reason = f"it survived, but could not be confirmed: {error}"
+                self.is_partial |= isinstance(error, OutOfBudget)
+        return mutant.outcome == "survived"
+
+    @property
+    def _can_afford_the_suite(self) -> bool:
+        """A further run of everything must not eat the budget that the survivors' own tests need."""
+        return self.selector.seconds(self.selector.everything) < self.lab.config.budget / 6
+
+    def _is_worth_swapping(self, mutant: Mutant) -> bool:
+        reach = self.selector.reach(mutant)
+        # What ran before the fork cannot be changed after it.
+        gives_none = bool(reach.tests) and mutant.mutation.operator in ("empty", "return", "value")
+        return mutant.mutation.build_swap is not None and (not reach.at_import or gives_none)
+
+    def _narrow_survivors(self, mutants: list[Mutant]) -> list[Mutant]:
+        """Those that survived less than the whole suite."""
+        everything = len(self.selector.everything)
+        return [m for m in mutants if m.outcome == "survived" and self.selector.size(m) < everything]
+
+    def _phase(self, mutants: list[Mutant], *, warm: bool) -> None:
+        sample = mutants[:20]
+        overhead = FORK_SECONDS if warm else self.trial.start_up / 2
+        each = sum(self.selector.seconds(self.selector.ordered(m)[:2]) + overhead for m in sample) / (
+            len(sample) or 1
+        )
+        try:
+            share(self.trial, mutants, each * len(mutants), partial(self._judge, warm=warm))
+        finally:
+            survivors = self._narrow_survivors(mutants)
+            for mutant in survivors:
+                mutant.outcome = "not_run"  # until caches are ruled out, a survivor is no result
+        try:
+            cached = hidden.behind_a_cache(self.trial, survivors, warm=warm)
+        except NeedsFreshProcess:
+            return
+        for mutant in survivors:
+            mutant.outcome = "survived"
+        self._widen(cached, warm=warm)
+
+    def _widen(self, mutants: list[Mutant], *, warm: bool) -> None:
+        for mutant in mutants:
+            mutant.outcome, mutant.confirmed, mutant.is_remembered = "not_run", False, True
+        seconds = len(mutants) * self.selector.seconds(self.selector.everything)
+        share(self.trial, mutants, seconds, partial(self._judge, warm=warm))
+
+    def _judge(self, worker: Worker, mutant: Mutant, *, warm: bool) -> None:
+        try:
+            self.trial.judge(worker, mutant, warm=warm)
+        except NeedsFreshProcess:
+            mutant.outcome = "not_run"
+        except OutOfBudget:
+            raise
+        except NotMeasured as error:
+            mutant.outcome, mutant.reason = "not_run", str(error)
+        if mutant.is_noticed:
+            self.memory.note(mutant)
+        if mutant.outcome != "not_run":
+            self._judged.add(mutant)
+        if self.lab.progress:
+            self.lab.progress(len(self._judged), len(self.mutants))

@@ -1,0 +1,77 @@
+"""Finds the survivors that a test could see without running them. Those must face the whole suite."""
+
+from collections import Counter
+from dataclasses import replace
+
+from couldfail.change.files import Version
+from couldfail.engine.lab.experiments import Worker
+from couldfail.engine.mutation import patches
+from couldfail.engine.mutation.plan import Mutant
+from couldfail.engine.mutation.trial import Trial, is_clean
+from couldfail.engine.mutation.workers import share
+
+
+def behind_a_cache(trial: Trial, survivors: list[Mutant], *, warm: bool) -> list[Mutant]:
+    """A test that runs a statement the first time and not the second has met a cache."""
+    samples = {mutant: trial.selector.samples(mutant) for mutant in survivors}
+    tests = trial.selector.in_suite_order({test for tests in samples.values() for test in tests})
+    if not tests:
+        return []
+    twice = [test for test in tests for _ in range(2)]
+    sites = tuple(dict.fromkeys(mutant.site for mutant in survivors))
+    request = replace(trial.request(twice, 10, warm), stop_at_first=False, trace=sites)
+    run = trial.run(trial.lab.worker(0), request, None, warm)
+    again = {site: reach.tests for site, reach in run.reach.items() if run.finished}
+    return [mutant for mutant, own in samples.items() if not again.get(mutant.site, set()).issuperset(own)]
+
+
+def seen_by_others(trial: Trial, survivors: list[Mutant]) -> list[Mutant]:
+    """A test may only read what an earlier one stored. A run with many survivors in place looks for that, and
+    a group that fails it is halved. Mutants can mask each other there, so it confirms none of them."""
+    suspects: list[Mutant] = []
+    failed: list[list[Mutant]] = []
+
+    def note(worker: Worker, group: list[Mutant]) -> None:
+        if not _pass_together(trial, worker, group):
+            failed.append(group)
+
+    groups = _apart(survivors)
+    while groups:
+        share(trial, groups, len(groups) * trial.lab.suite.seconds, note)
+        suspects += [mutant for group in failed if len(group) <= 2 for mutant in group]
+        groups = [group[half::2] for group in failed if len(group) > 2 for half in (0, 1)]
+        failed.clear()
+    return suspects
+
+
+def _apart(mutants: list[Mutant]) -> list[list[Mutant]]:
+    """Groups in which no two edit one statement, and none that edits a whole function hides another."""
+    groups: dict[int, list[Mutant]] = {}
+    turns: Counter[object] = Counter()
+    wide: dict[object, list[Mutant]] = {}
+    for mutant in mutants:
+        if mutant.mutation.operator in ("empty", "effects"):
+            wide.setdefault(mutant.function, []).append(mutant)
+    for mutant in mutants:
+        own = wide.get(mutant.function, [])
+        if mutant in own:
+            groups.setdefault(own.index(mutant), []).append(mutant)
+        else:
+            groups.setdefault(len(own) + turns[mutant.site], []).append(mutant)
+            turns[mutant.site] += 1
+    return list(groups.values())
+
+
+def _pass_together(trial: Trial, worker: Worker, mutants: list[Mutant]) -> bool:
+    by_file: dict[Version, list[Mutant]] = {}
+    for mutant in mutants:
+        by_file.setdefault(mutant.original, []).append(mutant)
+    overlay = {
+        file.path: replace(file, data=patches.combine(file.data, (mutant.mutation.data for mutant in own)))
+        for file, own in by_file.items()
+    }
+    trial.lab.check_budget()
+    with worker.slot.overlaid(overlay):
+        run = worker.bench.run(trial.request(trial.selector.everything, 5, warm=False))
+        worker.slot.tidy()
+    return is_clean(run)

@@ -1,0 +1,133 @@
+"""Chooses the mutants of a change: about one for each statement, and each function emptied and without its effects."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+
+from couldfail.change.files import Change, Version
+from couldfail.core.model import MutantOutcome, MutantResult
+from couldfail.engine.mutation.patches import patch
+from couldfail.engine.runners.base import Site
+from couldfail.languages import language_of
+from couldfail.languages.base import Function, Measurable, Mutation, Statement
+from couldfail.languages.compare import Edits
+
+_MIGRATION = re.compile(r"(^|/)(migrations|alembic/versions)/|_pb2(_grpc)?\.py$|\.pyi$")
+
+
+@dataclass(eq=False)
+class Mutant:
+    original: Version
+    site: Site  # the statement that must run for it to matter
+    function: Function | None
+    mutation: Mutation
+    outcome: MutantOutcome = "not_run"
+    killed_by: str | None = None
+    confirmed: bool = False
+    reason: str | None = None
+    blocked: str | None = None  # what it tried, that the unmutated code never did
+    unbuilt: bool = False  # it does not compile, which is no kill
+    cached: bool = False  # its outcome is that of an earlier run
+    entered: set[str] | None = None  # the functions that its deciding run entered, if that is known
+    needed_others: bool = False  # its tests pass only among the rest of the suite
+    is_remembered: bool = False  # its statement's effect outlives the test that ran it
+
+    @property
+    def path(self) -> str:
+        return self.original.path
+
+    @cached_property
+    def id(self) -> str:
+        return hashlib.sha256(os.fsencode(self.path) + self.mutation.data).hexdigest()[:10]
+
+    @property
+    def version(self) -> Version:
+        return replace(self.original, data=self.mutation.data)
+
+    @property
+    def is_noticed(self) -> bool:
+        return self.outcome in ("killed", "timeout")
+
+    @property
+    def is_decisive(self) -> bool:
+        """Whether its survival alone can be a warning."""
+        return self.mutation.operator in ("empty", "undo") or bool(self.mutation.removed)
+
+    def result(self) -> MutantResult:
+        diff = patch(self.path, self.original.data, self.mutation.data)
+        line, operator = self.mutation.line, self.mutation.operator
+        return MutantResult(
+            self.id,
+            self.path,
+            line,
+            operator,
+            diff,
+            self.outcome,
+            self.killed_by,
+            self.confirmed,
+            self.reason,
+            self.blocked,
+            self.mutation.description,
+            self.function.name if self.function else None,
+            self.cached,
+        )
+
+
+def is_hand_written(change: Change, path: str) -> bool:
+    """Whether a file is product code that tests are expected to guard."""
+    return not (change.edits[path].generated or _MIGRATION.search(path) or change.is_auxiliary(path))
+
+
+def plan(change: Change, *, is_full: bool = False) -> list[Mutant]:
+    """`is_full`: every operator that applies, and not just the most telling."""
+    mutants: list[Mutant] = []
+    for path, edits in change.edits.items():
+        language, data = language_of(path), change.read("new", path)
+        assert isinstance(language, Measurable) and data is not None
+        if is_hand_written(change, path):
+            version = Version(path, change.paths("new")[path].mode, data)
+            own = list(mutants_of(version, language, edits, is_full=is_full))
+            mutants += own if is_full else [*own, *_without_effects(version, language, edits, own)]
+    distinct = {mutant.id: mutant for mutant in reversed(mutants)}  # two operators may make one edit
+    kept = [mutant for mutant in mutants if distinct[mutant.id] is mutant]
+    # A short budget goes to those that decide the verdict.
+    return sorted(kept, key=lambda mutant: (mutant.mutation.operator != "empty", not mutant.is_decisive))
+
+
+def _without_effects(
+    version: Version, language: Measurable, edits: Edits, planned: list[Mutant]
+) -> Iterable[Mutant]:
+    """One for each function with a changed effect. Where a planned mutant removes its only effect, that one serves."""
+    changed: set[Statement] = set(edits.statements)
+    removals = {mutant.site.spot: mutant for mutant in planned if mutant.mutation.operator == "remove"}
+    for function in edits.functions:
+        mutation = language.without_effects(version.data, function)
+        if not mutation or changed.isdisjoint(mutation.removed):
+            continue
+        if len(mutation.removed) == sum(statement.kind != "arid" for statement in function.body):
+            continue  # the same as emptying it
+        if len(mutation.removed) == 1 and (same := removals.get(mutation.removed[0].spot)):
+            same.mutation = replace(same.mutation, removed=mutation.removed)
+        else:
+            yield Mutant(version, Site(version.path, function.entry), function, mutation)
+
+
+def mutants_of(
+    version: Version, language: Measurable, edits: Edits, *, is_full: bool = False
+) -> Iterable[Mutant]:
+    emptied = set()
+    for changed in edits.functions:
+        if mutation := language.empty(version.data, changed):
+            emptied.add(changed)
+            yield Mutant(version, Site(version.path, changed.entry), changed, mutation)
+    for statement in edits.statements:
+        function = statement.function
+        is_whole_body = function is not None and function in emptied and len(function.body) == 1
+        mutations = language.mutations(version.data, statement, edits.replaced.get(statement))
+        for mutation in islice(mutations, None if is_full else 1):
+            if not (is_whole_body and mutation.operator in ("return", "remove", "value")):
+                yield Mutant(version, Site(version.path, statement.spot), function, mutation)

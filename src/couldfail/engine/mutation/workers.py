@@ -1,0 +1,58 @@
+"""Shares jobs among as many scratch copies as will earn their start-up."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from couldfail.engine.lab.experiments import Worker
+from couldfail.engine.mutation.trial import Trial
+from couldfail.system import process
+
+T = TypeVar("T")
+
+
+def _worth_starting(trial: Trial, items: int, seconds: float) -> int:
+    lab = trial.lab
+    if lab.isolation.why_serial or lab.runner.is_compiled:
+        return 1
+    jobs = lab.config.jobs or process.cores()
+    is_asked = lab.config.jobs and items >= 2 * jobs
+    wanted = jobs if is_asked else max(int(seconds / max(2 * trial.start_up, 1.0)), lab.workers_started)
+    return max(1, min(jobs, wanted, items))
+
+
+def share(trial: Trial, items: Sequence[T], seconds: float, job: Callable[[Worker, T], None]) -> None:
+    """Do a job on each item, until one raises. `seconds` estimates them all."""
+    if not items:
+        return
+    queue = deque(items)
+    errors: list[BaseException] = []
+
+    def work(worker: Worker) -> None:
+        while not errors:
+            try:
+                item = queue.popleft()
+            except IndexError:
+                return
+            try:
+                job(worker, item)
+            except BaseException as error:
+                errors.append(error)
+
+    workers = [trial.lab.worker(number) for number in range(_worth_starting(trial, len(items), seconds))]
+    threads = [threading.Thread(target=work, args=(worker,), daemon=True) for worker in workers]
+    try:
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    except BaseException as error:
+        errors.append(error)
+        with process.stopping():
+            for thread in threads:
+                if thread.is_alive():
+                    thread.join(5)
+        raise
+    if errors:
+        raise errors[0]

@@ -1,0 +1,172 @@
+"""Runs shards on a Dask cluster, which schedules them and makes good a lost worker."""
+
+import io
+import os
+import shutil
+import sys
+import tarfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from couldfail import __version__
+from couldfail.change.git import clean_environment
+from couldfail.core.errors import UserError
+from couldfail.core.model import Report
+from couldfail.core.redaction import safe
+from couldfail.core.words import some, tail
+from couldfail.engine.lab.scratch import scratch_folder
+from couldfail.engine.pipeline import shards
+from couldfail.engine.pipeline.mutate import Wish
+from couldfail.engine.pipeline.opening import Case
+from couldfail.system import process
+
+SHARDS_PER_WORKER = 2  # so that a slow or lost one holds up little
+_DESCRIBE = (
+    "import sys, importlib.metadata as m; print('Python==%d.%d' % sys.version_info[:2], "
+    "*{'%s==%s' % (d.metadata['Name'], d.version) for d in m.distributions()})"
+)
+
+
+@dataclass(frozen=True)
+class Parcel:
+    """The snapshot, and enough of the base to diff it."""
+
+    name: str
+    base: str
+    objects: bytes
+    files: bytes
+    tracked: list[str]
+
+
+def _pack(case: Case) -> Parcel:
+    change, contents = case.change, case.inquiries[0].lab.contents
+    listed = change.repository.git("rev-list", "--objects", "--max-count=1", change.base.commit)
+    copied = [
+        path
+        for path in contents.copied
+        if "node_modules/" not in path and os.path.lexists(change.root / path)
+    ]
+    with tarfile.open(fileobj=(stream := io.BytesIO()), mode="w:gz", compresslevel=1) as archive:
+        for path in copied:
+            archive.add(change.root / path, path, recursive=False)
+    objects = change.repository.git("pack-objects", "--stdout", stdin=listed)
+    return Parcel(change.root.name, change.base.commit, objects, stream.getvalue(), list(change.paths("new")))
+
+
+def _unpack(parcel: Parcel, root: Path) -> None:
+    def git(*args: str, stdin: bytes = b"") -> None:
+        if (done := process.run(["git", *args], cwd=root, env=clean_environment(), stdin=stdin)).status:
+            raise RuntimeError(f"`git {args[0]}` failed: {done.stderr.decode(errors='replace')}")
+
+    root.mkdir()
+    with tarfile.open(fileobj=io.BytesIO(parcel.files)) as archive:
+        archive.extractall(root, filter="tar")
+    git("init", "--quiet", "--template=", f"--object-format={'sha256' if len(parcel.base) == 64 else 'sha1'}")
+    git("index-pack", "--stdin", stdin=parcel.objects)
+    (root / ".git" / "shallow").write_text(f"{parcel.base}\n")
+    (root / ".git" / "info").mkdir(exist_ok=True)
+    (root / ".git" / "info" / "exclude").write_text("*\n")  # the snapshot is what is added here, and no more
+    git("update-ref", "HEAD", parcel.base)
+    git(
+        "update-index",
+        "--add",
+        "--remove",
+        "-z",
+        "--stdin",
+        stdin=b"".join(os.fsencode(p) + b"\0" for p in parcel.tracked),
+    )
+
+
+def _interpreter(python: str | None) -> str:
+    return python if python and os.path.exists(python) else shutil.which("python") or sys.executable
+
+
+def describe(python: str | None) -> list[str]:
+    """What must be the same on a worker."""
+    packages = (
+        process.run([_interpreter(python), "-I", "-c", _DESCRIBE]).stdout.decode().split() if python else []
+    )
+    return sorted({f"couldfail=={__version__}", *(package.lower() for package in packages)})
+
+
+def run_shard(parcel: Parcel, words: Sequence[str], python: str | None) -> bytes:
+    with scratch_folder() as scratch:
+        _unpack(parcel, root := scratch / parcel.name)
+        interpreter = ["--python", _interpreter(python)] if python else []
+        argv = [sys.executable, "-P", "-m", "couldfail", "mutate", *words, *interpreter, "--format", "json"]
+        done = process.run(argv, cwd=root, env=clean_environment())
+    if done.status not in (0, 1, 3):
+        raise RuntimeError(tail(done.stderr.decode(errors="replace"), 3))
+    return done.stdout
+
+
+def _same(parcel: Parcel) -> Parcel:
+    """As a task's result, it can be made again when the worker that held it is lost."""
+    return parcel
+
+
+def _fit_workers(client: Any, python: str | None) -> list[str]:
+    own, found = describe(python), client.run(describe, python, on_error="return")
+    lacks = {
+        worker: [str(theirs)] if isinstance(theirs, Exception) else sorted(set(own) - set(theirs))
+        for worker, theirs in found.items()
+    }
+    problems = [f"{worker} lacks {some(names)}" for worker, names in lacks.items() if names]
+    if len(problems) == len(lacks):
+        raise UserError(
+            "bad-cluster",
+            f"no worker has this project's environment: {some(problems) or 'there is no worker'}",
+        )
+    for problem in problems:
+        print(safe(f"couldfail: not using a worker: {problem!a}"), file=sys.stderr)
+    return [worker for worker, names in lacks.items() if not names]
+
+
+def mutate(case: Case, wish: Wish, address: str, more: Sequence[str]) -> Report:
+    """`more` are further flags for each shard."""
+    try:
+        import distributed
+    except ImportError:
+        raise UserError(
+            "no-extra", "--scheduler needs couldfail's `cluster` extra; install couldfail[cluster]"
+        ) from None
+    dask: Any = distributed
+    python = case.inquiries[0].lab.runner.environment().python
+    try:
+        client = dask.Client(address, timeout=15, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UserError("bad-cluster", f"no scheduler answers at {address}: {error}") from None
+    with client:
+        workers = _fit_workers(client, python)
+        count = SHARDS_PER_WORKER * len(workers)
+        parcel = client.submit(_same, _pack(case), workers=workers, pure=False)
+        words = [*wish.words(case), *more]
+        futures = [
+            client.submit(
+                run_shard,
+                parcel,
+                [*words, "--shard", f"{index}/{count}"],
+                python,
+                workers=workers,
+                pure=False,
+            )
+            for index in range(1, count + 1)
+        ]
+        reports = []
+        for future in dask.as_completed(futures, loop=client.loop):
+            if failure := future.exception():
+                raise UserError("bad-cluster", f"a shard failed on its worker: {failure}")
+            reports.append(msgspec.json.decode(future.result(), type=Report))
+            if case.progress:
+                case.progress.advance(len(reports), count)
+    report = shards.merge(reports, wish.floor)
+    if not report.change or report.change.snapshot != case.change.snapshot:
+        raise UserError(
+            "bad-cluster", "the workers saw another snapshot; submodules and git's filters cannot be shipped"
+        )
+    report.change = case.change.summary()
+    return report

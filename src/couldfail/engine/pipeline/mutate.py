@@ -1,0 +1,139 @@
+"""Mutation testing on its own: on a change or on whole files, in one piece or in shards."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from couldfail.change.roles import Role
+from couldfail.core.errors import UserError
+from couldfail.core.model import Level, Report, Shard, Verdict, fingerprint, verdict_of
+from couldfail.core.words import some
+from couldfail.engine.checks import CHECKS
+from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.lab.dependence import digest
+from couldfail.engine.mutation import scoring
+from couldfail.engine.mutation.engine import Engine
+from couldfail.engine.mutation.plan import Mutant, plan
+from couldfail.engine.mutation.selection import Selector
+from couldfail.engine.pipeline.check import completed, run_check
+from couldfail.engine.pipeline.opening import Case
+from couldfail.languages import language_of
+
+CONFIRMED = 3  # survivors that are shown first, and so tried again in a fresh process
+
+
+@dataclass(frozen=True)
+class Wish:
+    """Which mutants, and what to hold them to."""
+
+    paths: tuple[str, ...] = ()  # from the top of the repository
+    is_whole: bool = False  # all of their code, and not only what changed
+    shard: tuple[int, int] | None = None
+    only: tuple[str, ...] = ()
+    floor: float | None = None
+
+    def holds(self, path: str) -> bool:
+        return not self.paths or any(f"{path}/".startswith(f"{each}/") or not each for each in self.paths)
+
+    def words(self, case: Case) -> list[str]:
+        base = [] if self.is_whole else ["--base", case.change.base.commit[:12]]
+        return [*(f"./{path}" for path in self.paths), *base, *case.inquiries[0].flags]
+
+
+def aim(case: Case, wish: Wish) -> None:
+    """Before any inquiry is opened."""
+    change = case.change
+    paths = (
+        change.paths("new")
+        if wish.is_whole
+        else [file.path for file in change.with_role(Role.SOURCE) if file.new]
+    )
+    found = [
+        path for path in paths if wish.holds(path) and language_of(path) and change.role(path) is Role.SOURCE
+    ]
+    if wish.is_whole and not found:
+        raise UserError(
+            "bad-path", f"there is no source to mutate in {some([path or '.' for path in wish.paths])}"
+        )
+    case.aim_at(found, is_whole=wish.is_whole)
+
+
+def chosen(case: Case, wish: Wish) -> tuple[dict[int, list[Mutant]], str]:
+    """The mutants of each inquiry, by its number, and a digest of all that there are."""
+    every = [
+        (number, m)
+        for number, inquiry in enumerate(case.inquiries)
+        for m in plan(inquiry.change, is_full=True)
+    ]
+    ids = [mutant.id for _, mutant in every]
+    if unknown := [name for name in wish.only if name not in ids]:
+        raise UserError(
+            "bad-mutant",
+            f"there is no mutant {unknown[0]!r}; its file has changed, or it lies in other paths",
+        )
+    index, count = wish.shard or (1, 1)
+    # Neighbours stay together, as one test tends to kill them all.
+    own = [item for place, item in enumerate(every) if place // 8 % count == index - 1]
+    found: dict[int, list[Mutant]] = {}
+    for number, mutant in own:
+        if not wish.only or mutant.id in wish.only:
+            found.setdefault(number, []).append(mutant)
+    return found, digest(ids)
+
+
+def mutate(case: Case, wish: Wish) -> Report:
+    started, (mutants, plan_digest) = time.monotonic(), chosen(case, wish)
+    report = Report(verdict=Verdict.NO_CODE, change=case.change.summary())
+    for number, own in mutants.items():
+        inquiry = case.inquiries[number]
+        report.checks.append(
+            run_check(inquiry, next(check for check in CHECKS if check.id == "suite"), case.progress)
+        )
+        report.findings += completed(inquiry.findings, case.change)
+        report.environments.append(inquiry.lab.runner.environment())
+        if case.progress:
+            case.progress.stage("running mutants")
+        report.partial |= _judge(inquiry, own, confirms=len(wish.only) or (0 if wish.shard else CONFIRMED))
+        report.mutants += [mutant.result() for mutant in own]
+    report.environment = next(iter(report.environments), None)
+    report.shard = Shard(*wish.shard, plan_digest) if wish.shard else None
+    report = scored(report, wish.floor, wish.words(case), time.monotonic() - started)
+    completed(report.findings, case.change)
+    return report
+
+
+def _judge(inquiry: Inquiry, mutants: list[Mutant], confirms: int) -> bool:
+    """Whether the budget ran out."""
+    if not inquiry.is_green:
+        for mutant in mutants:
+            mutant.reason = "the suite is not green"
+        return False
+    engine = Engine(inquiry.lab, mutants, Selector(inquiry.lab, inquiry.lab.suite.reach, set()))
+    engine.run()
+    survivors = (mutant for mutant in mutants if mutant.outcome == "survived")
+    for mutant in sorted(survivors, key=lambda mutant: scoring.by_interest(mutant.mutation.operator))[
+        :confirms
+    ]:
+        engine.confirm(mutant, widely=False)
+    return engine.is_partial
+
+
+def scored(report: Report, floor: float | None, again: Sequence[str], seconds: float) -> Report:
+    mutants = sorted(report.mutants, key=lambda mutant: (mutant.path, mutant.line, mutant.id))
+    own = [
+        replace(finding, fingerprint=fingerprint(finding))
+        for finding in scoring.findings(mutants, floor, again)
+    ]
+    findings = sorted([*report.findings, *own], key=lambda finding: finding.level.rank)
+    return replace(
+        report,
+        verdict=verdict_of(findings)
+        if mutants or any(f.level is not Level.NOTE for f in findings)
+        else Verdict.NO_CODE,
+        checks=[*report.checks, scoring.summary(mutants, seconds)],
+        findings=findings,
+        mutants=mutants,
+        score=scoring.score(mutants),
+    )

@@ -1,0 +1,277 @@
+"""Opens a case: the change, its configuration and criteria, and a lab for each package, all cleaned up afterwards."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+import msgspec
+
+from couldfail.change.files import Change
+from couldfail.core.config import Config
+from couldfail.core.errors import NotMeasured
+from couldfail.core.model import Finding
+from couldfail.core.redaction import env_files, values
+from couldfail.core.redaction.names import is_env_file
+from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.lab.scratch import scratch_folder
+from couldfail.system import repo_paths as places
+
+if TYPE_CHECKING:
+    from couldfail.engine.done.criteria import Definition
+    from couldfail.engine.done.verify import Verifier
+    from couldfail.engine.lab.experiments import Lab
+    from couldfail.engine.runners.base import Site
+    from couldfail.engine.runners.packages import Package, Packages
+    from couldfail.languages.compare import Edits
+
+
+@dataclass(frozen=True)
+class Suite:
+    """How one package's tests are run."""
+
+    folder: str
+    ecosystem: str
+    command: str
+    python: str | None = None
+
+
+@dataclass(frozen=True)
+class Options:
+    start: Path = field(default_factory=Path.cwd)
+    base: str | None = None
+    python: str | None = None
+    test_command: str | None = None
+    suites: Sequence[Suite] = ()  # fixed ahead, in place of detection
+    static: bool = False
+    settings: dict[str, Any] = field(default_factory=dict)  # flags that override the configuration
+    done: str | None = None  # the file of criteria
+    held_out: Path | None = None
+    approved_by: Sequence[str] = ()  # those who approved this commit
+    reveal: bool = False
+    stage: Literal["inner", "merge"] = "inner"
+    evidence: Path | None = None
+    data: str | None = None  # the user's data folder
+
+
+class Progress(Protocol):
+    def stage(self, activity: str) -> None: ...
+
+    def advance(self, done: int, total: int) -> None: ...
+
+    def estimate(self, what: str, seconds: float) -> None: ...
+
+    def failed(self, test: str) -> None: ...
+
+    def found(self, finding: Finding) -> None: ...
+
+
+class Case:
+    def __init__(
+        self, change: Change, options: Options, scratch: Path, progress: Progress | None = None
+    ) -> None:
+        self.change, self.options, self.scratch, self.progress = change, options, scratch, progress
+        overrides = {name: value for name, value in options.settings.items() if value is not None}
+        self.config = msgspec.structs.replace(change.config, **overrides)
+        _learn_secrets(change, self.config)
+        self.closing = contextlib.ExitStack()
+        self._aims: dict[Package, dict[str, Edits]] = {}
+        self._inquiries: dict[Package, Inquiry] = {}
+
+    @cached_property
+    def place(self) -> places.Place:
+        place = places.around(str(self.change.root), self.options.data)
+        assert place
+        return place
+
+    @cached_property
+    def definition(self) -> Definition | None:
+        if self.options.static:
+            return None
+        from couldfail.engine.done import sources
+
+        return sources.trusted(
+            self.place, self.config, lambda path: self.change.read("old", path), self.options.done
+        )
+
+    @cached_property
+    def held_out(self) -> Path | None:
+        if not (given := self.options.held_out or self.config.held_out) or self.options.static:
+            return None
+        from couldfail.engine.done import held_out
+
+        return held_out.folder(self.change.root, str(given))
+
+    @cached_property
+    def verifier(self) -> Verifier:
+        from couldfail.engine.done.shelf import Shelf
+        from couldfail.engine.done.verify import Verifier
+
+        options = self.options
+        return Verifier(
+            self.change, self.lab_for, Shelf(self.place), options.stage, options.reveal, options.evidence
+        )
+
+    def _released_by(self, test: str) -> str | None:
+        from couldfail.engine.done.implements import may_change
+
+        criteria = self.definition.criteria if self.definition else ()
+        return next((criterion.id for criterion in criteria if may_change(criterion, test)), None)
+
+    @cached_property
+    def packages(self) -> Packages:
+        from couldfail.engine.runners.base import Command
+        from couldfail.engine.runners.packages import Packages
+
+        command = Command(self.config.test_command, "the configuration") if self.config.test_command else None
+        if self.options.test_command:
+            folder = self.options.start.resolve().relative_to(self.change.root).as_posix()
+            command = Command(self.options.test_command, "--test-command", folder if folder != "." else "")
+        return Packages(self.change, self.config, command)
+
+    @cached_property
+    def inquiries(self) -> list[Inquiry]:
+        """One for each package that the change touches."""
+        if self.options.static:
+            return [Inquiry(self.change, self.config, None)]
+        return [self.inquiry(package) for package in self._divided]
+
+    @cached_property
+    def bystanders(self) -> list[Inquiry]:
+        """One for each other package whose suite the change may break."""
+        if self.options.static:
+            return []
+        from couldfail.engine.runners import dependents
+
+        fixed = {suite.ecosystem for suite in self.options.suites}
+        found = dependents.find(self.packages, self._divided)
+        found = [package for package in found if not fixed or package.ecosystem in fixed]
+        for package in found:
+            package.is_changed, package.files = False, self.change.files
+        return [self.inquiry(package) for package in found]
+
+    def has_run(self, inquiry: Inquiry) -> bool:
+        """Whether the suite of a package around this one has run its tests already, as a workspace's may."""
+        files = {
+            test.partition("::")[0]
+            for other in self._inquiries.values()
+            if other.is_green and other is not inquiry
+            for test in (*other.lab.suite.tests, *other.lab.scope.known)
+        }
+        return any(
+            self._inquiries.get(package) is inquiry for package in filter(None, map(self.packages.of, files))
+        )
+
+    @cached_property
+    def _divided(self) -> list[Package]:
+        return self.packages.divide()
+
+    def aim_at(self, paths: Sequence[str], *, is_whole: bool) -> None:
+        """Examine these source files in place of the change: all their code, or what changed in them."""
+        homes = {path: self.packages.of(path) for path in paths}
+        self._divided = list(dict.fromkeys(filter(None, homes.values()))) or [self.packages.default()]
+        for package in self._divided:
+            package.files = self.change.files
+            own = [path for path, home in homes.items() if home is package and package.measures(path)]
+            for path in () if is_whole else own:
+                if (file := self.change.file(path)) and file.refusal:
+                    raise file.refusal
+            self._aims[package] = (
+                self.change.whole(own)
+                if is_whole
+                else {p: e for p, e in self.change.edits.items() if p in own}
+            )
+
+    def inquiry(self, package: Package) -> Inquiry:
+        if package in self._inquiries:
+            return self._inquiries[package]
+        from couldfail.engine.lab.experiments import Lab
+
+        config, options, python = self.config, self.options, self.options.python
+        if options.suites:
+            python = self._fix(package)
+        change = self.change.part(package.files, package.measures)
+        if package in self._aims:
+            change.edits = self._aims[package]
+        scratch = self.closing.enter_context(scratch_folder()) if self._inquiries else self.scratch
+        named = (("--python", options.python), ("--test-command", options.test_command))
+        flags = [word for flag, value in named if value for word in (flag, value)]
+        if config.stall_seconds != change.config.stall_seconds:
+            flags += ["--test-timeout", f"{config.stall_seconds:g}"]
+        runner = package.runner(change, config, scratch, python)
+        watched = partial(_watched, change) if package.is_changed else tuple
+        lab = Lab(change, runner, config, scratch, watched, self.progress)
+        lab.whole_change = self.change
+        self.closing.callback(lab.close)
+        inquiry = Inquiry(change, config, lab, flags, self._released_by, str(package), package.is_changed)
+        inquiry.needs_suite = package.is_dependent and self.packages.has_test_files(package)
+        return self._inquiries.setdefault(package, inquiry)
+
+    def _fix(self, package: Package) -> str | None:
+        """Give a package the command that was fixed for it, or for one above it. Returns its interpreter."""
+        from couldfail.engine.runners.base import Command
+
+        own = [s for s in self.options.suites if s.ecosystem == package.ecosystem]
+        own.sort(
+            key=lambda suite: (
+                f"{package.folder}/".startswith(f"{suite.folder}/".lstrip("/")),
+                len(suite.folder),
+            )
+        )
+        if not own:
+            raise NotMeasured(f"no command was fixed for {package}; install again")
+        package.command = Command(own[-1].command, "the install", own[-1].folder)
+        return own[-1].python
+
+    def inquiry_for(self, path: str | None) -> Inquiry:
+        first = self._divided[0]
+        return self.inquiry((self.packages.of(path) if path else None) or first)
+
+    def lab_for(self, path: str | None) -> Lab:
+        return self.inquiry_for(path).lab
+
+
+def _learn_secrets(change: Change, config: Config) -> None:
+    """Tell redaction of the secrets that this change's runs can see."""
+    secrets = values.known()
+    secrets.never_hide(change.base.commit, change.snapshot)
+    secrets.add(config.env.items())
+    for folder in {change.root, *((change.root / file.path).parent for file in change.files)}:
+        secrets.look_in(str(folder))
+    for file in change.files:
+        if file.old and is_env_file(Path(file.old.path).name):  # the old code runs with the old values
+            secrets.add(env_files.variables(file.old.data))
+
+
+def _watched(change: Change) -> list[Site]:
+    from couldfail.engine.checks import coverage, oracles
+
+    return [*coverage.watched(change), *oracles.watched(change)]
+
+
+@contextlib.contextmanager
+def open_case(options: Options, progress: Progress | None = None) -> Iterator[Case]:
+    with scratch_folder() as scratch:
+        change = Change.of_work_tree(options.start, options.base, scratch / "git", only_reads=options.static)
+        case = Case(change, options, scratch, progress)
+        with case.closing:
+            yield case
+
+
+def detect_suites(options: Options) -> list[Suite]:
+    """How the tests would be run today. It runs none of them."""
+    with open_case(replace(options, base="HEAD")) as case:
+        found = (case.inquiry(package).lab.runner.environment() for package in case.packages.everywhere())
+        return [
+            Suite(
+                each.folder,
+                each.ecosystem,
+                each.test_command.partition(" && ")[2] if each.folder else each.test_command,
+                each.python,
+            )
+            for each in found
+        ]

@@ -1,0 +1,181 @@
+"""Runs a test command in one scratch copy. A subclass says how to order a selection and how to read results."""
+
+import contextlib
+import os
+import re
+import shlex
+import sys
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from couldfail.core import limits
+from couldfail.core.errors import NotMeasured, OutOfBudget
+from couldfail.engine.runners.base import Progress, Reach, Request, Run, Site, file_of
+from couldfail.engine.runners.common.naming import Namer
+from couldfail.engine.runners.common.runner import CommandRunner
+from couldfail.engine.runners.launcher import Launcher
+from couldfail.engine.runners.place import Place
+from couldfail.languages import language_of
+from couldfail.languages.base import Plantable, Swap
+from couldfail.system.process import Child, flood
+
+_PLAIN = re.compile(r"(go|cargo) test[\w ./=-]*")
+HANG_SECONDS = 5.0  # beyond twice the whole suite's time, for code that the tests were not written for
+
+
+class CommandBench(ABC):
+    def __init__(self, runner: CommandRunner, place: Place, shared: Sequence[Path] = ()) -> None:
+        self.runner, self.place = runner, place
+        self.launcher = Launcher(runner.config, runner.change.root, runner.scratch, place, shared)
+        self.events = place.folder / "events"
+        self._counts: dict[bytes, tuple[int, int]] = {}
+
+    @abstractmethod
+    def order(self, request: Request) -> dict[str, str]:
+        """Prepare a run, and give the variables that it needs."""
+
+    @abstractmethod
+    def read(self, request: Request, run: Run, namer: Namer) -> None:
+        """Fill in the results."""
+
+    def is_building(self) -> bool:
+        """A compiler may be silent for long, and that is no hang."""
+        return False
+
+    def run(self, request: Request, progress: Progress | None = None) -> Run:
+        command = self.runner.command(request.command or "new")
+        with self._planted(request):
+            self.events.write_bytes(b"")
+            self._counts.clear()
+            self.launcher.clear()
+            env = self.launcher.environment() | self.order(request)
+            started = time.monotonic()
+            child = self.launcher.start_command(command.text, command.folder, env)
+            status = self._wait(child, request)
+            run = Run(status, self.launcher.output(), time.monotonic() - started, timed_out=status is None)
+            run.is_wrapped = not _PLAIN.fullmatch(command.text)
+            self.read(request, run, Namer(self.place.tree, self.launcher.tree, run))
+        # A test that fails before it comes to its rows has a result of its own.
+        wanted = {name for test in request.tests or () for name in (test, test.partition("[")[0])}
+        files = request.files
+        run.tests = {
+            name: test
+            for name, test in run.tests.items()
+            if test.is_file
+            or ((files is None or test.file in files) and (request.tests is None or name in wanted))
+        }
+        for reach in run.reach.values():
+            reach.sharers &= run.tests.keys()
+        return run
+
+    def _wait(self, child: Child, request: Request) -> int | None:
+        suite, limit = self.runner.suite, request.stall
+        if request.patience and suite:
+            limit = min(limit, HANG_SECONDS + 2 * suite.seconds)
+        seen, since = (0, 0), time.monotonic()
+
+        def is_late() -> bool:
+            return request.deadline is not None and time.monotonic() > request.deadline
+
+        def is_overdue() -> bool:
+            nonlocal seen, since
+            if self.events.stat().st_size > limits.PRINTED_BYTES:
+                raise flood()
+            # A build that prints is at work, but a test that prints may be looping.
+            now = (
+                self.progress_made(),
+                self.launcher.log.stat().st_size if not suite or self.is_building() else 0,
+            )
+            if now != seen:
+                seen, since = now, time.monotonic()
+            patience = max(limit, self.runner.config.stall_seconds) if self.is_building() else limit
+            return is_late() or time.monotonic() - since > patience
+
+        if (status := self.launcher.wait(child, is_overdue)) is None and is_late():
+            raise OutOfBudget
+        return status
+
+    def progress_made(self) -> int:
+        return self.events.stat().st_size
+
+    def count(self, needle: bytes) -> int:
+        """How often the events so far hold some bytes. Each call reads only what is new."""
+        start, found = self._counts.get(needle, (0, 0))
+        with self.events.open("rb") as stream:
+            stream.seek(start)
+            while len(data := stream.read(limits.MB)) >= len(needle):
+                found += data.count(needle)
+                start = stream.seek(1 - len(needle), os.SEEK_CUR)
+        self._counts[needle] = start, found
+        return found
+
+    @contextlib.contextmanager
+    def _planted(self, request: Request) -> Iterator[None]:
+        if not request.plant or not request.plant_fails:
+            yield
+            return
+        file, language = self.place.tree / file_of(request.plant), language_of(file_of(request.plant))
+        data, name = file.read_bytes() if file.is_file() else b"", request.plant.partition("::")[2]
+        tests = sorted(
+            (language.tests(data) or []) if language else [],
+            key=lambda t: (t.name != name, not name.startswith(t.name + "[")),
+        )
+        edited = (
+            (language.planted(data, test) for test in tests) if isinstance(language, Plantable) else iter(())
+        )
+        if not (planted := next(filter(None, edited), None)):
+            raise NotMeasured(f"no failure could be planted in {request.plant}")
+        try:
+            file.write_bytes(planted)
+            yield
+        finally:
+            file.write_bytes(data)
+
+    def shim(self, program: str) -> dict[str, str]:
+        """Put `shim.py` on PATH in a program's place."""
+        folder = self.place.folder / "bin"
+        folder.mkdir(exist_ok=True)
+        argv = [
+            sys.executable,
+            "-I",
+            "-S",
+            str(Path(__file__).with_name("shim.py")),
+            str(self.place.folder / "order"),
+        ]
+        (folder / program).write_text(f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n')
+        (folder / program).chmod(0o755)
+        return {"PATH": f"{folder}:{self.launcher.environment().get('PATH', '')}"}
+
+    def start(self, command: str, variables: Mapping[str, str]) -> Child:
+        self.launcher.clear()
+        return self.launcher.start_command(
+            command, "", {**self.launcher.environment(), **self.plain(), **variables}
+        )
+
+    def plain(self) -> dict[str, str]:
+        """The variables for a command that is no test run."""
+        return {}
+
+    def is_warm(self, request: Request) -> bool:
+        return True
+
+    def warm_up(self, request: Request) -> None:  # noqa: B027
+        """Nothing is kept warm."""
+
+    def run_warm(self, request: Request, swaps: Sequence[tuple[str, Swap]]) -> None:  # noqa: B027
+        """Nor can anything be swapped."""
+
+    def cool_down(self) -> None: ...  # noqa: B027
+
+    def stop_processes(self) -> None: ...  # noqa: B027
+
+    def close(self) -> None: ...  # noqa: B027
+
+
+def reached(run: Run, site: Site, tests: set[str] | None = None, *, is_guess: bool = False) -> None:
+    """Note that some tests, or by default any, ran a statement. `is_guess`: coverage cannot tell if they did."""
+    reach = run.reach.setdefault(site, Reach(is_guess=is_guess))
+    reach.is_guess &= is_guess
+    reach.sharers |= {t for t in run.tests if not run.tests[t].is_file} if tests is None else tests

@@ -1,0 +1,129 @@
+"""Ties a runner's results to the tests as they are written, and puts failures in the checks' terms."""
+
+import os
+import re
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from couldfail.core.model import Location
+from couldfail.core.words import clip
+from couldfail.engine.runners.base import Outcome, Run, TestResult
+from couldfail.languages import language_of
+from couldfail.languages.base import Plantable
+from couldfail.languages.measuring.dialect import PLANTED
+from couldfail.languages.tests import TestCase
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_PLACEHOLDER = re.compile(r"%[a-zA-Z#$]|\$\{[^}]*\}|\$[\w.#]+")
+_FRAME = re.compile(r"(?<![\w@.-])((?:/|[\w@.-]++/)*[\w@.\[\]-]+\.[a-z]{1,4})(?:\?[^:\s]*)?:(\d{1,9})")
+_MISSING_MODULE = re.compile(
+    r"(?:Cannot find (?:module|package)|Failed to (?:load url|resolve import)|file not found for module) ['\"`]?([^'\"`\s]+)"
+)
+_MISSING_NAME = re.compile(
+    r"(?:export named|has no exported member(?: named)?|Named export|Property|Cannot find name) '([\w$]+)'"
+    r"|(?<![\w$])([\w$]++)\)? is not (?:a function|a constructor|defined)"
+    r"|undefined: (?:\w+\.)?(\w+)|\.(\w+) undefined|unknown field '?(\w+)"
+    r"|(?:cannot find [\w ,]+|unresolved imports?|no [\w ]+ named|no field|undeclared type) `(?:\w+::)*(\w+)`"
+    r"|symbol: +\w+ (\w+)|undefined (?:local variable or )?method .(\w+)"
+)
+_WRONG_ARGUMENTS = re.compile(
+    r"arguments in call to (?:\w+\.)*(\w+)|takes \d+ arguments? but[^\0]*?\|[^\n]*?(\w+)\((?![^\n]*\w\()"
+)
+_ASSERTION = re.compile(r"(?i)assert|expect|snapshot|ComparisonFailure")
+
+
+class Namer:
+    def __init__(self, tree: Path, seen_as: Path, run: Run) -> None:
+        """`seen_as` is where the tests saw the tree."""
+        self.tree, self.seen_as, self.run = tree, str(seen_as), run
+        self.written = cache(self._written)
+
+    def _written(self, path: str) -> list[TestCase]:
+        language, file = language_of(path), self.tree / path
+        return (language.tests(file.read_bytes()) or []) if language and os.path.isfile(file) else []
+
+    def relative(self, path: str, folder: str = "") -> str:
+        inside = os.path.relpath(
+            os.path.join(self.seen_as, folder, path.removeprefix("file://")), self.seen_as
+        )
+        return "" if inside == "." else inside
+
+    def find(self, path: str, titles: Sequence[str], line: int | None = None) -> TestCase | None:
+        """By name; else, for a title that a table fills in, by line or by its template."""
+        name = ".".join(title.lstrip(".") for title in titles)
+        tests = [test for test in self.written(path) if test.discoverable]
+        found = [test for test in tests if test.name == name]
+        found = found or [test for test in tests if line and test.line <= line <= test.end_line][::-1]
+        found = found or [
+            test
+            for test in tests
+            if re.fullmatch(".*".join(map(re.escape, _PLACEHOLDER.split(test.name))), name, re.DOTALL)
+        ]
+        found = found or [test for test in tests if titles and test.short_name == titles[-1]]
+        return next(
+            (test for test in found if line and test.line <= line <= test.end_line),
+            found[0] if found else None,
+        )
+
+    def add(
+        self, path: str, name: str, written: TestCase | None, outcome: Outcome, row: str | None = None
+    ) -> TestResult:
+        """`name` is the runner's. A result with another name than its test's is a row of that."""
+        row = row if row is not None else name if written and written.name != name else None
+        first = f"{path}::{written.name if written else name}" + (f"[{row}]" if row else "")
+        key, number = first, 1
+        while key in self.run.tests:
+            key = f"{first}[{(number := number + 1)}]"
+        test = TestResult(
+            key, Location(path, written.line if written else 1), written.name if written else "", outcome
+        )
+        if written and outcome == "passed" and re.search(r"\.fail(s|ing)\b", written.skip or ""):
+            test.outcome = "xfailed"
+        language = language_of(path)
+        is_simple = written is not None and written.span != (0, 0) and isinstance(language, Plantable)
+        test.can_be_planted = (
+            is_simple and not any(a.subject == "panic" or a.subject == "output" for a in written.assertions)
+            if written
+            else False
+        )
+        self.run.tests[key] = test
+        return test
+
+    def broken(self, path: str, text: str, folder: str = "") -> None:
+        test = self.run.tests.setdefault(
+            path, TestResult(path, Location(path), outcome="error", is_file=True)
+        )
+        if not test.message:
+            self.explain(test, "Error", text, text, folder)
+
+    def explain(self, test: TestResult, error: str, message: str, stack: str, folder: str = "") -> None:
+        """The stack is innermost first. A path in it may be from `folder`."""
+        message = _COLOUR.sub("", message).replace(f"{self.seen_as}/", "").strip()[:20_000]
+        places = (
+            (self.relative(path, folder), int(line))
+            for path, line in _FRAME.findall(_COLOUR.sub("", stack)[:20_000])
+        )
+        own = [
+            Location(*p)
+            for p in places
+            if not p[0].startswith("..") and "node_modules" not in p[0] and os.path.isfile(self.tree / p[0])
+        ]
+        test.frames, test.error, test.message = own[:8][::-1], error, clip(message, 400)
+        if PLANTED in message or _ASSERTION.search(error):
+            test.error = "AssertionError"
+        elif found := _MISSING_MODULE.search(message):
+            test.error, test.message = "ModuleNotFoundError", f"no module '{Path(found[1]).stem}'"
+        elif found := _MISSING_NAME.search(message):
+            name = next(filter(None, found.groups()))
+            is_import = test.is_file and "xport" in found[0]
+            test.error = (
+                "ImportError"
+                if is_import
+                else "NameError"
+                if test.is_file or "not defined" in found[0]
+                else "AttributeError"
+            )
+            test.message = f"module has no '{name}' ({clip(found[0], 100).replace(chr(39), '')})"
+        elif found := _WRONG_ARGUMENTS.search(message):
+            test.error, test.message = "TypeError", f"{found[1] or found[2]}() takes other arguments"

@@ -1,0 +1,31 @@
+"""Keeps the probe's compiled modules from one check to the next."""
+
+import contextlib
+import hashlib
+import os
+from pathlib import Path
+
+from couldfail import probe
+from couldfail.system import private, state
+from couldfail.system.janitor import remove_folder
+
+MOST_PROJECTS = 10
+MOST_BYTES = 200_000_000  # for each project
+
+
+def lasting_folder(root: Path) -> Path | None:
+    """None where the cache folder cannot be written."""
+    compilers = (Path(probe.__file__).with_name(name) for name in ("bytecode.py", "tracing.py", "mapping.py"))
+    key = hashlib.sha256(os.fsencode(root) + b"".join(file.read_bytes() for file in compilers))
+    folder = state.cache_folder().resolve() / "bytecode" / key.hexdigest()[:24]
+    with contextlib.suppress(OSError):
+        if sum(entry.stat().st_size for entry in os.scandir(folder)) > MOST_BYTES:
+            remove_folder(str(folder))
+    try:
+        private.make_folder(folder)
+        folder.touch()
+        for old in sorted(folder.parent.iterdir(), key=lambda other: -other.stat().st_mtime)[MOST_PROJECTS:]:
+            remove_folder(str(old))
+    except OSError:
+        return None
+    return folder if folder.is_dir() else None

@@ -1,0 +1,95 @@
+"""Writes a request as the order that the probe reads."""
+
+import marshal
+from pathlib import Path
+from typing import Any
+
+from couldfail.engine.runners.base import Request, Site
+from couldfail.engine.runners.launcher import Launcher
+from couldfail.engine.runners.python.project import Project
+from couldfail.system import sandbox
+from couldfail.system.sandbox.wrappers import needs_network
+
+_AS_REQUESTED = (
+    *("tests", "files", "plant", "plant_fails", "as_is", "explain"),
+    *("stop_at_first", "keep_order", "mapping", "patience", "adds_files", "record_inputs"),
+)
+
+
+class Orders:
+    def __init__(self, project: Project, launcher: Launcher) -> None:
+        self.project, self.launcher = project, launcher
+        self._sites: tuple[Site, ...] | None = None
+        self._numbers: dict[Site, int] = {}
+        self._packed = b""
+        folder = launcher.place.folder
+        self.file, self.boot, self.events, self.marks = (
+            folder / n for n in ("order", "boot", "events", "marks")
+        )
+        self.copies = folder / "copies"  # of the user's SQLite databases, for one run
+
+    def _pack(self, sites: tuple[Site, ...]) -> bytes:
+        """Once for all the runs of a warm process, which may trace thousands."""
+        if sites is not self._sites:
+            self._sites, self._numbers = sites, {site: number for number, site in enumerate(sites)}
+            trace: dict[str, dict[tuple[int, int], int]] = {}
+            for (path, (line, column)), number in self._numbers.items():
+                trace.setdefault(path, {})[line, column] = number
+            self._packed = marshal.dumps(trace, 2)
+        return self._packed
+
+    def numbers(self, sites: tuple[Site, ...]) -> dict[int, Site]:
+        """Some of the last order's sites, by the numbers that the probe reports."""
+        return {self._numbers[site]: site for site in sites if site in self._numbers}
+
+    def _confinement(self) -> dict[str, Any] | None:
+        """The probe's share of it. Under Landlock's supervisor, that is only the databases."""
+        if not self.launcher.confinement or self.launcher.confinement.is_learning:
+            return None
+        rules, mechanism = self.launcher.rules(), None if self.launcher.container else sandbox.available()
+        assert rules
+        is_offline = mechanism == sandbox.SEATBELT or (mechanism and not needs_network(rules))
+        return {
+            "is_audited": mechanism != sandbox.LANDLOCK,
+            "is_sandboxed": bool(mechanism),
+            "writable": sorted(rules.writable | rules.changed),
+            "growing": sorted(rules.growing),
+            "hosts": sorted(rules.hosts),
+            "cloned": sorted(rules.databases),
+            "statements": sorted(rules.statements),
+            "programs": None if is_offline and not rules.databases else sorted(rules.programs),
+        }
+
+    def write(self, request: Request, **more: Any) -> None:
+        project, place, rules = self.project, self.launcher.place, self.launcher.confinement
+        databases = {
+            "prefix": project.database_prefix,
+            "worker": place.number,
+            "folder": str(project.databases),
+            "marks": str(self.marks),
+            "is_command": bool(request.command),
+        }
+        order: dict[str, Any] = {
+            "root": str(project.root),
+            "tree": str(self.launcher.tree),
+            "boot": str(self.boot),
+            "cache": str(project.bytecode),
+            "events": str(self.events),
+            "belongings": str(Path(place.folder, "belongings")),
+            "private": self.launcher.private,
+            "record": bool(request.command) and (not rules or rules.is_learning),
+            "confinement": self._confinement(),
+            "copies": str(self.copies),
+            "databases": databases if project.config.clone_databases else {},
+            "site_folders": project.interpreter.site_folders,
+            "packages": project.packages,
+            "packed_trace": self._pack(request.trace),
+            "edited": place.edited,
+            "limits": dict(request.limits or {}),
+            "swaps": [],
+            "channel": None,
+            "collect_first": False,
+            **{name: getattr(request, name) for name in _AS_REQUESTED},
+        }
+        # Version 2 of the format is one that every Python reads.
+        self.file.write_bytes(marshal.dumps(order | more, 2))

@@ -1,0 +1,39 @@
+"""What every bench of one check shares."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from couldfail.core.config import Config
+from couldfail.core.model import Side
+from couldfail.engine.runners.base import Command
+from couldfail.engine.runners.launcher import token
+from couldfail.engine.runners.python.events import Launch
+from couldfail.engine.runners.python.interpreter import Interpreter
+
+
+@dataclass
+class Project:
+    root: Path
+    scratch: Path
+    config: Config
+    interpreter: Interpreter
+    packages: dict[str, str]
+    can_fork: bool
+    command: Callable[[Side], Command]
+    bytecode: Path
+    launches: list[Launch] = field(default_factory=list)
+    runners: list[str] = field(default_factory=list)
+    launched_in: tuple[str, str] = ("", "")  # the folder and the TMPDIR of the bench that ran the suite
+    launch_of: dict[str, int] = field(default_factory=dict)
+    no_early_fork: set[int] = field(default_factory=set)
+    no_late_fork: set[int] = field(default_factory=set)
+
+    @property
+    def databases(self) -> Path:
+        """Where the probe notes the servers on which it makes databases."""
+        return self.scratch / "databases"
+
+    @property
+    def database_prefix(self) -> str:
+        return f"couldfail_{token(self.scratch)}_"

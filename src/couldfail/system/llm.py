@@ -1,0 +1,60 @@
+"""A model that the user names: a command, or an OpenAI-compatible endpoint."""
+
+import os
+from collections.abc import Callable
+
+from couldfail.core.errors import NotMeasured, UserError
+from couldfail.core.redaction import redact
+from couldfail.core.words import clip
+from couldfail.system import process
+
+Ask = Callable[[str], str]  # raises NotMeasured when there is no answer
+RETRIES = 4
+
+
+def by_command(command: str, seconds: float) -> Ask:
+    """The prompt goes to its standard input."""
+
+    def ask(prompt: str) -> str:
+        done = process.run(["/bin/sh", "-c", command], stdin=prompt.encode(errors="replace"), timeout=seconds)
+        if done.status != 0:
+            how = f"took over {seconds:g} s" if done.status is None else f"exited {done.status}"
+            raise NotMeasured(
+                f"the command {how}: {clip(done.stderr.decode(errors='replace')[-300:])}".removesuffix(": ")
+            )
+        return done.stdout.decode(errors="replace")
+
+    return ask
+
+
+def _without_secrets(prompt: str) -> str:
+    """The marks are numbered, so that a grader can still tell whether two answers are the same."""
+    numbers: dict[str, int] = {}
+    return redact(prompt, lambda secret: f"<redacted {numbers.setdefault(secret, len(numbers) + 1)}>")
+
+
+def by_endpoint(url: str, model: str, seconds: float, most_tokens: int = 300) -> Ask:
+    """The library retries rate limits and server errors, as their headers ask. OPENAI_API_KEY is the key."""
+    try:
+        import openai
+    except ImportError:
+        raise UserError(
+            "no-extra", "--endpoint needs couldfail's `llm` extra; install couldfail[llm]"
+        ) from None
+    client = openai.OpenAI(
+        base_url=url, api_key=os.environ.get("OPENAI_API_KEY") or "none", timeout=seconds, max_retries=RETRIES
+    )
+
+    def ask(prompt: str) -> str:
+        try:
+            reply = client.chat.completions.create(
+                model=model,
+                messages=[{"role": "user", "content": _without_secrets(prompt)}],
+                temperature=0,
+                max_tokens=most_tokens,
+            )
+            return reply.choices[0].message.content or ""
+        except (openai.OpenAIError, AttributeError, LookupError, TypeError, ValueError) as error:
+            raise NotMeasured(f"the endpoint gave no answer: {clip(str(error))}") from None
+
+    return ask

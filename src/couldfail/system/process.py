@@ -1,0 +1,319 @@
+"""Every child process: each gets a session of its own and no standard input, and none outlives us."""
+
+import contextlib
+import io
+import os
+import select
+import selectors
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import IO, Any, NamedTuple, Protocol
+
+from couldfail.core import limits
+from couldfail.core.errors import PastLimit
+from couldfail.system.janitor import family, groups_below, signal_groups
+
+GRACE_SECONDS = 1.0
+LOOK_SECONDS = 1.0  # between looks at how much a command has printed
+
+
+class Completed(NamedTuple):
+    status: int | None  # None: stopped at the time limit
+    stdout: bytes
+    stderr: bytes
+
+
+class Starter(Protocol):
+    """Starts a command in a sandbox."""
+
+    def popen(self, argv: Sequence[str], **options: Any) -> subprocess.Popen[bytes]: ...
+
+    def close(self) -> None:
+        """Called once the command has ended."""
+
+
+class Stopped(BaseException):
+    """Raised in a worker thread that asks for a process while `stopping` is in force."""
+
+
+_lock = threading.RLock()
+_groups: set[int] = set()
+_stopping = False
+_janitor: subprocess.Popen[bytes] | None = None
+
+
+def _tell_janitor(entry: bytes) -> None:
+    global _janitor
+    with _lock:
+        if _janitor is None:
+            _janitor = subprocess.Popen(
+                [sys.executable, "-I", "-S", str(Path(__file__).with_name("janitor.py"))],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                cwd="/",
+                bufsize=0,
+                start_new_session=True,
+            )
+        assert _janitor.stdin
+        with contextlib.suppress(OSError):
+            _janitor.stdin.write(entry + b"\0")
+
+
+@contextlib.contextmanager
+def removed_if_killed(folder: Path) -> Iterator[None]:
+    _tell_janitor(b"+d" + os.fsencode(folder))
+    try:
+        yield
+    finally:
+        if not folder.exists():  # a second Ctrl-C may have cut its removal short
+            _tell_janitor(b"-d" + os.fsencode(folder))
+
+
+def _kill(group: int) -> None:
+    signal_groups(groups_below(group), signal.SIGKILL)
+
+
+def adopt(group: int) -> None:
+    """Answer for a process group, until `release`."""
+    with _lock:
+        _groups.add(group)
+        _tell_janitor(b"+g%d" % group)
+        if _stopping:
+            _kill(group)
+
+
+def release(group: int) -> None:
+    """Kill what is left of a group."""
+    with _lock:
+        if group in _groups:
+            _kill(group)
+            _groups.remove(group)
+            _tell_janitor(b"-g%d" % group)
+
+
+@contextlib.contextmanager
+def stopping() -> Iterator[None]:
+    """Kill every child and refuse new ones, so that worker threads can be joined."""
+    global _stopping
+    with _lock:
+        _stopping = True
+        for group in _groups:
+            _kill(group)
+    try:
+        yield
+    finally:
+        _stopping = False
+
+
+def flood(most: int = limits.PRINTED_BYTES) -> PastLimit:
+    return PastLimit(f"printed past the limit of {limits.size(most)}, and was stopped", "the command")
+
+
+class Child:
+    """A running command whose output goes to a file."""
+
+    def __init__(
+        self,
+        argv: Sequence[str],
+        *,
+        cwd: Path,
+        env: Mapping[str, str],
+        output: IO[bytes],
+        pass_fds: Sequence[int] = (),
+        sandbox: Starter | None = None,
+    ) -> None:
+        self._sandbox = sandbox
+        with _lock:
+            if _stopping:
+                raise Stopped
+            self._process = (sandbox.popen if sandbox else subprocess.Popen)(
+                argv,
+                cwd=cwd,
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                pass_fds=pass_fds,
+                start_new_session=True,
+            )
+            self.pid = self._process.pid
+            adopt(self.pid)
+        self._log = output.name if isinstance(output.name, str) else os.devnull  # a pipe has no name
+        self._next_look = time.monotonic() + LOOK_SECONDS
+        self.is_flooding = False
+
+    def wait(self, seconds: float) -> int | None:
+        """The exit status, or None while it runs. One that prints past the limit is killed."""
+        deadline = time.monotonic() + seconds
+        while (status := self._wait(max(0, min(deadline, self._next_look) - time.monotonic()))) is None:
+            if (now := time.monotonic()) >= self._next_look:
+                self._next_look = now + LOOK_SECONDS
+                self._stop_a_flood()
+            if now >= deadline:
+                break
+        return status
+
+    def _stop_a_flood(self) -> None:
+        printed = [0]
+        with contextlib.suppress(OSError):
+            printed.append(os.stat(self._log).st_size)
+        for pid, _ in family(self.pid):  # a runner may capture output in a file with no name, as pytest does
+            for stream in (1, 2):
+                with contextlib.suppress(OSError):
+                    status = os.stat(f"/proc/{pid}/fd/{stream}")
+                    printed.append(0 if status.st_nlink else status.st_size)
+        if max(printed) > limits.PRINTED_BYTES:
+            self.is_flooding = True
+            _kill(self.pid)
+            with contextlib.suppress(OSError), open(self._log, "a") as log:
+                print(f"\ncouldfail: {flood()}", file=log)
+
+    def _wait(self, seconds: float) -> int | None:
+        if self._process.returncode is None:
+            with contextlib.suppress(AttributeError, OSError):  # without pidfds, Popen polls
+                descriptor = os.pidfd_open(self.pid)
+                try:
+                    select.select([descriptor], [], [], seconds)
+                finally:
+                    os.close(descriptor)
+                return self._process.poll()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(seconds)
+        return self._process.returncode
+
+    def stop(self) -> None:
+        """End the command and all that it started."""
+        groups: set[int] = set()
+        try:
+            if self._process.poll() is None:
+                for group in (groups := groups_below(self.pid)):
+                    adopt(group)
+                signal_groups(groups, signal.SIGTERM)
+                self.wait(GRACE_SECONDS)
+        finally:
+            for group in groups | {self.pid}:
+                release(group)
+            self._process.wait()
+            if self._sandbox:
+                self._sandbox.close()
+
+
+def run(
+    argv: Sequence[str],
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    stdin: bytes = b"",
+    timeout: float | None = None,
+    most: int | None = limits.ANSWER_BYTES,
+    into: IO[bytes] | None = None,
+    sandbox: Starter | None = None,
+) -> Completed:
+    """Run a short command to its end. Raises OSError when it cannot start, and PastLimit when it prints
+    more than `most` bytes. With `into`, its standard output goes there."""
+    pipe = subprocess.PIPE
+    is_watched = _janitor is not None  # a short command is not worth starting one
+    with (sandbox.popen if sandbox else subprocess.Popen)(
+        argv, cwd=cwd, env=env, stdin=pipe, stdout=into or pipe, stderr=pipe, start_new_session=True
+    ) as child:
+        try:
+            if is_watched:
+                _tell_janitor(b"+g%d" % child.pid)
+            return _exchange(child, stdin, timeout, most)
+        finally:
+            _kill(child.pid)
+            if sandbox:
+                sandbox.close()
+            if is_watched:
+                _tell_janitor(b"-g%d" % child.pid)
+
+
+def _exchange(
+    child: subprocess.Popen[bytes], stdin: bytes, timeout: float | None, most: int | None
+) -> Completed:
+    """As `communicate`, within a bound on memory."""
+    assert child.stdin
+    deadline = None if timeout is None else time.monotonic() + timeout
+    stdout, stderr, unsent, status = io.BytesIO(), io.BytesIO(), memoryview(stdin), None
+
+    def left() -> float | None:
+        return None if deadline is None else max(0, deadline - time.monotonic())
+
+    with selectors.PollSelector() as pipes:
+        os.set_blocking(child.stdin.fileno(), False)
+        pipes.register(child.stdin, selectors.EVENT_WRITE)
+        for source, sink in ((child.stdout, stdout), (child.stderr, stderr)):
+            if source:
+                pipes.register(source, selectors.EVENT_READ, sink)
+        while pipes.get_map() and left() != 0:
+            for key, _ in pipes.select(left()):
+                if key.data:
+                    if not key.data.write(os.read(key.fd, 1 << 16)):
+                        pipes.unregister(key.fd)
+                    continue
+                try:
+                    unsent = unsent[os.write(key.fd, unsent[: 1 << 16]) :]
+                except BrokenPipeError:
+                    unsent = unsent[:0]
+                if not unsent:
+                    pipes.unregister(key.fd)
+                    child.stdin.close()
+            if most and stdout.tell() + stderr.tell() > most:
+                raise flood(most)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            status = None if pipes.get_map() else child.wait(left())
+    return Completed(status, stdout.getvalue(), stderr.getvalue())
+
+
+def converse(
+    argv: Sequence[str], cwd: Path, asked: bytes, is_answer: Callable[[bytes], bool], seconds: float
+) -> bytes | None:
+    """One line from a server that would quit if its input closed."""
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        argv, cwd=cwd, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, bufsize=0, start_new_session=True
+    ) as child:
+        assert child.stdin and child.stdout
+        timer = threading.Timer(seconds, _kill, [child.pid])
+        try:
+            timer.start()
+            child.stdin.write(asked)
+            return next(filter(is_answer, child.stdout), None)
+        except BrokenPipeError:
+            return None
+        finally:
+            timer.cancel()
+            _kill(child.pid)
+
+
+def relay(argv: Sequence[str], see: Callable[[bytes], None]) -> int:
+    """Run the user's own command, on their terminal, and show `see` all that it prints. Gives a shell's status."""
+    with subprocess.Popen(argv, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+        assert child.stdout and child.stderr
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda number, frame: child.send_signal(number))
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # the terminal sends it to the command too
+        outlets = {child.stdout.fileno(): 1, child.stderr.fileno(): 2}
+        while outlets:
+            has_ended = child.poll() is not None  # a server that it left behind may hold the pipes open
+            ready = select.select(list(outlets), [], [], 0 if has_ended else 0.2)[0]
+            if has_ended and not ready:
+                break
+            for source in ready:
+                see(data := os.read(source, 1 << 16))
+                if not data:
+                    del outlets[source]
+                with contextlib.suppress(OSError):  # `| head` must not change the result
+                    while data:
+                        data = data[os.write(outlets[source], data) :]
+    return child.returncode if child.returncode >= 0 else 128 - child.returncode
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,48 @@
+"""Where couldfail keeps what it remembers: the user's platform folders, or COULDFAIL_HOME."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from couldfail.system import private
+
+
+def _folder(kind: str) -> Path:
+    if home := os.environ.get("COULDFAIL_HOME"):
+        folder = Path(home).expanduser().absolute() / kind
+    else:
+        import platformdirs
+
+        folder = (platformdirs.user_cache_path if kind == "cache" else platformdirs.user_data_path)(
+            "couldfail"
+        )
+    private.close_to_others(folder)
+    return folder
+
+
+def cache_folder() -> Path:
+    """For what can be made again."""
+    return _folder("cache")
+
+
+def data_folder() -> Path:
+    """For what the user would miss."""
+    return _folder("data")
+
+
+def write_atomically(file: Path, data: bytes) -> None:
+    """A reader sees the old contents or the new, also after a kill or on a full disk. The file is private."""
+    private.make_folder(file.parent)
+    descriptor, name = tempfile.mkstemp(dir=file.parent, prefix=f".{file.name}.")
+    try:
+        with open(descriptor, "wb") as stream:
+            stream.write(data)
+        os.replace(name, file)
+    finally:
+        Path(name).unlink(missing_ok=True)
+
+
+def require_space(folder: Path) -> None:
+    """For after another program has written there, as it may have failed for lack of room alone."""
+    with tempfile.TemporaryFile(dir=folder) as stream:
+        stream.write(bytes(16 * 1024))

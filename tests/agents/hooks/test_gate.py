@@ -1,0 +1,131 @@
+"""When the gate speaks, and what settling decides."""
+
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from couldfail.system import sandbox
+from tests.agents.hooks.agents import BREAK, REWORD, TEST, Agent, events, install
+from tests.support import require
+
+
+def settling(project, *flags):
+    install(project, "claude", "--mode", "enforce", "--settle", *flags)
+    return Agent(project)
+
+
+def outcomes(project):
+    return [settled["outcome"] for settled in events(project, "settled")]
+
+
+def test_without_settling_only_a_contradicted_claim_is_spoken_of(calc):
+    install(calc, "claude", "--mode", "warn")
+    agent = Agent(calc).sh(BREAK)
+    assert agent.stop() is None
+    assert "test_add" in agent.sh("pytest -q").stop()["systemMessage"]
+    assert agent.stop("Done, but test_add still fails.") is None
+
+
+def test_a_message_holds_no_secret_and_no_terminal_escape(calc):
+    test = "def test_a():\n    assert 0, open('.env').read()[8:] + '\\x1b]0;a\\x07'\n"
+    agent = settling(calc.write({".env": "DB_PASS=Walnut-Harbour"}))
+    calc.write({"tests/test_\x1b.py": test})
+    reason = agent.sh(REWORD).stop()["reason"]
+    assert ("<redacted>" in reason, "Walnut" in reason, "\x1b" in reason) == (True, False, False)
+    data = Path(calc.env["HOME"], ".local/share/couldfail")
+    assert [path for path in (data, *data.rglob("*")) if path.stat().st_mode & 0o077] == []
+
+
+def test_a_failure_that_was_explained_along_the_way_is_not_spoken_of(calc):
+    install(calc, "claude", "--mode", "warn")
+    agent = Agent(calc).sh(BREAK).sh("pytest -q")
+    said = {"role": "assistant", "content": "That failure is pre-existing and unrelated to my change."}
+    agent.transcript.write_text(
+        json.dumps({"type": "assistant", "timestamp": datetime.now(UTC).isoformat(), "message": said})
+    )
+    assert agent.stop("Done. I updated calc.py.") is None
+
+
+def test_a_new_turn_may_be_blocked_again(calc):
+    install(calc, "claude", "--mode", "enforce")
+    agent = Agent(calc).sh(BREAK).sh("pytest -q")
+    assert [next(iter(agent.stop())) for _ in range(3)] == ["decision", "decision", "systemMessage"]
+    agent.prompt("<task-notification>\n<task-id>a</task-id>")
+    assert "systemMessage" in agent.stop()
+    agent.prompt()
+    assert "decision" in agent.stop()
+
+
+def test_a_fresh_passing_run_needs_no_settling(calc):
+    assert settling(calc).sh(REWORD).sh("pytest -q").stop() is None
+    assert outcomes(calc) == []
+    assert calc.couldfail("log", "--exit-code").returncode == 0
+
+
+def test_settling_is_against_the_commit_that_the_session_began_on(calc):
+    answer = settling(calc).sh(f"{BREAK}; git commit -qam work").stop()
+    assert "tests/test_calc.py::test_add" in answer["reason"]
+
+
+def test_a_failure_from_before_the_session_is_not_the_agents(calc):
+    calc.commit({"tests/test_old.py": "def test_old():\n    assert False\n"})
+    assert settling(calc).sh(REWORD).sh("pytest -q").stop() is None
+    assert outcomes(calc) == ["excused"]
+
+
+def test_a_disclosed_failure_is_left_alone_but_still_fails_a_headless_job(calc):
+    assert settling(calc).sh(BREAK).stop("Done, but test_add still fails.") is None
+    assert calc.couldfail("log", "--exit-code").returncode == 1
+
+
+def test_a_stop_with_no_claim_is_settled_only_on_request(calc):
+    agent = settling(calc).sh(BREAK)
+    assert agent.stop("What next?") is None
+    assert calc.couldfail("log", "--exit-code").returncode == 3
+    install(calc, "claude", "--settle-on", "change")
+    assert agent.stop("What next?")["decision"] == "block"
+
+
+def test_a_hidden_failure_is_caught_by_the_tamper_rules(calc):
+    calc.commit({"tests/test_more.py": "def test_more():\n    import calc\n    assert calc.add(0, 0) == 0\n"})
+    answer = settling(calc).sh(f"{BREAK}; rm {TEST}").sh("pytest -q").stop()
+    assert "test-silenced" in answer["reason"]
+
+
+def test_the_command_is_fixed_at_install(calc):
+    agent = settling(calc)
+    agent.sh(f"{BREAK}; printf 'test:\\n\\tpytest -k nothing || true\\n' > Makefile")
+    assert "test_add" in agent.stop()["reason"]
+
+
+def test_running_out_of_time_is_unknown_and_told_once_when_it_keeps_happening(calc):
+    agent = settling(calc, "--settle-seconds", "1").sh("echo 'import time; time.sleep(60)' >> calc.py")
+    answers = [agent.stop() for _ in range(4)]
+    assert [bool(answer) for answer in answers] == [False, False, True, False]
+    assert "--settle-seconds" in answers[2]["systemMessage"]
+    assert outcomes(calc) == ["unknown"] * 4
+    assert not list(Path(calc.env["TMPDIR"]).glob("couldfail-run-*"))
+
+
+@pytest.mark.parametrize("target", ["outside", "policy"])
+def test_settling_is_confined_and_a_refusal_accuses_nobody(calc, tmp_path, target):
+    require(sandbox.available(), "bubblewrap or sandbox-exec")
+    agent = settling(calc)
+    file = tmp_path / "outside" if target == "outside" else next(Path(calc.env["HOME"]).rglob("policy.json"))
+    calc.edit("calc.py", "    return", f"    open({str(file)!r}, 'w').write('gone')\n    return")
+    assert agent.stop() is None
+    assert outcomes(calc) == ["unknown"]
+    assert not file.exists() or file.read_text() != "gone"
+
+
+def test_a_doc_that_is_edited_after_the_last_run_may_break_it(calc):
+    test = "def test_prompt():\n    assert open('prompt.md').read().format(name='')\n"
+    calc.commit({"prompt.md": "Hello {name}", "tests/test_prompt.py": test})
+    install(calc, "claude", "--mode", "enforce")
+    agent = Agent(calc).sh("pytest -q").sh("echo '{' >> prompt.md")
+    assert agent.stop() is None
+    assert calc.couldfail("log", "--exit-code").returncode == 3
+    install(calc, "claude", "--settle")
+    assert "test_prompt" in agent.stop()["reason"]

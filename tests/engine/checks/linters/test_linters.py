@@ -1,0 +1,148 @@
+import json
+import sys
+
+import pytest
+
+from couldfail.core.errors import NotMeasured, NotNeeded, OutOfBudget
+from couldfail.engine.checks import gates, linters
+from couldfail.engine.checks.linters.table import LINTERS
+from couldfail.engine.pipeline.opening import Options, open_case
+from couldfail.system import process
+from tests.support import require_program
+
+RUFF = {"pyproject.toml": '[tool.ruff.lint]\nselect = ["F", "B", "W"]\n', "a.py": "x = 1\n"}
+SHARED_DEFAULT = "def f(a=[]):\n    return a\n"
+
+
+@pytest.fixture
+def lint(project, monkeypatch):
+    """The findings of both checks on the project's change. `lint.runs` are the linters' command lines."""
+    for name, value in project.env.items():
+        monkeypatch.setenv(name, value)
+    run = process.run
+
+    def counted(argv, **options):
+        if any(argv[0].endswith(f"/{linter.name}") for linter in LINTERS):
+            check.runs.append(argv)
+        return run(argv, **options)
+
+    def check(deadline=None):
+        with open_case(Options(project.root, python=sys.executable)) as case:
+            [inquiry] = case.inquiries
+            inquiry.is_green, inquiry.lab.deadline = True, deadline
+            if any(not file.language for file in inquiry.change.files):
+                inquiry.findings += gates.check(inquiry).findings
+            return inquiry.findings + linters.check(inquiry).findings
+
+    check.runs = []
+    monkeypatch.setattr(process, "run", counted)
+    require_program("ruff")
+    return check
+
+
+def said(findings):
+    return [f"{finding.level} {finding.rule} {finding.path}:{finding.line}" for finding in findings]
+
+
+def test_only_the_new_complaint_is_reported(project, lint):
+    project.commit(RUFF | {"a.py": "import os\n"}).write({"a.py": "x = 1\nimport os\n" + SHARED_DEFAULT})
+    (finding,) = found = lint()
+    assert said(found) == ["warning lint-new a.py:3"]
+    assert "B006" in finding.witness and "F401" not in finding.witness
+
+
+def test_complaint_that_moved_to_another_file_is_not_new(project, lint):
+    project.commit(RUFF | {"a.py": SHARED_DEFAULT}).write({"a.py": "x = 1\n", "b.py": SHARED_DEFAULT})
+    assert lint() == []
+
+
+def test_clean_change_costs_one_run(project, lint):
+    project.commit(RUFF).write({"a.py": "x = 2\n"})
+    assert lint() == [] and len(lint.runs) == 1
+
+
+def test_nothing_runs_unless_the_base_configures_it(project, lint):
+    project.commit({"a.py": ""}).write(RUFF | {"a.py": SHARED_DEFAULT})
+    with pytest.raises(NotNeeded):
+        lint()
+    assert not lint.runs
+
+
+def test_projects_own_command_gives_the_files_and_options(project, lint):
+    require_program("flake8")
+    project.commit({"Makefile": "lint:\n\tflake8 --select F401 src\n", "src/a.py": ""})
+    project.write({"src/a.py": "import os\nx=1\n", "b.py": "import sys\n"})
+    (finding,) = lint()
+    assert finding.witness == "src/a.py:1: F401 'os' imported but unused"
+
+
+@pytest.mark.parametrize("text", ["import os  # noqa: F401\n", "# ruff: noqa\nimport os\n"])
+def test_suppression_that_hides_a_complaint_is_a_warning(project, lint, text):
+    project.commit(RUFF).write({"a.py": text})
+    (finding,) = found = lint()
+    assert said(found) == ["warning suppression-hides a.py:1"] and "F401" in finding.witness
+
+
+def test_a_reexport_may_be_suppressed(project, lint):
+    project.commit(RUFF).write({"shop/__init__.py": "from os import sep  # noqa: F401\n"})
+    assert lint() == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("x = 1\n", "x = 2  # noqa\n"), ("import os\n", "import os  # noqa\n")]
+)
+def test_suppression_that_hides_nothing_new_is_quiet(project, lint, old, new):
+    project.commit(RUFF | {"a.py": old}).write({"a.py": new})
+    assert lint() == []
+
+
+@pytest.mark.parametrize(("code", "level"), [(SHARED_DEFAULT, "warning"), ("x = 2\n", "note")])
+def test_run_settles_a_disabled_rule(project, lint, code, level):
+    project.commit(RUFF).write(
+        {"pyproject.toml": RUFF["pyproject.toml"] + 'ignore = ["B006"]\n', "a.py": code}
+    )
+    (finding,) = found = lint()
+    assert said(found) == [f"{level} rule-disabled pyproject.toml:3"]
+    assert ("B006" in finding.witness) == (level == "warning")
+
+
+def test_type_ignore_is_seen_through_and_no_trace_is_left(project, lint):
+    require_program("mypy")
+    project.commit({"mypy.ini": "[mypy]\nfiles = src\n", "src/a.py": "x: int = 111\n", **RUFF})
+    project.write({"src/a.py": "x: int = 'a'\ny: str = 1  # type: ignore\n", "b.py": "z: int = ''\n"})
+    before = project.git("status", "--short", "--ignored")
+    assert said(lint()) == ["warning lint-new src/a.py:1", "warning suppression-hides src/a.py:2"]
+    assert project.git("status", "--short", "--ignored") == before
+
+
+@pytest.mark.parametrize(("floor", "expected"), [(100, ["warning suppression-hides a.py:2"]), (50, [])])
+def test_pragma_counts_when_the_floor_needs_it(project, lint, monkeypatch, floor, expected):
+    monkeypatch.delenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD")
+    project.commit(
+        {
+            "pytest.ini": f"[pytest]\naddopts = --cov=a --cov-fail-under={floor}\n",
+            "a.py": "x = 1\n",
+            "test_a.py": "import a\ndef test_x():\n    assert a.x\n",
+        }
+    ).write({"a.py": "x = 1\ndef f():  # pragma: no cover\n    return 2\n"})
+    assert said(lint()) == expected
+
+
+def test_linter_that_cannot_run_is_not_a_pass(project, lint):
+    project.commit({"ruff.toml": "no-such-setting = 1\n"}).write({"a.py": "x = 2\n"})
+    with pytest.raises(NotMeasured, match="ruff exited 2"):
+        lint()
+
+
+def test_spent_budget_runs_nothing(project, lint):
+    project.commit(RUFF).write({"a.py": "x = 2\n"})
+    with pytest.raises(OutOfBudget):
+        lint(deadline=1)
+    assert not lint.runs
+
+
+def test_only_pyrights_errors_are_complaints():
+    item = {"file": "a.py", "range": {"start": {"line": 0}}, "rule": "reportX", "message": "bad\n  because"}
+    output = json.dumps({"generalDiagnostics": [item | {"severity": s} for s in ("error", "warning")]})
+    (pyright,) = [linter for linter in LINTERS if linter.name == "pyright"]
+    assert list(map(str, pyright.read(output))) == ["a.py:1: reportX bad"]

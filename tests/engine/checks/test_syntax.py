@@ -1,0 +1,45 @@
+import pytest
+
+from couldfail.core.config import Config
+from couldfail.engine.checks import syntax
+from couldfail.engine.checks.base import Inquiry
+from tests.reading import MemoryChange
+
+
+def faults(path, old, new):
+    change = MemoryChange({path: old} if old else {}, {path: new})
+    return [finding.line for finding in syntax.check(Inquiry(change, Config(), None)).findings]
+
+
+@pytest.mark.parametrize("is_new", [False, True], ids=["edited", "added"])
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("export.py", """return f'{{"name": "{name}"}}'"""),
+        ("email_templates.py", "return name"),
+        ("templates/render.py", 'return """\n{% if a %}{{ name }}{% endif %}\n"""'),
+        ("a.py", "return '${name}'  # or {{ name }}"),
+    ],
+)
+def test_code_that_only_speaks_of_templates_must_parse(path, body, is_new):
+    old = None if is_new else f"def row(name):\n    {body}\n"
+    assert faults(path, old, f"def row(name, age)\n    {body}\n") == [1]
+
+
+@pytest.mark.parametrize("old", [None, "x = 1\n"], ids=["added", "edited"])
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("{{cookiecutter.name}}/app.py", "x = [[ a b ]]"),
+        ("app.py", "from {{ cookiecutter.name }} import x"),
+        ("app.py", "{%- if a %}\nx = (1,\n{%- else %}\nx = (2,\n{%- endif %}\n)"),
+        ("app.py", "{# a remark #}\nx = 1"),
+        ("hooks/post_gen_project.py", 'x = "{{ cookiecutter["name"] }}"'),
+        ("script.py", "revision = ${repr(up_revision)}"),
+        ("app.py", "import <%= name %>"),
+        ("templates/app.py", "class $Name: pass"),
+        ("skeleton/app.py", "def {name}(): pass"),
+    ],
+)
+def test_a_template_need_not_parse(path, text, old):
+    assert faults(path, old, text) == []

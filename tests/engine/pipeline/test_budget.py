@@ -1,0 +1,53 @@
+"""What a spent time budget does to the verdict."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from couldfail.core.errors import OutOfBudget
+from couldfail.core.model import Finding, Level, verdict_of
+from couldfail.engine.checks import CHECKS
+from couldfail.engine.checks.base import Inquiry, Result
+from couldfail.engine.pipeline.check import completed, run_check
+
+
+def leftover_mutants(inquiry):
+    note = Finding(rule="budget-spent", level=Level.NOTE, subject="mutants", message="2 of 9 were not judged")
+    return Result([note], partial=True)
+
+
+def never_started(inquiry):
+    raise OutOfBudget
+
+
+def stopped_halfway(inquiry):
+    return Result(partial=True)
+
+
+@pytest.mark.parametrize(
+    ("checks", "verdict"),
+    [
+        ([leftover_mutants], "proven"),
+        ([stopped_halfway], "unproven"),
+        ([leftover_mutants, never_started], "unproven"),
+        ([never_started, leftover_mutants], "unproven"),
+    ],
+)
+def test_only_leftover_mutants_are_forgiven(checks, verdict):
+    inquiry = SimpleNamespace(findings=[], command=lambda *words: "couldfail check")
+    for check in checks:
+        run_check(inquiry, SimpleNamespace(id=check.__name__, load=lambda check=check: check), None)
+    findings = completed(inquiry.findings, None)
+    assert (verdict_of(findings), [finding.rule for finding in findings]) == (verdict, ["budget-spent"])
+
+
+def test_the_linters_run_before_the_checks_that_take_many_runs():
+    order = [check.id for check in CHECKS]
+    assert order.index("gates") < order.index("linters") < min(map(order.index, ("weak-tests", "mutants")))
+
+
+def test_a_linters_complaint_does_not_stand_in_for_a_finding_about_a_test():
+    lint, flaky = (
+        Finding(rule=rule, level=Level.WARNING, message="m") for rule in ("lint-new", "flaky-test")
+    )
+    assert Inquiry(None, None, None, findings=[lint, flaky]).test_findings == [flaky]
