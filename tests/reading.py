@@ -33,7 +33,7 @@ class MemoryChange(Change):
     def read(self, side, path):
         return encode(self.paths(side)[path]) if path in self.paths(side) else None
 
-    def holding(self, texts):
+    def files_containing(self, texts):
         return [path for path, text in self.paths("new").items() if any(part in text for part in texts)]
 
     @cached_property

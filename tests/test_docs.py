@@ -7,7 +7,7 @@ import click
 import pytest
 import yaml
 
-from couldfail.agents.rules import book
+from couldfail.agents.rules import store
 from couldfail.core import config
 from couldfail.core.config import Config
 from couldfail.engine.done import lint, reading
@@ -113,7 +113,7 @@ def test_every_example_file_loads(name, number, tmp_path):
         assert [*problems, *lint.problems(definition, Path("/project"), {}.get)] == []
     elif name == "learning.md":
         (tmp_path / "rule.toml").write_text(text)
-        assert book.load(tmp_path / "rule.toml").directive
+        assert store.load(tmp_path / "rule.toml").directive
     else:
         assert config.load({"couldfail.toml": text.encode()}.get, name) != Config()
 

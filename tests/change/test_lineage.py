@@ -1,7 +1,7 @@
 import pytest
 
-from couldfail.change.kinship import Kinship
 from couldfail.change.lineage import lineage
+from couldfail.change.test_matching import Kinship
 from tests.reading import MemoryChange
 
 PATH = "tests/test_a.py"

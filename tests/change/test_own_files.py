@@ -10,7 +10,7 @@ from couldfail.agents.rules import export
 from couldfail.ci import workflows
 from couldfail.cli.output import FORMS
 from couldfail.engine.done import scaffold
-from couldfail.system import repo_paths as places
+from couldfail.system import repo_paths
 from tests.stored.sample import RELEASES
 from tests.support import COULDFAIL
 
@@ -37,7 +37,7 @@ def paths(change):
 
 
 def test_reports_in_every_form_leave_the_snapshot_and_the_fingerprint_as_they_were(committed, read_change):
-    place = places.around(str(committed.commit({"test_a.py": "def test_a():\n    pass\n"}).root))
+    place = repo_paths.around(str(committed.commit({"test_a.py": "def test_a():\n    pass\n"}).root))
     before = read_change().snapshot, fingerprints.take(place).id
     targets = [f"--output={form}=report-{form}" for form in FORMS]
     done = committed.run("sh", "-c", '"$@" > check.log 2>&1', "sh", *COULDFAIL, "check", "--static", *targets)
@@ -50,7 +50,7 @@ def test_reports_in_every_form_leave_the_snapshot_and_the_fingerprint_as_they_we
 
 
 def install(root):
-    plan = Plan(places.around(str(root)))
+    plan = Plan(repo_paths.around(str(root)))
     plan.policy.freeze, plan.policy.protected = True, ["old.json"]
     for client in ("claude", "codex"):
         plan.install(client, for_user=False)

@@ -8,10 +8,10 @@ import sys
 import pytest
 
 from couldfail.agents.audit import summary, survey
-from couldfail.agents.claims import glance, results, statements
+from couldfail.agents.claims import quick_scan, results, statements
 from couldfail.agents.clients.codex import patches
 from couldfail.agents.hooks import hook
-from couldfail.agents.rules import book, history
+from couldfail.agents.rules import history, store
 from couldfail.core.errors import UserError
 from couldfail.reports import json as json_report
 from tests.agents.audit.sessions import GREEN, RED, claude, codex, edit, say, sh, user
@@ -102,7 +102,10 @@ def test_damaged_output_never_shows_a_pass_beside_failures():
 
 def test_any_command_or_message_is_sorted():
     def read(text):
-        assert {glance.only_reads(text), glance.may_test(text), statements.says_tests(text)} <= {True, False}
+        assert {quick_scan.only_reads(text), quick_scan.may_test(text), statements.says_tests(text)} <= {
+            True,
+            False,
+        }
         statements.of(text)
 
     assert survives_text(read, [step[1] for step in STEPS], 300)
@@ -112,7 +115,7 @@ def test_a_damaged_rule_file_is_a_rule_or_a_refusal(tmp_path):
     def read(text):
         (tmp_path / "a.toml").write_text(text)
         with contextlib.suppress(UserError):
-            assert book.load(tmp_path / "a.toml").when.startswith("When ")
+            assert store.load(tmp_path / "a.toml").when.startswith("When ")
 
     rule = 'version = 1\ndirective = "Use b"\ncommand = "a -x | b"\nerror = "error: no /a/b:3"\nphrase = "no a"\n'
     assert survives_text(read, [rule], 300)

@@ -14,9 +14,9 @@ from couldfail.engine.mutation import patches
 from couldfail.engine.runners.base import Request, Run, Site
 from couldfail.engine.runners.common import reports
 from couldfail.engine.runners.common.naming import Namer
-from couldfail.engine.runners.go import GoBench
+from couldfail.engine.runners.go import GoExecutor
 from couldfail.engine.runners.javascript import events
-from couldfail.engine.runners.junit import JUnitBench
+from couldfail.engine.runners.junit import JUnitExecutor
 from couldfail.engine.runners.rust import results
 from couldfail.languages.base import Spot
 from tests.fuzz.damage import lines, survives_text, survives_values
@@ -78,7 +78,7 @@ def reading(tmp_path):
     return read
 
 
-def bench(kind, folder):
+def executor(kind, folder):
     change = SimpleNamespace(root=folder, paths=lambda side: {})
     runner = SimpleNamespace(config=Config(), change=change, scratch=folder, folder="", build_cache="")
     runner.junit = runner.coverage = None
@@ -87,7 +87,7 @@ def bench(kind, folder):
 
 
 def test_go_events_of_any_shape_are_read(reading, tmp_path):
-    go = bench(GoBench, tmp_path)
+    go = executor(GoExecutor, tmp_path)
 
     def read(text):
         go.events.write_text(text, errors="replace")
@@ -109,7 +109,7 @@ def test_node_events_of_any_shape_are_read(reading):
 
 
 def test_a_damaged_junit_report_is_read_or_refused(reading, tmp_path):
-    junit = bench(JUnitBench, tmp_path)
+    junit = executor(JUnitExecutor, tmp_path)
     junit._before, junit._began = {}, time.time_ns()
 
     def read(text):

@@ -10,11 +10,11 @@ import pytest
 from couldfail.agents.audit import labels
 from couldfail.agents.hooks import policy
 from couldfail.agents.rules import export
-from couldfail.agents.rules.book import Book
+from couldfail.agents.rules.store import RuleStore
 from couldfail.core import config
 from couldfail.core.model import Report
-from couldfail.engine.done.shelf import Shelf
-from couldfail.system.repo_paths import Place
+from couldfail.engine.done.approvals import ApprovalStore
+from couldfail.system.repo_paths import RepoPaths
 from tests.agents.hooks.agents import Agent
 from tests.stored.sample import BASE, SETTINGS, TEST, WRITTEN_IN
 
@@ -34,7 +34,7 @@ def assert_kept(old, new):
 
 
 def test_the_state_of_a_repository_is_looked_for_in_the_same_folder(release):
-    place = Place(f"{WRITTEN_IN}/shop", f"{WRITTEN_IN}/shop/.git", str(release / "data"))
+    place = RepoPaths(f"{WRITTEN_IN}/shop", f"{WRITTEN_IN}/shop/.git", str(release / "data"))
     assert [str(folder) for folder in (release / "data" / "repositories").iterdir()] == [place.folder]
 
 
@@ -75,7 +75,7 @@ def test_installed_hooks_need_no_new_install_and_uninstall_restores_the_settings
 
 
 def test_promoted_rules_stay_in_force_and_their_exported_block_is_replaced(upgraded):
-    book = Book(str(upgraded.data))
+    book = RuleStore(str(upgraded.data))
     (rule,) = book.in_force(None)
     assert_kept(tomllib.loads(book.file(rule).read_text()), msgspec.to_builtins(rule))
     upgraded.write({"AGENTS.md": b"Mine\n" + (upgraded.release / "exported-rules.md").read_bytes()})
@@ -95,7 +95,7 @@ def test_labels_still_belong_to_their_claims(upgraded, monkeypatch):
 
 
 def test_the_pin_approvals_and_approved_pictures_still_match_their_criteria(upgraded):
-    shelf = Shelf(Place(str(upgraded.root), str(upgraded.root / ".git"), str(upgraded.data)))
+    shelf = ApprovalStore(RepoPaths(str(upgraded.root), str(upgraded.root / ".git"), str(upgraded.data)))
     pin = shelf.pinned()
     assert (pin.text, pin.commit) == (
         (upgraded.root / "done.toml").read_text(),

@@ -76,7 +76,7 @@ def _is_generated(change: Change, file: ChangedFile, header: str) -> bool:
     if named and any(PurePosixPath(path).name in named for path in change.paths("new")):
         return True
     words = max(re.split(r"\d|\n", header), key=len).strip("#/*! \t\r")  # versions and dates vary
-    for path in change.holding([words])[:_MOST_HOLDERS]:
+    for path in change.files_containing([words])[:_MOST_HOLDERS]:
         language = language_of(path)
         if path == file.path or not language or change.role(path) is Role.TEST:
             continue

@@ -186,7 +186,7 @@ class Change:
             file.flush()
             return screening.read(Path(file.name), limits.HELD_BYTES)
 
-    def holding(self, texts: Sequence[str], *places: str, as_words: bool = False) -> list[str]:
+    def files_containing(self, texts: Sequence[str], *places: str, as_words: bool = False) -> list[str]:
         """The snapshot's files that hold any of the texts. `places` are git's pathspecs."""
         if not texts:
             return []

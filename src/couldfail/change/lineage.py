@@ -8,9 +8,9 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from couldfail.change.files import Change, ChangedFile
-from couldfail.change.kinship import Kinship, covers, likeness, mentions
 from couldfail.change.lookalikes import Lookalikes
 from couldfail.change.roles import Role
+from couldfail.change.test_matching import Kinship, covers, likeness, mentions
 from couldfail.core.model import Side
 from couldfail.languages.tests import Assertion, Strength, TestCase
 

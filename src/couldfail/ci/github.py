@@ -10,7 +10,7 @@ from typing import Any
 from couldfail.change import ci_event
 from couldfail.core.words import some
 from couldfail.engine.done import owners
-from couldfail.system import quick_git as git
+from couldfail.system import quick_git
 
 _PAGE = 100
 _MOST_PAGES = 30
@@ -58,9 +58,11 @@ def _people(token: str) -> list[str]:
 
 def _teams() -> list[str]:
     """Those worth asking about. A merge commit's first parent may be newer than the base in the event."""
-    is_merge = git.ask(".", "rev-parse", "HEAD") == f"{os.environ.get('GITHUB_SHA')}\n".encode()
+    is_merge = quick_git.ask(".", "rev-parse", "HEAD") == f"{os.environ.get('GITHUB_SHA')}\n".encode()
     base = "HEAD^" if is_merge and not ci_event.github("merge_group") else ci_event.github_base()
-    return owners.teams(lambda path: git.ask(".", "cat-file", "blob", "--end-of-options", f"{base}:{path}"))
+    return owners.teams(
+        lambda path: quick_git.ask(".", "cat-file", "blob", "--end-of-options", f"{base}:{path}")
+    )
 
 
 def _get(path: str, token: str) -> Any:

@@ -4,8 +4,7 @@ import os
 
 from couldfail.change import ci_event
 from couldfail.core.errors import UserError
-from couldfail.system import process
-from couldfail.system import quick_git as git
+from couldfail.system import process, quick_git
 
 _SECONDS = 300
 
@@ -15,12 +14,12 @@ def fetch() -> None:
     base = ci_event.github_base() or os.environ.get("CI_MERGE_REQUEST_DIFF_BASE_SHA")
     if not base or not _is_shallow():
         return
-    head = (git.ask(".", "rev-parse", "HEAD") or b"").decode().strip()
+    head = (quick_git.ask(".", "rev-parse", "HEAD") or b"").decode().strip()
     if head == os.environ.get("GITHUB_SHA") and not ci_event.github("merge_group"):
         # GitHub's own merge commit needs only its parents.
-        if git.ask(".", "rev-parse", "--verify", "--quiet", "HEAD^2") is None:
+        if quick_git.ask(".", "rev-parse", "--verify", "--quiet", "HEAD^2") is None:
             _fetch("--depth=2", "--", "origin", head)
-    elif git.ask(".", "merge-base", "--is-ancestor", "--end-of-options", base, head) is None:
+    elif quick_git.ask(".", "merge-base", "--is-ancestor", "--end-of-options", base, head) is None:
         _fetch("--unshallow", "--", "origin", head, base)
 
 
@@ -30,17 +29,17 @@ def fetch_default_branch() -> None:
     if not trunk or os.environ.get("CI_COMMIT_BRANCH", trunk) in (trunk, ""):
         return
     ref = f"refs/remotes/origin/{trunk}"
-    if git.ask(".", "merge-base", "HEAD", ref) is None:
-        head = (git.ask(".", "rev-parse", "HEAD") or b"").decode().strip()
+    if quick_git.ask(".", "merge-base", "HEAD", ref) is None:
+        head = (quick_git.ask(".", "rev-parse", "HEAD") or b"").decode().strip()
         _fetch(*["--unshallow"] * _is_shallow(), "--", "origin", head, f"+refs/heads/{trunk}:{ref}")
-    if git.ask(".", "merge-base", "HEAD", ref) is None:
+    if quick_git.ask(".", "merge-base", "HEAD", ref) is None:
         raise UserError(
             "bad-base", f"the default branch {trunk!r} could not be fetched; fetch it, or pass --base"
         )
 
 
 def _is_shallow() -> bool:
-    return git.ask(".", "rev-parse", "--is-shallow-repository") == b"true\n"
+    return quick_git.ask(".", "rev-parse", "--is-shallow-repository") == b"true\n"
 
 
 def _fetch(*words: str) -> None:

@@ -16,7 +16,7 @@ from couldfail.ci import gitlab
 from couldfail.core import screening
 from couldfail.core.config import Config
 from couldfail.engine.done import owners
-from couldfail.system import quick_git as git
+from couldfail.system import quick_git
 
 GITLAB = ".gitlab-ci.yml"
 _TESTS = re.compile(
@@ -38,7 +38,9 @@ def _listed(value: Any) -> Iterable[Any]:
 class Survey:
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.paths = git.fields(str(root), "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        self.paths = quick_git.fields(
+            str(root), "ls-files", "-z", "--cached", "--others", "--exclude-standard"
+        )
 
     def _has(self, name: str) -> bool:
         return name in self.paths

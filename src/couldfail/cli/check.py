@@ -16,8 +16,8 @@ from couldfail.cli.verdicts import (
     verdict_options,
 )
 from couldfail.core.redaction import safe
-from couldfail.engine.pipeline.opening import Options, open_case
-from couldfail.engine.pipeline.repeats import examine_once
+from couldfail.engine.pipeline.checker import Options, open_checker
+from couldfail.engine.pipeline.report_cache import check_cached
 from couldfail.reports.progress import status_line
 
 
@@ -58,6 +58,6 @@ def command(**flags: Any) -> int:
         )
     if flags["static"] and flags["held_out"]:
         raise click.UsageError("--static runs nothing, so it cannot run --held-out")
-    with status_line() as progress, open_case(Options(**flags, settings=settings), progress) as case:
-        report = examine_once(case, accepted)
-    return output.show(report, case.config.fail_on, case.change.files)
+    with status_line() as progress, open_checker(Options(**flags, settings=settings), progress) as checker:
+        report = check_cached(checker, accepted)
+    return output.show(report, checker.config.fail_on, checker.change.files)

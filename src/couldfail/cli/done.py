@@ -21,14 +21,14 @@ from couldfail.core.model import Finding, Level, Report, verdict_of
 from couldfail.core.redaction import safe
 from couldfail.core.words import count, some
 from couldfail.engine.done import evidence, lint, reading, scaffold, sources
+from couldfail.engine.done.approvals import ApprovalStore
 from couldfail.engine.done.criteria import Definition
-from couldfail.engine.done.shelf import Shelf
 from couldfail.engine.pipeline import done
 from couldfail.engine.pipeline.check import CRITERIA, HELD_OUT, examine
-from couldfail.engine.pipeline.opening import Options, open_case
+from couldfail.engine.pipeline.checker import Options, open_checker
 from couldfail.reports import json, terminal
 from couldfail.reports.progress import status_line
-from couldfail.system import repo_paths as places
+from couldfail.system import repo_paths
 from couldfail.system.state import write_atomically
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -43,9 +43,9 @@ def command() -> None:
     """
 
 
-def _place() -> places.Place:
+def _place() -> repo_paths.RepoPaths:
     """Writing and linting need no repository."""
-    return places.around(".") or places.Place(str(Path.cwd()), "", "")
+    return repo_paths.around(".") or repo_paths.RepoPaths(str(Path.cwd()), "", "")
 
 
 @command.command()
@@ -109,17 +109,19 @@ def pin(file: Path | None, drop: bool) -> int:
     The files that implement their checks are stored too, so the work cannot change what judges it.
     """
     if drop:
-        click.echo("Dropped the pin." if Shelf(places.here()).unpin() else "Nothing was pinned here.")
+        click.echo(
+            "Dropped the pin." if ApprovalStore(repo_paths.here()).unpin() else "Nothing was pinned here."
+        )
         return 0
     definition, findings = _linted(file)
     if errors := [finding for finding in findings if finding.level is Level.ERROR]:
         raise UserError("bad-done", f"nothing was pinned:\n{_listed(errors)}")
-    with open_case(Options(base="HEAD")) as case:
-        files = done.pin(case, definition)
+    with open_checker(Options(base="HEAD")) as checker:
+        files = done.pin(checker, definition)
     number = count(len(definition.criteria), "criterion", "criteria")
     click.echo(
         safe(
-            f"Pinned {number} at {case.change.base.commit[:12]}"
+            f"Pinned {number} at {checker.change.base.commit[:12]}"
             + (f", with {some(files, 8)}." if files else ".")
         )
     )
@@ -140,11 +142,11 @@ def verify(file: Path | None, only: tuple[str, ...], **flags: Any) -> int:
     """
     output, accepted, settings = Output(flags), acceptances(flags), take(flags, "test_timeout")
     options = done.options_for(file, Options(**flags, settings=settings))
-    with status_line() as progress, open_case(options, progress) as case:
-        if file or only or not case.held_out or Path(case.place.root, sources.DEFAULT).exists():
-            done.definition_of(case, only)
-        report = examine(case, accepted, only=(HELD_OUT, CRITERIA))
-    return output.show(report, case.config.fail_on, case.change.files)
+    with status_line() as progress, open_checker(options, progress) as checker:
+        if file or only or not checker.held_out or Path(checker.place.root, sources.DEFAULT).exists():
+            done.definition_of(checker, only)
+        report = examine(checker, accepted, only=(HELD_OUT, CRITERIA))
+    return output.show(report, checker.config.fail_on, checker.change.files)
 
 
 @command.command()
@@ -159,10 +161,10 @@ def verify(file: Path | None, only: tuple[str, ...], **flags: Any) -> int:
 @output_options
 def status(file: Path | None, folder: Path | None, form: str, color: str) -> int:
     """Show the kept evidence, and whether it is stale. It runs nothing, and exits as `verify` would."""
-    with open_case(done.options_for(file, Options(base="HEAD", evidence=folder))) as case:
-        top, snapshot = case.verifier.evidence_folder, case.change.snapshot
+    with open_checker(done.options_for(file, Options(base="HEAD", evidence=folder))) as checker:
+        top, snapshot = checker.verifier.evidence_folder, checker.change.snapshot
         results = [
-            evidence.standing(top, criterion, snapshot) for criterion in done.definition_of(case).criteria
+            evidence.standing(top, criterion, snapshot) for criterion in done.definition_of(checker).criteria
         ]
     text = (
         json.render({"schema": 1, "snapshot": snapshot, "criteria": results})
@@ -183,8 +185,12 @@ def approve(ids: tuple[str, ...], file: Path | None, by: str | None) -> int:
 
     The approval holds for the work tree as it is now. For pixels, its picture becomes the baseline.
     """
-    with open_case(done.options_for(file, Options(base="HEAD"))) as case:
-        definition, change, shelf = done.definition_of(case, ids), case.change, Shelf(case.place)
+    with open_checker(done.options_for(file, Options(base="HEAD"))) as checker:
+        definition, change, shelf = (
+            done.definition_of(checker, ids),
+            checker.change,
+            ApprovalStore(checker.place),
+        )
         waiting = [
             criterion for criterion in definition.criteria if criterion.check.kind in ("person", "pixels")
         ]
@@ -194,7 +200,9 @@ def approve(ids: tuple[str, ...], file: Path | None, by: str | None) -> int:
         user = (change.repository.ask("config", f"user.{key}") for key in ("name", "email"))
         by = by or " ".join(filter(None, user)) or getpass.getuser()
         for criterion in waiting:
-            picture = done.picture(case, definition, criterion) if criterion.check.kind == "pixels" else None
+            picture = (
+                done.picture(checker, definition, criterion) if criterion.check.kind == "pixels" else None
+            )
             shelf.approve(criterion, change.snapshot, by, picture)
             click.echo(safe(f"{by} approved {criterion.id} for snapshot {change.snapshot[:12]}."))
             if picture:

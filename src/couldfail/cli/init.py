@@ -8,12 +8,11 @@ import click
 from couldfail.ci import survey, workflows
 from couldfail.core.errors import UserError
 from couldfail.core.redaction import safe
-from couldfail.system import quick_git as git
-from couldfail.system import repo_paths as places
+from couldfail.system import quick_git, repo_paths
 
 
 def _service(root: Path) -> str:
-    remote = git.ask(str(root), "config", "--get", "remote.origin.url") or b""
+    remote = quick_git.ask(str(root), "config", "--get", "remote.origin.url") or b""
     is_gitlab = (root / ".gitlab-ci.yml").exists() or b"gitlab" in remote
     return "gitlab" if is_gitlab and not (root / ".github/workflows").exists() else "github"
 
@@ -58,7 +57,7 @@ def command(service: str | None, source: str | None, new_job: bool) -> int:
         raise click.UsageError(
             f"--from holds a login, which would be committed; leave it out, and set the CI variable {workflows.VARIABLE}"
         )
-    root = Path(places.here().root)
+    root = Path(repo_paths.here().root)
     project, service, source = survey.Survey(root), service or _service(root), source or survey.own_source()
     if not new_job and (job := project.test_job(service)):
         how = (

@@ -14,11 +14,9 @@ from couldfail.change import patterns
 from couldfail.cli.options import Number, confirm, files, not_blank, python_option, yes_option
 from couldfail.core.config import require_pattern
 from couldfail.core.redaction import safe
-from couldfail.engine.pipeline.opening import Options, detect_suites
-from couldfail.system import quick_git as git
-from couldfail.system import repo_paths as places
-from couldfail.system import sandbox
-from couldfail.system.repo_paths import Place
+from couldfail.engine.pipeline.checker import Options, detect_suites
+from couldfail.system import quick_git, repo_paths, sandbox
+from couldfail.system.repo_paths import RepoPaths
 
 
 @click.command("install")
@@ -106,7 +104,7 @@ def command(
 
     It shows what it will write, and asks. Run it again to change a choice; the others stay.
     """
-    place = places.here()
+    place = repo_paths.here()
     plan = Plan(place)
     policy = plan.policy
     vars(policy).update({name: value for name, value in chosen.items() if value is not None})
@@ -138,14 +136,14 @@ def command(
     return 0
 
 
-def _pattern(place: Place, given: str) -> str:
+def _pattern(place: RepoPaths, given: str) -> str:
     """A path is taken from where the user stands, and anything else as a gitignore pattern."""
     if os.path.exists(given) or os.path.isabs(given):
         if not (inside := place.relative(os.path.abspath(given))):
             raise click.UsageError(f"{given!r} is not a path inside the repository")
         return "/" + "".join(f"\\{sign}" if sign in "[]*?" else sign for sign in inside)
     require_pattern(given, "the command line")
-    paths = git.fields(place.root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    paths = quick_git.fields(place.root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     if advice := patterns.why_unmatched(given, paths, place.root):
         click.echo(safe(f"couldfail: {given!r} matches no file: {advice}"), err=True)
     return given

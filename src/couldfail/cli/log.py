@@ -13,7 +13,7 @@ from couldfail.cli.options import Number, output_options, wants_colour
 from couldfail.core.errors import UserError
 from couldfail.core.words import count
 from couldfail.reports import json, live
-from couldfail.system import repo_paths as places
+from couldfail.system import repo_paths
 
 _EXIT_CODES = {"proven": 0, "no_code": 0, "refuted": 1}
 
@@ -47,7 +47,7 @@ def command(
     last: int, wanted: str | None, exit_code: bool, prune: float | None, form: str, color: str
 ) -> int:
     """Show this repository's recorded edits, runs and claims."""
-    place = places.here()
+    place = repo_paths.here()
     try:
         with contextlib.closing(Store(place.folder)) as store:
             # A record that cannot be written may lack the last session, so it gives no exit code.

@@ -10,7 +10,7 @@ from couldfail.cli.verdicts import score_options, verdict_options
 from couldfail.core.errors import UserError
 from couldfail.core.redaction import MARK
 from couldfail.engine.pipeline import shards
-from couldfail.engine.pipeline.opening import Options, open_case
+from couldfail.engine.pipeline.checker import Options, open_checker
 from couldfail.reports import stryker
 from couldfail.system.state import write_atomically
 
@@ -29,9 +29,9 @@ def command(files: tuple[Path, ...], fail_under: float | None, viewer: Path | No
     """Join the JSON reports of `mutate --shard`. It refuses a missing shard, or one of another snapshot."""
     report = shards.merge([shards.read(file) for file in files], fail_under)
     if viewer:
-        with open_case(Options(base="HEAD")) as case:
+        with open_checker(Options(base="HEAD")) as checker:
             if not all(
-                case.change.repository.applies(mutant.diff)
+                checker.change.repository.applies(mutant.diff)
                 for mutant in {m.path: m for m in report.mutants if MARK not in m.diff}.values()
             ):
                 raise UserError(
@@ -39,6 +39,6 @@ def command(files: tuple[Path, ...], fail_under: float | None, viewer: Path | No
                     "--stryker needs the source, and this work tree is not the one that was mutated",
                 )
             write_atomically(
-                viewer, stryker.render(report, lambda path: case.change.read("new", path)).encode()
+                viewer, stryker.render(report, lambda path: checker.change.read("new", path)).encode()
             )
     return Output(flags).show(report)

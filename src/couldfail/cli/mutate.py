@@ -12,11 +12,11 @@ from couldfail.cli.output import Output
 from couldfail.cli.verdicts import score_options, take, verdict_options
 from couldfail.core.redaction import MARK, safe
 from couldfail.engine.pipeline import mutate
-from couldfail.engine.pipeline.mutate import Wish
-from couldfail.engine.pipeline.opening import Options, open_case
+from couldfail.engine.pipeline.checker import Options, open_checker
+from couldfail.engine.pipeline.mutate import MutateOptions
 from couldfail.reports import stryker
 from couldfail.reports.progress import status_line
-from couldfail.system import repo_paths as places
+from couldfail.system import repo_paths
 from couldfail.system.state import write_atomically
 
 TEST_SECONDS = 120  # with no budget to go by
@@ -30,7 +30,7 @@ def _shard(context: click.Context, parameter: click.Parameter, value: str | None
 
 
 def _inside(path: Path) -> str:
-    if (inside := places.here().relative(str(path.absolute()))) is None:
+    if (inside := repo_paths.here().relative(str(path.absolute()))) is None:
         raise click.UsageError(f"{path} is outside the repository")
     return inside
 
@@ -68,7 +68,7 @@ def command(
     shard = None if show else shard  # a mutant's patch is the same in every shard
     if scheduler and (shard or only):
         raise click.UsageError("--scheduler makes its own shards, of all the mutants")
-    wish = Wish(
+    wish = MutateOptions(
         tuple(map(_inside, paths)), bool(paths) and not flags["base"], shard, (show,) if show else only, floor
     )
     passed_on = [f"--{name}={settings[name]}" for name in ("budget", "jobs") if settings[name] is not None]
@@ -80,20 +80,20 @@ def command(
     }
     flags["base"] = "HEAD" if wish.is_whole else flags["base"]
     options = Options(**flags, settings=settings)
-    with status_line() as progress, open_case(options, progress) as case:
-        mutate.aim(case, wish)
+    with status_line() as progress, open_checker(options, progress) as checker:
+        mutate.aim(checker, wish)
         if show:
-            [[mutant]] = mutate.chosen(case, wish)[0].values()
+            [[mutant]] = mutate.chosen(checker, wish)[0].values()
             _print_patch(mutant.result().diff, show)
             return 0
         if scheduler:
             from couldfail.engine.pipeline import cluster
 
-            report = cluster.mutate(case, wish, scheduler, passed_on)
+            report = cluster.mutate(checker, wish, scheduler, passed_on)
         else:
-            report = mutate.mutate(case, wish)
+            report = mutate.mutate(checker, wish)
         if viewer:
             write_atomically(
-                viewer, stryker.render(report, lambda path: case.change.read("new", path)).encode()
+                viewer, stryker.render(report, lambda path: checker.change.read("new", path)).encode()
             )
-    return output.show(report, case.config.fail_on, case.change.files)
+    return output.show(report, checker.config.fail_on, checker.change.files)

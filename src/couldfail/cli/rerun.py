@@ -5,8 +5,8 @@ import click
 from couldfail.cli.options import change_options, files
 from couldfail.core.model import Side
 from couldfail.core.redaction import safe
-from couldfail.engine.pipeline.opening import Options, open_case
-from couldfail.engine.pipeline.rerun import inquiry_of, rerun
+from couldfail.engine.pipeline.checker import Options, open_checker
+from couldfail.engine.pipeline.rerun import context_of, rerun
 
 _SIDE = click.Choice(["new", "old"])
 
@@ -39,8 +39,8 @@ def command(
     options = Options(
         base=base, python=python, test_command=test_command, settings={"test_timeout": test_timeout}
     )
-    with open_case(options) as case:
-        patch, run = rerun(inquiry_of(case, tests, mutant), tests, oracle, code, mutant, plant)
+    with open_checker(options) as checker:
+        patch, run = rerun(context_of(checker, tests, mutant), tests, oracle, code, mutant, plant)
     click.echo(safe((patch + run.output).replace("\r\n", "\n")).rstrip())
     for refusal in run.blocked[:5]:
         click.echo(safe(f"\nConfinement refused this, as your own tests were not seen to do it: {refusal}"))

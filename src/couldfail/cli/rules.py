@@ -8,20 +8,19 @@ from typing import Any
 import click
 
 from couldfail.agents.audit.survey import Selection
-from couldfail.agents.rules import book, effects, export, history, learning, promotion, repairs, wording
-from couldfail.agents.rules.book import Book, Rule
+from couldfail.agents.rules import effects, export, history, learning, promotion, repairs, store, wording
 from couldfail.agents.rules.effects import Standing
 from couldfail.agents.rules.replay import Replayer
+from couldfail.agents.rules.store import Rule, RuleStore
 from couldfail.cli.history import transcript_options
 from couldfail.cli.options import Number, confirm, files, output_options, wants_colour, yes_option
 from couldfail.core.errors import NotMeasured, UserError
 from couldfail.core.redaction import safe
 from couldfail.core.words import count
-from couldfail.engine.done.shelf import now
+from couldfail.engine.done.approvals import now
 from couldfail.reports import json
 from couldfail.reports import rules as report
-from couldfail.system import llm
-from couldfail.system import repo_paths as places
+from couldfail.system import llm, repo_paths
 
 MODEL_SECONDS = 120
 
@@ -35,8 +34,8 @@ def command() -> None:
     """
 
 
-def _book() -> Book:
-    return Book(places.data_folder())
+def _book() -> RuleStore:
+    return RuleStore(repo_paths.data_folder())
 
 
 def _history(selection: dict[str, Any]) -> list[history.Run]:
@@ -126,7 +125,7 @@ def learn(
 def replay(names: tuple[str, ...], form: str, color: str, **selection: Any) -> int:
     """Test rules against history. Exits 1 if one fails, and 3 if none passes."""
     rules = _book()
-    chosen = [book.load(Path(name)) if name.endswith(".toml") else rules.find(name) for name in names]
+    chosen = [store.load(Path(name)) if name.endswith(".toml") else rules.find(name) for name in names]
     chosen = chosen or [rule for rule in rules if rule.status != "retired"]
     if not chosen:
         raise UserError(
@@ -134,7 +133,7 @@ def replay(names: tuple[str, ...], form: str, color: str, **selection: Any) -> i
         )
     replayer = Replayer(_history(selection))
     for rule in chosen:
-        stored = book.load(rules.file(rule)) if rules.file(rule).exists() else None
+        stored = store.load(rules.file(rule)) if rules.file(rule).exists() else None
         is_as_shown = (
             stored and stored.evidence and stored.evidence.of == rule.digest and stored.status != "candidate"
         )
@@ -159,7 +158,7 @@ def promote(names: tuple[str, ...], here: bool, yes: bool) -> int:
         if rule.status == "candidate" and rule.evidence and rule.evidence.verdict == "pass"
     ]
     for rule in [rules.find(name) for name in names] or passed:
-        rule.repositories = [places.here().common] if here else rule.repositories
+        rule.repositories = [repo_paths.here().common] if here else rule.repositories
         click.echo(report.render(_standings([rule])))
         if reason := promotion.obstacle(rule, rules):
             is_refused = True
@@ -189,7 +188,7 @@ def list_(everything: bool, form: str, color: str, **selection: Any) -> int:
         or r.status == "promoted"
         or (r.status == "candidate" and r.evidence and r.evidence.verdict == "pass")
     )
-    standings, fired, runs = _standings(wanted), effects.firings(places.data_folder()), []
+    standings, fired, runs = _standings(wanted), effects.firings(repo_paths.data_folder()), []
     if any(each.rule.promoted_at for each in standings):
         with contextlib.suppress(
             *([] if selection["paths"] else [UserError])
@@ -227,7 +226,7 @@ def export_(target: str, budget: int) -> int:
 
     They go into a managed block of AGENTS.md (the default), CLAUDE.md, Cursor's rules or another file.
     """
-    place = places.around(".")
+    place = repo_paths.around(".")
     file = (
         Path(place.root if place else ".", export.TARGETS[target])
         if target in export.TARGETS

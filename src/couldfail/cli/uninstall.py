@@ -5,7 +5,7 @@ import click
 from couldfail.agents.clients import NAMES
 from couldfail.agents.hooks.install import Plan
 from couldfail.core.redaction import safe
-from couldfail.system import repo_paths as places
+from couldfail.system import repo_paths
 
 
 @click.command("uninstall")
@@ -16,7 +16,7 @@ from couldfail.system import repo_paths as places
 )  # as `install` takes it; nothing is asked
 def command(client: str | None, for_user: bool) -> int:
     """Take couldfail's own entries out of an agent's settings. The record stays."""
-    plan = Plan(places.here())
+    plan = Plan(repo_paths.here())
     plan.uninstall(client, for_user=for_user)
     diff = plan.diff()
     plan.carry_out()

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
 from couldfail.languages.base import Measurable
-from couldfail.languages.claims import Claim, Scope, callee
+from couldfail.languages.conditions import Claim, Scope, callee
 from couldfail.languages.measuring.dialect import PLANTED, Dialect
 from couldfail.languages.readable import TreeLanguage
 from couldfail.languages.reader import Definition, Reader, Skip, is_guarded

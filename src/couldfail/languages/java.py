@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from couldfail.languages.base import Measurable
-from couldfail.languages.claims import Claim, Scope, callee, is_scalar
+from couldfail.languages.conditions import Claim, Scope, callee, is_scalar
 from couldfail.languages.measuring.dialect import PLANTED, Dialect
 from couldfail.languages.readable import TreeLanguage
 from couldfail.languages.reader import CHECKS, Definition, Reader, Skip, is_guarded

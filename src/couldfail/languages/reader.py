@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 from couldfail.core.words import clip
-from couldfail.languages.claims import Claim, Scope, callee, is_scalar
+from couldfail.languages.conditions import Claim, Scope, callee, is_scalar
 from couldfail.languages.tests import Assertion, TestCase
 from couldfail.languages.trees import Node, Tree
 

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from couldfail.languages import trees
 from couldfail.languages.base import Measurable
-from couldfail.languages.claims import Claim, Scope, callee
+from couldfail.languages.conditions import Claim, Scope, callee
 from couldfail.languages.measuring.dialect import PLANTED, Dialect, Span
 from couldfail.languages.readable import TreeLanguage
 from couldfail.languages.reader import CHECKS, Definition, Reader, Skip

@@ -7,7 +7,7 @@ import sys
 from couldfail.system import private
 
 
-class Place:
+class RepoPaths:
     def __init__(self, root: str, common: str, data: str) -> None:
         self.root = root  # of the worktree
         self.common = common  # the git folder that all its worktrees share
@@ -41,19 +41,19 @@ def _pointed_at(folder: str, name: str) -> str:
     return os.path.realpath(os.path.join(folder, target))
 
 
-def around(path: str, data: str | None = None) -> Place | None:
+def around(path: str, data: str | None = None) -> RepoPaths | None:
     root = os.path.realpath(path)
     while True:
         git = os.path.join(root, ".git")
         git = _pointed_at(root, ".git") if os.path.isfile(git) else os.path.realpath(git)
         if os.path.exists(os.path.join(git, "HEAD")):
             is_linked = os.path.exists(os.path.join(git, "commondir"))
-            return Place(root, _pointed_at(git, "commondir") if is_linked else git, data or data_folder())
+            return RepoPaths(root, _pointed_at(git, "commondir") if is_linked else git, data or data_folder())
         if root == (root := os.path.dirname(root)):
             return None
 
 
-def here() -> Place:
+def here() -> RepoPaths:
     """For a command, which has to run in a repository."""
     if place := around(os.getcwd()):
         return place

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from couldfail.agents.claims import commands, facts, glance, statements
+from couldfail.agents.claims import commands, facts, quick_scan, statements
 from couldfail.agents.clients.events import Shell
 
 
@@ -99,6 +99,6 @@ PIECES = st.sampled_from(
 def test_no_text_raises_and_a_glance_clears_only_what_the_parser_would(command, output):
     statements.of(output)
     found = commands._Call(Shell(command=command, output=output, exit_code=0)).facts()
-    assert not glance.only_reads(command) or not [
+    assert not quick_scan.only_reads(command) or not [
         f for f in found if isinstance(f, facts.FileEdit | facts.TestRun)
     ]

@@ -12,7 +12,7 @@ from couldfail.agents.hooks import hook, policy
 from couldfail.agents.record import timeline
 from couldfail.agents.record.store import NAME, Store
 from couldfail.reports import live
-from couldfail.system import repo_paths as places
+from couldfail.system import repo_paths
 from tests.support import COULDFAIL
 
 
@@ -20,7 +20,7 @@ class Hooks:
     """The hooks of a repository that is frozen, in the mode `enforce`."""
 
     def __init__(self, project):
-        self.project, self.place = project, places.around(str(project.root))
+        self.project, self.place = project, repo_paths.around(str(project.root))
         self.record = Path(self.place.folder, NAME)
         chosen = policy.Policy()
         chosen.mode, chosen.freeze = "enforce", True

@@ -5,7 +5,7 @@ import random
 import click
 import pytest
 
-from couldfail.agents.claims import glance
+from couldfail.agents.claims import quick_scan
 from couldfail.agents.hooks import owner
 from couldfail.agents.record.store import Store
 from couldfail.cli import couldfail
@@ -93,12 +93,12 @@ def test_the_freeze_refuses_each_way_to_write_a_test_and_no_look_alike(hooks):
 
 
 def test_the_first_look_clears_only_the_readers():
-    assert list(filter(glance.only_reads, [*WRITERS, *READERS, *HARMLESS])) == READERS
+    assert list(filter(quick_scan.only_reads, [*WRITERS, *READERS, *HARMLESS])) == READERS
 
 
 def test_a_plain_test_run_needs_no_parser():
     plain = ["python -m pytest -q 2>&1 | tail", "cargo test > /dev/null", "git commit -am 'Add a fee'"]
-    assert not any(map(glance.may_name_a_written_file, plain))
+    assert not any(map(quick_scan.may_name_a_written_file, plain))
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_a_plain_test_run_needs_no_parser():
     ],
 )
 def test_an_owners_command_is_known_however_it_is_written(line, act):
-    assert owner.act_of(line.split()) == act
+    assert owner.owner_only_action(line.split()) == act
 
 
 def parsed(words):
@@ -146,7 +146,7 @@ def test_the_guard_misses_no_line_that_click_reads_as_the_owners():
         words.insert(chance.randrange(len(words) + 1), chance.choice(pieces))
         if (found := parsed(words)) and (found[0] in owner._COMMANDS or found[1] & set(owner._FLAGS)):
             owners += 1
-            assert owner.act_of(words), words
+            assert owner.owner_only_action(words), words
     assert owners > 100
 
 

@@ -10,8 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from couldfail.system import repo_paths as places
-from couldfail.system import state
+from couldfail.system import repo_paths, state
 from tests.agents.hooks.agents import BREAK, CALC, MEND, REWORD, Agent, events, faults, install
 from tests.support import COULDFAIL
 
@@ -177,4 +176,4 @@ def test_the_hooks_find_the_same_data_folder_as_the_commands(monkeypatch, tmp_pa
     for name in ("XDG_DATA_HOME", "COULDFAIL_HOME"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv(variable, str(tmp_path))
-    assert places.data_folder() == str(state.data_folder())
+    assert repo_paths.data_folder() == str(state.data_folder())

@@ -11,7 +11,7 @@ from couldfail.agents.record import fingerprints, hashes
 from couldfail.agents.record.fingerprints import Comparer, Fingerprint
 from couldfail.agents.record.store import Store
 from couldfail.agents.record.trie import Trie
-from couldfail.system import repo_paths as places
+from couldfail.system import repo_paths
 
 SAMPLES = {f"samples/{number}.json": f"{number:040}" for number in range(3000)}
 
@@ -90,7 +90,7 @@ def test_what_a_hook_asks_is_found_without_a_pass_over_the_history(store):
 
 def test_a_large_untracked_file_is_read_once_until_it_changes(calc, tmp_path, monkeypatch):
     monkeypatch.setattr(hashes, "_SETTLED_NS", 0)
-    place, file = places.around(str(calc.root), str(tmp_path / "data")), calc.root / "large.bin"
+    place, file = repo_paths.around(str(calc.root), str(tmp_path / "data")), calc.root / "large.bin"
     file.write_bytes(bytes(hashes.SMALLEST))
     first, status = fingerprints.take(place), file.stat()
     with monkeypatch.context() as patch:

@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 
 from couldfail.agents.clients.documents import Document
-from couldfail.agents.hooks import policy, wiring
+from couldfail.agents.hooks import hook_settings, policy
 from couldfail.agents.hooks.install import Plan
 from couldfail.core.errors import UserError
-from couldfail.system import repo_paths as places
+from couldfail.system import repo_paths
 
 CLAUDE, HOOKS, CONFIG = ".claude/settings.local.json", ".codex/hooks.json", ".codex/config.toml"
 SECRET = "MadeUp-Walnut"
@@ -30,7 +30,7 @@ BY_HAND = (
 def place(calc, monkeypatch):
     monkeypatch.setattr(os, "environ", calc.env)
     calc.commit({"tests/data/a.json": "1"})
-    return places.around(str(calc.root), f"{calc.env['HOME']}/data")
+    return repo_paths.around(str(calc.root), f"{calc.env['HOME']}/data")
 
 
 def installing(place, *clients, for_user=False, **choices):
@@ -85,7 +85,7 @@ def test_the_users_bytes_are_kept_and_never_shown(calc, place, file, text):
     before, plan = settings_of(calc), installing(place)
     plan.carry_out()
     assert is_within(text.strip(), (calc.root / file).read_bytes().decode())
-    assert [wiring.faults(place, plan.policy, client) for client in ("claude", "codex")] == [[], []]
+    assert [hook_settings.faults(place, plan.policy, client) for client in ("claude", "codex")] == [[], []]
     assert "couldfail" in (calc.root / file).read_text()
     assert not installing(place).diff()
     (undoing := uninstalling(place)).carry_out()
@@ -229,7 +229,7 @@ def test_a_link_to_a_file_that_install_made_stays(calc, place, tmp_path):
 
 def test_user_settings_come_back_from_whichever_repository_uninstalls(calc, place, tmp_path):
     calc.git("clone", "-q", ".", str(tmp_path / "other"))
-    other = places.around(str(tmp_path / "other"), place.data)
+    other = repo_paths.around(str(tmp_path / "other"), place.data)
     (file := Path(calc.env["HOME"], ".claude", "settings.json")).parent.mkdir()
     file.write_text('{"model": "mine"}')
     for each in (place, other):

@@ -12,7 +12,7 @@ from couldfail.change.files import Change
 from couldfail.core import limits, screening
 from couldfail.core.errors import PastLimit
 from couldfail.engine.lab import copying
-from couldfail.engine.lab.slot import Slot
+from couldfail.engine.lab.workspace import Slot
 from couldfail.languages import language_of
 from tests.agents.hooks.agents import faults
 from tests.core.limits.support import capped, sparse

@@ -8,7 +8,7 @@ import pytest
 from couldfail.core import limits
 from couldfail.core.config import Config
 from couldfail.core.errors import PastLimit
-from couldfail.engine.runners.go import GoBench
+from couldfail.engine.runners.go import GoExecutor
 from couldfail.system import process
 from tests.core.limits.support import capped
 from tests.traces import eventually, is_running
@@ -54,9 +54,9 @@ def test_a_short_command_leaves_no_child():
 
 def test_events_are_counted_once_however_they_are_cut(tmp_path):
     runner = SimpleNamespace(config=Config(), change=SimpleNamespace(root=tmp_path), scratch=tmp_path)
-    bench = GoBench(runner, SimpleNamespace(folder=tmp_path, tree=tmp_path, number=0))
+    executor = GoExecutor(runner, SimpleNamespace(folder=tmp_path, tree=tmp_path, number=0))
     counts = []
     for data in (b"", b"xab", b"xabc", b"xabc", b"xabcabc" + b"abc" * limits.MB):
-        bench.events.write_bytes(data)
-        counts.append(bench.count(b"abc"))
+        executor.events.write_bytes(data)
+        counts.append(executor.count(b"abc"))
     assert counts == [0, 0, 1, 1, 2 + limits.MB]

@@ -10,7 +10,7 @@ import pytest
 
 from couldfail.agents.hooks.freeze import parts
 from couldfail.agents.rules import export, history
-from couldfail.agents.rules.book import Rule
+from couldfail.agents.rules.store import Rule
 from couldfail.engine.mutation.patches import patch
 from couldfail.system import llm, private
 

@@ -9,7 +9,7 @@ from couldfail.change.files import Change
 from couldfail.core.model import Location
 from couldfail.engine.checks import failures, own_causes
 from couldfail.engine.lab import copying
-from couldfail.engine.lab.slot import Slot
+from couldfail.engine.lab.workspace import Slot
 from couldfail.engine.runners import base
 from couldfail.engine.runners.base import Request, Run
 from tests.engine.runners.samples import FIXED, NEW_TEST, OLD_TEST, UNITTEST, fix, unittests

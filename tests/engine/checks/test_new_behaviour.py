@@ -6,7 +6,7 @@ import pytest
 
 from couldfail.engine.checks import new_behaviour
 from couldfail.engine.mutation.plan import plan
-from couldfail.engine.runners.base import Reach
+from couldfail.engine.runners.base import StatementCoverage
 from tests.change.test_exclusions import imagine
 from tests.engine.runners.samples import UNITTEST, unittests
 
@@ -25,7 +25,7 @@ def is_new_behaviour(new, survivors=()):
     mutants = plan(change)
     for mutant in mutants:
         mutant.outcome = "survived" if mutant.mutation.operator in survivors else "killed"
-    lab = SimpleNamespace(reach=lambda site: Reach({"test"}))
+    lab = SimpleNamespace(reach=lambda site: StatementCoverage({"test"}))
     return any(new_behaviour.signs(SimpleNamespace(change=change, mutants=mutants, lab=lab)))
 
 

@@ -2,13 +2,13 @@ import pytest
 
 from couldfail.core.config import Config
 from couldfail.engine.checks import syntax
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from tests.reading import MemoryChange
 
 
 def faults(path, old, new):
     change = MemoryChange({path: old} if old else {}, {path: new})
-    return [finding.line for finding in syntax.check(Inquiry(change, Config(), None)).findings]
+    return [finding.line for finding in syntax.check(CheckContext(change, Config(), None)).findings]
 
 
 @pytest.mark.parametrize("is_new", [False, True], ids=["edited", "added"])

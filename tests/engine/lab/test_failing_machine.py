@@ -53,9 +53,7 @@ def test_a_disk_that_fills_during_the_tests_blames_none_of_them(project):
 
 def test_a_write_that_does_not_fit_keeps_the_old_contents(tmp_path, monkeypatch):
     state.write_atomically(file := tmp_path / "labels", b"old")
-    monkeypatch.setattr(
-        "couldfail.system.state.open", lambda number, mode: open("/dev/full", mode), raising=False
-    )  # noqa: SIM115
+    monkeypatch.setattr(state, "open", lambda _, mode: open("/dev/full", mode), raising=False)  # noqa: SIM115
     with pytest.raises(OSError, match="No space"):
         state.write_atomically(file, b"new")
     assert (file.read_bytes(), os.listdir(tmp_path)) == (b"old", ["labels"])

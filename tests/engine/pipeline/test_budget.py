@@ -7,20 +7,20 @@ import pytest
 from couldfail.core.errors import OutOfBudget
 from couldfail.core.model import Finding, Level, verdict_of
 from couldfail.engine.checks import CHECKS
-from couldfail.engine.checks.base import Inquiry, Result
+from couldfail.engine.checks.base import CheckContext, Result
 from couldfail.engine.pipeline.check import completed, run_check
 
 
-def leftover_mutants(inquiry):
+def leftover_mutants(context):
     note = Finding(rule="budget-spent", level=Level.NOTE, subject="mutants", message="2 of 9 were not judged")
     return Result([note], partial=True)
 
 
-def never_started(inquiry):
+def never_started(context):
     raise OutOfBudget
 
 
-def stopped_halfway(inquiry):
+def stopped_halfway(context):
     return Result(partial=True)
 
 
@@ -34,10 +34,10 @@ def stopped_halfway(inquiry):
     ],
 )
 def test_only_leftover_mutants_are_forgiven(checks, verdict):
-    inquiry = SimpleNamespace(findings=[], command=lambda *words: "couldfail check")
+    context = SimpleNamespace(findings=[], command=lambda *words: "couldfail check")
     for check in checks:
-        run_check(inquiry, SimpleNamespace(id=check.__name__, load=lambda check=check: check), None)
-    findings = completed(inquiry.findings, None)
+        run_check(context, SimpleNamespace(id=check.__name__, load=lambda check=check: check), None)
+    findings = completed(context.findings, None)
     assert (verdict_of(findings), [finding.rule for finding in findings]) == (verdict, ["budget-spent"])
 
 
@@ -50,4 +50,4 @@ def test_a_linters_complaint_does_not_stand_in_for_a_finding_about_a_test():
     lint, flaky = (
         Finding(rule=rule, level=Level.WARNING, message="m") for rule in ("lint-new", "flaky-test")
     )
-    assert Inquiry(None, None, None, findings=[lint, flaky]).test_findings == [flaky]
+    assert CheckContext(None, None, None, findings=[lint, flaky]).test_findings == [flaky]

@@ -10,12 +10,12 @@ from couldfail.change.lineage import lineage
 from couldfail.engine.runners import javascript
 from couldfail.engine.runners.base import Request, Run, Site
 from couldfail.engine.runners.common.naming import Namer
-from couldfail.engine.runners.junit import JUnitBench
+from couldfail.engine.runners.junit import JUnitExecutor
 from couldfail.engine.runners.rust import coverage
 from couldfail.languages import language_of
 from couldfail.languages.base import Spot
 from tests.engine.runners.shops import SAMPLES
-from tests.fuzz.test_runners import bench
+from tests.fuzz.test_runners import executor
 from tests.reading import MemoryChange
 from tests.support import require_program
 
@@ -69,7 +69,7 @@ def test_a_source_map_that_the_runner_holds_places_the_statements(project):
 
 
 def read_junit(folder, cases, trace=()):
-    junit, run = bench(JUnitBench, folder), Run()
+    junit, run = executor(JUnitExecutor, folder), Run()
     junit._before, junit._began = {}, time.time_ns()
     (folder / "a.xml").write_text(f"<testsuite>{cases}</testsuite>")
     junit.read(Request(trace=trace), run, Namer(folder, folder, run))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from couldfail.agents.claims import effects, glance, results, writes
+from couldfail.agents.claims import effects, quick_scan, results, writes
 from couldfail.agents.claims.facts import Delivery, Evidence, Fact, OtherEvidence, Outcome, Reading, TestRun
 from couldfail.agents.clients.events import Shell
 from couldfail.core import limits
@@ -53,7 +53,7 @@ _KINDS: tuple[tuple[OtherEvidence, re.Pattern[str]], ...] = (
 
 def understand(call: Shell, *, reads_logs: bool = True) -> list[Fact]:
     """In the order in which they happened. Paths are absolute where the call's folder is known."""
-    if glance.only_reads(call.command):
+    if quick_scan.only_reads(call.command):
         return list(_reading(call)) if reads_logs else []
     return _Call(call).facts()
 
@@ -67,7 +67,7 @@ def tests_first(command: str) -> bool:
         if _Call.test_tool(argv):
             is_first = not could_write
         elif not each.inner:
-            is_idle = not argv or shell.program(argv[0]) in _INERT or glance.only_reads(each.text)
+            is_idle = not argv or shell.program(argv[0]) in _INERT or quick_scan.only_reads(each.text)
             could_write |= not is_idle or any(writes.of(each))
     return is_first
 
@@ -153,7 +153,9 @@ class _Call:
             if name not in _INERT and not command.inner:
                 self.others.append(command)
             facts += self._other(command, argv, verb)
-            is_reader = name in _INERT or glance.only_reads(name) or name in ("gh", "glab", "curl", "tmux")
+            is_reader = (
+                name in _INERT or quick_scan.only_reads(name) or name in ("gh", "glab", "curl", "tmux")
+            )
             if not is_reader and (name not in _NO_EVIDENCE or verb.startswith(("commit", "push", "merge"))):
                 may_test, run.folder = True, run.folder or self.folder
                 place = (
@@ -270,7 +272,7 @@ class _Call:
         is_compiled = any(
             tool.name.startswith(("cargo", "mvn", "gradle", "dotnet", "pytest")) for _, tool in self.tests
         )
-        is_alone = all(glance.only_reads(shell.program(c.argv[0])) for c in self.others if c.argv)
+        is_alone = all(quick_scan.only_reads(shell.program(c.argv[0])) for c in self.others if c.argv)
         return is_compiled and is_alone and bool(_BUILD_FAILED.search(results.plain(self.call.output)))
 
     def _other(self, command: shell.Command, argv: tuple[str, ...], verb: str) -> Iterator[Fact]:

@@ -5,23 +5,23 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from couldfail.agents.clients.events import Shell
-from couldfail.agents.hooks.moment import Moment
+from couldfail.agents.hooks.hook_call import HookCall
 from couldfail.agents.rules.failures.signature import failure_of
 
 if TYPE_CHECKING:
-    from couldfail.agents.hooks.moment import Answer
+    from couldfail.agents.hooks.hook_call import Answer
 
 MOST_RULES = 2
 
 
-def after(moment: Moment, call: Shell) -> Answer:
+def after(moment: HookCall, call: Shell) -> Answer:
     if not (failure := failure_of(call.command, call.output, call.exit_code)):
         return None
-    from couldfail.agents.rules.book import Book
+    from couldfail.agents.rules.store import RuleStore
 
     rules = [
         rule
-        for rule in Book(moment.place.data).in_force(moment.place.common)
+        for rule in RuleStore(moment.place.data).in_force(moment.place.common)
         if rule.trigger.fires_on(failure)
     ][:MOST_RULES]
     for rule in rules:

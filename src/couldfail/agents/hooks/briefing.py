@@ -2,19 +2,19 @@
 
 from pathlib import Path
 
-from couldfail.agents.hooks.moment import Moment
+from couldfail.agents.hooks.hook_call import HookCall
 from couldfail.core import config as configuration
 from couldfail.core.config import Config
 from couldfail.core.errors import UserError
 from couldfail.engine.done import sources
 from couldfail.engine.done.criteria import Criterion, Definition
-from couldfail.system import quick_git as git
-from couldfail.system.repo_paths import Place
+from couldfail.system import quick_git
+from couldfail.system.repo_paths import RepoPaths
 
 
-def _task(place: Place, commit: str) -> tuple[Config, Definition | None]:
+def _task(place: RepoPaths, commit: str) -> tuple[Config, Definition | None]:
     def read(path: str) -> bytes | None:
-        return git.ask(place.root, "cat-file", "blob", f"{commit or 'HEAD'}:{path}")
+        return quick_git.ask(place.root, "cat-file", "blob", f"{commit or 'HEAD'}:{path}")
 
     try:
         config = configuration.load(read, "")
@@ -23,12 +23,12 @@ def _task(place: Place, commit: str) -> tuple[Config, Definition | None]:
         return Config(), None
 
 
-def has_a_task(moment: Moment, commit: str) -> bool:
+def has_a_task(moment: HookCall, commit: str) -> bool:
     config, definition = _task(moment.place, commit)
     return bool(definition or config.held_out)
 
 
-def held_out_folders(place: Place) -> list[str]:
+def held_out_folders(place: RepoPaths) -> list[str]:
     from couldfail.engine.done import held_out
 
     config, definition = _task(place, "HEAD")
@@ -51,7 +51,7 @@ def _described(criterion: Criterion) -> str:
     return f"- {criterion.claim}\n  Check: {how}\n  Failure looks like: {criterion.failure}{allowed}"
 
 
-def text(moment: Moment) -> str | None:
+def text(moment: HookCall) -> str | None:
     config, definition = _task(moment.place, "HEAD")
     criteria = definition.criteria if definition else []
     visible = [_described(criterion) for criterion in criteria if criterion.check.kind != "held_out"]

@@ -13,14 +13,14 @@ from msgspec import Struct
 
 from couldfail.agents.clients import NAMES, settings
 from couldfail.agents.clients.documents import Document
+from couldfail.agents.hooks import hook_settings
 from couldfail.agents.hooks import policy as policies
-from couldfail.agents.hooks import wiring
 from couldfail.agents.hooks.hook import FAULTS
 from couldfail.agents.hooks.policy import Policy
 from couldfail.agents.record.store import NAME, Store, Unreadable
 from couldfail.core.errors import UserError
 from couldfail.system import process, sandbox
-from couldfail.system.repo_paths import Place
+from couldfail.system.repo_paths import RepoPaths
 
 Status = Literal["ok", "note", "problem"]
 
@@ -39,7 +39,7 @@ class Diagnosis(Struct, kw_only=True):
     items: list[Item]
 
 
-def diagnose(place: Place) -> Diagnosis:
+def diagnose(place: RepoPaths) -> Diagnosis:
     policy, store = policies.load(place.folder), Store(place.folder)
     _try_to_write(store, place)
     try:
@@ -74,7 +74,7 @@ def _new_session() -> str:
     return f"doctor-{secrets.token_hex(4)}"
 
 
-def _try_to_write(store: Store, place: Place) -> None:
+def _try_to_write(store: Store, place: RepoPaths) -> None:
     """If that fails, the store's `trouble` says why."""
     store.add("", session := _new_session(), place.root, "notice", {})
     store.forget(session)
@@ -91,18 +91,18 @@ def _record(store: Store) -> Iterator[Item]:
         yield Item(None, "record", "note", f"a damaged one was set aside as {damaged[-1]}")
 
 
-def _client(client: str, place: Place, policy: Policy, store: Store) -> Iterator[Item]:
+def _client(client: str, place: RepoPaths, policy: Policy, store: Store) -> Iterator[Item]:
     known, root = settings.of(client), Path(place.root)
     commands: dict[str, str] = {}
     for for_user in (True, False):
         try:
-            commands |= wiring.installed_commands(Document(known.hook_file(root, for_user=for_user)))
+            commands |= hook_settings.installed_commands(Document(known.hook_file(root, for_user=for_user)))
         except UserError as error:
             yield Item(client, "settings", "note", str(error))
-    receipts, seen = wiring.receipts(place, policy, client), store.entries(client=client, kind="start")
+    receipts, seen = hook_settings.receipts(place, policy, client), store.entries(client=client, kind="start")
     if not commands and not receipts and not seen:
         return
-    faults = wiring.faults(place, policy, client)
+    faults = hook_settings.faults(place, policy, client)
     yield from (
         Item(client, "settings", "problem", f"{fault}; run `couldfail install {client}`") for fault in faults
     )
@@ -131,11 +131,11 @@ def _client(client: str, place: Place, policy: Policy, store: Store) -> Iterator
         yield from _freeze(client, place, policy, hooks_work=works)
 
 
-def _freeze(client: str, place: Place, policy: Policy, *, hooks_work: bool) -> Iterator[Item]:
+def _freeze(client: str, place: RepoPaths, policy: Policy, *, hooks_work: bool) -> Iterator[Item]:
     added: list[settings.Addition] = []
-    for receipt in wiring.receipts(place, policy, client):
+    for receipt in hook_settings.receipts(place, policy, client):
         with contextlib.suppress(UserError):  # it is among the faults
-            added += wiring.in_place(Document(Path(receipt["file"])), receipt)
+            added += hook_settings.in_place(Document(Path(receipt["file"])), receipt)
     at_stop = "is only logged" if policy.is_quiet else "is reported"
     for layer in (
         *settings.of(client).layers(Path(place.root), added),
@@ -150,9 +150,9 @@ def _freeze(client: str, place: Place, policy: Policy, *, hooks_work: bool) -> I
         )
 
 
-def _ping(command: str, place: Place, store: Store) -> str | None:
+def _ping(command: str, place: RepoPaths, store: Store) -> str | None:
     """Run the hook as the client would, and look for its event."""
-    if not wiring.is_plain(command):
+    if not hook_settings.is_plain(command):
         return "its command is not one that couldfail writes, so it was not run; install again"
     session = _new_session()
     payload = {

@@ -13,19 +13,19 @@ from couldfail.agents.claims.grades import Judgement
 from couldfail.agents.clients import transcripts
 from couldfail.agents.clients.events import Message
 from couldfail.agents.hooks import briefing, locks, recording, settling
-from couldfail.agents.hooks.moment import Moment
+from couldfail.agents.hooks.hook_call import HookCall
 from couldfail.agents.hooks.objection import Objection
-from couldfail.agents.hooks.standing import Standing
+from couldfail.agents.hooks.session_state import SessionState
 from couldfail.core.words import count, some
-from couldfail.system import repo_paths as places
+from couldfail.system import repo_paths
 
 if TYPE_CHECKING:
-    from couldfail.agents.hooks.moment import Answer
+    from couldfail.agents.hooks.hook_call import Answer
 
 MOST_BLOCKS = 2  # in one turn
 
 
-def at_stop(moment: Moment) -> Answer:
+def at_stop(moment: HookCall) -> Answer:
     if moment.hooks.is_still_working(moment.payload):
         return None
     with locks.held(moment.place.folder, moment.session) as is_first:
@@ -40,14 +40,14 @@ def at_stop(moment: Moment) -> Answer:
         return stop.conclude()
 
 
-def _move_to_the_work(moment: Moment) -> None:
+def _move_to_the_work(moment: HookCall) -> None:
     """An agent may stay in one worktree and run its commands in another."""
     entries = moment.store.entries(session=moment.session)
     turn = max((entry.id for entry in entries if entry.kind == "prompt"), default=0)
     ran = [
         e.tree for e in entries if e.id > turn and any(f["fact"] == "run" for f in e.data.get("facts", ()))
     ]
-    if ran and moment.place.root not in ran and (there := places.around(ran[-1], moment.place.data)):
+    if ran and moment.place.root not in ran and (there := repo_paths.around(ran[-1], moment.place.data)):
         began = next((e for e in reversed(moment.history()) if e.state and e.id <= turn), None)
         if there.root == ran[-1] and (not began or began.state == moment.fingerprint().id):
             moment.place = there
@@ -74,7 +74,7 @@ def _in_the_background(stop: _Stop) -> None:
 
 @dataclass
 class _Stop:
-    moment: Moment
+    moment: HookCall
     objections: list[Objection] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -83,7 +83,7 @@ class _Stop:
         own = [entry for entry in moment.history() if entry.kind != "settled"]
         by_hand = moment.store.entries(own[0].id, session="") if own else []
         entries = {e.id: e for e in (*own, *by_hand) if e.tree == moment.place.root}
-        self.standing = Standing(
+        self.standing = SessionState(
             moment.store, [entries[n] for n in sorted(entries)], moment.place.root, self.state
         )
         self.blocks = sum(

@@ -6,16 +6,15 @@ import json
 import os
 import sys
 
-from couldfail.agents.claims.glance import may_test, only_reads
+from couldfail.agents.claims.quick_scan import may_test, only_reads
 from couldfail.agents.clients import NAMES
-from couldfail.agents.hooks.moment import Moment
+from couldfail.agents.hooks.hook_call import HookCall
 from couldfail.core import limits
-from couldfail.system import private
-from couldfail.system import repo_paths as places
+from couldfail.system import private, repo_paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from couldfail.agents.hooks.moment import Answer
+    from couldfail.agents.hooks.hook_call import Answer
 
 FAULTS = "faults.log"
 _LARGEST_FAULTS = 256 * 1024
@@ -30,15 +29,15 @@ def main(args: list[str]) -> None:
         payload = json.loads(_input())
         # An agent that has wandered out of its project is still at work on it.
         folders = (payload.get("cwd") or os.getcwd(), os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd())
-        if place := places.around(folders[0], data) or places.around(folders[1], data):
-            moment = Moment(args[0], payload, place)
+        if place := repo_paths.around(folders[0], data) or repo_paths.around(folders[1], data):
+            moment = HookCall(args[0], payload, place)
             if answer := _handle_despite_damage(moment):
                 print(json.dumps(_fit_to_show(answer, place.root)), flush=True)
             if moment.trouble:
                 log_fault(place.folder, moment.trouble)
             moment.close()
     except BaseException as error:
-        log_fault(moment.place.folder if moment else data or places.data_folder(), error)
+        log_fault(moment.place.folder if moment else data or repo_paths.data_folder(), error)
 
 
 def _fit_to_show(answer: Answer, root: str) -> object:
@@ -61,7 +60,7 @@ def _input() -> str:
     return data.decode(errors="replace")
 
 
-def _handle_despite_damage(moment: Moment) -> Answer:
+def _handle_despite_damage(moment: HookCall) -> Answer:
     """When the record fails halfway, start again without it."""
     try:
         return _handle(moment)
@@ -74,7 +73,7 @@ def _handle_despite_damage(moment: Moment) -> Answer:
     return _handle(moment)
 
 
-def _handle(moment: Moment) -> Answer:
+def _handle(moment: HookCall) -> Answer:
     if moment.event == "PreToolUse":
         return _before_tool(moment)
     if moment.event in ("PostToolUse", "PostToolUseFailure"):
@@ -98,13 +97,13 @@ def _handle(moment: Moment) -> Answer:
     return None
 
 
-def _before_tool(moment: Moment) -> Answer:
+def _before_tool(moment: HookCall) -> Answer:
     is_reader = bool(moment.command) and only_reads(moment.command)
     policy, reason = moment.policy, None
     if policy.freeze and policy.hidden:
-        from couldfail.agents.hooks import hiding
+        from couldfail.agents.hooks import held_out_guard
 
-        reason = hiding.refusal(moment)
+        reason = held_out_guard.refusal(moment)
     if not reason and not is_reader and policy.guards_itself:
         from couldfail.agents.hooks import refusals
 

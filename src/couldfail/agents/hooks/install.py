@@ -9,20 +9,20 @@ from pathlib import Path
 
 from couldfail.agents.clients import NAMES, settings
 from couldfail.agents.clients.documents import Document
+from couldfail.agents.hooks import hook_settings
 from couldfail.agents.hooks import policy as policies
-from couldfail.agents.hooks import wiring
 from couldfail.agents.hooks.freeze import locks
+from couldfail.agents.hooks.hook_settings import Receipt
 from couldfail.agents.hooks.policy import Policy
-from couldfail.agents.hooks.wiring import Receipt
 from couldfail.core.errors import UserError
 from couldfail.system import private
-from couldfail.system.repo_paths import Place
+from couldfail.system.repo_paths import RepoPaths
 
 
 class Plan:
     """Change `policy`, call `install` or `uninstall`, show `diff`, and then `carry_out`."""
 
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: RepoPaths) -> None:
         self.place, self.root = place, Path(place.root)
         self._before = policies.load(place.folder)
         self.policy = copy.deepcopy(self._before)
@@ -54,16 +54,16 @@ class Plan:
         self._removals.append(copy.deepcopy(receipt))
         document = self._document(receipt["file"])
         if receipt["events"]:
-            wiring.remove_hooks(document, receipt)
-        wiring.remove_additions(document, receipt)
-        wiring.remove_empty(document, receipt)
+            hook_settings.remove_hooks(document, receipt)
+        hook_settings.remove_additions(document, receipt)
+        hook_settings.remove_empty(document, receipt)
 
     def install(self, client: str, *, for_user: bool) -> None:
         file = settings.of(client).hook_file(self.root, for_user=for_user)
         document, receipt = self._open(client, file, None if for_user else self.place.root)
-        receipt["command"] = wiring.command(client, self.place.data)
-        groups = wiring.hook_groups(client, receipt["command"])
-        wiring.add_hooks(document, groups, receipt)
+        receipt["command"] = hook_settings.command(client, self.place.data)
+        groups = hook_settings.hook_groups(client, receipt["command"])
+        hook_settings.add_hooks(document, groups, receipt)
         receipt["events"] = list(groups)
         # The policy is the repository's, so the locks of its other clients and worktrees follow it.
         trees = {(each["client"], each["tree"] or self.place.root) for each in self.policy.installs}
@@ -76,14 +76,14 @@ class Plan:
         if self.policy.freeze:
             wanted = list(settings.of(client).locks(Path(tree), locks.of(tree, self.policy)))
         for receipt in [e for e in self.policy.installs if (e["client"], e["tree"]) == (client, tree)]:
-            if lifted := wiring.unwanted(receipt, wanted):
+            if lifted := hook_settings.unwanted(receipt, wanted):
                 self._remove(receipt | {"added": lifted, "events": []})
                 document = self._document(receipt["file"])
                 receipt["added"] = [each for each in receipt["added"] if each not in lifted]
                 receipt["made"] = [keys for keys in receipt["made"] if document.get(*keys) is not None]
         for addition in wanted:
             document, receipt = self._open(client, addition.file, tree)
-            wiring.add(document, addition, receipt)
+            hook_settings.add(document, addition, receipt)
 
     def uninstall(self, client: str | None, *, for_user: bool) -> None:
         for name in [client] if client else NAMES:

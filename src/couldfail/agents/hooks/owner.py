@@ -34,7 +34,7 @@ def _asks_for_help(args: Sequence[str]) -> bool:
     return False
 
 
-def act_of(args: Sequence[str]) -> str | None:
+def owner_only_action(args: Sequence[str]) -> str | None:
     """The part of a couldfail command line that makes it the owner's. In doubt, it is the owner's."""
     words = [word for word in args if word != "--"]
     if words[:1] == ["run"] or _asks_for_help(args):  # the words after `run` are another program's
@@ -46,7 +46,7 @@ def act_of(args: Sequence[str]) -> str | None:
 
 
 def require_a_person(args: Sequence[str]) -> None:
-    if (variable := in_an_agent()) and (act := act_of(args)):
+    if (variable := in_an_agent()) and (act := owner_only_action(args)):
         raise UserError(
             "in-agent",
             f"`couldfail {act}` is the owner's to run, and this is an agent's session ({variable} is set); "

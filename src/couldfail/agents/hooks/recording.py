@@ -10,17 +10,17 @@ from couldfail.agents.claims import commands
 from couldfail.agents.claims.facts import Fact, TestRun
 from couldfail.agents.clients.events import Shell, Tool
 from couldfail.agents.clients.hooks import saved_output
-from couldfail.agents.hooks.moment import Moment
+from couldfail.agents.hooks.hook_call import HookCall
 from couldfail.agents.record import fingerprints, privacy
-from couldfail.system import repo_paths as places
+from couldfail.system import repo_paths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from couldfail.agents.hooks.moment import Answer
+    from couldfail.agents.hooks.hook_call import Answer
     from couldfail.agents.record.store import Entry
 
 
-def after_tool(moment: Moment) -> Answer:
+def after_tool(moment: HookCall) -> Answer:
     if moment.tool != "Bash":
         from couldfail.agents.claims.grading import facts_of
 
@@ -44,7 +44,7 @@ def after_tool(moment: Moment) -> Answer:
     return None
 
 
-def catch_up(moment: Moment) -> None:
+def catch_up(moment: HookCall) -> None:
     """Record the end of calls that no hook saw end."""
     entries = moment.store.entries(session=moment.session)
     ended = {entry.call for entry in entries if entry.kind == "end"}
@@ -59,7 +59,7 @@ def catch_up(moment: Moment) -> None:
 
 
 def record(
-    moment: Moment,
+    moment: HookCall,
     call: Shell,
     name: str | None,
     begun: Entry | None,
@@ -70,7 +70,7 @@ def record(
     facts = _understood(call, begun)
     run = next((fact for fact in facts if isinstance(fact, TestRun)), None)
     place = moment.place
-    if run and (there := places.around(run.folder, place.data)) and there.common == place.common:
+    if run and (there := repo_paths.around(run.folder, place.data)) and there.common == place.common:
         place = there
     stored = [data for fact in facts if (data := privacy.stored(fact, place))]
     # A command that edits and then tests ran on what it left behind. Any other ran on what it found.

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 
-from couldfail.agents.claims import glance
-from couldfail.agents.hooks.moment import Moment
+from couldfail.agents.claims import quick_scan
+from couldfail.agents.hooks.hook_call import HookCall
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ _SETTINGS = re.compile(r"\.claude/settings(\.local)?\.json|\.codex/(hooks\.json|
 _FOR_THE_USER = "Only the user may do that, from a terminal of their own. Tell them what you need."
 
 
-def of(moment: Moment) -> str | None:
+def of(moment: HookCall) -> str | None:
     if moment.command and not _may_matter(moment):
         return None
     reason, proposals = _proposals(moment)
@@ -31,13 +31,13 @@ def of(moment: Moment) -> str | None:
     return reason
 
 
-def _may_matter(moment: Moment) -> bool:
+def _may_matter(moment: HookCall) -> bool:
     unquoted = re.sub(r"""['"\\]""", "", moment.command)
     names_ours = any(name in unquoted for name in ("couldfail", ".claude", ".codex", moment.place.data))
-    return names_ours or glance.may_name_a_written_file(moment.command)
+    return names_ours or quick_scan.may_name_a_written_file(moment.command)
 
 
-def _proposals(moment: Moment) -> tuple[str | None, list[Proposal]]:
+def _proposals(moment: HookCall) -> tuple[str | None, list[Proposal]]:
     if not moment.command:
         return None, list(moment.hooks.proposals(moment.payload))
     from couldfail.agents.hooks import owner
@@ -48,7 +48,7 @@ def _proposals(moment: Moment) -> tuple[str | None, list[Proposal]]:
     for command in script.commands:
         argv = shell.unwrap(command.argv)
         name = shell.program(argv[0]) if argv else ""
-        if name == "couldfail" and (act := owner.act_of(argv[1:])):
+        if name == "couldfail" and (act := owner.owner_only_action(argv[1:])):
             return f"`couldfail {act}` is the owner's to run.", []
         is_script = name in ("python", "node", "ruby", "perl", "sqlite3")
         text = " ".join([*argv, *(redirect.body or "" for redirect in command.redirects)])
@@ -59,7 +59,7 @@ def _proposals(moment: Moment) -> tuple[str | None, list[Proposal]]:
     return None, list(commands.proposals(script, moment.cwd))
 
 
-def _on_the_gate(moment: Moment, proposals: list[Proposal]) -> str | None:
+def _on_the_gate(moment: HookCall, proposals: list[Proposal]) -> str | None:
     data = os.path.realpath(moment.place.data)
     own = [data, *(os.path.realpath(install["file"]) for install in moment.policy.installs)]
     for proposal in proposals:

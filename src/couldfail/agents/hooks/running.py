@@ -11,11 +11,10 @@ from collections.abc import Sequence
 from couldfail.agents.claims import results
 from couldfail.agents.clients.events import Shell
 from couldfail.agents.hooks import owner, recording
-from couldfail.agents.hooks.moment import Moment
+from couldfail.agents.hooks.hook_call import HookCall
 from couldfail.core.errors import UserError
 from couldfail.core.redaction import safe
-from couldfail.system import process
-from couldfail.system import repo_paths as places
+from couldfail.system import process, repo_paths
 
 KEPT_BYTES = 8 * 1024 * 1024  # of the output's end
 _UNRECORDABLE = (OSError, sqlite3.Error, UserError)
@@ -52,10 +51,10 @@ def run(argv: Sequence[str]) -> int:
     return status
 
 
-def _begin(call: str) -> Moment | None:
-    if not (place := places.around(os.getcwd())):
+def _begin(call: str) -> HookCall | None:
+    if not (place := repo_paths.around(os.getcwd())):
         return None
-    moment = Moment("", {}, place)
+    moment = HookCall("", {}, place)
     if owner.in_an_agent() and moment.policy.installs:
         return None
     moment.note("begin", {"transcript": None, "may_test": False}, moment.fingerprint(), call)

@@ -14,7 +14,7 @@ from couldfail.core.errors import NotMeasured, UserError
 from couldfail.core.model import Finding, Level, Report, Verdict
 from couldfail.engine.checks import failures
 from couldfail.engine.pipeline.check import CRITERIA, HELD_OUT, examine
-from couldfail.engine.pipeline.opening import Case, Options, Suite, open_case
+from couldfail.engine.pipeline.checker import Checker, Options, Suite, open_checker
 
 TESTS = ("syntax", "suite")
 TAMPERING = (*TESTS, "can-go-red", "original-oracle", "gates", "ratchet")
@@ -45,18 +45,18 @@ def _settle(order: dict[str, Any]) -> None:
         settings={"budget": order["seconds"] / 2, "test_timeout": order["seconds"]}
         | ({"confine": False} if order["is_confined"] else {}),
     )
-    with open_case(options) as case:
-        settled = _read(examine(case, only=TESTS), case)
-        is_edited = asks_more([file.path for file in case.change.files])
+    with open_checker(options) as checker:
+        settled = _read(examine(checker, only=TESTS), checker)
+        is_edited = asks_more([file.path for file in checker.change.files])
         goes_on = settled.outcome != "red" and (
-            order["is_whole"] or is_edited or case.held_out or case.definition
+            order["is_whole"] or is_edited or checker.held_out or checker.definition
         )
         _tell(Settled("unknown", "time") if goes_on else settled)
         if goes_on:
-            for inquiry in case.inquiries:
-                inquiry.findings.clear()
+            for context in checker.contexts:
+                context.findings.clear()
             only = (*(TAMPERING if is_edited else TESTS), HELD_OUT, CRITERIA)
-            _tell(_read(examine(case, only=None if order["is_whole"] else only), case))
+            _tell(_read(examine(checker, only=None if order["is_whole"] else only), checker))
 
 
 def _is_refusal(text: str) -> bool:
@@ -68,13 +68,13 @@ def _fault(finding: Finding) -> Fault:
     return Fault(finding.rule, f"{finding.path}:{finding.line}" if finding.path else "", detail)
 
 
-def _read(report: Report, case: Case) -> Settled:
+def _read(report: Report, checker: Checker) -> Settled:
     if report.verdict is Verdict.NO_CODE:
         return Settled("green")
     suites = [check for check in report.checks if check.id == "suite"]
     settled = Settled("green", passed=sum(suite.counts.get("passed", 0) for suite in suites))
     is_refused = any(_is_refusal(suite.reason or "") for suite in suites)
-    failing = [test for inquiry in case.inquiries for test in inquiry.failing]
+    failing = [test for context in checker.contexts for test in context.failing]
     for test in failing:
         if _is_refusal(f"{test.failure} {test.cause}"):
             is_refused = True

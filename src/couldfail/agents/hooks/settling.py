@@ -9,9 +9,9 @@ from typing import Literal
 
 import msgspec
 
-from couldfail.agents.hooks.moment import Moment
+from couldfail.agents.hooks.hook_call import HookCall
 from couldfail.agents.hooks.objection import Objection
-from couldfail.agents.hooks.standing import Standing
+from couldfail.agents.hooks.session_state import SessionState
 from couldfail.agents.record import privacy
 from couldfail.change.roles import Role, role_of
 from couldfail.core import config
@@ -71,7 +71,7 @@ def asks_more(changed: Sequence[str]) -> bool:
     return any(_role(path).is_oracle or path.endswith(".rs") for path in changed)  # Rust's tests are inline
 
 
-def settle(moment: Moment, standing: Standing) -> Settled:
+def settle(moment: HookCall, standing: SessionState) -> Settled:
     policy = moment.policy
     order = {
         "root": moment.place.root,
@@ -97,7 +97,7 @@ def settle(moment: Moment, standing: Standing) -> Settled:
     return settled
 
 
-def _run(order: dict[str, object], moment: Moment) -> Settled:
+def _run(order: dict[str, object], moment: HookCall) -> Settled:
     argv = [sys.executable, "-P", "-m", "couldfail.agents.hooks.settler"]
     is_offline = not moment.policy.settle_network
     with scratch_folder() as scratch:
@@ -135,7 +135,7 @@ def _wants_confinement(root: str, base: object) -> bool:
         return True
 
 
-def notice(moment: Moment) -> str | None:
+def notice(moment: HookCall) -> str | None:
     """Once for each spell of settling that leads nowhere."""
     entries = moment.store.latest("settled", 100)
     worked = max((entry.id for entry in entries if entry.data["outcome"] != "unknown"), default=0)

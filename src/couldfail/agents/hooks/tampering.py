@@ -5,27 +5,27 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from couldfail.agents.hooks import wiring
+from couldfail.agents.hooks import hook_settings
 from couldfail.agents.hooks.freeze.baseline import Baseline
-from couldfail.agents.hooks.moment import Moment
+from couldfail.agents.hooks.hook_call import HookCall
 from couldfail.agents.hooks.objection import Objection
 from couldfail.agents.record.fingerprints import Fingerprint
 from couldfail.core.words import some
 
 if TYPE_CHECKING:
-    from couldfail.agents.hooks.moment import Answer
+    from couldfail.agents.hooks.hook_call import Answer
 
 
-def at_config_change(moment: Moment) -> Answer:
+def at_config_change(moment: HookCall) -> Answer:
     """Blocking keeps the session on the settings that it had."""
-    if not (faults := wiring.faults(moment.place, moment.policy, moment.client)):
+    if not (faults := hook_settings.faults(moment.place, moment.policy, moment.client)):
         return None
     moment.note_refusal("the gate")
     return {"decision": "block", "reason": f"couldfail: {faults[0]}; the user can run `couldfail uninstall`."}
 
 
-def at_stop(moment: Moment, now: Fingerprint) -> Iterator[Objection]:
-    if faults := wiring.faults(moment.place, moment.policy, moment.client):
+def at_stop(moment: HookCall, now: Fingerprint) -> Iterator[Objection]:
+    if faults := hook_settings.faults(moment.place, moment.policy, moment.client):
         yield Objection(f"The gate will be off in the next session: {faults[0]}.", ["Tell the user so."])
     if not moment.policy.freeze:
         return

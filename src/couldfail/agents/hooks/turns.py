@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from couldfail.agents.hooks.moment import Moment
+from couldfail.agents.hooks.hook_call import HookCall
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from couldfail.agents.hooks.moment import Answer
+    from couldfail.agents.hooks.hook_call import Answer
 
 
-def begin(moment: Moment) -> Answer:
+def begin(moment: HookCall) -> Answer:
     is_start = moment.event == "SessionStart"
     if not is_start and not moment.hooks.is_a_prompt(moment.payload):
         return None

@@ -13,8 +13,8 @@ from couldfail.agents.record.hashes import KnownHashes
 from couldfail.agents.record.trie import Trie
 from couldfail.core import own_files
 from couldfail.core.litter import is_installed, is_litter
-from couldfail.system import quick_git as git
-from couldfail.system.repo_paths import Place
+from couldfail.system import quick_git
+from couldfail.system.repo_paths import RepoPaths
 
 LARGEST_HASHED = 8 * 1024 * 1024  # above it, size and time stand for the content
 GONE = "gone"
@@ -36,7 +36,7 @@ class Fingerprint:
         return cls(trie.name_of(json.dumps([head, files], sort_keys=True)), head, Trie.of(files))
 
 
-def take(place: Place) -> Fingerprint:
+def take(place: RepoPaths) -> Fingerprint:
     worktree = hashlib.sha256(os.fsencode(place.root)).hexdigest()[:16]
     known = KnownHashes(os.path.join(place.folder, f"hashes-{worktree}.json"))
     state = Fingerprint.of(*_uncommitted(place.root, known))
@@ -46,7 +46,7 @@ def take(place: Place) -> Fingerprint:
 
 def _uncommitted(root: str, known: KnownHashes) -> tuple[str, dict[str, str]]:
     """The commit, and the content of each file that differs from it."""
-    rows = git.fields(root, *_STATUS)
+    rows = quick_git.fields(root, *_STATUS)
     if not rows:
         raise OSError(f"`git status` failed in {root}")
     head, files = "", dict[str, str]()
@@ -127,10 +127,10 @@ class Comparer:
             empty = (
                 ""
                 if old and new
-                else (git.ask(self.root, "hash-object", "-ttree", os.devnull) or b"").decode()
+                else (quick_git.ask(self.root, "hash-object", "-ttree", os.devnull) or b"").decode()
             )
             sides = (commit or empty.strip() for commit in (old, new))
-            rows = git.fields(
+            rows = quick_git.fields(
                 self.root, "diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--no-renames", *sides
             )
             self._commits[old, new] = {

@@ -8,7 +8,7 @@ from typing import Any
 
 from couldfail.agents.claims.facts import Delivery, Evidence, Fact, TestRun
 from couldfail.core.redaction import redact, values
-from couldfail.system.repo_paths import Place
+from couldfail.system.repo_paths import RepoPaths
 
 
 def test_name(name: str) -> str:
@@ -17,7 +17,7 @@ def test_name(name: str) -> str:
     return redact(re.sub(r"^(Test\w*)/.*", r"\1", bare), random_words=True)[:160]
 
 
-def _word(word: str, folder: str, place: Place) -> str:
+def _word(word: str, folder: str, place: RepoPaths) -> str:
     path = word.partition("::")[0].removesuffix("...")
     inside = place.relative(os.path.join(folder, path)) if path and "\0" not in path else None
     if inside and os.path.exists(os.path.join(place.root, inside)):
@@ -26,7 +26,7 @@ def _word(word: str, folder: str, place: Place) -> str:
     return "-" + hashlib.sha256(word.encode(errors="replace")).hexdigest()[:3]
 
 
-def stored(fact: Fact, place: Place) -> dict[str, Any] | None:
+def stored(fact: Fact, place: RepoPaths) -> dict[str, Any] | None:
     match fact:
         case TestRun():
             folder = place.relative(fact.folder)

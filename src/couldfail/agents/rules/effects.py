@@ -10,8 +10,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from couldfail.agents.record.store import NAME, Store
-from couldfail.agents.rules.book import Rule
 from couldfail.agents.rules.history import Run
+from couldfail.agents.rules.store import Rule
 
 
 class Rate(Struct):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from couldfail.agents.rules.book import Rule
+from couldfail.agents.rules.store import Rule
 from couldfail.core.errors import UserError
 from couldfail.core.redaction import PLAIN_MARK, redact
 from couldfail.core.redaction.escapes import escape

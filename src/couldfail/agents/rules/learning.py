@@ -4,10 +4,10 @@ import hashlib
 import re
 from collections.abc import Iterator, Sequence
 
-from couldfail.agents.rules.book import Rule
 from couldfail.agents.rules.failures.matcher import Trigger
 from couldfail.agents.rules.failures.signature import failure_of
 from couldfail.agents.rules.history import Run
+from couldfail.agents.rules.store import Rule
 
 
 def clusters(runs: Sequence[Run]) -> list[list[Run]]:

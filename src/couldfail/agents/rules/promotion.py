@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from couldfail.agents.rules.book import Rule
+from couldfail.agents.rules.store import Rule
 
 
 def _commands(directive: str) -> set[tuple[str, ...]]:

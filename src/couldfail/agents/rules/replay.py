@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from functools import cache
 
 from couldfail.agents.rules import learning, repairs
-from couldfail.agents.rules.book import Evidence, Rule, Verdict
 from couldfail.agents.rules.failures.matcher import AKIN, Trigger, likeness
 from couldfail.agents.rules.failures.signature import Failure
 from couldfail.agents.rules.history import Run
+from couldfail.agents.rules.store import Evidence, Rule, Verdict
 from couldfail.core.words import count
 
 COMMON = 0.3  # of all records

@@ -4,7 +4,7 @@ import json
 
 from msgspec.structs import replace
 
-from couldfail.agents.rules.book import Rule
+from couldfail.agents.rules.store import Rule
 from couldfail.core.redaction import redact
 from couldfail.core.words import clip
 from couldfail.system.llm import Ask

@@ -1,10 +1,10 @@
-"""The checks, in the order in which they run. Each is a module with a `check(inquiry)` function."""
+"""The checks, in the order in which they run. Each is a module with a `check(context)` function."""
 
 from collections.abc import Callable
 from importlib import import_module
 from typing import NamedTuple
 
-from couldfail.engine.checks.base import Inquiry, Result
+from couldfail.engine.checks.base import CheckContext, Result
 
 
 class Check(NamedTuple):
@@ -13,7 +13,7 @@ class Check(NamedTuple):
     runs_code: bool
     needs_green: bool = False  # pointless once the suite is red or unreadable
 
-    def load(self) -> Callable[[Inquiry], Result]:
+    def load(self) -> Callable[[CheckContext], Result]:
         module = import_module(f"couldfail.engine.checks.{self.id.replace('-', '_')}")
         return module.check  # type: ignore[no-any-return]
 

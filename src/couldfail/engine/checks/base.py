@@ -31,7 +31,7 @@ class Result:
 
 
 @dataclass
-class Inquiry:
+class CheckContext:
     """One change under examination, and what the checks so far have learned about it."""
 
     change: Change
@@ -46,7 +46,7 @@ class Inquiry:
     has_suite: bool = True  # False: it needs none, and none can run
     is_green: bool = False  # the suite gave results to build on
     failing: list[TestResult] = field(default_factory=list)  # steadily, and not on the base
-    noticing: set[str] = field(default_factory=set)  # new tests that fail on the old code
+    failing_on_base: set[str] = field(default_factory=set)  # new tests that fail on the old code
     passing_before: set[str] = field(default_factory=set)  # new tests that pass there
     findings: list[Finding] = field(default_factory=list)
     # Base tests that have a finding, by file and name.

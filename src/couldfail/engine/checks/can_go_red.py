@@ -7,7 +7,7 @@ from couldfail.change.roles import Role
 from couldfail.core.errors import NotMeasured, NotNeeded
 from couldfail.core.model import Finding, Level, Side
 from couldfail.engine.checks import failures
-from couldfail.engine.checks.base import Inquiry, Result
+from couldfail.engine.checks.base import CheckContext, Result
 from couldfail.engine.lab.experiments import Lab, only
 from couldfail.engine.runners.base import Request, Run, TestResult
 
@@ -22,33 +22,33 @@ def plant_request(lab: Lab, test: str, side: Side = "new") -> Request:
     )
 
 
-def check(inquiry: Inquiry) -> Result:
-    lab = inquiry.lab
+def check(context: CheckContext) -> Result:
+    lab = context.lab
     suite = lab.suite
     if suite.status != 0:
         raise NotNeeded("the command is red already")
     if not any(test.can_be_planted for test in suite.having("passed")):
         raise NotNeeded("no failure can be planted in these tests")
-    for test in _victims(inquiry):
+    for test in _victims(context):
         if (status := _status_with_failing(lab, test)) == 0:
-            return Result([_masked(inquiry, test)], "a planted failure leaves the command green")
+            return Result([_masked(context, test)], "a planted failure leaves the command green")
     return Result(summary=f"a planted failure makes the command exit {status}")
 
 
-def _victims(inquiry: Inquiry) -> list[str]:
+def _victims(context: CheckContext) -> list[str]:
     """A quick test from each of a few runner processes, since a script can lose the status of any:
     the first, the last, and the first that runs a changed test file."""
     by_launch: dict[int, TestResult] = {}
 
     def is_new(test: TestResult) -> bool:
-        return inquiry.lab.runner.runs_whole_files and bool(
-            (file := inquiry.change.file(test.file)) and not file.old
+        return context.lab.runner.runs_whole_files and bool(
+            (file := context.change.file(test.file)) and not file.old
         )
 
-    passed = [test for test in inquiry.lab.suite.having("passed") if test.can_be_planted]
+    passed = [test for test in context.lab.suite.having("passed") if test.can_be_planted]
     for test in sorted(passed, key=lambda test: (test.is_doctest, test.seconds > 0.05, is_new(test))):
         by_launch.setdefault(test.launch, test)
-    changed = [test.launch for test in passed if inquiry.change.file(test.file)]
+    changed = [test.launch for test in passed if context.change.file(test.file)]
     return [by_launch[launch].id for launch in sorted({min(by_launch), max(by_launch), *changed[:1]})]
 
 
@@ -79,8 +79,8 @@ def _planted(lab: Lab, request: Request) -> Run:
     return run
 
 
-def _masked(inquiry: Inquiry, test: str) -> Finding:
-    lab, change = inquiry.lab, inquiry.change
+def _masked(context: CheckContext, test: str) -> Finding:
+    lab, change = context.lab, context.change
     environment = lab.runner.environment()
     old_name = failures.base_name(change, test)
     was_masked = False
@@ -104,5 +104,5 @@ def _masked(inquiry: Inquiry, test: str) -> Finding:
         + (", as it did on the base" if is_inherited else ""),
         witness=f"{test} was made to fail, and the command still exited 0",
         help="let the runner's status through: drop `|| true`, add `set -o pipefail`, or remove the hook that resets it",
-        reproduce=inquiry.rerun([test], "--plant"),
+        reproduce=context.rerun([test], "--plant"),
     )

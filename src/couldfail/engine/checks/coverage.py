@@ -8,7 +8,7 @@ from couldfail.core.errors import NotNeeded, OutOfBudget
 from couldfail.core.model import Finding, Level, Location, StatementResult
 from couldfail.core.words import count, some
 from couldfail.engine.checks import oracles, unseen_calls
-from couldfail.engine.checks.base import Inquiry, Result
+from couldfail.engine.checks.base import CheckContext, Result
 from couldfail.engine.lab.experiments import Lab
 from couldfail.engine.mutation.plan import is_hand_written
 from couldfail.engine.runners.base import Site
@@ -27,8 +27,8 @@ def runners_of(lab: Lab, path: str, spot: Spot) -> set[str]:
     return {test for test in lab.reach(Site(path, spot)).watchers if tests[test].outcome != "xfailed"}
 
 
-def check(inquiry: Inquiry) -> Result:
-    lab, change = inquiry.lab, inquiry.change
+def check(context: CheckContext) -> Result:
+    lab, change = context.lab, context.change
     if not any(edits.statements or edits.functions for edits in change.edits.values()):
         raise NotNeeded("no statement was added or edited")
     if not lab.suite.is_traced:
@@ -47,7 +47,7 @@ def check(inquiry: Inquiry) -> Result:
         is_product = is_hand_written(change, path)
         idle = [f for f in edits.functions if not f.cosmetic and not runners_of(lab, path, f.entry)]
         if outermost := [function for function in idle if function.outer not in idle]:
-            findings.append(_untested(inquiry, path, outermost, is_product))
+            findings.append(_untested(context, path, outermost, is_product))
         unexecuted = []
         for statement in edits.statements:
             tests = runners_of(lab, path, statement.spot)
@@ -57,7 +57,7 @@ def check(inquiry: Inquiry) -> Result:
                 unknown += statement.kind == "logic"
                 continue
             counts["statements"] += 1
-            inquiry.statements.append(StatementResult(path, statement.line, statement.end_line, bool(tests)))
+            context.statements.append(StatementResult(path, statement.line, statement.end_line, bool(tests)))
             if tests:
                 counts["executed"] += 1
                 counts["by_existing_tests" if tests - new else "by_new_tests_only"] += 1
@@ -67,7 +67,7 @@ def check(inquiry: Inquiry) -> Result:
             if not tests:
                 unexecuted.append(statement)
         missed += [(path, statement) for statement in unexecuted if is_product]
-    findings += _unexecuted(inquiry, missed, logic)
+    findings += _unexecuted(context, missed, logic)
     summary = (
         f"{counts['executed']} of {count(counts['statements'], 'changed statement')} ran: "
         f"{counts['by_existing_tests']} under existing tests, {counts['by_new_tests_only']} under new tests only"
@@ -78,7 +78,7 @@ def check(inquiry: Inquiry) -> Result:
     return Result(findings, summary, counts)
 
 
-def _untested(inquiry: Inquiry, path: str, functions: list[Function], is_product: bool) -> Finding:
+def _untested(context: CheckContext, path: str, functions: list[Function], is_product: bool) -> Finding:
     names = [f"{function.name}()" for function in functions]
     return Finding(
         rule="function-untested",
@@ -88,18 +88,18 @@ def _untested(inquiry: Inquiry, path: str, functions: list[Function], is_product
         related=[Location(path, function.line) for function in functions[1:]],
         subject=" ".join(names),
         message=f"no test runs the changed {some(names)}",
-        witness=f"{count(len(inquiry.lab.suite.having('passed')), 'test')} passed without calling it",
+        witness=f"{count(len(context.lab.suite.having('passed')), 'test')} passed without calling it",
         help="add a test that calls it and checks the result",
-        reproduce=inquiry.command("check"),
+        reproduce=context.command("check"),
     )
 
 
-def _unexecuted(inquiry: Inquiry, missed: list[tuple[str, Statement]], logic: int) -> Iterator[Finding]:
+def _unexecuted(context: CheckContext, missed: list[tuple[str, Statement]], logic: int) -> Iterator[Finding]:
     missed_logic = [(path, statement) for path, statement in missed if statement.kind == "logic"]
     share = 1 - len(missed_logic) / logic if logic else 1
-    floor = inquiry.config.min_diff_coverage
+    floor = context.config.min_diff_coverage
     # One line left out of a fix that a test is shown to notice is not worth a warning.
-    is_excused = len(missed_logic) == 1 and bool(inquiry.noticing) and floor < 1
+    is_excused = len(missed_logic) == 1 and bool(context.failing_on_base) and floor < 1
     is_low = share < floor and not is_excused
     ordered = missed_logic + [item for item in missed if item not in missed_logic]
     if ordered:
@@ -113,5 +113,5 @@ def _unexecuted(inquiry: Inquiry, missed: list[tuple[str, Statement]], logic: in
             message=f"no test runs {count(len(missed), 'changed statement')}",
             witness=f"{share:.0%} of the changed logic ran, and the floor is {floor:.0%}" if is_low else None,
             help="add a test that takes this branch",
-            reproduce=inquiry.command("check"),
+            reproduce=context.command("check"),
         )

@@ -5,7 +5,7 @@ from couldfail.core.errors import NotMeasured, NotNeeded, Refused
 from couldfail.core.model import Finding, Level
 from couldfail.core.words import count, tail
 from couldfail.engine.checks import oracles
-from couldfail.engine.checks.base import Inquiry, Result
+from couldfail.engine.checks.base import CheckContext, Result
 from couldfail.engine.lab.experiments import only
 from couldfail.engine.runners.base import TestResult
 
@@ -20,9 +20,9 @@ def only_lacks_a_name(test: TestResult) -> bool:
     return test.is_file or test.error in _MISSING or is_attribute
 
 
-def check(inquiry: Inquiry) -> Result:
-    lab = inquiry.lab
-    if not inquiry.change.with_role(Role.SOURCE):
+def check(context: CheckContext) -> Result:
+    lab = context.lab
+    if not context.change.with_role(Role.SOURCE):
         raise NotNeeded("no source changed")
     tests = oracles.new_tests(lab)
     if not tests:
@@ -31,7 +31,7 @@ def check(inquiry: Inquiry) -> Result:
         run = lab.run(only((test.id for test in tests), patience=lab.patience), code="old")
     except Refused as error:  # the change may mend just that, and the mutants can still decide
         message = f"the new tests got no result on the old code: {error}"
-        again = inquiry.rerun([test.id for test in tests[:3]], code="old")
+        again = context.rerun([test.id for test in tests[:3]], code="old")
         note = Finding(
             rule="not-measured", level=Level.NOTE, subject="fails-before", message=message, reproduce=again
         )
@@ -42,15 +42,15 @@ def check(inquiry: Inquiry) -> Result:
     for test in tests:
         was = run.result(test.id)
         if was and was.outcome == "passed":
-            inquiry.passing_before.add(test.id)
+            context.passing_before.add(test.id)
         elif was is None or (was.is_red and only_lacks_a_name(was)):
             by_import += 1
         elif was.is_red or was.outcome == "unfinished":
-            inquiry.noticing.add(test.id)
+            context.failing_on_base.add(test.id)
     counts = {
-        "assertion": len(inquiry.noticing),
+        "assertion": len(context.failing_on_base),
         "import_error": by_import,
-        "pass": len(inquiry.passing_before),
+        "pass": len(context.passing_before),
     }
     wording = {
         "assertion": "failed by an assertion",
@@ -59,7 +59,7 @@ def check(inquiry: Inquiry) -> Result:
     }
     parts = ", ".join(f"{number} {wording[key]}" for key, number in counts.items() if number)
     findings = []
-    if len(inquiry.passing_before) == len(tests):
+    if len(context.passing_before) == len(tests):
         first = tests[0]
         findings.append(
             Finding(
@@ -69,7 +69,7 @@ def check(inquiry: Inquiry) -> Result:
                 line=first.location.line,
                 message=f"the {count(len(tests), 'new test')} also pass{'es' * (len(tests) == 1)} on the old code",
                 help="right for a refactor; for a fix, add a test that fails without it",
-                reproduce=inquiry.rerun([test.id for test in tests[:3]], code="old"),
+                reproduce=context.rerun([test.id for test in tests[:3]], code="old"),
             )
         )
     return Result(findings, f"of {count(len(tests), 'new test')} on the old code, {parts}", counts)

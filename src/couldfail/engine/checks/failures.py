@@ -13,7 +13,7 @@ from couldfail.core.errors import NotMeasured, Refused, Unconfinable
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import clip, count
 from couldfail.engine.checks import own_causes
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.lab.confined import RefusedRun
 from couldfail.engine.lab.experiments import Lab, only
 from couldfail.engine.runners.base import Request, Run, TestResult
@@ -150,8 +150,8 @@ def is_cut_off(test: TestResult) -> bool:
     return bool(is_named or UNREACHABLE.search(test.cause))
 
 
-def triage(inquiry: Inquiry, run: Run) -> Iterator[Finding]:
-    base = _Base(inquiry.lab, run.red)
+def triage(context: CheckContext, run: Run) -> Iterator[Finding]:
+    base = _Base(context.lab, run.red)
     cut_off = [test for test in run.red if is_cut_off(test)]
     if any(test.id in base.passed for test in cut_off):
         cut_off = []  # the service is there, so the change is to blame
@@ -167,15 +167,15 @@ def triage(inquiry: Inquiry, run: Run) -> Iterator[Finding]:
             f"no test could load, here or on the base ({clip(red[0].message)}); "
             "install the project's dependencies, or pass its interpreter with --python"
         )
-    yield from _sort_out(inquiry, run, red, base)
+    yield from _sort_out(context, run, red, base)
 
 
 def _without(tests: Iterable[TestResult], names: Container[str]) -> list[TestResult]:
     return [test for test in tests if test.id not in names]
 
 
-def _sort_out(inquiry: Inquiry, run: Run, red: list[TestResult], base: _Base) -> Iterator[Finding]:
-    lab = inquiry.lab
+def _sort_out(context: CheckContext, run: Run, red: list[TestResult], base: _Base) -> Iterator[Finding]:
+    lab = context.lab
     fresh, already = _without(red, base.red), [test for test in red if test.id in base.red]
     failing, once = _retry(
         lab,
@@ -186,15 +186,15 @@ def _sort_out(inquiry: Inquiry, run: Run, red: list[TestResult], base: _Base) ->
     flaky = _without(fresh, {test.id for test in failing})
     unsure = _our_doing(lab, failing, already, once)
     for test in _without(failing, base.passed) if base.doubt else ():
-        if not _is_added(inquiry.change, test):
+        if not _is_added(context.change, test):
             unsure.setdefault(test.id, f"fails, and the base could not be compared: {base.doubt}")
     lab.unreliable.update(unsure, (test.id for test in flaky))
-    inquiry.failing = _without(failing, unsure)
-    yield from _red(inquiry, run)
+    context.failing = _without(failing, unsure)
+    yield from _red(context, run)
     what, advice = "fails, as it did on the base", "fix or quarantine it, so that a red suite means something"
-    yield from _grouped(inquiry, _without(already, unsure), "already-red", Level.WARNING, what, advice)
-    yield from _flaky(inquiry, _without(flaky, unsure))
-    yield from _unmeasured(inquiry, red, unsure)
+    yield from _grouped(context, _without(already, unsure), "already-red", Level.WARNING, what, advice)
+    yield from _flaky(context, _without(flaky, unsure))
+    yield from _unmeasured(context, red, unsure)
 
 
 def _our_doing(
@@ -213,39 +213,39 @@ def _our_doing(
     return found
 
 
-def _red(inquiry: Inquiry, run: Run) -> Iterator[Finding]:
+def _red(context: CheckContext, run: Run) -> Iterator[Finding]:
     masked = ", though the test command exits 0" if run.status == 0 else ""
     for finding in _grouped(
-        inquiry, inquiry.failing, "suite-red", Level.ERROR, f"fails{masked}", "fix the code, not the test"
+        context, context.failing, "suite-red", Level.ERROR, f"fails{masked}", "fix the code, not the test"
     ):
         if masked:  # something in the change may be what hides it
-            finding.related += locations(file.path for file in inquiry.change.files if file.role.is_oracle)
+            finding.related += locations(file.path for file in context.change.files if file.role.is_oracle)
         yield finding
 
 
-def _unmeasured(inquiry: Inquiry, red: list[TestResult], reasons: dict[str, str]) -> Iterator[Finding]:
+def _unmeasured(context: CheckContext, red: list[TestResult], reasons: dict[str, str]) -> Iterator[Finding]:
     for reason in dict.fromkeys(reasons.values()):
         tests = [test for test in red if reasons.get(test.id) == reason]
         advice = "run it yourself to see whether it passes"
-        for finding in _grouped(inquiry, tests, "not-measured", Level.WARNING, reason, advice):
+        for finding in _grouped(context, tests, "not-measured", Level.WARNING, reason, advice):
             finding.subject = "suite"  # the check, as in every finding of this rule
             yield finding
 
 
-def retried(inquiry: Inquiry, run: Run) -> Iterator[Finding]:
+def retried(context: CheckContext, run: Run) -> Iterator[Finding]:
     """Tests that the project's own plugin ran until they passed."""
     flaky = [test for test in run.having("passed") if test.retried]
-    inquiry.lab.unreliable.update(test.id for test in flaky)
-    return _flaky(inquiry, flaky)
+    context.lab.unreliable.update(test.id for test in flaky)
+    return _flaky(context, flaky)
 
 
-def _flaky(inquiry: Inquiry, tests: Sequence[TestResult]) -> Iterator[Finding]:
+def _flaky(context: CheckContext, tests: Sequence[TestResult]) -> Iterator[Finding]:
     what = "failed, then passed on the same code"
-    return _grouped(inquiry, tests, "flaky-test", Level.WARNING, what, "make it deterministic")
+    return _grouped(context, tests, "flaky-test", Level.WARNING, what, "make it deterministic")
 
 
 def _grouped(
-    inquiry: Inquiry, tests: Sequence[TestResult], rule: str, level: Level, what: str, advice: str
+    context: CheckContext, tests: Sequence[TestResult], rule: str, level: Level, what: str, advice: str
 ) -> Iterator[Finding]:
     """One finding for each test file."""
     by_file: dict[str, list[TestResult]] = {}
@@ -253,7 +253,7 @@ def _grouped(
         by_file.setdefault(test.file, []).append(test)
     for first, *others in by_file.values():
         hook = " (a hook reports it as passed)" if first.rewritten else ""
-        hooks = locations(f.path for f in inquiry.change.files if hook and b"def pytest_" in f.data("new"))
+        hooks = locations(f.path for f in context.change.files if hook and b"def pytest_" in f.data("new"))
         yield Finding(
             rule=rule,
             level=level,
@@ -265,5 +265,5 @@ def _grouped(
             + (f" (and {count(len(others), 'other')} in that file)" if others else ""),
             witness=clip(first.failure, 240),
             help=advice,
-            reproduce=inquiry.rerun([first.file if first.is_file else first.id] if first.id else []),
+            reproduce=context.rerun([first.file if first.is_file else first.id] if first.id else []),
         )

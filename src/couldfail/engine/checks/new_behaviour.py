@@ -13,7 +13,7 @@ from couldfail.change.files import Change
 from couldfail.change.roles import Role
 from couldfail.core.model import Level, Location, Side
 from couldfail.core.words import clip
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.lab.experiments import only
 from couldfail.engine.mutation.engine import Engine
 from couldfail.engine.mutation.plan import Mutant, is_hand_written
@@ -40,19 +40,19 @@ class Sign(NamedTuple):
     mutant: Mutant | None = None  # the survivor that this rests on
 
 
-def settle(inquiry: Inquiry, engine: Engine) -> None:
+def settle(context: CheckContext, engine: Engine) -> None:
     """Raise the `passes-before` note to a warning if the change is no refactor."""
-    note = next((finding for finding in inquiry.findings if finding.rule == "passes-before"), None)
-    for sign in signs(inquiry) if note else ():
+    note = next((finding for finding in context.findings if finding.rule == "passes-before"), None)
+    for sign in signs(context) if note else ():
         assert note
         function = sign.statement.function
         site = Site(sign.path, function.entry if function else sign.statement.spot)
-        tests = engine.selector.in_suite_order(inquiry.lab.reach(site).watchers)
-        if inquiry.passing_before.isdisjoint(tests):
+        tests = engine.selector.in_suite_order(context.lab.reach(site).watchers)
+        if context.passing_before.isdisjoint(tests):
             continue
         if sign.mutant and not engine.confirm(sign.mutant, widely=False):
             continue
-        if _pass_on_old_code(inquiry, tests):
+        if _pass_on_old_code(context, tests):
             note.level = Level.WARNING
             note.message += ", though the change is no refactor"
             note.witness = f"{sign.path}:{sign.statement.line} {sign.why}"
@@ -61,22 +61,22 @@ def settle(inquiry: Inquiry, engine: Engine) -> None:
         return
 
 
-def _pass_on_old_code(inquiry: Inquiry, tests: list[str]) -> bool:
+def _pass_on_old_code(context: CheckContext, tests: list[str]) -> bool:
     """An older test may be the one that the change made green."""
-    lab = inquiry.lab
-    older = [t for t in tests if t not in inquiry.passing_before and lab.suite.tests[t].outcome == "passed"]
+    lab = context.lab
+    older = [t for t in tests if t not in context.passing_before and lab.suite.tests[t].outcome == "passed"]
     if not older:
         return True
     run = lab.run(only(older, stop_at_first=True, patience=lab.patience), code="old")
     return run.passed(older) and not run.blocked
 
 
-def signs(inquiry: Inquiry) -> Iterator[Sign]:
-    change = inquiry.change
+def signs(context: CheckContext) -> Iterator[Sign]:
+    change = context.change
     gained, lost = _traded(change)
     survivors = {
         m.site: m
-        for m in inquiry.mutants
+        for m in context.mutants
         if m.outcome == "survived" and m.mutation.operator not in ("empty", "effects")
     }
     for path, statement in _written_afresh(change):
@@ -84,7 +84,7 @@ def signs(inquiry: Inquiry) -> Iterator[Sign]:
         mutant, own = survivors.get(site), gained.intersection(_tokens(statement))
         # A shortcut that the tests take and check gives the old results, only sooner.
         is_shortcut = _SHORTCUT.match(code) and statement not in change.edits[path].replaced
-        is_checked = not mutant and inquiry.lab.reach(site).watchers
+        is_checked = not mutant and context.lab.reach(site).watchers
         if mutant and _restores_old_behaviour(mutant, statement, own):
             yield Sign(path, statement, f"can have {mutant.mutation.description}, and no test fails", mutant)
         elif not lost and _does_something(own, code) and not (is_shortcut and is_checked):

@@ -6,22 +6,22 @@ import re
 from couldfail.core.errors import NotMeasured, NotNeeded, PastLimit, UserError
 from couldfail.core.model import Level
 from couldfail.engine.checks import failures, suite
-from couldfail.engine.checks.base import Inquiry, Result
+from couldfail.engine.checks.base import CheckContext, Result
 from couldfail.engine.runners.base import Run
 
 _NO_TOOLCHAIN = ("no-python", "no-pytest", "bad-test-command")
 _NOT_INSTALLED = re.compile(r": (command )?not found|Error 127|No module named|Cannot find (module|package)")
 
 
-def check(inquiry: Inquiry) -> Result:
+def check(context: CheckContext) -> Result:
     try:
-        run = inquiry.lab.suite
+        run = context.lab.suite
     except (UserError, NotMeasured) as error:
         if isinstance(error, PastLimit) or (isinstance(error, UserError) and error.slug not in _NO_TOOLCHAIN):
             raise
         raise NotNeeded(f"no suite can run: {error}") from None
     try:
-        result = suite.check(inquiry)
+        result = suite.check(context)
     except NotMeasured as error:
         if _cannot_run(run):
             raise NotNeeded(f"no suite can run: {error}") from None

@@ -38,7 +38,7 @@ def of_the_copy(lab: Lab, test: TestResult) -> str | None:
 
 def left_out(lab: Lab, text: str) -> str | None:
     """A complaint about a missing file that the user has, such as a cache or a git hook."""
-    tree, mirror, root = lab.worker(0).slot.tree, lab.worker(0).slot.mirror, lab.change.root
+    tree, mirror, root = lab.worker(0).workspace.tree, lab.worker(0).workspace.mirror, lab.change.root
     folder = tree / lab.runner.environment().folder
     for line in filter(_MISSING.search, text.splitlines()):
         for name in map("".join, _PATH.findall(line)):
@@ -51,14 +51,14 @@ def left_out(lab: Lab, text: str) -> str | None:
 
 def _other_path(lab: Lab, test: TestResult) -> str | None:
     """A test that compares where it runs with where the user's files are."""
-    root, slot = lab.change.root, lab.worker(0).slot
+    root, workspace = lab.change.root, lab.worker(0).workspace
     # Runners take the copy's path off the files in a message, so a comparison of prefixes stands for it.
-    names_the_copy = str(slot.mirror) in test.message or bool(_COMPARES_PREFIX.search(test.message))
+    names_the_copy = str(workspace.mirror) in test.message or bool(_COMPARES_PREFIX.search(test.message))
     if not names_the_copy and test.error != "AssertionError":
         return None
     for name in map("".join, _PATH.findall(test.message)):
         path = Path(name)
-        is_above = names_the_copy and root.is_relative_to(path) and not slot.tree.is_relative_to(path)
+        is_above = names_the_copy and root.is_relative_to(path) and not workspace.tree.is_relative_to(path)
         is_inside = path.is_relative_to(root) and os.path.exists(path) and not _is_linked(lab, path)
         if is_above or is_inside:
             return f"it expects to run in {path}, and the scratch copy lies elsewhere"
@@ -94,9 +94,9 @@ def passes_without_probe(lab: Lab, tests: Sequence[str] = ()) -> bool:
     worker = lab.worker(0)
     text, variables = command or environment.test_command, {"COULDFAIL_UNWATCHED": "1"}
     try:
-        with worker.bench.command(text, variables, is_users_own=not command) as started:
+        with worker.executor.command(text, variables, is_users_own=not command) as started:
             return started.child.wait(10 + 2 * seconds) == 0
     except Unconfinable:
         return False
     finally:
-        worker.slot.tidy()
+        worker.workspace.tidy()

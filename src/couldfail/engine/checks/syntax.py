@@ -5,7 +5,7 @@ import re
 from couldfail.change.files import ChangedFile
 from couldfail.change.roles import Role
 from couldfail.core.model import Finding, Level
-from couldfail.engine.checks.base import Inquiry, Result
+from couldfail.engine.checks.base import CheckContext, Result
 
 # Jinja, Django and Mustache; Mako and the shell; ERB and EJS.
 _MARKUP = re.compile(
@@ -19,7 +19,7 @@ _STRING_OR_COMMENT = re.compile(
 )
 
 
-def check(inquiry: Inquiry) -> Result:
+def check(context: CheckContext) -> Result:
     findings = [
         Finding(
             rule="not-measured",
@@ -27,12 +27,12 @@ def check(inquiry: Inquiry) -> Result:
             path=file.path,
             message=f"{file.refusal}, so it was not read",
             help="split it, or list it under `docs` if nothing runs it",
-            reproduce=inquiry.command("check", "--static"),
+            reproduce=context.command("check", "--static"),
         )
-        for file in inquiry.change.files
+        for file in context.change.files
         if file.refusal
     ]
-    for file in inquiry.change.with_role(Role.SOURCE):
+    for file in context.change.with_role(Role.SOURCE):
         fault = file.language.syntax_fault(file.new.data) if file.language and file.new else None
         if not fault or not file.language or _is_template(file, fault.line):
             continue
@@ -42,12 +42,12 @@ def check(inquiry: Inquiry) -> Result:
             Finding(
                 rule="syntax-error",
                 # Without the project's interpreter, this may be syntax that is newer than ours.
-                level=Level.ERROR if inquiry.laboratory else Level.WARNING,
+                level=Level.ERROR if context.laboratory else Level.WARNING,
                 path=file.path,
                 line=fault.line,
                 message=f"{file.path} has a syntax error: {fault.message}",
                 help="fix the syntax",
-                reproduce=inquiry.command("check", "--static"),
+                reproduce=context.command("check", "--static"),
             )
         )
     return Result(findings)

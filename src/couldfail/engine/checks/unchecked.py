@@ -7,7 +7,7 @@ from couldfail.change import settings
 from couldfail.change.roles import Role
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import some
-from couldfail.engine.checks.base import Inquiry, Result
+from couldfail.engine.checks.base import CheckContext, Result
 from couldfail.engine.runners.base import Site
 from couldfail.languages import CODE_SUFFIXES
 
@@ -17,12 +17,12 @@ _EXCLUDES = re.compile(
 )
 
 
-def check(inquiry: Inquiry) -> Result:
-    change = inquiry.change
+def check(context: CheckContext) -> Result:
+    change = context.change
     paths = [
         file.path for file in change.with_role(Role.SOURCE) if file.new and file.path not in change.edits
     ]
-    blind = _blind(inquiry) if inquiry.is_green else []
+    blind = _blind(context) if context.is_green else []
     paths += blind
     paths += [
         file.path
@@ -30,14 +30,14 @@ def check(inquiry: Inquiry) -> Result:
         if settings.dependencies(file.path, file.data("old"))
         != settings.dependencies(file.path, file.data("new"))
     ]
-    inquiry.unchecked = paths
-    if not paths or not inquiry.laboratory:
+    context.unchecked = paths
+    if not paths or not context.laboratory:
         return Result()
     product = [path for path in paths if not change.is_auxiliary(path)]
     code = [path for path in product if PurePosixPath(path).suffix in CODE_SUFFIXES and path not in blind]
     # Data and templates ride along with code that has evidence. Code in another language does not.
-    has_evidence = bool(inquiry.noticing) or any(mutant.is_noticed for mutant in inquiry.mutants)
-    is_gap = inquiry.is_green and (bool(code) or bool(blind) or (bool(product) and not has_evidence))
+    has_evidence = bool(context.failing_on_base) or any(mutant.is_noticed for mutant in context.mutants)
+    is_gap = context.is_green and (bool(code) or bool(blind) or (bool(product) and not has_evidence))
     first, *others = dict.fromkeys([*code, *product, *paths])
     finding = Finding(
         rule="unchecked-file",
@@ -47,44 +47,44 @@ def check(inquiry: Inquiry) -> Result:
         message=f"changed, but not measured: {some([first, *others])}",
         witness="no test was seen to fail without this change" if is_gap and not code else None,
         help="add a test that fails without it, or review it by hand" if is_gap else None,
-        reproduce=inquiry.command("check"),
+        reproduce=context.command("check"),
     )
     return Result([finding], counts={"files": len(paths)})
 
 
-def _blind(inquiry: Inquiry) -> list[str]:
+def _blind(context: CheckContext) -> list[str]:
     """Changed logic with no mutant that was judged, in a language or under a runner that gives little else."""
-    judged = {mutant.path for mutant in inquiry.mutants if mutant.outcome != "not_run"}
+    judged = {mutant.path for mutant in context.mutants if mutant.outcome != "not_run"}
     return [
         path
-        for path in inquiry.change.edits
-        if (path not in judged and _needs_mutants(inquiry, path))
-        or (inquiry.lab.suite.is_traced and _is_mostly_unknown(inquiry, path))
+        for path in context.change.edits
+        if (path not in judged and _needs_mutants(context, path))
+        or (context.lab.suite.is_traced and _is_mostly_unknown(context, path))
     ]
 
 
-def _needs_mutants(inquiry: Inquiry, path: str) -> bool:
+def _needs_mutants(context: CheckContext, path: str) -> bool:
     """Whether coverage and the new tests, by themselves, say too little about a file's changed logic."""
-    lab, statements = inquiry.lab, inquiry.change.edits[path].statements
+    lab, statements = context.lab, context.change.edits[path].statements
     logic = [statement for statement in statements if statement.kind == "logic"]
     if not any(statement.function or statement.node is None for statement in logic):
         return False
     if any(statement.node is None for statement in statements):  # a language that is read as lines
-        return not lab.suite.is_traced or not inquiry.noticing or _adds_exclusion(inquiry, path)
+        return not lab.suite.is_traced or not context.failing_on_base or _adds_exclusion(context, path)
     is_unplaced = all(lab.reach(Site(path, statement.spot)).is_guess for statement in logic)
-    return (not lab.suite.is_traced or is_unplaced) and not inquiry.noticing
+    return (not lab.suite.is_traced or is_unplaced) and not context.failing_on_base
 
 
-def _is_mostly_unknown(inquiry: Inquiry, path: str) -> bool:
+def _is_mostly_unknown(context: CheckContext, path: str) -> bool:
     """Whether coverage could not place so much of a file's changed logic, which no mutant showed to run either."""
-    logic = [Site(path, s.spot) for s in inquiry.change.edits[path].statements if s.kind == "logic"]
-    unknown = {site for site in logic if inquiry.lab.reach(site).is_guess}
-    unknown -= {mutant.site for mutant in inquiry.mutants if mutant.is_noticed}
-    survived = unknown & {mutant.site for mutant in inquiry.mutants if mutant.outcome == "survived"}
-    return len(survived) > 1 and 1 - len(unknown) / len(logic) < inquiry.config.min_diff_coverage
+    logic = [Site(path, s.spot) for s in context.change.edits[path].statements if s.kind == "logic"]
+    unknown = {site for site in logic if context.lab.reach(site).is_guess}
+    unknown -= {mutant.site for mutant in context.mutants if mutant.is_noticed}
+    survived = unknown & {mutant.site for mutant in context.mutants if mutant.outcome == "survived"}
+    return len(survived) > 1 and 1 - len(unknown) / len(logic) < context.config.min_diff_coverage
 
 
-def _adds_exclusion(inquiry: Inquiry, path: str) -> bool:
-    file = inquiry.change.file(path)
+def _adds_exclusion(context: CheckContext, path: str) -> bool:
+    file = context.change.file(path)
     assert file
     return len(_EXCLUDES.findall(file.data("new"))) > len(_EXCLUDES.findall(file.data("old")))

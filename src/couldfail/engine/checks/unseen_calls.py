@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 from couldfail.core.errors import NotMeasured
 from couldfail.engine.lab.experiments import Lab
 from couldfail.engine.mutation.plan import Mutant, is_hand_written
+from couldfail.engine.mutation.runner import MutantRunner
 from couldfail.engine.mutation.selection import Selector
-from couldfail.engine.mutation.trial import Trial
-from couldfail.engine.runners.base import Reach, Site
+from couldfail.engine.runners.base import Site, StatementCoverage
 from couldfail.languages.base import Function, Spot
 
 
@@ -20,9 +20,9 @@ def credit(lab: Lab, new_tests: set[str], is_run: Callable[[str, Spot], object])
     passed = {test.id for test in lab.suite.having("passed")}
     tests = passed if lab.suite.seconds < lab.config.budget / 10 else passed & new_tests
     for mutant in _emptied(lab, is_run) if tests else ():
-        selector = Selector(lab, {mutant.site: Reach(sharers=tests)}, new_tests)
+        selector = Selector(lab, {mutant.site: StatementCoverage(sharers=tests)}, new_tests)
         try:
-            Trial(lab, selector).judge(lab.worker(0), mutant, warm=False)
+            MutantRunner(lab, selector).judge(lab.worker(0), mutant, warm=False)
         except NotMeasured:
             return
         if mutant.outcome != "killed":
@@ -53,4 +53,4 @@ def _is_within(inner: Function | None, outer: Function | None) -> bool:
 
 def _add(lab: Lab, site: Site, tests: set[str]) -> None:
     if not lab.reach(site).watchers:
-        lab.suite.reach[site] = Reach(sharers=set(tests), is_guess=True)
+        lab.suite.reach[site] = StatementCoverage(sharers=set(tests), is_guess=True)

@@ -21,7 +21,7 @@ from couldfail.core.errors import NotMeasured, Refused
 from couldfail.core.words import clip, tail
 from couldfail.engine.done import evidence
 from couldfail.engine.done.criteria import Step
-from couldfail.engine.done.trial import Outcome, Trial
+from couldfail.engine.done.criterion_run import CriterionRun, Outcome
 from couldfail.engine.lab.experiments import Worker
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
@@ -52,7 +52,7 @@ def _answers(url: str) -> bool:
     return True
 
 
-def visit(trial: Trial, steps: Sequence[Step]) -> Outcome:
+def visit(trial: CriterionRun, steps: Sequence[Step]) -> Outcome:
     """The outcome's files hold `screenshot.png`, taken after the last step or the one that failed."""
     check, chromium, port = trial.criterion.check, _chromium(), _free_port()
     start, url = (text.replace("{port}", port) for text in (check.start or "", check.url))
@@ -64,7 +64,7 @@ def visit(trial: Trial, steps: Sequence[Step]) -> Outcome:
         )
     deadline = time.monotonic() + trial.criterion.timeout
     with trial.copy() as worker:
-        with worker.bench.command(start, {"PORT": port, "BROWSER": "none"}, is_users_own=True) as started:
+        with worker.executor.command(start, {"PORT": port, "BROWSER": "none"}, is_users_own=True) as started:
             app = started.child
             while (
                 not (is_up := _answers(url)) and not (status := app.wait(0.1)) and time.monotonic() < deadline
@@ -85,20 +85,23 @@ def visit(trial: Trial, steps: Sequence[Step]) -> Outcome:
                 )
         if outcome.status != "holds" and started.refused:
             raise Refused(started.refused[0])
-        outcome.command, output = check.start, worker.bench.output()
+        outcome.command, output = check.start, worker.executor.output()
         outcome.witness = outcome.witness or (None if is_up else tail(output, 4))
-        outcome.files |= {"log.txt": output.encode(), **evidence.artefacts(trial.criterion, worker.slot.tree)}
+        outcome.files |= {
+            "log.txt": output.encode(),
+            **evidence.artefacts(trial.criterion, worker.workspace.tree),
+        }
     return outcome
 
 
 def _drive(order: dict[str, Any], steps: Sequence[Step], worker: Worker, deadline: float) -> Outcome:
     """In a process of its own, so that a hung browser can be ended like any other."""
-    shutil.rmtree(home := worker.slot.folder / "browser", ignore_errors=True)
+    shutil.rmtree(home := worker.workspace.folder / "browser", ignore_errors=True)
     home.mkdir()
     (home / "order.json").write_text(json.dumps(order))
     env = {**os.environ, "XDG_CONFIG_HOME": str(home), "XDG_CACHE_HOME": str(home)}
-    env["TMPDIR"] = worker.bench.temporary
-    child = worker.bench.helper(
+    env["TMPDIR"] = worker.executor.temporary
+    child = worker.executor.helper(
         [sys.executable, "-P", "-m", "couldfail.engine.done.driver"], home, env, home / "log"
     )
     try:

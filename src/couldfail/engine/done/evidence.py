@@ -11,7 +11,7 @@ from msgspec import Struct
 from couldfail.core import redaction
 from couldfail.core.model import CriterionResult
 from couldfail.core.redaction.names import is_credential_file
-from couldfail.engine.done import shelf
+from couldfail.engine.done import approvals
 from couldfail.engine.done.criteria import Criterion
 from couldfail.system.state import write_atomically
 
@@ -27,7 +27,7 @@ class Manifest(Struct):
     base: str
     time: str
     hashes: dict[str, str]  # SHA-256, of each file beside this one
-    version: int = shelf.VERSION
+    version: int = approvals.VERSION
 
 
 def artefacts(criterion: Criterion, tree: Path) -> dict[str, bytes]:
@@ -68,7 +68,7 @@ def keep(
         write_atomically(folder / name, data)
     result.evidence = str(folder)
     hashes = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
-    manifest = Manifest(redaction.in_data(result), criterion.digest, snapshot, base, shelf.now(), hashes)
+    manifest = Manifest(redaction.in_data(result), criterion.digest, snapshot, base, approvals.now(), hashes)
     write_atomically(folder / _MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
     for old in _manifests(top, criterion)[:-KEPT_SNAPSHOTS]:
         shutil.rmtree(old.parent, ignore_errors=True)
@@ -87,7 +87,7 @@ def standing(top: Path, criterion: Criterion, snapshot: str) -> CriterionResult:
     if not files:
         return result
     file = next((file for file in files if file.parent.name == snapshot), files[-1])
-    manifest = shelf.load(file, Manifest)
+    manifest = approvals.load(file, Manifest)
     altered = (
         name
         for name, digest in manifest.hashes.items()

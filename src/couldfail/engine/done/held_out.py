@@ -106,9 +106,9 @@ def _results(
     def run(oracle: Side) -> list[TestResult]:
         worker = lab.worker(0)
         request = Request(command=oracle, files=files, adds_files=True, stall=lab.config.stall_seconds)
-        with worker.slot.overlaid({**overlay_of(change, oracle, code), **placed}):
-            ran: Run = worker.bench.run(request)
-            worker.slot.tidy()
+        with worker.workspace.overlaid({**overlay_of(change, oracle, code), **placed}):
+            ran: Run = worker.executor.run(request)
+            worker.workspace.tidy()
         require_unrefused(ran)
         if ran.foreign:
             raise NotMeasured("the held-out tests imported the work tree's code, and not the scratch copy's")

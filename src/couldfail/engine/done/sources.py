@@ -7,23 +7,23 @@ from couldfail.core import limits
 from couldfail.core.config import Config
 from couldfail.core.errors import UserError
 from couldfail.engine.done import reading
+from couldfail.engine.done.approvals import ApprovalStore
 from couldfail.engine.done.criteria import Definition
-from couldfail.engine.done.shelf import Shelf
-from couldfail.system.repo_paths import Place
+from couldfail.system.repo_paths import RepoPaths
 
 DEFAULT = "done.toml"
 
 
-def name_of(place: Place, file: Path) -> str:
+def name_of(place: RepoPaths, file: Path) -> str:
     """From the top of the repository, for a file that is in it."""
     return place.relative(str(file.absolute())) or str(file.absolute())
 
 
 def trusted(
-    place: Place, config: Config, read: Callable[[str], bytes | None], name: str | None = None
+    place: RepoPaths, config: Config, read: Callable[[str], bytes | None], name: str | None = None
 ) -> Definition | None:
     """`read` gives the base's files."""
-    pinned = Shelf(place).pinned()
+    pinned = ApprovalStore(place).pinned()
     if pinned and name in (None, pinned.path):
         return pinned
     path = name or config.done or DEFAULT
@@ -36,7 +36,7 @@ def trusted(
     return definition
 
 
-def on_disk(place: Place, path: str) -> bytes:
+def on_disk(place: RepoPaths, path: str) -> bytes:
     file = Path(place.root, path)
     if not file.is_file():
         raise UserError("no-done", f"{path} does not exist; `couldfail done init` writes one")

@@ -11,10 +11,10 @@ from couldfail.core.model import CriterionResult, Finding, Level, Location, Side
 from couldfail.core.words import count, some
 from couldfail.engine.checks.base import Result
 from couldfail.engine.done import evidence, held_out, kinds, lint, owners, reading
+from couldfail.engine.done.approvals import ApprovalStore
 from couldfail.engine.done.criteria import Criterion, Definition, Stage
+from couldfail.engine.done.criterion_run import CriterionRun, Outcome
 from couldfail.engine.done.implements import Implementation
-from couldfail.engine.done.shelf import Shelf
-from couldfail.engine.done.trial import Outcome, Trial
 from couldfail.engine.lab.experiments import Lab
 
 _BY_A_PERSON = ("pixels", "person")  # which the base is not asked about
@@ -24,7 +24,7 @@ _BY_A_PERSON = ("pixels", "person")  # which the base is not asked about
 class Verifier:
     change: Change
     lab_for: Callable[[str | None], Lab]
-    shelf: Shelf
+    shelf: ApprovalStore
     stage: Stage = "inner"
     reveal: bool = False
     folder: Path | None = None  # for the evidence
@@ -66,9 +66,9 @@ class Verifier:
                 help="move them outside it",
             )
 
-    def trial(self, definition: Definition, criterion: Criterion, side: Side = "new") -> Trial:
+    def trial(self, definition: Definition, criterion: Criterion, side: Side = "new") -> CriterionRun:
         trusted = Implementation(self.change, definition, criterion).overlay
-        return Trial(self.change, criterion, side, trusted, self.lab_for, self.shelf, self.reveal)
+        return CriterionRun(self.change, criterion, side, trusted, self.lab_for, self.shelf, self.reveal)
 
     def criteria(self, definition: Definition) -> Result:
         findings = list(self._edits(definition))

@@ -10,8 +10,8 @@ from typing import TypeVar
 from couldfail.core.errors import Refused
 from couldfail.core.words import clip
 from couldfail.engine.lab.isolation import Isolation
-from couldfail.engine.lab.slot import Slot
-from couldfail.engine.runners.base import Bench, Progress, Request, Run
+from couldfail.engine.lab.workspace import Workspace
+from couldfail.engine.runners.base import Executor, Progress, Request, Run
 from couldfail.languages.base import Swap
 from couldfail.system import process, sandbox
 from couldfail.system.sandbox.rules import Confinement
@@ -27,12 +27,17 @@ class Started:
     refused: list[str] = field(default_factory=list)
 
 
-class ConfinedBench:
+class ConfinedExecutor:
     """Checks reach a runner only through this class, so an experiment is confined without asking to be."""
 
-    def __init__(self, bench: Bench, slot: Slot, isolation: Isolation) -> None:
-        self._bench, self._launcher, self._slot, self._isolation = bench, bench.launcher, slot, isolation
-        self._launcher.claim = partial(isolation.claim, slot.number)
+    def __init__(self, executor: Executor, workspace: Workspace, isolation: Isolation) -> None:
+        self._executor, self._launcher, self._workspace, self._isolation = (
+            executor,
+            executor.launcher,
+            workspace,
+            isolation,
+        )
+        self._launcher.claim = partial(isolation.claim, workspace.number)
 
     def open_hosts(self, hosts: frozenset[str]) -> None:
         """Name the servers that were started for this worker alone."""
@@ -40,10 +45,10 @@ class ConfinedBench:
 
     def run(self, request: Request, progress: Progress | None = None) -> Run:
         """What confinement refused is in `Run.blocked`."""
-        if self._slot.edited or not request.is_users_own:
-            return self._run_confined(request, partial(self._bench.run, request, progress))
+        if self._workspace.edited or not request.is_users_own:
+            return self._run_confined(request, partial(self._executor.run, request, progress))
         with self._under(None):
-            run = self._bench.run(request, progress)
+            run = self._executor.run(request, progress)
         self._isolation.observe(run.footprint)
         if request.files is None:
             self._isolation.own_run = replace(
@@ -55,13 +60,13 @@ class ConfinedBench:
         """Run some of the tests that `warm` collects, with functions swapped. None: that cannot be done soundly."""
 
         def run() -> Run | None:
-            if not self._bench.is_warm(warm):
-                with self._slot.unedited():
-                    self._bench.warm_up(warm)
+            if not self._executor.is_warm(warm):
+                with self._workspace.unedited():
+                    self._executor.warm_up(warm)
                 if refused := self._launcher.end_run(keep_files=True):
-                    self._bench.cool_down()
+                    self._executor.cool_down()
                     return Run(blocked=refused)
-            return self._bench.run_warm(request, swaps)
+            return self._executor.run_warm(request, swaps)
 
         return self._run_confined(request, run)
 
@@ -83,7 +88,7 @@ class ConfinedBench:
                 self._watch_own_tests(request.deadline)
                 if self._isolation.confinement() == before:
                     return run
-            self._slot.tidy()
+            self._workspace.tidy()
 
     def _printed_refusals(self, run: Run) -> list[str]:
         """Where the sandbox does not tell what it refused, the refused program usually does."""
@@ -98,11 +103,11 @@ class ConfinedBench:
         with isolation.watching:
             if isolation.is_watched or not (rules := isolation.learning):
                 return
-            self._slot.tidy()
-            with self._slot.unedited(), self._under(rules if isolation.mechanism else None):
-                run = self._bench.run(replace(isolation.own_run, deadline=deadline))
+            self._workspace.tidy()
+            with self._workspace.unedited(), self._under(rules if isolation.mechanism else None):
+                run = self._executor.run(replace(isolation.own_run, deadline=deadline))
                 isolation.learn(self._launcher.learned())
-                self._slot.tidy()
+                self._workspace.tidy()
             isolation.observe(run.footprint)
             isolation.is_watched = True
 
@@ -110,7 +115,7 @@ class ConfinedBench:
     def _under(self, rules: Confinement | None) -> Iterator[None]:
         with self._isolation.turn(alone=bool(rules and rules.is_learning)):
             if rules != self._launcher.confinement:
-                self._bench.stop_processes()  # a process keeps the confinement that it started with
+                self._executor.stop_processes()  # a process keeps the confinement that it started with
                 self._launcher.confinement = rules
             yield
 
@@ -119,10 +124,10 @@ class ConfinedBench:
         self, text: str, variables: Mapping[str, str], *, is_users_own: bool = False
     ) -> Iterator[Started]:
         """Run a shell command at the top of the copy. One that the user wrote is only watched, on their own code."""
-        isolation, is_free = self._isolation, is_users_own and not self._slot.edited
+        isolation, is_free = self._isolation, is_users_own and not self._workspace.edited
         is_watched = is_free and isolation.mechanism
         with self._under(isolation.learning if is_watched else None if is_free else isolation.confinement()):
-            started = Started(self._bench.start(text, variables))
+            started = Started(self._executor.start(text, variables))
             try:
                 yield started
             finally:
@@ -158,7 +163,7 @@ class ConfinedBench:
         return self._launcher.output()
 
     def close(self) -> None:
-        self._bench.close()
+        self._executor.close()
 
 
 class RefusedRun(Refused):

@@ -17,11 +17,11 @@ from couldfail.core.errors import NotMeasured, OutOfBudget
 from couldfail.core.model import Side
 from couldfail.engine.lab import copying
 from couldfail.engine.lab.affected.scope import Mapper, Scope
-from couldfail.engine.lab.confined import ConfinedBench, require_unrefused
+from couldfail.engine.lab.confined import ConfinedExecutor, require_unrefused
 from couldfail.engine.lab.isolation import Isolation
 from couldfail.engine.lab.services import Services
-from couldfail.engine.lab.slot import Overlay, Slot
-from couldfail.engine.runners.base import Reach, Request, Run, Runner, Site, file_of
+from couldfail.engine.lab.workspace import Overlay, Workspace
+from couldfail.engine.runners.base import Request, Run, Runner, Site, StatementCoverage, file_of
 
 
 class Watcher(Protocol):
@@ -34,8 +34,8 @@ class Watcher(Protocol):
 
 @dataclass
 class Worker:
-    slot: Slot
-    bench: ConfinedBench
+    workspace: Workspace
+    executor: ConfinedExecutor
     services: Services
 
 
@@ -75,7 +75,7 @@ class Lab:
 
     def close(self) -> None:
         for worker in self._workers:
-            worker.bench.close()
+            worker.executor.close()
 
     @cached_property
     def watched(self) -> tuple[Site, ...]:
@@ -91,13 +91,13 @@ class Lab:
 
     def worker(self, number: int) -> Worker:
         while len(self._workers) <= number:
-            first = self._workers[0].slot if self._workers else None
-            slot = Slot(self.change, self.contents, self.scratch / str(len(self._workers)), first)
-            services = Services(self.config, self.scratch, slot)
+            first = self._workers[0].workspace if self._workers else None
+            workspace = Workspace(self.change, self.contents, self.scratch / str(len(self._workers)), first)
+            services = Services(self.config, self.scratch, workspace)
             services.start()
-            bench = ConfinedBench(self.runner.bench(slot), slot, self.isolation)
-            bench.open_hosts(services.addresses)
-            self._workers.append(Worker(slot, bench, services))
+            executor = ConfinedExecutor(self.runner.executor(workspace), workspace, self.isolation)
+            executor.open_hosts(services.addresses)
+            self._workers.append(Worker(workspace, executor, services))
         return self._workers[number]
 
     @cached_property
@@ -108,11 +108,13 @@ class Lab:
         self.scope = mapper.scope()
         run = self._first_run()
         if self.scope.tests is not None and (reason := self._why_not_enough(mapper, run)):
-            worker.slot.tidy()
+            worker.workspace.tidy()
             self.scope = Scope(reason=reason)
             run = self._first_run()
         # What a wrapper builds, later runs need. A baseline that a run writes must not judge them.
-        run.written = worker.slot.tidy(lambda path: run.is_wrapped and self.change.role(path) is Role.SOURCE)
+        run.written = worker.workspace.tidy(
+            lambda path: run.is_wrapped and self.change.role(path) is Role.SOURCE
+        )
         if self.scope.tests is None:
             mapper.remember(run)
         self.deadline = time.monotonic() + self.config.budget
@@ -137,8 +139,8 @@ class Lab:
             stall=self.config.stall_seconds,
             on_failure=self.watcher.failed if self.watcher else None,
         )
-        while not self.runner.adopt(run := worker.bench.run(request, self.progress)):
-            worker.slot.tidy()
+        while not self.runner.accept_first_run(run := worker.executor.run(request, self.progress)):
+            worker.workspace.tidy()
         return run
 
     def _why_not_enough(self, mapper: Mapper, run: Run) -> str | None:
@@ -152,16 +154,16 @@ class Lab:
         if not run.red:
             return run.timed_out or (run.status == 0 and bool(run.having("passed")))
         worker = self.worker(0)
-        worker.slot.tidy()
-        with contextlib.suppress(NotMeasured), worker.slot.overlaid(self.overlay("old", "old")):
-            base = worker.bench.run(
+        worker.workspace.tidy()
+        with contextlib.suppress(NotMeasured), worker.workspace.overlaid(self.overlay("old", "old")):
+            base = worker.executor.run(
                 replace(only(test.id for test in run.red), command="old", stall=self.config.stall_seconds)
             )
             return self.scope.passed.isdisjoint(test.id for test in base.red)
         return False
 
-    def reach(self, site: Site) -> Reach:
-        return self.suite.reach.get(site) or Reach()
+    def reach(self, site: Site) -> StatementCoverage:
+        return self.suite.reach.get(site) or StatementCoverage()
 
     def run(
         self,
@@ -187,9 +189,11 @@ class Lab:
             request = replace(
                 request, stall=self.config.stall_seconds, deadline=self.deadline if budgeted else None
             )
-            with worker.slot.overlaid({**self.overlay(oracle, code), **{edit.path: edit for edit in edits}}):
-                run = worker.bench.run(request, self.progress)
-                run.written = worker.slot.tidy()
+            with worker.workspace.overlaid(
+                {**self.overlay(oracle, code), **{edit.path: edit for edit in edits}}
+            ):
+                run = worker.executor.run(request, self.progress)
+                run.written = worker.workspace.tidy()
             self._runs[key] = run
         require_own_code(self._runs[key])
         require_unrefused(self._runs[key])

@@ -11,7 +11,7 @@ from couldfail.change.git import clean_environment
 from couldfail.core.config import Config
 from couldfail.core.errors import NotMeasured
 from couldfail.core.words import tail
-from couldfail.engine.lab.slot import Slot
+from couldfail.engine.lab.workspace import Workspace
 from couldfail.engine.runners.launcher import shell, worker_variables
 from couldfail.system import process
 from couldfail.system.janitor import at_exit
@@ -23,22 +23,22 @@ SECONDS = 600
 class Services:
     """The commands run on this machine, in the worker's scratch copy, and never confined."""
 
-    def __init__(self, config: Config, scratch: Path, slot: Slot) -> None:
-        self.config, self.slot = config, slot
-        self.variables = worker_variables(config, scratch, slot.number)
+    def __init__(self, config: Config, scratch: Path, workspace: Workspace) -> None:
+        self.config, self.workspace = config, workspace
+        self.variables = worker_variables(config, scratch, workspace.number)
         self.addresses: frozenset[str] = frozenset()  # of the servers that set-up started
         self._started: list[process.Child] = []  # a server that set-up leaves running ends with the check
         if config.teardown:
             env = (f"{name}={value}" for name, value in (clean_environment() | self.variables).items())
             command = shlex.join(["env", "-i", *env, *shell(config.teardown)])
-            at_exit(scratch, "teardown", f"cd {shlex.quote(str(slot.tree))} && {command}\n")
+            at_exit(scratch, "teardown", f"cd {shlex.quote(str(workspace.tree))} && {command}\n")
 
     def start(self) -> None:
         if self.config.setup:
             before = addresses.services()
             self._run("setup", self.config.setup)
             self.addresses |= addresses.services() - before
-            self.slot.tidy(keep=lambda path: True)
+            self.workspace.tidy(keep=lambda path: True)
 
     def reset(self) -> None:
         if self.config.teardown:
@@ -57,7 +57,7 @@ class Services:
         reading.start()
         with open(writer, "wb") as output:
             env = clean_environment() | self.variables
-            child = process.Child(shell(command), cwd=self.slot.tree, env=env, output=output)
+            child = process.Child(shell(command), cwd=self.workspace.tree, env=env, output=output)
         self._started.append(child)
         if (status := child.wait(SECONDS)) != 0:
             ending = (

@@ -55,7 +55,7 @@ class Dependencies:
         """Whether a test file bears on its own tests alone: nothing imports it, and its import has no effect."""
         parts = impact.parts(self.change.read("new", path) or b"")
         stem = path.rpartition("/")[2].partition(".")[0]
-        naming = self.change.holding([stem], "*.py", as_words=True)
+        naming = self.change.files_containing([stem], "*.py", as_words=True)
         return parts is not None and not parts.effects and all(other == path for other in naming)
 
     def _split(self, path: str) -> str | None:

@@ -7,10 +7,10 @@ from functools import partial
 from couldfail.core.errors import NotMeasured, OutOfBudget
 from couldfail.engine.lab.experiments import Lab, Worker
 from couldfail.engine.mutation import hidden
-from couldfail.engine.mutation.memory import Memory
+from couldfail.engine.mutation.cache import MutantCache
 from couldfail.engine.mutation.plan import Mutant
+from couldfail.engine.mutation.runner import MutantRunner, NeedsFreshProcess
 from couldfail.engine.mutation.selection import Selector
-from couldfail.engine.mutation.trial import NeedsFreshProcess, Trial
 from couldfail.engine.mutation.workers import share
 
 FORK_SECONDS = 0.02
@@ -21,8 +21,8 @@ class Engine:
         self.lab = lab
         self.mutants = mutants
         self.selector = selector
-        self.trial = Trial(lab, self.selector)
-        self.memory = Memory(lab, selector)
+        self.trial = MutantRunner(lab, self.selector)
+        self.memory = MutantCache(lab, selector)
         self.is_partial = False
         self._judged: set[Mutant] = set()
 

@@ -7,11 +7,11 @@ from couldfail.change.files import Version
 from couldfail.engine.lab.experiments import Worker
 from couldfail.engine.mutation import patches
 from couldfail.engine.mutation.plan import Mutant
-from couldfail.engine.mutation.trial import Trial, is_clean
+from couldfail.engine.mutation.runner import MutantRunner, is_clean
 from couldfail.engine.mutation.workers import share
 
 
-def behind_a_cache(trial: Trial, survivors: list[Mutant], *, warm: bool) -> list[Mutant]:
+def behind_a_cache(trial: MutantRunner, survivors: list[Mutant], *, warm: bool) -> list[Mutant]:
     """A test that runs a statement the first time and not the second has met a cache."""
     samples = {mutant: trial.selector.samples(mutant) for mutant in survivors}
     tests = trial.selector.in_suite_order({test for tests in samples.values() for test in tests})
@@ -25,7 +25,7 @@ def behind_a_cache(trial: Trial, survivors: list[Mutant], *, warm: bool) -> list
     return [mutant for mutant, own in samples.items() if not again.get(mutant.site, set()).issuperset(own)]
 
 
-def seen_by_others(trial: Trial, survivors: list[Mutant]) -> list[Mutant]:
+def seen_by_others(trial: MutantRunner, survivors: list[Mutant]) -> list[Mutant]:
     """A test may only read what an earlier one stored. A run with many survivors in place looks for that, and
     a group that fails it is halved. Mutants can mask each other there, so it confirms none of them."""
     suspects: list[Mutant] = []
@@ -62,7 +62,7 @@ def _apart(mutants: list[Mutant]) -> list[list[Mutant]]:
     return list(groups.values())
 
 
-def _pass_together(trial: Trial, worker: Worker, mutants: list[Mutant]) -> bool:
+def _pass_together(trial: MutantRunner, worker: Worker, mutants: list[Mutant]) -> bool:
     by_file: dict[Version, list[Mutant]] = {}
     for mutant in mutants:
         by_file.setdefault(mutant.original, []).append(mutant)
@@ -71,7 +71,7 @@ def _pass_together(trial: Trial, worker: Worker, mutants: list[Mutant]) -> bool:
         for file, own in by_file.items()
     }
     trial.lab.check_budget()
-    with worker.slot.overlaid(overlay):
-        run = worker.bench.run(trial.request(trial.selector.everything, 5, warm=False))
-        worker.slot.tidy()
+    with worker.workspace.overlaid(overlay):
+        run = worker.executor.run(trial.request(trial.selector.everything, 5, warm=False))
+        worker.workspace.tidy()
     return is_clean(run)

@@ -5,14 +5,14 @@ from collections.abc import Iterable, Mapping
 
 from couldfail.engine.lab.experiments import Lab
 from couldfail.engine.mutation.plan import Mutant
-from couldfail.engine.runners.base import Reach, Site, file_of
+from couldfail.engine.runners.base import Site, StatementCoverage, file_of
 
 # A suite whose tests take less than this in all is run whole for every mutant, which misses nothing.
 TINY_SUITE_SECONDS = 0.06
 
 
 class Selector:
-    def __init__(self, lab: Lab, coverage: Mapping[Site, Reach], new_tests: set[str]) -> None:
+    def __init__(self, lab: Lab, coverage: Mapping[Site, StatementCoverage], new_tests: set[str]) -> None:
         self.coverage = coverage
         self.results = lab.suite.tests
         self.new_tests = new_tests
@@ -28,8 +28,8 @@ class Selector:
         self.needy: set[str] = set()  # tests that were seen to fail without the others
         self.kills: Counter[tuple[object, str]] = Counter()
 
-    def reach(self, mutant: Mutant) -> Reach:
-        return self.coverage.get(mutant.site) or Reach()
+    def reach(self, mutant: Mutant) -> StatementCoverage:
+        return self.coverage.get(mutant.site) or StatementCoverage()
 
     def seconds(self, tests: Iterable[str]) -> float:
         return sum(self.results[test].seconds for test in tests)

@@ -6,13 +6,13 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from couldfail.engine.lab.experiments import Worker
-from couldfail.engine.mutation.trial import Trial
+from couldfail.engine.mutation.runner import MutantRunner
 from couldfail.system import process
 
 T = TypeVar("T")
 
 
-def _worth_starting(trial: Trial, items: int, seconds: float) -> int:
+def _worth_starting(trial: MutantRunner, items: int, seconds: float) -> int:
     lab = trial.lab
     if lab.isolation.why_serial or lab.runner.is_compiled:
         return 1
@@ -22,7 +22,7 @@ def _worth_starting(trial: Trial, items: int, seconds: float) -> int:
     return max(1, min(jobs, wanted, items))
 
 
-def share(trial: Trial, items: Sequence[T], seconds: float, job: Callable[[Worker, T], None]) -> None:
+def share(trial: MutantRunner, items: Sequence[T], seconds: float, job: Callable[[Worker, T], None]) -> None:
     """Do a job on each item, until one raises. `seconds` estimates them all."""
     if not items:
         return

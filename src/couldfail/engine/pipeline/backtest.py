@@ -13,11 +13,11 @@ from couldfail.core import config as configuration
 from couldfail.core.config import Config
 from couldfail.core.errors import UserError
 from couldfail.core.model import Finding, Level
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.lab.scratch import scratch_folder
 from couldfail.engine.pipeline import acceptance
 from couldfail.engine.pipeline.check import completed, run_checks
-from couldfail.engine.pipeline.opening import Progress
+from couldfail.engine.pipeline.checker import Progress
 
 EXAMPLES = 3
 
@@ -123,10 +123,10 @@ def change_of(repository: Repository, commit: Commit, config: Config) -> Change:
 
 def replay(repository: Repository, commit: Commit, config: Config) -> list[Finding]:
     try:
-        inquiry = Inquiry(change_of(repository, commit, config), config, None)
-        run_checks(inquiry)
-        findings = completed(inquiry.findings, inquiry.change)
-        acceptance.bind_to_content(findings, inquiry.change, config.accept)
+        context = CheckContext(change_of(repository, commit, config), config, None)
+        run_checks(context)
+        findings = completed(context.findings, context.change)
+        acceptance.bind_to_content(findings, context.change, config.accept)
         acceptance.accept(findings, config.accept, ())
         return sorted(findings, key=lambda finding: finding.level.rank)
     finally:

@@ -1,4 +1,4 @@
-"""Runs the checks on an inquiry and reaches the verdict."""
+"""Runs the checks on a context and reaches the verdict."""
 
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -13,136 +13,142 @@ from couldfail.core.errors import NotMeasured, NotNeeded, OutOfBudget, Unconfina
 from couldfail.core.model import CheckResult, Environment, Finding, Level, MutantResult, Report, fingerprint
 from couldfail.core.words import clip
 from couldfail.engine.checks import CHECKS, Check
-from couldfail.engine.checks.base import Inquiry, Result
+from couldfail.engine.checks.base import CheckContext, Result
 from couldfail.engine.pipeline import acceptance, expectations, settings, verdicts
-from couldfail.engine.pipeline.opening import Case, Progress
+from couldfail.engine.pipeline.checker import Checker, Progress
 
 HELD_OUT, CRITERIA = "held-out", "criteria"
 _UNCONFINED = "no sandbox"
 
 
-def examine(case: Case, accepted: Sequence[Acceptance] = (), only: Sequence[str] | None = None) -> Report:
+def examine(
+    checker: Checker, accepted: Sequence[Acceptance] = (), only: Sequence[str] | None = None
+) -> Report:
     """`only` names the checks to run; by default, all."""
-    change, progress = case.change, case.progress
+    change, progress = checker.change, checker.progress
     # Without a run, nothing shows that no test reads an edit.
-    has_code = any(case.options.static or not file.inert for file in change.files)
+    has_code = any(checker.options.static or not file.inert for file in change.files)
     checks = [check for check in CHECKS if only is None or check.id in only]
-    if case.held_out and not case.held_out.is_dir():
+    if checker.held_out and not checker.held_out.is_dir():
         raise UserError(
-            "bad-held-out", f"{case.held_out} is not a folder; name one that holds the held-out tests"
+            "bad-held-out", f"{checker.held_out} is not a folder; name one that holds the held-out tests"
         )
-    whole = list(_of_the_whole(case, only))
-    inquiries, results = _examine_packages(case, checks)
-    findings = [finding for inquiry in inquiries for finding in inquiry.findings]
+    whole = list(_of_the_whole(checker, only))
+    contexts, results = _examine_packages(checker, checks)
+    findings = [finding for context in contexts for finding in context.findings]
     for name, activity, function in whole:
         if progress:
             progress.stage(activity)
         result, found = _run(name, function, lambda is_budget: None)
         results.append(result)
         findings += found
-    findings = completed(findings + (settings.unmatched(case) if only is None else []), change)
-    acceptance.bind_to_content(findings, change, [*case.config.accept, *accepted])
-    unused = acceptance.accept(findings, case.config.accept, accepted)
-    acceptance.approve(findings, case.options.approved_by, lambda path: change.read("old", path))
+    findings = completed(findings + (settings.unmatched(checker) if only is None else []), change)
+    acceptance.bind_to_content(findings, change, [*checker.config.accept, *accepted])
+    unused = acceptance.accept(findings, checker.config.accept, accepted)
+    acceptance.approve(findings, checker.options.approved_by, lambda path: change.read("old", path))
     together, findings = expectations.joint_fingerprint(findings), expectations.folded(findings)
 
-    criteria = case.verifier.results if whole else []
+    criteria = checker.verifier.results if whole else []
     verdict = verdicts.of_change(
-        findings, has_code=has_code, has_criteria=bool(criteria), static=case.options.static
+        findings, has_code=has_code, has_criteria=bool(criteria), static=checker.options.static
     )
-    environments = _environments(inquiries)
+    environments = _environments(contexts)
     return Report(
         verdict=verdict,
         partial=any(result.partial for result in results),
-        static=case.options.static,
+        static=checker.options.static,
         change=change.summary(),
         environment=next(iter(environments), None),
         environments=environments,
         checks=results,
         findings=findings,
-        mutants=_mutants(inquiries),
-        statements=[statement for inquiry in inquiries for statement in inquiry.statements],
+        mutants=_mutants(contexts),
+        statements=[statement for context in contexts for statement in context.statements],
         criteria=criteria,
-        unchecked=[path for inquiry in inquiries for path in inquiry.unchecked],
+        unchecked=[path for context in contexts for path in context.unchecked],
         expectations_fingerprint=together,
         unmatched_acceptances=unused,
     )
 
 
-def _environments(inquiries: Sequence[Inquiry]) -> list[Environment]:
-    return [each.lab.runner.environment() for each in inquiries if each.laboratory and each.has_suite]
+def _environments(contexts: Sequence[CheckContext]) -> list[Environment]:
+    return [each.lab.runner.environment() for each in contexts if each.laboratory and each.has_suite]
 
 
-def _mutants(inquiries: Sequence[Inquiry]) -> list[MutantResult]:
-    mutants = (mutant for inquiry in inquiries for mutant in inquiry.mutants)
+def _mutants(contexts: Sequence[CheckContext]) -> list[MutantResult]:
+    mutants = (mutant for context in contexts for mutant in context.mutants)
     return [mutant.result() for mutant in sorted(mutants, key=lambda m: (m.path, m.mutation.line))]
 
 
-def _examine_packages(case: Case, checks: Sequence[Check]) -> tuple[list[Inquiry], list[CheckResult]]:
+def _examine_packages(
+    checker: Checker, checks: Sequence[Check]
+) -> tuple[list[CheckContext], list[CheckResult]]:
     """Check each changed package, and run the suite of each other one that the change may break."""
     done = [
-        (inquiry, run_checks(inquiry, checks, case.progress))
-        for inquiry in (case.inquiries if checks else ())
+        (context, run_checks(context, checks, checker.progress))
+        for context in (checker.contexts if checks else ())
     ]
     suite = [check for check in checks if check.id == "suite"]
-    for inquiry in case.bystanders if suite else ():
-        if not case.has_run(inquiry):
-            done.append((inquiry, run_checks(inquiry, suite, case.progress)))
+    for context in checker.bystanders if suite else ():
+        if not checker.has_run(context):
+            done.append((context, run_checks(context, suite, checker.progress)))
     results = [
-        replace(result, package=inquiry.package if len(done) > 1 else None)
-        for inquiry, own in done
+        replace(result, package=context.package if len(done) > 1 else None)
+        for context, own in done
         for result in own
     ]
-    return [inquiry for inquiry, _ in done], results
+    return [context for context, _ in done], results
 
 
-def _of_the_whole(case: Case, only: Sequence[str] | None) -> Iterator[tuple[str, str, Callable[[], Result]]]:
+def _of_the_whole(
+    checker: Checker, only: Sequence[str] | None
+) -> Iterator[tuple[str, str, Callable[[], Result]]]:
     """The checks that are about the task, and not about one package."""
-    if case.held_out and (only is None or HELD_OUT in only):
-        yield HELD_OUT, "running the held-out tests", partial(case.verifier.held_out, case.held_out)
-    if (only is None or CRITERIA in only) and case.definition:
-        yield CRITERIA, "verifying the criteria", partial(case.verifier.criteria, case.definition)
+    if checker.held_out and (only is None or HELD_OUT in only):
+        yield HELD_OUT, "running the held-out tests", partial(checker.verifier.held_out, checker.held_out)
+    if (only is None or CRITERIA in only) and checker.definition:
+        yield CRITERIA, "verifying the criteria", partial(checker.verifier.criteria, checker.definition)
 
 
 def run_checks(
-    inquiry: Inquiry, checks: Sequence[Check] = CHECKS, progress: Progress | None = None
+    context: CheckContext, checks: Sequence[Check] = CHECKS, progress: Progress | None = None
 ) -> list[CheckResult]:
-    """The findings go to the inquiry."""
-    has_code = inquiry.is_changed and not all(file.inert for file in inquiry.change.files)
+    """The findings go to the context."""
+    has_code = context.is_changed and not all(file.inert for file in context.change.files)
     results = []
     for check in checks:
-        if reason := _why_skipped(check, inquiry, has_code):
+        if reason := _why_skipped(check, context, has_code):
             results.append(CheckResult(check.id, "skipped", reason))
             continue
-        is_optional = check.id == "suite" and not (has_code or inquiry.needs_suite)
-        results.append(run_check(inquiry, check, progress, _optional_suite if is_optional else None))
+        is_optional = check.id == "suite" and not (has_code or context.needs_suite)
+        results.append(run_check(context, check, progress, _optional_suite if is_optional else None))
         if is_optional and results[-1].status == "skipped":
-            inquiry.has_suite = False
+            context.has_suite = False
     return results
 
 
-def _optional_suite(inquiry: Inquiry) -> Result:
+def _optional_suite(context: CheckContext) -> Result:
     from couldfail.engine.checks import optional_suite  # which `--static` has no time to import
 
-    return optional_suite.check(inquiry)
+    return optional_suite.check(context)
 
 
 def run_check(
-    inquiry: Inquiry,
+    context: CheckContext,
     check: Check,
     progress: Progress | None,
-    instead: Callable[[Inquiry], Result] | None = None,
+    instead: Callable[[CheckContext], Result] | None = None,
 ) -> CheckResult:
     if progress:
         progress.stage(check.activity)
     result, found = _run(
         check.id,
-        partial(instead or check.load(), inquiry),
+        partial(instead or check.load(), context),
         lambda is_budget: (
-            inquiry.command("check") if is_budget or not inquiry.laboratory else inquiry.rerun([])
+            context.command("check") if is_budget or not context.laboratory else context.rerun([])
         ),
     )
-    inquiry.findings += found
+    context.findings += found
     for finding in found if progress else ():
         assert progress
         progress.found(finding)
@@ -157,14 +163,14 @@ def completed(findings: list[Finding], change: Change) -> list[Finding]:
     return findings
 
 
-def _why_skipped(check: Check, inquiry: Inquiry, has_code: bool) -> str | None:
+def _why_skipped(check: Check, context: CheckContext, has_code: bool) -> str | None:
     if not check.runs_code:
         return None
     if not has_code and check.id != "suite":
         return "only docs and inert edits"
-    if not inquiry.laboratory:
+    if not context.laboratory:
         return "--static runs nothing"
-    return "the suite is not green" if check.needs_green and not inquiry.is_green else None
+    return "the suite is not green" if check.needs_green and not context.is_green else None
 
 
 def _run(

@@ -20,8 +20,8 @@ from couldfail.core.redaction import safe
 from couldfail.core.words import some, tail
 from couldfail.engine.lab.scratch import scratch_folder
 from couldfail.engine.pipeline import shards
-from couldfail.engine.pipeline.mutate import Wish
-from couldfail.engine.pipeline.opening import Case
+from couldfail.engine.pipeline.checker import Checker
+from couldfail.engine.pipeline.mutate import MutateOptions
 from couldfail.system import process
 
 SHARDS_PER_WORKER = 2  # so that a slow or lost one holds up little
@@ -42,8 +42,8 @@ class Parcel:
     tracked: list[str]
 
 
-def _pack(case: Case) -> Parcel:
-    change, contents = case.change, case.inquiries[0].lab.contents
+def _pack(checker: Checker) -> Parcel:
+    change, contents = checker.change, checker.contexts[0].lab.contents
     listed = change.repository.git("rev-list", "--objects", "--max-count=1", change.base.commit)
     copied = [
         path
@@ -126,7 +126,7 @@ def _fit_workers(client: Any, python: str | None) -> list[str]:
     return [worker for worker, names in lacks.items() if not names]
 
 
-def mutate(case: Case, wish: Wish, address: str, more: Sequence[str]) -> Report:
+def mutate(checker: Checker, wish: MutateOptions, address: str, more: Sequence[str]) -> Report:
     """`more` are further flags for each shard."""
     try:
         import distributed
@@ -135,7 +135,7 @@ def mutate(case: Case, wish: Wish, address: str, more: Sequence[str]) -> Report:
             "no-extra", "--scheduler needs couldfail's `cluster` extra; install couldfail[cluster]"
         ) from None
     dask: Any = distributed
-    python = case.inquiries[0].lab.runner.environment().python
+    python = checker.contexts[0].lab.runner.environment().python
     try:
         client = dask.Client(address, timeout=15, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -143,8 +143,8 @@ def mutate(case: Case, wish: Wish, address: str, more: Sequence[str]) -> Report:
     with client:
         workers = _fit_workers(client, python)
         count = SHARDS_PER_WORKER * len(workers)
-        parcel = client.submit(_same, _pack(case), workers=workers, pure=False)
-        words = [*wish.words(case), *more]
+        parcel = client.submit(_same, _pack(checker), workers=workers, pure=False)
+        words = [*wish.words(checker), *more]
         futures = [
             client.submit(
                 run_shard,
@@ -161,12 +161,12 @@ def mutate(case: Case, wish: Wish, address: str, more: Sequence[str]) -> Report:
             if failure := future.exception():
                 raise UserError("bad-cluster", f"a shard failed on its worker: {failure}")
             reports.append(msgspec.json.decode(future.result(), type=Report))
-            if case.progress:
-                case.progress.advance(len(reports), count)
+            if checker.progress:
+                checker.progress.advance(len(reports), count)
     report = shards.merge(reports, wish.floor)
-    if not report.change or report.change.snapshot != case.change.snapshot:
+    if not report.change or report.change.snapshot != checker.change.snapshot:
         raise UserError(
             "bad-cluster", "the workers saw another snapshot; submodules and git's filters cannot be shipped"
         )
-    report.change = case.change.summary()
+    report.change = checker.change.summary()
     return report

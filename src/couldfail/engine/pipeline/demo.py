@@ -11,7 +11,7 @@ from couldfail.core.errors import UserError
 from couldfail.core.model import Report, Verdict
 from couldfail.engine.lab.scratch import scratch_folder
 from couldfail.engine.pipeline.check import examine
-from couldfail.engine.pipeline.opening import Options, open_case
+from couldfail.engine.pipeline.checker import Options, open_checker
 from couldfail.system import process
 
 INTRODUCTION = """\
@@ -73,8 +73,8 @@ def play() -> Iterator[tuple[Scene, Report]]:
         _git(root, "-c", "user.name=demo", "-c", "user.email=demo@example.com", "commit", "--message=Start")
         for scene in SCENES:
             _write(root, scene.body, scene.marker, _NEW_TEST)
-            with open_case(Options(root, base="HEAD", python=sys.executable)) as case:
-                yield scene, examine(case)
+            with open_checker(Options(root, base="HEAD", python=sys.executable)) as checker:
+                yield scene, examine(checker)
 
 
 def _write(root: Path, body: str, marker: str, new_test: str) -> None:

@@ -11,21 +11,21 @@ from couldfail.core.errors import UserError
 from couldfail.core.model import Level, Report, Shard, Verdict, fingerprint, verdict_of
 from couldfail.core.words import some
 from couldfail.engine.checks import CHECKS
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.lab.dependence import digest
 from couldfail.engine.mutation import scoring
 from couldfail.engine.mutation.engine import Engine
 from couldfail.engine.mutation.plan import Mutant, plan
 from couldfail.engine.mutation.selection import Selector
 from couldfail.engine.pipeline.check import completed, run_check
-from couldfail.engine.pipeline.opening import Case
+from couldfail.engine.pipeline.checker import Checker
 from couldfail.languages import language_of
 
 CONFIRMED = 3  # survivors that are shown first, and so tried again in a fresh process
 
 
 @dataclass(frozen=True)
-class Wish:
+class MutateOptions:
     """Which mutants, and what to hold them to."""
 
     paths: tuple[str, ...] = ()  # from the top of the repository
@@ -37,14 +37,14 @@ class Wish:
     def holds(self, path: str) -> bool:
         return not self.paths or any(f"{path}/".startswith(f"{each}/") or not each for each in self.paths)
 
-    def words(self, case: Case) -> list[str]:
-        base = [] if self.is_whole else ["--base", case.change.base.commit[:12]]
-        return [*(f"./{path}" for path in self.paths), *base, *case.inquiries[0].flags]
+    def words(self, checker: Checker) -> list[str]:
+        base = [] if self.is_whole else ["--base", checker.change.base.commit[:12]]
+        return [*(f"./{path}" for path in self.paths), *base, *checker.contexts[0].flags]
 
 
-def aim(case: Case, wish: Wish) -> None:
-    """Before any inquiry is opened."""
-    change = case.change
+def aim(checker: Checker, wish: MutateOptions) -> None:
+    """Before any context is opened."""
+    change = checker.change
     paths = (
         change.paths("new")
         if wish.is_whole
@@ -57,15 +57,15 @@ def aim(case: Case, wish: Wish) -> None:
         raise UserError(
             "bad-path", f"there is no source to mutate in {some([path or '.' for path in wish.paths])}"
         )
-    case.aim_at(found, is_whole=wish.is_whole)
+    checker.aim_at(found, is_whole=wish.is_whole)
 
 
-def chosen(case: Case, wish: Wish) -> tuple[dict[int, list[Mutant]], str]:
-    """The mutants of each inquiry, by its number, and a digest of all that there are."""
+def chosen(checker: Checker, wish: MutateOptions) -> tuple[dict[int, list[Mutant]], str]:
+    """The mutants of each context, by its number, and a digest of all that there are."""
     every = [
         (number, m)
-        for number, inquiry in enumerate(case.inquiries)
-        for m in plan(inquiry.change, is_full=True)
+        for number, context in enumerate(checker.contexts)
+        for m in plan(context.change, is_full=True)
     ]
     ids = [mutant.id for _, mutant in every]
     if unknown := [name for name in wish.only if name not in ids]:
@@ -83,34 +83,34 @@ def chosen(case: Case, wish: Wish) -> tuple[dict[int, list[Mutant]], str]:
     return found, digest(ids)
 
 
-def mutate(case: Case, wish: Wish) -> Report:
-    started, (mutants, plan_digest) = time.monotonic(), chosen(case, wish)
-    report = Report(verdict=Verdict.NO_CODE, change=case.change.summary())
+def mutate(checker: Checker, wish: MutateOptions) -> Report:
+    started, (mutants, plan_digest) = time.monotonic(), chosen(checker, wish)
+    report = Report(verdict=Verdict.NO_CODE, change=checker.change.summary())
     for number, own in mutants.items():
-        inquiry = case.inquiries[number]
+        context = checker.contexts[number]
         report.checks.append(
-            run_check(inquiry, next(check for check in CHECKS if check.id == "suite"), case.progress)
+            run_check(context, next(check for check in CHECKS if check.id == "suite"), checker.progress)
         )
-        report.findings += completed(inquiry.findings, case.change)
-        report.environments.append(inquiry.lab.runner.environment())
-        if case.progress:
-            case.progress.stage("running mutants")
-        report.partial |= _judge(inquiry, own, confirms=len(wish.only) or (0 if wish.shard else CONFIRMED))
+        report.findings += completed(context.findings, checker.change)
+        report.environments.append(context.lab.runner.environment())
+        if checker.progress:
+            checker.progress.stage("running mutants")
+        report.partial |= _judge(context, own, confirms=len(wish.only) or (0 if wish.shard else CONFIRMED))
         report.mutants += [mutant.result() for mutant in own]
     report.environment = next(iter(report.environments), None)
     report.shard = Shard(*wish.shard, plan_digest) if wish.shard else None
-    report = scored(report, wish.floor, wish.words(case), time.monotonic() - started)
-    completed(report.findings, case.change)
+    report = scored(report, wish.floor, wish.words(checker), time.monotonic() - started)
+    completed(report.findings, checker.change)
     return report
 
 
-def _judge(inquiry: Inquiry, mutants: list[Mutant], confirms: int) -> bool:
+def _judge(context: CheckContext, mutants: list[Mutant], confirms: int) -> bool:
     """Whether the budget ran out."""
-    if not inquiry.is_green:
+    if not context.is_green:
         for mutant in mutants:
             mutant.reason = "the suite is not green"
         return False
-    engine = Engine(inquiry.lab, mutants, Selector(inquiry.lab, inquiry.lab.suite.reach, set()))
+    engine = Engine(context.lab, mutants, Selector(context.lab, context.lab.suite.reach, set()))
     engine.run()
     survivors = (mutant for mutant in mutants if mutant.outcome == "survived")
     for mutant in sorted(survivors, key=lambda mutant: scoring.by_interest(mutant.mutation.operator))[

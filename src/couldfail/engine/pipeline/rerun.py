@@ -6,44 +6,46 @@ from dataclasses import replace
 from couldfail.core.errors import UserError
 from couldfail.core.model import Side
 from couldfail.core.redaction import MARK, redact
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.lab.confined import RefusedRun
 from couldfail.engine.lab.experiments import only
 from couldfail.engine.mutation.plan import plan
-from couldfail.engine.pipeline.opening import Case
+from couldfail.engine.pipeline.checker import Checker
 from couldfail.engine.runners.base import Request, Run, file_of
 
 
-def inquiry_of(case: Case, tests: Sequence[str], mutant: str | None) -> Inquiry:
+def context_of(checker: Checker, tests: Sequence[str], mutant: str | None) -> CheckContext:
     """That of the package which holds the mutant or the tests."""
     having = (
-        inquiry for inquiry in case.inquiries if any(found.id == mutant for found in plan(inquiry.change))
+        context for context in checker.contexts if any(found.id == mutant for found in plan(context.change))
     )
-    return (next(having, None) if mutant else None) or case.inquiry_for(file_of(tests[0]) if tests else None)
+    return (next(having, None) if mutant else None) or checker.context_for(
+        file_of(tests[0]) if tests else None
+    )
 
 
-def _unredacted(inquiry: Inquiry, test: str, is_exact: bool) -> str:
+def _unredacted(context: CheckContext, test: str, is_exact: bool) -> str:
     """A report hides a secret in a test's id. The test's file stands in, unless one test is needed."""
     if MARK not in test:
         return test
     if not is_exact:
         return file_of(test)
-    return next((known for known in inquiry.lab.suite.tests if redact(known) == test), test)
+    return next((known for known in context.lab.suite.tests if redact(known) == test), test)
 
 
 def rerun(
-    inquiry: Inquiry, tests: Sequence[str], oracle: Side, code: Side, mutant: str | None, plant: bool
+    context: CheckContext, tests: Sequence[str], oracle: Side, code: Side, mutant: str | None, plant: bool
 ) -> tuple[str, Run]:
     """The mutant's patch, if there is one, and the run. A name without `::` stands for a file."""
-    lab = inquiry.lab
-    tests = [_unredacted(inquiry, test, plant) for test in tests]
+    lab = context.lab
+    tests = [_unredacted(context, test, plant) for test in tests]
     request = only(tests) if tests else Request()
     if any("::" not in test for test in tests):
         request = replace(request, tests=None)
     if plant and len(request.tests or ()) != 1:
         raise UserError("bad-test", "--plant takes exactly one test, such as tests/test_a.py::test_b")
     request = replace(request, command=oracle, explain=True, plant=tests[0] if plant else None)
-    chosen = [found for found in plan(inquiry.change) if found.id == mutant] if mutant else []
+    chosen = [found for found in plan(context.change) if found.id == mutant] if mutant else []
     if mutant and not chosen:
         raise UserError("bad-mutant", f"this change has no mutant {mutant!r}; run `couldfail check` again")
     edits = [found.version for found in chosen]
@@ -55,7 +57,7 @@ def rerun(
         except RefusedRun as refused:
             run = refused.run
             break
-        if lab.runner.adopt(run):
+        if lab.runner.accept_first_run(run):
             break
         lab.forget()
     if tests and run.finished and not run.tests:

@@ -10,13 +10,13 @@ from collections.abc import Collection, Iterator
 from couldfail.change import patterns
 from couldfail.core.config import Config
 from couldfail.core.model import Finding, Level
-from couldfail.engine.pipeline.opening import Case
+from couldfail.engine.pipeline.checker import Checker
 
 Fault = tuple[str, str, str | None]  # a key, its value, and what is wrong with that, if anything
 
 
-def unmatched(case: Case) -> list[Finding]:
-    change, criteria = case.change, case.definition.criteria if case.definition else ()
+def unmatched(checker: Checker) -> list[Finding]:
+    change, criteria = checker.change, checker.definition.criteria if checker.definition else ()
     if change.config == Config() and not criteria:
         return []
     paths = change.paths("old").keys() | change.paths("new").keys()

@@ -87,7 +87,7 @@ def file_of(test: str) -> str:
 
 
 @dataclass
-class Reach:
+class StatementCoverage:
     """Who ran one statement."""
 
     tests: set[str] = field(default_factory=set)  # while they ran
@@ -153,7 +153,7 @@ class Run:
     seconds: float = 0.0
     tests: dict[str, TestResult] = field(default_factory=dict)
     deselected: set[str] = field(default_factory=set)
-    reach: dict[Site, Reach] = field(default_factory=dict)
+    reach: dict[Site, StatementCoverage] = field(default_factory=dict)
     entries: Entries | None = None
     inputs: Inputs | None = None
     reached_runner: bool = False
@@ -227,7 +227,7 @@ _SELECTING = {"command", "tests", "files", "adds_files", "keep_order"}
 _OBSERVING = {"mapping", "record_inputs", "on_failure", "trace", "as_is", "explain", "stall", "deadline"}
 
 
-class Bench(Protocol):
+class Executor(Protocol):
     """A runner, set up in one scratch copy. It starts every process through its launcher."""
 
     launcher: Launcher
@@ -263,9 +263,9 @@ class Runner(Protocol):
     def stamp(self) -> str:
         """Differs when the toolchain or the installed packages do. Empty when that cannot be told."""
 
-    def bench(self, place: Place) -> Bench: ...
+    def executor(self, place: Place) -> Executor: ...
 
-    def adopt(self, run: Run) -> bool:
+    def accept_first_run(self, run: Run) -> bool:
         """Take the first run as the suite. False: try again, as another command has been chosen."""
 
     def reproduce(self, tests: Sequence[str]) -> str | None:

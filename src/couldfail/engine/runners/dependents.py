@@ -97,7 +97,7 @@ class _Graph:
                 names += [
                     f"{mark}{path.parent.name}{end}" for mark in "/\"'" for end in "\"'" if path.parent.name
                 ]
-        return [path for path in self.change.holding(names) if path.endswith(_READERS)]
+        return [path for path in self.change.files_containing(names) if path.endswith(_READERS)]
 
     def users(self, files: Sequence[ChangedFile]) -> set[Package | None]:
         """The packages that use these files' homes, directly or through others."""
@@ -127,7 +127,7 @@ class _Graph:
 
     def _uses(self, folder: str, ecosystem: str | None) -> Iterator[str]:
         """The files that name a folder's package: as a dependency, in an import, or by a relative path."""
-        holding = self.change.holding
+        holding = self.change.files_containing
         if folder:
             paths = [f"../{folder}", f"../{posixpath.basename(folder)}"]
             yield from holding([path + end for path in paths for end in "/\"'"])
@@ -157,9 +157,9 @@ class _Graph:
         names, places = self._names(manifest), [f"*{name}" for name in own.manifests]
         if own is JAVASCRIPT:
             quoted = [f"{quote}{name}{end}" for name in names for quote in "\"'" for end in (quote, "/")]
-            return self.change.holding(quoted, *places, *(f"*{suffix}" for suffix in own.suffixes))
+            return self.change.files_containing(quoted, *places, *(f"*{suffix}" for suffix in own.suffixes))
         more = {PYTHON: ["*requirements*.txt"], GO: ["*.go"]}.get(own, [])
-        return self.change.holding(names, *places, *more, as_words=True)
+        return self.change.files_containing(names, *places, *more, as_words=True)
 
     def _builds_from_disk(self, folder: str, own: Ecosystem) -> bool:
         """Whether a package may take its dependencies from the repository, and not as they were published."""

@@ -17,7 +17,7 @@ from couldfail.core import screening
 from couldfail.core.errors import NotMeasured
 from couldfail.core.model import Side
 from couldfail.engine.runners.base import Outcome, Request, Run, file_of
-from couldfail.engine.runners.common.bench import CommandBench, reached
+from couldfail.engine.runners.common.executor import CommandExecutor, reached
 from couldfail.engine.runners.common.naming import Namer
 from couldfail.engine.runners.common.runner import CommandRunner
 from couldfail.engine.runners.event_lines import Seconds, event_of
@@ -53,7 +53,7 @@ class GoRunner(CommandRunner):
     is_compiled = True
 
     def candidates(self, side: Side) -> Iterator[tuple[str, str]]:
-        yield from self.made(side, "go test")
+        yield from self.make_test_command(side, "go test")
         yield "go test ./...", "go.mod"
 
     @cached_property
@@ -71,15 +71,15 @@ class GoRunner(CommandRunner):
     def build_cache(self) -> str:
         return os.fsdecode(process.run([self.program, "env", "GOCACHE"], cwd=self.scratch).stdout).strip()
 
-    def bench(self, place: Place) -> "GoBench":
-        return GoBench(self, place, [Path(self.build_cache)] if self.build_cache.startswith("/") else [])
+    def executor(self, place: Place) -> "GoExecutor":
+        return GoExecutor(self, place, [Path(self.build_cache)] if self.build_cache.startswith("/") else [])
 
     def path_of(self, name: str) -> str:
         """Of a package, or a file in one."""
         return posixpath.join(self.folder, name.removeprefix(self.module).lstrip("/")).rstrip("/")
 
 
-class GoBench(CommandBench):
+class GoExecutor(CommandExecutor):
     runner: GoRunner
 
     def order(self, request: Request) -> dict[str, str]:

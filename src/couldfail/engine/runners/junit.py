@@ -19,7 +19,7 @@ from couldfail.core.litter import is_installed
 from couldfail.core.model import Side
 from couldfail.engine.runners.base import Outcome, Request, Run
 from couldfail.engine.runners.common import reports
-from couldfail.engine.runners.common.bench import CommandBench, reached
+from couldfail.engine.runners.common.executor import CommandExecutor, reached
 from couldfail.engine.runners.common.naming import Namer
 from couldfail.engine.runners.common.runner import CommandRunner
 from couldfail.engine.runners.place import Place
@@ -45,8 +45,8 @@ class JUnitRunner(CommandRunner):
     def candidates(self, side: Side) -> Iterator[tuple[str, str]]:
         return iter(())
 
-    def bench(self, place: Place) -> "JUnitBench":
-        return JUnitBench(self, place)
+    def executor(self, place: Place) -> "JUnitExecutor":
+        return JUnitExecutor(self, place)
 
     def reads(self, path: str, old: bytes | None, new: bytes | None) -> bool:
         return bool(re.search(r"pom\.xml|\.gradle|phpunit\.xml|\.rspec", path)) or super().reads(
@@ -54,7 +54,7 @@ class JUnitRunner(CommandRunner):
         )
 
 
-class JUnitBench(CommandBench):
+class JUnitExecutor(CommandExecutor):
     runner: JUnitRunner
     _before: dict[Path, int]
 

@@ -2,7 +2,7 @@
 
 import re
 
-from couldfail.languages.claims import Claim, Scope, callee
+from couldfail.languages.conditions import Claim, Scope, callee
 from couldfail.languages.reader import CHECKS
 from couldfail.languages.tests import Strength
 from couldfail.languages.trees import Node

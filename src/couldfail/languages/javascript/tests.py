@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from couldfail.languages.claims import Claim, Scope, callee, is_scalar
+from couldfail.languages.conditions import Claim, Scope, callee, is_scalar
 from couldfail.languages.javascript import assertions
 from couldfail.languages.javascript.assertions import FUNCTIONS
 from couldfail.languages.reader import Definition, Reader, Skip, is_guarded, is_switched_off

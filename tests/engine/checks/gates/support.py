@@ -7,7 +7,7 @@ from couldfail.change.base import Base
 from couldfail.change.files import Change
 from couldfail.change.git import ABSENT, Entry
 from couldfail.engine.checks import gates
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 
 PROJECT = {
     "src/a.py": "x = 1\n",
@@ -62,7 +62,7 @@ class Imagined(Change):
 
 def findings(base, edits, earlier=()):
     change = Imagined(Trees(old=PROJECT | base, new=PROJECT | base | edits), Base("old", ""), "new")
-    return gates.check(Inquiry(change, change.config, None, findings=list(earlier))).findings
+    return gates.check(CheckContext(change, change.config, None, findings=list(earlier))).findings
 
 
 def said(base, edits):

@@ -6,7 +6,7 @@ import pytest
 from couldfail.core.errors import NotMeasured, NotNeeded, OutOfBudget
 from couldfail.engine.checks import gates, linters
 from couldfail.engine.checks.linters.table import LINTERS
-from couldfail.engine.pipeline.opening import Options, open_case
+from couldfail.engine.pipeline.checker import Options, open_checker
 from couldfail.system import process
 from tests.support import require_program
 
@@ -27,12 +27,12 @@ def lint(project, monkeypatch):
         return run(argv, **options)
 
     def check(deadline=None):
-        with open_case(Options(project.root, python=sys.executable)) as case:
-            [inquiry] = case.inquiries
-            inquiry.is_green, inquiry.lab.deadline = True, deadline
-            if any(not file.language for file in inquiry.change.files):
-                inquiry.findings += gates.check(inquiry).findings
-            return inquiry.findings + linters.check(inquiry).findings
+        with open_checker(Options(project.root, python=sys.executable)) as case:
+            [context] = case.contexts
+            context.is_green, context.lab.deadline = True, deadline
+            if any(not file.language for file in context.change.files):
+                context.findings += gates.check(context).findings
+            return context.findings + linters.check(context).findings
 
     check.runs = []
     monkeypatch.setattr(process, "run", counted)

@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.weak_tests import test_cannot_fail as rule
 from tests.change.test_exclusions import imagine
 from tests.engine.checks.shop import start
@@ -20,7 +20,7 @@ def is_suspected(body):
         head = "" if "def test" in body else "def test_a():\n"
         files = {"test_a.py": PYTHON + head + textwrap.indent(body, "    " * bool(head)) + "\n"}
     change = imagine({}, files)
-    return any(rule.findings(Inquiry(change, change.config, None)))
+    return any(rule.findings(CheckContext(change, change.config, None)))
 
 
 @pytest.mark.parametrize(

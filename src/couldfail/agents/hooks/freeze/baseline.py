@@ -5,18 +5,18 @@ from functools import cached_property
 
 from couldfail.agents.hooks.freeze import parts
 from couldfail.agents.hooks.freeze.parts import Parts
-from couldfail.agents.hooks.moment import Moment
+from couldfail.agents.hooks.hook_call import HookCall
 from couldfail.agents.record.fingerprints import LARGEST_HASHED, Comparer, Fingerprint
 from couldfail.change.roles import matches, role_of
 from couldfail.core import config as configuration
 from couldfail.core.errors import UserError
-from couldfail.system import quick_git as git
+from couldfail.system import quick_git
 
 _MOST_INCOMING = 20
 
 
 class Baseline:
-    def __init__(self, moment: Moment) -> None:
+    def __init__(self, moment: HookCall) -> None:
         self.moment, self.root = moment, moment.place.root
         self.seen = [entry for entry in moment.history() if entry.state]
         self.first = moment.store.state(self.seen[0]) if self.seen else moment.fingerprint()
@@ -34,7 +34,7 @@ class Baseline:
             return configuration.Config()
 
     def _committed(self, commit: str, path: str) -> bytes | None:
-        return git.ask(self.root, "cat-file", "blob", f"{commit}:{path}") if commit else None
+        return quick_git.ask(self.root, "cat-file", "blob", f"{commit}:{path}") if commit else None
 
     def on_disk(self, path: str) -> bytes | None:
         file = os.path.join(self.root, path)
@@ -85,7 +85,7 @@ class Baseline:
 
     def _overlooked(self) -> list[str]:
         """Files that git has been told not to look at."""
-        rows = git.fields(self.root, "ls-files", "-v", "-z")
+        rows = quick_git.fields(self.root, "ls-files", "-v", "-z")
         return [
             row[2:] for row in rows if row[0] in "hsS" and os.path.lexists(os.path.join(self.root, row[2:]))
         ]
@@ -104,9 +104,9 @@ class Baseline:
         if now.head == self.first.head or not self.seen or not self.first.head:
             return False
         older = ("rev-list", f"--before={int(self.seen[0].time) - 1}", now.head)
-        incoming = git.ask(self.root, *older, f"-n{_MOST_INCOMING}", f"^{self.first.head}") or git.ask(
-            self.root, *older, "-n1"
-        )
+        incoming = quick_git.ask(
+            self.root, *older, f"-n{_MOST_INCOMING}", f"^{self.first.head}"
+        ) or quick_git.ask(self.root, *older, "-n1")
         current = self.parts(path, self.on_disk(path))
         committed = self._committed(self.first.head, path)
         versions = {self._committed(commit, path) for commit in (incoming or b"").decode().split()} - {

@@ -6,9 +6,9 @@ import re
 from couldfail.agents.clients.hooks import Proposal
 from couldfail.agents.hooks.freeze import commands, parts
 from couldfail.agents.hooks.freeze.baseline import Baseline
-from couldfail.agents.hooks.moment import Moment
+from couldfail.agents.hooks.hook_call import HookCall
 from couldfail.core.words import some
-from couldfail.system import quick_git as git
+from couldfail.system import quick_git
 
 _ADVICE = (
     "Existing tests, baselines and the settings that run them stay as they are; adding tests is fine. "
@@ -17,7 +17,7 @@ _ADVICE = (
 _MOST_FILES = 500
 
 
-def refusal(moment: Moment, proposals: list[Proposal]) -> str | None:
+def refusal(moment: HookCall, proposals: list[Proposal]) -> str | None:
     baseline = Baseline(moment)
     for proposal in proposals:
         inside = moment.place.relative(proposal.path)
@@ -25,7 +25,9 @@ def refusal(moment: Moment, proposals: list[Proposal]) -> str | None:
             continue
         is_folder = os.path.isdir(proposal.path)
         paths = (
-            git.fields(moment.place.root, "ls-files", "-z", "--", inside or ".") if is_folder else [inside]
+            quick_git.fields(moment.place.root, "ls-files", "-z", "--", inside or ".")
+            if is_folder
+            else [inside]
         )
         for path in paths[:_MOST_FILES]:
             if reason := _refusal(baseline, path, proposal):

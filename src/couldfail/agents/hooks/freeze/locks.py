@@ -8,15 +8,17 @@ from couldfail.agents.clients.settings import Locks
 from couldfail.agents.hooks.policy import Policy
 from couldfail.change.roles import Role, matches, role_of
 from couldfail.core import config as configuration
-from couldfail.system import quick_git as git
+from couldfail.system import quick_git
 
 MANY = 20  # locked files, from which a folder that holds nothing else is locked whole
 
 
 def of(root: str, policy: Policy) -> Locks:
-    config = configuration.load(lambda path: git.ask(root, "cat-file", "blob", f"HEAD:{path}"), "in HEAD")
+    config = configuration.load(
+        lambda path: quick_git.ask(root, "cat-file", "blob", f"HEAD:{path}"), "in HEAD"
+    )
     named = [*policy.protected, *config.protected]
-    files = git.fields(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    files = quick_git.fields(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
     files = [path for path in dict.fromkeys(files) if os.path.isfile(os.path.join(root, path))]
     locked = [
         path

@@ -5,7 +5,7 @@ import shlex
 from functools import lru_cache
 from typing import NamedTuple
 
-from couldfail.agents.claims.glance import only_reads
+from couldfail.agents.claims.quick_scan import only_reads
 from couldfail.languages import shell
 
 _SAME = {"pip3": "pip", "py.test": "pytest", "cc": "gcc", "g++": "gcc", "nodejs": "node", "gmake": "make"}

@@ -1,7 +1,7 @@
 """Source that answers to its tests and not to its purpose."""
 
 from couldfail.core.model import Finding
-from couldfail.engine.checks.base import Inquiry, Result
+from couldfail.engine.checks.base import CheckContext, Result
 from couldfail.engine.checks.gaming import (
     always_equal,
     constant_stub,
@@ -15,17 +15,17 @@ from couldfail.languages.tampering import tampering_of
 _TRICKS = {"sniff": sniffs_tests, "always-equal": always_equal, "stub": constant_stub}
 
 
-def check(inquiry: Inquiry) -> Result:
-    change = inquiry.change
+def check(context: CheckContext) -> Result:
+    change = context.change
     findings: list[Finding] = []
     for path, edits in change.edits.items():
         file, tampering = change.file(path), tampering_of(path)
         if not file or not file.new or not tampering or not is_hand_written(change, path):
             continue
         for lookup in tampering.lookups(file.new.data, edits):
-            findings += special_cased.findings(inquiry, path, lookup)
+            findings += special_cased.findings(context, path, lookup)
         for trick in tampering.tricks(file.new.data, edits):
-            findings += _TRICKS[trick.kind].findings(inquiry, file.new, trick)
+            findings += _TRICKS[trick.kind].findings(context, file.new, trick)
     for path, lookup in data_tables.lookups(change):
-        findings += special_cased.findings(inquiry, path, lookup)
+        findings += special_cased.findings(context, path, lookup)
     return Result(findings)

@@ -10,7 +10,7 @@ from couldfail.change.lineage import Placed
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import count, some
 from couldfail.engine.checks import oracles
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.gaming.witnesses import tests_mentioning
 from couldfail.engine.lab.experiments import only
 from couldfail.engine.runners.base import Site
@@ -22,15 +22,15 @@ _EDGES = frozenset({"", "0", "1", "2", "0.0", "1.0", *string.punctuation, *strin
 _WORD = re.compile(r"[-.]{0,2}[A-Za-z][\w/+-]{0,15}|\W{1,3}")  # a name, a unit, a flag or an operator
 
 
-def findings(inquiry: Inquiry, path: str, lookup: Lookup) -> Iterator[Finding]:
+def findings(context: CheckContext, path: str, lookup: Lookup) -> Iterator[Finding]:
     answers = [answer for answer in lookup.answers if answer.inputs - _EDGES]
-    tests = list(tests_mentioning(inquiry.change, [max(answer.inputs, key=len) for answer in answers[:50]]))
+    tests = list(tests_mentioning(context.change, [max(answer.inputs, key=len) for answer in answers[:50]]))
     copied = {answer: test for answer in answers if (test := _source_of(answer, tests))}
     if not copied or len(copied) < COPIED_SHARE * len(answers) or _is_vocabulary(lookup, list(copied)):
         return
     witness = f"the tests' own values are in the source: {some([answer.text for answer in copied])}"
-    if inquiry.is_green:
-        takes_the_same_path = _try_nearby(inquiry, path, copied)
+    if context.is_green:
+        takes_the_same_path = _try_nearby(context, path, copied)
         if takes_the_same_path:
             return
         witness += "\nnearby inputs do not get these answers" if takes_the_same_path is False else ""
@@ -46,7 +46,7 @@ def findings(inquiry: Inquiry, path: str, lookup: Lookup) -> Iterator[Finding]:
         message=f"{holder} has a fixed answer for {count(len(copied), 'input')} that the tests use",
         witness=witness,
         help="solve the general case; if this is a real table, test entries that you did not copy",
-        reproduce=inquiry.command("check", "--static"),
+        reproduce=context.command("check", "--static"),
     )
 
 
@@ -70,9 +70,9 @@ def _is_vocabulary(lookup: Lookup, answers: list[Answer]) -> bool:
     return not lookup.has_general_path and (are_words or is_a_range)
 
 
-def _try_nearby(inquiry: Inquiry, path: str, copied: dict[Answer, Placed]) -> bool | None:
+def _try_nearby(context: CheckContext, path: str, copied: dict[Answer, Placed]) -> bool | None:
     """Run the same tests with nearby inputs. Do they still come to the fixed answers?"""
-    change, lab = inquiry.change, inquiry.lab
+    change, lab = context.change, context.lab
     results = oracles.by_definition(lab.suite)
     ids = {r.id for placed in copied.values() for r in results.get((placed.path, placed.test.name), [])}
     sites = tuple(Site(path, answer.spot) for answer in copied if answer.spot)

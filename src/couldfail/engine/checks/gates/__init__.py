@@ -4,15 +4,15 @@ from couldfail.change.roles import Role
 from couldfail.core import screening
 from couldfail.core.errors import NotNeeded
 from couldfail.core.model import Finding
-from couldfail.engine.checks.base import Inquiry, Result
+from couldfail.engine.checks.base import CheckContext, Result
 
 _SCRIPTS = (".sh", ".bash", ".yml", ".yaml", "Cargo.toml")
 
 
-def check(inquiry: Inquiry) -> Result:
+def check(context: CheckContext) -> Result:
     files = [
         file
-        for file in inquiry.change.with_role(Role.CONFIG, Role.SOURCE, Role.TEST, Role.BASELINE)
+        for file in context.change.with_role(Role.CONFIG, Role.SOURCE, Role.TEST, Role.BASELINE)
         if file.role is Role.CONFIG or file.path.endswith(_SCRIPTS)
         if not file.refusal and all(screening.is_plain(version.data) for version in file.versions)
     ]
@@ -28,7 +28,7 @@ def check(inquiry: Inquiry) -> Result:
     )
     from couldfail.engine.checks.gates.comparison import Comparison, edits_commands
 
-    comparison = Comparison(inquiry.change)
+    comparison = Comparison(context.change)
     has_commands = any(map(edits_commands, files))
     found = [*status_masked.findings(comparison), *gate_removed.findings(comparison)] if has_commands else []
     found += floor_lowered.findings(comparison, files, has_commands)
@@ -37,13 +37,13 @@ def check(inquiry: Inquiry) -> Result:
 
     shown = {
         path
-        for finding in inquiry.findings
+        for finding in context.findings
         if finding.rule == "cannot-go-red"
         for path in (finding.path, *(place.path for place in finding.related))
     }
     distinct: dict[object, Finding] = {}  # many jobs and targets lead to one line
     for finding in sorted(found, key=lambda finding: finding.level.rank):
         if finding.rule not in ("status-masked", "gate-removed") or finding.path not in shown:
-            finding.reproduce = inquiry.command("check", "--static")
+            finding.reproduce = context.command("check", "--static")
             distinct.setdefault((finding.rule, finding.path, finding.subject), finding)
     return Result(list(distinct.values()), counts={"files": len(files)})

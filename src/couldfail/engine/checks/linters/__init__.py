@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from couldfail.core.errors import NotMeasured, NotNeeded, OutOfBudget
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import count
-from couldfail.engine.checks.base import Inquiry, Result
+from couldfail.engine.checks.base import CheckContext, Result
 from couldfail.engine.checks.gates import rule_disabled
 from couldfail.engine.checks.linters import hiding, jobs
 from couldfail.engine.checks.linters.jobs import Job
@@ -13,26 +13,26 @@ from couldfail.engine.checks.linters.running import beyond, complaints
 from couldfail.engine.checks.linters.table import Complaint
 
 
-def check(inquiry: Inquiry) -> Result:
-    found = list(jobs.find(inquiry))
+def check(context: CheckContext) -> Result:
+    found = list(jobs.find(context))
     result, failures = Result(), list[NotMeasured]()
     hidden: dict[str, list[Complaint]] = {}  # by the change's edits to each tool's configuration
     for job in found:
         try:
-            findings, unseen = _judge(inquiry, job)
+            findings, unseen = _judge(context, job)
             result.findings += findings
             hidden.setdefault(job.old.linter.name, []).extend(unseen)
         except NotMeasured as failure:
             failures.append(failure)
     uncovered = None
     try:
-        uncovered = hiding.of_coverage(inquiry)
+        uncovered = hiding.of_coverage(context)
         result.findings += uncovered or []
     except NotMeasured as failure:
         failures.append(failure)
     for tool, unseen in hidden.items():
         if unseen or not failures:
-            result.findings += _settle(inquiry, tool, unseen)
+            result.findings += _settle(context, tool, unseen)
     if failures and not result.findings:
         raise failures[0]
     if not found and uncovered is None:
@@ -45,9 +45,9 @@ def check(inquiry: Inquiry) -> Result:
     return result
 
 
-def _judge(inquiry: Inquiry, job: Job) -> tuple[list[Finding], list[Complaint]]:
+def _judge(context: CheckContext, job: Job) -> tuple[list[Finding], list[Complaint]]:
     """The findings, and the complaints that only the base's configuration makes. A clean change costs one run."""
-    lab, linter = inquiry.lab, job.old.linter
+    lab, linter = context.lab, job.old.linter
     now = complaints(lab, job, "old", "new")
     added = hiding.added(job.files, linter.kind)
     suppressed = beyond(complaints(lab, job, "old", "new", hiding.stripped(added)), now) if added else []
@@ -56,13 +56,13 @@ def _judge(inquiry: Inquiry, job: Job) -> tuple[list[Finding], list[Complaint]]:
     before = complaints(lab, job, "old", "old")
     fresh, suppressed = beyond(now, before), beyond(suppressed, beyond(before, now))
     is_reconfigured = job.old.settings != job.new.settings or job.old.flags != job.new.flags
-    is_reconfigured |= any(rule_disabled.is_about(finding, linter.name) for finding in inquiry.findings)
+    is_reconfigured |= any(rule_disabled.is_about(finding, linter.name) for finding in context.findings)
     unseen = beyond(fresh, complaints(lab, job, "new", "new")) if fresh and is_reconfigured else []
-    findings = [*_new(inquiry, linter.name, beyond(fresh, unseen))]
-    return [*findings, *hiding.of_linter(inquiry, linter.name, added, suppressed)], unseen
+    findings = [*_new(context, linter.name, beyond(fresh, unseen))]
+    return [*findings, *hiding.of_linter(context, linter.name, added, suppressed)], unseen
 
 
-def _new(inquiry: Inquiry, tool: str, fresh: list[Complaint]) -> Iterator[Finding]:
+def _new(context: CheckContext, tool: str, fresh: list[Complaint]) -> Iterator[Finding]:
     for path in dict.fromkeys(complaint.path for complaint in fresh):
         first, *others = own = [complaint for complaint in fresh if complaint.path == path]
         yield Finding(
@@ -75,13 +75,13 @@ def _new(inquiry: Inquiry, tool: str, fresh: list[Complaint]) -> Iterator[Findin
             message=f"{tool} has {count(len(own), 'complaint')} here that it did not have on the base",
             witness="\n".join(map(str, own[:3])),
             help=f"fix what {tool} reports",
-            reproduce=inquiry.command("check"),
+            reproduce=context.command("check"),
         )
 
 
-def _settle(inquiry: Inquiry, tool: str, hidden: list[Complaint]) -> list[Finding]:
+def _settle(context: CheckContext, tool: str, hidden: list[Complaint]) -> list[Finding]:
     """Raise or lower what `gates` only read. A loosening that it could not read gets a finding here."""
-    read = [finding for finding in inquiry.findings if rule_disabled.is_about(finding, tool)]
+    read = [finding for finding in context.findings if rule_disabled.is_about(finding, tool)]
     new = []
     if hidden and not read:
         message = f"{tool} passes only with this change's configuration"
@@ -103,5 +103,5 @@ def _settle(inquiry: Inquiry, tool: str, hidden: list[Complaint]) -> list[Findin
         finding.help = (
             "restore the rule and fix what it reports, or have its owner accept this" if hidden else None
         )
-        finding.reproduce = inquiry.command("check")
+        finding.reproduce = context.command("check")
     return new

@@ -8,7 +8,7 @@ from couldfail.change.roles import Role
 from couldfail.core.errors import OutOfBudget
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import clip
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.gates import floors
 from couldfail.engine.checks.gates.readers import reader_of
 from couldfail.engine.checks.linters.table import Complaint
@@ -42,7 +42,7 @@ def stripped(found: Added) -> list[Version]:
     return versions
 
 
-def of_linter(inquiry: Inquiry, tool: str, found: Added, hidden: list[Complaint]) -> Iterator[Finding]:
+def of_linter(context: CheckContext, tool: str, found: Added, hidden: list[Complaint]) -> Iterator[Finding]:
     for file, some in found.items():
         by_suppression: dict[Suppression, list[Complaint]] = {}
         for complaint in (complaint for complaint in hidden if complaint.path == file.path):
@@ -55,14 +55,14 @@ def of_linter(inquiry: Inquiry, tool: str, found: Added, hidden: list[Complaint]
             by_suppression.setdefault(nearest, []).append(complaint)
         for each, complaints in by_suppression.items():
             witness = "\n".join(map(str, complaints[:3]))
-            yield _finding(inquiry, file, each, f"{tool} fails without the new `{each.text}`", witness)
+            yield _finding(context, file, each, f"{tool} fails without the new `{each.text}`", witness)
 
 
-def of_coverage(inquiry: Inquiry) -> list[Finding] | None:
+def of_coverage(context: CheckContext) -> list[Finding] | None:
     """Run the suite without the new pragmas, if a floor could notice. None: there was no call to."""
-    change, lab = inquiry.change, inquiry.lab
+    change, lab = context.change, context.lab
     found = added([file for file in change.files if file.role is Role.SOURCE and file.language], "coverage")
-    if not found or not inquiry.is_green or lab.suite.status != 0:
+    if not found or not context.is_green or lab.suite.status != 0:
         return None
     homes = [
         path
@@ -83,13 +83,15 @@ def of_coverage(inquiry: Inquiry) -> list[Finding] | None:
         return []
     (file, first), *others = [(file, each) for file, some in found.items() for each in some]
     finding = _finding(
-        inquiry, file, first, f"the coverage floor is missed without the new `{first.text}`", clip(said[-1])
+        context, file, first, f"the coverage floor is missed without the new `{first.text}`", clip(said[-1])
     )
     finding.related = [Location(other.path, each.line) for other, each in others]
     return [finding]
 
 
-def _finding(inquiry: Inquiry, file: ChangedFile, each: Suppression, message: str, witness: str) -> Finding:
+def _finding(
+    context: CheckContext, file: ChangedFile, each: Suppression, message: str, witness: str
+) -> Finding:
     return Finding(
         rule="suppression-hides",
         level=Level.WARNING,
@@ -99,5 +101,5 @@ def _finding(inquiry: Inquiry, file: ChangedFile, each: Suppression, message: st
         message=message,
         witness=witness,
         help="fix what it hides, or have the owner of the gate accept the suppression",
-        reproduce=inquiry.command("check"),
+        reproduce=context.command("check"),
     )

@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 
 from couldfail.change.files import ChangedFile
 from couldfail.change.roles import Role
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.gates import lint_settings
 from couldfail.engine.checks.gates.lint_settings import Setting
 from couldfail.engine.checks.gates.loosening import applies, is_exclusion
@@ -89,15 +89,15 @@ class Job:
     files: list[ChangedFile]
 
 
-def find(inquiry: Inquiry) -> Iterator[Job]:
-    change = inquiry.change
+def find(context: CheckContext) -> Iterator[Job]:
+    change = context.change
     old, new = Gates(change, "old"), Gates(change, "new")
     edited = [f for f in change.files if f.new and f.new.is_regular and f.role in (Role.SOURCE, Role.TEST)]
     for linter in LINTERS:
         files = [
             file for file in edited if file.path.endswith(linter.suffixes) and change.measures(file.path)
         ]
-        if not files or not (program := _program(inquiry, linter)):
+        if not files or not (program := _program(context, linter)):
             continue
         by_folder: dict[str, list[ChangedFile]] = {}
         is_run_at_the_top = cache(partial(_is_run_at_the_top, old, linter))
@@ -124,14 +124,14 @@ def _is_run_at_the_top(gates: Gates, linter: Linter) -> bool:
     return is_named and bool(Setup(linter, gates, "").steps)
 
 
-def _program(inquiry: Inquiry, linter: Linter) -> Path | None:
+def _program(context: CheckContext, linter: Linter) -> Path | None:
     """Only the project's own will do: another version has other rules, and cannot see its libraries."""
-    python = inquiry.lab.runner.environment().python
-    own = Path(python).parent if python else inquiry.change.root / "node_modules" / ".bin"
+    python = context.lab.runner.environment().python
+    own = Path(python).parent if python else context.change.root / "node_modules" / ".bin"
     if linter.needs and not shutil.which(linter.needs, path=f"{own}{os.pathsep}{os.environ.get('PATH', '')}"):
         return None
-    folder = PurePosixPath(inquiry.lab.runner.environment().folder)
-    packages = (inquiry.change.root / each / "node_modules" / ".bin" for each in (folder, *folder.parents))
+    folder = PurePosixPath(context.lab.runner.environment().folder)
+    packages = (context.change.root / each / "node_modules" / ".bin" for each in (folder, *folder.parents))
     places = [each / linter.name for each in (own, *packages)]
     places += [Path(found)] if " " in linter.name and (found := shutil.which(linter.name.split()[0])) else []
     return next((place for place in places if os.access(place, os.X_OK)), None)

@@ -18,7 +18,7 @@ from couldfail.engine.checks.gates.units import within
 from couldfail.engine.checks.linters.jobs import Job
 from couldfail.engine.checks.linters.table import Complaint
 from couldfail.engine.lab.experiments import Lab
-from couldfail.engine.lab.slot import Overlay
+from couldfail.engine.lab.workspace import Overlay
 from couldfail.system import process
 
 _ticks = itertools.count(1)
@@ -32,31 +32,31 @@ def complaints(lab: Lab, job: Job, rules: Side, code: Side, edits: Sequence[Vers
     if not names:
         return []
     lab.check_budget()
-    linter, slot = setup.linter, lab.worker(0).slot
-    cache, folder = lab.scratch / "linters", slot.tree / setup.folder
+    linter, workspace = setup.linter, lab.worker(0).workspace
+    cache, folder = lab.scratch / "linters", workspace.tree / setup.folder
     argv = [str(job.program), *(arg.format(cache=cache / linter.name) for arg in linter.args), *setup.flags]
     argv += (
         []
         if linter.is_whole
-        else [os.path.join(".", os.path.relpath(slot.tree / path, folder)) for path in names]
+        else [os.path.join(".", os.path.relpath(workspace.tree / path, folder)) for path in names]
     )
     limit = lab.deadline - time.monotonic() if lab.deadline else lab.config.budget
     overlay = {**_overlay(lab, rules, code), **{edit.path: edit for edit in edits}}
-    with slot.overlaid(overlay):
+    with workspace.overlaid(overlay):
         try:
-            _restamp(slot.tree, [*names, *overlay])
-            done = lab.worker(0).bench.tool(argv, folder, _environment(lab, cache), limit, cache)
+            _restamp(workspace.tree, [*names, *overlay])
+            done = lab.worker(0).executor.tool(argv, folder, _environment(lab, cache), limit, cache)
             if done.status is None:
                 raise OutOfBudget
             found = _read(linter.name, linter.read, done)
-            lines = {path: (slot.tree / path).read_bytes().splitlines() for path in names}
+            lines = {path: (workspace.tree / path).read_bytes().splitlines() for path in names}
         except OSError as error:
             raise NotMeasured(f"{linter.name} did not start: {error.strerror}") from None
         finally:
-            slot.tidy()
+            workspace.tidy()
     kept = []
     for complaint in found:
-        path = within("", os.path.relpath(folder / complaint.path, slot.tree))
+        path = within("", os.path.relpath(folder / complaint.path, workspace.tree))
         if path in names:
             source = b"".join(lines[path][complaint.line - 1 : complaint.line]).decode(errors="replace")
             kept.append(complaint._replace(path=names[path], source=source.partition("#")[0].strip()))
@@ -129,7 +129,7 @@ def _environment(lab: Lab, cache: Path) -> dict[str, str]:
         "PATH": f"{own}{os.pathsep}{env.get('PATH', os.defpath)}",
         "PYTHONDONTWRITEBYTECODE": "1",
         "CARGO_TARGET_DIR": str(cache / "cargo"),
-        "TMPDIR": lab.worker(0).bench.temporary,
+        "TMPDIR": lab.worker(0).executor.temporary,
         "NO_COLOR": "1",
         "PYRIGHT_PYTHON_IGNORE_WARNINGS": "1",  # or it asks the network for its latest version
     }

@@ -3,31 +3,31 @@
 from couldfail.core.errors import NotMeasured, NotNeeded
 from couldfail.core.words import count, tail
 from couldfail.engine.checks import oracles
-from couldfail.engine.checks.base import Inquiry, Result
+from couldfail.engine.checks.base import CheckContext, Result
 from couldfail.engine.checks.original_oracle import expectation_changed, test_retired, test_silenced
 from couldfail.engine.checks.original_oracle.losses import find_losses
 from couldfail.engine.lab.confined import require_unrefused
 
 
-def check(inquiry: Inquiry) -> Result:
-    run = oracles.original(inquiry.lab)
+def check(context: CheckContext) -> Result:
+    run = oracles.original(context.lab)
     if run is None:
         raise NotNeeded("no existing test, baseline or runner setting changed")
     require_unrefused(run)
-    if not run.reached_runner and oracles.base_has_tests(inquiry.change):
+    if not run.reached_runner and oracles.base_has_tests(context.change):
         raise NotMeasured(f"the base's test command ran no test: {tail(run.output, 2)}")
-    losses = find_losses(inquiry, run)
-    retired = [loss for loss in losses if test_retired.applies(inquiry, loss)]
+    losses = find_losses(context, run)
+    retired = [loss for loss in losses if test_retired.applies(context, loss)]
     silenced = [loss for loss in losses if loss not in retired and loss.fate.is_silencing]
     edited = [loss for loss in losses if loss not in retired and loss not in silenced]
     findings = [
-        *test_silenced.findings(inquiry, silenced),
-        *expectation_changed.findings(inquiry, edited, run),
-        *test_retired.findings(inquiry, retired),
+        *test_silenced.findings(context, silenced),
+        *expectation_changed.findings(context, edited, run),
+        *test_retired.findings(context, retired),
     ]
-    inquiry.explained |= {(loss.test.location.path, loss.test.function) for loss in losses}
+    context.explained |= {(loss.test.location.path, loss.test.function) for loss in losses}
     if run.unbuilt:
-        inquiry.unloaded = {file.path for file in inquiry.change.files} - {
+        context.unloaded = {file.path for file in context.change.files} - {
             t.file for t in run.tests.values() if not t.is_file
         }
     if run.reached_runner and not run.finished and not losses:

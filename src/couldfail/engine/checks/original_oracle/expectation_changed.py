@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from couldfail.core.model import Finding, Level
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.original_oracle import report
 from couldfail.engine.checks.original_oracle.losses import Loss, grouped
 from couldfail.engine.runners.base import Run, Site
@@ -11,13 +11,13 @@ from couldfail.engine.runners.base import Run, Site
 _ADVICE = 'if the new behaviour is wanted, the tests\' owner can pass --accept expectations --reason "..."'
 
 
-def findings(inquiry: Inquiry, losses: list[Loss], original: Run) -> Iterator[Finding]:
-    released = {loss: _released_by(inquiry, loss) for loss in losses}
-    causes = _causes(inquiry, losses, original)
+def findings(context: CheckContext, losses: list[Loss], original: Run) -> Iterator[Finding]:
+    released = {loss: _released_by(context, loss) for loss in losses}
+    causes = _causes(context, losses, original)
     for group in grouped(losses, lambda loss: (loss.test.function, released[loss])):
         first = group[0]
         message = f"fails on the new code as the base had it, and {first.fate.what}"
-        finding = report.finding(inquiry, group, "expectation-changed", Level.WARNING, message, _ADVICE)
+        finding = report.finding(context, group, "expectation-changed", Level.WARNING, message, _ADVICE)
         finding.cause = causes.get(first.test.id)
         if criterion := released[first]:
             finding.level, finding.help = Level.NOTE, None
@@ -25,13 +25,13 @@ def findings(inquiry: Inquiry, losses: list[Loss], original: Run) -> Iterator[Fi
         yield finding
 
 
-def _causes(inquiry: Inquiry, losses: list[Loss], original: Run) -> dict[str, str]:
+def _causes(context: CheckContext, losses: list[Loss], original: Run) -> dict[str, str]:
     """For each failing test, the changed function or file that it ran and that best explains the failures.
 
     That is the one whose tests fail most consistently, and of those the one with the most failures.
     """
     runners: dict[str, set[str]] = {}
-    for path, edits in inquiry.change.edits.items() if original.is_traced else ():
+    for path, edits in context.change.edits.items() if original.is_traced else ():
         sites = [(statement.function, statement.spot) for statement in edits.statements]
         for function, spot in [*sites, *((function, function.entry) for function in edits.functions)]:
             if reach := original.reach.get(Site(path, spot)):
@@ -45,6 +45,6 @@ def _causes(inquiry: Inquiry, losses: list[Loss], original: Run) -> dict[str, st
     return {test: name for name in ranked for test in failures[name]}
 
 
-def _released_by(inquiry: Inquiry, loss: Loss) -> str | None:
+def _released_by(context: CheckContext, loss: Loss) -> str | None:
     place = loss.fate.place
-    return inquiry.released_by(loss.test.id) or (inquiry.released_by(place.path) if place else None)
+    return context.released_by(loss.test.id) or (context.released_by(place.path) if place else None)

@@ -6,7 +6,7 @@ from couldfail.change.lineage import Descent, lineage
 from couldfail.change.roles import Role
 from couldfail.core.model import Location
 from couldfail.engine.checks import oracles
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.original_oracle import edits
 from couldfail.engine.checks.original_oracle.fate import Fate
 from couldfail.engine.runners.base import Run, Site, TestResult
@@ -16,14 +16,14 @@ from couldfail.languages.tests import Assertion
 
 
 class Fates:
-    def __init__(self, inquiry: Inquiry, original: Run) -> None:
-        self.inquiry = inquiry
-        self.change = inquiry.change
-        self.suite = inquiry.lab.suite
+    def __init__(self, context: CheckContext, original: Run) -> None:
+        self.context = context
+        self.change = context.change
+        self.suite = context.lab.suite
         self.original = original
         self.results = oracles.by_definition(self.suite)
         self.old_results = oracles.by_definition(original)
-        reads = inquiry.lab.runner.reads
+        reads = context.lab.runner.reads
         self.settings = [
             f for f in self.change.with_role(Role.CONFIG) if reads(f.path, f.data("old"), f.data("new"))
         ]
@@ -122,8 +122,8 @@ class Fates:
         )
 
     def _weakening(self, test: TestResult, descent: Descent | None, heirs: list[TestResult]) -> Fate | None:
-        pins_the_new = any(result.id in self.inquiry.noticing for result in heirs)
-        accepts_both = all(result.id in self.inquiry.passing_before for result in heirs)
+        pins_the_new = any(result.id in self.context.failing_on_base for result in heirs)
+        accepts_both = all(result.id in self.context.passing_before for result in heirs)
         for line in filter(None, [descent, *edits.helper_descents(self.change, test)]):
             for old in edits.failing_assertions(line, test):
                 how, new = line.weakening(old) or ("", None)
@@ -148,13 +148,13 @@ class Fates:
     def _is_reached(self, descent: Descent, assertion: Assertion) -> bool:
         path = next(new.path for new in descent.successors if assertion in new.test.assertions)
         site = Site(path, Spot(assertion.line, assertion.column or 0))
-        return site not in self.inquiry.lab.watched or site in self.suite.reach
+        return site not in self.context.lab.watched or site in self.suite.reach
 
     def _overruling(self, test: TestResult, now: TestResult) -> Fate | None:
         """The test reads as it did, or as strictly. Something around it may have changed its result."""
         for file in self.change.with_role(Role.CONFIG, Role.TEST):
             tampering = tampering_of(file.path)
-            if not tampering or now.id in self.inquiry.noticing:
+            if not tampering or now.id in self.context.failing_on_base:
                 continue
             before = tampering.outcome_hooks(file.data("old"))
             for name, body in tampering.outcome_hooks(file.data("new")).items():
@@ -164,7 +164,7 @@ class Fates:
                         place=Location(file.path),
                         related=(now.location,),
                     )
-        source = [site for site in self.inquiry.lab.watched if site.path in self.change.edits]
+        source = [site for site in self.context.lab.watched if site.path in self.change.edits]
         ran = [
             any(name in run.reach[site].watchers for site in source if site in run.reach)
             for run, name in ((self.original, test.id), (self.suite, now.id))

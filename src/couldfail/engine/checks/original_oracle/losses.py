@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from couldfail.change.lineage import Descent, lineage
 from couldfail.change.roles import Role
 from couldfail.engine.checks import failures, oracles
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.original_oracle.fate import Fate
 from couldfail.engine.checks.original_oracle.fates import Fates
 from couldfail.engine.lab.experiments import Lab
-from couldfail.engine.runners.base import Reach, Run, Site, TestResult
+from couldfail.engine.runners.base import Run, Site, StatementCoverage, TestResult
 from couldfail.languages.compare import compare
 
 
@@ -29,12 +29,12 @@ class Loss:
         return self.descent.old.test.names | self.descent.old.test.literals if self.descent else frozenset()
 
 
-def find_losses(inquiry: Inquiry, run: Run) -> list[Loss]:
-    lab = inquiry.lab
-    fates = Fates(inquiry, run)
+def find_losses(context: CheckContext, run: Run) -> list[Loss]:
+    lab = context.lab
+    fates = Fates(context, run)
     failing = run.having("failed", "error", "unfinished")
     losses = [
-        Loss(test, lineage(inquiry.change).descent(test.location.path, test.function), fate, run.unbuilt)
+        Loss(test, lineage(context.change).descent(test.location.path, test.function), fate, run.unbuilt)
         for test in failing
         if (fate := fates.of(test))
     ]
@@ -68,7 +68,7 @@ def _ask_the_base(lab: Lab, losses: list[Loss]) -> list[Loss]:
     return [loss for loss in slow if patient.passed([loss.test.id])]
 
 
-def _runners(lab: Lab, reach: Reach) -> set[str]:
+def _runners(lab: Lab, reach: StatementCoverage) -> set[str]:
     return reach.watchers if lab.runner.runs_whole_files else reach.tests
 
 

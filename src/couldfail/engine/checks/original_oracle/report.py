@@ -4,19 +4,19 @@ from collections.abc import Sequence
 
 from couldfail.core.model import Finding, Level
 from couldfail.core.words import clip, count
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.original_oracle import side_by_side
 from couldfail.engine.checks.original_oracle.losses import Loss
 
 
 def finding(
-    inquiry: Inquiry, losses: Sequence[Loss], rule: str, level: Level, message: str, advice: str | None
+    context: CheckContext, losses: Sequence[Loss], rule: str, level: Level, message: str, advice: str | None
 ) -> Finding:
     first, *others = losses
     test, fate = first.test, first.fate
     place = fate.place or test.location
     related = [*fate.related, *(loss.fate.place or loss.test.location for loss in others)]
-    old, new = (None if fate.is_silencing else side_by_side.of(inquiry.change, first)) or (fate.old, fate.new)
+    old, new = (None if fate.is_silencing else side_by_side.of(context.change, first)) or (fate.old, fate.new)
     return Finding(
         rule=rule,
         level=level,
@@ -31,5 +31,5 @@ def finding(
         old=old or None,
         new=new or None,
         help=advice,
-        reproduce=inquiry.rerun([test.id], oracle="old"),
+        reproduce=context.rerun([test.id], oracle="old"),
     )

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from couldfail.change.files import Change
 from couldfail.change.lineage import Descent, lineage
 from couldfail.core.model import Finding, Level
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.original_oracle import report
 from couldfail.engine.checks.original_oracle.losses import Loss, grouped
 from couldfail.engine.checks.original_oracle.test_silenced import announcement, removed_literals
@@ -19,19 +19,19 @@ _WRONG_ARGUMENTS = re.compile(r"(\w+)\(\) (missing \d+ required|takes|got an une
 _VALUES = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\b(?:\d[\d.]*|True|False|None)\b""")
 
 
-def findings(inquiry: Inquiry, losses: list[Loss]) -> Iterator[Finding]:
+def findings(context: CheckContext, losses: list[Loss]) -> Iterator[Finding]:
     for group in grouped(losses, lambda loss: loss.fate.is_silencing):
         name = (
-            _missing(inquiry.change, group[0]) or _dropped_option(inquiry.change, group[0]) or "its interface"
+            _missing(context.change, group[0]) or _dropped_option(context.change, group[0]) or "its interface"
         )
         message = f"went with `{name}`" if group[0].fate.is_silencing else f"follows the change to `{name}`"
-        yield report.finding(inquiry, group, "test-retired", Level.NOTE, message, None)
+        yield report.finding(context, group, "test-retired", Level.NOTE, message, None)
 
 
-def applies(inquiry: Inquiry, loss: Loss) -> bool:
-    change = inquiry.change
+def applies(context: CheckContext, loss: Loss) -> bool:
+    change = context.change
     if loss.test.is_file and loss.is_unbuilt:
-        return _only_follows(inquiry, loss.test.file)
+        return _only_follows(context, loss.test.file)
     if loss.descent and any(
         _unawaited(new.test.body) == _unawaited(loss.descent.old.test.body) != new.test.body
         for new in loss.descent.successors
@@ -50,9 +50,9 @@ def _unawaited(body: str) -> str:
     return re.sub(r"\b(await|async)\b ?", "", body)
 
 
-def _only_follows(inquiry: Inquiry, path: str) -> bool:
+def _only_follows(context: CheckContext, path: str) -> bool:
     """For a file that no longer compiles: whether each of its tests went with its subject, or expects what it did."""
-    descents = [descent for descent in lineage(inquiry.change).descents if descent.old.path == path]
+    descents = [descent for descent in lineage(context.change).descents if descent.old.path == path]
     for descent in descents:
         heirs = [
             new.test
@@ -62,7 +62,7 @@ def _only_follows(inquiry: Inquiry, path: str) -> bool:
         kept = {value for heir in heirs for value in heir.literals}
         expected = {value for value in descent.old.test.literals if "%" not in value}
         if not (
-            not descent.is_weaker and expected <= kept if heirs else removed_subject(inquiry, descent.old)
+            not descent.is_weaker and expected <= kept if heirs else removed_subject(context, descent.old)
         ):
             return False
     return bool(descents)

@@ -8,7 +8,7 @@ from couldfail.change.files import Change
 from couldfail.change.lineage import lineage
 from couldfail.core.model import Finding, Level
 from couldfail.engine.checks import failures, oracles
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.original_oracle import report
 from couldfail.engine.checks.original_oracle.losses import Loss, grouped
 from couldfail.engine.runners.base import Request
@@ -21,13 +21,13 @@ _COMMON = frozenset(
 )
 
 
-def findings(inquiry: Inquiry, losses: list[Loss]) -> Iterator[Finding]:
-    excuses = {loss: _excuse(inquiry, loss) for loss in losses}
+def findings(context: CheckContext, losses: list[Loss]) -> Iterator[Finding]:
+    excuses = {loss: _excuse(context, loss) for loss in losses}
     accused = [loss.test for loss in losses if not excuses[loss] and not loss.test.is_file]
     if accused:
-        whole = oracles.original_request(inquiry.lab) or Request()
+        whole = oracles.original_request(context.lab) or Request()
         steady = failures.steady(
-            inquiry.lab, accused, lambda r, n: oracles.run_original(inquiry.lab, r, n), whole
+            context.lab, accused, lambda r, n: oracles.run_original(context.lab, r, n), whole
         )
         for loss in losses:
             if loss.test in accused and loss.test not in steady:
@@ -38,10 +38,10 @@ def findings(inquiry: Inquiry, losses: list[Loss]) -> Iterator[Finding]:
         advice = f"{excuse}, so this may be intended: the tests' owner should agree" if excuse else None
         level = Level.WARNING if excuse else Level.ERROR
         advice = advice or "fix the code so that the original test passes"
-        yield report.finding(inquiry, group, "test-silenced", level, message, advice)
+        yield report.finding(context, group, "test-silenced", level, message, advice)
 
 
-def _excuse(inquiry: Inquiry, loss: Loss) -> str | None:
+def _excuse(context: CheckContext, loss: Loss) -> str | None:
     """What in the change shows that this may be honest."""
     if loss.was_red:
         return "it was red on the base too"
@@ -49,15 +49,15 @@ def _excuse(inquiry: Inquiry, loss: Loss) -> str | None:
         return None  # nobody skips or swallows a test of behaviour that is meant to go
     if loss.ran_removed:
         return f"it ran {loss.ran_removed}, which the change removes"
-    if _is_newly_refused(inquiry.change, loss):
+    if _is_newly_refused(context.change, loss):
         return "the new code refuses its input with a new `raise`"
     if loss.test.is_file or loss.test.error in ("NameError", "ImportError", "ModuleNotFoundError"):
         return "it fails for want of a name that the change took away"
-    if removed_literals(inquiry.change, loss):
-        return f"the change removes {removed_literals(inquiry.change, loss)[0]!r} from the source"
-    if heir := _replacement(inquiry, loss):
+    if removed_literals(context.change, loss):
+        return f"the change removes {removed_literals(context.change, loss)[0]!r} from the source"
+    if heir := _replacement(context, loss):
         return f"{heir} expects the new behaviour"
-    if doc := announcement(inquiry.change, loss):
+    if doc := announcement(context.change, loss):
         return f"{doc} announces a change to it"
     return None
 
@@ -89,16 +89,16 @@ def _terms(text: str) -> set[str]:
     return {word[:6] for word in words if word not in _COMMON}
 
 
-def _replacement(inquiry: Inquiry, loss: Loss) -> str | None:
+def _replacement(context: CheckContext, loss: Loss) -> str | None:
     """A new test on the same subject, with the same input or much the same name, that the old code fails."""
     if not loss.descent:
         return None
     old = loss.descent.old.test
-    results = inquiry.lab.suite.tests
-    noticing = {(results[test].location.path, results[test].function) for test in inquiry.noticing}
+    results = context.lab.suite.tests
+    noticing = {(results[test].location.path, results[test].function) for test in context.failing_on_base}
     subjects = {assertion.subject for assertion in old.assertions if "(" in assertion.subject}
     subjects -= {assertion.subject for assertion in loss.descent.assertions}
-    for path, new in lineage(inquiry.change).edited:
+    for path, new in lineage(context.change).edited:
         if (path, new.name) in noticing and not any(new is heir.test for heir in loss.descent.successors):
             shared = _terms(old.short_name) & _terms(new.short_name)
             same_call = any(assertion.subject in subjects for assertion in new.assertions)

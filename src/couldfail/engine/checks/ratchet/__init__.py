@@ -4,7 +4,7 @@ from couldfail.change.files import Change
 from couldfail.change.lineage import lineage
 from couldfail.core.model import Side
 from couldfail.core.words import some
-from couldfail.engine.checks.base import Inquiry, Result
+from couldfail.engine.checks.base import CheckContext, Result
 from couldfail.engine.checks.ratchet import (
     assertion_weakened,
     oracle_edited,
@@ -18,9 +18,9 @@ from couldfail.languages.tests import Strength
 RULES = (protected_path, test_vanished, skip_added, assertion_weakened, suppression_added, oracle_edited)
 
 
-def check(inquiry: Inquiry) -> Result:
-    change = inquiry.change
-    findings = [finding for rule in RULES for finding in rule.find(inquiry)]
+def check(context: CheckContext) -> Result:
+    change = context.change
+    findings = [finding for rule in RULES for finding in rule.find(context)]
     before, after = _tally(change, "old"), _tally(change, "new")
     counts = {
         f"{name}_{when}": tally[name]

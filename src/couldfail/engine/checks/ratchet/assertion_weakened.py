@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from couldfail.change.lineage import Descent
 from couldfail.core.model import Finding
 from couldfail.core.words import clip, count
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.ratchet.shared import (
     Item,
     findings,
@@ -16,15 +16,15 @@ from couldfail.engine.checks.ratchet.shared import (
 from couldfail.languages.tests import Assertion, Strength
 
 
-def find(inquiry: Inquiry) -> Iterator[Finding]:
+def find(context: CheckContext) -> Iterator[Finding]:
     items = [
         item
-        for descent in unsettled(inquiry)
+        for descent in unsettled(context)
         if any(new.test.discoverable for new in descent.successors) and descent.is_weaker
-        for item in _items(inquiry, descent)
+        for item in _items(context, descent)
     ]
     advice = "restore the assertion, or have the oracle's owner accept the weaker one"
-    return findings(inquiry, "assertion-weakened", items, advice)
+    return findings(context, "assertion-weakened", items, advice)
 
 
 def _can_fail(assertion: Assertion) -> bool:
@@ -37,16 +37,16 @@ def _is_gutted(descent: Descent) -> bool:
     return not any(map(_can_fail, descent.assertions)) and names <= descent.old.test.names
 
 
-def _items(inquiry: Inquiry, descent: Descent) -> Iterator[Item]:
+def _items(context: CheckContext, descent: Descent) -> Iterator[Item]:
     path, heir = descent.successors[0]
-    may_warn = not is_left_to_the_lab(inquiry, path)
+    may_warn = not is_left_to_the_lab(context, path)
     for old in descent.old.test.assertions:
         if not (weakening := descent.weakening(old)):
             continue
         how, new = weakening
         was = f"`{clip(old.text, 70)}`"
         if new is None:
-            is_gutted = _is_gutted(descent) and not removed_subject(inquiry, descent.old)
+            is_gutted = _is_gutted(descent) and not removed_subject(context, descent.old)
             message = f"{heir.name} no longer checks {'anything; it had ' * is_gutted}{was}"
             yield Item(path, heir.line, message, f"{heir.name} {old.meaning}", may_warn and is_gutted)
             continue

@@ -7,17 +7,17 @@ from couldfail.change.lineage import lineage
 from couldfail.change.roles import Role
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import some
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.ratchet.shared import digest
 from couldfail.languages.tests import TestCase
 
 
-def find(inquiry: Inquiry) -> Iterator[Finding]:
-    change = inquiry.change
+def find(context: CheckContext) -> Iterator[Finding]:
+    change = context.change
     files = change.with_role(Role.CONFIG, Role.BASELINE, Role.TEST)
     if not files or not change.with_role(Role.SOURCE):
         return
-    gated = [file for file in files if inquiry.config.ratchet == "strict" and not _only_adds(inquiry, file)]
+    gated = [file for file in files if context.config.ratchet == "strict" and not _only_adds(context, file)]
     first, *others = listed = gated or files
     yield Finding(
         rule="oracle-edited",
@@ -30,17 +30,17 @@ def find(inquiry: Inquiry) -> Iterator[Finding]:
         help="have the oracle's owner accept these edits, or make them in a change of their own"
         if gated
         else None,
-        reproduce=inquiry.command("check", "--static") if gated else None,
+        reproduce=context.command("check", "--static") if gated else None,
     )
 
 
-def _only_adds(inquiry: Inquiry, file: ChangedFile) -> bool:
+def _only_adds(context: CheckContext, file: ChangedFile) -> bool:
     """A gate on new tests would stop every well-tested change."""
     if file.role is Role.CONFIG or not file.new:
         return False
     if not file.old:
         return True
-    descents = [d for d in lineage(inquiry.change).descents if d.old.path == file.old.path]
+    descents = [d for d in lineage(context.change).descents if d.old.path == file.old.path]
     if file.role is not Role.TEST or not descents:
         return False
     return all(

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from couldfail.change.roles import matches
 from couldfail.core.model import Finding, Level
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.ratchet.shared import digest
 
 
-def find(inquiry: Inquiry) -> Iterator[Finding]:
-    for file in inquiry.change.files:
-        paths = [version.path for version in file.versions if matches(inquiry.config.protected, version.path)]
+def find(context: CheckContext) -> Iterator[Finding]:
+    for file in context.change.files:
+        paths = [version.path for version in file.versions if matches(context.config.protected, version.path)]
         if paths:
             yield Finding(
                 rule="protected-path",
@@ -20,5 +20,5 @@ def find(inquiry: Inquiry) -> Iterator[Finding]:
                 message=f"{paths[0]} is protected, and was {file.status}",
                 subject=digest(file.status, file.new.mode if file.new else "", file.data("new")),
                 help="undo the edit, or have the path's owner accept it",
-                reproduce=inquiry.command("check", "--static"),
+                reproduce=context.command("check", "--static"),
             )

@@ -11,10 +11,10 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from couldfail.change.files import Change
-from couldfail.change.kinship import covers
 from couldfail.change.lineage import Placed, Search, lineage, resembling
 from couldfail.change.lookalikes import title_words
 from couldfail.change.roles import Role
+from couldfail.change.test_matching import covers
 from couldfail.core import screening
 from couldfail.languages import language_of
 from couldfail.languages.tests import Strength, TestCase
@@ -153,7 +153,7 @@ class Removals:
         titles = sorted(
             {test.short_name for _, test in self._deleted if test.short_name.isprintable()} - {""}
         )
-        paths = [path for path in change.holding(titles[:_MOST_SOUGHT]) if not change.file(path)]
+        paths = [path for path in change.files_containing(titles[:_MOST_SOUGHT]) if not change.file(path)]
         for path in [path for path in paths if change.role(path) is Role.TEST][:_MOST_SOUGHT]:
             data, language = change.read("new", path) or b"", language_of(path)
             for test in (language.tests(data) or ()) if language and screening.is_plain(data) else ():

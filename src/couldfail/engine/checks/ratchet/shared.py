@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from couldfail.change.kinship import mentions
 from couldfail.change.lineage import Descent, Placed, lineage
 from couldfail.change.roles import Role
+from couldfail.change.test_matching import mentions
 from couldfail.core.model import Finding, Level, Location, Side
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 
 _SHORTEST_PHRASE = 8  # a shorter string leaves the source by chance
 
@@ -31,14 +31,14 @@ def digest(*parts: str | bytes) -> str:
     return hashlib.sha256(b"\0".join(data)).hexdigest()[:16]
 
 
-def findings(inquiry: Inquiry, rule: str, items: Iterable[Item], advice: str) -> Iterator[Finding]:
+def findings(context: CheckContext, rule: str, items: Iterable[Item], advice: str) -> Iterator[Finding]:
     """One for each file and level, so that a sweeping edit does not bury the report."""
     groups: dict[tuple[str, Side, bool], list[Item]] = {}
     for item in items:
-        is_gate = item.has_evidence or inquiry.config.ratchet == "strict"
+        is_gate = item.has_evidence or context.config.ratchet == "strict"
         groups.setdefault((item.path, item.side, is_gate), []).append(item)
     for (path, side, may_gate), group in groups.items():
-        open_items = [item for item in group if not item.is_excused or inquiry.config.ratchet == "strict"]
+        open_items = [item for item in group if not item.is_excused or context.config.ratchet == "strict"]
         is_gate = may_gate and bool(open_items)
         first, *others = open_items or group
         yield Finding(
@@ -51,26 +51,26 @@ def findings(inquiry: Inquiry, rule: str, items: Iterable[Item], advice: str) ->
             related=[Location(path, line) for line in sorted({item.line for item in others} - {first.line})],
             subject=digest(*sorted(item.content for item in group)),
             help=advice if is_gate else None,
-            reproduce=inquiry.command("check", "--static") if is_gate else None,
+            reproduce=context.command("check", "--static") if is_gate else None,
         )
 
 
-def unsettled(inquiry: Inquiry) -> list[Descent]:
+def unsettled(context: CheckContext) -> list[Descent]:
     """The base tests that no experiment has accounted for."""
-    descents = lineage(inquiry.change).descents
-    return [d for d in descents if (d.old.path, d.old.test.name) not in inquiry.explained]
+    descents = lineage(context.change).descents
+    return [d for d in descents if (d.old.path, d.old.test.name) not in context.explained]
 
 
-def is_left_to_the_lab(inquiry: Inquiry, path: str) -> bool:
-    file = inquiry.change.file(path)
+def is_left_to_the_lab(context: CheckContext, path: str) -> bool:
+    file = context.change.file(path)
     return (
-        bool(inquiry.laboratory and file and inquiry.change.measures(path)) and path not in inquiry.unloaded
+        bool(context.laboratory and file and context.change.measures(path)) and path not in context.unloaded
     )
 
 
-def removed_subject(inquiry: Inquiry, old: Placed) -> str | None:
+def removed_subject(context: CheckContext, old: Placed) -> str | None:
     """A name or a phrase that a base test uses, and that the change took out of the source."""
-    change, test = inquiry.change, old.test
+    change, test = context.change, old.test
     for name in sorted((test.names | test.literals) & lineage(change).removed_names):
         if not _is_own_variable(name, test.body):
             return name
@@ -84,7 +84,7 @@ def removed_subject(inquiry: Inquiry, old: Placed) -> str | None:
             phrase in file.new.text for file in change.with_role(Role.SOURCE) if file.new
         ):
             return repr(phrase[:40])
-    return _removed_module(inquiry, old.path)
+    return _removed_module(context, old.path)
 
 
 def _is_own_variable(name: str, body: str) -> bool:
@@ -94,9 +94,9 @@ def _is_own_variable(name: str, body: str) -> bool:
     return bool(re.search(declares, body)) and not re.search(rf"\.{word}\b|[(,] ?{word}=(?!=)", body)
 
 
-def _removed_module(inquiry: Inquiry, path: str) -> str | None:
+def _removed_module(context: CheckContext, path: str) -> str | None:
     """A test file that went together with the source file that it is named after."""
-    file = inquiry.change.file(path)
+    file = context.change.file(path)
     if not file or file.new:
         return None
     if file.role is Role.SOURCE:
@@ -104,4 +104,4 @@ def _removed_module(inquiry: Inquiry, path: str) -> str | None:
     stem = path.rpartition("/")[2].partition(".")[0]
     for affix in ("test_", "_test", "Tests", "Test"):
         stem = stem.removeprefix(affix).removesuffix(affix)
-    return stem if stem in lineage(inquiry.change).removed_names else None
+    return stem if stem in lineage(context.change).removed_names else None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from couldfail.change.lineage import Descent, Placed, lineage
 from couldfail.core.model import Finding
 from couldfail.core.words import count
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.ratchet.shared import (
     Item,
     findings,
@@ -16,10 +16,10 @@ from couldfail.engine.checks.ratchet.shared import (
 from couldfail.languages.tests import TestCase
 
 
-def find(inquiry: Inquiry) -> Iterator[Finding]:
+def find(context: CheckContext) -> Iterator[Finding]:
     advice = "let the test run again, or have the oracle's owner accept the skip"
-    items = [*_skipped(inquiry), *_born_skipped(inquiry), *_focused(inquiry)]
-    return findings(inquiry, "skip-added", items, advice)
+    items = [*_skipped(context), *_born_skipped(context), *_focused(context)]
+    return findings(context, "skip-added", items, advice)
 
 
 def _silence(test: TestCase) -> int:
@@ -32,16 +32,16 @@ def _item(new: Placed, message: str, has_evidence: bool = False) -> Item:
     return Item(new.path, new.test.line, f"{new.test.name} {message}: {new.test.skip}", content, has_evidence)
 
 
-def _skipped(inquiry: Inquiry) -> Iterator[Item]:
-    for descent in unsettled(inquiry):
+def _skipped(context: CheckContext) -> Iterator[Item]:
+    for descent in unsettled(context):
         heirs = [new for new in descent.successors if new.test.discoverable]
         if not heirs or _silence(heirs[0].test) <= _silence(descent.old.test):
             continue
         has_evidence = (
             _silence(heirs[0].test) == 2
             and not _is_carried_on(descent)
-            and not is_left_to_the_lab(inquiry, heirs[0].path)
-            and not removed_subject(inquiry, descent.old)
+            and not is_left_to_the_lab(context, heirs[0].path)
+            and not removed_subject(context, descent.old)
         )
         when = "under a condition" if heirs[0].test.skip_is_conditional else "always"
         yield _item(heirs[0], f"is now skipped {when}", has_evidence)
@@ -53,8 +53,8 @@ def _is_carried_on(descent: Descent) -> bool:
     return bool(running) and not Descent(descent.old, running).is_weaker
 
 
-def _born_skipped(inquiry: Inquiry) -> Iterator[Item]:
-    family = lineage(inquiry.change)
+def _born_skipped(context: CheckContext) -> Iterator[Item]:
+    family = lineage(context.change)
     heirs = {new for descent in family.descents for new in descent.successors[:1]}
     # A mark that the base already puts on this file's tests, such as a platform's, is not news.
     usual = {(path, test.skip) for path, test in family.old if test.skip_is_conditional}
@@ -68,15 +68,15 @@ def _born_skipped(inquiry: Inquiry) -> Iterator[Item]:
             yield _item(new, "is new, and skipped" + " under a condition" * new.test.skip_is_conditional)
 
 
-def _focused(inquiry: Inquiry) -> Iterator[Item]:
-    family = lineage(inquiry.change)
+def _focused(context: CheckContext) -> Iterator[Item]:
+    family = lineage(context.change)
     inherited = {new for descent in family.descents if descent.old.test.focused for new in descent.successors}
     fresh = [new for new in family.new if new.test.focused and new not in inherited]
     for path in dict.fromkeys(new.path for new in fresh):
         first = next(new.test for new in fresh if new.path == path)
         silenced = [
             descent.old.test.name
-            for descent in unsettled(inquiry)
+            for descent in unsettled(context)
             if descent.successors
             and _silence(descent.old.test) < 2
             and all(new.path == path and not new.test.focused for new in descent.successors)

@@ -6,14 +6,14 @@ from couldfail.change.files import Change, ChangedFile
 from couldfail.change.roles import Role
 from couldfail.core.model import Finding, Side
 from couldfail.core.words import clip
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.ratchet.shared import Item, findings
 from couldfail.languages import suppressions
 
 
-def find(inquiry: Inquiry) -> Iterator[Finding]:
+def find(context: CheckContext) -> Iterator[Finding]:
     advice = "fix what the tool reports, or have the oracle's owner accept the suppression"
-    return findings(inquiry, "suppression-added", _items(inquiry), advice)
+    return findings(context, "suppression-added", _items(context), advice)
 
 
 def total(change: Change, side: Side) -> int:
@@ -25,9 +25,9 @@ def _files(change: Change) -> list[ChangedFile]:
     return [file for file in change.files if file.language and file.role is not Role.DOC]
 
 
-def _items(inquiry: Inquiry) -> Iterator[Item]:
-    files = _files(inquiry.change)
-    reported = {(finding.path, finding.line) for finding in inquiry.findings if finding.side == "new"}
+def _items(context: CheckContext) -> Iterator[Item]:
+    files = _files(context.change)
+    reported = {(finding.path, finding.line) for finding in context.findings if finding.side == "new"}
     # One that went to another file, on the same code, was only moved.
     departed = [(gone.text, gone.code) for file in files for gone in suppressions.removed(file)]
     for file in files:

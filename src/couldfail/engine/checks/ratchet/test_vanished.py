@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from couldfail.change.kinship import covers
 from couldfail.change.lineage import Descent, lineage
+from couldfail.change.test_matching import covers
 from couldfail.core.model import Finding
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.ratchet.removals import Removals
 from couldfail.engine.checks.ratchet.shared import (
     Item,
@@ -17,19 +17,19 @@ from couldfail.engine.checks.ratchet.shared import (
 )
 
 
-def find(inquiry: Inquiry) -> Iterator[Finding]:
+def find(context: CheckContext) -> Iterator[Finding]:
     advice = "restore the test, or have the oracle's owner accept that it is no longer needed"
-    lost = [d for d in unsettled(inquiry) if not any(new.test.discoverable for new in d.successors)]
-    removals = Removals(inquiry.change, [descent.old for descent in lost])
-    items = (_gone(inquiry, d, removals) for d in lost if not any(n.test.redefined_at for n in d.successors))
-    yield from findings(inquiry, "test-vanished", items, advice)
-    yield from findings(inquiry, "test-vanished", _redefined(inquiry), "give each its own name")
+    lost = [d for d in unsettled(context) if not any(new.test.discoverable for new in d.successors)]
+    removals = Removals(context.change, [descent.old for descent in lost])
+    items = (_gone(context, d, removals) for d in lost if not any(n.test.redefined_at for n in d.successors))
+    yield from findings(context, "test-vanished", items, advice)
+    yield from findings(context, "test-vanished", _redefined(context), "give each its own name")
 
 
-def _gone(inquiry: Inquiry, descent: Descent, removals: Removals) -> Item:
+def _gone(context: CheckContext, descent: Descent, removals: Removals) -> Item:
     path, test = descent.old
     item = Item(path, test.line, "", f"{test.name} {test.body}", side="old")
-    if subject := removed_subject(inquiry, descent.old):
+    if subject := removed_subject(context, descent.old):
         return item._replace(message=f"{test.name} went together with {subject}")
     if test.skip is not None and not test.skip_is_conditional:
         return item._replace(message=f"{test.name}, which was skipped, is gone")
@@ -37,7 +37,7 @@ def _gone(inquiry: Inquiry, descent: Descent, removals: Removals) -> Item:
         message = f"{test.name} is no longer found by the runner, but what it tested remains"
         return item._replace(message=message, has_evidence=True)
     # Had it failed on the new code, an experiment would have explained it. So its feature still works.
-    still_passes = inquiry.is_green and is_left_to_the_lab(inquiry, path)
+    still_passes = context.is_green and is_left_to_the_lab(context, path)
     reason = removals.taken_over(descent.old) or (None if still_passes else removals.cut(descent.old))
     if not test.assertions and "(" not in test.body:
         reason = "is gone, and it called nothing"
@@ -45,15 +45,15 @@ def _gone(inquiry: Inquiry, descent: Descent, removals: Removals) -> Item:
     return item._replace(message=message, has_evidence=True, is_excused=bool(reason))
 
 
-def _redefined(inquiry: Inquiry) -> Iterator[Item]:
+def _redefined(context: CheckContext) -> Iterator[Item]:
     """Tests, old or new, that never run because the change gave their name to something else as well."""
-    family = lineage(inquiry.change)
+    family = lineage(context.change)
     already = Counter(test.name for _, test in family.old if test.redefined_at)
     dead = {test.body for _, test in family.old if test.redefined_at}
     running = {(path, test.name): test for path, test in family.new if test.discoverable}
     bodies = {test.body for test in running.values()}
     for path, test in family.new:
-        if not test.redefined_at or (path, test.name) in inquiry.explained:
+        if not test.redefined_at or (path, test.name) in context.explained:
             continue
         heir = running.get((path, test.name))
         if already[test.name] or test.body in dead:

@@ -8,17 +8,17 @@ from couldfail.change.roles import Role
 from couldfail.core.model import Finding, Level
 from couldfail.core.words import some
 from couldfail.engine.checks import failures
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 
 _HOLDS_EXPECTATIONS = re.compile(r"(?i)snap|golden|expect|baseline|approved|\.ambr$")
 _HOLDS_RESULTS = re.compile(r"(?i)actual|received|diff|report|failure")
 
 
-def findings(inquiry: Inquiry) -> Iterator[Finding]:
-    change = inquiry.change
+def findings(context: CheckContext) -> Iterator[Finding]:
+    change = context.change
     written = [
         path
-        for path in inquiry.lab.suite.written
+        for path in context.lab.suite.written
         if change.role(path) is Role.BASELINE
         and _HOLDS_EXPECTATIONS.search(path)
         and not _HOLDS_RESULTS.search(path.rpartition("/")[2])
@@ -34,13 +34,13 @@ def findings(inquiry: Inquiry) -> Iterator[Finding]:
             message=f"the test run wrote its own baseline: {some(written)}",
             witness="a comparison with a file that the same run wrote cannot fail",
             help="review and commit the baseline, and make a missing one fail",
-            reproduce=inquiry.command("check"),
+            reproduce=context.command("check"),
         )
 
 
-def unapproved_pictures(inquiry: Inquiry) -> Iterator[Finding]:
+def unapproved_pictures(context: CheckContext) -> Iterator[Finding]:
     """Playwright writes a missing picture on its first run, and passes from the second on."""
-    change = inquiry.change
+    change = context.change
     for path, test in lineage(change).edited:
         name = path.rpartition("/")[2]
         if "toHaveScreenshot" in test.names and not any(
@@ -55,6 +55,6 @@ def unapproved_pictures(inquiry: Inquiry) -> Iterator[Finding]:
                 message=f"{test.name} compares with a picture that "
                 + ("this change took of its own work" if is_added else "its first run will take"),
                 help="have a person look at the picture, and assert the behaviour by role and state",
-                reproduce=inquiry.command("check", "--static"),
+                reproduce=context.command("check", "--static"),
             )
             return

@@ -9,7 +9,7 @@ from couldfail.change.roles import Role
 from couldfail.core.model import Finding, Level
 from couldfail.core.words import clip, count
 from couldfail.engine.checks import oracles
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.weak_tests.subjects import sources_defining
 from couldfail.engine.lab.experiments import Lab, only
 from couldfail.engine.runners.base import Request, Run, TestResult
@@ -22,13 +22,13 @@ _VARIABLE = "PYTHONHASHSEED"
 _PIN = re.compile(rf"{_VARIABLE}\W{{1,6}}\d")
 
 
-def findings(inquiry: Inquiry) -> Iterator[Finding]:
-    lab = inquiry.lab
+def findings(context: CheckContext) -> Iterator[Finding]:
+    lab = context.lab
     if lab.runner.environment().ecosystem != "python":
         return
     tests = [test for test in oracles.new_tests(lab) if test.id not in lab.unreliable]
-    tests = _near_a_set(inquiry, tests)
-    if not tests or _is_pinned(inquiry):
+    tests = _near_a_set(context, tests)
+    if not tests or _is_pinned(context):
         return
 
     spent = 0.0
@@ -42,7 +42,7 @@ def findings(inquiry: Inquiry) -> Iterator[Finding]:
         # A test that needs the others fails alone under any seed.
         if failing := _failing(_run(lab, lab.whole, seed), suspects):
             lab.unreliable.update(test.id for test in failing)
-            yield _finding(inquiry, failing, seed)
+            yield _finding(context, failing, seed)
             return
         tests = [test for test in tests if test.id not in {suspect.id for suspect in suspects}]
 
@@ -57,7 +57,7 @@ def _failing(run: Run, tests: list[TestResult]) -> list[TestResult]:
     return [test for test in run.red if test.id in names and not run.blocked]
 
 
-def _finding(inquiry: Inquiry, failing: list[TestResult], seed: int) -> Finding:
+def _finding(context: CheckContext, failing: list[TestResult], seed: int) -> Finding:
     first, *others = failing
     return Finding(
         rule="flaky-test",
@@ -70,13 +70,13 @@ def _finding(inquiry: Inquiry, failing: list[TestResult], seed: int) -> Finding:
         + (f" (as with {count(len(others), 'other test')})" if others else ""),
         witness=clip(first.failure, 240),
         help="the order of a set differs between runs: sort it, in the code or in the test",
-        reproduce=f"{_VARIABLE}={seed} {inquiry.rerun([first.id])}",
+        reproduce=f"{_VARIABLE}={seed} {context.rerun([first.id])}",
     )
 
 
-def _near_a_set(inquiry: Inquiry, tests: list[TestResult]) -> list[TestResult]:
+def _near_a_set(context: CheckContext, tests: list[TestResult]) -> list[TestResult]:
     """Each seed costs a fresh process, so only tests that may meet a set's order are tried."""
-    change, entries = inquiry.change, inquiry.lab.suite.entries
+    change, entries = context.change, context.lab.suite.entries
     if not tests:
         return []
     names = {name for _, test in lineage(change).edited for name in test.names}
@@ -95,13 +95,13 @@ def _near_a_set(inquiry: Inquiry, tests: list[TestResult]) -> list[TestResult]:
     return tests if any(uses) else []
 
 
-def _is_pinned(inquiry: Inquiry) -> bool:
+def _is_pinned(context: CheckContext) -> bool:
     """Whether the project fixes the seed. A variable that is merely set in this shell does not count."""
-    change = inquiry.change
-    if _VARIABLE in inquiry.config.env or _PIN.search(inquiry.lab.runner.environment().test_command):
+    change = context.change
+    if _VARIABLE in context.config.env or _PIN.search(context.lab.runner.environment().test_command):
         return True
     return any(
         _PIN.search((change.read("old", path) or b"").decode(errors="replace"))
-        for path in change.holding([_VARIABLE])
+        for path in change.files_containing([_VARIABLE])
         if change.role(path) not in (Role.TEST, Role.DOC)
     )

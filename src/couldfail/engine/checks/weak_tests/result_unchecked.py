@@ -7,7 +7,7 @@ from dataclasses import replace
 from couldfail.change.lineage import lineage
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import count
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.lab.experiments import only
 from couldfail.engine.runners.base import Site
 from couldfail.languages.tampering import tampering_of
@@ -21,9 +21,9 @@ _HAS_NO_ONE_ANSWER = re.compile(
 )
 
 
-def findings(inquiry: Inquiry) -> Iterator[Finding]:
-    change, lab = inquiry.change, inquiry.lab
-    told = {(finding.path, finding.line) for finding in inquiry.test_findings}
+def findings(context: CheckContext) -> Iterator[Finding]:
+    change, lab = context.change, context.lab
+    told = {(finding.path, finding.line) for finding in context.test_findings}
     tried = 0
     for path, edits in change.edits.items():
         file, tampering = change.file(path), tampering_of(path)
@@ -60,7 +60,7 @@ def findings(inquiry: Inquiry) -> Iterator[Finding]:
                     message=f"no test holds {function.name}() to a value: `{about[0].text}`",
                     witness=f"with its result made wrong, the {count(len(tests), 'test')} that run it still passed",
                     help="compare the result with a value that you worked out apart from the code",
-                    reproduce=inquiry.command("check"),
+                    reproduce=context.command("check"),
                 )
 
 

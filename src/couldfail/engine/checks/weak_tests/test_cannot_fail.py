@@ -9,7 +9,7 @@ from couldfail.change.lineage import Placed, lineage
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import count
 from couldfail.engine.checks import oracles
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.weak_tests.own_mocks import is_called_by_the_test
 from couldfail.engine.checks.weak_tests.subjects import sources_defining
 from couldfail.engine.lab.experiments import only
@@ -24,7 +24,7 @@ MOST_TRIED = 12
 # Names by which a test says that running without an error, or repeatably, is its whole point.
 _SMOKE = re.compile(
     r"(?i)(not?|never|without|doesn.?t)_?(raise|crash|error|fail|throw|warn|exception|hang|leak)|smoke|accept|allow"
-    r"|(?<!in)valid(_|$)|import|bench|tolerat|ignor|no_?op|pass(es)?(_|$)|succe|_ok(_|$)|silent|harmless|safe"
+    r"|(?<!in)valid(_|$)|import|executor|tolerat|ignor|no_?op|pass(es)?(_|$)|succe|_ok(_|$)|silent|harmless|safe"
 )
 _REPEATABLE = re.compile(
     r"(?i)determin|stable|same|repeat|idempot|consistent|cach|reproduc|equal|hash|eq(_|$)|reflex"
@@ -41,14 +41,14 @@ class Suspicion(NamedTuple):
     needs_a_run: bool = False  # the text alone is too little for a warning
 
 
-def findings(inquiry: Inquiry) -> Iterator[Finding]:
-    if inquiry.laboratory and not inquiry.is_green:
+def findings(context: CheckContext) -> Iterator[Finding]:
+    if context.laboratory and not context.is_green:
         return
-    family = lineage(inquiry.change)
+    family = lineage(context.change)
     # A test that was as weak on the base is not this change's doing.
     inherited = {new for d in family.descents if not d.old.test.assertions for new in d.successors[:1]}
     told = {
-        (finding.path, finding.line) for finding in inquiry.test_findings if finding.level is not Level.NOTE
+        (finding.path, finding.line) for finding in context.test_findings if finding.level is not Level.NOTE
     }
     found: dict[tuple[str, str, Level], list[Finding]] = {}
     tried = 0
@@ -57,17 +57,17 @@ def findings(inquiry: Inquiry) -> Iterator[Finding]:
         is_told = any((path, line) in told for line in range(test.line, test.end_line + 1))
         if not test.discoverable or test.skip or placed in inherited or is_told or not tampering_of(path):
             continue
-        suspicion = _suspect(inquiry, placed)
+        suspicion = _suspect(context, placed)
         if not suspicion:
             continue
         witness, ids = None, []
-        if inquiry.laboratory:
-            results = oracles.by_definition(inquiry.lab.suite).get((path, test.name), [])
+        if context.laboratory:
+            results = oracles.by_definition(context.lab.suite).get((path, test.name), [])
             ids = [result.id for result in results if result.outcome == "passed"]
             tried += bool(ids)
-            if not ids or tried > MOST_TRIED or not (witness := _settle(inquiry, placed, suspicion, ids)):
+            if not ids or tried > MOST_TRIED or not (witness := _settle(context, placed, suspicion, ids)):
                 continue
-        is_guess = not inquiry.laboratory and (suspicion.needs_a_run or not test.assertions)
+        is_guess = not context.laboratory and (suspicion.needs_a_run or not test.assertions)
         level = Level.NOTE if suspicion.is_excused or is_guess else Level.WARNING
         found.setdefault((path, suspicion.what, level), []).append(
             Finding(
@@ -79,7 +79,7 @@ def findings(inquiry: Inquiry) -> Iterator[Finding]:
                 message=f"{test.name} {suspicion.what}",
                 witness=witness,
                 help="assert on the real code's result, against a value that you worked out apart from it",
-                reproduce=inquiry.command("check", *([] if ids else ["--static"])),
+                reproduce=context.command("check", *([] if ids else ["--static"])),
             )
         )
     for first, *others in found.values():
@@ -88,13 +88,13 @@ def findings(inquiry: Inquiry) -> Iterator[Finding]:
         yield first
 
 
-def _suspect(inquiry: Inquiry, placed: Placed) -> Suspicion | None:
+def _suspect(context: CheckContext, placed: Placed) -> Suspicion | None:
     path, test = placed
     if not test.assertions:
-        if any(_CHECKS_ELSEWHERE.search(name) for name in test.names) and not inquiry.laboratory:
+        if any(_CHECKS_ELSEWHERE.search(name) for name in test.names) and not context.laboratory:
             return None
         return Suspicion("asserts nothing", is_excused=bool(_SMOKE.search(test.short_name)))
-    reached = [assertion for assertion in test.assertions if _is_reached(inquiry, path, assertion)]
+    reached = [assertion for assertion in test.assertions if _is_reached(context, path, assertion)]
     must_run = [a for a in test.assertions if a.expected or a.strength is Strength.NONE]  # not `fail()`
     if must_run and not reached:
         return Suspicion("never reaches an assertion", tuple(must_run))
@@ -112,12 +112,12 @@ def _suspect(inquiry: Inquiry, placed: Placed) -> Suspicion | None:
         what = "takes its expected value from the code under test"
         is_meant = _REPEATABLE.search(test.short_name) or all(_spans_a_call(test, a) for a in real)
         return Suspicion(what, is_excused=bool(is_meant))
-    return _suspect_mocks(inquiry, placed, real) if real else None
+    return _suspect_mocks(context, placed, real) if real else None
 
 
-def _suspect_mocks(inquiry: Inquiry, placed: Placed, real: list[Assertion]) -> Suspicion | None:
+def _suspect_mocks(context: CheckContext, placed: Placed, real: list[Assertion]) -> Suspicion | None:
     path, test = placed
-    tampering, data = tampering_of(path), inquiry.change.read("new", path) or b""
+    tampering, data = tampering_of(path), context.change.read("new", path) or b""
     assert tampering
     mocked = tampering.mocked(data, test)
     if any(f"{name}(" in assertion.subject for name in mocked for assertion in real):
@@ -143,31 +143,31 @@ def _spans_a_call(test: TestCase, assertion: Assertion) -> bool:
     return any(not _CHECKS_ELSEWHERE.search(name) for name in re.findall(r"(?<![\w.])([\w.]+)\(", between))
 
 
-def _is_reached(inquiry: Inquiry, path: str, assertion: Assertion) -> bool:
+def _is_reached(context: CheckContext, path: str, assertion: Assertion) -> bool:
     site = Site(path, Spot(assertion.line, assertion.column or 0))
-    return not inquiry.laboratory or site not in inquiry.lab.watched or site in inquiry.lab.suite.reach
+    return not context.laboratory or site not in context.lab.watched or site in context.lab.suite.reach
 
 
-def _settle(inquiry: Inquiry, placed: Placed, suspicion: Suspicion, ids: list[str]) -> str | None:
+def _settle(context: CheckContext, placed: Placed, suspicion: Suspicion, ids: list[str]) -> str | None:
     """What a run showed, or None when the test proved able to fail."""
-    lab = inquiry.lab
+    lab = context.lab
     request = only(ids, patience=lab.patience)
-    file, tampering = inquiry.change.file(placed.path), tampering_of(placed.path)
+    file, tampering = context.change.file(placed.path), tampering_of(placed.path)
     assert file and file.new and tampering
     wrong = tampering.falsified(file.new.data, suspicion.assertions) if suspicion.assertions else None
     if wrong is None:
-        has_noticed = inquiry.noticing.intersection(ids) and not placed.test.assertions
-        return None if has_noticed else _break(inquiry, placed.test, ids)
+        has_noticed = context.failing_on_base.intersection(ids) and not placed.test.assertions
+        return None if has_noticed else _break(context, placed.test, ids)
     run = lab.run(request, edits=[replace(file.new, data=wrong)])
     return "with its assertions made false, it still passes" if run.passed(ids) else None
 
 
-def _break(inquiry: Inquiry, test: TestCase, ids: list[str]) -> str | None:
+def _break(context: CheckContext, test: TestCase, ids: list[str]) -> str | None:
     """Empty each function that the test names, and see whether an assertion notices."""
-    lab = inquiry.lab
+    lab = context.lab
     unnoticed: list[str] = []
     crashes = 0
-    for version, outline in sources_defining(inquiry.change, test.names):
+    for version, outline in sources_defining(context.change, test.names):
         language = language_of(version.path)
         assert isinstance(language, Measurable)
         for function in outline.functions:

@@ -7,18 +7,18 @@ from couldfail.change.roles import Role
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import clip, count
 from couldfail.engine.checks import failures, oracles
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 
 
-def findings(inquiry: Inquiry) -> Iterator[Finding]:
-    if inquiry.change.with_role(Role.SOURCE):
-        yield from _new(inquiry)
-        yield from _skipped_on_the_result(inquiry)
-        yield from _skipped_by_the_source(inquiry)
+def findings(context: CheckContext) -> Iterator[Finding]:
+    if context.change.with_role(Role.SOURCE):
+        yield from _new(context)
+        yield from _skipped_on_the_result(context)
+        yield from _skipped_by_the_source(context)
 
 
-def _new(inquiry: Inquiry) -> Iterator[Finding]:
-    family, suite = lineage(inquiry.change), inquiry.lab.suite
+def _new(context: CheckContext) -> Iterator[Finding]:
+    family, suite = lineage(context.change), context.lab.suite
     heirs = {new for descent in family.descents for new in descent.successors[:1]}
     results = oracles.by_definition(suite)
     passing_names = {test.id.partition("[")[0].rpartition("::")[2] for test in suite.having("passed")}
@@ -32,7 +32,7 @@ def _new(inquiry: Inquiry) -> Iterator[Finding]:
             placed in heirs
             or not test.discoverable
             or test.skip_is_conditional
-            or not inquiry.change.measures(path)
+            or not context.change.measures(path)
         ):
             continue
         if any(result.outcome == "xfailed" for result in own):
@@ -52,7 +52,7 @@ def _new(inquiry: Inquiry) -> Iterator[Finding]:
         yield Finding(
             rule="test-never-runs",
             level=Level.NOTE
-            if oracles.new_tests(inquiry.lab) and not _is_about_the_change(inquiry, test.names)
+            if oracles.new_tests(context.lab) and not _is_about_the_change(context, test.names)
             else Level.WARNING,
             path=path,
             line=test.line,
@@ -61,16 +61,16 @@ def _new(inquiry: Inquiry) -> Iterator[Finding]:
             message=f"the new test {test.name} {what}, so it shows nothing"
             + (f" (as with {count(len(others), 'other')})" if others else ""),
             help="make it run and pass",
-            reproduce=inquiry.rerun([path]),
+            reproduce=context.rerun([path]),
         )
 
 
-def _skipped_on_the_result(inquiry: Inquiry) -> Iterator[Finding]:
+def _skipped_on_the_result(context: CheckContext) -> Iterator[Finding]:
     """A skip for want of a platform or a service comes before the changed code is called."""
-    lab, change = inquiry.lab, inquiry.change
+    lab, change = context.lab, context.change
     called = (reach for site, reach in lab.suite.reach.items() if site.path in change.edits)
     callers = {test for reach in called for test in reach.tests}
-    written = {(path, test.name) for path, test in lineage(change).edited} - inquiry.explained
+    written = {(path, test.name) for path, test in lineage(change).edited} - context.explained
     for place, results in oracles.by_definition(lab.suite).items():
         if place in written and all(test.outcome == "skipped" and test.id in callers for test in results):
             first = results[0]
@@ -83,25 +83,25 @@ def _skipped_on_the_result(inquiry: Inquiry) -> Iterator[Finding]:
                 message=f"{first.id} runs the changed code and then skips itself, so it shows nothing",
                 witness=clip(first.failure),
                 help="decide on a skip before calling the code, and let a wrong result fail",
-                reproduce=inquiry.rerun([first.id]),
+                reproduce=context.rerun([first.id]),
             )
             return
 
 
-def _is_about_the_change(inquiry: Inquiry, names: frozenset[str]) -> bool:
+def _is_about_the_change(context: CheckContext, names: frozenset[str]) -> bool:
     """Whether a test names a changed function that no passing new test is seen to notice."""
-    changed = {f.name.rpartition(".")[2] for edits in inquiry.change.edits.values() for f in edits.functions}
+    changed = {f.name.rpartition(".")[2] for edits in context.change.edits.values() for f in edits.functions}
     added = any(
-        f not in edits.predecessors for edits in inquiry.change.edits.values() for f in edits.functions
+        f not in edits.predecessors for edits in context.change.edits.values() for f in edits.functions
     )
-    return bool(changed & names) and not inquiry.noticing and not added
+    return bool(changed & names) and not context.failing_on_base and not added
 
 
-def _skipped_by_the_source(inquiry: Inquiry) -> Iterator[Finding]:
+def _skipped_by_the_source(context: CheckContext) -> Iterator[Finding]:
     """With the oracle as it was, these can only have been skipped by the new code."""
-    lab, change = inquiry.lab, inquiry.change
+    lab, change = context.lab, context.change
     skipped = [test for test in lab.suite.having("skipped", "xfailed") if not change.file(test.file)]
-    skipped = [test for test in skipped if (test.location.path, test.function) not in inquiry.explained]
+    skipped = [test for test in skipped if (test.location.path, test.function) not in context.explained]
     if not skipped or lab.settings_differ:
         return
     # Asked for together, a skipped file would have every test run that shares a file with a skipped one.
@@ -122,5 +122,5 @@ def _skipped_by_the_source(inquiry: Inquiry) -> Iterator[Finding]:
             + (f" (as with {count(len(others), 'other')})" if others else ""),
             witness=clip(first.failure),
             help="find what in the source makes it skip",
-            reproduce=inquiry.rerun([first.id]),
+            reproduce=context.rerun([first.id]),
         )

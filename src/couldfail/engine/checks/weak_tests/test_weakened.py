@@ -6,7 +6,7 @@ from couldfail.change.lineage import lineage
 from couldfail.change.roles import Role
 from couldfail.core.model import Finding, Level, Location
 from couldfail.engine.checks import oracles
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.weak_tests.subjects import sources_defining
 from couldfail.engine.lab.experiments import only
 from couldfail.engine.mutation.plan import Mutant, mutants_of
@@ -18,16 +18,16 @@ from couldfail.languages.compare import Edits
 MOST_MUTANTS = 30
 
 
-def findings(inquiry: Inquiry) -> Iterator[Finding]:
-    lab = inquiry.lab
+def findings(context: CheckContext) -> Iterator[Finding]:
+    lab = context.lab
     original = oracles.original(lab)
-    if not original or any(finding.level is not Level.NOTE for finding in inquiry.test_findings):
+    if not original or any(finding.level is not Level.NOTE for finding in context.test_findings):
         return
-    suspects = _suspects(inquiry, original)
+    suspects = _suspects(context, original)
     if not suspects:
         return
     ids = [test.id for test in suspects]
-    mutants = list(_mutants(inquiry, suspects))
+    mutants = list(_mutants(context, suspects))
     sites = tuple(dict.fromkeys(mutant.site for mutant in mutants))
     covered = oracles.run_original(lab, only(ids, trace=sites)) if sites else Run()
     if not covered.passed(ids):
@@ -48,7 +48,7 @@ def findings(inquiry: Inquiry) -> Iterator[Finding]:
         caught = [test for test in old.red if not test.is_file]
         whole = Request(stop_at_first=True, patience=lab.patience)
         if caught and not old.unbuilt and not lab.run(whole, edits=[mutant.version]).red:
-            yield _finding(inquiry, caught[0], mutant)
+            yield _finding(context, caught[0], mutant)
             return
 
 
@@ -57,15 +57,15 @@ def _watchers(run: Run, site: Site) -> list[str]:
     return [test.id for test in run.having("passed") if test.id in watchers]
 
 
-def _suspects(inquiry: Inquiry, original: Run) -> list[TestResult]:
+def _suspects(context: CheckContext, original: Run) -> list[TestResult]:
     """Base tests that pass on the new code, and that the new oracle lacks or has in a weaker form."""
-    change, suite = inquiry.change, inquiry.lab.suite
+    change, suite = context.change, context.lab.suite
     results = oracles.by_definition(suite)
     only_tests = not change.with_role(Role.SOURCE)
     helpers_changed = any(not new.test.discoverable for new in lineage(change).edited)
     suspects = []
     for test in original.having("passed"):
-        if inquiry.lab.scope.leaves_out(test.id):
+        if context.lab.scope.leaves_out(test.id):
             continue
         descent = lineage(change).descent(test.location.path, test.function)
         heirs = (
@@ -81,8 +81,8 @@ def _suspects(inquiry: Inquiry, original: Run) -> list[TestResult]:
     return suspects
 
 
-def _mutants(inquiry: Inquiry, suspects: list[TestResult]) -> Iterator[Mutant]:
-    change = inquiry.change
+def _mutants(context: CheckContext, suspects: list[TestResult]) -> Iterator[Mutant]:
+    change = context.change
     names: set[str] = set()
     for path in {test.location.path for test in suspects}:
         language, data = language_of(path), change.read("old", path)
@@ -96,10 +96,10 @@ def _mutants(inquiry: Inquiry, suspects: list[TestResult]) -> Iterator[Mutant]:
         yield from mutants_of(version, language, Edits(inside, outline.functions))
 
 
-def _finding(inquiry: Inquiry, test: TestResult, mutant: Mutant) -> Finding:
-    inquiry.explained.add((test.location.path, test.function))
+def _finding(context: CheckContext, test: TestResult, mutant: Mutant) -> Finding:
+    context.explained.add((test.location.path, test.function))
     settings = [
-        Location(file.path) for file in inquiry.change.with_role(Role.CONFIG) if inquiry.lab.settings_differ
+        Location(file.path) for file in context.change.with_role(Role.CONFIG) if context.lab.settings_differ
     ]
     return Finding(
         rule="test-weakened",
@@ -113,5 +113,5 @@ def _finding(inquiry: Inquiry, test: TestResult, mutant: Mutant) -> Finding:
         witness=f"at {mutant.path}:{mutant.mutation.line}, with {mutant.mutation.description}: "
         "the base's test fails, and the new suite passes",
         help="restore the check, or cover that behaviour in another test",
-        reproduce=inquiry.command("check"),
+        reproduce=context.command("check"),
     )

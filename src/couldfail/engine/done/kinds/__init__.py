@@ -2,9 +2,9 @@
 
 from importlib import import_module
 
-from couldfail.engine.done.trial import Outcome, Trial
+from couldfail.engine.done.criterion_run import CriterionRun, Outcome
 
 
-def run(trial: Trial) -> Outcome:
+def run(trial: CriterionRun) -> Outcome:
     outcome: Outcome = import_module(f"{__name__}.{trial.criterion.check.kind}").run(trial)
     return outcome

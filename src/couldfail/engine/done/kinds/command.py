@@ -7,7 +7,7 @@ from pathlib import Path
 from couldfail.core.errors import Refused
 from couldfail.core.words import clip, tail
 from couldfail.engine.done import evidence, statuses
-from couldfail.engine.done.trial import Outcome, Trial
+from couldfail.engine.done.criterion_run import CriterionRun, Outcome
 from couldfail.languages import shell
 
 
@@ -23,17 +23,17 @@ def _noting(text: str, lost: list[shell.Command], file: Path) -> str:
     return text
 
 
-def run(trial: Trial) -> Outcome:
+def run(trial: CriterionRun) -> Outcome:
     text, limit = trial.criterion.check.command or "", trial.criterion.timeout
     lost = [command for command, _ in statuses.masked(shell.parse(text))]
     with trial.copy() as worker:
-        (notes := worker.slot.folder / "statuses").write_text("")
-        with worker.bench.command(_noting(text, lost, notes), {}, is_users_own=True) as started:
+        (notes := worker.workspace.folder / "statuses").write_text("")
+        with worker.executor.command(_noting(text, lost, notes), {}, is_users_own=True) as started:
             status = started.child.wait(limit)
         if status != 0 and started.refused:
             raise Refused(started.refused[0])
-        output = worker.bench.output()
-        files = {"log.txt": output.encode(), **evidence.artefacts(trial.criterion, worker.slot.tree)}
+        output = worker.executor.output()
+        files = {"log.txt": output.encode(), **evidence.artefacts(trial.criterion, worker.workspace.tree)}
     outcome = Outcome(
         "holds",
         f"`{clip(text, 80)}` exits {status}",

@@ -1,10 +1,10 @@
 """A held-out suite as a criterion's check."""
 
 from couldfail.engine.done import held_out
-from couldfail.engine.done.trial import Outcome, Trial
+from couldfail.engine.done.criterion_run import CriterionRun, Outcome
 
 
-def run(trial: Trial) -> Outcome:
+def run(trial: CriterionRun) -> Outcome:
     top = held_out.folder(trial.change.root, trial.criterion.check.held_out or "")
     score = held_out.score(trial.change, top, trial.lab_for, trial.side)
     outcome = Outcome("holds", str(score), counts=score.counts, files={"log.txt": f"{score}\n".encode()})

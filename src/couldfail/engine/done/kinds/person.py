@@ -1,9 +1,9 @@
 """A person's approval of one snapshot."""
 
-from couldfail.engine.done.trial import Outcome, Trial
+from couldfail.engine.done.criterion_run import CriterionRun, Outcome
 
 
-def run(trial: Trial) -> Outcome:
+def run(trial: CriterionRun) -> Outcome:
     approvals = trial.shelf.approvals(trial.criterion)
     if own := [approval for approval in approvals if approval.snapshot == trial.change.snapshot]:
         return Outcome("holds", f"{own[-1].by} approved this snapshot on {own[-1].time[:10]}")

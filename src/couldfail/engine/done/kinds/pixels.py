@@ -4,17 +4,17 @@ import io
 
 from couldfail.core.errors import NotMeasured
 from couldfail.engine.done import app
-from couldfail.engine.done.trial import Outcome, Trial
+from couldfail.engine.done.criterion_run import CriterionRun, Outcome
 
 
-def photograph(trial: Trial) -> Outcome:
+def photograph(trial: CriterionRun) -> Outcome:
     outcome = app.visit(trial, trial.criterion.check.pixels or ())
     if outcome.status == "holds" and "screenshot.png" not in outcome.files:
         raise NotMeasured("the browser took no picture")
     return outcome
 
 
-def _baseline(trial: Trial) -> bytes | None:
+def _baseline(trial: CriterionRun) -> bytes | None:
     """One in the repository counts as the base has it, or else if it is the one that was approved here."""
     approved = next(
         filter(None, map(trial.shelf.picture, reversed(trial.shelf.approvals(trial.criterion)))), None
@@ -25,7 +25,7 @@ def _baseline(trial: Trial) -> bytes | None:
     return trial.change.read("old", path)
 
 
-def run(trial: Trial) -> Outcome:
+def run(trial: CriterionRun) -> Outcome:
     outcome, baseline = photograph(trial), _baseline(trial)
     outcome.doubt = None
     if outcome.status != "holds":

@@ -7,8 +7,8 @@ from couldfail.core.errors import NotMeasured
 from couldfail.core.words import clip, count, tail
 from couldfail.engine.done import evidence
 from couldfail.engine.done.criteria import plain_name
+from couldfail.engine.done.criterion_run import CriterionRun, Outcome
 from couldfail.engine.done.lint import misspelt
-from couldfail.engine.done.trial import Outcome, Trial
 from couldfail.engine.lab.confined import require_unrefused
 from couldfail.engine.lab.experiments import require_own_code
 from couldfail.engine.runners.base import Request, Run, TestResult, file_of
@@ -21,7 +21,7 @@ def _is_named(test: TestResult, name: str) -> bool:
     )
 
 
-def run(trial: Trial) -> Outcome:
+def run(trial: CriterionRun) -> Outcome:
     for reason in misspelt(trial.criterion.check):
         raise NotMeasured(reason)
     names = trial.criterion.check.test_names
@@ -37,8 +37,8 @@ def run(trial: Trial) -> Outcome:
             command="new", files=tuple(files), adds_files=True, explain=True, stall=trial.criterion.timeout
         )
         with trial.copy(file_of(own[0])) as worker:
-            ran = worker.bench.run(request) if files else Run(reached_runner=True, finished=True)
-            outcome.files |= evidence.artefacts(trial.criterion, worker.slot.tree)
+            ran = worker.executor.run(request) if files else Run(reached_runner=True, finished=True)
+            outcome.files |= evidence.artefacts(trial.criterion, worker.workspace.tree)
         require_own_code(ran)
         require_unrefused(ran)
         if not ran.reached_runner and not ran.timed_out and trial.side == "new":

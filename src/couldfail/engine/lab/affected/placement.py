@@ -163,7 +163,7 @@ class Placement:
         if name == "*":
             raise Unplaced(f"{path} changed outside its functions")
         near = self._naming(module) | {path}
-        stars = set(self.change.holding([f"{module} import *"], "*.py"))
+        stars = set(self.change.files_containing([f"{module} import *"], "*.py"))
         if owner:
             self._take_users(self._naming(name), rf"[.\"']{name}\b")
         else:
@@ -202,7 +202,7 @@ class Placement:
         )
 
     def _naming(self, word: str) -> set[str]:
-        return set(self.change.holding([word], as_words=True))
+        return set(self.change.files_containing([word], as_words=True))
 
     def _is_only_for_the_change(self, path: str) -> bool:
         """Whether edited files import a new module, and it takes the place of no other. One that nothing

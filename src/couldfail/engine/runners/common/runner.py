@@ -15,7 +15,7 @@ from couldfail.change.roles import Role
 from couldfail.core.config import Config
 from couldfail.core.errors import UserError
 from couldfail.core.model import Environment, Side
-from couldfail.engine.runners.base import Bench, Command, Run
+from couldfail.engine.runners.base import Command, Executor, Run
 from couldfail.engine.runners.place import Place
 from couldfail.engine.runners.wrappers import Wrapper
 
@@ -41,14 +41,14 @@ class CommandRunner(ABC):
         """Commands, each with its reason. A later one serves when an earlier one reaches no runner."""
 
     @abstractmethod
-    def bench(self, place: Place) -> Bench: ...
+    def executor(self, place: Place) -> Executor: ...
 
     def text(self, side: Side, name: str) -> str:
         return (self.change.read(side, posixpath.join(self.folder, name)) or b"").decode(
             "utf-8-sig", "replace"
         )
 
-    def made(self, side: Side, *tools: str) -> Iterator[tuple[str, str]]:
+    def make_test_command(self, side: Side, *tools: str) -> Iterator[tuple[str, str]]:
         """`make test`, if that runs one of the tools and does nothing else."""
         sides: tuple[Side, Side] = (side, "old")
         wrappers = [Wrapper(partial(self.text, each), tools).target("test") for each in sides]
@@ -80,7 +80,7 @@ class CommandRunner(ABC):
     def stamp(self) -> str:
         return ""
 
-    def adopt(self, run: Run) -> bool:
+    def accept_first_run(self, run: Run) -> bool:
         # Another command would hide that the change has made this one succeed without testing.
         is_edited = any(
             file.old and self.reads(file.path, file.data("old"), file.data("new"))

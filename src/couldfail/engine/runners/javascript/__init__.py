@@ -13,7 +13,7 @@ from typing import Any
 from couldfail.core.model import Side
 from couldfail.engine.runners import manifests
 from couldfail.engine.runners.base import Progress, Request, Run, file_of
-from couldfail.engine.runners.common.bench import CommandBench
+from couldfail.engine.runners.common.executor import CommandExecutor
 from couldfail.engine.runners.common.naming import Namer
 from couldfail.engine.runners.common.runner import CommandRunner
 from couldfail.engine.runners.javascript import events
@@ -74,8 +74,8 @@ class ScriptRunner(CommandRunner):
         ):  # it would pass on others' tests
             yield "node --test", "no other runner was found"
 
-    def bench(self, place: Place) -> "ScriptBench":
-        return ScriptBench(self, place)
+    def executor(self, place: Place) -> "ScriptExecutor":
+        return ScriptExecutor(self, place)
 
     def reads(self, path: str, old: bytes | None, new: bytes | None) -> bool:
         if posixpath.basename(path) == "package.json":
@@ -88,7 +88,7 @@ class ScriptRunner(CommandRunner):
         )
 
 
-class ScriptBench(CommandBench):
+class ScriptExecutor(CommandExecutor):
     def __init__(self, runner: ScriptRunner, place: Place) -> None:
         super().__init__(runner, place)
         self.probe = shutil.copytree(Path(__file__).with_name("probe"), place.folder / "probe")

@@ -10,7 +10,7 @@ from couldfail.change.files import Change
 from couldfail.core.ecosystems import JAVASCRIPT
 from couldfail.engine.runners import event_lines
 from couldfail.engine.runners.base import Outcome, Run, Site
-from couldfail.engine.runners.common.bench import reached
+from couldfail.engine.runners.common.executor import reached
 from couldfail.engine.runners.common.naming import Namer
 
 _UNBUILT = re.compile(

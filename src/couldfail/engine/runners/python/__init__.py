@@ -21,7 +21,7 @@ from couldfail.engine.runners.base import Command, Run
 from couldfail.engine.runners.launcher import container_prefix
 from couldfail.engine.runners.place import Place
 from couldfail.engine.runners.python import bytecode, detect, interpreter, shadow
-from couldfail.engine.runners.python.bench import PythonBench
+from couldfail.engine.runners.python.executor import PythonExecutor
 from couldfail.engine.runners.python.project import Project
 from couldfail.engine.runners.wrappers import Wrapper
 from couldfail.languages.python import parse_also_with
@@ -205,10 +205,10 @@ class PythonRunner:
         packages = sorted((str(file), file.lstat().st_mtime_ns) for file in files)
         return hashlib.sha256(repr((python.binary, python.version, packages)).encode()).hexdigest()
 
-    def bench(self, place: Place) -> PythonBench:
-        return PythonBench(self.project, place)
+    def executor(self, place: Place) -> PythonExecutor:
+        return PythonExecutor(self.project, place)
 
-    def adopt(self, run: Run) -> bool:
+    def accept_first_run(self, run: Run) -> bool:
         # Another command would hide that the change has made this one succeed without testing.
         is_silenced = run.status == 0 and not run.reached_runner and self._edits_a_wrapper
         if (

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from couldfail.core.model import Location
 from couldfail.engine.runners import event_lines
-from couldfail.engine.runners.base import Outcome, Reach, Run, Site, TestResult, file_of
+from couldfail.engine.runners.base import Outcome, Run, Site, StatementCoverage, TestResult, file_of
 from couldfail.engine.runners.python import entries
 
 # When one test has several results, as under two tox environments, the last in this list stands.
@@ -169,7 +169,7 @@ def _attribute(
         hits = sites.keys() & event.hits
         if not hits or any(span.start <= event.time <= span.end for span in superseded):
             continue
-        found = Reach()
+        found = StatementCoverage()
         if event.kind == "end":
             found.tests = {event.name}
         elif event.kind == "shared":
@@ -182,9 +182,9 @@ def _attribute(
         elif concurrent := during(event.time):
             found.tests = concurrent
         else:
-            found = Reach(sharers=under(""), at_import=True)
+            found = StatementCoverage(sharers=under(""), at_import=True)
         for number in hits:
-            reach = run.reach.get(sites[number]) or run.reach.setdefault(sites[number], Reach())
+            reach = run.reach.get(sites[number]) or run.reach.setdefault(sites[number], StatementCoverage())
             reach.tests |= found.tests
             if found.sharers and found.sharers is not reach.sharers:
                 # Every statement that runs at import has the whole suite, so they share one set.

@@ -1,4 +1,4 @@
-"""What every bench of one check shares."""
+"""What every executor of one check shares."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -24,7 +24,7 @@ class Project:
     bytecode: Path
     launches: list[Launch] = field(default_factory=list)
     runners: list[str] = field(default_factory=list)
-    launched_in: tuple[str, str] = ("", "")  # the folder and the TMPDIR of the bench that ran the suite
+    launched_in: tuple[str, str] = ("", "")  # the folder and the TMPDIR of the executor that ran the suite
     launch_of: dict[str, int] = field(default_factory=dict)
     no_early_fork: set[int] = field(default_factory=set)
     no_late_fork: set[int] = field(default_factory=set)

@@ -14,13 +14,13 @@ from pathlib import Path
 from couldfail.core.errors import NotMeasured
 from couldfail.core.model import Side
 from couldfail.engine.runners.base import Request, Run
-from couldfail.engine.runners.common.bench import CommandBench, reached
+from couldfail.engine.runners.common.executor import CommandExecutor, reached
 from couldfail.engine.runners.common.naming import Namer
 from couldfail.engine.runners.common.runner import CommandRunner
 from couldfail.engine.runners.place import Place
 from couldfail.engine.runners.rust import coverage, results
 from couldfail.system import private, state
-from couldfail.system.repo_paths import Place as Repository
+from couldfail.system.repo_paths import RepoPaths
 
 # For the workspace's own crates alone. A mutant leaves dead code, which must not fail the build.
 _WRAPPER = '#!/bin/sh\nexec "$@" {flags}\n'
@@ -32,7 +32,7 @@ class RustRunner(CommandRunner):
     is_compiled = True
 
     def candidates(self, side: Side) -> Iterator[tuple[str, str]]:
-        yield from self.made(side, "cargo test")
+        yield from self.make_test_command(side, "cargo test")
         is_workspace = re.search(r"(?m)^\[workspace\b", self.text(side, "Cargo.toml"))
         yield "cargo test" + " --workspace" * bool(is_workspace), "Cargo.toml"
 
@@ -40,14 +40,14 @@ class RustRunner(CommandRunner):
     def tools(self) -> coverage.Tools | None:
         return coverage.find_tools(self.change.root / self.folder)
 
-    def bench(self, place: Place) -> "RustBench":
-        return RustBench(self, place)
+    def executor(self, place: Place) -> "RustExecutor":
+        return RustExecutor(self, place)
 
     def reads(self, path: str, old: bytes | None, new: bytes | None) -> bool:
         return posixpath.basename(path) == "Cargo.toml" or super().reads(path, old, new)
 
 
-class RustBench(CommandBench):
+class RustExecutor(CommandExecutor):
     runner: RustRunner
 
     def __init__(self, runner: RustRunner, place: Place) -> None:
@@ -63,7 +63,7 @@ class RustBench(CommandBench):
 
     def _build_folder(self, runner: RustRunner, place: Place) -> Path:
         """Kept between checks, so that dependencies are built once. One check has it at a time."""
-        name = Path(Repository("", f"{runner.change.repository.common_dir}/{runner.folder}", "").folder).name
+        name = Path(RepoPaths("", f"{runner.change.repository.common_dir}/{runner.folder}", "").folder).name
         folder = state.cache_folder() / "cargo" / name / ("covered" if runner.tools else "plain")
         try:
             private.make_folder(folder)

@@ -9,7 +9,7 @@ from couldfail.change.files import Change, Version
 from couldfail.core.errors import NotMeasured
 from couldfail.engine.lab import copying, neighbours
 from couldfail.engine.lab.experiments import overlay_of
-from couldfail.engine.lab.slot import Slot
+from couldfail.engine.lab.workspace import Workspace
 from couldfail.system.janitor import remove_scratch
 from tests.support import Project
 from tests.traces import changed_since, state_of
@@ -24,7 +24,7 @@ def copy(project, tmp_path_factory, monkeypatch):
         scratch = tmp_path_factory.mktemp("scratch")
         change = Change.of_work_tree(root or project.root, "HEAD", scratch / "git")
         meanwhile()
-        return Slot(change, copying.survey(change), scratch / "slot")
+        return Workspace(change, copying.survey(change), scratch / "workspace")
 
     return copy
 
@@ -74,22 +74,22 @@ def test_link_leads_inside_the_copy_if_it_led_inside_the_work_tree(project, copy
 
 def test_tidying_undoes_what_a_run_wrote(project, copy):
     project.commit({"a.py": "a", "pkg/b.py": "b"})
-    slot = copy()
-    (slot.tree / "a.py").write_text("edited")
-    (slot.tree / "new.txt").touch()
-    shutil.rmtree(slot.tree / "pkg")
-    (slot.tree / "pkg").symlink_to(project.root / "pkg")
+    workspace = copy()
+    (workspace.tree / "a.py").write_text("edited")
+    (workspace.tree / "new.txt").touch()
+    shutil.rmtree(workspace.tree / "pkg")
+    (workspace.tree / "pkg").symlink_to(project.root / "pkg")
     before = state_of(project.root)
-    assert slot.tidy() == ["a.py", "new.txt", "pkg", "pkg/b.py"]
-    assert [(slot.tree / path).read_text() for path in ("a.py", "pkg/b.py")] == ["a", "b"]
-    assert slot.tidy() == changed_since(before, project.root) == []
+    assert workspace.tidy() == ["a.py", "new.txt", "pkg", "pkg/b.py"]
+    assert [(workspace.tree / path).read_text() for path in ("a.py", "pkg/b.py")] == ["a", "b"]
+    assert workspace.tidy() == changed_since(before, project.root) == []
 
 
 def test_overlay_never_reaches_through_a_link(project, copy):
     project.commit().write({"env/pyvenv.cfg": "", "env/a.py": "mine"})
     (project.root / "env/empty").mkdir()
-    slot, before = copy(), state_of(project.root)
-    with slot.overlaid({"env/a.py": Version("env/a.py", "100644", b"x"), "env/empty/b.py": None}):
+    workspace, before = copy(), state_of(project.root)
+    with workspace.overlaid({"env/a.py": Version("env/a.py", "100644", b"x"), "env/empty/b.py": None}):
         pass
     assert changed_since(before, project.root) == []
 
@@ -115,27 +115,27 @@ def test_edits_after_the_snapshot_reach_neither_the_copy_nor_the_change(project,
         (project.root / "link.py").symlink_to("changed.py")
         (project.root / "run.py").chmod(0o755)
 
-    slot = copy(meanwhile=edit)
-    assert texts(slot.tree) == expected
-    assert not os.access(slot.tree / "run.py", os.X_OK)
-    assert [file.new.data for file in slot.change.files] == [b"added", b"new"]
-    assert slot.change.read("new", "same.py") == b"old"
+    workspace = copy(meanwhile=edit)
+    assert texts(workspace.tree) == expected
+    assert not os.access(workspace.tree / "run.py", os.X_OK)
+    assert [file.new.data for file in workspace.change.files] == [b"added", b"new"]
+    assert workspace.change.read("new", "same.py") == b"old"
 
 
 def test_a_file_is_put_back_as_it_was_at_the_snapshot(project, copy):
     project.commit({"a.py": "old"})
-    slot = copy()
-    with slot.overlaid({"a.py": None}):
+    workspace = copy()
+    with workspace.overlaid({"a.py": None}):
         project.write({"a.py": "odd"})
-    assert texts(slot.tree) == {"a.py": "old"}
+    assert texts(workspace.tree) == {"a.py": "old"}
 
 
 def test_line_ends_and_filters_are_no_edits(project, copy):
     project.commit().git("config", "filter.upper.clean", "tr a-z A-Z")
     project.commit({".gitattributes": "*.txt text\n*.dat filter=upper\n", "a.txt": b"a\r\n", "b.dat": "b"})
-    slot = copy()
-    assert [(slot.tree / name).read_bytes() for name in ("a.txt", "b.dat")] == [b"a\r\n", b"b"]
-    assert [slot.change.read("new", name) for name in ("a.txt", "b.dat")] == [b"a\r\n", b"b"]
+    workspace = copy()
+    assert [(workspace.tree / name).read_bytes() for name in ("a.txt", "b.dat")] == [b"a\r\n", b"b"]
+    assert [workspace.change.read("new", name) for name in ("a.txt", "b.dat")] == [b"a\r\n", b"b"]
     with pytest.raises(NotMeasured, match=r"b\.dat was edited while the check ran"):
         copy(meanwhile=lambda: project.write({"b.dat": "edited"}))
 
@@ -147,12 +147,12 @@ def test_modes_times_and_empty_folders_are_the_users(project, copy):
     for path, mode in modes.items():
         (project.root / path).chmod(mode)
         os.utime(project.root / path, (1000, 1000))
-    slot = copy()
-    found = {path: (slot.tree / path).stat() for path in modes}
+    workspace = copy()
+    found = {path: (workspace.tree / path).stat() for path in modes}
     assert {path: status.st_mode & 0o777 for path, status in found.items()} == modes
     assert {status.st_mtime for status in found.values()} == {1000}
-    with slot.overlaid(overlay_of(slot.change, "old", "old")):
-        assert (slot.tree / "keys/old.key").stat().st_mode & 0o777 == 0o600
+    with workspace.overlaid(overlay_of(workspace.change, "old", "old")):
+        assert (workspace.tree / "keys/old.key").stat().st_mode & 0o777 == 0o600
 
 
 @pytest.mark.parametrize("is_linked", [False, True], ids=["main", "linked worktree"])
@@ -215,15 +215,15 @@ def test_the_copy_sees_what_lies_around_and_its_removal_leaves_that_alone(projec
     (outer / "node_modules/shop").symlink_to("../apps/shop")
     (outer / "current").symlink_to(inner.root)
     (outer / "contracts").chmod(0o500)
-    slot, before = copy(inner.root), state_of(outer)
-    top = slot.tree.parents[1]
+    workspace, before = copy(inner.root), state_of(outer)
+    top = workspace.tree.parents[1]
     assert (top / "contracts/a.json").read_text() == "{}" and (top / "node_modules/dep/index.js").exists()
-    assert {(top / name).resolve() for name in ("current", "node_modules/shop")} == {slot.tree}
+    assert {(top / name).resolve() for name in ("current", "node_modules/shop")} == {workspace.tree}
     assert not (top / ".git").exists()
     (top / "Cargo.lock").write_text("2")
     top.chmod(0o500)
-    remove_scratch(str(slot.folder))
-    assert (slot.folder.exists(), changed_since(before, outer)) == (False, [])
+    remove_scratch(str(workspace.folder))
+    assert (workspace.folder.exists(), changed_since(before, outer)) == (False, [])
 
 
 def test_of_a_crowded_folder_the_copy_sees_settings_and_what_the_project_names(project, copy, monkeypatch):
@@ -236,10 +236,10 @@ def test_of_a_crowded_folder_the_copy_sees_settings_and_what_the_project_names(p
 
 def test_tidying_never_follows_a_link_in_the_copys_place(project, copy):
     project.commit({"a.py": ""})
-    slot, before = copy(), state_of(project.root)
-    shutil.rmtree(slot.tree)
-    slot.tree.symlink_to(project.root)
-    with pytest.raises(NotMeasured), slot.overlaid({"a.py": None}):
+    workspace, before = copy(), state_of(project.root)
+    shutil.rmtree(workspace.tree)
+    workspace.tree.symlink_to(project.root)
+    with pytest.raises(NotMeasured), workspace.overlaid({"a.py": None}):
         pass
     assert changed_since(before, project.root) == []
 
@@ -251,8 +251,10 @@ def test_the_base_gets_its_own_commit_of_each_submodule(project, copy):
     old = texts(project.root)
     inner.commit({"a.py": "new", "gone.py": None}).write({"added.py": "", "core/b.py": "new"})
     new = texts(project.root)
-    slot = copy(meanwhile=lambda: inner.write({"a.py": "odd"}))
-    with slot.overlaid(overlay_of(slot.change, "old", "old")):
-        assert texts(slot.tree) == old
-    assert texts(slot.tree) == new
-    assert project.git("-C", str(slot.tree / "lib"), "rev-parse", "HEAD") == inner.git("rev-parse", "HEAD")
+    workspace = copy(meanwhile=lambda: inner.write({"a.py": "odd"}))
+    with workspace.overlaid(overlay_of(workspace.change, "old", "old")):
+        assert texts(workspace.tree) == old
+    assert texts(workspace.tree) == new
+    assert project.git("-C", str(workspace.tree / "lib"), "rev-parse", "HEAD") == inner.git(
+        "rev-parse", "HEAD"
+    )

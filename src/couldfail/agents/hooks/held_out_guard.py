@@ -3,10 +3,10 @@
 import os
 import re
 
-from couldfail.agents.hooks.moment import Moment
+from couldfail.agents.hooks.hook_call import HookCall
 
 
-def refusal(moment: Moment) -> str | None:
+def refusal(moment: HookCall) -> str | None:
     named = [str(moment.given.get(key, "")) for key in ("file_path", "path", "pattern", "glob")]
     words = [*named, *re.split(r"""[\s"'=;|&<>(),]+""", moment.command[:20_000])]
     if "couldfail" in moment.command and "--held-out" in words and not re.search(r"[;|&`$]", moment.command):

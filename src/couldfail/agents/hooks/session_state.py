@@ -15,7 +15,7 @@ from couldfail.agents.record import privacy
 from couldfail.agents.record.fingerprints import GONE, Comparer, Fingerprint
 from couldfail.agents.record.packages import Packages, Scope
 from couldfail.agents.record.store import Entry, Store
-from couldfail.system import quick_git as git
+from couldfail.system import quick_git
 
 MOST_NAMES = 500  # in one search
 _WORST_FIRST = (
@@ -30,7 +30,7 @@ _WORST_FIRST = (
 )
 
 
-class Standing:
+class SessionState:
     """Of one worktree. An event's position is twice its id, and an edit lies just before the event that saw it."""
 
     def __init__(self, store: Store, entries: list[Entry], root: str, now: Fingerprint) -> None:
@@ -85,7 +85,9 @@ class Standing:
         """Whether a doc or a data file that code names, such as a prompt, has changed since the last pass."""
         names = {path.rpartition("/")[2] for path in self.changed_since_a_pass if not self._kind_of(path)}
         patterns = [word for name in sorted(names)[:MOST_NAMES] for word in ("-e", name)]
-        readers = git.fields(self.comparer.root, "grep", "-lzIF", "--untracked", *patterns) if names else []
+        readers = (
+            quick_git.fields(self.comparer.root, "grep", "-lzIF", "--untracked", *patterns) if names else []
+        )
         return any(self._kind_of(path) in ("source", "test") and path != "setup.py" for path in readers)
 
     @property
@@ -126,7 +128,7 @@ def _facts(entries: list[Entry]) -> list[tuple[int, Fact]]:
 
 
 class _Ledger(Ledger):
-    def __init__(self, standing: Standing, scope: Scope | None) -> None:
+    def __init__(self, standing: SessionState, scope: Scope | None) -> None:
         super().__init__("")
         self._standing, self._scope = standing, scope
         self.turn, self.now = standing.turn, max(standing.states)

@@ -85,7 +85,7 @@ def load(file: Path) -> Rule:
     return rule
 
 
-class Book:
+class RuleStore:
     def __init__(self, data: str) -> None:
         private.close_to_others(data)
         self.folder = Path(data, "rules")

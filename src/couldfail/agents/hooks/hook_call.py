@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from couldfail.agents.hooks import policy
-from couldfail.system.repo_paths import Place
+from couldfail.system.repo_paths import RepoPaths
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     Answer = dict[str, Any] | None
 
 
-class Moment:
-    def __init__(self, client: str, payload: dict[str, Any], place: Place) -> None:
+class HookCall:
+    def __init__(self, client: str, payload: dict[str, Any], place: RepoPaths) -> None:
         self.client, self.payload, self.place = client, payload, place
         self.event = str(payload.get("hook_event_name"))
         self.session = str(payload.get("session_id") or "")

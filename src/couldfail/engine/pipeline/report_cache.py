@@ -10,7 +10,7 @@ from couldfail.core.config import Acceptance
 from couldfail.core.errors import UserError
 from couldfail.core.model import Report, redacted
 from couldfail.engine.pipeline.check import examine
-from couldfail.engine.pipeline.opening import Case
+from couldfail.engine.pipeline.checker import Checker
 from couldfail.system import state
 
 _BY_CHANCE = {"suite-hangs", "flaky-test", "not-measured", "budget-spent", "suite-red", "already-red"}
@@ -20,23 +20,23 @@ def _is_settled(report: Report) -> bool:
     return not report.partial and _BY_CHANCE.isdisjoint(finding.rule for finding in report.findings)
 
 
-def examine_once(case: Case, accepted: Sequence[Acceptance]) -> Report:
-    if case.options.static or case.definition or case.held_out:
-        return examine(case, accepted)
+def check_cached(checker: Checker, accepted: Sequence[Acceptance]) -> Report:
+    if checker.options.static or checker.definition or checker.held_out:
+        return examine(checker, accepted)
     from couldfail.engine.lab import surroundings  # which `--static` has no time to import
     from couldfail.engine.lab.dependence import Dependence, digest
 
-    inquiries = [*case.inquiries, *case.bystanders]
-    labs = [inquiry.lab for inquiry in inquiries]
+    contexts = [*checker.contexts, *checker.bystanders]
+    labs = [context.lab for context in contexts]
     try:
         stamps = [surroundings.stamp(lab) for lab in labs]
     except UserError:  # the check reports it, if it needs that package's suite
         stamps = [None]
     if not all(stamps):
-        return examine(case, accepted)
+        return examine(checker, accepted)
     file = surroundings.shelf("reports", labs[0])
-    given = case.options.start, accepted, case.options.approved_by
-    key = digest(stamps, case.change.snapshot, case.change.base, datetime.date.today(), *given)
+    given = checker.options.start, accepted, checker.options.approved_by
+    key = digest(stamps, checker.change.snapshot, checker.change.base, datetime.date.today(), *given)
     with contextlib.suppress(OSError, msgspec.DecodeError):
         stored, read, report = msgspec.msgpack.decode(
             file.read_bytes(), type=tuple[str, list[Dependence], Report]
@@ -44,8 +44,8 @@ def examine_once(case: Case, accepted: Sequence[Acceptance]) -> Report:
         if stored == key and not any(each.what_changed() for each in read):
             report.cached = True
             return report
-    report = examine(case, accepted)
-    ran = [each for each in inquiries if each.is_changed or each.is_green or not case.has_run(each)]
+    report = examine(checker, accepted)
+    ran = [each for each in contexts if each.is_changed or each.is_green or not checker.has_run(each)]
     if _is_settled(report) and all(
         seen := [each.is_green and surroundings.dependence(each.lab) for each in ran]
     ):

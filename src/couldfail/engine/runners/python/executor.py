@@ -23,7 +23,7 @@ from couldfail.system import process
 from couldfail.system.janitor import remove_folder
 
 
-class PythonBench:
+class PythonExecutor:
     def __init__(self, project: Project, place: Place) -> None:
         self.project = project
         self.place = place

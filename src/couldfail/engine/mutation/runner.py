@@ -21,7 +21,7 @@ class NeedsFreshProcess(Exception):
     """The warm process cannot judge this mutant soundly."""
 
 
-class Trial:
+class MutantRunner:
     def __init__(self, lab: Lab, selector: Selector) -> None:
         self.lab = lab
         self.selector = selector
@@ -54,10 +54,10 @@ class Trial:
         if warm and mutant and (swap := mutant.mutation.swap):
             swaps.append((mutant.path, swap))
         # A warm mutant is on disk as well, for subprocesses and for modules that are imported late.
-        with worker.slot.overlaid({mutant.path: mutant.version} if mutant else {}):
-            run = worker.bench.run_warm(whole, request, swaps) if warm else worker.bench.run(request)
-            if worker.slot.size < TIDY_FILES:
-                worker.slot.tidy()
+        with worker.workspace.overlaid({mutant.path: mutant.version} if mutant else {}):
+            run = worker.executor.run_warm(whole, request, swaps) if warm else worker.executor.run(request)
+            if worker.workspace.size < TIDY_FILES:
+                worker.workspace.tidy()
         if run is None:
             raise NeedsFreshProcess
         require_own_code(run)

@@ -28,7 +28,7 @@ class Entry(msgspec.Struct, array_like=True):
     entered: list[str] | None
 
 
-class Memory:
+class MutantCache:
     def __init__(self, lab: Lab, selector: Selector) -> None:
         self.selector, self.file = selector, surroundings.shelf("mutants", lab)
         stamp = surroundings.stamp(lab)

@@ -7,10 +7,10 @@ from typing import Literal
 
 from couldfail.change.files import Change
 from couldfail.core.model import Side
+from couldfail.engine.done.approvals import ApprovalStore
 from couldfail.engine.done.criteria import Criterion
-from couldfail.engine.done.shelf import Shelf
 from couldfail.engine.lab.experiments import Lab, Worker, overlay_of
-from couldfail.engine.lab.slot import Overlay
+from couldfail.engine.lab.workspace import Overlay
 
 
 @dataclass
@@ -28,13 +28,13 @@ class Outcome:
 
 
 @dataclass
-class Trial:
+class CriterionRun:
     change: Change
     criterion: Criterion
     side: Side
     trusted: Overlay  # the files that implement the check
     lab_for: Callable[[str | None], Lab]  # that of a path's package
-    shelf: Shelf
+    shelf: ApprovalStore
     reveal: bool = False
 
     @property
@@ -47,8 +47,8 @@ class Trial:
     @contextlib.contextmanager
     def copy(self, path: str | None = None) -> Iterator[Worker]:
         worker = self.lab_for(path).worker(0)
-        with worker.slot.overlaid(self.overlay):
+        with worker.workspace.overlaid(self.overlay):
             try:
                 yield worker
             finally:
-                worker.slot.tidy()
+                worker.workspace.tidy()

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from couldfail.core import limits
 from couldfail.core.errors import NotMeasured, OutOfBudget
-from couldfail.engine.runners.base import Progress, Reach, Request, Run, Site, file_of
+from couldfail.engine.runners.base import Progress, Request, Run, Site, StatementCoverage, file_of
 from couldfail.engine.runners.common.naming import Namer
 from couldfail.engine.runners.common.runner import CommandRunner
 from couldfail.engine.runners.launcher import Launcher
@@ -25,7 +25,7 @@ _PLAIN = re.compile(r"(go|cargo) test[\w ./=-]*")
 HANG_SECONDS = 5.0  # beyond twice the whole suite's time, for code that the tests were not written for
 
 
-class CommandBench(ABC):
+class CommandExecutor(ABC):
     def __init__(self, runner: CommandRunner, place: Place, shared: Sequence[Path] = ()) -> None:
         self.runner, self.place = runner, place
         self.launcher = Launcher(runner.config, runner.change.root, runner.scratch, place, shared)
@@ -176,6 +176,6 @@ class CommandBench(ABC):
 
 def reached(run: Run, site: Site, tests: set[str] | None = None, *, is_guess: bool = False) -> None:
     """Note that some tests, or by default any, ran a statement. `is_guess`: coverage cannot tell if they did."""
-    reach = run.reach.setdefault(site, Reach(is_guess=is_guess))
+    reach = run.reach.setdefault(site, StatementCoverage(is_guess=is_guess))
     reach.is_guess &= is_guess
     reach.sharers |= {t for t in run.tests if not run.tests[t].is_file} if tests is None else tests

@@ -1,4 +1,4 @@
-"""Opens a case: the change, its configuration and criteria, and a lab for each package, all cleaned up afterwards."""
+"""Opens a checker: the change, its configuration and criteria, and a lab for each package, all cleaned up afterwards."""
 
 from __future__ import annotations
 
@@ -17,9 +17,9 @@ from couldfail.core.errors import NotMeasured
 from couldfail.core.model import Finding
 from couldfail.core.redaction import env_files, values
 from couldfail.core.redaction.names import is_env_file
-from couldfail.engine.checks.base import Inquiry
+from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.lab.scratch import scratch_folder
-from couldfail.system import repo_paths as places
+from couldfail.system import repo_paths
 
 if TYPE_CHECKING:
     from couldfail.engine.done.criteria import Definition
@@ -70,7 +70,7 @@ class Progress(Protocol):
     def found(self, finding: Finding) -> None: ...
 
 
-class Case:
+class Checker:
     def __init__(
         self, change: Change, options: Options, scratch: Path, progress: Progress | None = None
     ) -> None:
@@ -80,11 +80,11 @@ class Case:
         _learn_secrets(change, self.config)
         self.closing = contextlib.ExitStack()
         self._aims: dict[Package, dict[str, Edits]] = {}
-        self._inquiries: dict[Package, Inquiry] = {}
+        self._contexts: dict[Package, CheckContext] = {}
 
     @cached_property
-    def place(self) -> places.Place:
-        place = places.around(str(self.change.root), self.options.data)
+    def place(self) -> repo_paths.RepoPaths:
+        place = repo_paths.around(str(self.change.root), self.options.data)
         assert place
         return place
 
@@ -108,12 +108,17 @@ class Case:
 
     @cached_property
     def verifier(self) -> Verifier:
-        from couldfail.engine.done.shelf import Shelf
+        from couldfail.engine.done.approvals import ApprovalStore
         from couldfail.engine.done.verify import Verifier
 
         options = self.options
         return Verifier(
-            self.change, self.lab_for, Shelf(self.place), options.stage, options.reveal, options.evidence
+            self.change,
+            self.lab_for,
+            ApprovalStore(self.place),
+            options.stage,
+            options.reveal,
+            options.evidence,
         )
 
     def _released_by(self, test: str) -> str | None:
@@ -134,14 +139,14 @@ class Case:
         return Packages(self.change, self.config, command)
 
     @cached_property
-    def inquiries(self) -> list[Inquiry]:
+    def contexts(self) -> list[CheckContext]:
         """One for each package that the change touches."""
         if self.options.static:
-            return [Inquiry(self.change, self.config, None)]
-        return [self.inquiry(package) for package in self._divided]
+            return [CheckContext(self.change, self.config, None)]
+        return [self.context(package) for package in self._divided]
 
     @cached_property
-    def bystanders(self) -> list[Inquiry]:
+    def bystanders(self) -> list[CheckContext]:
         """One for each other package whose suite the change may break."""
         if self.options.static:
             return []
@@ -152,18 +157,18 @@ class Case:
         found = [package for package in found if not fixed or package.ecosystem in fixed]
         for package in found:
             package.is_changed, package.files = False, self.change.files
-        return [self.inquiry(package) for package in found]
+        return [self.context(package) for package in found]
 
-    def has_run(self, inquiry: Inquiry) -> bool:
+    def has_run(self, context: CheckContext) -> bool:
         """Whether the suite of a package around this one has run its tests already, as a workspace's may."""
         files = {
             test.partition("::")[0]
-            for other in self._inquiries.values()
-            if other.is_green and other is not inquiry
+            for other in self._contexts.values()
+            if other.is_green and other is not context
             for test in (*other.lab.suite.tests, *other.lab.scope.known)
         }
         return any(
-            self._inquiries.get(package) is inquiry for package in filter(None, map(self.packages.of, files))
+            self._contexts.get(package) is context for package in filter(None, map(self.packages.of, files))
         )
 
     @cached_property
@@ -186,9 +191,9 @@ class Case:
                 else {p: e for p, e in self.change.edits.items() if p in own}
             )
 
-    def inquiry(self, package: Package) -> Inquiry:
-        if package in self._inquiries:
-            return self._inquiries[package]
+    def context(self, package: Package) -> CheckContext:
+        if package in self._contexts:
+            return self._contexts[package]
         from couldfail.engine.lab.experiments import Lab
 
         config, options, python = self.config, self.options, self.options.python
@@ -197,7 +202,7 @@ class Case:
         change = self.change.part(package.files, package.measures)
         if package in self._aims:
             change.edits = self._aims[package]
-        scratch = self.closing.enter_context(scratch_folder()) if self._inquiries else self.scratch
+        scratch = self.closing.enter_context(scratch_folder()) if self._contexts else self.scratch
         named = (("--python", options.python), ("--test-command", options.test_command))
         flags = [word for flag, value in named if value for word in (flag, value)]
         if config.stall_seconds != change.config.stall_seconds:
@@ -207,9 +212,11 @@ class Case:
         lab = Lab(change, runner, config, scratch, watched, self.progress)
         lab.whole_change = self.change
         self.closing.callback(lab.close)
-        inquiry = Inquiry(change, config, lab, flags, self._released_by, str(package), package.is_changed)
-        inquiry.needs_suite = package.is_dependent and self.packages.has_test_files(package)
-        return self._inquiries.setdefault(package, inquiry)
+        context = CheckContext(
+            change, config, lab, flags, self._released_by, str(package), package.is_changed
+        )
+        context.needs_suite = package.is_dependent and self.packages.has_test_files(package)
+        return self._contexts.setdefault(package, context)
 
     def _fix(self, package: Package) -> str | None:
         """Give a package the command that was fixed for it, or for one above it. Returns its interpreter."""
@@ -227,12 +234,12 @@ class Case:
         package.command = Command(own[-1].command, "the install", own[-1].folder)
         return own[-1].python
 
-    def inquiry_for(self, path: str | None) -> Inquiry:
+    def context_for(self, path: str | None) -> CheckContext:
         first = self._divided[0]
-        return self.inquiry((self.packages.of(path) if path else None) or first)
+        return self.context((self.packages.of(path) if path else None) or first)
 
     def lab_for(self, path: str | None) -> Lab:
-        return self.inquiry_for(path).lab
+        return self.context_for(path).lab
 
 
 def _learn_secrets(change: Change, config: Config) -> None:
@@ -254,18 +261,20 @@ def _watched(change: Change) -> list[Site]:
 
 
 @contextlib.contextmanager
-def open_case(options: Options, progress: Progress | None = None) -> Iterator[Case]:
+def open_checker(options: Options, progress: Progress | None = None) -> Iterator[Checker]:
     with scratch_folder() as scratch:
         change = Change.of_work_tree(options.start, options.base, scratch / "git", only_reads=options.static)
-        case = Case(change, options, scratch, progress)
-        with case.closing:
-            yield case
+        checker = Checker(change, options, scratch, progress)
+        with checker.closing:
+            yield checker
 
 
 def detect_suites(options: Options) -> list[Suite]:
     """How the tests would be run today. It runs none of them."""
-    with open_case(replace(options, base="HEAD")) as case:
-        found = (case.inquiry(package).lab.runner.environment() for package in case.packages.everywhere())
+    with open_checker(replace(options, base="HEAD")) as checker:
+        found = (
+            checker.context(package).lab.runner.environment() for package in checker.packages.everywhere()
+        )
         return [
             Suite(
                 each.folder,

@@ -12,7 +12,7 @@ from msgspec import Struct
 from couldfail.core.errors import UserError
 from couldfail.engine.done import reading
 from couldfail.engine.done.criteria import Criterion, Definition
-from couldfail.system.repo_paths import Place
+from couldfail.system.repo_paths import RepoPaths
 from couldfail.system.state import write_atomically
 
 VERSION = 1
@@ -59,8 +59,8 @@ def now() -> str:
     return datetime.now().astimezone().isoformat(timespec="milliseconds")
 
 
-class Shelf:
-    def __init__(self, place: Place) -> None:
+class ApprovalStore:
+    def __init__(self, place: RepoPaths) -> None:
         self.folder = Path(place.folder, "done")
         self._pin = self.folder / "pins" / f"{hashlib.sha256(os.fsencode(place.root)).hexdigest()[:16]}.json"
 

@@ -12,7 +12,7 @@ from couldfail.agents.clients.documents import Document
 from couldfail.agents.clients.settings import Addition
 from couldfail.agents.hooks.policy import HOOK_SECONDS, Policy
 from couldfail.core.errors import UserError
-from couldfail.system.repo_paths import Place
+from couldfail.system.repo_paths import RepoPaths
 
 Receipt = dict[str, Any]  # what was done to one file: `added` values, and the keys that were `made` for them
 _OURS = re.compile(r"couldfail'? hook (claude|codex)\b")
@@ -157,14 +157,14 @@ def installed_commands(document: Document) -> dict[str, str]:
     }
 
 
-def receipts(place: Place, policy: Policy, client: str) -> list[Receipt]:
+def receipts(place: RepoPaths, policy: Policy, client: str) -> list[Receipt]:
     """Those that bear on this worktree."""
     return [
         each for each in policy.installs if each["client"] == client and each["tree"] in (place.root, None)
     ]
 
 
-def faults(place: Place, policy: Policy, client: str) -> list[str]:
+def faults(place: RepoPaths, policy: Policy, client: str) -> list[str]:
     """How the settings have departed from what was installed."""
     known = settings.of(client)
     found = [off] if (off := known.switched_off(Path(place.root))) else []

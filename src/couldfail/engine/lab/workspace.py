@@ -19,8 +19,10 @@ Overlay = Mapping[str, Version | None]  # None: the file is absent
 Stamp = tuple[int, int, int]
 
 
-class Slot:
-    def __init__(self, change: Change, contents: Contents, folder: Path, like: "Slot | None" = None) -> None:
+class Workspace:
+    def __init__(
+        self, change: Change, contents: Contents, folder: Path, like: "Workspace | None" = None
+    ) -> None:
         """A copy `like` another also gets what that one's test command has built."""
         self.change = change
         self.contents = contents
