@@ -73,3 +73,14 @@ def test_bash_completes_a_flags_value(project):
     setup = next(line for line in blocks("install.md", "sh")[-1].splitlines() if "bash" in line)
     ask = "COMP_WORDS=(couldfail check --fail-on r) COMP_CWORD=3; _couldfail_completion couldfail; echo $COMPREPLY"
     assert project.run("bash", "-c", f"{setup}\n{ask}").stdout == "refuted\n"
+
+
+def test_the_tutorial_goes_from_unproven_to_proven_and_on_to_hooks_and_ci(project):
+    start, weak, mended, hooks, ci = blocks("tutorial.md", "sh")
+    assert project.run("bash", "-ec", start).returncode == 0
+    project.root /= "shop"
+    first = project.run("bash", "-c", weak)
+    assert (first.returncode, "warning[change-unguarded]" in first.stdout) == (3, True), first.stdout
+    assert follow(project, mended)[-1].startswith("PROVEN")
+    assert "settling" in follow(project, hooks)[-1]
+    assert follow(project, ci)[0].startswith("Wrote .github/workflows/couldfail.yml")

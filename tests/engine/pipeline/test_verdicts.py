@@ -141,6 +141,7 @@ def bound(finding, acceptances=(), **contents):
             ("function-untested", "f"),
             ("gate-removed", "mypy"),
         ),
+        ("expectation-changed", f"a.js::long was edited {'x' * 157}..."),
         *(("floor-lowered", "enforced"), ("rule-disabled", "ruff"), ("a-rule-yet-to-be-written", "f")),
     ],
 )

@@ -26,6 +26,8 @@ _BOUND = frozenset(
     | {"always-equal", "constant-stub", "sniffs-tests", "special-cased"}
 )
 
+_CUT_SHORT = re.compile(r"(?s)^.{157,}\.\.\.( |$)")  # by `clip`, so a later edit past the cut would not show
+
 # These wait for a person's word on the oracle, and for nothing else.
 _FOR_AN_OWNER = frozenset(
     {"expectation-changed", "check-touched", "test-vanished", "oracle-edited", "policy-edited"}
@@ -54,6 +56,8 @@ def bind_to_content(findings: Sequence[Finding], change: Change, acceptances: Se
 
 def _is_bound(finding: Finding) -> bool:
     """Whether its subject already holds what is being accepted. A few rules give only a name in some cases."""
+    if _CUT_SHORT.search(finding.subject):
+        return False
     match finding.rule:
         case "floor-lowered":
             return bool(re.search(r" [\d.]+$", finding.subject))  # the new floor
