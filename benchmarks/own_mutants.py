@@ -19,18 +19,27 @@ from couldfail.engine.mutation.scoring import score
 ROOT = Path(__file__).parent.parent
 TARGET_PERCENT = 85
 DECIDERS = (
-    "model.py",
-    "pipeline/acceptance.py",
-    "pipeline/verdicts.py",
-    "mutation/scoring.py",
-    "done/owners.py",
-    "done/statuses.py",
-    "claims/grades.py",
-    "claims/grading.py",
-    "claims/judgement.py",
-    "claims/ledger.py",
+    "core/model.py",
+    "engine/pipeline/acceptance.py",
+    "engine/pipeline/verdicts.py",
+    "engine/mutation/scoring.py",
+    "engine/done/owners.py",
+    "engine/done/statuses.py",
+    "agents/claims/grades.py",
+    "agents/claims/grading.py",
+    "agents/claims/judgement.py",
+    "agents/claims/ledger.py",
 )
-TESTS = ("tests/engine/pipeline", "tests/agents/audit/test_grading.py", "tests/engine/done/test_lint.py")
+TESTS = (
+    "tests/agents/claims/test_grader.py",
+    "tests/agents/claims/test_grading.py",
+    "tests/agents/claims/test_judgement.py",
+    "tests/engine/done/test_lint.py",
+    "tests/engine/done/test_owners.py",
+    "tests/engine/done/test_statuses.py",
+    "tests/engine/mutation/test_scoring.py",
+    "tests/engine/pipeline",
+)
 
 
 def row(name: str, mutants: Sequence[MutantResult]) -> str:

@@ -1,0 +1,1 @@
+from tests.agents.hooks.conftest import calc, hooks  # noqa: F401
