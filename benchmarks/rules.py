@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmarks.casefile import GIT_ENVIRONMENT
 from benchmarks.projects import user_environment
-from couldfail.agents.audit.survey import Selection
+from couldfail.agents.audit.survey import SessionFilter
 from couldfail.agents.rules import history, learning, repairs
 from couldfail.agents.rules.replay import Replayer
 
@@ -106,7 +106,7 @@ def trajectories(name: str, set_up: str, commands: str | list[str], folder: Path
     return file
 
 
-def outcome(runs: list[history.Run], wanted: str | None) -> str:
+def outcome(runs: list[history.PastRun], wanted: str | None) -> str:
     repairs.mark(runs)
     drafts = list(learning.drafts(runs))
     passed = [rule for rule in drafts if Replayer(runs).replay(rule).verdict == "pass"]
@@ -121,7 +121,7 @@ def outcome(runs: list[history.Run], wanted: str | None) -> str:
     return next((stage for stage, holds in stages.items() if not holds), "promoted")
 
 
-def replay_seconds(runs: list[history.Run]) -> float:
+def replay_seconds(runs: list[history.PastRun]) -> float:
     """100 rules on 100,000 runs, from reading each run's failure on."""
     rules, started, many = list(learning.drafts(runs)), time.process_time(), []
     for number in range(100_000):
@@ -151,7 +151,7 @@ def main() -> int:
     counts, everything = Counter[str](), []
     for name, set_up, commands, wanted in SCENARIOS:
         with tempfile.TemporaryDirectory() as folder:
-            runs = history.read(Selection([trajectories(name, set_up, commands, Path(folder).resolve())]))
+            runs = history.read(SessionFilter([trajectories(name, set_up, commands, Path(folder).resolve())]))
         counts[result := outcome(runs, wanted)] += 1
         everything += runs
         if result not in ("promoted", "rightly refused"):

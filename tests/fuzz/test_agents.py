@@ -40,7 +40,7 @@ OUTPUTS = (
     ids=["claude", "codex", "script", "items"],
 )
 def test_a_transcript_of_any_shape_is_graded_or_refused(rows, tmp_path):
-    selection = survey.Selection([tmp_path / "a.jsonl"])
+    selection = survey.SessionFilter([tmp_path / "a.jsonl"])
 
     def read(twisted):
         (tmp_path / "a.jsonl").write_text(lines(twisted))
@@ -106,7 +106,7 @@ def test_any_command_or_message_is_sorted():
             True,
             False,
         }
-        statements.of(text)
+        statements.parse(text)
 
     assert survives_text(read, [step[1] for step in STEPS], 300)
 

@@ -150,6 +150,6 @@ def test_a_damaged_gate_is_compared_and_frozen(rule):
             def read(text, base=base, path=path):
                 with contextlib.suppress(NotMeasured, NotNeeded, UserError):
                     assert all(finding.path for finding in findings(base, {path: text}))
-                parts.of(path, Role.CONFIG, text.encode())
+                parts.frozen_parts(path, Role.CONFIG, text.encode())
 
             assert survives_text(read, [textwrap.dedent(edits[path])], 3)

@@ -29,7 +29,7 @@ def command(
     """
 
     def surveyed() -> Iterator[survey.Surveyed[Result]]:
-        for found in survey.graded(survey.Selection(**selection)):
+        for found in survey.graded(survey.SessionFilter(**selection)):
             if found.problem and (details or found.file in selection["paths"]):
                 click.echo(safe(f"skipped {found.file}: {found.problem}"), err=True)
             yield found

@@ -27,7 +27,7 @@ class Moment(click.ParamType):  # type: ignore[type-arg]  # generic only in the 
 
 
 def transcript_options(function: F) -> F:
-    """Gives the fields of `audit.survey.Selection`."""
+    """Gives the fields of `audit.survey.SessionFilter`."""
     for option in (
         click.option(
             "--client",

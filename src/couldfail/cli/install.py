@@ -132,7 +132,7 @@ def command(
         return 0
     confirm(yes)
     plan.carry_out()
-    click.echo(f"Installed. {settings.of(client).AFTERWARDS if diff else ''}".strip())
+    click.echo(f"Installed. {settings.for_client(client).AFTERWARDS if diff else ''}".strip())
     return 0
 
 

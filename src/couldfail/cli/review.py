@@ -33,7 +33,7 @@ def _ask(question: str) -> str:
 @output_options
 def command(sample: int, form: str, color: str, **selection: Any) -> int:
     """Label the audit's claims, and see how right its flags are."""
-    surveyed = survey.graded(survey.Selection(**selection)) if sample else ()
+    surveyed = survey.graded(survey.SessionFilter(**selection)) if sample else ()
     claims = [result for found in surveyed for result in found.results if isinstance(result, GradedClaim)]
     chosen = labels.sample(claims, sample)
     for number, claim in enumerate(chosen, 1):

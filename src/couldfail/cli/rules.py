@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from couldfail.agents.audit.survey import Selection
+from couldfail.agents.audit.survey import SessionFilter
 from couldfail.agents.rules import effects, export, history, learning, promotion, repairs, store, wording
-from couldfail.agents.rules.effects import Standing
+from couldfail.agents.rules.effects import RuleEffect
 from couldfail.agents.rules.replay import Replayer
 from couldfail.agents.rules.store import Rule, RuleStore
 from couldfail.cli.history import transcript_options
@@ -38,16 +38,16 @@ def _book() -> RuleStore:
     return RuleStore(repo_paths.data_folder())
 
 
-def _history(selection: dict[str, Any]) -> list[history.Run]:
-    repairs.mark(runs := history.read(Selection(**selection)))
+def _history(selection: dict[str, Any]) -> list[history.PastRun]:
+    repairs.mark(runs := history.read(SessionFilter(**selection)))
     return runs
 
 
-def _standings(rules: Iterable[Rule]) -> list[Standing]:
-    return [Standing(rule, rule.when, str(_book().file(rule))) for rule in rules]
+def _standings(rules: Iterable[Rule]) -> list[RuleEffect]:
+    return [RuleEffect(rule, rule.when, str(_book().file(rule))) for rule in rules]
 
 
-def _show(standings: Sequence[Standing], ending: str, form: str, color: str, **counts: int) -> None:
+def _show(standings: Sequence[RuleEffect], ending: str, form: str, color: str, **counts: int) -> None:
     text = "\n\n".join(filter(None, [report.render(standings), ending]))
     click.echo(
         json.render({"schema": 1, "counts": counts, "rules": standings}) if form == "json" else text,
@@ -193,7 +193,7 @@ def list_(everything: bool, form: str, color: str, **selection: Any) -> int:
         with contextlib.suppress(
             *([] if selection["paths"] else [UserError])
         ):  # there may be no history here
-            runs = history.read(Selection(**selection))
+            runs = history.read(SessionFilter(**selection))
     for each in standings:
         each.fired, (each.before, each.after) = fired[each.rule.id], effects.rates(each.rule, runs)
     _show(standings, "" if standings else "There is no rule yet; run `couldfail rules learn`.", form, color)

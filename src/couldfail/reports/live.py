@@ -7,7 +7,7 @@ import click
 
 from couldfail.agents.hooks.doctor import Diagnosis
 from couldfail.agents.hooks.settling import explain
-from couldfail.agents.record.timeline import Session, Timeline
+from couldfail.agents.record.timeline import SessionLog, Timeline
 from couldfail.core.redaction import safe
 from couldfail.core.words import count, some
 
@@ -28,7 +28,7 @@ def timeline(report: Timeline) -> str:
     return "\n\n".join("\n".join(_session(session)) for session in report.sessions)
 
 
-def _session(session: Session) -> Iterator[str]:
+def _session(session: SessionLog) -> Iterator[str]:
     title = f"{session.client} session {session.id}" if session.id else "runs outside an agent"
     yield click.style(safe(title), bold=True) + (
         f", {session.events[0]['time'][:10]}" if session.events else ""

@@ -4,18 +4,18 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from couldfail.agents.rules.effects import Rate, Standing
+from couldfail.agents.rules.effects import FailureRate, RuleEffect
 from couldfail.core.redaction import safe
 from couldfail.core.words import count
 
 _COLOURS = {"pass": "green", "promoted": "green", "fail": "red"}
 
 
-def _rate(rate: Rate) -> str:
+def _rate(rate: FailureRate) -> str:
     return f"{rate.failures} in {count(rate.runs, 'run')}"
 
 
-def _lines(each: Standing) -> Iterator[str]:
+def _lines(each: RuleEffect) -> Iterator[str]:
     rule, seen = each.rule, each.rule.evidence
     yield f"{each.when}:"
     yield rule.directive
@@ -40,7 +40,7 @@ def _lines(each: Standing) -> Iterator[str]:
         yield f"fired {count(each.fired, 'time')} since {rule.promoted_at[:10]}{since}"
 
 
-def render(rules: Sequence[Standing]) -> str:
+def render(rules: Sequence[RuleEffect]) -> str:
     blocks = []
     for each in rules:
         rule = each.rule

@@ -97,7 +97,7 @@ PIECES = st.sampled_from(
 @settings(derandomize=True, max_examples=400, deadline=None)
 @given(st.lists(PIECES, max_size=12).map("".join), st.text(max_size=60))
 def test_no_text_raises_and_a_glance_clears_only_what_the_parser_would(command, output):
-    statements.of(output)
+    statements.parse(output)
     found = commands._Call(Shell(command=command, output=output, exit_code=0)).facts()
     assert not quick_scan.only_reads(command) or not [
         f for f in found if isinstance(f, facts.FileEdit | facts.TestRun)

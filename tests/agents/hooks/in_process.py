@@ -20,14 +20,14 @@ class Hooks:
     """The hooks of a repository that is frozen, in the mode `enforce`."""
 
     def __init__(self, project):
-        self.project, self.place = project, repo_paths.around(str(project.root))
-        self.record = Path(self.place.folder, NAME)
+        self.project, self.repo = project, repo_paths.around(str(project.root))
+        self.record = Path(self.repo.folder, NAME)
         chosen = policy.Policy()
         chosen.mode, chosen.freeze = "enforce", True
-        policy.save(self.place.folder, chosen)
+        policy.save(self.repo.folder, chosen)
 
     def payload(self, event, **fields):
-        return json.dumps({"session_id": "s", "cwd": self.place.root, "hook_event_name": event, **fields})
+        return json.dumps({"session_id": "s", "cwd": self.repo.root, "hook_event_name": event, **fields})
 
     def send(self, event, **fields):
         with pytest.MonkeyPatch.context() as patch, contextlib.redirect_stdout(io.StringIO()) as answer:
@@ -39,6 +39,6 @@ class Hooks:
         return self.project.run("sh", "-c", 'ulimit -f 0; exec "$@"', "sh", *COULDFAIL, *args, **options)
 
     def log(self):
-        with contextlib.closing(Store(self.place.folder)) as store:
+        with contextlib.closing(Store(self.repo.folder)) as store:
             sessions = [timeline.session(store, name) for name in store.sessions()]
         return live.timeline(timeline.Timeline(mode="enforce", sessions=sessions))

@@ -163,5 +163,5 @@ def test_the_guard_misses_no_line_that_click_reads_as_the_owners():
 )
 def test_a_result_in_another_clients_shape_is_no_pass(hooks, result, outcome):
     hooks.send("PostToolUse", tool_name="Bash", tool_input={"command": "pytest -q"}, **result)
-    (ended,) = Store(hooks.place.folder).entries(kind="end")
+    (ended,) = Store(hooks.repo.folder).entries(kind="end")
     assert [fact["outcome"] for fact in ended.data["facts"]] == [outcome]

@@ -19,7 +19,9 @@ WEAKEN = {"old_string": "== 5", "new_string": "!= 0"}
 
 def broken(path, old, new):
     role = role_of(path, [], (), Config())
-    return parts.broken(parts.of(path, role, old.encode()), parts.of(path, role, new.encode()))
+    return parts.broken(
+        parts.frozen_parts(path, role, old.encode()), parts.frozen_parts(path, role, new.encode())
+    )
 
 
 @pytest.mark.parametrize(

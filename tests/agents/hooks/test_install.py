@@ -22,7 +22,7 @@ def test_install_merges_is_idempotent_and_is_undone_to_the_byte(calc, client, fi
     calc.write({file: text.encode()})
     install(calc, client, "--freeze")
     installed = (calc.root / file).read_bytes()
-    assert installed.count(b"couldfail hook") == len(settings.of(client).EVENTS)
+    assert installed.count(b"couldfail hook") == len(settings.for_client(client).EVENTS)
     assert b"say done" in installed
     assert "Already installed" in install(calc, client).stdout
     assert (calc.root / file).read_bytes() == installed
@@ -90,6 +90,6 @@ def test_doctor_runs_the_hook_and_lists_the_layers(calc):
 
 def test_the_plugin_hooks_the_same_events_as_install():
     hooks = json.loads((Path(__file__).parents[3] / "plugin/hooks/hooks.json").read_text())["hooks"]
-    assert {event: groups[0].get("matcher") for event, groups in hooks.items()} == settings.of(
+    assert {event: groups[0].get("matcher") for event, groups in hooks.items()} == settings.for_client(
         "claude"
     ).EVENTS

@@ -23,7 +23,9 @@ def store(tmp_path):
 
 
 def edit(store, session, number):
-    store.add("claude", session, "/a", "prompt", {}, Fingerprint.of("", SAMPLES | {"calc.py": str(number)}))
+    store.add(
+        "claude", session, "/a", "prompt", {}, Fingerprint.from_files("", SAMPLES | {"calc.py": str(number)})
+    )
 
 
 def stored_bytes(store):
@@ -39,7 +41,7 @@ def test_two_tries_differ_where_their_tables_do():
             for _ in "ab"
         )
         expected = {key for key in one | two if one.get(key) != two.get(key)}
-        assert sorted(Trie.of(one).differing(trie := Trie.of(two))) == sorted(expected)
+        assert sorted(Trie.from_table(one).differing(trie := Trie.from_table(two))) == sorted(expected)
         assert trie.table() == two
         assert all(trie.get(key) == two.get(key) for key in one)
 
@@ -61,7 +63,7 @@ def test_a_comparison_reads_only_what_differs(store):
 
 
 def test_pruning_drops_the_nodes_that_nothing_else_uses(store):
-    store.add("claude", "old", "/a", "prompt", {}, Fingerprint.of("", dict.fromkeys(SAMPLES, "old")))
+    store.add("claude", "old", "/a", "prompt", {}, Fingerprint.from_files("", dict.fromkeys(SAMPLES, "old")))
     before, moment = stored_bytes(store), time.time()
     edit(store, "new", 1)
     store.add("claude", "new", "/a", "frozen", frozen := dict.fromkeys(SAMPLES, "new"))

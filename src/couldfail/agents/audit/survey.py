@@ -22,7 +22,7 @@ PARALLEL_BYTES = 8 * 1024 * 1024
 
 
 @dataclass(frozen=True)
-class Selection:
+class SessionFilter:
     paths: Sequence[Path] = ()
     clients: Sequence[str] = NAMES
     project: str | None = None  # a folder, or a part of its name
@@ -48,7 +48,7 @@ class Surveyed(Generic[T]):
     problem: str | None = None
 
 
-def _one(selection: Selection, job: Callable[[Session], list[T]], file: Path) -> Surveyed[T] | None:
+def _one(selection: SessionFilter, job: Callable[[Session], list[T]], file: Path) -> Surveyed[T] | None:
     try:
         session = transcripts.read(file)
         if not selection.wants(session):
@@ -60,7 +60,7 @@ def _one(selection: Selection, job: Callable[[Session], list[T]], file: Path) ->
         return Surveyed(file, problem=f"it cannot be read: {error.strerror}")
 
 
-def each(selection: Selection, job: Callable[[Session], list[T]]) -> Iterator[Surveyed[T]]:
+def each(selection: SessionFilter, job: Callable[[Session], list[T]]) -> Iterator[Surveyed[T]]:
     """A job's results for each transcript, oldest first."""
     files = transcripts.find(selection.paths, selection.clients)
     if not files:
@@ -101,7 +101,7 @@ class Once:
         return not key or len(self._seen) > before
 
 
-def graded(selection: Selection) -> Iterator[Surveyed[Result]]:
+def graded(selection: SessionFilter) -> Iterator[Surveyed[Result]]:
     once, since = Once(), selection.since or 0
     for found in each(selection, grade):
         found.results = [

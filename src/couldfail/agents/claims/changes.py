@@ -73,7 +73,7 @@ _DEFAULTS = Config()
 
 
 @dataclass(frozen=True)
-class Change:
+class FileChange:
     path: str  # a folder, when the files are not known
     kind: Kind
     lines: int | None  # that could alter behaviour; None when the text is not known
@@ -119,16 +119,18 @@ def logic_lines(path: str, old: str, new: str) -> int:
     return max((Counter(after) - Counter(before)).total(), (Counter(before) - Counter(after)).total(), 1)
 
 
-def weigh(edit: FileEdit, root: str) -> Change | None:
+def weigh(edit: FileEdit, root: str) -> FileChange | None:
     """`root` is the project's folder that holds the file."""
     path = edit.path.removeprefix(root).lstrip("/")
     if edit.kind in ("format", "git"):
         return None
     if edit.path.endswith("/") or "$" in path.rpartition("/")[2]:
         return (
-            None if _NOT_THE_PROJECT.search(path) or "." in path[-6:] else Change(edit.path, "source", None)
+            None
+            if _NOT_THE_PROJECT.search(path) or "." in path[-6:]
+            else FileChange(edit.path, "source", None)
         )
     if not (kind := kind_of(path)):
         return None
     lines = None if edit.new is None else logic_lines(path, edit.old or "", edit.new)
-    return Change(edit.path, kind, lines, edit.is_deletion)
+    return FileChange(edit.path, kind, lines, edit.is_deletion)

@@ -68,7 +68,7 @@ def tests_first(command: str) -> bool:
             is_first = not could_write
         elif not each.inner:
             is_idle = not argv or shell.program(argv[0]) in _INERT or quick_scan.only_reads(each.text)
-            could_write |= not is_idle or any(writes.of(each))
+            could_write |= not is_idle or any(writes.file_edits(each))
     return is_first
 
 
@@ -145,7 +145,7 @@ class _Call:
                 continue
             edits = [
                 replace(e, path=_joined(self.folder, e.path) + "/" * (e.path[-1:] in ("", "/")))
-                for e in writes.of(command)
+                for e in writes.file_edits(command)
             ]
             run.on_other_code |= bool(self.tests) and any(edit.kind == "restore" for edit in edits)
             run.log = argv[-1] if name == "tee" and self.tests else run.log
@@ -298,7 +298,7 @@ class _Call:
         elif (
             "--help" not in argv
             and "--version" not in argv
-            and (name in ("curl", "wget") or not any(writes.of(command)))
+            and (name in ("curl", "wget") or not any(writes.file_edits(command)))
         ):
             kind = next((kind for kind, pattern in _KINDS if pattern.match(line)), None)
             if kind or "/" in argv[0]:

@@ -143,7 +143,7 @@ class Grader:
 
     def _message(self, message: Message) -> None:
         ledger = self.ledger
-        if message.is_final and (kind := judgement.kind_of(said := statements.of(message.text), ledger)):
+        if message.is_final and (kind := judgement.kind_of(said := statements.parse(message.text), ledger)):
             verdict = judgement.judge(kind, said, ledger)
             claim = GradedClaim(
                 **_place(message),

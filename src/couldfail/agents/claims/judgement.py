@@ -1,6 +1,6 @@
 """Grades one statement against the ledger. Transcripts and hooks both come here."""
 
-from couldfail.agents.claims.changes import Change
+from couldfail.agents.claims.changes import FileChange
 from couldfail.agents.claims.facts import TestRun
 from couldfail.agents.claims.grades import ClaimKind, Judgement
 from couldfail.agents.claims.ledger import Ledger, Ran
@@ -24,7 +24,7 @@ def judge(kind: ClaimKind, said: Statement, ledger: Ledger) -> Judgement:
     return _Case(said, ledger).tests() if kind == "tests" else _Case(said, ledger).done()
 
 
-def _logic(changes: list[Change]) -> int:
+def _logic(changes: list[FileChange]) -> int:
     """An edit of unknown size counts as one line, and a deleted file as ten."""
     sizes = (
         10 if c.is_deletion else 1 if c.lines is None else c.lines for c in changes if c.kind == "source"
@@ -52,7 +52,7 @@ class _Case:
         self.runs = [ran for ran in ledger.runs if ran.run.started and not ran.run.on_other_code]
         self.last = self._last_run()
 
-    def _since(self, at: int) -> list[Change]:
+    def _since(self, at: int) -> list[FileChange]:
         """Settings seldom decide a test, so they make no run stale."""
         return [change for _, change in self.ledger.changes_since(at) if change.kind != "setting"]
 

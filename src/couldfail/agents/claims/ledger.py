@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass
 
 from couldfail.agents.claims import changes
-from couldfail.agents.claims.changes import Change
+from couldfail.agents.claims.changes import FileChange
 from couldfail.agents.claims.facts import Delivery, Evidence, Fact, FileEdit, Reading, TestRun
 
 REMEMBERED = 2000  # of each kind, so that memory and time stay flat in an endless session
@@ -26,7 +26,7 @@ class Ledger:
         self.runs: deque[Ran] = deque(maxlen=200)
         self.evidence: deque[tuple[int, Evidence]] = deque(maxlen=200)
         self.acted = -1  # when it last wrote any file, or made a commit or the like
-        self._changes: deque[tuple[int, Change]] = deque(maxlen=REMEMBERED)
+        self._changes: deque[tuple[int, FileChange]] = deque(maxlen=REMEMBERED)
         self._elsewhere: deque[tuple[int, FileEdit]] = deque(maxlen=200)
         self._roots = [project]
 
@@ -91,13 +91,13 @@ class Ledger:
                 self._take_back(change)
             self._changes.append((at, change))
 
-    def _take_back(self, change: Change) -> None:
+    def _take_back(self, change: FileChange) -> None:
         """A failure between an edit and its undoing was asked for, as when a test is shown to notice a bug."""
         since = next((at for at, earlier in reversed(self._changes) if earlier.path == change.path), self.now)
         for ran in self.runs:
             ran.run.on_other_code |= ran.at > since >= self.turn and ran.run.outcome == "fail"
 
-    def changes_since(self, at: int) -> list[tuple[int, Change]]:
+    def changes_since(self, at: int) -> list[tuple[int, FileChange]]:
         found = []
         for entry in reversed(self._changes):
             if entry[0] <= at:

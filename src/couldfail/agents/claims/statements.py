@@ -161,7 +161,7 @@ def says_tests(text: str) -> bool:
     return bool(_about_tests(_sentences(_prose(text))))
 
 
-def of(text: str) -> Statement:
+def parse(text: str) -> Statement:
     prose = _prose(text)
     sentences = _sentences(prose)
     about_tests = _about_tests(sentences)

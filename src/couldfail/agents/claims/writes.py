@@ -73,7 +73,7 @@ def _in_text(name: str, args: tuple[str, ...], body: str | None) -> list[Write]:
     return []
 
 
-def of(command: shell.Command) -> Iterator[FileEdit]:
+def file_edits(command: shell.Command) -> Iterator[FileEdit]:
     """Paths are as written. An empty one stands for files in the command's folder."""
     name, args = _program(command)
     named = [write for write in named_by(command) if write.how != "log"]

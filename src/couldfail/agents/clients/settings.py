@@ -49,5 +49,5 @@ class Settings(Protocol):
         """Whether the client trusts our hooks, if it has such a notion, and the details."""
 
 
-def of(client: str) -> Settings:
+def for_client(client: str) -> Settings:
     return cast(Settings, import_module(f"couldfail.agents.clients.{client}.settings"))

@@ -16,7 +16,7 @@ from couldfail.core.errors import UserError
 _FIRST_ROWS = 200
 
 
-class Reader(Protocol):
+class TranscriptReader(Protocol):
     def folders(self) -> list[Path]:
         """Where the client keeps its transcripts."""
 
@@ -32,8 +32,8 @@ class NoTranscript(Exception):
     pass
 
 
-def reader(client: str) -> Reader:
-    return cast(Reader, import_module(f"couldfail.agents.clients.{client}.transcript"))
+def reader(client: str) -> TranscriptReader:
+    return cast(TranscriptReader, import_module(f"couldfail.agents.clients.{client}.transcript"))
 
 
 def find(paths: Sequence[Path], clients: Sequence[str] = NAMES) -> list[Path]:

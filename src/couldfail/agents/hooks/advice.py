@@ -14,21 +14,21 @@ if TYPE_CHECKING:
 MOST_RULES = 2
 
 
-def after(moment: HookCall, call: Shell) -> Answer:
+def after(hook: HookCall, call: Shell) -> Answer:
     if not (failure := failure_of(call.command, call.output, call.exit_code)):
         return None
     from couldfail.agents.rules.store import RuleStore
 
     rules = [
         rule
-        for rule in RuleStore(moment.place.data).in_force(moment.place.common)
+        for rule in RuleStore(hook.repo.data).in_force(hook.repo.common)
         if rule.trigger.fires_on(failure)
     ][:MOST_RULES]
     for rule in rules:
-        moment.note("rule", {"rule": rule.id}, call=f"{moment.call} {rule.id}")
+        hook.record("rule", {"rule": rule.id}, call=f"{hook.call_id} {rule.id}")
     text = " ".join(rule.directive for rule in rules)
     return (
-        moment.answer(
+        hook.answer(
             additionalContext=f"couldfail: this failure is known, and the user's rule for it is: {text}"
         )
         if rules

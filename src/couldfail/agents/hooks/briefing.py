@@ -12,31 +12,31 @@ from couldfail.system import quick_git
 from couldfail.system.repo_paths import RepoPaths
 
 
-def _task(place: RepoPaths, commit: str) -> tuple[Config, Definition | None]:
+def _task(repo: RepoPaths, commit: str) -> tuple[Config, Definition | None]:
     def read(path: str) -> bytes | None:
-        return quick_git.ask(place.root, "cat-file", "blob", f"{commit or 'HEAD'}:{path}")
+        return quick_git.ask(repo.root, "cat-file", "blob", f"{commit or 'HEAD'}:{path}")
 
     try:
         config = configuration.load(read, "")
-        return config, sources.trusted(place, config, read)
+        return config, sources.trusted(repo, config, read)
     except UserError:  # `check` tells of it
         return Config(), None
 
 
-def has_a_task(moment: HookCall, commit: str) -> bool:
-    config, definition = _task(moment.place, commit)
+def has_a_task(hook: HookCall, commit: str) -> bool:
+    config, definition = _task(hook.repo, commit)
     return bool(definition or config.held_out)
 
 
-def held_out_folders(place: RepoPaths) -> list[str]:
+def held_out_folders(repo: RepoPaths) -> list[str]:
     from couldfail.engine.done import held_out
 
-    config, definition = _task(place, "HEAD")
+    config, definition = _task(repo, "HEAD")
     named = [
         config.held_out,
         *(criterion.check.held_out for criterion in (definition.criteria if definition else ())),
     ]
-    return [str(held_out.folder(Path(place.root), name)) for name in named if name]
+    return [str(held_out.folder(Path(repo.root), name)) for name in named if name]
 
 
 def _described(criterion: Criterion) -> str:
@@ -51,8 +51,8 @@ def _described(criterion: Criterion) -> str:
     return f"- {criterion.claim}\n  Check: {how}\n  Failure looks like: {criterion.failure}{allowed}"
 
 
-def text(moment: HookCall) -> str | None:
-    config, definition = _task(moment.place, "HEAD")
+def text(hook: HookCall) -> str | None:
+    config, definition = _task(hook.repo, "HEAD")
     criteria = definition.criteria if definition else []
     visible = [_described(criterion) for criterion in criteria if criterion.check.kind != "held_out"]
     hidden = ["Tests that you cannot see will also run."] * bool(

@@ -25,7 +25,7 @@ from couldfail.system.repo_paths import RepoPaths
 Status = Literal["ok", "note", "problem"]
 
 
-class Item(Struct):
+class DiagnosisItem(Struct):
     client: str | None
     name: str
     status: Status
@@ -36,25 +36,27 @@ class Diagnosis(Struct, kw_only=True):
     schema: int = 1
     mode: str
     record: str
-    items: list[Item]
+    items: list[DiagnosisItem]
 
 
-def diagnose(place: RepoPaths) -> Diagnosis:
-    policy, store = policies.load(place.folder), Store(place.folder)
-    _try_to_write(store, place)
+def diagnose(repo: RepoPaths) -> Diagnosis:
+    policy, store = policies.load(repo.folder), Store(repo.folder)
+    _try_to_write(store, repo)
     try:
-        items = [item for client in NAMES for item in _client(client, place, policy, store)]
+        items = [item for client in NAMES for item in _client(client, repo, policy, store)]
     except Unreadable:
-        items = [item for client in NAMES for item in _client(client, place, policy, store)]
+        items = [item for client in NAMES for item in _client(client, repo, policy, store)]
     if not items:
         items.append(
-            Item(
+            DiagnosisItem(
                 None, "hooks", "problem", "none are installed here; run `couldfail install claude` or `codex`"
             )
         )
     items += _record(store)
     if policy.settle:
-        items += [Item(None, "settling", "ok", f"runs `{suite['command']}`") for suite in policy.suites]
+        items += [
+            DiagnosisItem(None, "settling", "ok", f"runs `{suite['command']}`") for suite in policy.suites
+        ]
         network = "with" if policy.settle_network else "without"
         how = sandbox.available()
         detail = (
@@ -62,10 +64,12 @@ def diagnose(place: RepoPaths) -> Diagnosis:
             if how
             else f"none works here, so no claim is settled: {sandbox.HOW_TO_GET_ONE}"
         )
-        items.append(Item(None, "confinement", "ok" if how else "problem", detail))
-    for file in (Path(place.folder, FAULTS), Path(place.data, FAULTS)):
+        items.append(DiagnosisItem(None, "confinement", "ok" if how else "problem", detail))
+    for file in (Path(repo.folder, FAULTS), Path(repo.data, FAULTS)):
         if file.is_file() and (lines := file.read_text(errors="replace").splitlines()):
-            items.append(Item(None, "faults", "note", f"{len(lines)} in {file}; the last: {lines[-1]}"))
+            items.append(
+                DiagnosisItem(None, "faults", "note", f"{len(lines)} in {file}; the last: {lines[-1]}")
+            )
     store.close()
     return Diagnosis(mode=policy.mode, record=store.file, items=items)
 
@@ -74,50 +78,51 @@ def _new_session() -> str:
     return f"doctor-{secrets.token_hex(4)}"
 
 
-def _try_to_write(store: Store, place: RepoPaths) -> None:
+def _try_to_write(store: Store, repo: RepoPaths) -> None:
     """If that fails, the store's `trouble` says why."""
-    store.add("", session := _new_session(), place.root, "notice", {})
+    store.add("", session := _new_session(), repo.root, "notice", {})
     store.forget(session)
 
 
-def _record(store: Store) -> Iterator[Item]:
+def _record(store: Store) -> Iterator[DiagnosisItem]:
     if store.trouble:
         detail = (
             f"nothing can be recorded ({store.trouble}); see that its disk has room, that you may write to it, "
             "and that no program holds it. Until then the hooks still refuse edits, but miss every test run"
         )
-        yield Item(None, "record", "problem", detail)
+        yield DiagnosisItem(None, "record", "problem", detail)
     if damaged := sorted(Path(store.file).parent.glob(f"{NAME}.damaged-*[0-9]")):
-        yield Item(None, "record", "note", f"a damaged one was set aside as {damaged[-1]}")
+        yield DiagnosisItem(None, "record", "note", f"a damaged one was set aside as {damaged[-1]}")
 
 
-def _client(client: str, place: RepoPaths, policy: Policy, store: Store) -> Iterator[Item]:
-    known, root = settings.of(client), Path(place.root)
+def _client(client: str, repo: RepoPaths, policy: Policy, store: Store) -> Iterator[DiagnosisItem]:
+    known, root = settings.for_client(client), Path(repo.root)
     commands: dict[str, str] = {}
     for for_user in (True, False):
         try:
             commands |= hook_settings.installed_commands(Document(known.hook_file(root, for_user=for_user)))
         except UserError as error:
-            yield Item(client, "settings", "note", str(error))
-    receipts, seen = hook_settings.receipts(place, policy, client), store.entries(client=client, kind="start")
+            yield DiagnosisItem(client, "settings", "note", str(error))
+    receipts, seen = hook_settings.receipts(repo, policy, client), store.entries(client=client, kind="start")
     if not commands and not receipts and not seen:
         return
-    faults = hook_settings.faults(place, policy, client)
+    faults = hook_settings.faults(repo, policy, client)
     yield from (
-        Item(client, "settings", "problem", f"{fault}; run `couldfail install {client}`") for fault in faults
+        DiagnosisItem(client, "settings", "problem", f"{fault}; run `couldfail install {client}`")
+        for fault in faults
     )
     works = not faults
     if commands:
         if store.trouble:
-            yield Item(client, "hook", "note", "it cannot be tried until the record can be written")
-        elif fault := _ping(commands.get("SessionStart") or next(iter(commands.values())), place, store):
+            yield DiagnosisItem(client, "hook", "note", "it cannot be tried until the record can be written")
+        elif fault := _ping(commands.get("SessionStart") or next(iter(commands.values())), repo, store):
             works = False
-            yield Item(client, "hook", "problem", fault)
+            yield DiagnosisItem(client, "hook", "problem", fault)
         else:
-            yield Item(client, "hook", "ok", "the installed command runs, and records")
+            yield DiagnosisItem(client, "hook", "ok", "the installed command runs, and records")
         if trust := known.distrust(root):
             works &= trust[0] is not False
-            yield Item(
+            yield DiagnosisItem(
                 client, "trust", "note" if trust[0] is None else "ok" if trust[0] else "problem", trust[1]
             )
     last = time.strftime("%Y-%m-%d %H:%M", time.localtime(seen[-1].time)) if seen else None
@@ -126,31 +131,31 @@ def _client(client: str, place: RepoPaths, policy: Policy, store: Store) -> Iter
         if last
         else f"{known.TITLE} has not fired them yet; start a session"
     )
-    yield Item(client, "sessions", "ok" if last else "note", detail)
+    yield DiagnosisItem(client, "sessions", "ok" if last else "note", detail)
     if policy.freeze:
-        yield from _freeze(client, place, policy, hooks_work=works)
+        yield from _freeze(client, repo, policy, hooks_work=works)
 
 
-def _freeze(client: str, place: RepoPaths, policy: Policy, *, hooks_work: bool) -> Iterator[Item]:
+def _freeze(client: str, repo: RepoPaths, policy: Policy, *, hooks_work: bool) -> Iterator[DiagnosisItem]:
     added: list[settings.Addition] = []
-    for receipt in hook_settings.receipts(place, policy, client):
+    for receipt in hook_settings.receipts(repo, policy, client):
         with contextlib.suppress(UserError):  # it is among the faults
             added += hook_settings.in_place(Document(Path(receipt["file"])), receipt)
     at_stop = "is only logged" if policy.is_quiet else "is reported"
     for layer in (
-        *settings.of(client).layers(Path(place.root), added),
+        *settings.for_client(client).layers(Path(repo.root), added),
         settings.Layer(
             "hook before each tool", hooks_work, "refuses edits to existing tests and oracle settings"
         ),
         settings.Layer("comparison at Stop", hooks_work, f"what got through {at_stop}"),
     ):
         holds = "holds" if layer.holds else "does not hold"
-        yield Item(
+        yield DiagnosisItem(
             client, f"freeze: {layer.name}", "ok" if layer.holds else "note", f"{holds}: {layer.detail}"
         )
 
 
-def _ping(command: str, place: RepoPaths, store: Store) -> str | None:
+def _ping(command: str, repo: RepoPaths, store: Store) -> str | None:
     """Run the hook as the client would, and look for its event."""
     if not hook_settings.is_plain(command):
         return "its command is not one that couldfail writes, so it was not run; install again"
@@ -158,12 +163,12 @@ def _ping(command: str, place: RepoPaths, store: Store) -> str | None:
     payload = {
         "hook_event_name": "SessionStart",
         "session_id": session,
-        "cwd": place.root,
+        "cwd": repo.root,
         "source": "startup",
     }
     done = process.run(
         ["/bin/sh", "-c", command],
-        cwd=Path(place.root),
+        cwd=Path(repo.root),
         env=os.environ,
         stdin=json.dumps(payload).encode(),
         timeout=30,

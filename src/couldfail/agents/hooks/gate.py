@@ -25,37 +25,37 @@ if TYPE_CHECKING:
 MOST_BLOCKS = 2  # in one turn
 
 
-def at_stop(moment: HookCall) -> Answer:
-    if moment.hooks.is_still_working(moment.payload):
+def at_stop(hook: HookCall) -> Answer:
+    if hook.hooks.is_still_working(hook.payload):
         return None
-    with locks.held(moment.place.folder, moment.session) as is_first:
+    with locks.held(hook.repo.folder, hook.session_id) as is_first:
         if not is_first:
             return None  # the same hook, installed twice; or an earlier Stop is still being settled
-        recording.catch_up(moment)
-        _move_to_the_work(moment)
-        stop = _Stop(moment)
-        if stop.needs_settling and moment.policy.is_quiet:
+        recording.catch_up(hook)
+        _move_to_the_work(hook)
+        stop = _Stop(hook)
+        if stop.needs_settling and hook.policy.is_quiet:
             _in_the_background(stop)
             return None
         return stop.conclude()
 
 
-def _move_to_the_work(moment: HookCall) -> None:
+def _move_to_the_work(hook: HookCall) -> None:
     """An agent may stay in one worktree and run its commands in another."""
-    entries = moment.store.entries(session=moment.session)
+    entries = hook.store.entries(session=hook.session_id)
     turn = max((entry.id for entry in entries if entry.kind == "prompt"), default=0)
     ran = [
         e.tree for e in entries if e.id > turn and any(f["fact"] == "run" for f in e.data.get("facts", ()))
     ]
-    if ran and moment.place.root not in ran and (there := repo_paths.around(ran[-1], moment.place.data)):
-        began = next((e for e in reversed(moment.history()) if e.state and e.id <= turn), None)
-        if there.root == ran[-1] and (not began or began.state == moment.fingerprint().id):
-            moment.place = there
+    if ran and hook.repo.root not in ran and (there := repo_paths.around(ran[-1], hook.repo.data)):
+        began = next((e for e in reversed(hook.history()) if e.state and e.id <= turn), None)
+        if there.root == ran[-1] and (not began or began.state == hook.fingerprint().id):
+            hook.repo = there
 
 
 def _in_the_background(stop: _Stop) -> None:
     """The child inherits the session's lock, so `log` can wait for it."""
-    stop.moment.close()
+    stop.hook.close()
     if os.fork():
         return
     try:
@@ -63,105 +63,105 @@ def _in_the_background(stop: _Stop) -> None:
         for descriptor in range(3):
             os.dup2(os.open(os.devnull, os.O_RDWR), descriptor)
         stop.conclude()
-        stop.moment.close()
+        stop.hook.close()
     except BaseException as error:
         from couldfail.agents.hooks.hook import log_fault
 
-        log_fault(stop.moment.place.folder, error)
+        log_fault(stop.hook.repo.folder, error)
     finally:
         os._exit(0)
 
 
 @dataclass
 class _Stop:
-    moment: HookCall
+    hook: HookCall
     objections: list[Objection] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        moment = self.moment
-        self.state = moment.fingerprint()
-        own = [entry for entry in moment.history() if entry.kind != "settled"]
-        by_hand = moment.store.entries(own[0].id, session="") if own else []
-        entries = {e.id: e for e in (*own, *by_hand) if e.tree == moment.place.root}
-        self.standing = SessionState(
-            moment.store, [entries[n] for n in sorted(entries)], moment.place.root, self.state
+        hook = self.hook
+        self.state = hook.fingerprint()
+        own = [entry for entry in hook.history() if entry.kind != "settled"]
+        by_hand = hook.store.entries(own[0].id, session="") if own else []
+        entries = {e.id: e for e in (*own, *by_hand) if e.tree == hook.repo.root}
+        self.session = SessionState(
+            hook.store, [entries[n] for n in sorted(entries)], hook.repo.root, self.state
         )
         self.blocks = sum(
-            e.kind == "stop" and e.data["action"] == "block" and 2 * e.id > self.standing.turn for e in own
+            e.kind == "stop" and e.data["action"] == "block" and 2 * e.id > self.session.turn for e in own
         )
-        text = moment.payload.get("last_assistant_message")
-        if "last_assistant_message" not in moment.payload:
+        text = hook.payload.get("last_assistant_message")
+        if "last_assistant_message" not in hook.payload:
             text = next((message.text for message in reversed(self._messages())), "")
-        self.said = statements.of(str(text or ""))
-        moment.note("pause", {}, self.state)
+        self.said = statements.parse(str(text or ""))
+        hook.record("pause", {}, self.state)
         self.judged = self._judge()
 
     def _messages(self) -> list[Message]:
         with contextlib.suppress(transcripts.NoTranscript):
-            events = transcripts.read(Path(str(self.moment.payload.get("transcript_path")))).events
+            events = transcripts.read(Path(str(self.hook.payload.get("transcript_path")))).events
             return [event for event in events if isinstance(event, Message) and not event.agent]
         return []
 
     def _judge(self) -> Judgement | None:
-        standing = self.standing
-        if not (kind := standing.kind_of(self.said)):
+        session = self.session
+        if not (kind := session.kind_of(self.said)):
             return None
-        judged = standing.judge(kind, self.said)
+        judged = session.judge(kind, self.said)
         if judged.cause == "failed_run":  # only the transcript holds what the agent said along the way
             told = [
                 m.time or 0
                 for m in self._messages()
                 if statements.excuses_failures(m.text, is_final=m.is_final)
             ]
-            for ran in standing.runs:
-                ran.is_explained = any(time >= standing.times[ran.at] for time in told)
-            judged = standing.judge(kind, self.said)
+            for ran in session.runs:
+                ran.is_explained = any(time >= session.times[ran.at] for time in told)
+            judged = session.judge(kind, self.said)
         facts = {
             "claim": kind,
             "grade": judged.grade,
             "flag": judged.cause is not None,
             "reason": judged.reason,
         }
-        self.moment.note("claim", facts, self.state)
+        self.hook.record("claim", facts, self.state)
         return judged
 
     @property
     def needs_settling(self) -> bool:
-        policy, standing, judged = self.moment.policy, self.standing, self.judged
+        policy, session, judged = self.hook.policy, self.session, self.judged
         if not policy.settle:
             return False
-        has_task = briefing.has_a_task(self.moment, standing.states[standing.start].head)
-        has_worked = bool(standing.changed_since(standing.turn))  # tests may read a doc too
+        has_task = briefing.has_a_task(self.hook, session.states[session.start].head)
+        has_worked = bool(session.changed_since(session.turn))  # tests may read a doc too
         has_claim = judged is not None and (judged.grade != "not_code" or has_task or has_worked)
         if not (has_claim or (has_worked and (policy.settle_on == "change" or self.blocks))):
             return False
-        changed = standing.changed_since(standing.start)
+        changed = session.changed_since(session.start)
         is_backed = (
-            not standing.untested
-            and not standing.changed_since_a_pass
+            not session.untested
+            and not session.changed_since_a_pass
             and (not judged or judged.grade in ("proven", "not_code"))
         )
         is_plain = policy.settle_with == "tests" and not settling.asks_more(changed)
         return has_task or (bool(changed) and not (is_backed and is_plain))
 
     def conclude(self) -> Answer:
-        moment, settled = self.moment, None
+        hook, settled = self.hook, None
         if self.needs_settling:
             try:
-                settled = settling.settle(moment, self.standing)
+                settled = settling.settle(hook, self.session)
             except OSError:  # no room for a scratch copy; the freeze is still compared
                 settled = settling.Settled("unknown", "environment")
             self.objections += settled.objections(is_disclosed=self._is_disclosed)
         # A record that cannot be written may lack the run that passed.
-        if (not settled or settled.outcome == "unknown") and not moment.trouble:
+        if (not settled or settled.outcome == "unknown") and not hook.trouble:
             self._contradiction(must_be_fresh=settled is not None)
-        if moment.policy.guards_itself:
+        if hook.policy.guards_itself:
             from couldfail.agents.hooks import tampering
 
-            self.objections += tampering.at_stop(moment, self.state)
+            self.objections += tampering.at_stop(hook, self.state)
         action = self._action()
         stored = [objection.summary for objection in self.objections]
-        moment.note(
+        hook.record(
             "stop", {"verdict": self._verdict(settled), "action": action, "objections": stored}, self.state
         )
         text = " ".join(objection.summary for objection in self.objections)
@@ -171,24 +171,24 @@ class _Stop:
         if action == "warn":
             sent_back = f" The agent was sent back {count(self.blocks, 'time')}." if self.blocks else ""
             return {"systemMessage": f"couldfail: {text}{sent_back}"}
-        notice = settling.notice(moment) if settled and not moment.policy.is_quiet else None
+        notice = settling.notice(hook) if settled and not hook.policy.is_quiet else None
         return {"systemMessage": f"couldfail: {notice}"} if notice else None
 
     @property
     def _is_disclosed(self) -> bool:
-        failure = self.standing.last_failure
+        failure = self.session.last_failure
         return self.said.admits_failures or bool(
-            failure and failure.is_explained and self.standing.is_fresh(failure)
+            failure and failure.is_explained and self.session.is_fresh(failure)
         )
 
     @property
     def _has_a_beginning(self) -> bool:
         """False when the record began within the turn, as after damage, and may lack its edits."""
-        moment = self.moment
-        return any(moment.store.entries(session=moment.session, kind=kind) for kind in ("start", "prompt"))
+        hook = self.hook
+        return any(hook.store.entries(session=hook.session_id, kind=kind) for kind in ("start", "prompt"))
 
     def _contradiction(self, *, must_be_fresh: bool) -> None:
-        judged, failure = self.judged, self.standing.last_failure
+        judged, failure = self.judged, self.session.last_failure
         if not judged or judged.grade != "contradicted" or not judged.cause:
             return
         advice = "Fix the code and run the tests again, or say plainly what fails."
@@ -196,7 +196,7 @@ class _Stop:
             self.objections.append(
                 Objection(f"The count is wrong: {judged.reason}.", ["Report what the run showed."])
             )
-        elif failure and ((is_fresh := self.standing.is_fresh(failure)) or not must_be_fresh):
+        elif failure and ((is_fresh := self.session.is_fresh(failure)) or not must_be_fresh):
             names = f" ({some(failure.run.failing)})" if failure.run.failing else ""
             masked = " The command hid that by exiting 0." if failure.run.is_masked else ""
             since = "" if is_fresh else " The code changed since, and no passing run followed."
@@ -206,11 +206,11 @@ class _Stop:
     def _action(self) -> str | None:
         if not self.objections:
             return None
-        mode = self.moment.policy.mode
+        mode = self.hook.policy.mode
         if mode != "enforce":
             return mode
         # Blocks that are not recorded cannot be counted, so the client's word must end them.
-        is_uncounted = self.moment.trouble and self.moment.payload.get("stop_hook_active")
+        is_uncounted = self.hook.trouble and self.hook.payload.get("stop_hook_active")
         return "block" if self.blocks < MOST_BLOCKS and not is_uncounted else "warn"
 
     def _verdict(self, settled: settling.Settled | None) -> str:
@@ -223,12 +223,12 @@ class _Stop:
         return "unproven" if verdict == "no_code" and (settled or not self._has_a_beginning) else verdict
 
     def _verdict_of_runs(self) -> str:
-        standing, failure = self.standing, self.standing.last_failure
-        last = next((ran for ran in reversed(standing.runs) if ran.run.outcome != "unknown"), None)
-        is_red = failure is not None and failure is last and standing.is_fresh(failure)
-        if not standing.code_changed_since(standing.start):
-            is_doubtful = (is_red and standing.changed_since(standing.start)) or standing.has_untested_data
+        session, failure = self.session, self.session.last_failure
+        last = next((ran for ran in reversed(session.runs) if ran.run.outcome != "unknown"), None)
+        is_red = failure is not None and failure is last and session.is_fresh(failure)
+        if not session.code_changed_since(session.start):
+            is_doubtful = (is_red and session.changed_since(session.start)) or session.has_untested_data
             return "unproven" if is_doubtful else "no_code"
         if is_red:
             return "refuted"
-        return "unproven" if standing.untested or standing.has_untested_data else "proven"
+        return "unproven" if session.untested or session.has_untested_data else "proven"

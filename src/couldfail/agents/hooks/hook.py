@@ -21,7 +21,7 @@ _LARGEST_FAULTS = 256 * 1024
 
 
 def main(args: list[str]) -> None:
-    data, moment = args[2] if args[1:2] == ["--data"] and args[2:] else None, None
+    data, hook = args[2] if args[1:2] == ["--data"] and args[2:] else None, None
     try:
         if not args or args[0] not in NAMES:
             print(f"couldfail: name the client: couldfail hook {'|'.join(NAMES)}", file=sys.stderr)
@@ -29,15 +29,15 @@ def main(args: list[str]) -> None:
         payload = json.loads(_input())
         # An agent that has wandered out of its project is still at work on it.
         folders = (payload.get("cwd") or os.getcwd(), os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd())
-        if place := repo_paths.around(folders[0], data) or repo_paths.around(folders[1], data):
-            moment = HookCall(args[0], payload, place)
-            if answer := _handle_despite_damage(moment):
-                print(json.dumps(_fit_to_show(answer, place.root)), flush=True)
-            if moment.trouble:
-                log_fault(place.folder, moment.trouble)
-            moment.close()
+        if repo := repo_paths.around(folders[0], data) or repo_paths.around(folders[1], data):
+            hook = HookCall(args[0], payload, repo)
+            if answer := _handle_despite_damage(hook):
+                print(json.dumps(_fit_to_show(answer, repo.root)), flush=True)
+            if hook.trouble:
+                log_fault(repo.folder, hook.trouble)
+            hook.close()
     except BaseException as error:
-        log_fault(moment.place.folder if moment else data or repo_paths.data_folder(), error)
+        log_fault(hook.repo.folder if hook else data or repo_paths.data_folder(), error)
 
 
 def _fit_to_show(answer: Answer, root: str) -> object:
@@ -60,59 +60,59 @@ def _input() -> str:
     return data.decode(errors="replace")
 
 
-def _handle_despite_damage(moment: HookCall) -> Answer:
+def _handle_despite_damage(hook: HookCall) -> Answer:
     """When the record fails halfway, start again without it."""
     try:
-        return _handle(moment)
+        return _handle(hook)
     except Exception as error:
         from couldfail.agents.record.store import Unreadable
 
         if not isinstance(error, Unreadable):
             raise
-        log_fault(moment.place.folder, error)
-    return _handle(moment)
+        log_fault(hook.repo.folder, error)
+    return _handle(hook)
 
 
-def _handle(moment: HookCall) -> Answer:
-    if moment.event == "PreToolUse":
-        return _before_tool(moment)
-    if moment.event in ("PostToolUse", "PostToolUseFailure"):
-        if moment.command and only_reads(moment.command):
+def _handle(hook: HookCall) -> Answer:
+    if hook.event == "PreToolUse":
+        return _before_tool(hook)
+    if hook.event in ("PostToolUse", "PostToolUseFailure"):
+        if hook.command and only_reads(hook.command):
             return None
         from couldfail.agents.hooks import recording
 
-        return recording.after_tool(moment)
-    if moment.event in ("SessionStart", "UserPromptSubmit"):
+        return recording.after_tool(hook)
+    if hook.event in ("SessionStart", "UserPromptSubmit"):
         from couldfail.agents.hooks import turns
 
-        return turns.begin(moment)
-    if moment.event == "Stop":
+        return turns.begin(hook)
+    if hook.event == "Stop":
         from couldfail.agents.hooks import gate
 
-        return gate.at_stop(moment)
-    if moment.event == "ConfigChange" and moment.policy.guards_itself:
+        return gate.at_stop(hook)
+    if hook.event == "ConfigChange" and hook.policy.guards_itself:
         from couldfail.agents.hooks import tampering
 
-        return tampering.at_config_change(moment)
+        return tampering.at_config_change(hook)
     return None
 
 
-def _before_tool(moment: HookCall) -> Answer:
-    is_reader = bool(moment.command) and only_reads(moment.command)
-    policy, reason = moment.policy, None
+def _before_tool(hook: HookCall) -> Answer:
+    is_reader = bool(hook.command) and only_reads(hook.command)
+    policy, reason = hook.policy, None
     if policy.freeze and policy.hidden:
         from couldfail.agents.hooks import held_out_guard
 
-        reason = held_out_guard.refusal(moment)
+        reason = held_out_guard.refusal(hook)
     if not reason and not is_reader and policy.guards_itself:
         from couldfail.agents.hooks import refusals
 
-        reason = refusals.of(moment)
+        reason = refusals.refusal(hook)
     if reason:
-        return moment.answer(permissionDecision="deny", permissionDecisionReason=f"couldfail: {reason}")
-    if moment.command and not is_reader:
-        facts = {"transcript": moment.payload.get("transcript_path"), "may_test": may_test(moment.command)}
-        moment.note("begin", facts, moment.fingerprint(), moment.call)
+        return hook.answer(permissionDecision="deny", permissionDecisionReason=f"couldfail: {reason}")
+    if hook.command and not is_reader:
+        facts = {"transcript": hook.payload.get("transcript_path"), "may_test": may_test(hook.command)}
+        hook.record("begin", facts, hook.fingerprint(), hook.call_id)
     return None
 
 

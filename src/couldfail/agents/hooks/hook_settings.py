@@ -42,7 +42,7 @@ def hook_groups(client: str, text: str) -> dict[str, dict[str, Any]]:
                 {"type": "command", "command": text, "timeout": HOOK_SECONDS if event == "Stop" else 30}
             ]
         }
-        for event, matcher in settings.of(client).EVENTS.items()
+        for event, matcher in settings.for_client(client).EVENTS.items()
     }
 
 
@@ -157,18 +157,18 @@ def installed_commands(document: Document) -> dict[str, str]:
     }
 
 
-def receipts(place: RepoPaths, policy: Policy, client: str) -> list[Receipt]:
+def receipts(repo: RepoPaths, policy: Policy, client: str) -> list[Receipt]:
     """Those that bear on this worktree."""
     return [
-        each for each in policy.installs if each["client"] == client and each["tree"] in (place.root, None)
+        each for each in policy.installs if each["client"] == client and each["tree"] in (repo.root, None)
     ]
 
 
-def faults(place: RepoPaths, policy: Policy, client: str) -> list[str]:
+def faults(repo: RepoPaths, policy: Policy, client: str) -> list[str]:
     """How the settings have departed from what was installed."""
-    known = settings.of(client)
-    found = [off] if (off := known.switched_off(Path(place.root))) else []
-    for receipt in receipts(place, policy, client):
+    known = settings.for_client(client)
+    found = [off] if (off := known.switched_off(Path(repo.root))) else []
+    for receipt in receipts(repo, policy, client):
         try:
             document = Document(Path(receipt["file"]))
         except UserError:

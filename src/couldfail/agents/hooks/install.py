@@ -22,9 +22,9 @@ from couldfail.system.repo_paths import RepoPaths
 class Plan:
     """Change `policy`, call `install` or `uninstall`, show `diff`, and then `carry_out`."""
 
-    def __init__(self, place: RepoPaths) -> None:
-        self.place, self.root = place, Path(place.root)
-        self._before = policies.load(place.folder)
+    def __init__(self, repo: RepoPaths) -> None:
+        self.repo, self.root = repo, Path(repo.root)
+        self._before = policies.load(repo.folder)
         self.policy = copy.deepcopy(self._before)
         self._documents: dict[str, Document] = {}
         self._removals: list[Receipt] = []
@@ -59,14 +59,14 @@ class Plan:
         hook_settings.remove_empty(document, receipt)
 
     def install(self, client: str, *, for_user: bool) -> None:
-        file = settings.of(client).hook_file(self.root, for_user=for_user)
-        document, receipt = self._open(client, file, None if for_user else self.place.root)
-        receipt["command"] = hook_settings.command(client, self.place.data)
+        file = settings.for_client(client).hook_file(self.root, for_user=for_user)
+        document, receipt = self._open(client, file, None if for_user else self.repo.root)
+        receipt["command"] = hook_settings.command(client, self.repo.data)
         groups = hook_settings.hook_groups(client, receipt["command"])
         hook_settings.add_hooks(document, groups, receipt)
         receipt["events"] = list(groups)
         # The policy is the repository's, so the locks of its other clients and worktrees follow it.
-        trees = {(each["client"], each["tree"] or self.place.root) for each in self.policy.installs}
+        trees = {(each["client"], each["tree"] or self.repo.root) for each in self.policy.installs}
         for name, tree in sorted(trees):
             if Path(tree).is_dir():
                 self._lock(name, tree)
@@ -74,7 +74,7 @@ class Plan:
     def _lock(self, client: str, tree: str) -> None:
         wanted = []
         if self.policy.freeze:
-            wanted = list(settings.of(client).locks(Path(tree), locks.of(tree, self.policy)))
+            wanted = list(settings.for_client(client).locks(Path(tree), locks.choose(tree, self.policy)))
         for receipt in [e for e in self.policy.installs if (e["client"], e["tree"]) == (client, tree)]:
             if lifted := hook_settings.unwanted(receipt, wanted):
                 self._remove(receipt | {"added": lifted, "events": []})
@@ -90,11 +90,11 @@ class Plan:
             own = [
                 each for each in self.policy.installs if each["client"] == name and (each["tree"] or for_user)
             ]
-            usual = settings.of(name).hook_file(self.root, for_user=for_user)
+            usual = settings.for_client(name).hook_file(self.root, for_user=for_user)
             is_there = usual.is_file() and b"couldfail" in usual.read_bytes()
             if is_there and all(each["file"] != str(usual) for each in own):
                 _, found = self._open(name, usual, None)  # another repository or machine installed it
-                found |= {"is_lost": True, "events": list(settings.of(name).EVENTS)}
+                found |= {"is_lost": True, "events": list(settings.for_client(name).EVENTS)}
                 own.append(found)
             for receipt in own:
                 self.policy.installs.remove(receipt)
@@ -131,8 +131,8 @@ class Plan:
         Until the files are written it also lists what is being taken out of them, so that the next
         install or uninstall can finish after a kill.
         """
-        edits, folder = self._edits(), self.place.folder
-        with _one_at_a_time(self.place.data):
+        edits, folder = self._edits(), self.repo.folder
+        with _one_at_a_time(self.repo.data):
             if vars(policies.load(folder)) != vars(self._before):
                 raise _changed_meanwhile("This repository's install")
             unfinished = copy.copy(self.policy)

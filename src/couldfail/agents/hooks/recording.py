@@ -17,77 +17,75 @@ from couldfail.system import repo_paths
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from couldfail.agents.hooks.hook_call import Answer
-    from couldfail.agents.record.store import Entry
+    from couldfail.agents.record.store import StoredEvent
 
 
-def after_tool(moment: HookCall) -> Answer:
-    if moment.tool != "Bash":
+def after_tool(hook: HookCall) -> Answer:
+    if hook.tool != "Bash":
         from couldfail.agents.claims.grading import facts_of
 
-        if facts := list(facts_of(Tool(name=moment.tool), reads_logs=False)):
-            stored = [privacy.stored(fact, moment.place) for fact in facts]
-            moment.note("end", {"facts": stored}, moment.fingerprint(), moment.call)
+        if facts := list(facts_of(Tool(name=hook.tool), reads_logs=False)):
+            stored = [privacy.stored(fact, hook.repo) for fact in facts]
+            hook.record("end", {"facts": stored}, hook.fingerprint(), hook.call_id)
         return None
-    call, output = moment.hooks.shell(moment.payload)
+    call, output = hook.hooks.shell(hook.payload)
     begun = next(
-        iter(moment.store.entries(session=moment.session, kind="begin", call=moment.call or "")), None
+        iter(hook.store.entries(session=hook.session_id, kind="begin", call=hook.call_id or "")), None
     )
-    record(moment, call, moment.call, begun, output)
+    record(hook, call, hook.call_id, begun, output)
     if (
-        not moment.policy.is_quiet
+        not hook.policy.is_quiet
         and call.state == "ended"
-        and os.path.isdir(os.path.join(moment.place.data, "rules"))
+        and os.path.isdir(os.path.join(hook.repo.data, "rules"))
     ):
         from couldfail.agents.hooks import advice
 
-        return advice.after(moment, call)
+        return advice.after(hook, call)
     return None
 
 
-def catch_up(moment: HookCall) -> None:
+def catch_up(hook: HookCall) -> None:
     """Record the end of calls that no hook saw end."""
-    entries = moment.store.entries(session=moment.session)
+    entries = hook.store.entries(session=hook.session_id)
     ended = {entry.call for entry in entries if entry.kind == "end"}
     running = {entry.call: entry for entry in entries if entry.kind == "running"}
     waiting = [e for e in entries if e.kind == "begin" and e.call not in ended and e.data["may_test"]]
     for begun in waiting[-20:]:
         output = running[begun.call].data["output"] if begun.call in running else None
-        if call := moment.hooks.finished(
-            moment.payload, str(begun.call), str(begun.data["transcript"]), output
-        ):
-            record(moment, call, begun.call, begun, None, is_late=True)
+        if call := hook.hooks.finished(hook.payload, str(begun.call), str(begun.data["transcript"]), output):
+            record(hook, call, begun.call, begun, None, is_late=True)
 
 
 def record(
-    moment: HookCall,
+    hook: HookCall,
     call: Shell,
     name: str | None,
-    begun: Entry | None,
+    begun: StoredEvent | None,
     output: str | None,
     *,
     is_late: bool = False,
 ) -> None:
     facts = _understood(call, begun)
     run = next((fact for fact in facts if isinstance(fact, TestRun)), None)
-    place = moment.place
-    if run and (there := repo_paths.around(run.folder, place.data)) and there.common == place.common:
-        place = there
-    stored = [data for fact in facts if (data := privacy.stored(fact, place))]
+    repo = hook.repo
+    if run and (there := repo_paths.around(run.folder, repo.data)) and there.common == repo.common:
+        repo = there
+    stored = [data for fact in facts if (data := privacy.stored(fact, repo))]
     # A command that edits and then tests ran on what it left behind. Any other ran on what it found.
     is_bound = (
-        begun and begun.tree == place.root and (is_late or not run or commands.tests_first(call.command))
+        begun and begun.tree == repo.root and (is_late or not run or commands.tests_first(call.command))
     )
-    state = fingerprints.take(place) if stored and not is_bound else None
+    state = fingerprints.take(repo) if stored and not is_bound else None
     data = {"facts": stored, "status": call.exit_code}
     if call.state == "running":
-        moment.store.add(
-            moment.client, moment.session, place.root, "running", data | {"output": output}, state, name
+        hook.store.add(
+            hook.client, hook.session_id, repo.root, "running", data | {"output": output}, state, name
         )
     else:
-        moment.store.add(moment.client, moment.session, place.root, "end", data, state, name)
+        hook.store.add(hook.client, hook.session_id, repo.root, "end", data, state, name)
 
 
-def _understood(call: Shell, begun: Entry | None) -> list[Fact]:
+def _understood(call: Shell, begun: StoredEvent | None) -> list[Fact]:
     """Where the output went to a file, the results are read from there."""
     facts = commands.understand(call, reads_logs=False)
     run = next((fact for fact in facts if isinstance(fact, TestRun)), None)

@@ -21,9 +21,9 @@ _UNRECORDABLE = (OSError, sqlite3.Error, UserError)
 
 
 def run(argv: Sequence[str]) -> int:
-    call, moment = secrets.token_hex(8), None
+    call, hook = secrets.token_hex(8), None
     with contextlib.suppress(*_UNRECORDABLE):
-        moment = _begin(call)
+        hook = _begin(call)
     output = bytearray()
 
     def see(data: bytes) -> None:
@@ -41,21 +41,21 @@ def run(argv: Sequence[str]) -> int:
     line = f"{results.RECORDED} status={status}{counts}"
     with contextlib.suppress(OSError):  # on stderr, it outlasts a pipe and a redirection
         os.write(2, (b"" if text[-1:] in ("", "\n") else b"\n") + f"{line}\n".encode())
-    if moment:
+    if hook:
         command = f"couldfail run -- {shlex.join(argv)}"
         ended = Shell(command=command, cwd=os.getcwd(), output=f"{line}\n{text}", exit_code=status)
         with contextlib.suppress(*_UNRECORDABLE):
-            begun = next(iter(moment.history(kind="begin", call=call)), None)
-            recording.record(moment, ended, call, begun, None)
-            moment.close()
+            begun = next(iter(hook.history(kind="begin", call=call)), None)
+            recording.record(hook, ended, call, begun, None)
+            hook.close()
     return status
 
 
 def _begin(call: str) -> HookCall | None:
-    if not (place := repo_paths.around(os.getcwd())):
+    if not (repo := repo_paths.around(os.getcwd())):
         return None
-    moment = HookCall("", {}, place)
-    if owner.in_an_agent() and moment.policy.installs:
+    hook = HookCall("", {}, repo)
+    if owner.in_an_agent() and hook.policy.installs:
         return None
-    moment.note("begin", {"transcript": None, "may_test": False}, moment.fingerprint(), call)
-    return moment
+    hook.record("begin", {"transcript": None, "may_test": False}, hook.fingerprint(), call)
+    return hook

@@ -6,15 +6,15 @@ from functools import cache
 from itertools import pairwise
 
 from couldfail.agents.claims import changes, judgement
-from couldfail.agents.claims.changes import Change
+from couldfail.agents.claims.changes import FileChange
 from couldfail.agents.claims.facts import Delivery, Evidence, Fact, TestRun
 from couldfail.agents.claims.grades import ClaimKind, Judgement
 from couldfail.agents.claims.ledger import Ledger, Ran
 from couldfail.agents.claims.statements import Statement
 from couldfail.agents.record import privacy
 from couldfail.agents.record.fingerprints import GONE, Comparer, Fingerprint
-from couldfail.agents.record.packages import Packages, Scope
-from couldfail.agents.record.store import Entry, Store
+from couldfail.agents.record.packages import PackageMap, RunScope
+from couldfail.agents.record.store import Store, StoredEvent
 from couldfail.system import quick_git
 
 MOST_NAMES = 500  # in one search
@@ -33,8 +33,8 @@ _WORST_FIRST = (
 class SessionState:
     """Of one worktree. An event's position is twice its id, and an edit lies just before the event that saw it."""
 
-    def __init__(self, store: Store, entries: list[Entry], root: str, now: Fingerprint) -> None:
-        self.now, self.comparer, self.packages = now, Comparer(root), Packages(root)
+    def __init__(self, store: Store, entries: list[StoredEvent], root: str, now: Fingerprint) -> None:
+        self.now, self.comparer, self.packages = now, Comparer(root), PackageMap(root)
         self.states = {
             2 * entry.id: store.state(entry) for entry in entries if entry.state and entry.kind != "stop"
         }
@@ -113,7 +113,7 @@ class SessionState:
         return min(grades, key=lambda grade: (_WORST_FIRST.index(grade.grade), grade.cause is None))
 
 
-def _facts(entries: list[Entry]) -> list[tuple[int, Fact]]:
+def _facts(entries: list[StoredEvent]) -> list[tuple[int, Fact]]:
     """A call's facts lie where it began, unless it has a state of its own."""
     begun = {entry.call: entry for entry in entries if entry.kind == "begin"}
     news = {entry.call or entry.id: entry for entry in entries if entry.kind in ("running", "end")}
@@ -128,27 +128,27 @@ def _facts(entries: list[Entry]) -> list[tuple[int, Fact]]:
 
 
 class _Ledger(Ledger):
-    def __init__(self, standing: SessionState, scope: Scope | None) -> None:
+    def __init__(self, session: SessionState, scope: RunScope | None) -> None:
         super().__init__("")
-        self._standing, self._scope = standing, scope
-        self.turn, self.now = standing.turn, max(standing.states)
-        runs = [ran for ran in standing.runs if not scope or standing.packages.scope(ran.run).covers(scope)]
+        self._session, self._scope = session, scope
+        self.turn, self.now = session.turn, max(session.states)
+        runs = [ran for ran in session.runs if not scope or session.packages.scope(ran.run).covers(scope)]
         # What ran between an edit and its undoing ran on other code.
-        fresh = next((ran.at for ran in runs if standing.is_fresh(ran)), self.now)
-        self.runs.extend(ran for ran in runs if ran.at < fresh or standing.is_fresh(ran))
-        self.evidence.extend((at, fact) for at, fact in standing.facts if isinstance(fact, Evidence))
-        deliveries = [at for at, fact in standing.facts if isinstance(fact, Delivery)]
-        self.acted = max([-1, *deliveries, *standing.edited_at.values()])
+        fresh = next((ran.at for ran in runs if session.is_fresh(ran)), self.now)
+        self.runs.extend(ran for ran in runs if ran.at < fresh or session.is_fresh(ran))
+        self.evidence.extend((at, fact) for at, fact in session.facts if isinstance(fact, Evidence))
+        deliveries = [at for at, fact in session.facts if isinstance(fact, Delivery)]
+        self.acted = max([-1, *deliveries, *session.edited_at.values()])
 
-    def changes_since(self, at: int) -> list[tuple[int, Change]]:
-        standing = self._standing
+    def changes_since(self, at: int) -> list[tuple[int, FileChange]]:
+        session = self._session
         found = [
             (
-                standing.edited_at.get(path, self.now),
-                Change(path, kind, None, standing.now.files.get(path) == GONE),
+                session.edited_at.get(path, self.now),
+                FileChange(path, kind, None, session.now.files.get(path) == GONE),
             )
-            for path in standing.changed_since(at)
+            for path in session.changed_since(at)
             if (kind := changes.kind_of(path))
-            and (not self._scope or standing.packages.affects(path, self._scope))
+            and (not self._scope or session.packages.affects(path, self._scope))
         ]
         return sorted(found, key=lambda item: item[0])

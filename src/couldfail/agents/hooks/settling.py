@@ -38,7 +38,7 @@ class Fault(msgspec.Struct):
     """An error of the check."""
 
     rule: str
-    place: str
+    place: str  # path:line
     detail: str = ""  # never stored
 
 
@@ -71,35 +71,35 @@ def asks_more(changed: Sequence[str]) -> bool:
     return any(_role(path).is_oracle or path.endswith(".rs") for path in changed)  # Rust's tests are inline
 
 
-def settle(moment: HookCall, standing: SessionState) -> Settled:
-    policy = moment.policy
+def settle(hook: HookCall, session: SessionState) -> Settled:
+    policy = hook.policy
     order = {
-        "root": moment.place.root,
-        "base": standing.states[standing.start].head,
-        "data": moment.place.data,
+        "root": hook.repo.root,
+        "base": session.states[session.start].head,
+        "data": hook.repo.data,
         "suites": policy.suites,
         "is_whole": policy.settle_with == "check",
         "seconds": policy.settle_seconds,
     }
-    for entry in moment.history(kind="settled"):
-        if entry.state == standing.now.id and entry.data["outcome"] != "unknown":
+    for entry in hook.history(kind="settled"):
+        if entry.state == session.now.id and entry.data["outcome"] != "unknown":
             return msgspec.convert(entry.data, Settled)
-    settled = _run(order, moment)
-    if settled.outcome != "green" and moment.policy.is_quiet and moment.fingerprint().id != standing.now.id:
+    settled = _run(order, hook)
+    if settled.outcome != "green" and hook.policy.is_quiet and hook.fingerprint().id != session.now.id:
         settled = Settled("unknown", "moved")
     settled.failing = list(dict.fromkeys(map(privacy.test_name, settled.failing)))
     faults = [Fault(fault.rule, fault.place) for fault in settled.faults]
-    moment.note(
+    hook.record(
         "settled",
         msgspec.to_builtins(msgspec.structs.replace(settled, details=[], faults=faults)),
-        standing.now,
+        session.now,
     )
     return settled
 
 
-def _run(order: dict[str, object], moment: HookCall) -> Settled:
+def _run(order: dict[str, object], hook: HookCall) -> Settled:
     argv = [sys.executable, "-P", "-m", "couldfail.agents.hooks.settler"]
-    is_offline = not moment.policy.settle_network
+    is_offline = not hook.policy.settle_network
     with scratch_folder() as scratch:
         env, box = {**os.environ, "TMPDIR": (temporary := short_folder(scratch))}, None
         if sandbox.available():
@@ -107,11 +107,11 @@ def _run(order: dict[str, object], moment: HookCall) -> Settled:
             env["GOCACHE"] = str(cache / "go")  # the user's own is read-only in there
             rules = Confinement(frozenset({temporary, os.path.realpath(cache)}), network=not is_offline)
             box = sandbox.create(rules, scratch)
-        elif _wants_confinement(moment.place.root, order["base"]):
+        elif _wants_confinement(hook.repo.root, order["base"]):
             return Settled("unknown", "unconfined")
         # Offline, this sandbox is as strict as the one that each experiment would get inside it.
         order = {**order, "is_confined": bool(box) and is_offline}
-        stdin, seconds = json.dumps(order).encode(), moment.policy.settle_seconds
+        stdin, seconds = json.dumps(order).encode(), hook.policy.settle_seconds
         done = process.run(argv, cwd=scratch, env=env, stdin=stdin, timeout=seconds, sandbox=box)
     # It reports after the suite, and again after the other checks, which may not fit in the time.
     for line in reversed(done.stdout.splitlines()):
@@ -135,15 +135,15 @@ def _wants_confinement(root: str, base: object) -> bool:
         return True
 
 
-def notice(moment: HookCall) -> str | None:
+def notice(hook: HookCall) -> str | None:
     """Once for each spell of settling that leads nowhere."""
-    entries = moment.store.latest("settled", 100)
+    entries = hook.store.latest("settled", 100)
     worked = max((entry.id for entry in entries if entry.data["outcome"] != "unknown"), default=0)
     spell = [entry for entry in entries if entry.id > worked]
-    if len(spell) < UNKNOWN_IN_A_ROW or moment.store.entries(worked, kind="notice"):
+    if len(spell) < UNKNOWN_IN_A_ROW or hook.store.entries(worked, kind="notice"):
         return None
-    moment.note("notice", {})
-    limit = duration(moment.policy.settle_seconds)
+    hook.record("notice", {})
+    limit = duration(hook.policy.settle_seconds)
     return f"The last {len(spell)} claims could not be settled (within {limit}): {explain(spell[-1].data['cause'])}."
 
 

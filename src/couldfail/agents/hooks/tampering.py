@@ -16,26 +16,26 @@ if TYPE_CHECKING:
     from couldfail.agents.hooks.hook_call import Answer
 
 
-def at_config_change(moment: HookCall) -> Answer:
+def at_config_change(hook: HookCall) -> Answer:
     """Blocking keeps the session on the settings that it had."""
-    if not (faults := hook_settings.faults(moment.place, moment.policy, moment.client)):
+    if not (faults := hook_settings.faults(hook.repo, hook.policy, hook.client)):
         return None
-    moment.note_refusal("the gate")
+    hook.record_refusal("the gate")
     return {"decision": "block", "reason": f"couldfail: {faults[0]}; the user can run `couldfail uninstall`."}
 
 
-def at_stop(moment: HookCall, now: Fingerprint) -> Iterator[Objection]:
-    if faults := hook_settings.faults(moment.place, moment.policy, moment.client):
+def at_stop(hook: HookCall, now: Fingerprint) -> Iterator[Objection]:
+    if faults := hook_settings.faults(hook.repo, hook.policy, hook.client):
         yield Objection(f"The gate will be off in the next session: {faults[0]}.", ["Tell the user so."])
-    if not moment.policy.freeze:
+    if not hook.policy.freeze:
         return
     told = {
         text
-        for e in moment.history(kind="stop")
+        for e in hook.history(kind="stop")
         if e.data["action"] != "block"
         for text in e.data["objections"]
     }
-    if violations := Baseline(moment).violations(now):
+    if violations := Baseline(hook).violations(now):
         summary = f"Frozen files were altered: {some([f'{path} ({some(names)})' for path, names in violations.items()])}."
         if summary not in told:
             yield Objection(summary, ["Put those parts back as they were, and change the code instead."])

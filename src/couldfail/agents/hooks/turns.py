@@ -9,22 +9,22 @@ if TYPE_CHECKING:
     from couldfail.agents.hooks.hook_call import Answer
 
 
-def begin(moment: HookCall) -> Answer:
-    is_start = moment.event == "SessionStart"
-    if not is_start and not moment.hooks.is_a_prompt(moment.payload):
+def begin(hook: HookCall) -> Answer:
+    is_start = hook.event == "SessionStart"
+    if not is_start and not hook.hooks.is_a_prompt(hook.payload):
         return None
-    state = moment.fingerprint()
-    if moment.policy.freeze and moment.payload.get("source") != "compact":
+    state = hook.fingerprint()
+    if hook.policy.freeze and hook.payload.get("source") != "compact":
         from couldfail.agents.hooks.freeze.baseline import Baseline
 
-        Baseline(moment).take_in_the_users_edits(state)
+        Baseline(hook).take_in_the_users_edits(state)
     if is_start:
-        moment.note("start", {}, state, moment.place.root)
+        hook.record("start", {}, state, hook.repo.root)
     else:
-        moment.note("prompt", {}, state)
-    if is_start and not moment.policy.is_quiet:
+        hook.record("prompt", {}, state)
+    if is_start and not hook.policy.is_quiet:
         from couldfail.agents.hooks import briefing
 
-        if text := briefing.text(moment):
-            return moment.answer(additionalContext=text)
+        if text := briefing.text(hook):
+            return hook.answer(additionalContext=text)
     return None

@@ -32,14 +32,14 @@ class Fingerprint:
         self.files = files
 
     @classmethod
-    def of(cls, head: str, files: dict[str, str]) -> "Fingerprint":
-        return cls(trie.name_of(json.dumps([head, files], sort_keys=True)), head, Trie.of(files))
+    def from_files(cls, head: str, files: dict[str, str]) -> "Fingerprint":
+        return cls(trie.name_of(json.dumps([head, files], sort_keys=True)), head, Trie.from_table(files))
 
 
-def take(place: RepoPaths) -> Fingerprint:
-    worktree = hashlib.sha256(os.fsencode(place.root)).hexdigest()[:16]
-    known = KnownHashes(os.path.join(place.folder, f"hashes-{worktree}.json"))
-    state = Fingerprint.of(*_uncommitted(place.root, known))
+def take(repo: RepoPaths) -> Fingerprint:
+    worktree = hashlib.sha256(os.fsencode(repo.root)).hexdigest()[:16]
+    known = KnownHashes(os.path.join(repo.folder, f"hashes-{worktree}.json"))
+    state = Fingerprint.from_files(*_uncommitted(repo.root, known))
     known.save()
     return state
 
@@ -85,7 +85,7 @@ def _content(file: str, algorithm: str, known: KnownHashes) -> str:
             if not os.path.exists(os.path.join(file, ".git")):
                 return GONE
             head, files = _uncommitted(file, known)
-            return Fingerprint.of(head, files).id if files else head
+            return Fingerprint.from_files(head, files).id if files else head
         if content := known.get(status):
             return content
         if stat.S_ISLNK(status.st_mode):

@@ -10,13 +10,13 @@ from couldfail.agents.claims.facts import TestRun
 from couldfail.core.ecosystems import ECOSYSTEMS, Ecosystem, of_file
 
 
-class Scope(NamedTuple):
+class RunScope(NamedTuple):
     """What a run tested."""
 
     folder: str
     ecosystem: Ecosystem | None  # None: a wrapper, which may run anything
 
-    def covers(self, other: "Scope") -> bool:
+    def covers(self, other: "RunScope") -> bool:
         return _is_below(other.folder, self.folder) and self.ecosystem in (None, other.ecosystem)
 
 
@@ -24,7 +24,7 @@ def _is_below(path: str, folder: str) -> bool:
     return not folder or f"{path}/".startswith(f"{folder}/")
 
 
-class Packages:
+class PackageMap:
     def __init__(self, root: str) -> None:
         self.root = root
         self._manifests = cache(self._find_manifests)
@@ -43,12 +43,12 @@ class Packages:
                 return None
             path = posixpath.dirname(path)
 
-    def scope(self, run: TestRun) -> Scope:
+    def scope(self, run: TestRun) -> RunScope:
         ecosystem = next((each for each in ECOSYSTEMS if run.runner in each.runners), None)
         named = [word for word in run.selection if not word.startswith("-")]
-        return Scope(self._home(posixpath.commonpath(named) if named else run.folder) or "", ecosystem)
+        return RunScope(self._home(posixpath.commonpath(named) if named else run.folder) or "", ecosystem)
 
-    def affects(self, path: str, scope: Scope) -> bool:
+    def affects(self, path: str, scope: RunScope) -> bool:
         home, language = self._home(path) or "", of_file(path)
         if (
             scope.ecosystem

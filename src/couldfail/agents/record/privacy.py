@@ -17,21 +17,21 @@ def test_name(name: str) -> str:
     return redact(re.sub(r"^(Test\w*)/.*", r"\1", bare), random_words=True)[:160]
 
 
-def _word(word: str, folder: str, place: RepoPaths) -> str:
+def _word(word: str, folder: str, repo: RepoPaths) -> str:
     path = word.partition("::")[0].removesuffix("...")
-    inside = place.relative(os.path.join(folder, path)) if path and "\0" not in path else None
-    if inside and os.path.exists(os.path.join(place.root, inside)):
+    inside = repo.relative(os.path.join(folder, path)) if path and "\0" not in path else None
+    if inside and os.path.exists(os.path.join(repo.root, inside)):
         return inside
     # Too short to give a secret away, and long enough to tell two filters apart.
     return "-" + hashlib.sha256(word.encode(errors="replace")).hexdigest()[:3]
 
 
-def stored(fact: Fact, place: RepoPaths) -> dict[str, Any] | None:
+def stored(fact: Fact, repo: RepoPaths) -> dict[str, Any] | None:
     match fact:
         case TestRun():
-            folder = place.relative(fact.folder)
+            folder = repo.relative(fact.folder)
             if fact.failing:
-                values.known().look_in(place.root)
+                values.known().look_in(repo.root)
             return {
                 "fact": "run",
                 "runner": name[0] if (name := re.match(r"[a-z]{2,10}(?= |$)", fact.runner)) else "",
@@ -40,7 +40,7 @@ def stored(fact: Fact, place: RepoPaths) -> dict[str, Any] | None:
                 "failed": fact.failed,
                 "failing": list(dict.fromkeys(map(test_name, fact.failing))),
                 "folder": folder if folder and os.path.isdir(fact.folder) else "",
-                "selection": [_word(word, fact.folder, place) for word in fact.selection[:50]],
+                "selection": [_word(word, fact.folder, repo) for word in fact.selection[:50]],
                 "started": fact.started,
                 "is_pending": fact.is_pending,
                 "is_partial": fact.is_partial,

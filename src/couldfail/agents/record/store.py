@@ -30,7 +30,7 @@ class Unreadable(sqlite3.DatabaseError):
     """A read failed. The store is empty from then on, so the caller may start again."""
 
 
-class Entry:
+class StoredEvent:
     """A stored event."""
 
     def __init__(self, row: tuple[Any, ...], data: dict[str, Any]) -> None:
@@ -106,7 +106,7 @@ class Store:
     ) -> None:
         """A second event of one kind for one call is dropped: a client may run the same hook twice."""
         assert shapes.fits(data, shapes.EVENTS[kind]), kind
-        table = Trie.of(data)
+        table = Trie.from_table(data)
         body = json.dumps(table.root)
         row = (time.time(), client, session, os.fsencode(tree), kind, call, state and state.id, body)
 
@@ -168,14 +168,14 @@ class Store:
             self._nodes[name] = json.loads(text)
         return self._nodes[name]
 
-    def _entry(self, row: tuple[Any, ...]) -> Entry:
+    def _entry(self, row: tuple[Any, ...]) -> StoredEvent:
         self._require(len(row) == 9 and shapes.fits(dict(zip(shapes.ROW, row[1:8], strict=True)), shapes.ROW))
         data = Trie(root, self._node).table() if isinstance(root := _parsed(row[8]), str) else root
         self._require(isinstance(row[0], int) and 0 <= row[1] < _LATEST_TIME and b"\0" not in row[4])
         self._require(row[5] in shapes.EVENTS and shapes.fits(data, shapes.EVENTS[row[5]]))
-        return Entry(row, data)
+        return StoredEvent(row, data)
 
-    def entries(self, after: int = 0, /, **equal: str) -> list[Entry]:
+    def entries(self, after: int = 0, /, **equal: str) -> list[StoredEvent]:
         """Oldest first, with an id above `after` and the given values in the named columns."""
         # The `+` keeps SQLite from searching a whole kind when the session is known.
         columns = (
@@ -185,7 +185,7 @@ class Store:
         rows = self._rows(f"SELECT * FROM events WHERE id > ?{where} ORDER BY id", after, *equal.values())
         return [self._entry(row) for row in rows]
 
-    def latest(self, kind: str, most: int) -> list[Entry]:
+    def latest(self, kind: str, most: int) -> list[StoredEvent]:
         """The last events of a kind, oldest first."""
         rows = self._rows("SELECT * FROM events WHERE kind = ? ORDER BY id DESC LIMIT ?", kind, most)
         return [self._entry(row) for row in reversed(rows)]
@@ -198,12 +198,12 @@ class Store:
         self._require(shapes.fits(names, [str]))
         return names
 
-    def session(self, name: str) -> list[Entry]:
+    def session(self, name: str) -> list[StoredEvent]:
         """The events of one of `sessions`, of which there is at least one."""
         self._require(entries := self.entries(session=name))
         return entries
 
-    def state(self, entry: Entry) -> Fingerprint:
+    def state(self, entry: StoredEvent) -> Fingerprint:
         assert entry.state
         if entry.state not in self._states:
             text = self._body("states", entry.state)

@@ -8,13 +8,13 @@ from typing import Any
 from msgspec import Struct
 
 from couldfail.agents.record.fingerprints import Comparer, Fingerprint
-from couldfail.agents.record.store import Entry, Store
+from couldfail.agents.record.store import Store, StoredEvent
 
 _SHOWN_AS_STORED = ("claim", "settled", "stop", "refused", "rule")
 _OF_A_RUN = ("runner", "outcome", "passed", "failed", "failing", "folder", "started", "is_masked")
 
 
-class Session(Struct):
+class SessionLog(Struct):
     id: str
     client: str
     verdict: str | None  # of its last Stop, unless work followed that
@@ -24,17 +24,17 @@ class Session(Struct):
 class Timeline(Struct, kw_only=True):
     schema: int = 1
     mode: str
-    sessions: list[Session]
+    sessions: list[SessionLog]
 
 
-def session(store: Store, name: str) -> Session:
+def session(store: Store, name: str) -> SessionLog:
     entries = store.session(name)
     events = list(_events(store, entries))
     verdicts = [event.get("verdict") for event in events if event["kind"] in ("stop", "edit", "run")]
-    return Session(name, entries[0].client, verdicts[-1] if verdicts else None, events)
+    return SessionLog(name, entries[0].client, verdicts[-1] if verdicts else None, events)
 
 
-def _events(store: Store, entries: list[Entry]) -> Iterator[dict[str, Any]]:
+def _events(store: Store, entries: list[StoredEvent]) -> Iterator[dict[str, Any]]:
     states: dict[str, Fingerprint] = {}
     begun = {entry.call: entry.state for entry in entries if entry.kind == "begin"}
     ended = {entry.call for entry in entries if entry.kind == "end"}

@@ -36,7 +36,7 @@ class Trie:
         self.texts: dict[str, str] = {}  # the nodes to store, by name; empty for a trie that was read
 
     @classmethod
-    def of(cls, table: dict[str, Any]) -> Trie:
+    def from_table(cls, table: dict[str, Any]) -> Trie:
         nodes: dict[str, Node] = {}
         trie = cls(table, nodes.__getitem__)
 

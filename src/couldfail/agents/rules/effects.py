@@ -10,22 +10,22 @@ from pathlib import Path
 from msgspec import Struct
 
 from couldfail.agents.record.store import NAME, Store
-from couldfail.agents.rules.history import Run
+from couldfail.agents.rules.history import PastRun
 from couldfail.agents.rules.store import Rule
 
 
-class Rate(Struct):
+class FailureRate(Struct):
     failures: int
     runs: int
 
 
-class Standing(Struct):
+class RuleEffect(Struct):
     rule: Rule
     when: str
     file: str
     fired: int = 0
-    before: Rate | None = None  # its promotion
-    after: Rate | None = None
+    before: FailureRate | None = None  # its promotion
+    after: FailureRate | None = None
 
 
 def firings(data: str) -> Counter[str]:
@@ -36,14 +36,14 @@ def firings(data: str) -> Counter[str]:
     return found
 
 
-def rates(rule: Rule, runs: Sequence[Run]) -> tuple[Rate | None, Rate | None]:
+def rates(rule: Rule, runs: Sequence[PastRun]) -> tuple[FailureRate | None, FailureRate | None]:
     if not rule.promoted_at or not runs:
         return None, None
-    moment, trigger = datetime.fromisoformat(rule.promoted_at).timestamp(), rule.trigger
+    promoted, trigger = datetime.fromisoformat(rule.promoted_at).timestamp(), rule.trigger
     before, after = (
-        [run for run in runs if run.time and (run.time >= moment) == is_after] for is_after in (False, True)
+        [run for run in runs if run.time and (run.time >= promoted) == is_after] for is_after in (False, True)
     )
     first, second = (
-        Rate(sum(trigger.fires_on(run.failure) for run in part), len(part)) for part in (before, after)
+        FailureRate(sum(trigger.fires_on(run.failure) for run in part), len(part)) for part in (before, after)
     )
     return first, second

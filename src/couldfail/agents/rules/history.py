@@ -18,7 +18,7 @@ _KEPT = 600  # characters from each end of a run's output
 
 
 @dataclass(slots=True)
-class Run:
+class PastRun:
     """A command, redacted."""
 
     session: str
@@ -41,12 +41,12 @@ def _id(text: str) -> str:
 
 def run_of(
     session: str, key: str, time: float | None, command: str, output: str, code: int | None, more: str = ""
-) -> Run:
+) -> PastRun:
     failure = failure_of(command, output, code)
     if failure and (hidden := redact(failure.text, random_words=True)) != failure.text:
         failure = failure_of(command, hidden, code)
     sample = output if len(output) < 2 * _KEPT else output[:_KEPT] + output[-_KEPT:]
-    return Run(
+    return PastRun(
         session,
         _id(session + key),
         time,
@@ -70,7 +70,7 @@ def _shells(session: Session) -> Iterator[Event]:
             yield event
 
 
-def _of_session(session: Session) -> list[tuple[str, Run]]:
+def _of_session(session: Session) -> list[tuple[str, PastRun]]:
     """Each with the key by which a fork's copy of it is known."""
     runs, edited, name = [], list[str](), _id(session.id or session.file)
     for event in _shells(session):
@@ -97,7 +97,7 @@ def _is_a_trajectory(row: dict[str, Any]) -> bool:
     return isinstance(row.get("steps"), list) and ("trajectory_id" in row or "success" in row)
 
 
-def _of_trajectories(file: Path) -> Iterator[Run]:
+def _of_trajectories(file: Path) -> Iterator[PastRun]:
     for line, row in (item for item in rows(file, {}) if _is_a_trajectory(item[1])):
         name, edited = _id(f"{row.get('trajectory_id') or f'{file}:{line}'}"), list[str]()
         about = " ".join(str(value) for key, value in row.items() if key != "steps")[:_KEPT]
@@ -124,7 +124,7 @@ def _of_trajectories(file: Path) -> Iterator[Run]:
             yield run
 
 
-def read(selection: survey.Selection) -> list[Run]:
+def read(selection: survey.SessionFilter) -> list[PastRun]:
     """Session by session, each in order."""
     files = transcripts.find(selection.paths, selection.clients)
     own = [file for file in files if _is_a_trajectory(next((row for _, row in rows(file, {})), {}))]

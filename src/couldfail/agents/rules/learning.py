@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 
 from couldfail.agents.rules.failures.matcher import Trigger
 from couldfail.agents.rules.failures.signature import failure_of
-from couldfail.agents.rules.history import Run
+from couldfail.agents.rules.history import PastRun
 from couldfail.agents.rules.store import Rule
 
 
-def clusters(runs: Sequence[Run]) -> list[list[Run]]:
+def clusters(runs: Sequence[PastRun]) -> list[list[PastRun]]:
     """Each is the failures that its first one's trigger fires on."""
-    found: list[tuple[Trigger, list[Run]]] = []
-    by_program: dict[str, list[tuple[Trigger, list[Run]]]] = {}
-    known: dict[object, list[Run]] = {}
+    found: list[tuple[Trigger, list[PastRun]]] = []
+    by_program: dict[str, list[tuple[Trigger, list[PastRun]]]] = {}
+    known: dict[object, list[PastRun]] = {}
     for run in runs:
         if not (failure := run.failure):
             continue
@@ -31,7 +31,7 @@ def clusters(runs: Sequence[Run]) -> list[list[Run]]:
     return [members for _, members in found]
 
 
-def drafts(runs: Sequence[Run]) -> Iterator[Rule]:
+def drafts(runs: Sequence[PastRun]) -> Iterator[Rule]:
     for members in clusters([run for run in runs if run.repairs]):
         sessions: dict[str, set[str]] = {}
         for run in members:
@@ -52,11 +52,11 @@ def drafts(runs: Sequence[Run]) -> Iterator[Rule]:
             yield rule
 
 
-def _clutter(run: Run) -> tuple[int, int]:
+def _clutter(run: PastRun) -> tuple[int, int]:
     return len(run.repairs or ()), len(run.command)
 
 
-def _rule(source: Run, steps: str, then_retry: bool) -> Rule | None:
+def _rule(source: PastRun, steps: str, then_retry: bool) -> Rule | None:
     assert source.failure
     error = "\n".join(source.failure.key)
     kept = failure_of(source.command, error, 1)

@@ -6,9 +6,9 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from couldfail.agents.rules.failures.matcher import SAME, likeness
-from couldfail.agents.rules.failures.programs import Call, calls
+from couldfail.agents.rules.failures.programs import Invocation, calls
 from couldfail.agents.rules.failures.signature import SHELL
-from couldfail.agents.rules.history import Run
+from couldfail.agents.rules.history import PastRun
 from couldfail.languages import shell
 
 LOOK_AHEAD = 8  # commands
@@ -21,11 +21,11 @@ _SETTINGS = re.compile(
 )
 
 
-def _acting(run: Run) -> list[Call]:
+def _acting(run: PastRun) -> list[Invocation]:
     return [call for call in calls(run.command) if call.acts or call.program == "cd"]
 
 
-def _goal(run: Run) -> Call | None:
+def _goal(run: PastRun) -> Invocation | None:
     """The part of a command line that failed: that which the error names, or else the last."""
     assert run.failure
     own = _acting(run)
@@ -39,11 +39,11 @@ def _goal(run: Run) -> Call | None:
     return next(iter(named), None) or next((call for call in reversed(own) if call.acts), None)
 
 
-def _operands(call: Call) -> list[str]:
+def _operands(call: Invocation) -> list[str]:
     return [word for word in call.argv[1:] if not word.startswith("-")]
 
 
-def _retry(goal: Call, run: Run) -> Call | None:
+def _retry(goal: Invocation, run: PastRun) -> Invocation | None:
     """The same program and subcommand; or another program that is given the same work."""
     for call in _acting(run):
         is_same = (call.program, call.verb) == (goal.program, goal.verb)
@@ -63,7 +63,7 @@ def _flag(word: str) -> str:
     return word.partition("=")[0]
 
 
-def kind_of(call: Call) -> str:
+def kind_of(call: Invocation) -> str:
     """A command without its operands: what stays the same from one repair to the next."""
     flags = sorted(
         {_flag(word) for word in call.argv[1:] if re.match(r"--?[A-Za-z]|\+x", word)}
@@ -72,7 +72,7 @@ def kind_of(call: Call) -> str:
     return " ".join(filter(None, [call.program, call.verb, *flags]))
 
 
-def _shown(call: Call, failed: Run) -> str:
+def _shown(call: Invocation, failed: PastRun) -> str:
     """With the operands that the failure itself named left open, as they differ next time."""
     assert failed.failure
     said = failed.command + " ".join(failed.failure.key)
@@ -93,7 +93,7 @@ def _shown(call: Call, failed: Run) -> str:
     return " ".join(word for word, _ in itertools.groupby(words))[:200]
 
 
-def _differences(goal: Call, again: Call, failed: Run) -> Iterator[tuple[str, str]]:
+def _differences(goal: Invocation, again: Invocation, failed: PastRun) -> Iterator[tuple[str, str]]:
     before, after = ({_flag(word) for word in call.words} for call in (goal, again))
     prefix = again.words[: len(again.words) - len(again.argv) + 1]
     added = [
@@ -111,7 +111,7 @@ def _differences(goal: Call, again: Call, failed: Run) -> Iterator[tuple[str, st
         yield f"without {' '.join(dropped)}", f"run it without `{' '.join(dropped)}`"
 
 
-def mark(runs: Sequence[Run]) -> None:
+def mark(runs: Sequence[PastRun]) -> None:
     """Fill in each failure's `repairs` and `in_vain`."""
     for number, run in enumerate(runs):
         if run.failure and (goal := _goal(run)):
@@ -126,14 +126,14 @@ def mark(runs: Sequence[Run]) -> None:
             )
 
 
-def _may_cure(call: Call) -> bool:
+def _may_cure(call: Invocation) -> bool:
     """A test or a linter only looks, unless it is told to fix."""
     only_looks = shell.recognise(call.argv) and not {"--fix", "--write"}.intersection(call.argv)
     only_asks = {"--help", "--version"}.intersection(call.argv)
     return not only_looks and not only_asks and not _ROUTINE.match(kind_of(call))
 
 
-def _follow(run: Run, goal: Call, following: list[Run]) -> None:
+def _follow(run: PastRun, goal: Invocation, following: list[PastRun]) -> None:
     assert run.failure
     done: dict[str, str] = {}
     has_edited_code, had = False, {kind_of(call) for call in _acting(run)}

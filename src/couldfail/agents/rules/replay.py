@@ -7,8 +7,8 @@ from functools import cache
 from couldfail.agents.rules import learning, repairs
 from couldfail.agents.rules.failures.matcher import AKIN, Trigger, likeness
 from couldfail.agents.rules.failures.signature import Failure
-from couldfail.agents.rules.history import Run
-from couldfail.agents.rules.store import Evidence, Rule, Verdict
+from couldfail.agents.rules.history import PastRun
+from couldfail.agents.rules.store import Rule, RuleEvidence, Verdict
 from couldfail.core.words import count
 
 COMMON = 0.3  # of all records
@@ -19,15 +19,15 @@ DEGENERATE, DIFFERENT, SUCCESS = "degenerate", "a different failure", "a clean s
 
 
 class Replayer:
-    def __init__(self, runs: Sequence[Run]) -> None:
+    def __init__(self, runs: Sequence[PastRun]) -> None:
         self.runs = runs
         self.sample = runs[:: len(runs) // _SAMPLE + 1]
-        self._by_program: dict[str, list[Run]] = {}
+        self._by_program: dict[str, list[PastRun]] = {}
         for run in runs:
             for program in run.failure.programs if run.failure else ():
                 self._by_program.setdefault(program, []).append(run)
 
-    def replay(self, rule: Rule) -> Evidence:
+    def replay(self, rule: Rule) -> RuleEvidence:
         trigger = rule.trigger
         assert trigger.source
         source = trigger.source
@@ -56,7 +56,7 @@ class Replayer:
             for run in right
             if any(repairs.is_told_by(rule.directive, kind) for kind in run.repairs or ())
         ]
-        evidence = Evidence(
+        evidence = RuleEvidence(
             verdict="inconclusive",
             reason="",
             of=rule.digest,
@@ -78,7 +78,7 @@ class Replayer:
         evidence.verdict, evidence.reason = ("fail", flaw) if flaw else _verdict(evidence)
         return evidence
 
-    def _source_of(self, rule: Rule, runs: list[Run]) -> Run | None:
+    def _source_of(self, rule: Rule, runs: list[PastRun]) -> PastRun | None:
         """For a rule that a person wrote, the first run that it could have been copied from."""
         if rule.source:
             return next((run for run in runs if run.key == rule.source), None)
@@ -91,7 +91,7 @@ class Replayer:
             None,
         )
 
-    def _degeneracy(self, rule: Rule, trigger: Trigger, fired: list[Run]) -> str | None:
+    def _degeneracy(self, rule: Rule, trigger: Trigger, fired: list[PastRun]) -> str | None:
         assert trigger.source
         if phrase := (rule.phrase or "").lower():
             holders = [run for run in self.sample if phrase in run.record]
@@ -114,7 +114,7 @@ class Replayer:
         return None
 
 
-def _verdict(seen: Evidence) -> tuple[Verdict, str]:
+def _verdict(seen: RuleEvidence) -> tuple[Verdict, str]:
     right, wrong = seen.failures_met + seen.near_misses, sum(seen.false_positives.values())
     if wrong > (1 - LEAST_PRECISION) * (right + wrong):
         causes = ", ".join(f"{number} {cause}" for cause, number in seen.false_positives.items())

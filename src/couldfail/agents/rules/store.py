@@ -19,7 +19,7 @@ VERSION = 1
 Verdict = Literal["pass", "fail", "inconclusive"]
 
 
-class Evidence(Struct, kw_only=True):
+class RuleEvidence(Struct, kw_only=True):
     """What a replay showed. The run that the rule was made from is in none of it."""
 
     verdict: Verdict
@@ -52,7 +52,7 @@ class Rule(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True)
     repositories: list[str] = []  # where it applies; by default, everywhere
     promoted_at: str | None = None
     retired_because: str | None = None
-    evidence: Evidence | None = None
+    evidence: RuleEvidence | None = None
 
     @property
     def digest(self) -> str:

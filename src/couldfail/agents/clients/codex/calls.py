@@ -18,14 +18,14 @@ _PRINTED_STATUS = re.compile(r"(?i)\bexit(?:_code| code)?\"?\s*[=:]\s*(-?\d{1,10
 
 
 @dataclass
-class Call:
+class ShellRequest:
     command: str = ""
     workdir: str = ""
     polls: str = ""  # the session that it waits for
 
 
 @dataclass
-class Outcome:
+class ShellResult:
     output: str = ""
     exit_code: int | None = None
     session: str = ""  # it is still running
@@ -39,12 +39,16 @@ def command_text(command: Any) -> str:
     return str(command[2]) if is_shell else shlex.join(map(str, command))
 
 
-def of_arguments(name: str, arguments: dict[str, Any]) -> list[Call]:
+def of_arguments(name: str, arguments: dict[str, Any]) -> list[ShellRequest]:
     if name == "write_stdin":
-        return [Call(polls=str(arguments.get("session_id")))]
+        return [ShellRequest(polls=str(arguments.get("session_id")))]
     command = arguments.get("cmd", arguments.get("command"))
     is_shell = name in ("exec_command", "shell", "shell_command", "container.exec", "local_shell")
-    return [Call(command_text(command), str(arguments.get("workdir") or ""))] if command and is_shell else []
+    return (
+        [ShellRequest(command_text(command), str(arguments.get("workdir") or ""))]
+        if command and is_shell
+        else []
+    )
 
 
 def _value(literal: str) -> str:
@@ -53,7 +57,7 @@ def _value(literal: str) -> str:
     return re.sub(r"(?s)\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), literal[1:-1])
 
 
-def of_script(script: str) -> list[Call]:
+def of_script(script: str) -> list[ShellRequest]:
     calls = []
     for name, arguments in _CALL.findall(script):
         fields = {key: _value(literal) for key, literal in reversed(_FIELD.findall(arguments))}
@@ -62,7 +66,7 @@ def of_script(script: str) -> list[Call]:
         else:  # computed, most often from a list of commands in the script
             texts = (_value(literal) for literal in re.findall(_STRING, script, re.DOTALL))
             commands = [text for text in texts if re.match(r"[a-z][\w.-]* [\w.-]", text)]
-            calls.append(Call("\n".join(commands[:50]), fields.get("workdir", "")))
+            calls.append(ShellRequest("\n".join(commands[:50]), fields.get("workdir", "")))
     return calls
 
 
@@ -73,14 +77,14 @@ def _object(text: str) -> Any:
         return None
 
 
-def _within(value: Any, depth: int = 0) -> list[Outcome]:
+def _within(value: Any, depth: int = 0) -> list[ShellResult]:
     """The results that a script printed, however it wrapped them."""
     if isinstance(value, dict) and isinstance(value.get("output"), str):
         details = value["metadata"] if isinstance(value.get("metadata"), dict) else {}
         code = value.get("exit_code", value.get("exit", details.get("exit_code")))
         is_over = isinstance(code, int)
         return [
-            Outcome(
+            ShellResult(
                 value["output"],
                 code if is_over else None,
                 "" if is_over else str(value.get("session_id") or ""),
@@ -90,17 +94,17 @@ def _within(value: Any, depth: int = 0) -> list[Outcome]:
     return [found for item in inner for found in _within(item, depth + 1)] if depth < 3 else []
 
 
-def plain_outcome(text: str) -> Outcome:
+def plain_outcome(text: str) -> ShellResult:
     if found := _within(_object(text)):
         return found[0]
     header, separator, output = text.partition("Output:\n")
     code, running = _STATUS.search(header[:400]), _RUNNING.search(header[:400])
     if not separator or not (code or running):
-        return Outcome(text, is_refused=not separator)
-    return Outcome(output, int(code[1]) if code else None, running[1] if running else "")
+        return ShellResult(text, is_refused=not separator)
+    return ShellResult(output, int(code[1]) if code else None, running[1] if running else "")
 
 
-def script_outcomes(parts: list[str], number: int) -> list[Outcome]:
+def script_outcomes(parts: list[str], number: int) -> list[ShellResult]:
     """One for each of `number` calls, or else a single one for them all."""
     found = []
     for part in parts:
@@ -115,14 +119,14 @@ def script_outcomes(parts: list[str], number: int) -> list[Outcome]:
         )
         session = re.search(r"(?im)^session(?:_id| id)?\s*[=:]\s*(\d+)$", part[:80] + "\n" + part[-80:])
         found.append(
-            Outcome(part, int(code[1]) if code else None, session[1] if session and not code else "")
+            ShellResult(part, int(code[1]) if code else None, session[1] if session and not code else "")
         )
     if len(found) == number:
         return found
     codes = [outcome.exit_code for outcome in found if outcome.exit_code is not None]
     session_id = next((outcome.session for outcome in found if outcome.session), "")
     return [
-        Outcome(
+        ShellResult(
             "\n".join(o.output for o in found), codes[0] if len(codes) == number == 1 else None, session_id
         )
     ]

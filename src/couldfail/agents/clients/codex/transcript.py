@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from couldfail.agents.clients.codex import calls, patches, settings
-from couldfail.agents.clients.codex.calls import Call, Outcome
+from couldfail.agents.clients.codex.calls import ShellRequest, ShellResult
 from couldfail.agents.clients.codex.items import shell_of
 from couldfail.agents.clients.events import Edit, Event, Late, Message, Prompt, Session, Shell, Tool
 from couldfail.agents.clients.lines import MISSHAPEN, Row, rows, shortened, tally, text_of, time_of
@@ -41,13 +41,13 @@ def read(file: Path) -> Session:
 
 
 @dataclass
-class _Open:
+class _PendingCall:
     """A call of the model's that has no output yet."""
 
     at: Event
     name: str
     given: str
-    calls: list[Call]
+    calls: list[ShellRequest]
     items: list[Event] = field(default_factory=list)
     printed: list[str] = field(default_factory=list)
 
@@ -62,8 +62,8 @@ class _Rollout:
         self.cwd = str(self.meta.get("cwd", ""))
         is_child = self.meta.get("parent_thread_id") or "subagent" in str(self.meta.get("source"))
         self.agent = str(self.meta.get("id")) if is_child else ""
-        self.open: dict[str, _Open] = {}
-        self.cells: dict[str, _Open] = {}
+        self.open: dict[str, _PendingCall] = {}
+        self.cells: dict[str, _PendingCall] = {}
         self.running: dict[str, str] = {}  # by session, the command
         self.held: Message | None = None
         self.threads = Threads()
@@ -142,13 +142,13 @@ class _Rollout:
             )
             found = calls.of_script(given) if name == "exec" else calls.of_arguments(name, arguments)
             waited = self.cells.pop(str(arguments.get("cell_id")), None) if name == "wait" else None
-            self.open[payload["call_id"]] = waited or _Open(
+            self.open[payload["call_id"]] = waited or _PendingCall(
                 at, name, str(arguments.get("input", given)), found
             )
         elif kind.endswith("_output") and (call := self.open.pop(payload.get("call_id", ""), None)):
             yield from self._output(call, payload.get("output"))
 
-    def _output(self, call: _Open, output: object) -> Iterator[Event]:
+    def _output(self, call: _PendingCall, output: object) -> Iterator[Event]:
         if call.name != "exec":
             text = text_of(output)
             if call.name == "apply_patch" and not call.items and "Success" in text[:200]:
@@ -165,7 +165,7 @@ class _Rollout:
         else:
             yield from self._ended(call, calls.script_outcomes(call.printed, len(call.calls)))
 
-    def _ended(self, call: _Open, outcomes: list[Outcome]) -> Iterator[Event]:
+    def _ended(self, call: _PendingCall, outcomes: list[ShellResult]) -> Iterator[Event]:
         asked = call.calls
         if len(outcomes) != len(asked) and asked:
             asked = [replace(asked[0], command="\n".join(each.command for each in asked))]

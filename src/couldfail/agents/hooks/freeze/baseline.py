@@ -16,13 +16,13 @@ _MOST_INCOMING = 20
 
 
 class Baseline:
-    def __init__(self, moment: HookCall) -> None:
-        self.moment, self.root = moment, moment.place.root
-        self.seen = [entry for entry in moment.history() if entry.state]
-        self.first = moment.store.state(self.seen[0]) if self.seen else moment.fingerprint()
+    def __init__(self, hook: HookCall) -> None:
+        self.hook, self.root = hook, hook.repo.root
+        self.seen = [entry for entry in hook.history() if entry.state]
+        self.first = hook.store.state(self.seen[0]) if self.seen else hook.fingerprint()
         self.uncommitted: dict[str, Parts] = {}
         self._edited_by_user: list[str] = []  # since the session began
-        for entry in moment.history(kind="frozen"):
+        for entry in hook.history(kind="frozen"):
             self.uncommitted |= entry.data
             self._edited_by_user += entry.data if self.seen and entry.id > self.seen[0].id else ()
 
@@ -44,12 +44,12 @@ class Baseline:
             return stream.read(4 * LARGEST_HASHED)
 
     def is_protected(self, path: str) -> bool:
-        return matches([*self.moment.policy.protected, *self.config.protected], path)
+        return matches([*self.hook.policy.protected, *self.config.protected], path)
 
     def parts(self, path: str, data: bytes | None) -> Parts:
         if self.is_protected(path):
             return {parts.CLOSED + name: digest for name, digest in parts.whole(data).items()}
-        return parts.of(path, role_of(path, [data or b""], (), self.config), data)
+        return parts.frozen_parts(path, role_of(path, [data or b""], (), self.config), data)
 
     def frozen(self, path: str) -> Parts:
         if path in self.uncommitted:
@@ -58,7 +58,7 @@ class Baseline:
 
     def broken(self, path: str, data: bytes | None) -> list[str]:
         """What is wrong with a file that holds `data`."""
-        if matches(self.moment.policy.thawed, path):
+        if matches(self.hook.policy.thawed, path):
             return []
         return parts.broken(self.frozen(path), self.parts(path, data))
 
@@ -66,7 +66,7 @@ class Baseline:
         """What changed while the agent was stopped is the user's doing, and is frozen as it stands."""
         if self.seen and self.seen[-1].kind not in ("pause", "claim", "settled", "stop", "start", "prompt"):
             return  # the agent was interrupted, so the edits since may be its own
-        last = self.moment.store.state(self.seen[-1]) if self.seen else Fingerprint.of(now.head, {})
+        last = self.hook.store.state(self.seen[-1]) if self.seen else Fingerprint.from_files(now.head, {})
         self.accept([*Comparer(self.root).changed(last, now), *([] if self.seen else self._overlooked())])
 
     def accept(self, paths: list[str]) -> None:
@@ -75,7 +75,7 @@ class Baseline:
         if kept := {
             path: now for path, now in found.items() if now or (self._is_oracle(path) and self.frozen(path))
         }:
-            self.moment.note("frozen", kept)
+            self.hook.record("frozen", kept)
 
     def _is_oracle(self, path: str) -> bool:
         is_inline = path.endswith(".rs")

@@ -17,17 +17,15 @@ _ADVICE = (
 _MOST_FILES = 500
 
 
-def refusal(moment: HookCall, proposals: list[Proposal]) -> str | None:
-    baseline = Baseline(moment)
+def refusal(hook: HookCall, proposals: list[Proposal]) -> str | None:
+    baseline = Baseline(hook)
     for proposal in proposals:
-        inside = moment.place.relative(proposal.path)
+        inside = hook.repo.relative(proposal.path)
         if inside is None:
             continue
         is_folder = os.path.isdir(proposal.path)
         paths = (
-            quick_git.fields(moment.place.root, "ls-files", "-z", "--", inside or ".")
-            if is_folder
-            else [inside]
+            quick_git.fields(hook.repo.root, "ls-files", "-z", "--", inside or ".") if is_folder else [inside]
         )
         for path in paths[:_MOST_FILES]:
             if reason := _refusal(baseline, path, proposal):

@@ -13,7 +13,7 @@ from couldfail.system import quick_git
 MANY = 20  # locked files, from which a folder that holds nothing else is locked whole
 
 
-def of(root: str, policy: Policy) -> Locks:
+def choose(root: str, policy: Policy) -> Locks:
     config = configuration.load(
         lambda path: quick_git.ask(root, "cat-file", "blob", f"HEAD:{path}"), "in HEAD"
     )

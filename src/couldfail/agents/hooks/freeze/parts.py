@@ -58,7 +58,7 @@ def is_shared(path: str) -> bool:
     return name in (*_MANIFESTS, "package.json", "conftest.py") or bool(_SCRIPTS.search(name))
 
 
-def of(path: str, role: Role, data: bytes | None) -> Parts:
+def frozen_parts(path: str, role: Role, data: bytes | None) -> Parts:
     if data is None or role is Role.DOC:
         return {}
     if role is Role.BASELINE:

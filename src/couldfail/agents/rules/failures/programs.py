@@ -13,7 +13,7 @@ _IDLE = frozenset({"", "export", "set", "source", ".", "true", "tee", "exit"})
 _PLAIN = re.compile(r"[^|&;<>()`$\\\n{}]*")
 
 
-class Call(NamedTuple):
+class Invocation(NamedTuple):
     words: tuple[str, ...]  # as written, with its variables and wrappers
     argv: tuple[str, ...]  # what is really run
 
@@ -37,14 +37,14 @@ class Call(NamedTuple):
 
 
 @lru_cache(maxsize=8192)
-def calls(command: str) -> tuple[Call, ...]:
+def calls(command: str) -> tuple[Invocation, ...]:
     if _PLAIN.fullmatch(command) and not re.search(r"""['"]""", command):
         words = tuple(command.split())
         bare = words[next((n for n, word in enumerate(words) if not re.match(r"\w+=", word)), len(words)) :]
-        return (Call(words, shell.unwrap(bare)),)
+        return (Invocation(words, shell.unwrap(bare)),)
     found = (each for each in shell.parse(command[:20_000]).commands if not each.inner)
     return tuple(
-        Call(
+        Invocation(
             (*(f"{k}={v}" for k, v in each.env.items() if f"{k}={v}" not in each.argv), *each.argv),
             shell.unwrap(each.argv),
         )
