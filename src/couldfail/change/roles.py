@@ -63,7 +63,7 @@ _PROSE = (".md", ".rst", ".adoc", ".markdown")
 _USED_BY_CODE = re.compile(r"(^|/)(src|templates?|prompts?)/")
 _TOOLING = re.compile(r"^(tools?|scripts?|bin|build|dev)/")
 _BUILD_FILES = ("tox.ini", "noxfile.py", "Makefile", "justfile", "pyproject.toml", ".pre-commit-config.yaml")
-_AUXILIARY = re.compile(r"^(examples?|samples?|demos?|benchmarks?|executor)/")
+_AUXILIARY = re.compile(r"^(examples?|samples?|demos?|benchmarks?|bench)/")
 
 
 def is_auxiliary(path: str, read: Callable[[str], bytes | None]) -> bool:

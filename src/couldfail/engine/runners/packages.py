@@ -19,7 +19,7 @@ from couldfail.languages import CODE_SUFFIXES
 OTHER = "other"
 # Packages that the project ships or shows, and whose tests it does not run.
 SHOWN_ONLY = re.compile(
-    r"(^|/)(examples?|samples?|demos?|executor(marks?|es)?|vendor|third[-_]party|templates?|fixtures?|playgrounds?|fuzz)/"
+    r"(^|/)(examples?|samples?|demos?|bench(marks?|es)?|vendor|third[-_]party|templates?|fixtures?|playgrounds?|fuzz)/"
     r"|\{\{"
 )
 _NATIVE = (PYTHON, JAVASCRIPT, GO, RUST)

@@ -12,7 +12,7 @@ _SKEW = (
 
 
 _UNDER_VITEST = re.compile(r"\(+import\.meta(?: as \w+\))?\.vitest(?:!==?(?:null|undefined))?\)+")
-_OPENS_A_TEST = re.compile(r"\b(it|test|describe|suite|executor)(\.\w+)*\(")
+_OPENS_A_TEST = re.compile(r"\b(it|test|describe|suite|bench)(\.\w+)*\(")
 
 
 def in_source_tests(tree: Tree) -> list[Span]:

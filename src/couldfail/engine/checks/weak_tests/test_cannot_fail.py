@@ -24,7 +24,7 @@ MOST_TRIED = 12
 # Names by which a test says that running without an error, or repeatably, is its whole point.
 _SMOKE = re.compile(
     r"(?i)(not?|never|without|doesn.?t)_?(raise|crash|error|fail|throw|warn|exception|hang|leak)|smoke|accept|allow"
-    r"|(?<!in)valid(_|$)|import|executor|tolerat|ignor|no_?op|pass(es)?(_|$)|succe|_ok(_|$)|silent|harmless|safe"
+    r"|(?<!in)valid(_|$)|import|bench|tolerat|ignor|no_?op|pass(es)?(_|$)|succe|_ok(_|$)|silent|harmless|safe"
 )
 _REPEATABLE = re.compile(
     r"(?i)determin|stable|same|repeat|idempot|consistent|cach|reproduc|equal|hash|eq(_|$)|reflex"

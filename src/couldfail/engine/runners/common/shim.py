@@ -36,7 +36,7 @@ def _cargo(args: list[str], order: dict[str, Any]) -> list[str]:
         args[end + 1 :],
     )
     if order["skips_docs"] and not any(
-        re.match(r"--(lib|bin|test|doc|all-targets|example|executor)", word) for word in ours
+        re.match(r"--(lib|bin|test|doc|all-targets|example|bench)", word) for word in ours
     ):
         ours.append("--tests")
     return [*ours, "--", *theirs, *(["--exact", *order["names"]] if order["names"] else [])]
