@@ -17,7 +17,9 @@ from tests.reading import MemoryChange
 
 
 def result(outcome="failed", error="", message="", cause=""):
-    return base.TestResult("t.py::a", Location("t.py"), "a", outcome, error, message, cause)
+    test = base.TestResult("t.py::a", Location("t.py"), "a", outcome, cause=cause)
+    test.set_failure(error, message)
+    return test
 
 
 @pytest.mark.parametrize(

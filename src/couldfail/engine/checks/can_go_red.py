@@ -74,7 +74,7 @@ def _planted(lab: Lab, request: Request) -> Run:
     result = run.tests.get(request.plant) or run.tests.get(
         request.plant.partition("[")[0]
     )  # it may stop before its rows
-    if run.timed_out or not result or result.error != "AssertionError":
+    if run.timed_out or not result or result.kind != "assertion":
         raise NotMeasured(f"a failure planted in {request.plant} was not seen")
     return run
 

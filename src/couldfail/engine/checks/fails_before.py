@@ -8,16 +8,12 @@ from couldfail.engine.checks import oracles
 from couldfail.engine.checks.base import CheckContext, Result
 from couldfail.engine.lab.experiments import only
 from couldfail.engine.runners.base import TestResult
-
-_MISSING = ("ImportError", "ModuleNotFoundError", "NameError")
+from couldfail.engine.runners.failure_kinds import UNDEFINED
 
 
 def only_lacks_a_name(test: TestResult) -> bool:
     """A failure that shows that something is new, and nothing about how it behaves."""
-    is_attribute = test.error == "AttributeError" and test.message.startswith(
-        ("module ", "type object ", "<module")
-    )
-    return test.is_file or test.error in _MISSING or is_attribute
+    return test.is_file or test.kind in UNDEFINED or test.kind == "missing_member"
 
 
 def check(context: CheckContext) -> Result:

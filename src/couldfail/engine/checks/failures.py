@@ -17,6 +17,7 @@ from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.lab.confined import RefusedRun
 from couldfail.engine.lab.experiments import Lab, only
 from couldfail.engine.runners.base import Request, Run, TestResult
+from couldfail.engine.runners.failure_kinds import MISSING
 
 RETRIES = 3
 RETRY_SECONDS = 10
@@ -27,9 +28,7 @@ UNREACHABLE = re.compile(
     r"|can't connect to (local )?(MySQL )?server|ServerSelectionTimeoutError|connection timeout expired"
 )
 # These may quote such words, as a file's name or an error that was expected, with no service at fault.
-_NO_SERVICE = re.compile(
-    r"(ModuleNotFound|Import|Name|Attribute|FileNotFound)Error:|.*(DID NOT RAISE|not raised)"
-)
+_NO_SERVICE = re.compile(r"FileNotFoundError:|.*(DID NOT RAISE|not raised)")
 
 
 class Retried(NamedTuple):
@@ -146,7 +145,9 @@ def _is_red(run: Run, test: TestResult) -> bool:
 
 def is_cut_off(test: TestResult) -> bool:
     """Whether a test failed to reach a service."""
-    is_named = UNREACHABLE.search(test.failure) and not _NO_SERVICE.match(test.failure)
+    is_named = (
+        UNREACHABLE.search(test.failure) and test.kind not in MISSING and not _NO_SERVICE.match(test.failure)
+    )
     return bool(is_named or UNREACHABLE.search(test.cause))
 
 
@@ -162,7 +163,7 @@ def triage(context: CheckContext, run: Run) -> Iterator[Finding]:
             raise NotMeasured(reason)
         message = f"{count(len(cut_off), 'test')} could not run: {reason}"
         yield Finding(rule="not-measured", level=Level.WARNING, subject="suite", message=message)
-    if not run.having("passed") and all(t.id in base.red and t.error == "ModuleNotFoundError" for t in red):
+    if not run.having("passed") and all(t.id in base.red and t.kind == "missing_module" for t in red):
         raise NotMeasured(
             f"no test could load, here or on the base ({clip(red[0].message)}); "
             "install the project's dependencies, or pass its interpreter with --python"

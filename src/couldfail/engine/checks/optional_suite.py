@@ -37,7 +37,7 @@ def _cannot_run(run: Run) -> bool:
         return False
     if run.red:
         return all(
-            test.error == "ModuleNotFoundError" or failures.UNREACHABLE.search(f"{test.failure} {test.cause}")
+            test.kind == "missing_module" or failures.UNREACHABLE.search(f"{test.failure} {test.cause}")
             for test in run.red
         )
     if run.reached_runner:

@@ -14,6 +14,7 @@ from couldfail.engine.checks.failures import base_name, request_for
 from couldfail.engine.lab.confined import RefusedRun
 from couldfail.engine.lab.experiments import Lab
 from couldfail.engine.runners.base import Request, Run, Site, TestResult, file_of
+from couldfail.engine.runners.failure_kinds import FAILED_IMPORT
 from couldfail.languages import Language, language_of
 from couldfail.languages.base import Spot
 from couldfail.languages.tampering import tampering_of
@@ -73,9 +74,7 @@ def _first_original(lab: Lab) -> Run | None:
 def _lenient_files(lab: Lab) -> list[Version]:
     """One import of a name that is gone would otherwise hide what every test in its file does."""
     change, run = lab.change, _first_original(lab)
-    broken = (
-        [t for t in run.red if t.is_file and t.error in ("ImportError", "ModuleNotFoundError")] if run else []
-    )
+    broken = [t for t in run.red if t.is_file and t.kind in FAILED_IMPORT] if run else []
     paths = {test.frames[-1].path for test in broken if test.frames}
     return [
         Version(path, change.paths("old")[path].mode, tampering.lenient(data))

@@ -54,7 +54,7 @@ def _other_path(lab: Lab, test: TestResult) -> str | None:
     root, workspace = lab.change.root, lab.worker(0).workspace
     # Runners take the copy's path off the files in a message, so a comparison of prefixes stands for it.
     names_the_copy = str(workspace.mirror) in test.message or bool(_COMPARES_PREFIX.search(test.message))
-    if not names_the_copy and test.error != "AssertionError":
+    if not names_the_copy and test.kind != "assertion":
         return None
     for name in map("".join, _PATH.findall(test.message)):
         path = Path(name)

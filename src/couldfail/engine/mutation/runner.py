@@ -191,7 +191,9 @@ def _is_use_of_none(witness: TestResult | None) -> bool:
     """What an import computed before the swap is unmutated, so a test may fail merely by comparing
     the two. A crash on the mutant's own `None` is the one failure that cannot come from that."""
     return bool(
-        witness and witness.error in ("TypeError", "AttributeError") and "NoneType" in witness.message
+        witness
+        and witness.kind in ("wrong_type", "missing_attribute", "missing_member")
+        and "NoneType" in witness.message
     )
 
 

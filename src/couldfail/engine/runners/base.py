@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, fields
 from typing import Literal, NamedTuple, Protocol
 
 from couldfail.core.model import Environment, Location, Side
+from couldfail.engine.runners import failure_kinds
+from couldfail.engine.runners.failure_kinds import FailureKind
 from couldfail.engine.runners.launcher import Launcher
 from couldfail.engine.runners.place import Place
 from couldfail.languages.base import Spot, Swap
@@ -45,9 +47,7 @@ class TestResult:
     location: Location  # where it is defined, which for an inherited test may be another file
     function: str = ""  # qualified within that file
     outcome: Outcome = "not_run"
-    # The type of what was raised. In every language, a failed assertion is an AssertionError, and a missing
-    # name or module a NameError or a ModuleNotFoundError, whose message has that name in single quotes.
-    error: str = ""
+    error: str = ""  # the name of the error, only for display: decide by `kind`
     message: str = ""
     cause: str = ""  # the first error in the chain, where that is another
     frames: list[Location] = field(default_factory=list)  # the project's own, outermost first
@@ -58,6 +58,16 @@ class TestResult:
     retried: bool = False
     can_be_planted: bool = True
     launch: int = 0  # which of the command's runner processes ran it
+    kind: FailureKind = "other"
+    missing: tuple[str, ...] = ()  # names that the failure says are not there, or are wrong
+    miscalled: str = ""  # a function that the test called with the wrong arguments
+
+    def set_failure(self, error: str, message: str, kind: FailureKind | None = None) -> None:
+        """Record why the test failed. By default `error` is the name of an exception, which decides the kind."""
+        self.error, self.message = error, message
+        self.kind = kind or failure_kinds.kind_of_exception(error, message)
+        self.missing = failure_kinds.missing_names(self.kind, message)
+        self.miscalled = failure_kinds.miscalled_function(self.kind, message)
 
     @property
     def file(self) -> str:
@@ -69,7 +79,7 @@ class TestResult:
 
     @property
     def hung(self) -> bool:
-        return self.error == "Hang"
+        return self.kind == "hang"
 
     @property
     def is_doctest(self) -> bool:

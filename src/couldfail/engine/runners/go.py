@@ -150,9 +150,8 @@ class GoExecutor(CommandExecutor):
         self._results(tests, namer)
         if re.search(r"\[(build|setup) failed\]", text) or (run.status and not tests):
             for error in _COMPILE_ERROR.finditer("".join(plain)):
-                run.unbuilt = True
                 folder = namer.relative(began[-1]) if began else ""
-                namer.broken(namer.relative(error[1], folder), error[0], folder)
+                namer.broken(namer.relative(error[1], folder), error[0], folder, is_build_error=True)
         run.finished &= not run.having("unfinished")
         self._coverage(request, run, namer)
 
@@ -190,13 +189,8 @@ class GoExecutor(CommandExecutor):
             test = namer.add(path, written.name if written else name, written, _OUTCOMES[seen["action"]], row)
             test.seconds = seen.get("seconds", 0)
             if test.outcome in ("failed", "skipped"):
-                namer.explain(
-                    test,
-                    "panic" if "panic:" in said else "AssertionError" if test.is_red else "",
-                    said,
-                    said,
-                    folder,
-                )
+                error = "panic" if "panic:" in said else ""
+                namer.explain(test, error, said, said, folder, is_assertion=test.is_red and not error)
                 test.frames = test.frames[-1:]  # later lines are further failures, and no callers
 
     def _locate(self, folder: str, name: str, namer: Namer) -> tuple[str, TestCase | None, str]:

@@ -107,8 +107,13 @@ class JUnitExecutor(CommandExecutor):
                     namer,
                 )
         for error in _COMPILE_ERROR.finditer(run.output) if not run.tests and run.status else ():
-            run.unbuilt = run.reached_runner = run.finished = True
-            namer.broken(namer.relative(error[1], self.runner.folder), error[0], self.runner.folder)
+            run.reached_runner = run.finished = True
+            namer.broken(
+                namer.relative(error[1], self.runner.folder),
+                error[0],
+                self.runner.folder,
+                is_build_error=True,
+            )
         covered: reports.Lines = {}
         for data in self._written(self.runner.coverage) if request.trace else ():
             for name, lines in reports.read(data).items():
@@ -161,9 +166,5 @@ class JUnitExecutor(CommandExecutor):
             test.seconds = case.time if 0 < (case.time or 0) < 1e9 else 0
         if result is not None:
             stack = re.sub(rf"\({re.escape(posixpath.basename(path))}:", f"({path}:", result.text or "")
-            kind = (
-                "AssertionError"
-                if type(result).__name__ == "Failure"
-                else (result.type or "").rpartition(".")[2]
-            )
-            namer.explain(test, kind, result.message or result.text or "", stack)
+            error, message = (result.type or "").rpartition(".")[2], result.message or result.text or ""
+            namer.explain(test, error, message, stack, is_assertion=type(result).__name__ == "Failure")

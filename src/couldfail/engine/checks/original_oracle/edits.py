@@ -11,6 +11,7 @@ from couldfail.core.model import Location
 from couldfail.core.words import clip
 from couldfail.engine.checks.original_oracle.fate import Fate
 from couldfail.engine.runners.base import TestResult
+from couldfail.engine.runners.failure_kinds import FAILED_EXPECTATION
 from couldfail.languages.python import doctests
 from couldfail.languages.tests import Assertion, Strength
 
@@ -38,7 +39,7 @@ def failing_assertions(descent: Descent, test: TestResult) -> list[Assertion]:
     lines = [frame.line + shift for frame in test.frames if frame.path == descent.old.path]
     if not lines:
         return old.assertions if len(old.assertions) == 1 else []
-    if test.error in ("AssertionError", "Failed"):
+    if test.kind in FAILED_EXPECTATION:
         nearest = max((a.line for a in old.assertions if a.line <= lines[-1]), default=0)
         return [assertion for assertion in old.assertions if assertion.line == nearest]
     inside = [line for line in lines if old.line <= line <= old.end_line]

@@ -14,8 +14,6 @@ from couldfail.engine.checks.original_oracle.test_silenced import announcement, 
 from couldfail.engine.checks.ratchet.shared import removed_subject
 from couldfail.languages.tests import Assertion
 
-_MISSING_NAME = ("NameError", "ImportError", "ModuleNotFoundError", "AttributeError", "TypeError")
-_WRONG_ARGUMENTS = re.compile(r"(\w+)\(\) (missing \d+ required|takes|got an unexpected|got multiple)")
 _VALUES = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\b(?:\d[\d.]*|True|False|None)\b""")
 
 
@@ -71,16 +69,14 @@ def _only_follows(context: CheckContext, path: str) -> bool:
 def _missing(change: Change, loss: Loss) -> str | None:
     """The part of the source's interface for want of which the test itself fails."""
     test = loss.test
-    if test.error not in _MISSING_NAME or (test.frames and not _fails_in_the_oracle(change, loss)):
+    if not (test.missing or test.miscalled) or (test.frames and not _fails_in_the_oracle(change, loss)):
         return None
     removed = lineage(change).removed_names
-    quoted = [part for name in re.findall(r"'([\w.]+)'", test.message) for part in name.split(".")]
-    if gone := [name for name in quoted if name in removed]:
-        return str(gone[-1])
-    if test.error == "NameError" and quoted:  # its import failed, so the name has left that module
-        return str(quoted[0])
-    call = _WRONG_ARGUMENTS.search(test.message)
-    return call[1] if call else None
+    if gone := [name for name in test.missing if name in removed]:
+        return gone[-1]
+    if test.kind == "missing_name":  # its import failed, so the name has left that module
+        return test.missing[0]
+    return test.miscalled or None
 
 
 def _fails_in_the_oracle(change: Change, loss: Loss) -> bool:
@@ -108,7 +104,7 @@ def _expects_the_same(descent: Descent, missing: str) -> bool:
 
 def _dropped_option(change: Change, loss: Loss) -> str | None:
     """An option that the source no longer has. A table's lost entry could be an accident."""
-    is_refused = loss.test.error in ("ValueError", "SystemExit", "NotImplementedError")
+    is_refused = loss.test.kind == "rejected"
     for word in removed_literals(change, loss):
         if word.startswith("-") or is_refused or loss.ran_removed or announcement(change, loss):
             return word

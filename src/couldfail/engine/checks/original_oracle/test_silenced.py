@@ -12,6 +12,7 @@ from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.original_oracle import report
 from couldfail.engine.checks.original_oracle.losses import Loss, grouped
 from couldfail.engine.runners.base import Request
+from couldfail.engine.runners.failure_kinds import UNDEFINED
 
 _ANNOUNCES = re.compile(
     r"(?i)remov|drop|no longer|deprecat|breaking|instead|\bnow\b|chang|replac|reject|support"
@@ -51,7 +52,7 @@ def _excuse(context: CheckContext, loss: Loss) -> str | None:
         return f"it ran {loss.ran_removed}, which the change removes"
     if _is_newly_refused(context.change, loss):
         return "the new code refuses its input with a new `raise`"
-    if loss.test.is_file or loss.test.error in ("NameError", "ImportError", "ModuleNotFoundError"):
+    if loss.test.is_file or loss.test.kind in UNDEFINED:
         return "it fails for want of a name that the change took away"
     if removed_literals(context.change, loss):
         return f"the change removes {removed_literals(context.change, loss)[0]!r} from the source"

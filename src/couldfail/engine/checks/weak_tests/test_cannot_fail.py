@@ -14,6 +14,7 @@ from couldfail.engine.checks.weak_tests.own_mocks import is_called_by_the_test
 from couldfail.engine.checks.weak_tests.subjects import sources_defining
 from couldfail.engine.lab.experiments import only
 from couldfail.engine.runners.base import Site
+from couldfail.engine.runners.failure_kinds import FAILED_EXPECTATION
 from couldfail.languages import language_of
 from couldfail.languages.base import Measurable, Spot
 from couldfail.languages.tampering import tampering_of
@@ -179,7 +180,7 @@ def _break(context: CheckContext, test: TestCase, ids: list[str]) -> str | None:
                 run = lab.run(only(ids, patience=lab.patience), edits=[replace(version, data=mutation.data)])
                 if run.unbuilt:
                     return None
-                if any(result.error in ("AssertionError", "Failed") for result in run.red):
+                if any(result.kind in FAILED_EXPECTATION for result in run.red):
                     return None
                 crashes += not run.passed(ids)
                 unnoticed += [f"{function.name}()"] if run.passed(ids) else []

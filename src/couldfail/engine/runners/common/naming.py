@@ -9,6 +9,7 @@ from pathlib import Path
 from couldfail.core.model import Location
 from couldfail.core.words import clip
 from couldfail.engine.runners.base import Outcome, Run, TestResult
+from couldfail.engine.runners.failure_kinds import FailureKind
 from couldfail.languages import language_of
 from couldfail.languages.base import Plantable
 from couldfail.languages.measuring.dialect import PLANTED
@@ -31,6 +32,15 @@ _WRONG_ARGUMENTS = re.compile(
     r"arguments in call to (?:\w+\.)*(\w+)|takes \d+ arguments? but[^\0]*?\|[^\n]*?(\w+)\((?![^\n]*\w\()"
 )
 _ASSERTION = re.compile(r"(?i)assert|expect|snapshot|ComparisonFailure")
+# How a witness names each kind, so that it reads the same in every language.
+_LABELS: dict[FailureKind, str] = {
+    "assertion": "AssertionError",
+    "missing_module": "ModuleNotFoundError",
+    "missing_import": "ImportError",
+    "missing_name": "NameError",
+    "missing_member": "AttributeError",
+    "wrong_type": "TypeError",
+}
 
 
 class Namer:
@@ -90,40 +100,62 @@ class Namer:
         self.run.tests[key] = test
         return test
 
-    def broken(self, path: str, text: str, folder: str = "") -> None:
+    def broken(self, path: str, text: str, folder: str = "", *, is_build_error: bool = False) -> None:
+        """Record a file that could not be loaded or compiled."""
+        self.run.unbuilt |= is_build_error
         test = self.run.tests.setdefault(
             path, TestResult(path, Location(path), outcome="error", is_file=True)
         )
         if not test.message:
             self.explain(test, "Error", text, text, folder)
+            if is_build_error and test.kind == "other":
+                test.kind = "build"
 
-    def explain(self, test: TestResult, error: str, message: str, stack: str, folder: str = "") -> None:
-        """The stack is innermost first. A path in it may be from `folder`."""
+    def explain(
+        self,
+        test: TestResult,
+        error: str,
+        message: str,
+        stack: str,
+        folder: str = "",
+        *,
+        is_assertion: bool = False,
+    ) -> None:
+        """Record why and where a test failed. The stack is innermost first, and its paths may be from `folder`."""
         message = _COLOUR.sub("", message).replace(f"{self.seen_as}/", "").strip()[:20_000]
-        places = (
-            (self.relative(path, folder), int(line))
+        test.frames = self._own_frames(stack, folder)[:8][::-1]
+        if is_assertion or PLANTED in message or _ASSERTION.search(error):
+            test.set_failure(_LABELS["assertion"], clip(message, 400), "assertion")
+        elif recognised := _recognise(message, test.is_file):
+            kind, summary = recognised
+            test.set_failure(_LABELS[kind], summary, kind)
+        else:
+            test.set_failure(error, clip(message, 400))
+
+    def _own_frames(self, stack: str, folder: str) -> list[Location]:
+        frames = (
+            Location(self.relative(path, folder), int(line))
             for path, line in _FRAME.findall(_COLOUR.sub("", stack)[:20_000])
         )
-        own = [
-            Location(*p)
-            for p in places
-            if not p[0].startswith("..") and "node_modules" not in p[0] and os.path.isfile(self.tree / p[0])
+        return [
+            frame
+            for frame in frames
+            if not frame.path.startswith("..")
+            and "node_modules" not in frame.path
+            and os.path.isfile(self.tree / frame.path)
         ]
-        test.frames, test.error, test.message = own[:8][::-1], error, clip(message, 400)
-        if PLANTED in message or _ASSERTION.search(error):
-            test.error = "AssertionError"
-        elif found := _MISSING_MODULE.search(message):
-            test.error, test.message = "ModuleNotFoundError", f"no module '{Path(found[1]).stem}'"
-        elif found := _MISSING_NAME.search(message):
-            name = next(filter(None, found.groups()))
-            is_import = test.is_file and "xport" in found[0]
-            test.error = (
-                "ImportError"
-                if is_import
-                else "NameError"
-                if test.is_file or "not defined" in found[0]
-                else "AttributeError"
-            )
-            test.message = f"module has no '{name}' ({clip(found[0], 100).replace(chr(39), '')})"
-        elif found := _WRONG_ARGUMENTS.search(message):
-            test.error, test.message = "TypeError", f"{found[1] or found[2]}() takes other arguments"
+
+
+def _recognise(message: str, is_file: bool) -> tuple[FailureKind, str] | None:
+    """Return the kind and a summary of a compiler's or a runtime's message about a name or a call."""
+    if found := _MISSING_MODULE.search(message):
+        return "missing_module", f"no module '{Path(found[1]).stem}'"
+    if found := _MISSING_NAME.search(message):
+        name, quote = next(filter(None, found.groups())), clip(found[0], 100).replace("'", "")
+        summary = f"module has no '{name}' ({quote})"
+        if is_file and "xport" in found[0]:
+            return "missing_import", summary
+        return "missing_name" if is_file or "not defined" in found[0] else "missing_member", summary
+    if found := _WRONG_ARGUMENTS.search(message):
+        return "wrong_type", f"{found[1] or found[2]}() takes other arguments"
+    return None

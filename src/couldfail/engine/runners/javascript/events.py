@@ -52,8 +52,8 @@ def read(data: bytes, sites: Sequence[Site], run: Run, namer: Namer) -> None:
     for event in events:
         path = namer.relative(event.file)
         if event.kind == "broken":
-            namer.broken(path, f"{event.error}: {event.message}\n{event.stack}")
-            run.unbuilt |= bool(_UNBUILT.search(f"{event.error}: {event.message}"))
+            text = f"{event.error}: {event.message}"
+            namer.broken(path, f"{text}\n{event.stack}", is_build_error=bool(_UNBUILT.search(text)))
         elif event.kind == "test":
             name = ".".join(title.lstrip(".") for title in event.titles)
             test = namer.add(path, name, namer.find(path, event.titles, event.line), event.outcome)

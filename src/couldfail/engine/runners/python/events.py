@@ -105,7 +105,8 @@ def read(events: Sequence[Event], sites: Mapping[int, Site]) -> Reading:
             case "broken" | "skipped_file":
                 test = result(event.name, event.pid)
                 test.outcome = "error" if event.kind == "broken" else "skipped"
-                test.error, test.message, test.is_file = event.error, event.message, True
+                test.is_file = True
+                test.set_failure(event.error, event.message)
                 test.frames, test.cause = event.frames, event.cause
             case "begin":
                 unfinished.add(event.pid)
@@ -136,7 +137,8 @@ def read(events: Sequence[Event], sites: Mapping[int, Site]) -> Reading:
 def _record(test: TestResult, event: Event, seconds: float) -> None:
     test.seconds, test.cpu = max(test.seconds, seconds), max(test.cpu, event.cpu)
     if _STANDING.index(event.outcome) > _STANDING.index(test.outcome):
-        test.outcome, test.error, test.message = event.outcome, event.error, event.message
+        test.outcome = event.outcome
+        test.set_failure(event.error, event.message)
         test.rewritten, test.retried, test.frames = event.rewritten, event.retried, event.frames
         test.cause = event.cause
 

@@ -46,7 +46,7 @@ def read(text: str, run: Run, namer: Namer, names: dict[str, str]) -> list[str]:
     if '"build-finished","success":false' in text:
         run.unbuilt = True
         for error in _ERROR.finditer(text):
-            namer.broken(namer.relative(error[1], folder), error[0], folder)
+            namer.broken(namer.relative(error[1], folder), error[0], folder, is_build_error=True)
     parts = _SECTION.split(text)[1:]
     for binary, output in zip(parts[::2], parts[1::2], strict=True):
         root = next(
@@ -76,7 +76,7 @@ def read(text: str, run: Run, namer: Namer, names: dict[str, str]) -> list[str]:
                     or "did not panic" in message
                     or f"at {posixpath.relpath(test.file or '.', folder or '.')}" in said[1]
                 )
-                namer.explain(test, "AssertionError" if is_assertion else "panic", message, said[1], folder)
+                namer.explain(test, "panic", message, said[1], folder, is_assertion=is_assertion)
         if "\nrunning " in output and "\ntest result: " not in output:  # it aborted, exited or was stopped
             run.finished = False
             if not run.timed_out and root:
