@@ -8,8 +8,8 @@ import pytest
 from couldfail.agents.hooks.freeze import parts
 from couldfail.change.lineage import lineage
 from couldfail.change.roles import Role
+from couldfail.change.tooling import readers
 from couldfail.core.errors import NotMeasured, NotNeeded, UserError
-from couldfail.engine.checks.gates import readers
 from couldfail.languages import language_of, shell, suppressions
 from couldfail.languages.compare import compare
 from couldfail.languages.makefile import Makefile

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from couldfail.engine.checks.gates.documents import listed, scalar, table
+from couldfail.change.tooling.documents import listed, scalar, table
 
 _IS_A_MERGE_REQUEST = re.compile(
     r"""\$CI_PIPELINE_SOURCE *== *["']merge_request_event["']|\$CI_MERGE_REQUEST_I?ID( *!= *null)?"""

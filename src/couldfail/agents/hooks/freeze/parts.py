@@ -10,8 +10,8 @@ from typing import Any
 from couldfail.agents.record.privacy import test_name
 from couldfail.change import settings
 from couldfail.change.roles import Role
+from couldfail.change.tooling.documents import load_json, table
 from couldfail.core.redaction import MARK
-from couldfail.engine.checks.gates.documents import load_json, table
 from couldfail.languages import language_of
 from couldfail.languages.tests import TestCase
 

@@ -7,11 +7,11 @@ from functools import cached_property
 
 from couldfail.change import settings
 from couldfail.change.files import Change, ChangedFile
+from couldfail.change.tooling import documents, readers
+from couldfail.change.tooling.selection import Selection, selection, suffixes
+from couldfail.change.tooling.steps import Entry, Gates, Step
 from couldfail.core.model import Location
 from couldfail.core.words import count, some
-from couldfail.engine.checks.gates import documents, readers
-from couldfail.engine.checks.gates.selection import Selection, selection, suffixes
-from couldfail.engine.checks.gates.steps import Entry, Gates, Step
 
 
 @dataclass

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 
 from couldfail.change.files import Change, ChangedFile
 from couldfail.change.roles import Role
+from couldfail.change.tooling import floors
+from couldfail.change.tooling.documents import find_line
+from couldfail.change.tooling.floors import Floor
+from couldfail.change.tooling.selection import covers
+from couldfail.change.tooling.steps import Gates
+from couldfail.change.tooling.units import folder_of, within
 from couldfail.core.model import Finding, Level, Side
 from couldfail.core.words import some
-from couldfail.engine.checks.gates import floors
 from couldfail.engine.checks.gates.comparison import Comparison
-from couldfail.engine.checks.gates.documents import find_line
-from couldfail.engine.checks.gates.floors import Floor
-from couldfail.engine.checks.gates.selection import covers
-from couldfail.engine.checks.gates.steps import Gates
-from couldfail.engine.checks.gates.units import folder_of, within
 
 _MEASURES = re.compile(r"(?m)^[^#\n]*--cov(?![-\w])")
 _CONVENTIONAL = re.compile(

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+from couldfail.change.tooling.documents import find_line
 from couldfail.core import config
 from couldfail.core.errors import UserError
 from couldfail.core.model import Finding, Level
 from couldfail.core.words import some
 from couldfail.engine.checks.gates.comparison import Comparison
-from couldfail.engine.checks.gates.documents import find_line
 
 _HOMES = ("couldfail.toml", "pyproject.toml")
 _HARMLESS = ("version", "jobs", "fork")

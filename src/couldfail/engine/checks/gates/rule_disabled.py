@@ -8,15 +8,15 @@ from collections.abc import Iterable, Iterator
 
 from couldfail.change.files import ChangedFile
 from couldfail.change.roles import Role
+from couldfail.change.tooling import lint_settings
+from couldfail.change.tooling.documents import find_line
+from couldfail.change.tooling.lint_settings import Setting
+from couldfail.change.tooling.loosening import SCOPES, Loosening, applies, is_exclusion, loosenings
+from couldfail.change.tooling.selection import suffixes
+from couldfail.change.tooling.steps import Gates
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import some
-from couldfail.engine.checks.gates import lint_settings
 from couldfail.engine.checks.gates.comparison import Comparison
-from couldfail.engine.checks.gates.documents import find_line
-from couldfail.engine.checks.gates.lint_settings import Setting
-from couldfail.engine.checks.gates.loosening import SCOPES, Loosening, applies, is_exclusion, loosenings
-from couldfail.engine.checks.gates.selection import suffixes
-from couldfail.engine.checks.gates.steps import Gates
 
 RULE = "rule-disabled"
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from couldfail.change.tooling.steps import Entry, Step
 from couldfail.core.model import Finding, Level, Location
 from couldfail.engine.checks.gates.comparison import Comparison
-from couldfail.engine.checks.gates.steps import Entry, Step
 
 
 def findings(comparison: Comparison) -> Iterator[Finding]:

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from couldfail.change.files import ChangedFile, Version
 from couldfail.change.roles import Role
+from couldfail.change.tooling import floors
+from couldfail.change.tooling.readers import reader_of
 from couldfail.core.errors import OutOfBudget
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import clip
 from couldfail.engine.checks.base import CheckContext
-from couldfail.engine.checks.gates import floors
-from couldfail.engine.checks.gates.readers import reader_of
 from couldfail.engine.checks.linters.table import Complaint
 from couldfail.engine.runners.base import Request
 from couldfail.languages import suppressions

@@ -10,14 +10,14 @@ from pathlib import Path, PurePosixPath
 
 from couldfail.change.files import ChangedFile
 from couldfail.change.roles import Role
+from couldfail.change.tooling import lint_settings
+from couldfail.change.tooling.lint_settings import Setting
+from couldfail.change.tooling.loosening import applies, is_exclusion
+from couldfail.change.tooling.readers import reader_of
+from couldfail.change.tooling.selection import covers, options, selection
+from couldfail.change.tooling.steps import Gates, Step
+from couldfail.change.tooling.units import within
 from couldfail.engine.checks.base import CheckContext
-from couldfail.engine.checks.gates import lint_settings
-from couldfail.engine.checks.gates.lint_settings import Setting
-from couldfail.engine.checks.gates.loosening import applies, is_exclusion
-from couldfail.engine.checks.gates.readers import reader_of
-from couldfail.engine.checks.gates.selection import covers, options, selection
-from couldfail.engine.checks.gates.steps import Gates, Step
-from couldfail.engine.checks.gates.units import within
 from couldfail.engine.checks.linters.table import LINTERS, Linter
 
 

@@ -11,10 +11,10 @@ from pathlib import Path
 from couldfail.change.files import Version
 from couldfail.change.git import clean_environment
 from couldfail.change.roles import Role
+from couldfail.change.tooling.units import within
 from couldfail.core.errors import NotMeasured, OutOfBudget
 from couldfail.core.model import Side
 from couldfail.core.words import clip, tail
-from couldfail.engine.checks.gates.units import within
 from couldfail.engine.checks.linters.jobs import Job
 from couldfail.engine.checks.linters.table import Complaint
 from couldfail.engine.lab.experiments import Lab

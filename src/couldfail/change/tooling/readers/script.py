@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from couldfail.engine.checks.gates.units import Piece, Read, Unit
+from couldfail.change.tooling.units import Piece, Read, Unit
 from couldfail.languages.shell import kind_of_name
 
 

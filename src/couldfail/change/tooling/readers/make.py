@@ -1,6 +1,6 @@
 """Makefile targets. Each line has a shell of its own, without `-e`."""
 
-from couldfail.engine.checks.gates.units import MAIN_NAMES, Mask, Piece, Read, Unit, folder_of
+from couldfail.change.tooling.units import MAIN_NAMES, Mask, Piece, Read, Unit, folder_of
 from couldfail.languages.makefile import Makefile
 from couldfail.languages.shell import Task
 

@@ -4,8 +4,8 @@ import re
 from typing import Any, NamedTuple
 
 from couldfail.change import settings
-from couldfail.engine.checks.gates import documents
-from couldfail.engine.checks.gates.documents import table
+from couldfail.change.tooling import documents
+from couldfail.change.tooling.documents import table
 
 HOMES = (".coveragerc", ".coveragerc.toml", "setup.cfg", "tox.ini", "pyproject.toml", "pytest.ini")
 PYTHON = "coverage"  # coverage.py's one floor, wherever it is set

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from couldfail.engine.checks.gates.lint_settings import Setting
-from couldfail.engine.checks.gates.selection import covers
-from couldfail.engine.checks.gates.units import within
+from couldfail.change.tooling.lint_settings import Setting
+from couldfail.change.tooling.selection import covers
+from couldfail.change.tooling.units import within
 
 EXCLUDES = re.compile(
     r"(extend-)?exclude(-dirs|-files|-regex)?|ignore-?(paths|patterns?)|ignores|skip-(dirs|files)"

@@ -4,7 +4,7 @@
 import re
 from importlib import import_module
 
-from couldfail.engine.checks.gates.units import Read, Unit
+from couldfail.change.tooling.units import Read, Unit
 
 _READERS = {
     "github": r"^\.github/workflows/[^/]+\.ya?ml$|(^|/)action\.ya?ml$",

@@ -5,8 +5,8 @@ import shlex
 from typing import Any
 
 from couldfail.change import settings
-from couldfail.engine.checks.gates.documents import find_line, listed, table
-from couldfail.engine.checks.gates.units import Mask, Piece, Read, Unit, folder_of
+from couldfail.change.tooling.documents import find_line, listed, table
+from couldfail.change.tooling.units import Mask, Piece, Read, Unit, folder_of
 from couldfail.languages.shell import Task
 
 EVERY = "*"  # the unit for a call whose environment is not known

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from couldfail.engine.checks.gates.documents import line_of, listed, load_yaml, scalar, table
-from couldfail.engine.checks.gates.units import Mask, Piece, Read, Unit, within
+from couldfail.change.tooling.documents import line_of, listed, load_yaml, scalar, table
+from couldfail.change.tooling.units import Mask, Piece, Read, Unit, within
 from couldfail.languages.shell import Options, Task
 
 EXPERIMENTAL = re.compile(

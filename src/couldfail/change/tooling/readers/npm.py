@@ -2,8 +2,8 @@
 
 import shlex
 
-from couldfail.engine.checks.gates.documents import find_line, load_json, scalar, table
-from couldfail.engine.checks.gates.units import MAIN_NAMES, Piece, Read, Unit, folder_of
+from couldfail.change.tooling.documents import find_line, load_json, scalar, table
+from couldfail.change.tooling.units import MAIN_NAMES, Piece, Read, Unit, folder_of
 
 
 def units(path: str, read: Read, args: tuple[str, ...]) -> dict[str, Unit]:

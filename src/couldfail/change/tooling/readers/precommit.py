@@ -4,8 +4,8 @@ import re
 import shlex
 from typing import Any
 
-from couldfail.engine.checks.gates.documents import line_of, listed, load_yaml, scalar, table
-from couldfail.engine.checks.gates.units import HOOK_EXCLUDE, Mask, Piece, Read, Unit, folder_of
+from couldfail.change.tooling.documents import line_of, listed, load_yaml, scalar, table
+from couldfail.change.tooling.units import HOOK_EXCLUDE, Mask, Piece, Read, Unit, folder_of
 
 _COMMANDS = {"ruff": "ruff check", "ruff-check": "ruff check", "golangci-lint": "golangci-lint run"}
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from couldfail.change import settings
-from couldfail.engine.checks.gates import documents
-from couldfail.engine.checks.gates.selection import options
+from couldfail.change.tooling import documents
+from couldfail.change.tooling.selection import options
 
 _SHARED = ("pyproject.toml", "setup.cfg", "tox.ini", "package.json", "Cargo.toml")
 _SECTIONS = r"(ruff|flake8|mypy|pyright|basedpyright|pylint|eslint|lints)(?:Config|[-.](.*))?"

@@ -7,11 +7,11 @@ from functools import cached_property
 from itertools import pairwise
 
 from couldfail.change.files import Change
+from couldfail.change.tooling import readers
+from couldfail.change.tooling.units import HOOK_EXCLUDE, Mask, Piece, Unit, within
 from couldfail.core import limits, screening
 from couldfail.core.errors import PastLimit
 from couldfail.core.model import Location, Side
-from couldfail.engine.checks.gates import readers
-from couldfail.engine.checks.gates.units import HOOK_EXCLUDE, Mask, Piece, Unit, within
 from couldfail.languages import makefile, shell
 from couldfail.languages.shell import Task, Tool
 

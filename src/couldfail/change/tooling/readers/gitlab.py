@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from couldfail.change.tooling.documents import Reference, line_of, listed, load_yaml, scalar, table
+from couldfail.change.tooling.readers.github import EXPERIMENTAL
+from couldfail.change.tooling.units import Mask, Piece, Read, Unit
 from couldfail.core.screening import Allowance
-from couldfail.engine.checks.gates.documents import Reference, line_of, listed, load_yaml, scalar, table
-from couldfail.engine.checks.gates.readers.github import EXPERIMENTAL
-from couldfail.engine.checks.gates.units import Mask, Piece, Read, Unit
 from couldfail.languages.shell import Options, Task
 
 _DEEPEST = 6

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from couldfail.engine.checks.gates.steps import Step
-from couldfail.engine.checks.gates.units import within
+from couldfail.change.tooling.steps import Step
+from couldfail.change.tooling.units import within
 
 PYTHON = (".py", ".pyi")
 SCRIPT = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue")

@@ -2,8 +2,8 @@
 
 import re
 
+from couldfail.change.tooling.units import MAIN_NAMES, Mask, Piece, Read, Unit, folder_of
 from couldfail.core.screening import Allowance
-from couldfail.engine.checks.gates.units import MAIN_NAMES, Mask, Piece, Read, Unit, folder_of
 from couldfail.languages.shell import Options, Task
 
 _RECIPE = re.compile(
