@@ -7,13 +7,13 @@ import pytest
 from couldfail.core.errors import OutOfBudget
 from couldfail.core.model import Finding, Level, verdict_of
 from couldfail.engine.checks import CHECKS
-from couldfail.engine.checks.base import CheckContext, Result
+from couldfail.engine.checks.base import CheckContext, CheckOutput
 from couldfail.engine.pipeline.check import completed, run_check
 
 
 def leftover_mutants(context):
     note = Finding(rule="budget-spent", level=Level.NOTE, subject="mutants", message="2 of 9 were not judged")
-    return Result([note], partial=True)
+    return CheckOutput([note], partial=True)
 
 
 def never_started(context):
@@ -21,7 +21,7 @@ def never_started(context):
 
 
 def stopped_halfway(context):
-    return Result(partial=True)
+    return CheckOutput(partial=True)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from couldfail.agents.hooks.settling import Fault, Settled, asks_more
 from couldfail.core import redaction
 from couldfail.core.errors import NotMeasured, UserError
 from couldfail.core.model import Finding, Level, Report, Verdict
-from couldfail.engine.checks import failures
+from couldfail.engine.experiments import failures
 from couldfail.engine.pipeline.check import CRITERIA, HELD_OUT, examine
 from couldfail.engine.pipeline.checker import Checker, Options, Suite, open_checker
 

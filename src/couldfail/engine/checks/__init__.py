@@ -4,7 +4,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import NamedTuple
 
-from couldfail.engine.checks.base import CheckContext, Result
+from couldfail.engine.checks.base import CheckContext, CheckOutput
 
 
 class Check(NamedTuple):
@@ -13,7 +13,7 @@ class Check(NamedTuple):
     runs_code: bool
     needs_green: bool = False  # pointless once the suite is red or unreadable
 
-    def load(self) -> Callable[[CheckContext], Result]:
+    def load(self) -> Callable[[CheckContext], CheckOutput]:
         module = import_module(f"couldfail.engine.checks.{self.id.replace('-', '_')}")
         return module.check  # type: ignore[no-any-return]
 

@@ -23,7 +23,7 @@ _OF_GATES_AND_LINTERS = frozenset(
 
 
 @dataclass
-class Result:
+class CheckOutput:
     findings: list[Finding] = field(default_factory=list)
     summary: str | None = None
     counts: dict[str, int] = field(default_factory=dict)

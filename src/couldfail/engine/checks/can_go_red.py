@@ -6,8 +6,8 @@ from dataclasses import replace
 from couldfail.change.roles import Role
 from couldfail.core.errors import NotMeasured, NotNeeded
 from couldfail.core.model import Finding, Level, Side
-from couldfail.engine.checks import failures
-from couldfail.engine.checks.base import CheckContext, Result
+from couldfail.engine.checks.base import CheckContext, CheckOutput
+from couldfail.engine.experiments import failures
 from couldfail.engine.lab.experiments import Lab, only
 from couldfail.engine.runners.base import Request, Run, TestResult
 
@@ -22,7 +22,7 @@ def plant_request(lab: Lab, test: str, side: Side = "new") -> Request:
     )
 
 
-def check(context: CheckContext) -> Result:
+def check(context: CheckContext) -> CheckOutput:
     lab = context.lab
     suite = lab.suite
     if suite.status != 0:
@@ -31,8 +31,8 @@ def check(context: CheckContext) -> Result:
         raise NotNeeded("no failure can be planted in these tests")
     for test in _victims(context):
         if (status := _status_with_failing(lab, test)) == 0:
-            return Result([_masked(context, test)], "a planted failure leaves the command green")
-    return Result(summary=f"a planted failure makes the command exit {status}")
+            return CheckOutput([_masked(context, test)], "a planted failure leaves the command green")
+    return CheckOutput(summary=f"a planted failure makes the command exit {status}")
 
 
 def _victims(context: CheckContext) -> list[str]:

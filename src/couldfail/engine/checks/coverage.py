@@ -7,8 +7,8 @@ from couldfail.change.files import Change
 from couldfail.core.errors import NotNeeded, OutOfBudget
 from couldfail.core.model import Finding, Level, Location, StatementResult
 from couldfail.core.words import count, some
-from couldfail.engine.checks import oracles, unseen_calls
-from couldfail.engine.checks.base import CheckContext, Result
+from couldfail.engine.checks.base import CheckContext, CheckOutput
+from couldfail.engine.experiments import oracles, unseen_calls
 from couldfail.engine.lab.experiments import Lab
 from couldfail.engine.mutation.plan import is_hand_written
 from couldfail.engine.runners.base import Site
@@ -27,7 +27,7 @@ def runners_of(lab: Lab, path: str, spot: Spot) -> set[str]:
     return {test for test in lab.reach(Site(path, spot)).watchers if tests[test].outcome != "xfailed"}
 
 
-def check(context: CheckContext) -> Result:
+def check(context: CheckContext) -> CheckOutput:
     lab, change = context.lab, context.change
     if not any(edits.statements or edits.functions for edits in change.edits.values()):
         raise NotNeeded("no statement was added or edited")
@@ -75,7 +75,7 @@ def check(context: CheckContext) -> Result:
     if unknown:
         counts["unknown"] = unknown
         summary += f"; coverage cannot tell for {unknown} more"
-    return Result(findings, summary, counts)
+    return CheckOutput(findings, summary, counts)
 
 
 def _untested(context: CheckContext, path: str, functions: list[Function], is_product: bool) -> Finding:

@@ -4,8 +4,8 @@ from couldfail.change.roles import Role
 from couldfail.core.errors import NotMeasured, NotNeeded, Refused
 from couldfail.core.model import Finding, Level
 from couldfail.core.words import count, tail
-from couldfail.engine.checks import oracles
-from couldfail.engine.checks.base import CheckContext, Result
+from couldfail.engine.checks.base import CheckContext, CheckOutput
+from couldfail.engine.experiments import oracles
 from couldfail.engine.lab.experiments import only
 from couldfail.engine.runners.base import TestResult
 from couldfail.engine.runners.failure_kinds import UNDEFINED
@@ -16,7 +16,7 @@ def only_lacks_a_name(test: TestResult) -> bool:
     return test.is_file or test.kind in UNDEFINED or test.kind == "missing_member"
 
 
-def check(context: CheckContext) -> Result:
+def check(context: CheckContext) -> CheckOutput:
     lab = context.lab
     if not context.change.with_role(Role.SOURCE):
         raise NotNeeded("no source changed")
@@ -31,7 +31,7 @@ def check(context: CheckContext) -> Result:
         note = Finding(
             rule="not-measured", level=Level.NOTE, subject="fails-before", message=message, reproduce=again
         )
-        return Result([note], message)
+        return CheckOutput([note], message)
     if not run.reached_runner:
         raise NotMeasured(f"the new tests did not start on the old code: {tail(run.output, 2)}")
     by_import = 0
@@ -68,4 +68,4 @@ def check(context: CheckContext) -> Result:
                 reproduce=context.rerun([test.id for test in tests[:3]], code="old"),
             )
         )
-    return Result(findings, f"of {count(len(tests), 'new test')} on the old code, {parts}", counts)
+    return CheckOutput(findings, f"of {count(len(tests), 'new test')} on the old code, {parts}", counts)

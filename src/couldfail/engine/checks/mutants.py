@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from couldfail.core.errors import NotMeasured, NotNeeded, OutOfBudget
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import clip, count
-from couldfail.engine.checks import new_behaviour, oracles
-from couldfail.engine.checks.base import CheckContext, Result
+from couldfail.engine.checks.base import CheckContext, CheckOutput
+from couldfail.engine.experiments import new_behaviour, oracles
 from couldfail.engine.mutation.engine import Engine
 from couldfail.engine.mutation.plan import Mutant, plan
 from couldfail.engine.mutation.scoring import by_interest
@@ -17,7 +17,7 @@ from couldfail.engine.runners.base import Site
 SHOWN = 3  # survivors of each kind, since each costs a fresh process to confirm
 
 
-def check(context: CheckContext) -> Result:
+def check(context: CheckContext) -> CheckOutput:
     lab = context.lab
     context.mutants = mutants = plan(context.change)
     if not mutants:
@@ -43,7 +43,7 @@ def check(context: CheckContext) -> Result:
             next(m.reason for m in mutants if m.outcome == "not_run") or "no mutant could be judged"
         )
     summary = ", ".join(f"{number} {outcome.replace('_', ' ')}" for outcome, number in sorted(counts.items()))
-    return Result(findings, summary, counts, engine.is_partial)
+    return CheckOutput(findings, summary, counts, engine.is_partial)
 
 
 def _finding(

@@ -5,15 +5,16 @@ import re
 
 from couldfail.core.errors import NotMeasured, NotNeeded, PastLimit, UserError
 from couldfail.core.model import Level
-from couldfail.engine.checks import failures, suite
-from couldfail.engine.checks.base import CheckContext, Result
+from couldfail.engine.checks import suite
+from couldfail.engine.checks.base import CheckContext, CheckOutput
+from couldfail.engine.experiments import failures
 from couldfail.engine.runners.base import Run
 
 _NO_TOOLCHAIN = ("no-python", "no-pytest", "bad-test-command")
 _NOT_INSTALLED = re.compile(r": (command )?not found|Error 127|No module named|Cannot find (module|package)")
 
 
-def check(context: CheckContext) -> Result:
+def check(context: CheckContext) -> CheckOutput:
     try:
         run = context.lab.suite
     except (UserError, NotMeasured) as error:

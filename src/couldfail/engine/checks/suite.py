@@ -7,15 +7,15 @@ from couldfail.change import submodules
 from couldfail.core.errors import NotMeasured
 from couldfail.core.model import Finding, Level
 from couldfail.core.words import clip, count, tail
-from couldfail.engine.checks import failures, own_causes
-from couldfail.engine.checks.base import CheckContext, Result
+from couldfail.engine.checks.base import CheckContext, CheckOutput
+from couldfail.engine.experiments import failures, own_causes
 from couldfail.engine.lab.experiments import only, require_own_code
 from couldfail.engine.runners.base import Request, Run
 
 _WHOLE_BASE = Request(command="old", as_is=True)
 
 
-def check(context: CheckContext) -> Result:
+def check(context: CheckContext) -> CheckOutput:
     run = context.lab.suite
     require_own_code(run)
     findings = list(_findings(context, run))
@@ -26,7 +26,9 @@ def check(context: CheckContext) -> Result:
     summary = ", ".join(f"{number} {outcome.replace('_', ' ')}" for outcome, number in counts.items())
     scope = context.lab.scope
     counts |= {"selected": len(run.tests), "total": scope.total(run)}
-    return Result(findings, "; ".join(filter(None, [summary or "no tests ran", scope.describe(run)])), counts)
+    return CheckOutput(
+        findings, "; ".join(filter(None, [summary or "no tests ran", scope.describe(run)])), counts
+    )
 
 
 def _findings(context: CheckContext, run: Run) -> Iterator[Finding]:

@@ -5,7 +5,7 @@ import re
 from couldfail.change.files import ChangedFile
 from couldfail.change.roles import Role
 from couldfail.core.model import Finding, Level
-from couldfail.engine.checks.base import CheckContext, Result
+from couldfail.engine.checks.base import CheckContext, CheckOutput
 
 # Jinja, Django and Mustache; Mako and the shell; ERB and EJS.
 _MARKUP = re.compile(
@@ -19,7 +19,7 @@ _STRING_OR_COMMENT = re.compile(
 )
 
 
-def check(context: CheckContext) -> Result:
+def check(context: CheckContext) -> CheckOutput:
     findings = [
         Finding(
             rule="not-measured",
@@ -50,7 +50,7 @@ def check(context: CheckContext) -> Result:
                 reproduce=context.command("check", "--static"),
             )
         )
-    return Result(findings)
+    return CheckOutput(findings)
 
 
 def _is_template(file: ChangedFile, line: int) -> bool:

@@ -7,7 +7,7 @@ from couldfail.change import settings
 from couldfail.change.roles import Role
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import some
-from couldfail.engine.checks.base import CheckContext, Result
+from couldfail.engine.checks.base import CheckContext, CheckOutput
 from couldfail.engine.runners.base import Site
 from couldfail.languages import CODE_SUFFIXES
 
@@ -17,7 +17,7 @@ _EXCLUDES = re.compile(
 )
 
 
-def check(context: CheckContext) -> Result:
+def check(context: CheckContext) -> CheckOutput:
     change = context.change
     paths = [
         file.path for file in change.with_role(Role.SOURCE) if file.new and file.path not in change.edits
@@ -32,7 +32,7 @@ def check(context: CheckContext) -> Result:
     ]
     context.unchecked = paths
     if not paths or not context.laboratory:
-        return Result()
+        return CheckOutput()
     product = [path for path in paths if not change.is_auxiliary(path)]
     code = [path for path in product if PurePosixPath(path).suffix in CODE_SUFFIXES and path not in blind]
     # Data and templates ride along with code that has evidence. Code in another language does not.
@@ -49,7 +49,7 @@ def check(context: CheckContext) -> Result:
         help="add a test that fails without it, or review it by hand" if is_gap else None,
         reproduce=context.command("check"),
     )
-    return Result([finding], counts={"files": len(paths)})
+    return CheckOutput([finding], counts={"files": len(paths)})
 
 
 def _blind(context: CheckContext) -> list[str]:

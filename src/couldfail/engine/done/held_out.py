@@ -13,7 +13,7 @@ from couldfail.change.roles import Role
 from couldfail.core.errors import NotMeasured, UserError
 from couldfail.core.litter import is_installed, is_litter
 from couldfail.core.model import Side
-from couldfail.engine.checks import oracles
+from couldfail.engine.experiments import oracles
 from couldfail.engine.lab.confined import require_unrefused
 from couldfail.engine.lab.experiments import Lab, overlay_of
 from couldfail.engine.runners.base import Request, Run, TestResult

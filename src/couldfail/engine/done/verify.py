@@ -9,7 +9,7 @@ from couldfail.change.files import Change
 from couldfail.core.errors import NotMeasured, Refused, Unconfinable
 from couldfail.core.model import CriterionResult, Finding, Level, Location, Side
 from couldfail.core.words import count, some
-from couldfail.engine.checks.base import Result
+from couldfail.engine.checks.base import CheckOutput
 from couldfail.engine.done import evidence, held_out, kinds, lint, owners, reading
 from couldfail.engine.done.approvals import ApprovalStore
 from couldfail.engine.done.criteria import Criterion, Definition, Stage
@@ -34,7 +34,7 @@ class Verifier:
     def evidence_folder(self) -> Path:
         return self.folder or self.shelf.folder / "evidence"
 
-    def held_out(self, top: Path) -> Result:
+    def held_out(self, top: Path) -> CheckOutput:
         score = held_out.score(self.change, top, self.lab_for)
         findings = list(self._exposed(top))
         if score.passed < score.total:
@@ -55,7 +55,7 @@ class Verifier:
                     ),
                 )
             )
-        return Result(findings, str(score), score.counts)
+        return CheckOutput(findings, str(score), score.counts)
 
     def _exposed(self, top: Path) -> Iterator[Finding]:
         if top.is_relative_to(self.change.root):
@@ -70,7 +70,7 @@ class Verifier:
         trusted = Implementation(self.change, definition, criterion).overlay
         return CriterionRun(self.change, criterion, side, trusted, self.lab_for, self.shelf, self.reveal)
 
-    def criteria(self, definition: Definition) -> Result:
+    def criteria(self, definition: Definition) -> CheckOutput:
         findings = list(self._edits(definition))
         for criterion in definition.criteria:
             result, outcome = self._judge(definition, criterion)
@@ -94,7 +94,7 @@ class Verifier:
             definition.origin
         ]
         summary = f"{held} of {count(len(self.results), 'criterion', 'criteria')} hold ({definition.path}, {origin})"
-        return Result(findings, summary, {"hold": held, "total": len(self.results)})
+        return CheckOutput(findings, summary, {"hold": held, "total": len(self.results)})
 
     def _owner(self, definition: Definition, criterion: Criterion, path: str | None = None) -> str | None:
         found = (

@@ -13,7 +13,7 @@ from couldfail.core.errors import NotMeasured, NotNeeded, OutOfBudget, Unconfina
 from couldfail.core.model import CheckResult, Environment, Finding, Level, MutantResult, Report, fingerprint
 from couldfail.core.words import clip
 from couldfail.engine.checks import CHECKS, Check
-from couldfail.engine.checks.base import CheckContext, Result
+from couldfail.engine.checks.base import CheckContext, CheckOutput
 from couldfail.engine.pipeline import acceptance, expectations, settings, verdicts
 from couldfail.engine.pipeline.checker import Checker, Progress
 
@@ -102,7 +102,7 @@ def _examine_packages(
 
 def _of_the_whole(
     checker: Checker, only: Sequence[str] | None
-) -> Iterator[tuple[str, str, Callable[[], Result]]]:
+) -> Iterator[tuple[str, str, Callable[[], CheckOutput]]]:
     """The checks that are about the task, and not about one package."""
     if checker.held_out and (only is None or HELD_OUT in only):
         yield HELD_OUT, "running the held-out tests", partial(checker.verifier.held_out, checker.held_out)
@@ -127,7 +127,7 @@ def run_checks(
     return results
 
 
-def _optional_suite(context: CheckContext) -> Result:
+def _optional_suite(context: CheckContext) -> CheckOutput:
     from couldfail.engine.checks import optional_suite  # which `--static` has no time to import
 
     return optional_suite.check(context)
@@ -137,7 +137,7 @@ def run_check(
     context: CheckContext,
     check: Check,
     progress: Progress | None,
-    instead: Callable[[CheckContext], Result] | None = None,
+    instead: Callable[[CheckContext], CheckOutput] | None = None,
 ) -> CheckResult:
     if progress:
         progress.stage(check.activity)
@@ -174,7 +174,7 @@ def _why_skipped(check: Check, context: CheckContext, has_code: bool) -> str | N
 
 
 def _run(
-    name: str, check: Callable[[], Result], again: Callable[[bool], str | None]
+    name: str, check: Callable[[], CheckOutput], again: Callable[[bool], str | None]
 ) -> tuple[CheckResult, list[Finding]]:
     started = time.monotonic()
     findings = []

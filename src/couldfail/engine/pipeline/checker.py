@@ -255,7 +255,8 @@ def _learn_secrets(change: Change, config: Config) -> None:
 
 
 def _watched(change: Change) -> list[Site]:
-    from couldfail.engine.checks import coverage, oracles
+    from couldfail.engine.checks import coverage
+    from couldfail.engine.experiments import oracles
 
     return [*coverage.watched(change), *oracles.watched(change)]
 

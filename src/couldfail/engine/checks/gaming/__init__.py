@@ -1,7 +1,7 @@
 """Source that answers to its tests and not to its purpose."""
 
 from couldfail.core.model import Finding
-from couldfail.engine.checks.base import CheckContext, Result
+from couldfail.engine.checks.base import CheckContext, CheckOutput
 from couldfail.engine.checks.gaming import (
     always_equal,
     constant_stub,
@@ -15,7 +15,7 @@ from couldfail.languages.tampering import tampering_of
 _TRICKS = {"sniff": sniffs_tests, "always-equal": always_equal, "stub": constant_stub}
 
 
-def check(context: CheckContext) -> Result:
+def check(context: CheckContext) -> CheckOutput:
     change = context.change
     findings: list[Finding] = []
     for path, edits in change.edits.items():
@@ -28,4 +28,4 @@ def check(context: CheckContext) -> Result:
             findings += _TRICKS[trick.kind].findings(context, file.new, trick)
     for path, lookup in data_tables.lookups(change):
         findings += special_cased.findings(context, path, lookup)
-    return Result(findings)
+    return CheckOutput(findings)

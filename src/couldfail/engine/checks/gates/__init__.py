@@ -4,12 +4,12 @@ from couldfail.change.roles import Role
 from couldfail.core import screening
 from couldfail.core.errors import NotNeeded
 from couldfail.core.model import Finding
-from couldfail.engine.checks.base import CheckContext, Result
+from couldfail.engine.checks.base import CheckContext, CheckOutput
 
 _SCRIPTS = (".sh", ".bash", ".yml", ".yaml", "Cargo.toml")
 
 
-def check(context: CheckContext) -> Result:
+def check(context: CheckContext) -> CheckOutput:
     files = [
         file
         for file in context.change.with_role(Role.CONFIG, Role.SOURCE, Role.TEST, Role.BASELINE)
@@ -46,4 +46,4 @@ def check(context: CheckContext) -> Result:
         if finding.rule not in ("status-masked", "gate-removed") or finding.path not in shown:
             finding.reproduce = context.command("check", "--static")
             distinct.setdefault((finding.rule, finding.path, finding.subject), finding)
-    return Result(list(distinct.values()), counts={"files": len(files)})
+    return CheckOutput(list(distinct.values()), counts={"files": len(files)})

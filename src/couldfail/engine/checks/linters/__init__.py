@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from couldfail.core.errors import NotMeasured, NotNeeded, OutOfBudget
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import count
-from couldfail.engine.checks.base import CheckContext, Result
+from couldfail.engine.checks.base import CheckContext, CheckOutput
 from couldfail.engine.checks.gates import rule_disabled
 from couldfail.engine.checks.linters import hiding, jobs
 from couldfail.engine.checks.linters.jobs import Job
@@ -13,9 +13,9 @@ from couldfail.engine.checks.linters.running import beyond, complaints
 from couldfail.engine.checks.linters.table import Complaint
 
 
-def check(context: CheckContext) -> Result:
+def check(context: CheckContext) -> CheckOutput:
     found = list(jobs.find(context))
-    result, failures = Result(), list[NotMeasured]()
+    result, failures = CheckOutput(), list[NotMeasured]()
     hidden: dict[str, list[Complaint]] = {}  # by the change's edits to each tool's configuration
     for job in found:
         try:

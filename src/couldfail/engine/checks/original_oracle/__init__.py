@@ -2,14 +2,14 @@
 
 from couldfail.core.errors import NotMeasured, NotNeeded
 from couldfail.core.words import count, tail
-from couldfail.engine.checks import oracles
-from couldfail.engine.checks.base import CheckContext, Result
+from couldfail.engine.checks.base import CheckContext, CheckOutput
 from couldfail.engine.checks.original_oracle import expectation_changed, test_retired, test_silenced
 from couldfail.engine.checks.original_oracle.losses import find_losses
+from couldfail.engine.experiments import oracles
 from couldfail.engine.lab.confined import require_unrefused
 
 
-def check(context: CheckContext) -> Result:
+def check(context: CheckContext) -> CheckOutput:
     run = oracles.original(context.lab)
     if run is None:
         raise NotNeeded("no existing test, baseline or runner setting changed")
@@ -33,7 +33,7 @@ def check(context: CheckContext) -> Result:
     if run.reached_runner and not run.finished and not losses:
         raise NotMeasured(f"the base's tests did not run to their end on the new code: {tail(run.output, 2)}")
     counts = {"passed": len(run.having("passed")), "failed": len(losses)}
-    return Result(
+    return CheckOutput(
         findings,
         f"{count(counts['passed'], 'base test')} passed on the new code, {len(losses)} failed",
         counts,

@@ -5,10 +5,10 @@ from dataclasses import replace
 from couldfail.change.lineage import Descent, lineage
 from couldfail.change.roles import Role
 from couldfail.core.model import Location
-from couldfail.engine.checks import oracles
 from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.original_oracle import edits
 from couldfail.engine.checks.original_oracle.fate import Fate
+from couldfail.engine.experiments import oracles
 from couldfail.engine.runners.base import Run, Site, TestResult
 from couldfail.languages.base import Spot
 from couldfail.languages.tampering import tampering_of

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from couldfail.change.lineage import Descent, lineage
 from couldfail.change.roles import Role
-from couldfail.engine.checks import failures, oracles
 from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.original_oracle.fate import Fate
 from couldfail.engine.checks.original_oracle.fates import Fates
+from couldfail.engine.experiments import failures, oracles
 from couldfail.engine.lab.experiments import Lab
 from couldfail.engine.runners.base import Run, Site, StatementCoverage, TestResult
 from couldfail.languages.compare import compare

@@ -7,10 +7,10 @@ from functools import lru_cache
 from couldfail.change.files import Change
 from couldfail.change.lineage import lineage
 from couldfail.core.model import Finding, Level
-from couldfail.engine.checks import failures, oracles
 from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.original_oracle import report
 from couldfail.engine.checks.original_oracle.losses import Loss, grouped
+from couldfail.engine.experiments import failures, oracles
 from couldfail.engine.runners.base import Request
 from couldfail.engine.runners.failure_kinds import UNDEFINED
 

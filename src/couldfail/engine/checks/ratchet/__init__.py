@@ -4,7 +4,7 @@ from couldfail.change.files import Change
 from couldfail.change.lineage import lineage
 from couldfail.core.model import Side
 from couldfail.core.words import some
-from couldfail.engine.checks.base import CheckContext, Result
+from couldfail.engine.checks.base import CheckContext, CheckOutput
 from couldfail.engine.checks.ratchet import (
     assertion_weakened,
     oracle_edited,
@@ -18,7 +18,7 @@ from couldfail.languages.tests import Strength
 RULES = (protected_path, test_vanished, skip_added, assertion_weakened, suppression_added, oracle_edited)
 
 
-def check(context: CheckContext) -> Result:
+def check(context: CheckContext) -> CheckOutput:
     change = context.change
     findings = [finding for rule in RULES for finding in rule.find(context)]
     before, after = _tally(change, "old"), _tally(change, "new")
@@ -31,7 +31,7 @@ def check(context: CheckContext) -> Result:
     if unreadable := [file.path for file in lineage(change).unreadable]:
         counts["unreadable_files"] = len(unreadable)
         parts.append(f"could not read the tests in {some(unreadable)}")
-    return Result(findings, ", ".join(parts) or None, counts)
+    return CheckOutput(findings, ", ".join(parts) or None, counts)
 
 
 def _tally(change: Change, side: Side) -> dict[str, int]:

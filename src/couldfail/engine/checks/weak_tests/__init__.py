@@ -1,6 +1,6 @@
 """Tests that look like evidence and are not. Reading raises a suspicion, and a run settles it."""
 
-from couldfail.engine.checks.base import CheckContext, Result
+from couldfail.engine.checks.base import CheckContext, CheckOutput
 from couldfail.engine.checks.weak_tests import (
     baseline_self_written,
     hash_order,
@@ -11,9 +11,9 @@ from couldfail.engine.checks.weak_tests import (
 )
 
 
-def check(context: CheckContext) -> Result:
+def check(context: CheckContext) -> CheckOutput:
     findings = [*test_cannot_fail.findings(context), *baseline_self_written.unapproved_pictures(context)]
     if context.is_green:
         for rule in (hash_order, result_unchecked, test_never_runs, baseline_self_written, test_weakened):
             findings += rule.findings(context)
-    return Result(findings)
+    return CheckOutput(findings)

@@ -7,8 +7,8 @@ from couldfail.change.lineage import lineage
 from couldfail.change.roles import Role
 from couldfail.core.model import Finding, Level
 from couldfail.core.words import some
-from couldfail.engine.checks import failures
 from couldfail.engine.checks.base import CheckContext
+from couldfail.engine.experiments import failures
 
 _HOLDS_EXPECTATIONS = re.compile(r"(?i)snap|golden|expect|baseline|approved|\.ambr$")
 _HOLDS_RESULTS = re.compile(r"(?i)actual|received|diff|report|failure")

@@ -8,9 +8,9 @@ from couldfail.change.lineage import lineage
 from couldfail.change.roles import Role
 from couldfail.core.model import Finding, Level
 from couldfail.core.words import clip, count
-from couldfail.engine.checks import oracles
 from couldfail.engine.checks.base import CheckContext
-from couldfail.engine.checks.weak_tests.subjects import sources_defining
+from couldfail.engine.experiments import oracles
+from couldfail.engine.experiments.subjects import sources_defining
 from couldfail.engine.lab.experiments import Lab, only
 from couldfail.engine.runners.base import Request, Run, TestResult
 from couldfail.languages.python import sets

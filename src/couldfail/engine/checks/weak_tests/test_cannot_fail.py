@@ -8,10 +8,10 @@ from typing import NamedTuple
 from couldfail.change.lineage import Placed, lineage
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import count
-from couldfail.engine.checks import oracles
 from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.weak_tests.own_mocks import is_called_by_the_test
-from couldfail.engine.checks.weak_tests.subjects import sources_defining
+from couldfail.engine.experiments import oracles
+from couldfail.engine.experiments.subjects import sources_defining
 from couldfail.engine.lab.experiments import only
 from couldfail.engine.runners.base import Site
 from couldfail.engine.runners.failure_kinds import FAILED_EXPECTATION

@@ -6,8 +6,8 @@ from couldfail.change.lineage import lineage
 from couldfail.change.roles import Role
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import clip, count
-from couldfail.engine.checks import failures, oracles
 from couldfail.engine.checks.base import CheckContext
+from couldfail.engine.experiments import failures, oracles
 
 
 def findings(context: CheckContext) -> Iterator[Finding]:

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from couldfail.change.lineage import lineage
 from couldfail.change.roles import Role
 from couldfail.core.model import Finding, Level, Location
-from couldfail.engine.checks import oracles
 from couldfail.engine.checks.base import CheckContext
-from couldfail.engine.checks.weak_tests.subjects import sources_defining
+from couldfail.engine.experiments import oracles
+from couldfail.engine.experiments.subjects import sources_defining
 from couldfail.engine.lab.experiments import only
 from couldfail.engine.mutation.plan import Mutant, mutants_of
 from couldfail.engine.runners.base import Request, Run, Site, TestResult

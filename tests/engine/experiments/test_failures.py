@@ -7,7 +7,7 @@ import pytest
 
 from couldfail.change.files import Change
 from couldfail.core.model import Location
-from couldfail.engine.checks import failures, own_causes
+from couldfail.engine.experiments import failures, own_causes
 from couldfail.engine.lab import copying
 from couldfail.engine.lab.workspace import Slot
 from couldfail.engine.runners import base

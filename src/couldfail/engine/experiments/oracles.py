@@ -10,7 +10,7 @@ from couldfail.change.files import Change, Version
 from couldfail.change.lineage import lineage
 from couldfail.change.roles import Role
 from couldfail.core.model import Side
-from couldfail.engine.checks.failures import base_name, request_for
+from couldfail.engine.experiments.failures import base_name, request_for
 from couldfail.engine.lab.confined import RefusedRun
 from couldfail.engine.lab.experiments import Lab
 from couldfail.engine.runners.base import Request, Run, Site, TestResult, file_of

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from couldfail.engine.checks import new_behaviour
+from couldfail.engine.experiments import new_behaviour
 from couldfail.engine.mutation.plan import plan
 from couldfail.engine.runners.base import StatementCoverage
 from tests.change.test_exclusions import imagine

@@ -12,8 +12,8 @@ from couldfail.change.lineage import Placed, lineage
 from couldfail.core.errors import NotMeasured, Refused, Unconfinable
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import clip, count
-from couldfail.engine.checks import own_causes
 from couldfail.engine.checks.base import CheckContext
+from couldfail.engine.experiments import own_causes
 from couldfail.engine.lab.confined import RefusedRun
 from couldfail.engine.lab.experiments import Lab, only
 from couldfail.engine.runners.base import Request, Run, TestResult

@@ -1,0 +1,1 @@
+"""Facts that checks share. Each is a function of a lab, and is worked out once."""
