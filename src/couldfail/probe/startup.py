@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -43,6 +44,8 @@ def install(order_file: str, add_packages: bool) -> None:
         "_pytest.config": _hook_pytest,
         "unittest": _hook_unittest,
     }
+    if is_watching and _is_pytest_starting():
+        hooks["pytest"] = _postpone_garbage_collection()
     imports.install(
         {
             **hooks,
@@ -74,6 +77,27 @@ def install(order_file: str, add_packages: bool) -> None:
         from . import session
 
         session.watch_script(order.relative(script))
+
+
+def _is_pytest_starting() -> bool:
+    program = sys.argv[0] if getattr(sys, "argv", None) else ""
+    return program.endswith("/pytest") or getattr(sys, "orig_argv", [])[1:3] == ["-m", "pytest"]
+
+
+def _postpone_garbage_collection() -> Callable[[Any], None]:
+    """Keep the garbage collector off pytest's own modules, which saves a quarter of a short run.
+
+    Returns the function to call once pytest is imported. The project's objects are collected as usual.
+    """
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)
+
+    def resume(pytest: Any) -> None:
+        if not any(file.startswith(order.tree + "/") for file in imports.loaded_files()):
+            gc.freeze()
+        gc.set_threshold(*thresholds)
+
+    return resume
 
 
 def _leave_the_work_tree() -> None:

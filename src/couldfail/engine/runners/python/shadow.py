@@ -29,7 +29,8 @@ _run_the_one_we_hide()
 
 
 def copy_probe(home: Path) -> None:
-    shutil.copytree(Path(probe.__file__).parent, home / PROBE, ignore=shutil.ignore_patterns("__pycache__"))
+    """Its `.pyc` files go too, so that a Python of the same version need not compile it again."""
+    shutil.copytree(Path(probe.__file__).parent, home / PROBE)
 
 
 def write_boot(boot: Path, home: Path, order: Path) -> None:
