@@ -10,9 +10,12 @@ from pathlib import Path
 
 import pytest
 
+from tests import preloaded
+
 BIN = Path(sys.executable).parent
 TOOLS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "couldfail-ci")  # as .ci/run has it
 COULDFAIL = [sys.executable, "-P", "-m", "couldfail"]
+TIMEOUT_SECONDS = 240
 
 
 def require(present, what):
@@ -77,7 +80,7 @@ class Project:
             "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}",
             "HOME": str(home),
             "TMPDIR": str(home / "tmp"),
-            "LANG": "C.UTF-8",
+            "LANG": preloaded.LANG,
             "COULDFAIL_DEBUG": "1",
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",  # they are a third of each start: see `with_plugins`
             "GIT_CONFIG_NOSYSTEM": "1",
@@ -125,7 +128,7 @@ class Project:
             capture_output=True,
             encoding="utf-8",
             errors="replace",
-            timeout=240,
+            timeout=TIMEOUT_SECONDS,
             check=False,
             **options,
         )
@@ -135,8 +138,13 @@ class Project:
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
 
-    def couldfail(self, *args, **options):
-        return self.run(*COULDFAIL, *args, **options)
+    def couldfail(self, *args, cwd=None, env=None, **options):
+        """Run a command: as a fork where that makes no difference. `run(*COULDFAIL, ...)` always starts afresh."""
+        whole_env = self.env | (env or {})
+        is_plain = COULDFAIL[0] == sys.executable and options.keys() <= {"input", "checks"}
+        if args[:1] == ("hook",) or not is_plain or not preloaded.can_run(whole_env):
+            return self.run(*COULDFAIL, *args, cwd=cwd, env=env, **options)
+        return preloaded.run(args, cwd=cwd or self.root, env=whole_env, timeout=TIMEOUT_SECONDS, **options)
 
     def check(self, *args, **options):
         done = self.couldfail("check", "--format", "json", *args, **options)
