@@ -14,9 +14,9 @@ from couldfail.engine.mutation import patches
 from couldfail.engine.runners.base import Request, Run, Site
 from couldfail.engine.runners.common import reports
 from couldfail.engine.runners.common.naming import Namer
-from couldfail.engine.runners.go import GoExecutor
+from couldfail.engine.runners.go.runner import GoExecutor
 from couldfail.engine.runners.javascript import events
-from couldfail.engine.runners.junit import JUnitExecutor
+from couldfail.engine.runners.junit.runner import JUnitExecutor
 from couldfail.engine.runners.rust import results
 from couldfail.languages.base import Spot
 from tests.fuzz.damage import lines, survives_text, survives_values

@@ -3,11 +3,10 @@
 import contextlib
 import json
 import re
-import shlex
 from collections.abc import Iterable, Iterator
 from importlib import metadata
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import yaml
 
@@ -16,18 +15,13 @@ from couldfail.ci import gitlab
 from couldfail.core import screening
 from couldfail.core.config import Config
 from couldfail.engine.done import owners
+from couldfail.engine.runners import registry
+from couldfail.engine.runners.toolchain import CiSetup
 from couldfail.system import quick_git
 
 GITLAB = ".gitlab-ci.yml"
-_TESTS = re.compile(
-    r"(?m)^(?!.*\binstall\b).*(\b(pytest|tox|nox|jest|vitest|mocha|unittest)\b"
-    r"|\b(npm|pnpm|yarn|go|cargo|make|manage\.py)( run)? test\b|node --test)"
-)
-
-
-class Toolchain(NamedTuple):
-    name: str
-    commands: list[str]  # install the project
+_TEST_COMMANDS = (r"\bmake( run)? test\b", *(each.test_command_pattern for each in registry.NATIVE))
+_TESTS = re.compile(rf"(?m)^(?!.*\binstall\b).*({'|'.join(_TEST_COMMANDS)})")
 
 
 def _listed(value: Any) -> Iterable[Any]:
@@ -45,41 +39,9 @@ class Survey:
     def _has(self, name: str) -> bool:
         return name in self.paths
 
-    def _python(self) -> list[str]:
-        if self._has("uv.lock"):
-            return ["python -m pip install uv", "uv sync --all-extras"]
-        if self._has("poetry.lock"):
-            return ["python -m pip install poetry", "poetry install"]
-        words = [
-            f"-r {shlex.quote(p)}" for p in self.paths if re.fullmatch(r"([\w-]*requirements[\w-]*)\.txt", p)
-        ]
-        table = {}
-        with contextlib.suppress(OSError, ValueError):
-            table = screening.load_toml((self.root / "pyproject.toml").read_text(encoding="utf-8-sig"))
-        names = ("test", "tests", "testing", "dev")
-        extras = [name for name in names if name in table.get("project", {}).get("optional-dependencies", ())]
-        if "project" in table or self._has("setup.py"):
-            words.append(f"-e '.[{extras[0]}]'" if extras else "-e .")
-        words += [f"--group {name}" for name in names if name in table.get("dependency-groups", ())][:1]
-        return [
-            "python -m pip install --upgrade pip",
-            f"python -m pip install {' '.join([*words, 'pytest'])}",
-        ]
-
-    def toolchains(self) -> Iterator[Toolchain]:
-        is_other = any(map(self._has, ("package.json", "go.mod", "Cargo.toml")))
-        if any(map(self._has, ("pyproject.toml", "setup.py", "requirements.txt"))) or not is_other:
-            yield Toolchain("python", self._python())
-        if self._has("package.json"):
-            locks = {
-                "pnpm-lock.yaml": ["corepack enable", "pnpm install --frozen-lockfile"],
-                "yarn.lock": ["corepack enable", "yarn install"],
-                "package-lock.json": ["npm ci"],
-            }
-            yield Toolchain("node", next((locks[name] for name in locks if self._has(name)), ["npm install"]))
-        for manifest, name in (("go.mod", "go"), ("Cargo.toml", "rust")):
-            if self._has(manifest):
-                yield Toolchain(name, [])
+    def toolchains(self) -> Iterator[CiSetup]:
+        """How CI sets up each toolchain that the repository uses."""
+        return filter(None, (each.ci_setup(self.root, self.paths) for each in registry.NATIVE))
 
     def _pipeline(self, path: str) -> dict[str, Any]:
         try:

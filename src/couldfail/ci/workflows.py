@@ -4,14 +4,10 @@ from collections.abc import Sequence
 
 import yaml
 
-from couldfail.ci.survey import Toolchain
+from couldfail.engine.runners.toolchain import CiSetup
 
 VARIABLE = "COULDFAIL_SOURCE"
 _HEAD = "# Report-only: no verdict fails the job until `--fail-on never` is removed.\n"
-_SETUP = {
-    "node": {"uses": "actions/setup-node@v4", "with": {"node-version": "22"}},
-    "go": {"uses": "actions/setup-go@v5", "with": {"go-version-file": "go.mod"}},
-}
 # A pull request's merge commit needs only its parents. A merge queue may add any number of commits.
 _DEPTH = "${{ github.event.merge_group && '0' || '2' }}"
 _IN_MERGE_REQUESTS = '$CI_PIPELINE_SOURCE == "merge_request_event"'
@@ -23,7 +19,6 @@ _GITLAB_PROJECT = "${TMPDIR:-/tmp}/ci-project"
 _FIND_PYTHON = (
     "python=python3; python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' || python=/usr/bin/python3"
 )
-_IMAGES = {"python": "python:3.13", "node": "node:22", "go": "golang:1", "rust": "rust:1"}
 
 
 class _Dumper(yaml.SafeDumper):
@@ -55,12 +50,12 @@ def _github_step(source: str | None, commands: Sequence[str]) -> dict[str, objec
     }
 
 
-def github(toolchains: Sequence[Toolchain], source: str | None) -> str:
+def github(toolchains: Sequence[CiSetup], source: str | None) -> str:
     install = [command for toolchain in toolchains for command in toolchain.commands]
     steps = [
         {"uses": "actions/checkout@v4", "with": {"fetch-depth": _DEPTH, "persist-credentials": False}},
         {"uses": "actions/setup-python@v5", "with": {"python-version": "3.13"}},
-        *(_SETUP[toolchain.name] for toolchain in toolchains if toolchain.name in _SETUP),
+        *(toolchain.github_step for toolchain in toolchains if toolchain.github_step),
         *([{"name": "Install the project", "run": "\n".join(install) + "\n"}] if install else []),
         _github_step(source, _commands(_GITHUB_FOLDER)),
     ]
@@ -77,18 +72,18 @@ def github(toolchains: Sequence[Toolchain], source: str | None) -> str:
     return _HEAD + _dump(workflow)
 
 
-def gitlab(toolchains: Sequence[Toolchain], source: str | None, stage: str, in_merge_requests: bool) -> str:
-    first = next((each for each in toolchains if each.name != "python"), toolchains[0])
+def gitlab(toolchains: Sequence[CiSetup], source: str | None, stage: str, in_merge_requests: bool) -> str:
+    first = next((each for each in toolchains if not each.has_python), toolchains[0])
     python = ["apt-get update -q && apt-get install -qy python3-venv python-is-python3"] * (
-        first.name != "python"
+        not first.has_python
     )
     install = [f'python3 -m venv "{_GITLAB_PROJECT}" && . "{_GITLAB_PROJECT}/bin/activate"'] * (
-        toolchains[0].name == "python"
+        toolchains[0].has_python
     )
     install += [command for toolchain in toolchains for command in toolchain.commands]
     job = {
         "stage": stage,
-        "image": _IMAGES[first.name],
+        "image": first.image,
         "rules": [{"if": _IN_MERGE_REQUESTS if in_merge_requests else _IN_BRANCHES}],
         "variables": {"GIT_DEPTH": "0", **({VARIABLE: source} if source else {})},
         "script": [

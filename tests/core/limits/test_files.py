@@ -12,7 +12,7 @@ from couldfail.change.files import Change
 from couldfail.core import limits, screening
 from couldfail.core.errors import PastLimit
 from couldfail.engine.lab import copying
-from couldfail.engine.lab.workspace import Slot
+from couldfail.engine.lab.workspace import Workspace
 from couldfail.languages import language_of
 from tests.agents.hooks.agents import faults
 from tests.core.limits.support import capped, sparse
@@ -115,7 +115,7 @@ def test_a_file_too_large_to_hold_reaches_the_scratch_copy_from_either_side(proj
     change = Change.of_work_tree(project.root, "HEAD", tmp_path / "git")
     large, small = change.files
     assert (max(len(each.data) for each in large.versions) < 100, small.old.data) == (True, b"old")
-    slot = Slot(change, copying.survey(change), tmp_path / "0")
+    slot = Workspace(change, copying.survey(change), tmp_path / "0")
     with slot.overlaid({"a.bin": large.old}):
         assert (slot.tree / "a.bin").read_bytes() == b"old" * 999
     assert (slot.tree / "a.bin").read_bytes() == b"new" * 999

@@ -8,7 +8,7 @@ import pytest
 from couldfail.core import limits
 from couldfail.core.config import Config
 from couldfail.core.errors import PastLimit
-from couldfail.engine.runners.go import GoExecutor
+from couldfail.engine.runners.go.runner import GoExecutor
 from couldfail.system import process
 from tests.core.limits.support import capped
 from tests.traces import eventually, is_running

@@ -9,7 +9,7 @@ from couldfail.change.files import Change
 from couldfail.core.model import Location
 from couldfail.engine.experiments import failures, own_causes
 from couldfail.engine.lab import copying
-from couldfail.engine.lab.workspace import Slot
+from couldfail.engine.lab.workspace import Workspace
 from couldfail.engine.runners import base
 from couldfail.engine.runners.base import Request, Run
 from tests.engine.runners.samples import FIXED, NEW_TEST, OLD_TEST, UNITTEST, fix, unittests
@@ -90,7 +90,7 @@ def test_only_what_the_copy_explains_is_put_down_to_it(project, tmp_path_factory
     project.commit({"data/a": ""}).write({".tox/log": "", ".git/hooks/x": "", "node_modules/m/i.js": ""})
     scratch, root = tmp_path_factory.mktemp("scratch"), project.root
     change = Change.of_work_tree(root, "HEAD", scratch / "git")
-    slot = Slot(change, contents := copying.survey(change), scratch / "0")
+    slot = Workspace(change, contents := copying.survey(change), scratch / "0")
     runner = SimpleNamespace(environment=lambda: SimpleNamespace(folder=""))
     lab = SimpleNamespace(
         change=change, contents=contents, runner=runner, worker=lambda number: SimpleNamespace(slot=slot)

@@ -10,7 +10,7 @@ from couldfail.change.lineage import lineage
 from couldfail.engine.runners import javascript
 from couldfail.engine.runners.base import Request, Run, Site
 from couldfail.engine.runners.common.naming import Namer
-from couldfail.engine.runners.junit import JUnitExecutor
+from couldfail.engine.runners.junit.runner import JUnitExecutor
 from couldfail.engine.runners.rust import coverage
 from couldfail.languages import language_of
 from couldfail.languages.base import Spot

@@ -16,6 +16,7 @@ from couldfail.agents.record import privacy
 from couldfail.change.roles import Role, role_of
 from couldfail.core import config
 from couldfail.core.config import Config
+from couldfail.core.ecosystems import INLINE_TEST_SUFFIXES
 from couldfail.core.errors import UserError
 from couldfail.core.words import duration, some
 from couldfail.engine.lab.scratch import scratch_folder
@@ -68,7 +69,7 @@ def _role(path: str) -> Role:
 
 def asks_more(changed: Sequence[str]) -> bool:
     """Whether a passing run of the agent's own leaves the question of tampering open."""
-    return any(_role(path).is_oracle or path.endswith(".rs") for path in changed)  # Rust's tests are inline
+    return any(_role(path).is_oracle or path.endswith(INLINE_TEST_SUFFIXES) for path in changed)
 
 
 def settle(hook: HookCall, session: SessionState) -> Settled:
@@ -98,13 +99,16 @@ def settle(hook: HookCall, session: SessionState) -> Settled:
 
 
 def _run(order: dict[str, object], hook: HookCall) -> Settled:
+    from couldfail.engine.runners import registry  # which a hook that runs no tests has no time to import
+
     argv = [sys.executable, "-P", "-m", "couldfail.agents.hooks.settler"]
     is_offline = not hook.policy.settle_network
     with scratch_folder() as scratch:
         env, box = {**os.environ, "TMPDIR": (temporary := short_folder(scratch))}, None
         if sandbox.available():
             private.make_folder(cache := state.cache_folder())
-            env["GOCACHE"] = str(cache / "go")  # the user's own is read-only in there
+            for toolchain in registry.NATIVE:
+                env |= toolchain.read_only_home_variables(cache)
             rules = Confinement(frozenset({temporary, os.path.realpath(cache)}), network=not is_offline)
             box = sandbox.create(rules, scratch)
         elif _wants_confinement(hook.repo.root, order["base"]):

@@ -16,6 +16,7 @@ from couldfail.core.model import Side
 from couldfail.engine.experiments import oracles
 from couldfail.engine.lab.confined import require_unrefused
 from couldfail.engine.lab.experiments import Lab, overlay_of
+from couldfail.engine.runners import registry
 from couldfail.engine.runners.base import Request, Run, TestResult
 from couldfail.languages import CODE_SUFFIXES
 
@@ -73,8 +74,10 @@ def _placed(change: Change, top: Path) -> dict[str, Version]:
     homes = Counter(map(posixpath.dirname, visible)).most_common(1)
     is_mirror = any(name.partition("/")[0] in folders for name in files if "/" in name)
     home = "" if is_mirror or not homes else homes[0][0]
-    if not is_mirror and suffixes == {".rs"} and not homes:
-        home = "tests"
+    if not is_mirror and suffixes and not homes:
+        home = next(
+            (each.test_folder for each in registry.NATIVE if suffixes <= {*each.ecosystem.suffixes}), ""
+        )
     placed = {posixpath.join(home, name): file for name, file in files.items()}
     return {
         path: Version(path, EXECUTABLE if os.access(file, os.X_OK) else "100644", file.read_bytes())

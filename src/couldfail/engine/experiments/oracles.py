@@ -9,6 +9,7 @@ from functools import cache
 from couldfail.change.files import Change, Version
 from couldfail.change.lineage import lineage
 from couldfail.change.roles import Role
+from couldfail.core.ecosystems import INLINE_TEST_SUFFIXES
 from couldfail.core.model import Side
 from couldfail.engine.experiments.failures import base_name, request_for
 from couldfail.engine.lab.confined import RefusedRun
@@ -110,7 +111,9 @@ def _original(lab: Lab) -> Run | None:
 
 
 def base_has_tests(change: Change) -> bool:
-    return any(change.role(path) is Role.TEST or path.endswith(".rs") for path in change.paths("old"))
+    return any(
+        change.role(path) is Role.TEST or path.endswith(INLINE_TEST_SUFFIXES) for path in change.paths("old")
+    )
 
 
 def by_definition(run: Run) -> dict[tuple[str, str], list[TestResult]]:

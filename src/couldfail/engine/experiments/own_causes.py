@@ -12,6 +12,7 @@ from pathlib import Path
 from couldfail.core.errors import Refused, Unconfinable
 from couldfail.core.litter import PACKAGES
 from couldfail.engine.lab.experiments import Lab
+from couldfail.engine.runners import registry
 from couldfail.engine.runners.base import Request, TestResult
 
 # A whole suite that takes longer is not run a second time without the probe.
@@ -83,7 +84,7 @@ def fail_when_traced(lab: Lab, request: Request) -> set[str]:
 def passes_without_probe(lab: Lab, tests: Sequence[str] = ()) -> bool:
     """Whether a command that failed exits 0 when nothing of ours watches it. `tests` fail by themselves."""
     suite, environment = lab.suite, lab.runner.environment()
-    has_probe = environment.ecosystem in ("python", "javascript")
+    has_probe = registry.TOOLCHAINS[environment.ecosystem].has_probe
     # With no status to go by, a pass would show nothing. Without the probe, a test database is not our own.
     if not has_probe or not suite.status or suite.footprint.databases:
         return False

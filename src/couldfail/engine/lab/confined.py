@@ -58,15 +58,17 @@ class ConfinedExecutor:
 
     def run_warm(self, warm: Request, request: Request, swaps: Sequence[tuple[str, Swap]]) -> Run | None:
         """Run some of the tests that `warm` collects, with functions swapped. None: that cannot be done soundly."""
+        if not (waiting := self._executor.warm):
+            return None
 
         def run() -> Run | None:
-            if not self._executor.is_warm(warm):
+            if not waiting.is_warm(warm):
                 with self._workspace.unedited():
-                    self._executor.warm_up(warm)
+                    waiting.warm_up(warm)
                 if refused := self._launcher.end_run(keep_files=True):
-                    self._executor.cool_down()
+                    waiting.cool_down()
                     return Run(blocked=refused)
-            return self._executor.run_warm(request, swaps)
+            return waiting.run_warm(request, swaps)
 
         return self._run_confined(request, run)
 
@@ -115,7 +117,8 @@ class ConfinedExecutor:
     def _under(self, rules: Confinement | None) -> Iterator[None]:
         with self._isolation.turn(alone=bool(rules and rules.is_learning)):
             if rules != self._launcher.confinement:
-                self._executor.stop_processes()  # a process keeps the confinement that it started with
+                if self._executor.warm:  # a process keeps the confinement that it started with
+                    self._executor.warm.stop_processes()
                 self._launcher.confinement = rules
             yield
 

@@ -16,6 +16,7 @@ from couldfail.core.litter import PACKAGES, is_litter
 from couldfail.engine.lab import neighbours
 from couldfail.engine.lab.git_folder import GitFolder
 from couldfail.engine.lab.scratch import remove
+from couldfail.engine.runners import registry
 
 # An ignored folder beyond these is linked and not copied.
 MOST_BYTES = 256 * 1024 * 1024
@@ -105,8 +106,8 @@ def _gather(root: Path, top: str, contents: Listing, *, bounded: bool) -> None:
             status = (root / path).lstat()
             if name == PACKAGES and (root / path).is_dir():
                 _shadow(root, path, contents)
-            elif name == "target" and (root / path / "CACHEDIR.TAG").exists():
-                continue  # Cargo builds in a folder of ours
+            elif not stat.S_ISREG(status.st_mode) and _is_build_folder(root / path):
+                continue
             elif not stat.S_ISREG(status.st_mode) and is_environment(root / path):
                 found.linked.append(path)
             elif stat.S_ISDIR(status.st_mode):
@@ -123,6 +124,10 @@ def _gather(root: Path, top: str, contents: Listing, *, bounded: bool) -> None:
     contents.copied += found.copied
     contents.linked += found.linked
     contents.folders += found.folders
+
+
+def _is_build_folder(folder: Path) -> bool:
+    return any(toolchain.is_build_folder(folder) for toolchain in registry.NATIVE)
 
 
 def _shadow(root: Path, folder: str, contents: Listing) -> None:

@@ -12,18 +12,15 @@ from functools import cache
 from pathlib import Path
 
 from couldfail.change.files import Change
-from couldfail.core.litter import PACKAGES, is_litter
+from couldfail.core.litter import is_litter
+from couldfail.engine.runners.registry import TOOLCHAINS
 
 # Of a folder with more entries, the mirror has only settings, and the names that the project mentions.
 # A project with more files than this raises the limit to their number, as searching them costs more than links.
 MOST_ENTRIES = 500
 
-_SETTINGS = re.compile(
-    r"conftest\.py|__init__\.py|\.?pytest\.(ini|toml)|tox\.ini|setup\.cfg|pyproject\.toml|uv\.lock"
-    r"|go\.(work|work\.sum|mod|sum)|Cargo\.(toml|lock)|rust-toolchain(\.toml)?|pom\.xml"
-    r"|package(-lock)?\.json|pnpm-[\w-]+\.yaml|yarn\.lock|[jt]sconfig[\w.-]*\.json"
-    r"|[\w.-]+\.(config|workspace|preset)\.(json|[cm]?[jt]s)"
-)
+_SETTINGS = re.compile("|".join(name for each in TOOLCHAINS.values() for name in each.parent_settings))
+_FOUND_BY_TOOLS = {".env", *(name for each in TOOLCHAINS.values() for name in each.parent_folders)}
 _NAME_IN_A_PATH = r"""(\.\./|["'`])[^"'`/\\,;:()=]+(/[^"'`/\\,;:()=]+)*"""
 
 
@@ -43,17 +40,16 @@ def entries(change: Change) -> Iterator[tuple[str, bool]]:
     """The entries to mirror, as `../name` and `../../name`, each with whether it is itself a link."""
     root, most = change.root, max(MOST_ENTRIES, len(change.paths("new")))
     mentioned = cache(lambda: _mentioned(change))
-    # Cargo reads its home anyway, and would add the flags there twice.
-    cargo_home = os.environ.get("CARGO_HOME") or os.path.expanduser("~/.cargo")
+    tool_homes = {each.tool_home() for each in TOOLCHAINS.values()}
     for level, folder in enumerate(root.parents[:-1] or root.parents, 1):
         found = []
         with contextlib.suppress(OSError):
             found = list(os.scandir(folder))
         for entry in found:
             name = entry.name
-            if name in (root.parts[-level], ".git") or is_litter(name) or entry.path == cargo_home:
+            if name in (root.parts[-level], ".git") or is_litter(name) or entry.path in tool_homes:
                 continue
-            is_found_by_tools = name in (PACKAGES, ".cargo", ".env") or is_settings(name)
+            is_found_by_tools = name in _FOUND_BY_TOOLS or is_settings(name)
             if len(found) <= most or is_found_by_tools or name in mentioned():
                 yield "../" * level + name, entry.is_symlink()
 

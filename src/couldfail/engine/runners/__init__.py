@@ -1,1 +1,1 @@
-"""Test runners: how to find, run and read a project's suite."""
+"""Finds, runs and reads a project's tests. Each toolchain has a folder here; `toolchain.py` says what it provides."""

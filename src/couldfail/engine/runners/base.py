@@ -3,8 +3,11 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
+from couldfail.change.files import Change
+from couldfail.core.config import Config
 from couldfail.core.model import Environment, Location, Side
 from couldfail.engine.runners import failure_kinds
 from couldfail.engine.runners.failure_kinds import FailureKind
@@ -32,6 +35,21 @@ class Command(NamedTuple):
             return not run.timed_out
         is_guess = bool(_BARE_RUNNER.match(self.text))
         return is_guess and (run.status == 127 or (run.status == 5 and run.reached_runner))
+
+
+class RunnerSetup(NamedTuple):
+    """What a runner for one package is made from."""
+
+    change: Change
+    config: Config
+    scratch: Path
+    ecosystem: str
+    folder: str
+    command: Command | None  # the user's; without one, the runner finds its own
+    is_changed: bool  # False: the package is tested only because the change may break it
+    python: str | None  # the interpreter that the user named
+    junit: str | None  # patterns for the reports that the command writes
+    coverage: str | None
 
 
 class Site(NamedTuple):
@@ -237,28 +255,38 @@ _SELECTING = {"command", "tests", "files", "adds_files", "keep_order"}
 _OBSERVING = {"mapping", "record_inputs", "on_failure", "trace", "as_is", "explain", "stall", "deadline"}
 
 
+class WarmProcess(Protocol):
+    """A test process that has collected the tests once, and runs them again without starting afresh."""
+
+    def is_warm(self, request: Request) -> bool:
+        """Whether it has collected this request's tests."""
+
+    def warm_up(self, request: Request) -> None:
+        """Collect the request's tests on unmutated code."""
+
+    def run_warm(self, request: Request, swaps: Sequence[tuple[str, Swap]]) -> Run | None:
+        """Run collected tests with functions swapped. Return None when that cannot be done soundly."""
+
+    def cool_down(self) -> None:
+        """Forget the collected tests."""
+
+    def stop_processes(self) -> None:
+        """End every process that waits for a next run."""
+
+
 class Executor(Protocol):
     """A runner, set up in one scratch copy. It starts every process through its launcher."""
 
     launcher: Launcher
 
+    @property
+    def warm(self) -> WarmProcess | None:
+        """None if every run needs a fresh process."""
+
     def run(self, request: Request, progress: Progress | None = None) -> Run: ...
 
     def start(self, command: str, variables: Mapping[str, str]) -> Child:
         """Start any shell command at the top of the copy, with the environment that tests get."""
-
-    def is_warm(self, request: Request) -> bool: ...
-
-    def warm_up(self, request: Request) -> None:
-        """Collect the unmutated tests once, if the runner can then fork them."""
-
-    def run_warm(self, request: Request, swaps: Sequence[tuple[str, Swap]]) -> Run | None:
-        """Run collected tests with functions swapped. None when that cannot be done soundly."""
-
-    def cool_down(self) -> None: ...
-
-    def stop_processes(self) -> None:
-        """End those that wait for a next run."""
 
     def close(self) -> None: ...
 

@@ -11,22 +11,10 @@ from pathlib import PurePosixPath
 
 from couldfail.change.files import ChangedFile
 from couldfail.change.roles import Role
-from couldfail.core.ecosystems import GO, JAVASCRIPT, PYTHON, RUST, Ecosystem, of_file
-from couldfail.engine.runners import manifests
-from couldfail.engine.runners.packages import SHOWN_ONLY, Package, Packages
+from couldfail.core.ecosystems import of_file
+from couldfail.engine.runners.packages import MANIFESTS, SHOWN_ONLY, Package, Packages
 from couldfail.languages import CODE_SUFFIXES
 
-_MANIFESTS = {name: each for each in (PYTHON, JAVASCRIPT, GO, RUST) for name in each.manifests}
-_NAME = re.compile(r"""(?m)(?:^|setup\()\s*name\s*=\s*["']?([\w.-]+)|^module\s+"?([^\s"]+)""")
-# The files in or above a package that can point it at its siblings, and the text that does so.
-_FROM_DISK = {
-    JAVASCRIPT: (
-        ("package.json", "pnpm-workspace.yaml"),
-        r'"workspaces"|"(file|link|portal|workspace):|(?m:^packages)',
-    ),
-    GO: (("go.mod", "go.work"), r"=>|(?m:^use\b)"),
-    RUST: (("Cargo.toml",), r"\bpath *="),
-}
 _READERS = (*CODE_SUFFIXES, ".sh", "akefile")  # how the names end of files that can read others
 _PROSE = (".md", ".markdown", ".rst", ".adoc")
 
@@ -39,8 +27,7 @@ def find(packages: Packages, changed: Sequence[Package]) -> list[Package]:
     graph = _Graph(packages)
     users = graph.users(packages.change.with_role(Role.SOURCE))
     readers = {packages.of(path) for file in files for path in (file.path, *graph.naming(file))}
-    if any(package.ecosystem == PYTHON.name for package in changed):
-        readers.add(packages.top_wrapper)
+    readers |= {packages.top_wrapper(package.ecosystem) for package in changed}
     shared = {graph.home(file.path) for file in files if graph.is_shared(file)}
     for package in others:
         package.is_dependent = package in users
@@ -71,7 +58,9 @@ class _Graph:
 
     def __init__(self, packages: Packages) -> None:
         self.packages, self.change = packages, packages.change
-        self.manifests = sorted(path for path in packages.paths if posixpath.basename(path) in _MANIFESTS)
+        self.manifests = sorted(
+            path for path in packages.files.paths if posixpath.basename(path) in MANIFESTS
+        )
         self.folders = {posixpath.dirname(path) for path in self.manifests}
 
     def home(self, path: str) -> str:
@@ -92,7 +81,7 @@ class _Graph:
         names = []
         for path in {PurePosixPath(version.path) for version in file.versions}:
             names.append("/".join(path.parts[-2:]))
-            if path.suffix not in CODE_SUFFIXES and path.name not in _MANIFESTS:
+            if path.suffix not in CODE_SUFFIXES and path.name not in MANIFESTS:
                 names += [path.name, f"*{path.suffix}"] if path.suffix else [path.name]
                 names += [
                     f"{mark}{path.parent.name}{end}" for mark in "/\"'" for end in "\"'" if path.parent.name
@@ -120,53 +109,22 @@ class _Graph:
     def _has_own_tests(self, folder: str) -> bool:
         tests = (
             path
-            for path in self.packages.paths
+            for path in self.packages.files.paths
             if re.search(r"test|spec", path) and self.home(path) == folder
         )
         return any(self.change.role(path) is Role.TEST for path in tests)
 
     def _uses(self, folder: str, ecosystem: str | None) -> Iterator[str]:
         """The files that name a folder's package: as a dependency, in an import, or by a relative path."""
-        holding = self.change.files_containing
         if folder:
             paths = [f"../{folder}", f"../{posixpath.basename(folder)}"]
-            yield from holding([path + end for path in paths for end in "/\"'"])
+            yield from self.change.files_containing([path + end for path in paths for end in "/\"'"])
+        layouts = self.packages.layouts
         for manifest in (path for path in self.manifests if posixpath.dirname(path) == folder):
-            own = _MANIFESTS[posixpath.basename(manifest)]
-            if ecosystem in (None, own.name):
-                users = self._naming_package(manifest, own)
-                yield from (path for path in users if self._builds_from_disk(self.home(path), own))
-        if ecosystem == PYTHON.name:  # an installed sibling can be imported without being declared
-            from couldfail.engine.runners.python.detect import importable
-
-            modules = [name for name, place in importable(self.change).items() if self.home(place) == folder]
-            imports = [f"{word} {name}" for name in modules for word in ("import", "from")]
-            yield from holding(imports, "*.py", as_words=True)
-
-    def _names(self, manifest: str) -> list[str]:
-        text = manifests.text(self.change, "", manifest)
-        if manifest.endswith(".json"):
-            return [str(name)] if (name := manifests.load(text).get("name")) else []
-        names = {found[1] or found[2] for found in _NAME.finditer(text)}
-        return sorted(
-            {each for name in names for each in (name, name.replace("_", "-"), name.replace("-", "_"))}
-        )
-
-    def _naming_package(self, manifest: str, own: Ecosystem) -> list[str]:
-        """Manifests, and in Go and JavaScript source too: their workspaces need no dependency to be declared."""
-        names, places = self._names(manifest), [f"*{name}" for name in own.manifests]
-        if own is JAVASCRIPT:
-            quoted = [f"{quote}{name}{end}" for name in names for quote in "\"'" for end in (quote, "/")]
-            return self.change.files_containing(quoted, *places, *(f"*{suffix}" for suffix in own.suffixes))
-        more = {PYTHON: ["*requirements*.txt"], GO: ["*.go"]}.get(own, [])
-        return self.change.files_containing(names, *places, *more, as_words=True)
-
-    def _builds_from_disk(self, folder: str, own: Ecosystem) -> bool:
-        """Whether a package may take its dependencies from the repository, and not as they were published."""
-        if own is PYTHON:
-            return True  # the environment decides that
-        files, sign = _FROM_DISK[own]
-        folders = (folder, *("" if str(each) == "." else str(each) for each in PurePosixPath(folder).parents))
-        return any(
-            re.search(sign, manifests.text(self.change, each, name)) for each in folders for name in files
-        )
+            own = MANIFESTS[posixpath.basename(manifest)].name
+            if ecosystem in (None, own):
+                names = layouts[own].package_names(self.packages.files.text("", manifest))
+                users = layouts[own].files_naming(names)
+                yield from (path for path in users if layouts[own].uses_local_dependencies(self.home(path)))
+        if ecosystem in layouts:
+            yield from layouts[ecosystem].files_importing(lambda path: self.home(path) == folder)

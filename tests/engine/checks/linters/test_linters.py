@@ -5,8 +5,8 @@ import pytest
 
 from couldfail.core.errors import NotMeasured, NotNeeded, OutOfBudget
 from couldfail.engine.checks import gates, linters
-from couldfail.engine.checks.linters.table import LINTERS
 from couldfail.engine.pipeline.checker import Options, open_checker
+from couldfail.engine.runners.registry import LINTERS
 from couldfail.system import process
 from tests.support import require_program
 

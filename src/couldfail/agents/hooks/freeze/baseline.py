@@ -9,6 +9,7 @@ from couldfail.agents.hooks.hook_call import HookCall
 from couldfail.agents.record.fingerprints import LARGEST_HASHED, Comparer, Fingerprint
 from couldfail.change.roles import matches, role_of
 from couldfail.core import config as configuration
+from couldfail.core.ecosystems import INLINE_TEST_SUFFIXES
 from couldfail.core.errors import UserError
 from couldfail.system import quick_git
 
@@ -78,7 +79,7 @@ class Baseline:
             self.hook.record("frozen", kept)
 
     def _is_oracle(self, path: str) -> bool:
-        is_inline = path.endswith(".rs")
+        is_inline = path.endswith(INLINE_TEST_SUFFIXES)
         return (
             is_inline or self.is_protected(path) or role_of(path, [b"def test_"], (), self.config).is_oracle
         )

@@ -10,7 +10,7 @@ from couldfail.engine.checks.gates import rule_disabled
 from couldfail.engine.checks.linters import hiding, jobs
 from couldfail.engine.checks.linters.jobs import Job
 from couldfail.engine.checks.linters.running import beyond, complaints
-from couldfail.engine.checks.linters.table import Complaint
+from couldfail.engine.runners.linter import Complaint
 
 
 def check(context: CheckContext) -> CheckOutput:

@@ -11,8 +11,8 @@ from couldfail.core.errors import OutOfBudget
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import clip
 from couldfail.engine.checks.base import CheckContext
-from couldfail.engine.checks.linters.table import Complaint
 from couldfail.engine.runners.base import Request
+from couldfail.engine.runners.linter import Complaint
 from couldfail.languages import suppressions
 from couldfail.languages.suppressions import Suppression
 

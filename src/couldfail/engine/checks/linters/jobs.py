@@ -18,7 +18,8 @@ from couldfail.change.tooling.selection import covers, options, selection
 from couldfail.change.tooling.steps import Gates, Step
 from couldfail.change.tooling.units import within
 from couldfail.engine.checks.base import CheckContext
-from couldfail.engine.checks.linters.table import LINTERS, Linter
+from couldfail.engine.runners.linter import Linter
+from couldfail.engine.runners.registry import LINTERS
 
 
 @dataclass

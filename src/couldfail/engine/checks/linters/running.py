@@ -16,9 +16,10 @@ from couldfail.core.errors import NotMeasured, OutOfBudget
 from couldfail.core.model import Side
 from couldfail.core.words import clip, tail
 from couldfail.engine.checks.linters.jobs import Job
-from couldfail.engine.checks.linters.table import Complaint
 from couldfail.engine.lab.experiments import Lab
 from couldfail.engine.lab.workspace import Overlay
+from couldfail.engine.runners import registry
+from couldfail.engine.runners.linter import Complaint
 from couldfail.system import process
 
 _ticks = itertools.count(1)
@@ -123,13 +124,12 @@ def _restamp(tree: Path, paths: Sequence[str]) -> None:
 def _environment(lab: Lab, cache: Path) -> dict[str, str]:
     own = Path(lab.runner.environment().python or sys.executable).parent
     env = {name: value for name, value in clean_environment().items() if not name.startswith("RUFF_")}
-    if lab.runner.environment().python:  # Go's cache lies there, and is worth keeping
+    if lab.runner.environment().python:  # a compiler's cache may lie there, and is worth keeping
         env["XDG_CACHE_HOME"] = str(cache)
+    for toolchain in registry.NATIVE:
+        env |= toolchain.linter_variables(cache)
     return env | {
         "PATH": f"{own}{os.pathsep}{env.get('PATH', os.defpath)}",
-        "PYTHONDONTWRITEBYTECODE": "1",
-        "CARGO_TARGET_DIR": str(cache / "cargo"),
         "TMPDIR": lab.worker(0).executor.temporary,
         "NO_COLOR": "1",
-        "PYRIGHT_PYTHON_IGNORE_WARNINGS": "1",  # or it asks the network for its latest version
     }

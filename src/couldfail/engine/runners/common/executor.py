@@ -1,6 +1,7 @@
 """Runs a test command in one scratch copy. A subclass says how to order a selection and how to read results."""
 
 import contextlib
+import json
 import os
 import re
 import shlex
@@ -9,6 +10,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import ClassVar
 
 from couldfail.core import limits
 from couldfail.core.errors import NotMeasured, OutOfBudget
@@ -18,18 +20,22 @@ from couldfail.engine.runners.common.runner import CommandRunner
 from couldfail.engine.runners.launcher import Launcher
 from couldfail.engine.runners.place import Place
 from couldfail.languages import language_of
-from couldfail.languages.base import Plantable, Swap
+from couldfail.languages.base import Plantable
 from couldfail.system.process import Child, flood
 
-_PLAIN = re.compile(r"(go|cargo) test[\w ./=-]*")
 HANG_SECONDS = 5.0  # beyond twice the whole suite's time, for code that the tests were not written for
 
 
 class CommandExecutor(ABC):
+    warm = None
+    # A pattern for the commands that are one runner process, with no wrapper around it.
+    bare_command: ClassVar[str | None] = None
+
     def __init__(self, runner: CommandRunner, place: Place, shared: Sequence[Path] = ()) -> None:
         self.runner, self.place = runner, place
         self.launcher = Launcher(runner.config, runner.change.root, runner.scratch, place, shared)
         self.events = place.folder / "events"
+        self.closing = contextlib.ExitStack()
         self._counts: dict[bytes, tuple[int, int]] = {}
 
     @abstractmethod
@@ -55,7 +61,7 @@ class CommandExecutor(ABC):
             child = self.launcher.start_command(command.text, command.folder, env)
             status = self._wait(child, request)
             run = Run(status, self.launcher.output(), time.monotonic() - started, timed_out=status is None)
-            run.is_wrapped = not _PLAIN.fullmatch(command.text)
+            run.is_wrapped = not (self.bare_command and re.fullmatch(self.bare_command, command.text))
             self.read(request, run, Namer(self.place.tree, self.launcher.tree, run))
         # A test that fails before it comes to its rows has a result of its own.
         wanted = {name for test in request.tests or () for name in (test, test.partition("[")[0])}
@@ -133,19 +139,19 @@ class CommandExecutor(ABC):
         finally:
             file.write_bytes(data)
 
-    def shim(self, program: str) -> dict[str, str]:
-        """Put `shim.py` on PATH in a program's place."""
-        folder = self.place.folder / "bin"
+    def shim(self, program: str, adapter: Path, order: Mapping[str, object]) -> dict[str, str]:
+        """Put `shim.py` on PATH in place of a program, and return the variables that do so.
+
+        `program` is the real one's path. `adapter` is the script that rewrites its arguments, given `order`.
+        """
+        folder, order_file = self.place.folder / "bin", self.place.folder / "order"
         folder.mkdir(exist_ok=True)
-        argv = [
-            sys.executable,
-            "-I",
-            "-S",
-            str(Path(__file__).with_name("shim.py")),
-            str(self.place.folder / "order"),
-        ]
-        (folder / program).write_text(f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n')
-        (folder / program).chmod(0o755)
+        own = {"program": program, "adapter": str(adapter), "events": str(self.events)}
+        order_file.write_text(json.dumps({**order, **own}))
+        argv = [sys.executable, "-I", "-S", str(Path(__file__).with_name("shim.py")), str(order_file)]
+        script = folder / os.path.basename(program)
+        script.write_text(f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n')
+        script.chmod(0o755)
         return {"PATH": f"{folder}:{self.launcher.environment().get('PATH', '')}"}
 
     def start(self, command: str, variables: Mapping[str, str]) -> Child:
@@ -158,20 +164,8 @@ class CommandExecutor(ABC):
         """The variables for a command that is no test run."""
         return {}
 
-    def is_warm(self, request: Request) -> bool:
-        return True
-
-    def warm_up(self, request: Request) -> None:  # noqa: B027
-        """Nothing is kept warm."""
-
-    def run_warm(self, request: Request, swaps: Sequence[tuple[str, Swap]]) -> None:  # noqa: B027
-        """Nor can anything be swapped."""
-
-    def cool_down(self) -> None: ...  # noqa: B027
-
-    def stop_processes(self) -> None: ...  # noqa: B027
-
-    def close(self) -> None: ...  # noqa: B027
+    def close(self) -> None:
+        self.closing.close()
 
 
 def reached(run: Run, site: Site, tests: set[str] | None = None, *, is_guess: bool = False) -> None:

@@ -7,15 +7,11 @@ import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
-from pathlib import Path
-from typing import ClassVar
 
-from couldfail.change.files import Change
 from couldfail.change.roles import Role
-from couldfail.core.config import Config
 from couldfail.core.errors import UserError
 from couldfail.core.model import Environment, Side
-from couldfail.engine.runners.base import Command, Executor, Run
+from couldfail.engine.runners.base import Command, Executor, Run, RunnerSetup
 from couldfail.engine.runners.place import Place
 from couldfail.engine.runners.wrappers import Wrapper
 
@@ -23,17 +19,15 @@ _WRAPPERS = re.compile(r"(?i)(makefile|justfile|\.mk|\.sh|\.bash|(^|/)(scripts?|
 
 
 class CommandRunner(ABC):
-    ecosystem: ClassVar[str]
     expects: str
     runs_whole_files = True
     is_compiled = False
 
-    def __init__(
-        self, change: Change, config: Config, scratch: Path, folder: str, command: Command | None
-    ) -> None:
-        self.change, self.config, self.scratch, self.folder = change, config, scratch, folder
+    def __init__(self, setup: RunnerSetup) -> None:
+        self.change, self.config, self.scratch = setup.change, setup.config, setup.scratch
+        self.ecosystem, self.folder = setup.ecosystem, setup.folder
         self.suite: Run | None = None
-        self._given, self._choice = command, 0
+        self._given, self._choice = setup.command, 0
         self._commands = cache(self._detect)
 
     @abstractmethod

@@ -9,12 +9,11 @@ from pathlib import PurePosixPath
 
 from couldfail.change.files import Change
 from couldfail.change.git import EXECUTABLE
-from couldfail.change.roles import Role
 from couldfail.core.ecosystems import PYTHON
 from couldfail.core.model import Side
 from couldfail.engine.runners.base import Command
-from couldfail.engine.runners.manifests import PYTEST_FILES, PYTEST_SECTION, SHARED_FILES
 from couldfail.engine.runners.python.interpreter import Interpreter
+from couldfail.engine.runners.python.layout import PYTEST_FILES, PYTEST_SECTION, SHARED_FILES
 from couldfail.engine.runners.wrappers import TEST_SCRIPT, TEST_TARGETS, Wrapper
 
 MANIFESTS = PYTHON.manifests
@@ -29,28 +28,6 @@ _PARALLEL = {
     "pytest": re.compile(r"\bpytest\b[^|;&]*\s((?:-n ?|--numprocesses[= ])(?:auto|logical|\d+))\b"),
     "django": re.compile(r"manage\.py test\b[^|;&]*\s(--parallel(?:[= ](?:auto|\d+))?)(?:\s|$)"),
 }
-
-
-def importable(change: Change) -> dict[str, str]:
-    """The project's own outermost packages and modules, and where each lies."""
-    paths = {*change.paths("old"), *change.paths("new")}
-    homes = {
-        path.removesuffix(name) for path in paths for name in MANIFESTS[:3] if f"/{path}".endswith(f"/{name}")
-    }
-    homes = {home for home in homes if change.role(f"{home}x.py") is Role.SOURCE} | {""}
-    found = {}
-    for path in sorted(path for path in paths if path.endswith(".py")):
-        home = max((home for home in homes if path.startswith(home)), key=len)
-        shape = re.fullmatch(r"(src/|lib/)?(?:([\w/]+)/__init__|(\w+))\.py", path.removeprefix(home))
-        if not shape or change.role(path) is not Role.SOURCE:
-            continue
-        top, name = home + (shape[1] or ""), shape[2] or shape[3]
-        # Folders above a package that are no packages themselves are a namespace.
-        if not any(f"{top}{parent}/__init__.py" in paths for parent in PurePosixPath(name).parents[:-1]):
-            place = top + name if shape[2] else path
-            if shape[2] or shape[1] or name not in found:
-                found[name.replace("/", ".")] = place
-    return found
 
 
 class Detector:

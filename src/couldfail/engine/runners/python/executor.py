@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from couldfail.core.errors import NotMeasured, OutOfBudget
-from couldfail.engine.runners.base import Command, Progress, Request, Run
+from couldfail.engine.runners.base import Command, Progress, Request, Run, WarmProcess
 from couldfail.engine.runners.launcher import Launcher
 from couldfail.engine.runners.place import Place
 from couldfail.engine.runners.python import events, footprint, inputs, shadow
@@ -32,7 +32,7 @@ class PythonExecutor:
         self.orders = Orders(project, self.launcher)
         self.env = place.folder / "env"
         self.servers: dict[int, ForkServer] = {}  # by launch
-        self.warm, self._is_warm = Request(), False
+        self._warm_request, self._is_warm = Request(), False
         shadow.write_boot(self.orders.boot, project.scratch, self.orders.file)
         if not self.launcher.container:
             shadow.build(self.env, project.interpreter, project.scratch, self.orders.file)
@@ -56,11 +56,15 @@ class PythonExecutor:
         self._begin(request := Request(command="new", as_is=True))
         return self._start(request, Command(command, ""), variables)
 
+    @property
+    def warm(self) -> WarmProcess:
+        return self
+
     def is_warm(self, request: Request) -> bool:
-        return self._is_warm and request == self.warm
+        return self._is_warm and request == self._warm_request
 
     def warm_up(self, request: Request) -> None:
-        self.warm, self._is_warm = request, True
+        self._warm_request, self._is_warm = request, True
         for launch, _ in self._parts(request) if self.project.can_fork else ():
             server = self.servers.get(launch)
             if launch in self.project.no_late_fork or (server and server.is_collected):
@@ -85,7 +89,7 @@ class PythonExecutor:
             server = self.servers.get(launch)
             if not server or not server.is_collected:
                 return None
-            self.orders.write(replace(part, trace=self.warm.trace), swaps=plain)
+            self.orders.write(replace(part, trace=self._warm_request.trace), swaps=plain)
             try:
                 status = server.fork(watch.overdue)
             except ServerLost:

@@ -1,26 +1,13 @@
-"""Reads package.json, and names the files that configure pytest."""
+"""Reads package.json."""
 
 import json
-import posixpath
 import re
 from typing import Any
 
-from couldfail.change.files import Change
-
 Manifest = dict[str, Any]
-
-PYTEST_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
-SHARED_FILES = ("pyproject.toml", "setup.cfg", "tox.ini")  # which may have a section for pytest
-PYTEST_SECTION = re.compile(r"(?m)^\[(tool[.:])?pytest")
 
 TEST_SCRIPTS = ("test", "test:unit", "unit")
 _RUNNER_KEYS = ("jest", "mocha", "nyc", "c8", "vitest")
-
-
-def text(change: Change, folder: str, name: str) -> str:
-    """A file as the base has it, or else as the change adds it."""
-    path = posixpath.join(folder, name)
-    return (change.read("old", path) or change.read("new", path) or b"").decode("utf-8-sig", "replace")
 
 
 def load(text: str) -> Manifest:

@@ -17,7 +17,7 @@ from couldfail.change.roles import matches
 from couldfail.core import limits, screening
 from couldfail.core.litter import is_installed
 from couldfail.core.model import Side
-from couldfail.engine.runners.base import Outcome, Request, Run
+from couldfail.engine.runners.base import Outcome, Request, Run, RunnerSetup
 from couldfail.engine.runners.common import reports
 from couldfail.engine.runners.common.executor import CommandExecutor, reached
 from couldfail.engine.runners.common.naming import Namer
@@ -36,11 +36,13 @@ _NOT_RUN = frozenset({"notrun", "disabled", "suppressed", "skipped", "ignored", 
 
 
 class JUnitRunner(CommandRunner):
-    ecosystem = "other"
     expects = "writing a JUnit XML report; one from before the run is no evidence"
     is_compiled = True
-    junit: str | None = None  # patterns; by default, any such file that the run writes
-    coverage: str | None = None
+
+    def __init__(self, setup: RunnerSetup) -> None:
+        super().__init__(setup)
+        # Patterns for the reports. Without one, any such file that the run writes is read.
+        self.junit, self.coverage = setup.junit, setup.coverage
 
     def candidates(self, side: Side) -> Iterator[tuple[str, str]]:
         return iter(())

@@ -1,6 +1,5 @@
 """Go: `go test -json`, with a cover profile for each package."""
 
-import json
 import os
 import posixpath
 import re
@@ -48,7 +47,6 @@ class _Event(Struct, rename="pascal"):
 
 
 class GoRunner(CommandRunner):
-    ecosystem = "go"
     expects = "starting `go test`"
     is_compiled = True
 
@@ -81,6 +79,7 @@ class GoRunner(CommandRunner):
 
 class GoExecutor(CommandExecutor):
     runner: GoRunner
+    bare_command = r"go test[\w ./=-]*"
 
     def order(self, request: Request) -> dict[str, str]:
         runner, folder = self.runner, self.place.folder
@@ -97,9 +96,6 @@ class GoExecutor(CommandExecutor):
             if any((self.place.tree / site.path).parent.glob("*.go"))
         }
         order = {
-            "tool": "go",
-            "program": runner.program,
-            "events": str(self.events),
             "exec": f"'{folder / 'exec'}'",
             "as_is": request.as_is,
             "folders": sorted(str(each) for each in folders if any(each.glob("*.go"))) if files else None,
@@ -115,8 +111,7 @@ class GoExecutor(CommandExecutor):
                 )
             ),
         }
-        (folder / "order").write_text(json.dumps(order))
-        return self.shim("go")
+        return self.shim(runner.program, Path(__file__).with_name("shim_adapter.py"), order)
 
     def is_building(self) -> bool:
         data = screening.ending(self.events)

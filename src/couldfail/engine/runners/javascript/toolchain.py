@@ -1,0 +1,54 @@
+"""What the engine knows of JavaScript and TypeScript."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from couldfail.core import ecosystems
+from couldfail.core.litter import PACKAGES
+from couldfail.engine.runners.javascript.layout import JavaScriptLayout
+from couldfail.engine.runners.javascript.linters import LINTERS
+from couldfail.engine.runners.toolchain import CiSetup, Toolchain
+
+if TYPE_CHECKING:
+    from couldfail.engine.runners.base import Runner, RunnerSetup
+
+_INSTALL_BY_LOCK_FILE = {
+    "pnpm-lock.yaml": ["corepack enable", "pnpm install --frozen-lockfile"],
+    "yarn.lock": ["corepack enable", "yarn install"],
+    "package-lock.json": ["npm ci"],
+}
+
+
+class JavaScriptToolchain(Toolchain):
+    ecosystem = ecosystems.JAVASCRIPT
+    layout = JavaScriptLayout
+    linters = LINTERS
+    command_pattern = r"\b(npm|npx|pnpm|yarn|node|jest|vitest|mocha)\b"
+    test_command_pattern = r"\b(jest|vitest|mocha)\b|\b(npm|pnpm|yarn)( run)? test\b|node --test"
+    command_joins_packages = True
+    has_probe = True
+    parent_settings = (
+        r"package(-lock)?\.json|pnpm-[\w-]+\.yaml|yarn\.lock",
+        r"[jt]sconfig[\w.-]*\.json",
+        r"[\w.-]+\.(config|workspace|preset)\.(json|[cm]?[jt]s)",
+    )
+    parent_folders = (PACKAGES,)
+
+    def runner(self, setup: RunnerSetup) -> Runner:
+        from couldfail.engine.runners.javascript.runner import JavaScriptRunner
+
+        return JavaScriptRunner(setup)
+
+    def ci_setup(self, root: Path, paths: Sequence[str]) -> CiSetup | None:
+        if "package.json" not in paths:
+            return None
+        commands = next(
+            (own for lock, own in _INSTALL_BY_LOCK_FILE.items() if lock in paths), ["npm install"]
+        )
+        return CiSetup("node:22", commands, {"uses": "actions/setup-node@v4", "with": {"node-version": "22"}})
+
+
+TOOLCHAIN = JavaScriptToolchain()

@@ -1,0 +1,1 @@
+"""Any other language, tested with a command that writes JUnit XML."""

@@ -1,0 +1,74 @@
+"""What the engine knows of Python."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from couldfail.core import ecosystems, screening
+from couldfail.engine.runners.python.layout import PythonLayout
+from couldfail.engine.runners.python.linters import LINTERS
+from couldfail.engine.runners.toolchain import CiSetup, Toolchain
+
+if TYPE_CHECKING:
+    from couldfail.engine.runners.base import Runner, RunnerSetup
+
+
+def _install_commands(root: Path, paths: Sequence[str]) -> list[str]:
+    if "uv.lock" in paths:
+        return ["python -m pip install uv", "uv sync --all-extras"]
+    if "poetry.lock" in paths:
+        return ["python -m pip install poetry", "poetry install"]
+    words = [f"-r {shlex.quote(p)}" for p in paths if re.fullmatch(r"([\w-]*requirements[\w-]*)\.txt", p)]
+    table = {}
+    with contextlib.suppress(OSError, ValueError):
+        table = screening.load_toml((root / "pyproject.toml").read_text(encoding="utf-8-sig"))
+    names = ("test", "tests", "testing", "dev")
+    extras = [name for name in names if name in table.get("project", {}).get("optional-dependencies", ())]
+    if "project" in table or "setup.py" in paths:
+        words.append(f"-e '.[{extras[0]}]'" if extras else "-e .")
+    words += [f"--group {name}" for name in names if name in table.get("dependency-groups", ())][:1]
+    return [
+        "python -m pip install --upgrade pip",
+        f"python -m pip install {' '.join([*words, 'pytest'])}",
+    ]
+
+
+class PythonToolchain(Toolchain):
+    ecosystem = ecosystems.PYTHON
+    layout = PythonLayout
+    linters = LINTERS
+    command_pattern = r"\b(py\.?test|python[\d.]*|tox|nox)\b"
+    test_command_pattern = r"\b(pytest|tox|nox|unittest)\b|\bmanage\.py( run)? test\b"
+    command_joins_packages = True
+    has_probe = True
+    parent_settings = (
+        r"conftest\.py|__init__\.py",
+        r"\.?pytest\.(ini|toml)|tox\.ini|setup\.cfg|pyproject\.toml|uv\.lock",
+    )
+
+    def runner(self, setup: RunnerSetup) -> Runner:
+        from couldfail.engine.runners.python.runner import PythonRunner
+
+        return PythonRunner(setup)
+
+    def ci_setup(self, root: Path, paths: Sequence[str]) -> CiSetup | None:
+        """Python also serves a repository that has the manifest of no other toolchain."""
+        others = [each for each in ecosystems.ECOSYSTEMS if each.has_toolchain and each is not self.ecosystem]
+        is_python = any(name in paths for name in ("pyproject.toml", "setup.py", "requirements.txt"))
+        if not is_python and any(name in paths for other in others for name in other.manifests):
+            return None
+        return CiSetup("python:3.13", _install_commands(root, paths), has_python=True)
+
+    def linter_variables(self, cache: Path) -> dict[str, str]:
+        return {
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "PYRIGHT_PYTHON_IGNORE_WARNINGS": "1",  # or it asks the network for its latest version
+        }
+
+
+TOOLCHAIN = PythonToolchain()

@@ -1,0 +1,70 @@
+"""What the engine needs to know of one ecosystem. Each folder's `toolchain.py` fills this in."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+from couldfail.core.ecosystems import Ecosystem
+from couldfail.engine.runners.layout import Layout
+from couldfail.engine.runners.linter import Linter
+
+if TYPE_CHECKING:
+    from couldfail.engine.runners.base import Runner, RunnerSetup
+
+
+class CiSetup(NamedTuple):
+    """How a CI job that `init` writes gets the toolchain and installs the project."""
+
+    image: str  # for GitLab
+    commands: Sequence[str] = ()
+    github_step: Mapping[str, object] | None = None  # None: the job has the toolchain already
+    has_python: bool = False  # the image has it, and the commands need a virtual environment
+
+
+class Toolchain(ABC):
+    """Every command may load all toolchains, so each imports its runner only when asked for one."""
+
+    ecosystem: ClassVar[Ecosystem]
+    layout: ClassVar[type[Layout]] = Layout
+    linters: ClassVar[tuple[Linter, ...]] = ()
+
+    # Patterns for shell commands: one that uses this toolchain at all, and one that runs its tests.
+    command_pattern: ClassVar[str]
+    test_command_pattern: ClassVar[str]
+    # Whether the user's test command makes one package of the whole folder in which it runs.
+    command_joins_packages: ClassVar[bool] = False
+    # Whether code of ours runs inside the test process, and so could be the cause of a failure.
+    has_probe: ClassVar[bool] = False
+    # Where new test files go in a project that has none.
+    test_folder: ClassVar[str] = ""
+
+    # What its tools look for in the folders above a project: patterns for files, and names of folders.
+    parent_settings: ClassVar[tuple[str, ...]] = ()
+    parent_folders: ClassVar[tuple[str, ...]] = ()
+
+    @abstractmethod
+    def runner(self, setup: RunnerSetup) -> Runner:
+        """Return the runner for one package."""
+
+    def ci_setup(self, root: Path, paths: Sequence[str]) -> CiSetup | None:
+        """Return how CI installs the repository with these files, or None if it does not use this toolchain."""
+        return None
+
+    def is_build_folder(self, folder: Path) -> bool:
+        """Whether an ignored folder holds build output, which a scratch copy is better off without."""
+        return False
+
+    def tool_home(self) -> str | None:
+        """Return a folder of settings that the tools always read, so that a scratch copy must not repeat it."""
+        return None
+
+    def linter_variables(self, cache: Path) -> dict[str, str]:
+        """Return the environment that keeps its linters quiet, offline, and writing only to `cache`."""
+        return {}
+
+    def read_only_home_variables(self, cache: Path) -> dict[str, str]:
+        """Return the environment that moves its caches into `cache`, for when the user's own are read-only."""
+        return {}
