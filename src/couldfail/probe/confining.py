@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import errno
 
-from . import belongings, effects
+from . import effects, own_resources
 from .order import emit, order
 
 TYPE_CHECKING = False
@@ -19,9 +19,9 @@ def _may_write(path: str, allowed: dict[str, Any]) -> bool:
     if effects.is_under(path, allowed["writable"]):
         return True
     if path.rpartition("/")[0] in allowed["growing"] and not effects.exists(path):
-        belongings.add(path)
+        own_resources.add(path)
     return bool(allowed["growing"]) and effects.is_under(
-        path, [t for t in belongings.everything() if t[0] == "/"]
+        path, [t for t in own_resources.everything() if t[0] == "/"]
     )
 
 
@@ -30,7 +30,7 @@ def _may_reach(address: str, hosts: list[str]) -> bool:
     if address in hosts or host in hosts:
         return True
     # A name may lead to another address each time.
-    names = {effects.address(name, None) for name in belongings.names_of.get(host.strip("[]"), ())}
+    names = {effects.address(name, None) for name in own_resources.names_of.get(host.strip("[]"), ())}
     names.discard("localhost")
     return any(name in hosts or f"{name}:{port}" in hosts for name in names)
 

@@ -6,7 +6,7 @@ import _thread
 import os
 import sys
 
-from . import belongings
+from . import own_resources
 from .order import order
 
 TYPE_CHECKING = False
@@ -181,7 +181,7 @@ def is_private(kind: str, target: str) -> bool:
     if kind == "write":
         return not target.startswith("/") or is_under(target, (*order.private, "/dev", "/proc"))
     if kind in ("connect", "database"):
-        return is_under(target, order.private) or belongings.has_address(target)
+        return is_under(target, order.private) or own_resources.has_address(target)
     return False
 
 

@@ -30,7 +30,7 @@ class Order:
     boot: str  # the folder that starts the probe when it is on PYTHONPATH
     cache: str
     events: str
-    belongings: str  # the file that lists the ports and temporary files of this worker's runs
+    own_resources: str  # the file that lists the ports and temporary files of this worker's runs
     private: list[str]  # the folders that are this worker's to write
     record: bool  # report effects outside them
     confinement: dict[str, Any] | None  # or refuse all but these

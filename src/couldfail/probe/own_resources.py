@@ -33,7 +33,7 @@ def add(thing: str) -> None:
         return
     _known.add(thing)
     try:
-        descriptor = Real.open(order.belongings, Real.flags, 0o600)
+        descriptor = Real.open(order.own_resources, Real.flags, 0o600)
     except OSError:
         return
     try:
@@ -43,7 +43,7 @@ def add(thing: str) -> None:
 
 
 def everything() -> set[str]:
-    _known.update(os.fsdecode(_read(order.belongings)).split("\0")[:-1])
+    _known.update(os.fsdecode(_read(order.own_resources)).split("\0")[:-1])
     return _known
 
 

@@ -6,7 +6,7 @@ import gc
 import os
 import sys
 
-from . import belongings, bytecode, imports, launching, mapping, tracing
+from . import bytecode, imports, launching, mapping, own_resources, tracing
 from .order import order
 
 TYPE_CHECKING = False
@@ -50,7 +50,7 @@ def install(order_file: str, add_packages: bool) -> None:
         {
             **hooks,
             **(watchers if is_watching else {}),
-            "socket": belongings.follow_sockets,
+            "socket": own_resources.follow_sockets,
             "subprocess": launching.keep_probe,
             "psycopg": _from("drivers", "hook_psycopg"),
             "psycopg2": _from("drivers", "hook_psycopg2"),

@@ -75,7 +75,7 @@ class Orders:
             "boot": str(self.boot),
             "cache": str(project.bytecode),
             "events": str(self.events),
-            "belongings": str(Path(place.folder, "belongings")),
+            "own_resources": str(Path(place.folder, "own_resources")),
             "private": self.launcher.private,
             "record": bool(request.command) and (not rules or rules.is_learning),
             "confinement": self._confinement(),
