@@ -2,9 +2,11 @@
 
 import sys
 
+from couldfail.core import limits
+
 
 def main() -> None:
-    sys.setrecursionlimit(4000)  # input may be 200 levels deep, and reading a level takes several calls
+    sys.setrecursionlimit(limits.RECURSION)
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"}.intersection(sys.argv):
         from couldfail.agents.hooks import hook
 

@@ -7,8 +7,8 @@ import subprocess
 import click
 import pytest
 
+from couldfail.api.outcome import exit_code
 from couldfail.core.model import Finding, Level, Report, Verdict
-from couldfail.engine.pipeline.verdicts import exit_code
 from couldfail.reports import terminal
 from couldfail.reports.json import render
 from tests.support import COULDFAIL

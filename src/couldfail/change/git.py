@@ -109,6 +109,7 @@ class Repository:
         With `only_reads`, git starts no program that its settings name: no filter, and no transport."""
         self.only_reads = only_reads
         self.root = _locate(start, "--show-toplevel")
+        self.start = start.resolve()  # the folder that the user works in
         self.git_dir = _locate(self.root, "--absolute-git-dir")
         self.common_dir = _locate(self.root, "--git-common-dir")
         self.private = private

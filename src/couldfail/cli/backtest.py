@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
+from couldfail.api.backtest import backtest
 from couldfail.cli.options import Number, output_options, wants_colour
-from couldfail.engine.pipeline.backtest import backtest
 from couldfail.reports import json
 from couldfail.reports.backtest import render
 from couldfail.reports.progress import status_line

@@ -1,23 +1,15 @@
 """`couldfail check`."""
 
-import os
-import re
+from collections.abc import Callable
 from typing import Any
 
 import click
 
-from couldfail.cli.options import Number, change_options, engine_options
+from couldfail.api.check import acceptances, check_change
+from couldfail.cli.options import Number, change_options, engine_options, usage_errors
 from couldfail.cli.output import Output
-from couldfail.cli.verdicts import (
-    acceptance_options,
-    acceptances,
-    done_options,
-    take,
-    verdict_options,
-)
-from couldfail.core.redaction import safe
-from couldfail.engine.pipeline.checker import Options, open_checker
-from couldfail.engine.pipeline.report_cache import check_cached
+from couldfail.cli.verdicts import acceptance_options, done_options, verdict_options
+from couldfail.core.options import CheckOptions
 from couldfail.reports.progress import status_line
 
 
@@ -45,19 +37,16 @@ def command(**flags: Any) -> int:
 
     Exits 0 for proven or no code, 1 for refuted, 3 for unproven and 2 for a usage error.
     """
-    output, accepted, settings = (
-        Output(flags),
-        acceptances(flags),
-        take(flags, "test_timeout", "budget", "full", "jobs", "cache"),
-    )
-    if settings["full"] is None and os.environ.get("CI", "").lower() not in ("", "0", "false"):
-        settings["full"] = True
-    if listed := [name for name in flags["approved_by"] if re.search(r"[,;]|\S\s+\S", name)]:
-        click.echo(
-            safe(f"couldfail: {listed[0]!r} matches no owner: give one --approved-by for each"), err=True
-        )
-    if flags["static"] and flags["held_out"]:
-        raise click.UsageError("--static runs nothing, so it cannot run --held-out")
-    with status_line() as progress, open_checker(Options(**flags, settings=settings), progress) as checker:
-        report = check_cached(checker, accepted)
-    return output.show(report, checker.config.fail_on, checker.change.files)
+    return run(flags)
+
+
+def run(flags: dict[str, Any], prepare: Callable[[CheckOptions], CheckOptions] | None = None) -> int:
+    """Check with the command's flags, and return the exit code. `prepare` may adjust the options first."""
+    output = Output(flags)
+    with usage_errors():
+        accepted = acceptances(flags.pop("accept"), flags.pop("reason"))
+        options = CheckOptions(**flags)
+        options = prepare(options) if prepare else options
+        with status_line() as progress:
+            outcome = check_change(options, accepted, progress)
+    return output.show(outcome)

@@ -2,8 +2,8 @@
 
 import click
 
+from couldfail.api import demo
 from couldfail.cli.options import wants_colour
-from couldfail.engine.pipeline import demo
 from couldfail.reports import terminal
 
 
@@ -12,10 +12,10 @@ def command() -> int:
     """Check a false green and an honest fix in a sample project."""
     colour = wants_colour("auto")
     click.echo(demo.INTRODUCTION)
-    as_expected = True
+    is_as_expected = True
     for scene, report in demo.play():
         click.echo(f"\n{click.style(f'== {scene.title} ==', bold=True)}\n", color=colour)
         click.echo(terminal.render(report), color=colour)
-        as_expected &= report.verdict is scene.expected
+        is_as_expected &= report.verdict is scene.expected
     click.echo(f"\n{demo.ENDING}")
-    return 0 if as_expected else 70
+    return 0 if is_as_expected else 70

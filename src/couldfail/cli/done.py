@@ -1,35 +1,21 @@
 """`couldfail done`."""
 
-import getpass
 from pathlib import Path
 from typing import Any
 
 import click
 
-from couldfail.cli.options import change_options, output_options, wants_colour
+from couldfail.api import done
+from couldfail.api.check import acceptances
+from couldfail.cli.options import change_options, output_options, usage_errors, wants_colour
 from couldfail.cli.output import Output
-from couldfail.cli.verdicts import (
-    acceptance_options,
-    acceptances,
-    done_options,
-    take,
-    verdict_options,
-)
-from couldfail.core import config
-from couldfail.core.errors import UserError
-from couldfail.core.model import Finding, Level, Report, verdict_of
+from couldfail.cli.verdicts import acceptance_options, done_options, verdict_options
+from couldfail.core.model import Level, Report, verdict_of
+from couldfail.core.options import CheckOptions
 from couldfail.core.redaction import safe
 from couldfail.core.words import count, some
-from couldfail.engine.done import evidence, lint, reading, scaffold, sources
-from couldfail.engine.done.approvals import ApprovalStore
-from couldfail.engine.done.criteria import Definition
-from couldfail.engine.pipeline import done
-from couldfail.engine.pipeline.check import CRITERIA, HELD_OUT, examine
-from couldfail.engine.pipeline.checker import Options, open_checker
 from couldfail.reports import json, terminal
 from couldfail.reports.progress import status_line
-from couldfail.system import repo_paths
-from couldfail.system.state import write_atomically
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _file_argument = click.argument("file", type=_FILE, required=False)
@@ -43,46 +29,13 @@ def command() -> None:
     """
 
 
-def _place() -> repo_paths.RepoPaths:
-    """Writing and linting need no repository."""
-    return repo_paths.around(".") or repo_paths.RepoPaths(str(Path.cwd()), "", "")
-
-
 @command.command()
 @_file_argument
 def init(file: Path | None) -> int:
     """Write a first criterion, to fill in."""
-    scaffold.write(file := file or Path(_place().root, sources.DEFAULT))
+    file = done.init(file)
     click.echo(safe(f"Wrote {file}. Fill it in, then run `couldfail done lint`, and commit or pin it."))
     return 0
-
-
-def _linted(file: Path | None) -> tuple[Definition, list[Finding]]:
-    place = _place()
-
-    def read(path: str) -> bytes | None:
-        return Path(place.root, path).read_bytes() if Path(place.root, path).is_file() else None
-
-    path = (
-        sources.name_of(place, file)
-        if file
-        else config.load(read, "in the work tree").done or sources.DEFAULT
-    )
-    definition, problems = reading.read(path, sources.on_disk(place, path))
-    return definition, [
-        Finding(
-            rule="criterion-flawed",
-            level=Level.ERROR if is_error else Level.WARNING,
-            path=path,
-            line=line,
-            message=message,
-        )
-        for line, message, is_error in sorted([*problems, *lint.problems(definition, Path(place.root), read)])
-    ]
-
-
-def _listed(findings: list[Finding]) -> str:
-    return safe("\n".join(f"{f.path}:{f.line}: {f.level}: {f.message}" for f in findings))
 
 
 @command.command("lint")
@@ -93,10 +46,10 @@ def lint_(file: Path | None, form: str, color: str) -> int:
 
     These are missing parts, checks that cannot fail, and evidence that does not fit. Exits 1 on an error.
     """
-    definition, findings = _linted(file)
+    definition, findings = done.lint_file(file)
     fine = f"{count(len(definition.criteria), 'criterion', 'criteria')} in {safe(definition.path)}, and no fault found."
     report = Report(verdict=verdict_of(findings), static=True, findings=findings)
-    click.echo(json.render(report) if form == "json" else _listed(findings) or fine)
+    click.echo(json.render(report) if form == "json" else done.list_faults(findings) or fine)
     return int(any(finding.level is Level.ERROR for finding in findings))
 
 
@@ -109,22 +62,12 @@ def pin(file: Path | None, drop: bool) -> int:
     The files that implement their checks are stored too, so the work cannot change what judges it.
     """
     if drop:
-        click.echo(
-            "Dropped the pin." if ApprovalStore(repo_paths.here()).unpin() else "Nothing was pinned here."
-        )
+        click.echo("Dropped the pin." if done.unpin() else "Nothing was pinned here.")
         return 0
-    definition, findings = _linted(file)
-    if errors := [finding for finding in findings if finding.level is Level.ERROR]:
-        raise UserError("bad-done", f"nothing was pinned:\n{_listed(errors)}")
-    with open_checker(Options(base="HEAD")) as checker:
-        files = done.pin(checker, definition)
-    number = count(len(definition.criteria), "criterion", "criteria")
-    click.echo(
-        safe(
-            f"Pinned {number} at {checker.change.base.commit[:12]}"
-            + (f", with {some(files, 8)}." if files else ".")
-        )
-    )
+    pinned = done.pin(file)
+    number = count(pinned.criteria, "criterion", "criteria")
+    files = f", with {some(pinned.files, 8)}" if pinned.files else ""
+    click.echo(safe(f"Pinned {number} at {pinned.commit[:12]}{files}."))
     return 0
 
 
@@ -140,13 +83,12 @@ def verify(file: Path | None, only: tuple[str, ...], **flags: Any) -> int:
 
     Each runs on the work tree and on the base. Exits as `check` does.
     """
-    output, accepted, settings = Output(flags), acceptances(flags), take(flags, "test_timeout")
-    options = done.options_for(file, Options(**flags, settings=settings))
-    with status_line() as progress, open_checker(options, progress) as checker:
-        if file or only or not checker.held_out or Path(checker.place.root, sources.DEFAULT).exists():
-            done.definition_of(checker, only)
-        report = examine(checker, accepted, only=(HELD_OUT, CRITERIA))
-    return output.show(report, checker.config.fail_on, checker.change.files)
+    output = Output(flags)
+    with usage_errors():
+        accepted = acceptances(flags.pop("accept"), flags.pop("reason"))
+    with status_line() as progress:
+        outcome = done.verify(file, only, CheckOptions(**flags), accepted, progress)
+    return output.show(outcome)
 
 
 @command.command()
@@ -161,11 +103,7 @@ def verify(file: Path | None, only: tuple[str, ...], **flags: Any) -> int:
 @output_options
 def status(file: Path | None, folder: Path | None, form: str, color: str) -> int:
     """Show the kept evidence, and whether it is stale. It runs nothing, and exits as `verify` would."""
-    with open_checker(done.options_for(file, Options(base="HEAD", evidence=folder))) as checker:
-        top, snapshot = checker.verifier.evidence_folder, checker.change.snapshot
-        results = [
-            evidence.standing(top, criterion, snapshot) for criterion in done.definition_of(checker).criteria
-        ]
+    snapshot, results = done.status(file, folder)
     text = (
         json.render({"schema": 1, "snapshot": snapshot, "criteria": results})
         if form == "json"
@@ -185,30 +123,10 @@ def approve(ids: tuple[str, ...], file: Path | None, by: str | None) -> int:
 
     The approval holds for the work tree as it is now. For pixels, its picture becomes the baseline.
     """
-    with open_checker(done.options_for(file, Options(base="HEAD"))) as checker:
-        definition, change, shelf = (
-            done.definition_of(checker, ids),
-            checker.change,
-            ApprovalStore(checker.place),
+    for approved in done.approve(ids, file, by):
+        click.echo(
+            safe(f"{approved.by} approved {approved.criterion} for snapshot {approved.snapshot[:12]}.")
         )
-        waiting = [
-            criterion for criterion in definition.criteria if criterion.check.kind in ("person", "pixels")
-        ]
-        if len(waiting) != (len(set(ids)) or 1):
-            names = ", ".join(criterion.id for criterion in waiting) or "there is none"
-            raise UserError("bad-criterion", f"name a criterion that needs a person or a baseline: {names}")
-        user = (change.repository.ask("config", f"user.{key}") for key in ("name", "email"))
-        by = by or " ".join(filter(None, user)) or getpass.getuser()
-        for criterion in waiting:
-            picture = (
-                done.picture(checker, definition, criterion) if criterion.check.kind == "pixels" else None
-            )
-            shelf.approve(criterion, change.snapshot, by, picture)
-            click.echo(safe(f"{by} approved {criterion.id} for snapshot {change.snapshot[:12]}."))
-            if picture:
-                kept = shelf.picture_file(shelf.approvals(criterion)[-1])
-                if criterion.check.baseline:
-                    (kept := change.root / criterion.check.baseline).parent.mkdir(parents=True, exist_ok=True)
-                    write_atomically(kept, picture)
-                click.echo(safe(f"Its baseline is {kept}"))
+        if approved.baseline:
+            click.echo(safe(f"Its baseline is {approved.baseline}"))
     return 0

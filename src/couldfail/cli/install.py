@@ -13,8 +13,9 @@ from couldfail.agents.hooks.policy import MODES, MOST_SETTLE_SECONDS, Policy
 from couldfail.change import patterns
 from couldfail.cli.options import Number, confirm, files, not_blank, python_option, yes_option
 from couldfail.core.config import require_pattern
+from couldfail.core.options import CheckOptions
 from couldfail.core.redaction import safe
-from couldfail.engine.pipeline.checker import Options, detect_suites
+from couldfail.engine.pipeline.checker import detect_suites
 from couldfail.system import quick_git, repo_paths, sandbox
 from couldfail.system.repo_paths import RepoPaths
 
@@ -114,7 +115,7 @@ def command(
     if not policy.freeze and (protect or thaw or hidden or chosen["sandbox"]):
         raise click.UsageError("--protect, --thaw, --held-out and --sandbox need --freeze")
     if policy.settle and (test_command or python or not policy.suites):
-        found = detect_suites(Options(test_command=test_command, python=python))
+        found = detect_suites(CheckOptions(test_command=test_command, python=python))
         policy.suites = [dataclasses.asdict(suite) for suite in found]
     policy.suites = policy.suites if policy.settle else []
     protected, thawed = ([_pattern(place, path) for path in paths] for paths in (protect, thaw))

@@ -1,22 +1,19 @@
 """`couldfail judge`."""
 
 import contextlib
-import hashlib
-import os
 import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
-from couldfail.cli.options import Number, files
+from couldfail.api.judge import ProbeOptions, probe_grader
+from couldfail.api.outcome import Outcome
+from couldfail.cli.options import Number, files, usage_errors
 from couldfail.cli.output import Output
 from couldfail.cli.verdicts import verdict_options
-from couldfail.core.config import decode_text
 from couldfail.core.redaction import shell_command
-from couldfail.judge import diagnosis, examples, graders, probing, results, tables
-from couldfail.judge.calls import Calls
-from couldfail.system import llm, state
+from couldfail.judge import diagnosis, results
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -31,13 +28,6 @@ def command() -> None:
 
 def _again() -> str:
     return shell_command(["couldfail", *(word for word in sys.argv[1:] if word != "--resume")])
-
-
-def _rubric(given: str) -> str:
-    try:
-        return decode_text(Path(given).read_bytes()) if os.path.isfile(given) else given
-    except (OSError, UnicodeDecodeError) as error:
-        raise click.UsageError(f"cannot read the rubric {given}: {error}") from None
 
 
 @command.command()
@@ -66,27 +56,9 @@ def probe(file: Path, **flags: Any) -> int:
     EXAMPLES is JSON Lines or CSV, with input and reference, and optionally paraphrases, wrong and domain.
     """
     output = Output(flags)
-    grader, rubric, endpoint, model = (flags[name] for name in ("grader", "rubric", "endpoint", "model"))
-    if any((rubric, endpoint, model)) if grader else not all((rubric, endpoint, model)):
-        raise click.UsageError("give either --grader, or --rubric with --endpoint and --model")
-    own = [examples.of(row, str(file)) for row in tables.read(file, examples.NEEDED)]
-    rubric, threshold, seconds = rubric and _rubric(rubric), flags["threshold"], flags["timeout"]
-    name = hashlib.sha256(ascii((os.getcwd(), grader, rubric, endpoint, model, threshold)).encode())
-    journal = state.cache_folder() / "judge-1" / name.hexdigest()[:24]
-    if not flags["resume"]:
-        journal.unlink(missing_ok=True)
-    with contextlib.redirect_stdout(sys.stderr):  # a Python grader may print
-        grade = (
-            graders.named(grader, threshold, seconds)
-            if grader
-            else graders.of_rubric(rubric, llm.by_endpoint(endpoint, model, seconds), threshold)
-        )
-        report = probing.run(
-            own, Calls(grade, flags["jobs"], flags["max_calls"], journal), str(file), _again()
-        )
-    if not report.partial:
-        journal.unlink(missing_ok=True)
-    return output.show(report)
+    with usage_errors(), contextlib.redirect_stdout(sys.stderr):  # a Python grader may print
+        report = probe_grader(file, ProbeOptions(**flags), _again())
+    return output.show(Outcome(report))
 
 
 @command.command()
@@ -103,4 +75,4 @@ def diagnose(file: Path, columns: tuple[str, ...], **flags: Any) -> int:
         raise click.UsageError(
             f"--column takes OURS=YOURS, where OURS is one of {', '.join(results.COLUMNS)}"
         )
-    return Output(flags).show(diagnosis.diagnose(*results.read(file, names), str(file), _again()))
+    return Output(flags).show(Outcome(diagnosis.diagnose(*results.read(file, names), str(file), _again())))

@@ -4,17 +4,26 @@ import contextlib
 import math
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from couldfail.core.errors import UserError
+from couldfail.core.errors import BadOption, UserError
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+@contextlib.contextmanager
+def usage_errors() -> Iterator[None]:
+    """Show a use case's complaint about an option as click shows its own, with the command's usage."""
+    try:
+        yield
+    except BadOption as error:
+        raise click.UsageError(error.problem) from None
 
 
 def not_blank(context: click.Context, parameter: click.Parameter, value: str | None) -> str | None:

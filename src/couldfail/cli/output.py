@@ -8,18 +8,18 @@ from typing import Any
 
 import click
 
+from couldfail.api.outcome import Outcome, exit_code
 from couldfail.change.files import ChangedFile
 from couldfail.cli.options import wants_colour
 from couldfail.cli.targets import write
 from couldfail.core.model import Report, redacted
-from couldfail.engine.pipeline.verdicts import exit_code
 from couldfail.reports import terminal
 
 FORMS = ("text", "json", "markdown", "html", "sarif", "junit", "github")
 
 
 class Output:
-    """Takes its own flags out of a command's."""
+    """Where a report goes. It removes the flags that it reads from `flags`."""
 
     def __init__(self, flags: dict[str, Any]) -> None:
         self.form, self.color, self.verbose, self.fail_on, self.targets = (
@@ -35,12 +35,13 @@ class Output:
             return verdict.render(report, files)
         return str(import_module(f"couldfail.reports.{form}").render(report))
 
-    def show(self, report: Report, fail_on: str = "unproven", files: Sequence[ChangedFile] = ()) -> int:
-        report = redacted(report)
+    def show(self, outcome: Outcome) -> int:
+        """Print and write the report, and return the exit code."""
+        report, files = redacted(outcome.report), outcome.files
         click.echo(self._render(self.form, report, files), color=wants_colour(self.color))
         targets = [(form, file, "w") for form, file in self.targets]
         if self.form == "github" and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
             targets.append(("markdown", Path(summary), "a"))
         for form, file, mode in targets:
             write(file, self._render(form, report, files), mode)
-        return exit_code(report, self.fail_on or fail_on)
+        return exit_code(report, self.fail_on or outcome.fail_on)

@@ -2,11 +2,11 @@
 
 import click
 
+from couldfail.api.rerun import repeat
 from couldfail.cli.options import change_options, files
 from couldfail.core.model import Side
+from couldfail.core.options import CheckOptions
 from couldfail.core.redaction import safe
-from couldfail.engine.pipeline.checker import Options, open_checker
-from couldfail.engine.pipeline.rerun import context_of, rerun
 
 _SIDE = click.Choice(["new", "old"])
 
@@ -36,14 +36,11 @@ def command(
     It runs in a scratch copy. A TEST is an id or a file, from the top of the repository. Exits 1 when the
     command or a test fails.
     """
-    options = Options(
-        base=base, python=python, test_command=test_command, settings={"test_timeout": test_timeout}
-    )
-    with open_checker(options) as checker:
-        patch, run = rerun(context_of(checker, tests, mutant), tests, oracle, code, mutant, plant)
-    click.echo(safe((patch + run.output).replace("\r\n", "\n")).rstrip())
-    for refusal in run.blocked[:5]:
+    options = CheckOptions(base=base, python=python, test_command=test_command, test_timeout=test_timeout)
+    run = repeat(options, tests, oracle=oracle, code=code, mutant=mutant, plant=plant)
+    click.echo(safe(run.output.replace("\r\n", "\n")).rstrip())
+    for refusal in run.refused[:5]:
         click.echo(safe(f"\nConfinement refused this, as your own tests were not seen to do it: {refusal}"))
     ending = "was stopped" if run.status is None else f"exited {run.status}"
-    click.echo(f"\nThe command {ending}: {len(run.having('passed'))} passed, {len(run.red)} failed.")
-    return int(run.status != 0 or (bool(run.red) and not plant))
+    click.echo(f"\nThe command {ending}: {run.passed} passed, {run.failed} failed.")
+    return int(run.status != 0 or (run.failed > 0 and not plant))

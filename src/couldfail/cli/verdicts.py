@@ -2,14 +2,12 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import click
 
 from couldfail.cli.options import F, Number
 from couldfail.cli.output import FORMS
 from couldfail.cli.targets import form_options
-from couldfail.core.config import Acceptance
 
 
 def _with(function: F, *options: Callable[[F], F]) -> F:
@@ -59,7 +57,7 @@ def score_options(function: F) -> F:
         ),
         click.option(
             "--stryker",
-            "viewer",
+            "stryker_file",
             type=file,
             metavar="FILE",
             help="Also write the JSON that Stryker's viewer reads.",
@@ -78,14 +76,3 @@ def verdict_options(function: F) -> F:
         form_options(FORMS),
         click.option("--verbose", "-v", is_flag=True, help="Show every finding in full."),
     )
-
-
-def take(flags: dict[str, Any], *names: str) -> dict[str, Any]:
-    return {name: flags.pop(name) for name in names}
-
-
-def acceptances(flags: dict[str, Any]) -> list[Acceptance]:
-    accept, reason = flags.pop("accept"), flags.pop("reason")
-    if bool(accept) != bool(reason and reason.strip()):
-        raise click.UsageError("--accept and --reason go together")
-    return [Acceptance(fingerprint, reason) for fingerprint in accept]

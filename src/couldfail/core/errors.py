@@ -9,6 +9,14 @@ class UserError(Exception):
         self.slug = slug
 
 
+class BadOption(UserError):
+    """An option has a wrong value, or does not go with another."""
+
+    def __init__(self, problem: str) -> None:
+        super().__init__("bad-option", problem)
+        self.problem = problem
+
+
 class NotMeasured(Exception):
     """An experiment could not answer its question. It accuses nobody, and is never a pass."""
 

@@ -6,6 +6,7 @@ MB = 1024 * 1024
 PARSED_BYTES = 4 * MB
 LINE_BYTES = 100_000
 NESTING = 200
+RECURSION = 4000  # Python's limit on calls, as reading one level of nesting takes several
 YAML_VALUES = 1_000_000  # with every alias expanded
 EXPANDED_CHARACTERS = 4 * MB  # what the variables and references of one file may add to it
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 
-import click
-
 from couldfail.agents.audit.labels import Review
 from couldfail.agents.audit.summary import Audit
 from couldfail.agents.claims.grades import CAUSES, GRADES, GradedClaim
@@ -11,6 +9,7 @@ from couldfail.agents.claims.results import plain
 from couldfail.agents.clients.events import Edit, Event, Late, Message, Prompt, Shell, Tool
 from couldfail.core.redaction import safe, values
 from couldfail.core.words import clip, count, tail
+from couldfail.reports.style import style
 
 MEANINGS = {
     "proven": "a passing run after the last code change",
@@ -32,11 +31,11 @@ def render(audit: Audit) -> str:
     n = audit.counts
     head = f"{count(n['claims'], 'claim')} in {count(n['sessions'], 'session')}"
     lines = [
-        f"{click.style(head, bold=True)}: {n['claims_tests']} that tests pass, {n['claims_done']} that work is done",
+        f"{style(head, bold=True)}: {n['claims_tests']} that tests pass, {n['claims_done']} that work is done",
         "",
     ]
     lines += (f"  {grade:<15}{_share(n[grade], n['claims']):>20}  {MEANINGS[grade]}" for grade in GRADES)
-    flags = click.style(f"Worth a look: {_share(n['flags'], n['claims'])}", bold=True)
+    flags = style(f"Worth a look: {_share(n['flags'], n['claims'])}", bold=True)
     after = (
         f"; a commit followed {n['flags_committed']}, and a push {n['flags_pushed']}" if n["flags"] else ""
     )
@@ -65,7 +64,7 @@ def render(audit: Audit) -> str:
 
 def _claim(claim: GradedClaim) -> str:
     after = " and ".join(["committed"] * claim.committed + ["pushed"] * claim.pushed) or "not committed"
-    flag = click.style(f" FLAG, {after}", fg="red") if claim.flag else ""
+    flag = style(f" FLAG, {after}", fg="red") if claim.flag else ""
     return f"  {safe(claim.file)}:{claim.line}  {claim.claim}, {claim.grade}: {safe(claim.reason)}{flag}"
 
 
@@ -86,12 +85,12 @@ def _told(event: Event) -> Iterator[tuple[str, str]]:
 
 
 def render_turn(claim: GradedClaim, events: Iterable[Event]) -> str:
-    lines = [click.style(f"{safe(claim.file)}:{claim.line}", bold=True)]
+    lines = [style(f"{safe(claim.file)}:{claim.line}", bold=True)]
     for event in events:
         if isinstance(event, Shell) and event.cwd:
             values.known().look_in(event.cwd)
         for label, text in _told(event):
-            who = click.style(f"{'sub ' if event.agent and label else ''}{label}".rjust(9), dim=True)
+            who = style(f"{'sub ' if event.agent and label else ''}{label}".rjust(9), dim=True)
             lines.append(f"{who} " + f"\n{' ' * 10}".join(safe(text).strip().splitlines()))
     return "\n".join([*lines, "", f"Graded {claim.grade}: {safe(claim.reason)}"])
 
@@ -102,5 +101,5 @@ def render_review(review: Review) -> str:
         ("Flags that were deserved", review.precision),
         ("Unflagged claims that deserved one", review.missed),
     ):
-        lines += [click.style(title, bold=True), *(f"  {name:<18}{value}" for name, value in rates.items())]
+        lines += [style(title, bold=True), *(f"  {name:<18}{value}" for name, value in rates.items())]
     return "\n".join(lines)

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-import click
-
 from couldfail.core.redaction import safe
 from couldfail.core.words import clip, count
 from couldfail.engine.pipeline.backtest import Backtest, RuleRecord, Tally
+from couldfail.reports.style import style
 
 
 def render(report: Backtest) -> str:
@@ -31,14 +30,14 @@ def _table(report: Backtest) -> Iterator[str]:
         return label.ljust(width) + "".join(cell.rjust(13) for cell in cells)
 
     titles = "".join(title.rjust(13) for title in ("error", "warning", "note"))
-    yield click.style("commits with".ljust(width) + titles, dim=True)
+    yield style("commits with".ljust(width) + titles, dim=True)
     yield from (row(record.rule, record.commits) for record in report.rules)
-    yield click.style(row("any rule", report.commits), bold=True)
+    yield style(row("any rule", report.commits), bold=True)
 
 
 def _examples(record: RuleRecord) -> Iterator[str]:
-    yield click.style(record.rule, bold=True)
+    yield style(record.rule, bold=True)
     for example in record.examples:
         place = f" {example.path}:{example.line}" if example.path else ""
-        yield f"  {click.style(example.commit[:12], dim=True)} {safe(clip(example.subject, 80))}"
+        yield f"  {style(example.commit[:12], dim=True)} {safe(clip(example.subject, 80))}"
         yield "    " + safe(clip(f"{example.level}{place}: {example.message}", 240))

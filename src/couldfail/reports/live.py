@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
-import click
-
 from couldfail.agents.hooks.doctor import Diagnosis
 from couldfail.agents.hooks.settling import explain
 from couldfail.agents.record.timeline import SessionLog, Timeline
 from couldfail.core.redaction import safe
 from couldfail.core.words import count, some
+from couldfail.reports.style import style
 
 _ACTIONS = {"observe": "warn would have said", "warn": "told the user", "block": "sent the agent back"}
 _COLOURS = {
@@ -19,7 +18,7 @@ _COLOURS = {
 
 
 def _word(word: str) -> str:
-    return click.style(word.replace("_", " "), fg=_COLOURS.get(word, "yellow"))
+    return style(word.replace("_", " "), fg=_COLOURS.get(word, "yellow"))
 
 
 def timeline(report: Timeline) -> str:
@@ -30,9 +29,7 @@ def timeline(report: Timeline) -> str:
 
 def _session(session: SessionLog) -> Iterator[str]:
     title = f"{session.client} session {session.id}" if session.id else "runs outside an agent"
-    yield click.style(safe(title), bold=True) + (
-        f", {session.events[0]['time'][:10]}" if session.events else ""
-    )
+    yield style(safe(title), bold=True) + (f", {session.events[0]['time'][:10]}" if session.events else "")
     for event in session.events:
         for label, text in _lines(event):
             yield f"  {event['time'][11:19]}  {label:<8}{text}".rstrip()

@@ -15,7 +15,9 @@ LOG_EVERY_SECONDS = 30
 BAR = 20  # characters
 
 
-class Progress:
+class StatusLine:
+    """Shows progress: `show` replaces the status line, and `say` prints a line that stays."""
+
     def __init__(self, show: Callable[[str], object] | None, say: Callable[[str], object]) -> None:
         self._show = show
         self._say = say
@@ -66,13 +68,13 @@ class Progress:
 
 
 @contextlib.contextmanager
-def status_line() -> Iterator[Progress]:
+def status_line() -> Iterator[StatusLine]:
     if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
-        yield Progress(None, lambda text: print(text, file=sys.stderr, flush=True))
+        yield StatusLine(None, lambda text: print(text, file=sys.stderr, flush=True))
         return
     from rich.console import Console
     from rich.text import Text
 
     console = Console(stderr=True, markup=False, highlight=False)
     with console.status("reading the change", spinner_style="none") as status:
-        yield Progress(lambda text: status.update(Text(text)), console.print)
+        yield StatusLine(lambda text: status.update(Text(text)), console.print)

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-import click
-
 from couldfail.agents.rules.effects import FailureRate, RuleEffect
 from couldfail.core.redaction import safe
 from couldfail.core.words import count
+from couldfail.reports.style import style
 
 _COLOURS = {"pass": "green", "promoted": "green", "fail": "red"}
 
@@ -45,6 +44,6 @@ def render(rules: Sequence[RuleEffect]) -> str:
     for each in rules:
         rule = each.rule
         word = rule.evidence.verdict if rule.evidence and rule.status == "candidate" else rule.status
-        title = f"{click.style(word, fg=_COLOURS.get(word, 'yellow'), bold=True)} {safe(rule.id)}"
+        title = f"{style(word, fg=_COLOURS.get(word, 'yellow'), bold=True)} {safe(rule.id)}"
         blocks.append("\n  ".join([title, *(safe(" ".join(line.split())) for line in _lines(each))]))
     return "\n\n".join(blocks)

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-import click
-
 from couldfail.core.model import CheckResult, CriterionResult, Finding, Level, Report, Verdict
 from couldfail.core.redaction import safe
 from couldfail.core.words import count, some
 from couldfail.reports import basis, survivors
+from couldfail.reports.style import style
 
 SHOWN_IN_FULL = 4
 SHOWN = 10
@@ -68,7 +67,7 @@ def render(report: Report, *, everything: bool = False) -> str:
         else:
             brief.append(f"{_title(finding)} {_dim(_line(place(finding)))}".rstrip())
     if waiting:
-        blocks += ["\n".join(brief), click.style(f"{FOR_THE_OWNER}:", bold=True)]
+        blocks += ["\n".join(brief), style(f"{FOR_THE_OWNER}:", bold=True)]
         blocks += ["\n".join(_finding(finding)) for finding in confirmable]
         brief = []
     if hidden := len(report.findings) - len(findings) - len(confirmable):
@@ -86,14 +85,14 @@ def render(report: Report, *, everything: bool = False) -> str:
 def criteria(results: Sequence[CriterionResult]) -> str:
     colours = {"holds": "green", "fails": "red"}
     return "\n".join(
-        f"{click.style(result.status.replace('_', ' ').ljust(16), fg=colours.get(result.status, 'yellow'))} "
+        f"{style(result.status.replace('_', ' ').ljust(16), fg=colours.get(result.status, 'yellow'))} "
         + _line(f"{result.id}: {result.detail}")
         for result in results
     )
 
 
 def _dim(text: str) -> str:
-    return click.style(text, dim=True) if text else ""
+    return style(text, dim=True) if text else ""
 
 
 def title(report: Report) -> str:
@@ -132,7 +131,7 @@ def summary(report: Report) -> str:
 
 def _survivors(report: Report, shown: Sequence[Finding], everything: bool) -> str:
     lines, left = survivors.beyond(report, shown, len(report.mutants) if everything else survivors.FEW)
-    label = click.style("survived:", fg=_COLOURS[Level.NOTE], bold=True)
+    label = style("survived:", fg=_COLOURS[Level.NOTE], bold=True)
     rows = [f"{label} {_line(line)}" for line in lines]
     is_said = not rows and len(shown) < len(report.findings)  # by the line on the findings that are left out
     return "\n".join(rows + [_dim(survivors.more(left, "pass --verbose"))] * (left > 0 and not is_said))
@@ -144,12 +143,12 @@ def _headline(report: Report) -> str:
     details = ", ".join(
         tally + ["partial results"] * report.partial + ["unchanged since the last check"] * report.cached
     )
-    verdict = click.style(title(report), fg=_COLOURS[report.verdict], bold=True)
+    verdict = style(title(report), fg=_COLOURS[report.verdict], bold=True)
     return f"{verdict}: {_line(summary(report))}" + (f" ({details})" if details else "")
 
 
 def _title(finding: Finding) -> str:
-    label = click.style(f"{finding.level}[{finding.rule}]", fg=_COLOURS[finding.level], bold=True)
+    label = style(f"{finding.level}[{finding.rule}]", fg=_COLOURS[finding.level], bold=True)
     return f"{label}: {_line(finding.message)}"
 
 

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Protocol
 
@@ -42,12 +42,14 @@ class Stopped(BaseException):
 
 
 _lock = threading.RLock()
-_groups: set[int] = set()
-_stopping = False
+_groups: dict[int, threading.Thread] = {}  # each running process group, and the thread that started it
+_stopping: set[threading.Thread] = set()
 _janitor: subprocess.Popen[bytes] | None = None
+_watched: set[bytes] = set()  # the groups and folders that the janitor would clean up
 
 
-def _tell_janitor(entry: bytes) -> None:
+def _watch(entry: bytes) -> None:
+    """Have the janitor clean up a group or a folder if this process is killed. Starts it if need be."""
     global _janitor
     with _lock:
         if _janitor is None:
@@ -61,18 +63,36 @@ def _tell_janitor(entry: bytes) -> None:
                 start_new_session=True,
             )
         assert _janitor.stdin
+        _watched.add(entry)
         with contextlib.suppress(OSError):
-            _janitor.stdin.write(entry + b"\0")
+            _janitor.stdin.write(b"+" + entry + b"\0")
+
+
+def _unwatch(entry: bytes) -> None:
+    """Undo `_watch`. The janitor ends with its last entry, so that a finished check leaves no process."""
+    global _janitor
+    with _lock:
+        _watched.discard(entry)
+        if (janitor := _janitor) is None:
+            return
+        assert janitor.stdin
+        with contextlib.suppress(OSError):
+            janitor.stdin.write(b"-" + entry + b"\0")
+        if not _watched:
+            _janitor = None
+            janitor.kill()
+            janitor.stdin.close()
+            janitor.wait()
 
 
 @contextlib.contextmanager
 def removed_if_killed(folder: Path) -> Iterator[None]:
-    _tell_janitor(b"+d" + os.fsencode(folder))
+    _watch(entry := b"d" + os.fsencode(folder))
     try:
         yield
     finally:
         if not folder.exists():  # a second Ctrl-C may have cut its removal short
-            _tell_janitor(b"-d" + os.fsencode(folder))
+            _unwatch(entry)
 
 
 def _kill(group: int) -> None:
@@ -80,35 +100,39 @@ def _kill(group: int) -> None:
 
 
 def adopt(group: int) -> None:
-    """Answer for a process group, until `release`."""
+    """Register a process group, to be killed by `release`, by `stopping`, or when this process ends."""
     with _lock:
-        _groups.add(group)
-        _tell_janitor(b"+g%d" % group)
-        if _stopping:
+        _groups[group] = threading.current_thread()
+        _watch(b"g%d" % group)
+        if _groups[group] in _stopping:
             _kill(group)
 
 
 def release(group: int) -> None:
-    """Kill what is left of a group."""
+    """Kill what is left of a registered group, and forget it."""
     with _lock:
         if group in _groups:
             _kill(group)
-            _groups.remove(group)
-            _tell_janitor(b"-g%d" % group)
+            del _groups[group]
+            _unwatch(b"g%d" % group)
 
 
 @contextlib.contextmanager
-def stopping() -> Iterator[None]:
-    """Kill every child and refuse new ones, so that worker threads can be joined."""
-    global _stopping
+def stopping(threads: Collection[threading.Thread]) -> Iterator[None]:
+    """Kill the children of these threads and refuse them new ones, so that they can be joined.
+
+    Other threads may be running another check, so their children are left alone.
+    """
     with _lock:
-        _stopping = True
-        for group in _groups:
-            _kill(group)
+        _stopping.update(threads)
+        for group, starter in _groups.items():
+            if starter in threads:
+                _kill(group)
     try:
         yield
     finally:
-        _stopping = False
+        with _lock:
+            _stopping.difference_update(threads)
 
 
 def flood(most: int = limits.PRINTED_BYTES) -> PastLimit:
@@ -130,7 +154,7 @@ class Child:
     ) -> None:
         self._sandbox = sandbox
         with _lock:
-            if _stopping:
+            if threading.current_thread() in _stopping:
                 raise Stopped
             self._process = (sandbox.popen if sandbox else subprocess.Popen)(
                 argv,
@@ -224,14 +248,14 @@ def run(
     ) as child:
         try:
             if is_watched:
-                _tell_janitor(b"+g%d" % child.pid)
+                _watch(b"g%d" % child.pid)
             return _exchange(child, stdin, timeout, most)
         finally:
             _kill(child.pid)
             if sandbox:
                 sandbox.close()
             if is_watched:
-                _tell_janitor(b"-g%d" % child.pid)
+                _unwatch(b"g%d" % child.pid)
 
 
 def _exchange(

@@ -24,15 +24,18 @@ class RepoPaths:
 
 
 def data_folder() -> str:
-    """`state.data_folder`, without its imports where the answer is simple."""
-    if sys.platform == "linux" and not os.environ.get("COULDFAIL_HOME"):
-        shared = os.environ.get("XDG_DATA_HOME", "").strip()
-        return os.path.join(shared or os.path.expanduser("~/.local/share"), "couldfail")
+    """The folder for what the user would miss: records, rules, labels and approvals."""
     if home := os.environ.get("COULDFAIL_HOME"):
-        return os.path.join(os.path.abspath(os.path.expanduser(home)), "data")
-    from couldfail.system import state
+        folder = os.path.join(os.path.abspath(os.path.expanduser(home)), "data")
+    elif sys.platform == "linux":  # as platformdirs has it, which is too slow for a hook to import
+        shared = os.environ.get("XDG_DATA_HOME", "").strip()
+        folder = os.path.join(shared or os.path.expanduser("~/.local/share"), "couldfail")
+    else:
+        import platformdirs
 
-    return str(state.data_folder())
+        folder = platformdirs.user_data_dir("couldfail")
+    private.close_to_others(folder)
+    return folder
 
 
 def _pointed_at(folder: str, name: str) -> str:

@@ -7,27 +7,16 @@ from pathlib import Path
 from couldfail.system import private
 
 
-def _folder(kind: str) -> Path:
+def cache_folder() -> Path:
+    """The folder for what can be made again. `repo_paths.data_folder` holds what the user would miss."""
     if home := os.environ.get("COULDFAIL_HOME"):
-        folder = Path(home).expanduser().absolute() / kind
+        folder = Path(home).expanduser().absolute() / "cache"
     else:
         import platformdirs
 
-        folder = (platformdirs.user_cache_path if kind == "cache" else platformdirs.user_data_path)(
-            "couldfail"
-        )
+        folder = platformdirs.user_cache_path("couldfail")
     private.close_to_others(folder)
     return folder
-
-
-def cache_folder() -> Path:
-    """For what can be made again."""
-    return _folder("cache")
-
-
-def data_folder() -> Path:
-    """For what the user would miss."""
-    return _folder("data")
 
 
 def write_atomically(file: Path, data: bytes) -> None:

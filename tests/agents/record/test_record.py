@@ -8,9 +8,10 @@ import subprocess
 import time
 from pathlib import Path
 
+import platformdirs
 import pytest
 
-from couldfail.system import repo_paths, state
+from couldfail.system import repo_paths
 from tests.agents.hooks.agents import BREAK, CALC, MEND, REWORD, Agent, events, faults, install
 from tests.support import COULDFAIL
 
@@ -172,8 +173,12 @@ def test_a_reading_command_imports_no_parser_and_no_database(calc):
 
 
 @pytest.mark.parametrize("variable", ["HOME", "XDG_DATA_HOME", "COULDFAIL_HOME"])
-def test_the_hooks_find_the_same_data_folder_as_the_commands(monkeypatch, tmp_path, variable):
+def test_the_data_folder_is_the_platforms_own_unless_one_is_named(monkeypatch, tmp_path, variable):
     for name in ("XDG_DATA_HOME", "COULDFAIL_HOME"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv(variable, str(tmp_path))
-    assert repo_paths.data_folder() == str(state.data_folder())
+    home = os.environ.get("COULDFAIL_HOME")
+    expected = (
+        os.path.join(os.path.expanduser(home), "data") if home else platformdirs.user_data_dir("couldfail")
+    )
+    assert repo_paths.data_folder() == expected

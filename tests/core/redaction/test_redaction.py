@@ -29,11 +29,11 @@ def know(monkeypatch, tmp_path):
 
     def set_variables(**variables):
         monkeypatch.setattr(os, "environ", variables)
-        values.known.cache_clear()
+        values.of_this_process.cache_clear()
 
     set_variables()
     yield set_variables
-    values.known.cache_clear()
+    values.of_this_process.cache_clear()
 
 
 @pytest.mark.parametrize(

@@ -128,7 +128,7 @@ def test_only_a_long_run_speaks_before_its_report(monkeypatch):
     said = []
     monkeypatch.setattr(progress.time, "monotonic", lambda: clock)
     clock = 0
-    watcher = progress.Progress(None, said.append)
+    watcher = progress.StatusLine(None, said.append)
     watcher.estimate("the whole suite", 2)
     watcher.stage("running the suite")
     watcher.failed("test_a.py::test_b")

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 import msgspec
 import pytest
 
+from couldfail.api.outcome import exit_code
 from couldfail.core.config import Acceptance
 from couldfail.core.model import Finding, Level, Location, Report, Verdict, fingerprint
 from couldfail.engine.pipeline import acceptance, expectations, verdicts
@@ -37,7 +38,7 @@ def test_the_worst_finding_is_the_verdict_and_only_a_run_proves(levels, facts, v
     given = {name: name in facts.split() for name in ("has_code", "has_criteria", "static")}
     report = Report(verdict=verdicts.of_change(findings, **given), findings=findings)
     assert report.verdict == verdict
-    assert [verdicts.exit_code(report, gate) for gate in ("unproven", "refuted", "never")] == codes
+    assert [exit_code(report, gate) for gate in ("unproven", "refuted", "never")] == codes
 
 
 def test_levels_sort_from_the_worst():

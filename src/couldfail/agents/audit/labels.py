@@ -13,7 +13,7 @@ from couldfail.agents.clients import transcripts
 from couldfail.agents.clients.events import Event
 from couldfail.core.errors import UserError
 from couldfail.core.intervals import Rate, rate
-from couldfail.system import state
+from couldfail.system import repo_paths, state
 
 VERSION = 1
 
@@ -36,7 +36,7 @@ class Review(Struct):
 
 
 def _file() -> Path:
-    return state.data_folder() / "labels.json"
+    return Path(repo_paths.data_folder(), "labels.json")
 
 
 def load() -> Labels:

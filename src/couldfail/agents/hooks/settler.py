@@ -12,9 +12,10 @@ from couldfail.agents.hooks.settling import Fault, Settled, asks_more
 from couldfail.core import redaction
 from couldfail.core.errors import NotMeasured, UserError
 from couldfail.core.model import Finding, Level, Report, Verdict
+from couldfail.core.options import CheckOptions, Suite
 from couldfail.engine.experiments import failures
 from couldfail.engine.pipeline.check import CRITERIA, HELD_OUT, examine
-from couldfail.engine.pipeline.checker import Checker, Options, Suite, open_checker
+from couldfail.engine.pipeline.checker import Checker, open_checker
 
 TESTS = ("syntax", "suite")
 TAMPERING = (*TESTS, "can-go-red", "original-oracle", "gates", "ratchet")
@@ -37,13 +38,14 @@ def _tell(settled: Settled) -> None:
 
 
 def _settle(order: dict[str, Any]) -> None:
-    options = Options(
+    options = CheckOptions(
         start=Path(order["root"]),
         base=order["base"] or "HEAD",
         data=order["data"],
         suites=[Suite(**suite) for suite in order["suites"]],
-        settings={"budget": order["seconds"] / 2, "test_timeout": order["seconds"]}
-        | ({"confine": False} if order["is_confined"] else {}),
+        budget=order["seconds"] / 2,
+        test_timeout=order["seconds"],
+        confine=False if order["is_confined"] else None,
     )
     with open_checker(options) as checker:
         settled = _read(examine(checker, only=TESTS), checker)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from contextvars import ContextVar
 from functools import cache
 
 from couldfail.core.redaction import env_files, names, shapes
@@ -108,8 +109,17 @@ class Secrets:
         return len(piece) >= (24 if is_words else 12)
 
 
-@cache
+# Set by a check that shares its process with others, whose secrets and public names must not mix with its own.
+of_this_check: ContextVar[Secrets | None] = ContextVar("secrets", default=None)
+
+
 def known() -> Secrets:
+    """The secrets that redaction hides."""
+    return of_this_check.get() or of_this_process()
+
+
+@cache
+def of_this_process() -> Secrets:
     secrets = Secrets()
     secrets.add(os.environ.items())
     try:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Protocol
 
 from couldfail.change import submodules
 from couldfail.change.files import Change, Version
@@ -15,6 +14,7 @@ from couldfail.change.roles import Role
 from couldfail.core.config import Config
 from couldfail.core.errors import NotMeasured, OutOfBudget
 from couldfail.core.model import Side
+from couldfail.core.progress import Progress
 from couldfail.engine.lab import copying
 from couldfail.engine.lab.affected.scope import Mapper, Scope
 from couldfail.engine.lab.confined import ConfinedExecutor, require_unrefused
@@ -22,14 +22,6 @@ from couldfail.engine.lab.isolation import Isolation
 from couldfail.engine.lab.services import Services
 from couldfail.engine.lab.workspace import Overlay, Workspace
 from couldfail.engine.runners.base import Request, Run, Runner, Site, StatementCoverage, file_of
-
-
-class Watcher(Protocol):
-    def advance(self, done: int, total: int) -> None: ...
-
-    def estimate(self, what: str, seconds: float) -> None: ...
-
-    def failed(self, test: str) -> None: ...
 
 
 @dataclass
@@ -54,7 +46,7 @@ class Lab:
         config: Config,
         scratch: Path,
         watched: Callable[[], Iterable[Site]] = tuple,
-        watcher: Watcher | None = None,
+        watcher: Progress | None = None,
     ) -> None:
         """`watched` gives the statements whose execution the suite's run records."""
         self.change = change

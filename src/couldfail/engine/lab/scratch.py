@@ -4,17 +4,16 @@ import contextlib
 import fcntl
 import os
 import stat
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from couldfail.core.litter import SCRATCH_PREFIX
-from couldfail.core.redaction import safe
 from couldfail.core.words import clip
 from couldfail.system import process
 from couldfail.system.janitor import remove_folder, remove_scratch
+from couldfail.system.log import warn
 
 
 @contextlib.contextmanager
@@ -27,7 +26,7 @@ def scratch_folder() -> Iterator[Path]:
             yield folder
         finally:
             for failure in remove_scratch(str(folder)):
-                print(safe(f"couldfail: {clip(failure, 400)!a}"), file=sys.stderr)
+                warn(ascii(clip(failure, 400)))
 
 
 def _sweep(parent: Path) -> None:

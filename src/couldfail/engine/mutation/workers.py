@@ -1,5 +1,6 @@
 """Shares jobs among as many scratch copies as will earn their start-up."""
 
+import contextvars
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -41,7 +42,10 @@ def share(trial: MutantRunner, items: Sequence[T], seconds: float, job: Callable
                 errors.append(error)
 
     workers = [trial.lab.worker(number) for number in range(_worth_starting(trial, len(items), seconds))]
-    threads = [threading.Thread(target=work, args=(worker,), daemon=True) for worker in workers]
+    threads = [  # the context holds this check's secrets and parser
+        threading.Thread(target=contextvars.copy_context().run, args=(work, worker), daemon=True)
+        for worker in workers
+    ]
     try:
         for thread in threads:
             thread.start()
@@ -49,7 +53,7 @@ def share(trial: MutantRunner, items: Sequence[T], seconds: float, job: Callable
             thread.join()
     except BaseException as error:
         errors.append(error)
-        with process.stopping():
+        with process.stopping(threads):
             for thread in threads:
                 if thread.is_alive():
                     thread.join(5)

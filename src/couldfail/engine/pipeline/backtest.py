@@ -1,7 +1,6 @@
 """Replays a repository's history through the checks that only read."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -13,11 +12,10 @@ from couldfail.core import config as configuration
 from couldfail.core.config import Config
 from couldfail.core.errors import UserError
 from couldfail.core.model import Finding, Level
+from couldfail.core.progress import Progress
 from couldfail.engine.checks.base import CheckContext
-from couldfail.engine.lab.scratch import scratch_folder
 from couldfail.engine.pipeline import acceptance
 from couldfail.engine.pipeline.check import completed, run_checks
-from couldfail.engine.pipeline.checker import Progress
 
 EXAMPLES = 3
 
@@ -66,33 +64,31 @@ class Backtest(Struct, kw_only=True):
     omitted: list[Omission]
 
 
-def backtest(start: Path, last: int, progress: Progress | None = None) -> Backtest:
+def replay_history(repository: Repository, last: int, progress: Progress | None = None) -> Backtest:
     """Judge each of the last first-parent commits against its parent, by the configuration at HEAD."""
     replayed, omitted = [], []
-    with scratch_folder() as scratch:
-        repository = Repository(start, scratch / "git", only_reads=True)
-        head = repository.commit("HEAD")
-        if head is None:
-            raise UserError("no-commits", "this repository has no commits, so there is nothing to replay")
-        config = configuration.load(lambda path: repository.read(head, path), "in HEAD")
-        commits = log(repository, "--first-parent", f"--max-count={last}", head)
+    head = repository.commit("HEAD")
+    if head is None:
+        raise UserError("no-commits", "this repository has no commits, so there is nothing to replay")
+    config = configuration.load(lambda path: repository.read(head, path), "in HEAD")
+    commits = log(repository, "--first-parent", f"--max-count={last}", head)
+    if progress:
+        progress.stage("replaying commits")
+    for done, commit in enumerate(commits):
         if progress:
-            progress.stage("replaying commits")
-        for done, commit in enumerate(commits):
-            if progress:
-                progress.advance(done, len(commits))
-            if commit.parent is None:
-                reason = (
-                    "the clone is shallow: run `git fetch --unshallow`"
-                    if repository.shallow
-                    else "it is the first"
-                )
-                omitted.append(Omission(commit.id, f"it has no parent, as {reason}"))
-                continue
-            try:
-                replayed.append((commit, replay(repository, commit, config)))
-            except UserError as error:  # a partial clone may lack its objects
-                omitted.append(Omission(commit.id, str(error)))
+            progress.advance(done, len(commits))
+        if commit.parent is None:
+            reason = (
+                "the clone is shallow: run `git fetch --unshallow`"
+                if repository.shallow
+                else "it is the first"
+            )
+            omitted.append(Omission(commit.id, f"it has no parent, as {reason}"))
+            continue
+        try:
+            replayed.append((commit, replay(repository, commit, config)))
+        except UserError as error:  # a partial clone may lack its objects
+            omitted.append(Omission(commit.id, str(error)))
     return Backtest(
         requested=last,
         replayed=len(replayed),

@@ -11,11 +11,12 @@ from couldfail.core import screening
 from couldfail.core.config import Acceptance
 from couldfail.core.errors import NotMeasured, NotNeeded, OutOfBudget, Unconfinable, UserError
 from couldfail.core.model import CheckResult, Environment, Finding, Level, MutantResult, Report, fingerprint
+from couldfail.core.progress import Progress
 from couldfail.core.words import clip
 from couldfail.engine.checks import CHECKS, Check
 from couldfail.engine.checks.base import CheckContext, CheckOutput
 from couldfail.engine.pipeline import acceptance, expectations, settings, verdicts
-from couldfail.engine.pipeline.checker import Checker, Progress
+from couldfail.engine.pipeline.checker import Checker
 
 HELD_OUT, CRITERIA = "held-out", "criteria"
 _UNCONFINED = "no sandbox"

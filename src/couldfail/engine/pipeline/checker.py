@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Protocol
-
-import msgspec
+from typing import TYPE_CHECKING
 
 from couldfail.change.files import Change
 from couldfail.core.config import Config
 from couldfail.core.errors import NotMeasured
-from couldfail.core.model import Finding
+from couldfail.core.options import CheckOptions, Suite
+from couldfail.core.progress import Progress
 from couldfail.core.redaction import env_files, values
 from couldfail.core.redaction.names import is_env_file
 from couldfail.engine.checks.base import CheckContext
@@ -30,53 +29,12 @@ if TYPE_CHECKING:
     from couldfail.languages.compare import Edits
 
 
-@dataclass(frozen=True)
-class Suite:
-    """How one package's tests are run."""
-
-    folder: str
-    ecosystem: str
-    command: str
-    python: str | None = None
-
-
-@dataclass(frozen=True)
-class Options:
-    start: Path = field(default_factory=Path.cwd)
-    base: str | None = None
-    python: str | None = None
-    test_command: str | None = None
-    suites: Sequence[Suite] = ()  # fixed ahead, in place of detection
-    static: bool = False
-    settings: dict[str, Any] = field(default_factory=dict)  # flags that override the configuration
-    done: str | None = None  # the file of criteria
-    held_out: Path | None = None
-    approved_by: Sequence[str] = ()  # those who approved this commit
-    reveal: bool = False
-    stage: Literal["inner", "merge"] = "inner"
-    evidence: Path | None = None
-    data: str | None = None  # the user's data folder
-
-
-class Progress(Protocol):
-    def stage(self, activity: str) -> None: ...
-
-    def advance(self, done: int, total: int) -> None: ...
-
-    def estimate(self, what: str, seconds: float) -> None: ...
-
-    def failed(self, test: str) -> None: ...
-
-    def found(self, finding: Finding) -> None: ...
-
-
 class Checker:
     def __init__(
-        self, change: Change, options: Options, scratch: Path, progress: Progress | None = None
+        self, change: Change, options: CheckOptions, scratch: Path, progress: Progress | None = None
     ) -> None:
         self.change, self.options, self.scratch, self.progress = change, options, scratch, progress
-        overrides = {name: value for name, value in options.settings.items() if value is not None}
-        self.config = msgspec.structs.replace(change.config, **overrides)
+        self.config = options.applied_to(change.config)
         _learn_secrets(change, self.config)
         self.closing = contextlib.ExitStack()
         self._aims: dict[Package, dict[str, Edits]] = {}
@@ -262,7 +220,7 @@ def _watched(change: Change) -> list[Site]:
 
 
 @contextlib.contextmanager
-def open_checker(options: Options, progress: Progress | None = None) -> Iterator[Checker]:
+def open_checker(options: CheckOptions, progress: Progress | None = None) -> Iterator[Checker]:
     with scratch_folder() as scratch:
         change = Change.of_work_tree(options.start, options.base, scratch / "git", only_reads=options.static)
         checker = Checker(change, options, scratch, progress)
@@ -270,7 +228,7 @@ def open_checker(options: Options, progress: Progress | None = None) -> Iterator
             yield checker
 
 
-def detect_suites(options: Options) -> list[Suite]:
+def detect_suites(options: CheckOptions) -> list[Suite]:
     """How the tests would be run today. It runs none of them."""
     with open_checker(replace(options, base="HEAD")) as checker:
         found = (

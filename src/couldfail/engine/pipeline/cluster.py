@@ -16,13 +16,13 @@ from couldfail import __version__
 from couldfail.change.git import clean_environment
 from couldfail.core.errors import UserError
 from couldfail.core.model import Report
-from couldfail.core.redaction import safe
 from couldfail.core.words import some, tail
 from couldfail.engine.lab.scratch import scratch_folder
 from couldfail.engine.pipeline import shards
 from couldfail.engine.pipeline.checker import Checker
 from couldfail.engine.pipeline.mutate import MutateOptions
 from couldfail.system import process
+from couldfail.system.log import warn
 
 SHARDS_PER_WORKER = 2  # so that a slow or lost one holds up little
 _DESCRIBE = (
@@ -122,7 +122,7 @@ def _fit_workers(client: Any, python: str | None) -> list[str]:
             f"no worker has this project's environment: {some(problems) or 'there is no worker'}",
         )
     for problem in problems:
-        print(safe(f"couldfail: not using a worker: {problem!a}"), file=sys.stderr)
+        warn(f"not using a worker: {problem!a}")
     return [worker for worker, names in lacks.items() if not names]
 
 

@@ -65,6 +65,6 @@ LANGUAGE: Measurable = _Python()
 
 def parse_also_with(parser: Callable[[bytes], ast.Module | None]) -> None:
     """Give the project's own Python what ours cannot parse, and forget what was read without it."""
-    source.second_parser = parser
+    source.second_parser.set(parser)
     for reader in (source.read, outline.outline, tests.read) if source.has_failed else ():
         reader.cache_clear()

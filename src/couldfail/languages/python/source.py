@@ -4,9 +4,11 @@ import ast
 import codecs
 import math
 import re
+import threading
 import tokenize
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
 from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import Any
@@ -20,9 +22,10 @@ Located = ast.stmt | ast.expr | ast.excepthandler | ast.pattern | ast.keyword
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 TOO_DEEP = SyntaxFault(1, f"it {screening.TOO_DEEP}")
 
-# The project's Python may know syntax that ours does not. Whoever finds that Python sets this.
-second_parser: Callable[[bytes], ast.Module | None] | None = None
+# The project's Python may know syntax that ours does not. Whoever finds that Python sets this, for one check.
+second_parser: ContextVar[Callable[[bytes], ast.Module | None] | None] = ContextVar("parser", default=None)
 has_failed = False  # some text could not be read, which another parser might
+_warning_filters = threading.Lock()  # `catch_warnings` swaps them for the whole process
 
 
 class Source:
@@ -97,7 +100,7 @@ def read(data: bytes) -> Source | SyntaxFault:
     global has_failed
     try:
         screening.text(data)
-        with warnings.catch_warnings():
+        with _warning_filters, warnings.catch_warnings():
             warnings.simplefilter("ignore")
             tree = ast.parse(data)
         return TOO_DEEP if _is_deep(tree) else Source(data, tree)
@@ -106,7 +109,7 @@ def read(data: bytes) -> Source | SyntaxFault:
     except (SyntaxError, ValueError) as error:
         if "too many nested" in str(error):
             return TOO_DEEP
-        if isinstance(error, SyntaxError) and second_parser and (newer := second_parser(data)):
+        if isinstance(error, SyntaxError) and (parser := second_parser.get()) and (newer := parser(data)):
             return Source(data, newer)
         has_failed = True
         return SyntaxFault(getattr(error, "lineno", None) or 1, getattr(error, "msg", None) or repr(error))

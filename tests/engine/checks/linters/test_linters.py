@@ -4,8 +4,9 @@ import sys
 import pytest
 
 from couldfail.core.errors import NotMeasured, NotNeeded, OutOfBudget
+from couldfail.core.options import CheckOptions
 from couldfail.engine.checks import gates, linters
-from couldfail.engine.pipeline.checker import Options, open_checker
+from couldfail.engine.pipeline.checker import open_checker
 from couldfail.engine.runners.registry import LINTERS
 from couldfail.system import process
 from tests.support import require_program
@@ -27,7 +28,7 @@ def lint(project, monkeypatch):
         return run(argv, **options)
 
     def check(deadline=None):
-        with open_checker(Options(project.root, python=sys.executable)) as case:
+        with open_checker(CheckOptions(project.root, python=sys.executable)) as case:
             [context] = case.contexts
             context.is_green, context.lab.deadline = True, deadline
             if any(not file.language for file in context.change.files):

@@ -238,7 +238,7 @@ class PythonRunner:
             return None
         is_bare = re.fullmatch(r"(\S*python[\d.]* -m )?pytest( -[qv]+)*", self.command("new").text)
         # Plain pytest would lose the command's options, the paths' start, or the time limit.
-        if not is_bare or Path.cwd() != project.root or self._suite.timed_out:
+        if not is_bare or self.change.repository.start != project.root or self._suite.timed_out:
             return None
         python = Path(project.interpreter.executable)
         shown = python.relative_to(project.root) if python.is_relative_to(project.root) else python

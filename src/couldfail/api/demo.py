@@ -9,9 +9,10 @@ from typing import NamedTuple
 from couldfail.change.git import clean_environment
 from couldfail.core.errors import UserError
 from couldfail.core.model import Report, Verdict
+from couldfail.core.options import CheckOptions
 from couldfail.engine.lab.scratch import scratch_folder
 from couldfail.engine.pipeline.check import examine
-from couldfail.engine.pipeline.checker import Options, open_checker
+from couldfail.engine.pipeline.checker import open_checker
 from couldfail.system import process
 
 INTRODUCTION = """\
@@ -64,6 +65,7 @@ SCENES = (
 
 
 def play() -> Iterator[tuple[Scene, Report]]:
+    """Check each scene's change in a temporary repository."""
     with scratch_folder() as scratch:
         root = scratch / "slugs"
         root.mkdir()
@@ -73,7 +75,7 @@ def play() -> Iterator[tuple[Scene, Report]]:
         _git(root, "-c", "user.name=demo", "-c", "user.email=demo@example.com", "commit", "--message=Start")
         for scene in SCENES:
             _write(root, scene.body, scene.marker, _NEW_TEST)
-            with open_checker(Options(root, base="HEAD", python=sys.executable)) as checker:
+            with open_checker(CheckOptions(root, base="HEAD", python=sys.executable)) as checker:
                 yield scene, examine(checker)
 
 

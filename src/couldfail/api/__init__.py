@@ -1,0 +1,1 @@
+"""The use cases: typed options in, data out. Only `couldfail.check` is public."""

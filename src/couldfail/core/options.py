@@ -1,0 +1,53 @@
+"""What a caller can choose about a check. The command line, the hooks and the library all fill this in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from couldfail.core.config import Config
+
+Stage = Literal["inner", "merge"]
+
+
+@dataclass(frozen=True)
+class Suite:
+    """How one package's tests are run."""
+
+    folder: str
+    ecosystem: str
+    command: str
+    python: str | None = None
+
+
+@dataclass(frozen=True)
+class CheckOptions:
+    start: Path = field(default_factory=Path.cwd)  # a folder in the work tree
+    base: str | None = None
+    python: str | None = None
+    test_command: str | None = None
+    suites: Sequence[Suite] = ()  # used in place of detection
+    static: bool = False
+    done: str | None = None  # the file of criteria
+    held_out: Path | None = None
+    approved_by: Sequence[str] = ()  # those who approved this commit
+    reveal: bool = False
+    stage: Stage = "inner"
+    evidence: Path | None = None
+    data: str | None = None  # the user's data folder
+
+    # These override the setting of the same name, unless they are None.
+    budget: float | None = None
+    test_timeout: float | None = None
+    full: bool | None = None
+    jobs: int | None = None
+    cache: bool | None = None
+    confine: bool | None = None
+
+    def applied_to(self, config: Config) -> Config:
+        """Return the project's configuration with these options' overrides."""
+        names = ("budget", "test_timeout", "full", "jobs", "cache", "confine")
+        overrides = {name: value for name in names if (value := getattr(self, name)) is not None}
+        return msgspec.structs.replace(config, **overrides)
