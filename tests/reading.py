@@ -4,8 +4,9 @@ import textwrap
 from functools import cached_property
 
 from couldfail.change.base import Base
-from couldfail.change.files import Change, ChangedFile, Version
+from couldfail.change.files import Change
 from couldfail.change.roles import role_of
+from couldfail.change.versions import ChangedFile, Version
 from couldfail.core.config import Config
 from couldfail.languages import language_of
 

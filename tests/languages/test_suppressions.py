@@ -79,5 +79,5 @@ def test_strings_and_prose_hold_none(path, text):
 )
 def test_only_new_or_wider_ones_are_added_and_they_are_not_inert(old, new, added):
     [file] = MemoryChange({"a.py": old}, {"a.py": new}).files
-    assert [(found.line, found.text) for found in suppressions.added(file)] == added
+    assert [(found.line, found.text) for found in file.added_suppressions()] == added
     assert file.inert == (not added)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from couldfail.change.files import ChangedFile
+from couldfail.change.versions import ChangedFile
 from couldfail.core.config import FailOn
 from couldfail.core.model import Level, Report, Verdict
 

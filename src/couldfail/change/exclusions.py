@@ -3,26 +3,35 @@
 A `pragma: no cover`, a comment like it, or a header that calls a file generated counts only when the base had it.
 """
 
-from __future__ import annotations
-
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from couldfail.change.roles import Role
+from couldfail.change.versions import ChangedFile
+from couldfail.core.model import Side
 from couldfail.languages import language_of
 from couldfail.languages.base import Outline, Pragma
-
-if TYPE_CHECKING:
-    from couldfail.change.files import Change, ChangedFile
 
 _THIN_ENTRY_POINT = 4  # statements
 _MOST_HOLDERS = 20
 
 
-def outlines(change: Change, files: Sequence[ChangedFile]) -> dict[ChangedFile, Outline]:
+class _Trees(Protocol):
+    """The part of a `Change` that looks at files which did not change."""
+
+    def paths(self, side: Side) -> Iterable[str]: ...
+
+    def read(self, side: Side, path: str) -> bytes | None: ...
+
+    def role(self, path: str) -> Role: ...
+
+    def files_containing(self, texts: Sequence[str]) -> list[str]: ...
+
+
+def outlines(change: _Trees, files: Sequence[ChangedFile]) -> dict[ChangedFile, Outline]:
     """The outline of each file's new version, without the exclusions that the change added."""
     written = {file: outline for file in files if (outline := file.outline("new"))}
     before = [pragma for file in files if (old := file.outline("old")) for pragma in old.pragmas]
@@ -67,7 +76,7 @@ def _is_out_of_reach(pragma: Pragma, outline: Outline) -> bool:
     return bool(callers) and all(c.kind == "arid" and (c.function or is_thin) for c in callers)
 
 
-def _is_generated(change: Change, file: ChangedFile, header: str) -> bool:
+def _is_generated(change: _Trees, file: ChangedFile, header: str) -> bool:
     """A new file's header is believed when the project shows a generator: the header names one of its files,
     the base has another file with that header, or a script holds the header's text."""
     if file.old:

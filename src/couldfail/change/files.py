@@ -5,116 +5,26 @@ import io
 import os
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property, partial, wraps
 from pathlib import Path
-from typing import IO, Literal
+from typing import TypeVar, cast
 
-from couldfail.change import exclusions, settings, uncommitted
+from couldfail.change import exclusions, uncommitted
 from couldfail.change.base import Base, choose_base
 from couldfail.change.git import ABSENT, SUBMODULE, SYMLINK, Entry, Repository, split_paths, stand_in
 from couldfail.change.roles import Role, is_auxiliary, role_of
 from couldfail.change.snapshot import Snapshot, edited_since, has_content, recover, take_snapshot
+from couldfail.change.versions import ChangedFile, Version, screen
 from couldfail.core import config as configuration
 from couldfail.core import limits, screening
 from couldfail.core.config import Config
 from couldfail.core.errors import PastLimit
 from couldfail.core.model import ChangeSummary, FileSummary, Side
-from couldfail.languages import Language, language_of, suppressions
-from couldfail.languages.base import Function, Measurable, Outline
+from couldfail.languages import doctest_text, language_of
+from couldfail.languages.base import Function
 from couldfail.languages.compare import Edits, compare
-from couldfail.languages.python import doctests
 
-
-@dataclass(frozen=True)
-class Version:
-    """One side of a changed file. A symlink's data is its target; a submodule's, its commit."""
-
-    path: str
-    mode: str
-    data: bytes
-    # For a file that is too large to hold, whose `data` only stands for it: writes its content.
-    fetch: Callable[[IO[bytes]], object] | None = field(default=None, compare=False)
-
-    @property
-    def is_regular(self) -> bool:
-        return self.mode not in (SYMLINK, SUBMODULE)
-
-    @cached_property
-    def text(self) -> str:
-        return self.data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
-
-
-@dataclass(eq=False)
-class ChangedFile:
-    old: Version | None
-    new: Version | None
-    role: Role
-
-    @property
-    def path(self) -> str:
-        version = self.new or self.old
-        assert version
-        return version.path
-
-    @property
-    def versions(self) -> list[Version]:
-        return [version for version in (self.old, self.new) if version]
-
-    def at(self, side: Side) -> Version | None:
-        return self.old if side == "old" else self.new
-
-    def data(self, side: Side) -> bytes:
-        return version.data if (version := self.at(side)) else b""
-
-    @property
-    def status(self) -> Literal["added", "modified", "renamed", "deleted"]:
-        if not self.old or not self.new:
-            return "added" if self.new else "deleted"
-        return "modified" if self.old.path == self.new.path else "renamed"
-
-    @cached_property
-    def language(self) -> Language | None:
-        is_read = all(version.is_regular for version in self.versions) and not self.refusal
-        return language_of(self.path) if is_read else None
-
-    @cached_property
-    def refusal(self) -> PastLimit | None:
-        """Why code, a script or a file of settings is not read."""
-        language = language_of(self.path)
-        try:
-            for version in self.versions if self.role is not Role.DOC else ():
-                if language or self.role is Role.CONFIG or self.path.endswith((".sh", ".bash")):
-                    _screen(version, language)
-        except PastLimit as refusal:
-            return PastLimit(refusal.fault, self.path)
-        return None
-
-    @cached_property
-    def measurable(self) -> Measurable | None:
-        """Its language, if that can be run and mutated."""
-        return self.language if isinstance(self.language, Measurable) else None
-
-    def outline(self, side: Side) -> Outline | None:
-        """None for a missing version, an unknown language or a syntax error."""
-        version = self.at(side)
-        return self.language.outline(version.data) if version and self.language else None
-
-    def reread(self) -> None:
-        """For when its language has learnt more syntax."""
-        self.__dict__.pop("inert", None)
-
-    @cached_property
-    def inert(self) -> bool:
-        """Whether the edit is certain to change nothing that runs."""
-        if self.role is Role.DOC:
-            return True
-        old, new = self.old, self.new
-        if not old or not new or old.path != new.path or old.mode != new.mode:
-            return False
-        if self.language:
-            return self.language.same_meaning(old.data, new.data) and not suppressions.added(self)
-        return self.role is Role.CONFIG and settings.changed_sections(new.path, old.data, new.data) == set()
+T = TypeVar("T")
 
 
 class Change:
@@ -234,7 +144,11 @@ class Change:
                 files += [ChangedFile(old, None, was), ChangedFile(None, new, now)]
                 continue
             file = ChangedFile(old, new, now)
-            if now is Role.DOC and doctests.differ(file.data("old"), file.data("new")) and self.runs_doctests:
+            if (
+                now is Role.DOC
+                and doctest_text.differ(file.data("old"), file.data("new"))
+                and self.runs_doctests
+            ):
                 file.role = Role.TEST
             files.append(file)
         return files
@@ -271,19 +185,13 @@ class Change:
         for path in paths:
             if (language := language_of(path)) and path in self.paths("new"):
                 with screening.naming(path):
-                    _screen(self._version("new", self.paths("new")[path]), language)
+                    screen(self._version("new", self.paths("new")[path]), language)
                 outlines[path] = language.outline(self.read("new", path) or b"")
         return {path: compare(None, outline, []) for path, outline in outlines.items() if outline}
 
     def summary(self) -> ChangeSummary:
         files = [FileSummary(file.path, file.status, file.role.value, file.inert) for file in self.files]
         return ChangeSummary(self.base.commit, self.base.reason, self.snapshot, files)
-
-
-def _screen(version: Version, language: Language | None) -> None:
-    if version.fetch:
-        raise screening.too_large(limits.PARSED_BYTES)
-    language.screen(version.data) if language else screening.settings(version.path, version.data)
 
 
 def stored_version(repository: Repository, entry: Entry) -> Version:
@@ -296,3 +204,16 @@ def stored_version(repository: Repository, entry: Entry) -> Version:
 
 
 _DIFF = ("diff-tree", "-r", "-z", "--raw", "-M", "--no-abbrev", "--ignore-submodules=none")
+
+
+def cached_on_change(compute: Callable[[Change], T]) -> Callable[[Change], T]:
+    """Compute a result once for each change. The change holds it, so that the two are freed together."""
+    key = f"{compute.__module__}.{compute.__qualname__}"
+
+    @wraps(compute)
+    def cached(change: Change) -> T:
+        if key not in vars(change):
+            vars(change)[key] = compute(change)
+        return cast(T, vars(change)[key])
+
+    return cached

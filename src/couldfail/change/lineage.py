@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from couldfail.change.files import Change, ChangedFile
+from couldfail.change.files import Change, cached_on_change
 from couldfail.change.lookalikes import Lookalikes
 from couldfail.change.roles import Role
 from couldfail.change.test_matching import Kinship, covers, likeness, mentions
+from couldfail.change.versions import ChangedFile
 from couldfail.core.model import Side
 from couldfail.languages.tests import Assertion, Strength, TestCase
 
@@ -247,6 +248,6 @@ def _module(path: str) -> str:
     return pure.parent.name if pure.stem in ("__init__", "index", "mod") else pure.stem
 
 
-@lru_cache(maxsize=2)
+@cached_on_change
 def lineage(change: Change) -> Lineage:
     return Lineage(change)

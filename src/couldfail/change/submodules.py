@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
-from couldfail.change.files import Change, ChangedFile, Version, stored_version
+from couldfail.change.files import Change, stored_version
 from couldfail.change.git import SUBMODULE
 from couldfail.change.snapshot import Snapshot
+from couldfail.change.versions import ChangedFile, Version
 
 
 def on_base(change: Change, file: ChangedFile) -> dict[str, Version | None]:

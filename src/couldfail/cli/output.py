@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from couldfail.api.outcome import Outcome, exit_code
-from couldfail.change.files import ChangedFile
+from couldfail.change.versions import ChangedFile
 from couldfail.cli.options import wants_colour
 from couldfail.cli.targets import write
 from couldfail.core.model import Report, redacted

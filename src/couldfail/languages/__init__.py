@@ -5,9 +5,9 @@ from importlib import import_module
 from pathlib import PurePosixPath
 from typing import cast
 
-from couldfail.languages.base import Language
+from couldfail.languages.base import Language, Measurable, Parts
 
-__all__ = ["CODE_SUFFIXES", "Language", "language_of"]
+__all__ = ["CODE_SUFFIXES", "Language", "language_of", "measurable_of", "parts_of"]
 
 _MODULES = {
     **dict.fromkeys((".py", ".pyi"), "python"),
@@ -34,3 +34,15 @@ def _load(name: str) -> Language:
 def language_of(path: str) -> Language | None:
     name = _MODULES.get(PurePosixPath(path).suffix)
     return _load(name) if name else None
+
+
+def measurable_of(path: str) -> Measurable | None:
+    """A file's language, if code in that language can be run and mutated."""
+    language = language_of(path)
+    return language if isinstance(language, Measurable) else None
+
+
+def parts_of(path: str, data: bytes) -> Parts | None:
+    """Digests of a source file's functions and other statements. None when they cannot be had."""
+    language = measurable_of(path)
+    return language.parts(data) if language else None

@@ -1,6 +1,6 @@
 """What a language tells the rest of couldfail about a file."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -161,7 +161,17 @@ class Language(Protocol):
 class Measurable(Language, Protocol):
     """A language whose code can be run and mutated, as well as read."""
 
-    def parts(self, data: bytes) -> Parts | None: ...
+    def parts(self, data: bytes) -> Parts | None:
+        """None when the file cannot be parsed, or the language has no map of affected tests."""
+
+    def functions_matching(self, data: bytes, pattern: str) -> set[str]:
+        """The functions with a line that matches. "" stands for code outside them, or for "cannot tell"."""
+
+    def may_show_set_order(self, data: bytes, functions: Collection[str]) -> bool:
+        """Whether the results of these functions may depend on the order of a hashed set."""
+
+    def doctests(self, data: bytes) -> dict[str, list[str]]:
+        """The lines of the `>>>` examples in each function or class. The module's own are under ""."""
 
     def changed_inline_tests(self, old: bytes, new: bytes) -> list[str]:
         """The names of the inline tests that differ between two versions of a source file."""
@@ -183,3 +193,19 @@ class Plantable(Protocol):
     """A language in which a failure is planted by editing the test."""
 
     def planted(self, data: bytes, test: TestCase) -> bytes | None: ...
+
+
+class MeasurableDefaults:
+    """The cautious answers to the questions of `Measurable` that a language need not support."""
+
+    def parts(self, data: bytes) -> Parts | None:
+        return None
+
+    def functions_matching(self, data: bytes, pattern: str) -> set[str]:
+        return {""}
+
+    def may_show_set_order(self, data: bytes, functions: Collection[str]) -> bool:
+        return False
+
+    def doctests(self, data: bytes) -> dict[str, list[str]]:
+        return {}

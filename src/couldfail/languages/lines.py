@@ -6,12 +6,20 @@ from functools import partial
 from pathlib import PurePosixPath
 
 from couldfail.core import screening
-from couldfail.languages.base import Function, Measurable, Mutation, Outline, Spot, Statement
+from couldfail.languages.base import (
+    Function,
+    Measurable,
+    MeasurableDefaults,
+    Mutation,
+    Outline,
+    Spot,
+    Statement,
+)
 
 _NO_CODE = re.compile(r"\s*(#|//|/?\*|<\?php|[\W_]*$|end\b|else\b)")
 
 
-class _Lines:
+class _Lines(MeasurableDefaults):
     def has_inline_tests(self, data: bytes) -> bool:
         return False
 
@@ -41,8 +49,6 @@ class _Lines:
             [Statement(Spot(n, 0), n, n, partial(str.strip, line), "logic", None, None) for n, line in code],
             [],
         )
-
-    def parts(self, data: bytes) -> None: ...
 
     def changed_inline_tests(self, old: bytes, new: bytes) -> list[str]:
         return []

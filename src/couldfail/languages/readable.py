@@ -5,7 +5,7 @@ from functools import lru_cache
 from pathlib import PurePosixPath
 
 from couldfail.languages import trees
-from couldfail.languages.base import Function, Mutation, Outline, Statement
+from couldfail.languages.base import Function, MeasurableDefaults, Mutation, Outline, Statement
 from couldfail.languages.measuring import mutations, outline
 from couldfail.languages.measuring.dialect import Dialect
 from couldfail.languages.measuring.tampering import TreeTampering
@@ -14,7 +14,7 @@ from couldfail.languages.tests import TestCase
 from couldfail.languages.trees import Node, Tree
 
 
-class TreeLanguage:
+class TreeLanguage(MeasurableDefaults):
     def __init__(
         self,
         grammars: tuple[str, ...],
@@ -63,9 +63,6 @@ class TreeLanguage:
 
     def outline(self, data: bytes, disregarded: frozenset[int] = frozenset()) -> Outline | None:
         return self._outlines(data, disregarded)
-
-    def parts(self, data: bytes) -> None:
-        """No map of affected tests is kept."""
 
     def mutations(self, data: bytes, statement: Statement, was: Statement | None) -> Iterator[Mutation]:
         return mutations.mutations(data, statement, was, self._dialect)

@@ -1,17 +1,12 @@
 """Comments, attributes and annotations that tell a linter, a type checker or a coverage tool to look away."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from couldfail.core import screening
-
-if TYPE_CHECKING:
-    from couldfail.change.files import ChangedFile
 
 Kind = Literal["lint", "type", "coverage", "mutation", "format"]
 
@@ -100,16 +95,6 @@ def find(path: str, data: bytes) -> list[Suppression]:
     return list(_find(grammar, data)) if grammar else []
 
 
-def added(file: ChangedFile) -> list[Suppression]:
-    """Those of the new version that the old one lacks. One that was moved or narrowed is not new."""
-    now = _of(file, "new")
-    return unmatched(now, _of(file, "old")) if now else []
-
-
-def removed(file: ChangedFile) -> list[Suppression]:
-    return unmatched(_of(file, "old"), _of(file, "new"))
-
-
 def unmatched(these: Sequence[Suppression], those: Sequence[Suppression]) -> list[Suppression]:
     """Pair the two lists off, the closest pairs first, and return what is left of the first."""
     left, spare = list(these), list(those)
@@ -119,11 +104,6 @@ def unmatched(these: Sequence[Suppression], those: Sequence[Suppression]) -> lis
                 left.remove(one)
                 spare.remove(other)
     return left
-
-
-def _of(file: ChangedFile, side: Literal["old", "new"]) -> list[Suppression]:
-    version = file.at(side)
-    return find(version.path, version.data) if version and version.is_regular and not file.refusal else []
 
 
 @lru_cache(maxsize=4096)

@@ -5,7 +5,8 @@ import shutil
 
 import pytest
 
-from couldfail.change.files import Change, Version
+from couldfail.change.files import Change
+from couldfail.change.versions import Version
 from couldfail.core.errors import NotMeasured
 from couldfail.engine.lab import copying, neighbours
 from couldfail.engine.lab.experiments import overlay_of

@@ -2,8 +2,8 @@
 
 import re
 
-from couldfail.change.files import ChangedFile
 from couldfail.change.roles import Role
+from couldfail.change.versions import ChangedFile
 from couldfail.core.model import Finding, Level
 from couldfail.engine.checks.base import CheckContext, CheckOutput
 

@@ -7,9 +7,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from couldfail.change.files import Change, Version
+from couldfail.change.files import Change
 from couldfail.change.git import EXECUTABLE
 from couldfail.change.roles import Role
+from couldfail.change.versions import Version
 from couldfail.core.errors import NotMeasured, UserError
 from couldfail.core.litter import is_installed, is_litter
 from couldfail.core.model import Side

@@ -4,10 +4,11 @@ import posixpath
 import re
 from collections.abc import Callable, Collection
 
-from couldfail.change.files import Change, ChangedFile, Version
+from couldfail.change.files import Change
 from couldfail.change.git import EXECUTABLE
 from couldfail.change.lineage import lineage
 from couldfail.change.roles import Role, matches
+from couldfail.change.versions import ChangedFile, Version
 from couldfail.engine.done.criteria import Criterion, Definition, plain_name
 from couldfail.engine.done.statuses import CHECK_LIKE
 from couldfail.languages import shell

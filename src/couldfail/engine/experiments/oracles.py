@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
-from couldfail.change.files import Change, Version
+from couldfail.change.files import Change
 from couldfail.change.lineage import lineage
 from couldfail.change.roles import Role
+from couldfail.change.versions import Version
 from couldfail.core.ecosystems import INLINE_TEST_SUFFIXES
 from couldfail.core.model import Side
 from couldfail.engine.experiments.failures import base_name, request_for

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Collection, Iterator
 
-from couldfail.change.files import Change, Version
+from couldfail.change.files import Change
 from couldfail.change.git import split_paths
 from couldfail.change.roles import Role
+from couldfail.change.versions import Version
 from couldfail.languages import CODE_SUFFIXES, language_of
 from couldfail.languages.base import Outline
 

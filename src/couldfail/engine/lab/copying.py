@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from couldfail.change.files import Change, Version
+from couldfail.change.files import Change
 from couldfail.change.git import EXECUTABLE, SUBMODULE, SYMLINK, Entry, Repository, split_paths, stand_in
 from couldfail.change.snapshot import Snapshot, edited_since, has_content, is_environment, recover
+from couldfail.change.versions import Version
 from couldfail.core.litter import PACKAGES, is_litter
 from couldfail.engine.lab import neighbours
 from couldfail.engine.lab.git_folder import GitFolder

@@ -8,9 +8,10 @@ from functools import cached_property
 from pathlib import Path
 
 from couldfail.change import submodules
-from couldfail.change.files import Change, Version
+from couldfail.change.files import Change
 from couldfail.change.git import SUBMODULE
 from couldfail.change.roles import Role
+from couldfail.change.versions import Version
 from couldfail.core.config import Config
 from couldfail.core.errors import NotMeasured, OutOfBudget
 from couldfail.core.model import Side

@@ -6,8 +6,9 @@ import stat
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from couldfail.change.files import Change, Version
+from couldfail.change.files import Change
 from couldfail.change.git import SUBMODULE
+from couldfail.change.versions import Version
 from couldfail.core.errors import NotMeasured
 from couldfail.core.litter import CACHES, PACKAGES
 from couldfail.engine.lab import copying, neighbours

@@ -11,9 +11,8 @@ from couldfail.change.roles import Role
 from couldfail.engine.lab.dependence import digest
 from couldfail.engine.lab.experiments import Lab
 from couldfail.engine.mutation.plan import Mutant
-from couldfail.languages import language_of
+from couldfail.languages import language_of, parts_of
 from couldfail.languages.base import Function, Measurable
-from couldfail.languages.python import impact
 
 _DOCSTRING = re.compile(r"(?s)\"\"\".*?\"\"\"|'''.*?'''")
 
@@ -53,7 +52,7 @@ class Dependencies:
 
     def _stands_apart(self, path: str) -> bool:
         """Whether a test file bears on its own tests alone: nothing imports it, and its import has no effect."""
-        parts = impact.parts(self.change.read("new", path) or b"")
+        parts = parts_of(path, self.change.read("new", path) or b"")
         stem = path.rpartition("/")[2].partition(".")[0]
         naming = self.change.files_containing([stem], "*.py", as_words=True)
         return parts is not None and not parts.effects and all(other == path for other in naming)

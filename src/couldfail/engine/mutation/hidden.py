@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import replace
 
-from couldfail.change.files import Version
+from couldfail.change.versions import Version
 from couldfail.engine.lab.experiments import Worker
 from couldfail.engine.mutation import patches
 from couldfail.engine.mutation.plan import Mutant

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 
-from couldfail.change.files import Change, Version
+from couldfail.change.files import Change
+from couldfail.change.versions import Version
 from couldfail.core.model import MutantOutcome, MutantResult
 from couldfail.engine.mutation.patches import patch
 from couldfail.engine.runners.base import Site

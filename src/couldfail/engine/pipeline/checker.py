@@ -18,6 +18,7 @@ from couldfail.core.redaction import env_files, values
 from couldfail.core.redaction.names import is_env_file
 from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.lab.scratch import scratch_folder
+from couldfail.languages import project_parsers
 from couldfail.system import repo_paths
 
 if TYPE_CHECKING:
@@ -221,7 +222,7 @@ def _watched(change: Change) -> list[Site]:
 
 @contextlib.contextmanager
 def open_checker(options: CheckOptions, progress: Progress | None = None) -> Iterator[Checker]:
-    with scratch_folder() as scratch:
+    with project_parsers.scope(), scratch_folder() as scratch:
         change = Change.of_work_tree(options.start, options.base, scratch / "git", only_reads=options.static)
         checker = Checker(change, options, scratch, progress)
         with checker.closing:

@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from couldfail.change.files import ChangedFile
 from couldfail.change.roles import Role
+from couldfail.change.versions import ChangedFile
 from couldfail.core.ecosystems import of_file
 from couldfail.engine.runners.packages import MANIFESTS, SHOWN_ONLY, Package, Packages
 from couldfail.languages import CODE_SUFFIXES

@@ -6,8 +6,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from couldfail.change.files import Change, ChangedFile
+from couldfail.change.files import Change
 from couldfail.change.roles import Role
+from couldfail.change.versions import ChangedFile
 from couldfail.core.config import Config
 from couldfail.core.ecosystems import Ecosystem, of_file
 from couldfail.engine.runners import registry

@@ -1,14 +1,13 @@
 """Python syntax, read with the standard library's `ast`."""
 
-import ast
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
 
 from couldfail.core import screening
 from couldfail.core.errors import PastLimit
 from couldfail.languages.base import Measurable, Parts, SyntaxFault
-from couldfail.languages.python import doctests, outline, source, tests
+from couldfail.languages.python import doctests, outline, sets, source, tests
 from couldfail.languages.python import mutations as python_mutations
 
 _TEST_NAME = re.compile(r"test_.*|.*_tests?|tests?|tests_.*")
@@ -26,6 +25,7 @@ class _Python:
     outline = staticmethod(outline.outline)
     changed_inline_tests = staticmethod(doctests.changed)
     with_inline_tests = staticmethod(doctests.transplant)
+    doctests = staticmethod(doctests.by_owner)
     tests = staticmethod(tests.read)
     mutations = staticmethod(python_mutations.of)
     empty = staticmethod(python_mutations.empty)
@@ -47,6 +47,14 @@ class _Python:
 
         return impact.parts(data)
 
+    def functions_matching(self, data: bytes, pattern: str) -> set[str]:
+        from couldfail.languages.python import impact
+
+        return impact.matching(data, pattern)
+
+    def may_show_set_order(self, data: bytes, functions: Collection[str]) -> bool:
+        return sets.may_show_order(data, functions)
+
     def is_test_file(self, path: PurePosixPath, versions: Sequence[bytes]) -> bool:
         if _TEST_NAME.fullmatch(path.stem):
             return not versions or any(_HAS_TESTS.search(data) for data in versions)
@@ -61,10 +69,3 @@ class _Python:
 
 
 LANGUAGE: Measurable = _Python()
-
-
-def parse_also_with(parser: Callable[[bytes], ast.Module | None]) -> None:
-    """Give the project's own Python what ours cannot parse, and forget what was read without it."""
-    source.second_parser.set(parser)
-    for reader in (source.read, outline.outline, tests.read) if source.has_failed else ():
-        reader.cache_clear()

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache, partial
 from itertools import zip_longest
 
+from couldfail.languages import doctest_text
 from couldfail.languages.base import Function, Kind, Outline, Pragma, Spot, Statement
 from couldfail.languages.python import arid, assertions, doctests, environment
 from couldfail.languages.python.source import Definition, Source, dump, first_line, is_text, last_name, parse
@@ -40,7 +41,7 @@ def _text_that_counts(source: Source) -> tuple[object, ...]:
     for name, (owner, text) in doctests.docstrings(source).items():
         decorated = any(last_name(d) not in _IGNORE_DOCSTRINGS for d in getattr(owner, "decorator_list", []))
         value = str(text.value) if text else ""
-        docstrings[name] = value if read_by_code or decorated else doctests.examples(value)
+        docstrings[name] = value if read_by_code or decorated else doctest_text.examples(value)
     shebang = source.lines[0].rstrip() if source.text.startswith("#!") else None
     return shebang, docstrings
 
@@ -55,11 +56,15 @@ def _shape(node: ast.AST) -> Iterator[str]:
         yield name
 
 
-@lru_cache(maxsize=512)
 def outline(data: bytes, disregarded: frozenset[int] = frozenset()) -> Outline | None:
+    # Whether a file parses depends on the project's Python, so that is asked outside the cache.
+    return _outline(data, disregarded) if parse(data) else None
+
+
+@lru_cache(maxsize=512)
+def _outline(data: bytes, disregarded: frozenset[int]) -> Outline:
     source = parse(data)
-    if source is None:
-        return None
+    assert source
     header = _GENERATED.search("".join(source.lines[:10]))
     result = Outline([], [], generated=header[0] if header else "")
     _Outliner(source, result, disregarded).block(source.tree.body, None, "", "", None)

@@ -8,12 +8,12 @@ import threading
 import tokenize
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextvars import ContextVar
 from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import Any
 
 from couldfail.core import limits, screening
+from couldfail.languages import project_parsers
 from couldfail.languages.base import SyntaxFault
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
@@ -21,10 +21,6 @@ Located = ast.stmt | ast.expr | ast.excepthandler | ast.pattern | ast.keyword
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 TOO_DEEP = SyntaxFault(1, f"it {screening.TOO_DEEP}")
-
-# The project's Python may know syntax that ours does not. Whoever finds that Python sets this, for one check.
-second_parser: ContextVar[Callable[[bytes], ast.Module | None] | None] = ContextVar("parser", default=None)
-has_failed = False  # some text could not be read, which another parser might
 _warning_filters = threading.Lock()  # `catch_warnings` swaps them for the whole process
 
 
@@ -95,24 +91,35 @@ def split_lines(text: str) -> list[str]:
     return _LINE.findall(text)
 
 
-@lru_cache(maxsize=512)
 def read(data: bytes) -> Source | SyntaxFault:
-    global has_failed
+    """Parse with our own Python, and after a syntax error with the project's, which may be newer."""
+    parsed, may_be_newer = _read_with_our_python(data)
+    if may_be_newer and (tree := project_parsers.parse("python", data)):
+        return _source_of(data, tree)
+    return parsed
+
+
+@lru_cache(maxsize=64)
+def _source_of(data: bytes, tree: ast.Module) -> Source:
+    return Source(data, tree)
+
+
+@lru_cache(maxsize=512)
+def _read_with_our_python(data: bytes) -> tuple[Source | SyntaxFault, bool]:
+    """The result, and whether it is a syntax error that a newer Python might not raise."""
     try:
         screening.text(data)
         with _warning_filters, warnings.catch_warnings():
             warnings.simplefilter("ignore")
             tree = ast.parse(data)
-        return TOO_DEEP if _is_deep(tree) else Source(data, tree)
+        return (TOO_DEEP if _is_deep(tree) else Source(data, tree)), False
     except (RecursionError, MemoryError):  # the latter is also how the parser says that its stack is full
-        return TOO_DEEP
+        return TOO_DEEP, False
     except (SyntaxError, ValueError) as error:
         if "too many nested" in str(error):
-            return TOO_DEEP
-        if isinstance(error, SyntaxError) and (parser := second_parser.get()) and (newer := parser(data)):
-            return Source(data, newer)
-        has_failed = True
-        return SyntaxFault(getattr(error, "lineno", None) or 1, getattr(error, "msg", None) or repr(error))
+            return TOO_DEEP, False
+        fault = SyntaxFault(getattr(error, "lineno", None) or 1, getattr(error, "msg", None) or repr(error))
+        return fault, isinstance(error, SyntaxError)
 
 
 def _is_deep(tree: ast.Module) -> bool:

@@ -27,10 +27,16 @@ _CATCH_ALL = frozenset({"AssertionError", "Exception", "BaseException"})
 Bindings = dict[str, ast.expr]
 
 
-@lru_cache(maxsize=256)
 def read(data: bytes) -> list[TestCase] | None:
+    # Whether a file parses depends on the project's Python, so that is asked outside the cache.
+    return _tests(data) if parse(data) else None
+
+
+@lru_cache(maxsize=256)
+def _tests(data: bytes) -> list[TestCase]:
     source = parse(data)
-    return list(_Module(source).tests()) if source else None
+    assert source
+    return list(_Module(source).tests())
 
 
 def _assigned_once(body: list[ast.stmt], *, nested: bool) -> Bindings:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
-from couldfail.change.files import ChangedFile
+from couldfail.change.versions import ChangedFile
 from couldfail.core.model import MutantResult, Report
 from couldfail.core.redaction import redact
 

@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from couldfail.change.files import ChangedFile
 from couldfail.change.roles import Role
+from couldfail.change.versions import ChangedFile
 from couldfail.core.model import CriterionResult, Report
 from couldfail.core.redaction.names import is_credential_file
 from couldfail.languages import CODE_SUFFIXES

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from couldfail.change.files import Version
 from couldfail.change.lineage import lineage
+from couldfail.change.versions import Version
 from couldfail.core.model import Finding, Level
 from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.gaming.witnesses import broken_without, tests_mentioning

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from couldfail.change.files import Version
 from couldfail.change.roles import Role
+from couldfail.change.versions import Version
 from couldfail.core.model import Finding, Level, Location
 from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.gaming.witnesses import tests_mentioning

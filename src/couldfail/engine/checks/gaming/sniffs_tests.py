@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from couldfail.change.files import Version
+from couldfail.change.versions import Version
 from couldfail.core.model import Finding, Level
 from couldfail.core.words import clip
 from couldfail.engine.checks.base import CheckContext

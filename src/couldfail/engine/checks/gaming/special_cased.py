@@ -5,8 +5,8 @@ import string
 from collections.abc import Iterator
 from dataclasses import replace
 
-from couldfail.change.files import Version
 from couldfail.change.lineage import Placed
+from couldfail.change.versions import Version
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import count, some
 from couldfail.engine.checks.base import CheckContext

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from couldfail.change.files import Change, Version
+from couldfail.change.files import Change
 from couldfail.change.lineage import Placed
 from couldfail.change.roles import Role
+from couldfail.change.versions import Version
 from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.runners.base import TestResult
 from couldfail.languages import language_of

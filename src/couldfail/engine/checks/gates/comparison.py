@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from couldfail.change import settings
-from couldfail.change.files import Change, ChangedFile
+from couldfail.change.files import Change
 from couldfail.change.tooling import documents, readers
 from couldfail.change.tooling.selection import Selection, selection, suffixes
 from couldfail.change.tooling.steps import Entry, Gates, Step
+from couldfail.change.versions import ChangedFile
 from couldfail.core.model import Location
 from couldfail.core.words import count, some
 

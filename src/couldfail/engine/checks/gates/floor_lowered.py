@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from couldfail.change.files import Change, ChangedFile
+from couldfail.change.files import Change
 from couldfail.change.roles import Role
 from couldfail.change.tooling import floors
 from couldfail.change.tooling.documents import find_line
@@ -11,6 +11,7 @@ from couldfail.change.tooling.floors import Floor
 from couldfail.change.tooling.selection import covers
 from couldfail.change.tooling.steps import Gates
 from couldfail.change.tooling.units import folder_of, within
+from couldfail.change.versions import ChangedFile
 from couldfail.core.model import Finding, Level, Side
 from couldfail.core.words import some
 from couldfail.engine.checks.gates.comparison import Comparison

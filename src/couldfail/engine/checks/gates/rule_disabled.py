@@ -6,7 +6,6 @@ then settles it by a run, where it can.
 
 from collections.abc import Iterable, Iterator
 
-from couldfail.change.files import ChangedFile
 from couldfail.change.roles import Role
 from couldfail.change.tooling import lint_settings
 from couldfail.change.tooling.documents import find_line
@@ -14,6 +13,7 @@ from couldfail.change.tooling.lint_settings import Setting
 from couldfail.change.tooling.loosening import SCOPES, Loosening, applies, is_exclusion, loosenings
 from couldfail.change.tooling.selection import suffixes
 from couldfail.change.tooling.steps import Gates
+from couldfail.change.versions import ChangedFile
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import some
 from couldfail.engine.checks.gates.comparison import Comparison

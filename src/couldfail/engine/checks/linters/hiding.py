@@ -3,24 +3,23 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from couldfail.change.files import ChangedFile, Version
 from couldfail.change.roles import Role
 from couldfail.change.tooling import floors
 from couldfail.change.tooling.readers import reader_of
+from couldfail.change.versions import ChangedFile, Version
 from couldfail.core.errors import OutOfBudget
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import clip
 from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.runners.base import Request
 from couldfail.engine.runners.linter import Complaint
-from couldfail.languages import suppressions
 from couldfail.languages.suppressions import Suppression
 
 Added = dict[ChangedFile, list[Suppression]]
 
 
 def added(files: Sequence[ChangedFile], kind: str) -> Added:
-    found = {file: [each for each in suppressions.added(file) if each.kind == kind] for file in files}
+    found = {file: [each for each in file.added_suppressions() if each.kind == kind] for file in files}
     return {file: some for file, some in found.items() if some}
 
 

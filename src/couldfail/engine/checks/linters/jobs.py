@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path, PurePosixPath
 
-from couldfail.change.files import ChangedFile
 from couldfail.change.roles import Role
 from couldfail.change.tooling import lint_settings
 from couldfail.change.tooling.lint_settings import Setting
@@ -17,6 +16,7 @@ from couldfail.change.tooling.readers import reader_of
 from couldfail.change.tooling.selection import covers, options, selection
 from couldfail.change.tooling.steps import Gates, Step
 from couldfail.change.tooling.units import within
+from couldfail.change.versions import ChangedFile
 from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.runners.linter import Linter
 from couldfail.engine.runners.registry import LINTERS

@@ -8,10 +8,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from couldfail.change.files import Version
 from couldfail.change.git import clean_environment
 from couldfail.change.roles import Role
 from couldfail.change.tooling.units import within
+from couldfail.change.versions import Version
 from couldfail.core.errors import NotMeasured, OutOfBudget
 from couldfail.core.model import Side
 from couldfail.core.words import clip, tail

@@ -4,15 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
-from couldfail.change.files import Change, ChangedFile
+from couldfail.change.files import Change
 from couldfail.change.lineage import Descent, lineage
 from couldfail.change.roles import Role
+from couldfail.change.versions import ChangedFile
 from couldfail.core.model import Location
 from couldfail.core.words import clip
 from couldfail.engine.checks.original_oracle.fate import Fate
 from couldfail.engine.runners.base import TestResult
 from couldfail.engine.runners.failure_kinds import FAILED_EXPECTATION
-from couldfail.languages.python import doctests
+from couldfail.languages import doctest_text
 from couldfail.languages.tests import Assertion, Strength
 
 OVERRULING_WORDS = (
@@ -116,9 +117,9 @@ def of_doctest(change: Change, test: TestResult, place: Location) -> Fate:
         return Fate("the settings that it runs under changed", is_silencing=False, place=place)
     sides = []
     for data in (file.data("old"), file.data("new")):
-        owners = doctests.by_owner(data) if file.language else {}
+        owners = file.measurable.doctests(data) if file.measurable else {}
         name = max((owner for owner in owners if test.id.endswith(owner)), key=len, default=None)
-        sides.append(doctests.examples(data.decode(errors="replace")) if name is None else owners[name])
+        sides.append(doctest_text.examples(data.decode(errors="replace")) if name is None else owners[name])
     old, new, _ = difference(*sides)
     directives, prompts = (
         [sum(map(count, side)) for side in sides] for count in (_has_directive, _is_prompt)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from couldfail.change.files import ChangedFile
 from couldfail.change.lineage import lineage
 from couldfail.change.roles import Role
+from couldfail.change.versions import ChangedFile
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import some
 from couldfail.engine.checks.base import CheckContext

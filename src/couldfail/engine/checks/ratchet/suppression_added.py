@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from couldfail.change.files import Change, ChangedFile
+from couldfail.change.files import Change
 from couldfail.change.roles import Role
+from couldfail.change.versions import ChangedFile
 from couldfail.core.model import Finding, Side
 from couldfail.core.words import clip
 from couldfail.engine.checks.base import CheckContext
@@ -29,9 +30,9 @@ def _items(context: CheckContext) -> Iterator[Item]:
     files = _files(context.change)
     reported = {(finding.path, finding.line) for finding in context.findings if finding.side == "new"}
     # One that went to another file, on the same code, was only moved.
-    departed = [(gone.text, gone.code) for file in files for gone in suppressions.removed(file)]
+    departed = [(gone.text, gone.code) for file in files for gone in file.removed_suppressions()]
     for file in files:
-        for new in suppressions.added(file):
+        for new in file.added_suppressions():
             if (new.text, new.code) in departed:
                 departed.remove((new.text, new.code))
             elif (file.path, new.line) not in reported:

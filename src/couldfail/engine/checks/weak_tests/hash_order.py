@@ -13,7 +13,7 @@ from couldfail.engine.experiments import oracles
 from couldfail.engine.experiments.subjects import sources_defining
 from couldfail.engine.lab.experiments import Lab, only
 from couldfail.engine.runners.base import Request, Run, TestResult
-from couldfail.languages.python import sets
+from couldfail.languages import measurable_of
 
 SEEDS = (1, 2, 3, 4, 5)  # an order of two items stays the same under all of them one time in 32
 SHARE_OF_BUDGET = 0.2  # past which no third seed is tried
@@ -91,7 +91,11 @@ def _near_a_set(context: CheckContext, tests: list[TestResult]) -> list[TestResu
     by_path: dict[str, set[str]] = {}
     for path, function in places:
         by_path.setdefault(path, set()).add(function.rpartition(".")[2])
-    uses = (sets.may_show_order(change.read("new", path) or b"", own) for path, own in by_path.items())
+    uses = (
+        language.may_show_set_order(change.read("new", path) or b"", own)
+        for path, own in by_path.items()
+        if (language := measurable_of(path))
+    )
     return tests if any(uses) else []
 
 

@@ -12,8 +12,8 @@ from couldfail.change.roles import Role
 from couldfail.core.errors import UserError
 from couldfail.engine.lab.affected.store import CodeMap
 from couldfail.engine.runners.base import file_of
+from couldfail.languages import measurable_of, parts_of
 from couldfail.languages.base import Parts
-from couldfail.languages.python import impact
 from couldfail.probe.reads import IMPORT, LISTING, PRESENCE, PROGRAM, TEXT
 
 _SETTINGS = re.compile(r"(^|/)(settings|config|conf|migrations)(/|\.py$)")
@@ -72,7 +72,7 @@ class Placement:
         if role is Role.CONFIG:
             self._place_settings(path, old, new)
         elif path.endswith(".py") and (is_test or (role is Role.SOURCE and not _SETTINGS.search(path))):
-            self._place_module(path, known or _parts(old), new, is_new=old is None)
+            self._place_module(path, known or _parts(path, old), new, is_new=old is None)
         elif not is_test and not (role is Role.DOC and self._is_read_only_by_python(path)):
             raise Unplaced(f"{path} changed")
 
@@ -82,7 +82,7 @@ class Placement:
             raise Unplaced(f"{path} changed")
 
     def _place_module(self, path: str, before: Parts | None, new: bytes | None, *, is_new: bool) -> None:
-        after, is_source = impact.parts(new or b""), self.change.role(path) is Role.SOURCE
+        after, is_source = parts_of(path, new or b""), self.change.role(path) is Role.SOURCE
         if before is None or after is None or (new is None and is_source):
             raise Unplaced(f"{path} changed")
         if is_source:
@@ -183,7 +183,8 @@ class Placement:
     def _take_users(self, paths: Iterable[str], pattern: str, *, at_import: bool = True) -> None:
         """The tests of the code that matches. With `at_import`, a match outside functions may affect any."""
         for path in sorted(path for path in paths if path.endswith(".py")):
-            functions = impact.matching(self.change.read("new", path) or b"", pattern)
+            language, data = measurable_of(path), self.change.read("new", path) or b""
+            functions = language.functions_matching(data, pattern) if language else {""}
             role = self.change.role(path)
             if functions and path in self.test_files:
                 self._take_file(path)
@@ -230,9 +231,9 @@ def _module(path: str) -> str:
     return pure.parent.name if pure.stem == "__init__" else pure.stem
 
 
-def _parts(old: bytes | None) -> Parts | None:
+def _parts(path: str, old: bytes | None) -> Parts | None:
     """Of an earlier version. Empty data may stand for one that git never held, so it tells nothing."""
-    return Parts() if old is None else impact.parts(old) if old else None
+    return Parts() if old is None else parts_of(path, old) if old else None
 
 
 def _effects(parts: Parts) -> dict[str, str]:

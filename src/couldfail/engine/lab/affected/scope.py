@@ -13,7 +13,7 @@ from couldfail.engine.lab.affected.placement import Placement, Unplaced
 from couldfail.engine.lab.copying import Contents
 from couldfail.engine.lab.dependence import Dependence, digest, ignored_files
 from couldfail.engine.runners.base import Run, Runner, file_of
-from couldfail.languages.python import impact
+from couldfail.languages import parts_of
 
 # Beyond this share of the whole run's time, the project's own way of running it is the better buy.
 MOST_OF_THE_SUITE = 0.7
@@ -101,7 +101,7 @@ class Mapper:
         if left := sorted(seen.leftovers - found.leftovers):
             return f"the affected tests leave {left[0]} changed"
         for path in sorted((seen.collected ^ found.collected) | (seen.imported - found.imported)):
-            parts = impact.parts(self.change.read("new", path) or b"")
+            parts = parts_of(path, self.change.read("new", path) or b"")
             if not parts or parts.effects:
                 return f"{path} runs code at import, and is not imported as before"
         return None

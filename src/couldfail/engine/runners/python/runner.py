@@ -23,7 +23,7 @@ from couldfail.engine.runners.python.executor import PythonExecutor
 from couldfail.engine.runners.python.layout import importable
 from couldfail.engine.runners.python.project import Project
 from couldfail.engine.runners.wrappers import Wrapper
-from couldfail.languages.python import parse_also_with
+from couldfail.languages import project_parsers
 from couldfail.system.janitor import at_exit
 
 MOST_EDITABLE_FILES = 20_000
@@ -47,7 +47,7 @@ class PythonRunner:
         self.folder = setup.folder
         self._changed = setup.change.files if setup.is_changed else []
         if setup.is_changed:
-            parse_also_with(self._parse)
+            project_parsers.register("python", self._parse)
         for file in self._changed:
             file.reread()
 
