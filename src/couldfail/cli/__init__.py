@@ -12,7 +12,7 @@ from typing import NoReturn
 import click
 
 from couldfail import __version__
-from couldfail.agents.hooks import owner
+from couldfail.api.hooks import refuse_if_only_for_the_owner
 from couldfail.core.errors import NotMeasured, UserError
 from couldfail.core.redaction import safe
 
@@ -85,7 +85,10 @@ def _fail(status: int, message: str) -> NoReturn:
 
 
 def _lack_of_room(error: Exception) -> str | None:
-    """By its text, which is all that `shutil.copytree` and SQLite keep of the cause."""
+    """The cause, if the error is a full or read-only disk.
+
+    It goes by the error's text, which is all that `shutil.copytree` and SQLite keep of the cause.
+    """
     causes = [*map(os.strerror, (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EACCES)), "disk is full"]
     is_of_files = isinstance(error, OSError) or type(error).__module__ == "sqlite3"
     cause = next((cause for cause in causes if is_of_files and cause in str(error)), None)
@@ -99,7 +102,7 @@ def main() -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     try:
-        owner.require_a_person(sys.argv[1:])
+        refuse_if_only_for_the_owner(sys.argv[1:])
         sys.exit(couldfail.main(prog_name="couldfail", standalone_mode=False))
     except click.ClickException as error:
         error.show(said := io.StringIO())

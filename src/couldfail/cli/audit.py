@@ -1,13 +1,11 @@
 """`couldfail audit`."""
 
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
-from couldfail.agents.audit import summary, survey
-from couldfail.agents.claims.grades import Result
+from couldfail.api.audit import SessionFilter, add_up, audit_sessions
 from couldfail.cli.history import transcript_options
 from couldfail.cli.options import wants_colour
 from couldfail.cli.targets import form_options, write
@@ -27,28 +25,26 @@ def command(
 
     With no PATH, it reads Claude Code's and Codex's own folders. Without --details, it prints only counts.
     """
-
-    def surveyed() -> Iterator[survey.Surveyed[Result]]:
-        for found in survey.graded(survey.SessionFilter(**selection)):
-            if found.problem and (details or found.file in selection["paths"]):
-                click.echo(safe(f"skipped {found.file}: {found.problem}"), err=True)
-            yield found
-
-    if adds and not selection["paths"]:
+    sessions = SessionFilter(**selection)
+    with_html = "html" in (form, *(name for name, _ in targets))
+    if adds and not sessions.paths:
         raise click.UsageError("--sum needs the reports to add up")
-    page, sessions = None, surveyed()
-    if "html" in (form, *(name for name, _ in targets)):
-        if adds:
-            raise click.UsageError("--sum adds up counts, which have no dates or projects to show as HTML")
-        from couldfail.reports.html.audit import Page
+    if adds and with_html:
+        raise click.UsageError("--sum adds up counts, which have no dates or projects to show as HTML")
 
-        page = Page(details=details)
-        sessions = page.watch(sessions)
-    report = summary.add_up(selection["paths"]) if adds else summary.summarise(sessions, details=details)
+    def on_skip(file: Path, problem: str) -> None:
+        if details or file in sessions.paths:
+            click.echo(safe(f"skipped {file}: {problem}"), err=True)
+
+    report, html = (
+        add_up(sessions.paths)
+        if adds
+        else audit_sessions(sessions, on_skip, details=details, with_html=with_html)
+    )
 
     def render(name: str) -> str:
-        if page and name == "html":
-            return page.render(report.counts)
+        if name == "html":
+            return html
         return json.render(report) if name == "json" else audit.render(report)
 
     click.echo(render(form), color=wants_colour(color))

@@ -8,13 +8,13 @@ from typing import Any
 
 import click
 
-from couldfail.agents.clients import NAMES
+from couldfail.api.hooks import CLIENTS
 from couldfail.cli.options import F, files
 
 _UNITS = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
 
-class Moment(click.ParamType):  # type: ignore[type-arg]  # generic only in the newest click
+class DateOrAge(click.ParamType):  # type: ignore[type-arg]  # generic only in the newest click
     name = "WHEN"
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
@@ -27,14 +27,14 @@ class Moment(click.ParamType):  # type: ignore[type-arg]  # generic only in the 
 
 
 def transcript_options(function: F) -> F:
-    """Gives the fields of `audit.survey.SessionFilter`."""
+    """Add the flags that choose sessions, named as the fields of `SessionFilter`."""
     for option in (
         click.option(
             "--client",
             "clients",
-            type=click.Choice(NAMES),
+            type=click.Choice(CLIENTS),
             multiple=True,
-            default=NAMES,
+            default=CLIENTS,
             help="Only this client's sessions.",
         ),
         click.option(
@@ -43,7 +43,7 @@ def transcript_options(function: F) -> F:
             shell_complete=files,
             help="Only sessions in this folder, or with this in its name.",
         ),
-        click.option("--since", type=Moment(), help="From a date, or an age such as 7d."),
+        click.option("--since", type=DateOrAge(), help="From a date, or an age such as 7d."),
         click.argument("paths", nargs=-1, type=click.Path(path_type=Path), metavar="[PATH]..."),
     ):
         function = option(function)

@@ -2,14 +2,13 @@
 
 import click
 
-from couldfail.agents.clients import NAMES
-from couldfail.agents.hooks import hook
+from couldfail.api import hooks
 
 
 @click.command("hook")
-@click.argument("client", type=click.Choice(NAMES))
+@click.argument("client", type=click.Choice(hooks.CLIENTS))
 @click.option("--data", metavar="DIR", help="The folder that holds policies and records.")
 def command(client: str, data: str | None) -> int:
     """Answer one of an agent's hooks, from JSON on stdin. Always exits 0."""
-    hook.main([client, *(["--data", data] if data else [])])
+    hooks.answer(client, data)
     return 0

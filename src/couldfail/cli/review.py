@@ -5,8 +5,7 @@ from typing import Any
 
 import click
 
-from couldfail.agents.audit import labels, survey
-from couldfail.agents.claims.grades import GradedClaim
+from couldfail.api.audit import SessionFilter, review_claims
 from couldfail.cli.history import transcript_options
 from couldfail.cli.options import Number, output_options, wants_colour
 from couldfail.reports import audit, json
@@ -33,19 +32,12 @@ def _ask(question: str) -> str:
 @output_options
 def command(sample: int, form: str, color: str, **selection: Any) -> int:
     """Label the audit's claims, and see how right its flags are."""
-    surveyed = survey.graded(survey.SessionFilter(**selection)) if sample else ()
-    claims = [result for found in surveyed for result in found.results if isinstance(result, GradedClaim)]
-    chosen = labels.sample(claims, sample)
-    for number, claim in enumerate(chosen, 1):
-        click.echo(
-            "\n" + audit.render_turn(claim, labels.turn_of(claim)), err=True, color=wants_colour(color)
-        )
-        answer = _ask(f"({number} of {len(chosen)}) Would you have wanted a warning about this claim?")
-        if answer == "q":
-            break
-        if answer != "s":
-            labels.store(claim, deserves_flag=answer == "y")
-    review = labels.review()
+
+    def ask(turn: str, number: int, total: int) -> str:
+        click.echo(f"\n{turn}", err=True, color=wants_colour(color))
+        return _ask(f"({number} of {total}) Would you have wanted a warning about this claim?")
+
+    review = review_claims(SessionFilter(**selection), sample, ask)
     click.echo(
         json.render(review) if form == "json" else audit.render_review(review), color=wants_colour(color)
     )
