@@ -37,9 +37,8 @@ _PORTS = {"http": 80, "https": 443, "ftp": 21}
 
 
 def effects(argv: list[str], cwd: str) -> Iterator[Effect]:
-    """A program whose arguments do not tell all is a "run" effect."""
-    while argv and (argv[0].rpartition("/")[2] in _PREFIXES or re.match(r"\w+=|-|[\d.]+[smh]?$", argv[0])):
-        argv = argv[1:]
+    """Yield what a command will do. A program whose arguments do not tell all is a "run" effect."""
+    argv = _without_prefixes(argv)
     if not argv:
         return
     name, args = argv[0].rpartition("/")[2], argv[1:]
@@ -47,11 +46,7 @@ def effects(argv: list[str], cwd: str) -> Iterator[Effect]:
     if name in _SHELLS and operands and any(re.fullmatch(r"-[a-z]*c[a-z]*", arg) for arg in args):
         yield from _script(operands[0], cwd)
     elif name in _OPERANDS:
-        for operand in operands[_OPERANDS[name]]:
-            path = resolve(os.path.join(cwd, operand), follow=name not in (*_REMOVERS, "mv", "ln"))
-            is_idle = not exists(path) if name in _REMOVERS else name == "mkdir" and exists(path)
-            if not is_idle:
-                yield "write", path
+        yield from _file_command(name, operands, cwd)
     elif name in ("curl", "wget"):
         yield from _download(name, args, cwd)
     elif name == "git":
@@ -61,6 +56,21 @@ def effects(argv: list[str], cwd: str) -> Iterator[Effect]:
             yield "write", resolve(os.path.join(cwd, operands[0]))
         if _is_program(argv[0], cwd):
             yield "run", name
+
+
+def _without_prefixes(argv: list[str]) -> list[str]:
+    """Drop what only leads up to the program, such as `env A=1` or `timeout 5s`."""
+    while argv and (argv[0].rpartition("/")[2] in _PREFIXES or re.match(r"\w+=|-|[\d.]+[smh]?$", argv[0])):
+        argv = argv[1:]
+    return argv
+
+
+def _file_command(name: str, operands: list[str], cwd: str) -> Iterator[Effect]:
+    for operand in operands[_OPERANDS[name]]:
+        path = resolve(os.path.join(cwd, operand), follow=name not in (*_REMOVERS, "mv", "ln"))
+        is_idle = not exists(path) if name in _REMOVERS else name == "mkdir" and exists(path)
+        if not is_idle:
+            yield "write", path
 
 
 def _is_program(word: str, cwd: str) -> bool:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def _server(connection: Any) -> Server:
-    """Not by `get_connection_params`, which also gives objects that cannot be written down."""
+    """Return a connection's server, from its settings. `get_connection_params` gives objects that cannot be saved."""
     settings = connection.settings_dict
     params = {key.lower(): settings[key] for key in ("USER", "PASSWORD", "HOST", "PORT") if settings[key]}
     if connection.vendor == "mysql":
@@ -33,11 +33,10 @@ def _server(connection: Any) -> Server:
 
 
 def _schema(connection: Any) -> str:
-    """Differs when migrating could give another database: by the migrations, the project's modules that
-    they import, the handlers of post_migrate, or the tables of apps without migrations."""
+    """Return a digest of all that decides what migrating builds: the migrations, the project's modules that
+    they import, the handlers of post_migrate, and the tables of apps without migrations."""
     from django.apps import apps  # type: ignore[import-untyped]
     from django.db.migrations.loader import MigrationLoader  # type: ignore[import-untyped]
-    from django.db.models.signals import post_migrate  # type: ignore[import-untyped]
 
     files: set[str] = set()
     tables = []
@@ -47,15 +46,24 @@ def _schema(connection: Any) -> str:
         files.update(file for file in found if file.startswith(order.tree) and not file.endswith(".pyc"))
         if len(found) < 2 or not connection.settings_dict["TEST"].get("MIGRATE", True):
             tables += [_table(model, connection) for model in app.get_models(include_auto_created=True)]
-    imported = (re.findall(rb"from ([\w.]+) import (\w+)|import ([\w.]+)", _read(file)) for file in files)
-    modules = {m.decode() for found in imported for a, b, c in found for m in (a, a + b"." + b, c)}
-    handlers = (
-        entry[1]() if isinstance(entry[1], weakref.ref) else entry[1] for entry in post_migrate.receivers
-    )
-    modules.update(getattr(handler, "__module__", "") for handler in handlers)
+    modules = _imported_modules(files) | _post_migrate_modules()
     files.update(place + end for place in map(_place_of, modules) for end in (".py", "/__init__.py"))
     texts = sorted((order.relative(file), _read(file)) for file in files if file.startswith(order.tree))
     return databases.digest(connection.alias, [app.name for app in apps.get_app_configs()], tables, texts)
+
+
+def _imported_modules(files: set[str]) -> set[str]:
+    imported = (re.findall(rb"from ([\w.]+) import (\w+)|import ([\w.]+)", _read(file)) for file in files)
+    return {m.decode() for found in imported for a, b, c in found for m in (a, a + b"." + b, c)}
+
+
+def _post_migrate_modules() -> set[str]:
+    from django.db.models.signals import post_migrate  # type: ignore[import-untyped]
+
+    handlers = (
+        entry[1]() if isinstance(entry[1], weakref.ref) else entry[1] for entry in post_migrate.receivers
+    )
+    return {getattr(handler, "__module__", "") for handler in handlers}
 
 
 def _place_of(module: str) -> str:

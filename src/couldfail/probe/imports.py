@@ -77,6 +77,7 @@ def _is_copy_of(installed: str, own: str) -> bool:
 
 
 def _redirect(name: str, spec: ModuleSpec | None) -> ModuleSpec | None:
+    """Return the spec of the scratch copy's module, where the one that was found is the project's own."""
     origin = spec.origin if spec and spec.has_location else None
     folders = list(spec.submodule_search_locations or []) if origin and spec else []
     if origin and (moved := in_tree(origin)):  # an editable install's own finder
@@ -88,12 +89,16 @@ def _redirect(name: str, spec: ModuleSpec | None) -> ModuleSpec | None:
         return spec
     if spec is None:
         return _spec_at(name, own, []) if "/src/" in own[len(order.tree) :] else None
-    is_elsewhere = origin and (_is_installed(origin) or not os.path.realpath(origin).startswith(order.tree))
-    if origin and is_elsewhere and not origin.startswith(os.path.dirname(os.__file__) + "/" + name):
-        # A plain install, or another checkout. Its built extensions stay within reach.
-        built = [folder for folder in folders if _has_generated_files(folder)]
-        return _spec_at(name, own, built) if _is_copy_of(origin, own) else spec
+    if origin and _is_from_elsewhere(name, origin) and _is_copy_of(origin, own):
+        # Its built extensions stay within reach.
+        return _spec_at(name, own, [folder for folder in folders if _has_generated_files(folder)])
     return spec
+
+
+def _is_from_elsewhere(name: str, origin: str) -> bool:
+    """Whether a module comes from a plain install or another checkout, and not from the standard library."""
+    is_outside = _is_installed(origin) or not os.path.realpath(origin).startswith(order.tree)
+    return is_outside and not origin.startswith(os.path.dirname(os.__file__) + "/" + name)
 
 
 def _has_generated_files(folder: str) -> bool:

@@ -109,11 +109,9 @@ def _insert_entry(function: Any, name: str) -> None:
 
 
 def _storing(function: Any, shared: set[str]) -> str:
-    for decorator in function.decorator_list:
-        called = getattr(decorator, "func", decorator)
-        name = (getattr(called, "attr", None) or getattr(called, "id", "")).lower()
-        if ("cache" in name or "memo" in name or name == "once") and "property" not in name:
-            return "\0" + HIDES
+    """Return the fields that say how a function stores results, or "" if it does not seem to."""
+    if any(map(_is_caching_decorator, function.decorator_list)):
+        return "\0" + HIDES
     stores, tail_calls, writes = set(), [], False
     for node in _nodes([function.args, *function.body]):
         kind = type(node)
@@ -125,16 +123,26 @@ def _storing(function: Any, shared: set[str]) -> str:
             tail_calls.append(node)
         elif word and _names_a_store(word.lower()):
             stores.add(word)
-        if kind is _ast.Attribute or kind is _ast.Subscript:
-            is_write = type(node.ctx) is _ast.Store or word in ("setdefault", "update", "append", "add")
-            if is_write and getattr(node.value, "id", None) in shared:
-                stores.add(node.value.id)
-                writes = True
+        if (kind is _ast.Attribute or kind is _ast.Subscript) and _writes_to(node, word, shared):
+            stores.add(node.value.id)
+            writes = True
     if not stores:
         return ""
     # One that writes shared state may be setting a flag, to do the work only once.
     lines = [line for node in tail_calls if not writes for line in _lines_if_plain(node, stores)]
     return f"\0{' '.join(sorted(stores))}\0{' '.join(map(str, lines))}"
+
+
+def _is_caching_decorator(decorator: Any) -> bool:
+    called = getattr(decorator, "func", decorator)
+    name = (getattr(called, "attr", None) or getattr(called, "id", "")).lower()
+    return ("cache" in name or "memo" in name or name == "once") and "property" not in name
+
+
+def _writes_to(node: Any, attribute: str, names: set[str]) -> bool:
+    """Whether an attribute or a subscript alters what one of these variables holds."""
+    is_write = type(node.ctx) is _ast.Store or attribute in ("setdefault", "update", "append", "add")
+    return is_write and getattr(node.value, "id", None) in names
 
 
 def _names_a_store(word: str) -> bool:

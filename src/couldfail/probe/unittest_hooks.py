@@ -126,31 +126,37 @@ class _Recording:
                 forking.leave(int(self.session.failed))
 
     def select(self) -> None:
+        """Narrow the suite to the ordered tests, plant the ordered failure, and report what will run."""
         tests = list(_tests(self.suite))
         unloaded = [test for test in tests if "::" not in self.name(test)]
         for test in unloaded:
-            cause = _load_errors.get(test._testMethodName) or getattr(test, "_exception", None)
-            if hasattr(test, "_exception"):
-                self.session.broken(self.name(test), cause)
-            else:
-                emit("skipped_file", name=self.name(test), message=str(cause))
+            self.report_unloaded(test)
         self.waiting = [test for test in tests if "::" in self.name(test)]
         if order.tests is not None or order.files is not None:
-            everything = self.waiting
-            if order.tests is not None:
-                self.waiting = session.select([(self.name(test), test) for test in everything])
-            else:
-                self.waiting = [
-                    t for t in everything if self.name(t).partition("::")[0] in (order.files or ())
-                ]
-            self.suite._tests = [*self.waiting, *(unloaded if order.tests is None else ())]
-            if order.plant and not self.waiting:  # with nothing to run, unittest would exit non-zero
-                self.suite._tests = [unittest.FunctionTestCase(lambda: None)]
+            self.narrow(unloaded)
         for test in self.waiting if order.plant else ():
             if self.name(test) == order.plant:
                 setattr(test, test._testMethodName, session.run_planted)
         emit("collected", cases=[self.cases[id(test)] for test in self.waiting])
         self.waiting.reverse()
+
+    def report_unloaded(self, test: Any) -> None:
+        """Report the test that unittest makes up for a module that failed to load, or was skipped."""
+        cause = _load_errors.get(test._testMethodName) or getattr(test, "_exception", None)
+        if hasattr(test, "_exception"):
+            self.session.broken(self.name(test), cause)
+        else:
+            emit("skipped_file", name=self.name(test), message=str(cause))
+
+    def narrow(self, unloaded: list[Any]) -> None:
+        if order.tests is not None:
+            self.waiting = session.select([(self.name(test), test) for test in self.waiting])
+            self.suite._tests = list(self.waiting)
+        else:
+            self.waiting = [t for t in self.waiting if self.name(t).partition("::")[0] in (order.files or ())]
+            self.suite._tests = [*self.waiting, *unloaded]
+        if order.plant and not self.waiting:  # with nothing to run, unittest would exit non-zero
+            self.suite._tests = [unittest.FunctionTestCase(lambda: None)]
 
     def observe(self, hook: str, original: Any, test: Any, *details: Any) -> Any:
         if hook == "startTest" and id(test) in self.cases and "::" in self.name(test):

@@ -151,13 +151,13 @@ def test_an_edit_selects_every_test_that_can_notice_it(mapped, tmp_path, name):
 
 def test_a_variable_of_the_session_counts_only_if_it_was_read(monkeypatch):
     unread, read, copied = (
-        Dependence.of(Inputs(variables=names)) for names in (set(), {"A_SESSION_ID"}, {"*"})
+        Dependence.from_inputs(Inputs(variables=names)) for names in (set(), {"A_SESSION_ID"}, {"*"})
     )
     monkeypatch.setenv("A_SESSION_ID", "2")
     assert [bool(each.what_changed()) for each in (unread, read, copied)] == [False, True, True]
     monkeypatch.setenv("WINDOW_SIZE", "hunter2")
     assert unread.what_changed() == "an environment variable"
-    assert "hunter2" not in repr(Dependence.of(Inputs(variables={"WINDOW_SIZE"})))
+    assert "hunter2" not in repr(Dependence.from_inputs(Inputs(variables={"WINDOW_SIZE"})))
 
 
 @pytest.mark.parametrize(

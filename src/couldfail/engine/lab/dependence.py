@@ -48,7 +48,7 @@ class Dependence(msgspec.Struct):
     files: dict[str, str]  # as in `Inputs.files`
 
     @classmethod
-    def of(cls, inputs: Inputs) -> "Dependence":
+    def from_inputs(cls, inputs: Inputs) -> "Dependence":
         return cls(inputs.variables, _environment(inputs.variables), inputs.files)
 
     def joined(self, earlier: "Dependence") -> "Dependence":

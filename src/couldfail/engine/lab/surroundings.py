@@ -16,10 +16,10 @@ MOST_FILES = 30
 
 
 @cache
-def stamp(lab: Lab) -> str | None:
+def environment_key(lab: Lab) -> str | None:
     """A digest of what is known before the run: the toolchain, the settings, ignored files and couldfail
     itself. None: results cannot be reused here."""
-    if not lab.config.cache or lab.config.container or not (toolchain := lab.runner.stamp()):
+    if not lab.config.cache or lab.config.container or not (toolchain := lab.runner.toolchain_key()):
         return None
     if any(
         not (lab.change.root / path / "pyvenv.cfg").exists() and "node_modules" not in path
@@ -39,12 +39,12 @@ def dependence(lab: Lab) -> Dependence | None:
         return None
     if lab.isolation.is_stateful or seen.programs or seen.databases or lab.unreliable:
         return None
-    now = Dependence.of(inputs)
+    now = Dependence.from_inputs(inputs)
     return now.joined(lab.scope.dependence) if lab.scope.dependence else now
 
 
-def shelf(kind: str, lab: Lab, *more: object) -> Path:
-    """The file for one worktree's results. The least recently used make way."""
+def cache_file(kind: str, lab: Lab, *more: object) -> Path:
+    """Return the cache file for one work tree's results, after deleting the oldest files of this kind."""
     folder = state.cache_folder() / kind
     with contextlib.suppress(OSError):
         for old in sorted(folder.iterdir(), key=lambda other: -other.stat().st_mtime)[MOST_FILES:]:

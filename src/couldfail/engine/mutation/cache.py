@@ -18,7 +18,7 @@ from couldfail.system import private, state
 MOST_ENTRIES = 50_000
 
 
-class Entry(msgspec.Struct, array_like=True):
+class CachedOutcome(msgspec.Struct, array_like=True):
     identity: str
     depends_on: str
     outcome: MutantOutcome
@@ -30,16 +30,16 @@ class Entry(msgspec.Struct, array_like=True):
 
 class MutantCache:
     def __init__(self, lab: Lab, selector: Selector) -> None:
-        self.selector, self.file = selector, surroundings.shelf("mutants", lab)
-        stamp = surroundings.stamp(lab)
-        stamp = stamp if stamp and self._revalidate(lab) else None
-        self._dependencies = Dependencies(lab, stamp) if stamp else None
-        self._entries: dict[str, Entry] = {}
+        self.selector, self.file = selector, surroundings.cache_file("mutants", lab)
+        key = surroundings.environment_key(lab)
+        key = key if key and self._revalidate(lab) else None
+        self._dependencies = Dependencies(lab, key) if key else None
+        self._entries: dict[str, CachedOutcome] = {}
         with contextlib.suppress(OSError):
-            lines = self.file.read_bytes().splitlines() if stamp else []
+            lines = self.file.read_bytes().splitlines() if key else []
             for line in lines[-MOST_ENTRIES:]:
                 with contextlib.suppress(msgspec.DecodeError):  # torn by a kill
-                    entry = msgspec.json.decode(line, type=Entry)
+                    entry = msgspec.json.decode(line, type=CachedOutcome)
                     self._entries[entry.identity] = entry
             if len(lines) > min(2 * len(self._entries), MOST_ENTRIES):
                 state.write_atomically(self.file, msgspec.json.Encoder().encode_lines(self._entries.values()))
@@ -49,7 +49,7 @@ class MutantCache:
         False: no outcome may be reused or kept."""
         if not (now := surroundings.dependence(lab)):
             return False
-        file = surroundings.shelf("mutant-inputs", lab)
+        file = surroundings.cache_file("mutant-inputs", lab)
         try:
             then = msgspec.msgpack.decode(file.read_bytes(), type=Dependence)
         except (OSError, msgspec.DecodeError):
@@ -71,14 +71,17 @@ class MutantCache:
         reach = self.selector.reach(mutant)
         if is_wide or entered is None or reach.at_import or (killed_by and killed_by not in reach.watchers):
             return self._dependencies.everything
-        return self._dependencies.of([killed_by] if killed_by else self.selector.watchers(mutant), entered)
+        return self._dependencies.digest_for(
+            [killed_by] if killed_by else self.selector.tests_for(mutant), entered
+        )
 
-    def recall(self, mutants: Iterable[Mutant]) -> None:
+    def load_outcomes(self, mutants: Iterable[Mutant]) -> None:
+        """Give each mutant its cached outcome, if nothing that it depends on has changed."""
         for mutant in mutants if self._entries and self._dependencies else ():
             assert self._dependencies
             if not (entry := self._entries.get(self._dependencies.identity(mutant))):
                 continue
-            if entry.killed_by and entry.killed_by not in self.selector.place:
+            if entry.killed_by and entry.killed_by not in self.selector.position:
                 continue
             if entry.depends_on == self._depends_on(mutant, entry.killed_by, entry.is_wide, entry.entered):
                 mutant.outcome, mutant.killed_by, mutant.confirmed = (
@@ -86,19 +89,20 @@ class MutantCache:
                     entry.killed_by,
                     entry.confirmed,
                 )
-                mutant.cached, mutant.is_remembered = True, entry.is_wide
+                mutant.cached, mutant.needs_whole_suite = True, entry.is_wide
             elif entry.killed_by:  # no result, but a good guess
                 self.selector.note_kill(mutant, entry.killed_by)
 
-    def note(self, mutant: Mutant) -> None:
+    def save(self, mutant: Mutant) -> None:
+        """Append a mutant's outcome to the cache file, if it may be reused."""
         if not self._dependencies or mutant.cached or mutant.outcome not in ("killed", "timeout", "survived"):
             return
         if mutant.killed_by and redact(mutant.killed_by) != mutant.killed_by:
             return  # without its secret, the id could be another test's
-        is_wide = mutant.is_remembered or mutant.needed_others
-        entered = None if mutant.entered is None else self._dependencies.under_work(mutant.entered)
+        is_wide = mutant.needs_whole_suite or mutant.needed_others
+        entered = None if mutant.entered is None else self._dependencies.in_changed_files(mutant.entered)
         depends_on = self._depends_on(mutant, mutant.killed_by, is_wide, entered)
-        entry = Entry(
+        entry = CachedOutcome(
             self._dependencies.identity(mutant),
             depends_on,
             mutant.outcome,

@@ -1,6 +1,6 @@
 """Digests all that a mutant's outcome can depend on.
 
-The files under work are taken function by function: an outcome depends on the bodies that its run entered.
+The changed files are taken function by function: an outcome depends on the bodies that its run entered.
 An edit to anything else alters every digest.
 """
 
@@ -17,7 +17,7 @@ from couldfail.languages.base import Function, Measurable
 _DOCSTRING = re.compile(r"(?s)\"\"\".*?\"\"\"|'''.*?'''")
 
 
-def _outside(function: Function) -> tuple[object, ...]:
+def _interface(function: Function) -> tuple[object, ...]:
     """What a caller can tell of a function without entering it."""
     docstring = _DOCSTRING.search(function.text)
     return (
@@ -30,27 +30,27 @@ def _outside(function: Function) -> tuple[object, ...]:
 
 
 class Dependencies:
-    def __init__(self, lab: Lab, stamp: str) -> None:
+    def __init__(self, lab: Lab, environment_key: str) -> None:
         self.lab, self.change = lab, lab.change
         self._bodies: dict[str, str] = {}  # digests, by `path::name`
         texts = lab.suite.inputs.texts if lab.suite.inputs else set()  # every byte of these counts
         outside = {path: self._split(path) for path in self.change.edits if path not in texts}
         own = {test.file for test in lab.suite.tests.values()} - self.change.edits.keys()
-        apart = {path for path in own - texts if self.change.file(path) and self._stands_apart(path)}
+        apart = {path for path in own - texts if self.change.file(path) and self._is_self_contained(path)}
         others = [
             (path, outside.get(path) or entry.oid)
             for path, entry in self.change.paths("new").items()
             if path not in apart and (path in own or path in texts or not self._is_prose(path))
         ]
-        shared = self.under_work(lab.suite.entries.everywhere if lab.suite.entries else self._bodies)
-        self._common = digest(stamp, others, [(name, self._bodies[name]) for name in shared])
+        shared = self.in_changed_files(lab.suite.entries.everywhere if lab.suite.entries else self._bodies)
+        self._common = digest(environment_key, others, [(name, self._bodies[name]) for name in shared])
         files = sorted((path, self.change.paths("new").get(path)) for path in own)
         self.everything = digest(self._common, files, self._bodies)
 
     def _is_prose(self, path: str) -> bool:
         return path.endswith((".md", ".rst")) and self.change.role(path) is Role.DOC
 
-    def _stands_apart(self, path: str) -> bool:
+    def _is_self_contained(self, path: str) -> bool:
         """Whether a test file bears on its own tests alone: nothing imports it, and its import has no effect."""
         parts = parts_of(path, self.change.read("new", path) or b"")
         stem = path.rpartition("/")[2].partition(".")[0]
@@ -58,7 +58,7 @@ class Dependencies:
         return parts is not None and not parts.effects and all(other == path for other in naming)
 
     def _split(self, path: str) -> str | None:
-        """Take in a file's functions, and give a digest of the rest of it."""
+        """Record a digest of each function of a file, and return one of the rest of it."""
         language, data = language_of(path), self.change.read("new", path) or b""
         if (
             not isinstance(language, Measurable)
@@ -71,10 +71,10 @@ class Dependencies:
         for function in functions:
             name, rest = f"{path}::{function.name}", rest.replace(function.text, "", 1)
             self._bodies[name] = digest(self._bodies.get(name), function.text)
-        return digest(parts.others, rest.split(), [_outside(function) for function in functions])
+        return digest(parts.others, rest.split(), [_interface(function) for function in functions])
 
-    def under_work(self, entered: Collection[str]) -> list[str]:
-        """The outermost functions around these, as far as they are taken one by one."""
+    def in_changed_files(self, entered: Collection[str]) -> list[str]:
+        """Return the outermost functions that hold these, among those of the changed files."""
         found = set()
         for name in entered:
             while "::" in name and name not in self._bodies:
@@ -82,14 +82,14 @@ class Dependencies:
             found.add(name)
         return sorted(found & self._bodies.keys())
 
-    def of(self, tests: Collection[str], functions: Collection[str]) -> str:
-        """For an outcome that these tests decided, by entering these functions."""
+    def digest_for(self, tests: Collection[str], functions: Collection[str]) -> str:
+        """Return the digest for an outcome that these tests decided, by entering these functions."""
         files = sorted({self.lab.suite.tests[test].file for test in tests})
         paths, bodies = self.change.paths("new"), [(name, self._bodies.get(name)) for name in functions]
         return digest(self._common, sorted(tests), [paths.get(file) for file in files], bodies)
 
     def identity(self, mutant: Mutant) -> str:
-        """The same when other functions are edited."""
+        """Return a key for a mutant that stays the same when other functions are edited."""
         function = mutant.function
         while function and function.outer:
             function = function.outer

@@ -21,32 +21,34 @@ class Engine:
         self.lab = lab
         self.mutants = mutants
         self.selector = selector
-        self.trial = MutantRunner(lab, self.selector)
-        self.memory = MutantCache(lab, selector)
+        self.runner = MutantRunner(lab, self.selector)
+        self.cache = MutantCache(lab, selector)
         self.is_partial = False
         self._judged: set[Mutant] = set()
 
     def run(self) -> None:
         live = []
         for mutant in self.mutants:
-            if self.selector.watchers(mutant):
+            if self.selector.tests_for(mutant):
                 live.append(mutant)
             else:
                 mutant.outcome = "uncovered"
-        self.memory.recall(live)
+        self.cache.load_outcomes(live)
         live = [mutant for mutant in live if not mutant.cached]
         if live:
             self.lab.isolation.confinement()  # say once that there is none, and not for each mutant
         self._judged = set(self.mutants) - set(live)
         swappable = [mutant for mutant in live if self._is_worth_swapping(mutant)]
-        self.trial.whole = replace(self.trial.whole, trace=tuple(dict.fromkeys(m.site for m in swappable)))
+        self.runner.whole = replace(self.runner.whole, trace=tuple(dict.fromkeys(m.site for m in swappable)))
         try:
-            self._phase(swappable, warm=True)
-            self._phase([m for m in live if m.outcome == "not_run" and not m.blocked], warm=False)
+            self._judge_all(swappable, warm=True)
+            self._judge_all([m for m in live if m.outcome == "not_run" and not m.blocked], warm=False)
             if self._can_afford_the_suite:
-                self._widen(hidden.seen_by_others(self.trial, self._narrow_survivors(live)), warm=False)
+                self._judge_by_whole_suite(
+                    hidden.seen_by_others(self.runner, self._narrow_survivors(live)), warm=False
+                )
             for mutant in (mutant for mutant in live if mutant.outcome == "survived"):
-                self.memory.note(mutant)  # only now is that certain
+                self.cache.save(mutant)  # only now is that certain
         except OutOfBudget as error:
             self.is_partial = True
             for mutant in live:
@@ -61,12 +63,12 @@ class Engine:
             and self._can_afford_the_suite
             and self._narrow_survivors([mutant])
         ):
-            mutant.is_remembered, mutant.confirmed = True, False
+            mutant.needs_whole_suite, mutant.confirmed = True, False
         if not mutant.confirmed:
             mutant.outcome, mutant.cached = "not_run", False
             try:
-                self.trial.settle(self.lab.worker(0), mutant, self.selector.ordered(mutant), warm=False)
-                self.memory.note(mutant)
+                self.runner.settle(self.lab.worker(0), mutant, self.selector.ordered(mutant), warm=False)
+                self.cache.save(mutant)
             except NotMeasured as error:
                 mutant.reason = f"it survived, but could not be confirmed: {error}"
                 self.is_partial |= isinstance(error, OutOfBudget)
@@ -84,39 +86,40 @@ class Engine:
         return mutant.mutation.build_swap is not None and (not reach.at_import or gives_none)
 
     def _narrow_survivors(self, mutants: list[Mutant]) -> list[Mutant]:
-        """Those that survived less than the whole suite."""
+        """Return the survivors that only a part of the suite has run on."""
         everything = len(self.selector.everything)
         return [m for m in mutants if m.outcome == "survived" and self.selector.size(m) < everything]
 
-    def _phase(self, mutants: list[Mutant], *, warm: bool) -> None:
+    def _judge_all(self, mutants: list[Mutant], *, warm: bool) -> None:
+        """Judge mutants by their own tests, and by the whole suite where a cache may hide one from those."""
         sample = mutants[:20]
-        overhead = FORK_SECONDS if warm else self.trial.start_up / 2
+        overhead = FORK_SECONDS if warm else self.runner.start_up / 2
         each = sum(self.selector.seconds(self.selector.ordered(m)[:2]) + overhead for m in sample) / (
             len(sample) or 1
         )
         try:
-            share(self.trial, mutants, each * len(mutants), partial(self._judge, warm=warm))
+            share(self.runner, mutants, each * len(mutants), partial(self._judge, warm=warm))
         finally:
             survivors = self._narrow_survivors(mutants)
             for mutant in survivors:
                 mutant.outcome = "not_run"  # until caches are ruled out, a survivor is no result
         try:
-            cached = hidden.behind_a_cache(self.trial, survivors, warm=warm)
+            cached = hidden.behind_a_cache(self.runner, survivors, warm=warm)
         except NeedsFreshProcess:
             return
         for mutant in survivors:
             mutant.outcome = "survived"
-        self._widen(cached, warm=warm)
+        self._judge_by_whole_suite(cached, warm=warm)
 
-    def _widen(self, mutants: list[Mutant], *, warm: bool) -> None:
+    def _judge_by_whole_suite(self, mutants: list[Mutant], *, warm: bool) -> None:
         for mutant in mutants:
-            mutant.outcome, mutant.confirmed, mutant.is_remembered = "not_run", False, True
+            mutant.outcome, mutant.confirmed, mutant.needs_whole_suite = "not_run", False, True
         seconds = len(mutants) * self.selector.seconds(self.selector.everything)
-        share(self.trial, mutants, seconds, partial(self._judge, warm=warm))
+        share(self.runner, mutants, seconds, partial(self._judge, warm=warm))
 
     def _judge(self, worker: Worker, mutant: Mutant, *, warm: bool) -> None:
         try:
-            self.trial.judge(worker, mutant, warm=warm)
+            self.runner.judge(worker, mutant, warm=warm)
         except NeedsFreshProcess:
             mutant.outcome = "not_run"
         except OutOfBudget:
@@ -124,7 +127,7 @@ class Engine:
         except NotMeasured as error:
             mutant.outcome, mutant.reason = "not_run", str(error)
         if mutant.is_noticed:
-            self.memory.note(mutant)
+            self.cache.save(mutant)
         if mutant.outcome != "not_run":
             self._judged.add(mutant)
         if self.lab.progress:

@@ -11,40 +11,43 @@ from couldfail.engine.mutation.runner import MutantRunner, is_clean
 from couldfail.engine.mutation.workers import share
 
 
-def behind_a_cache(trial: MutantRunner, survivors: list[Mutant], *, warm: bool) -> list[Mutant]:
-    """A test that runs a statement the first time and not the second has met a cache."""
-    samples = {mutant: trial.selector.samples(mutant) for mutant in survivors}
-    tests = trial.selector.in_suite_order({test for tests in samples.values() for test in tests})
+def behind_a_cache(runner: MutantRunner, survivors: list[Mutant], *, warm: bool) -> list[Mutant]:
+    """Return the survivors whose result may be cached: a test that runs twice reaches them only once."""
+    samples = {mutant: runner.selector.samples(mutant) for mutant in survivors}
+    tests = runner.selector.in_suite_order({test for tests in samples.values() for test in tests})
     if not tests:
         return []
     twice = [test for test in tests for _ in range(2)]
     sites = tuple(dict.fromkeys(mutant.site for mutant in survivors))
-    request = replace(trial.request(twice, 10, warm), stop_at_first=False, trace=sites)
-    run = trial.run(trial.lab.worker(0), request, None, warm)
+    request = replace(runner.request(twice, 10, warm), stop_at_first=False, trace=sites)
+    run = runner.run(runner.lab.worker(0), request, None, warm)
     again = {site: reach.tests for site, reach in run.reach.items() if run.finished}
     return [mutant for mutant, own in samples.items() if not again.get(mutant.site, set()).issuperset(own)]
 
 
-def seen_by_others(trial: MutantRunner, survivors: list[Mutant]) -> list[Mutant]:
-    """A test may only read what an earlier one stored. A run with many survivors in place looks for that, and
-    a group that fails it is halved. Mutants can mask each other there, so it confirms none of them."""
+def seen_by_others(runner: MutantRunner, survivors: list[Mutant]) -> list[Mutant]:
+    """Return the survivors that a test may notice by reading what an earlier test stored.
+
+    The whole suite runs with many survivors in place, and a group that fails it is halved. Mutants can mask
+    each other there, so a pass confirms none of them.
+    """
     suspects: list[Mutant] = []
     failed: list[list[Mutant]] = []
 
     def note(worker: Worker, group: list[Mutant]) -> None:
-        if not _pass_together(trial, worker, group):
+        if not _pass_together(runner, worker, group):
             failed.append(group)
 
-    groups = _apart(survivors)
+    groups = _compatible_groups(survivors)
     while groups:
-        share(trial, groups, len(groups) * trial.lab.suite.seconds, note)
+        share(runner, groups, len(groups) * runner.lab.suite.seconds, note)
         suspects += [mutant for group in failed if len(group) <= 2 for mutant in group]
         groups = [group[half::2] for group in failed if len(group) > 2 for half in (0, 1)]
         failed.clear()
     return suspects
 
 
-def _apart(mutants: list[Mutant]) -> list[list[Mutant]]:
+def _compatible_groups(mutants: list[Mutant]) -> list[list[Mutant]]:
     """Groups in which no two edit one statement, and none that edits a whole function hides another."""
     groups: dict[int, list[Mutant]] = {}
     turns: Counter[object] = Counter()
@@ -62,7 +65,7 @@ def _apart(mutants: list[Mutant]) -> list[list[Mutant]]:
     return list(groups.values())
 
 
-def _pass_together(trial: MutantRunner, worker: Worker, mutants: list[Mutant]) -> bool:
+def _pass_together(runner: MutantRunner, worker: Worker, mutants: list[Mutant]) -> bool:
     by_file: dict[Version, list[Mutant]] = {}
     for mutant in mutants:
         by_file.setdefault(mutant.original, []).append(mutant)
@@ -70,8 +73,8 @@ def _pass_together(trial: MutantRunner, worker: Worker, mutants: list[Mutant]) -
         file.path: replace(file, data=patches.combine(file.data, (mutant.mutation.data for mutant in own)))
         for file, own in by_file.items()
     }
-    trial.lab.check_budget()
+    runner.lab.check_budget()
     with worker.workspace.overlaid(overlay):
-        run = worker.executor.run(trial.request(trial.selector.everything, 5, warm=False))
+        run = worker.executor.run(runner.request(runner.selector.everything, 5, warm=False))
         worker.workspace.tidy()
     return is_clean(run)

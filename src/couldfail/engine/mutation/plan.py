@@ -35,7 +35,7 @@ class Mutant:
     cached: bool = False  # its outcome is that of an earlier run
     entered: set[str] | None = None  # the functions that its deciding run entered, if that is known
     needed_others: bool = False  # its tests pass only among the rest of the suite
-    is_remembered: bool = False  # its statement's effect outlives the test that ran it
+    needs_whole_suite: bool = False  # since its statement's effect may outlive the test that ran it
 
     @property
     def path(self) -> str:
@@ -84,7 +84,7 @@ def is_hand_written(change: Change, path: str) -> bool:
 
 
 def plan(change: Change, *, is_full: bool = False) -> list[Mutant]:
-    """`is_full`: every operator that applies, and not just the most telling."""
+    """Return the change's mutants. `is_full` asks for every operator that applies, and not just the best."""
     mutants: list[Mutant] = []
     for path, edits in change.edits.items():
         language, data = language_of(path), change.read("new", path)
@@ -102,7 +102,7 @@ def plan(change: Change, *, is_full: bool = False) -> list[Mutant]:
 def _without_effects(
     version: Version, language: Measurable, edits: Edits, planned: list[Mutant]
 ) -> Iterable[Mutant]:
-    """One for each function with a changed effect. Where a planned mutant removes its only effect, that one serves."""
+    """Yield a mutant without side effects for each function in which one changed, unless one is planned already."""
     changed: set[Statement] = set(edits.statements)
     removals = {mutant.site.spot: mutant for mutant in planned if mutant.mutation.operator == "remove"}
     for function in edits.functions:

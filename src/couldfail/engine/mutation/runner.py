@@ -15,6 +15,9 @@ from couldfail.languages.base import Swap
 # Above this many files, looking for what a mutant wrote costs more than the mutant.
 TIDY_FILES = 3000
 LIKELIEST = 12  # tests
+MOST_SELECTIONS = 3  # of tests for one mutant, each without those that proved to depend on others
+MOST_TRIES = 8  # of one selection
+MOST_PATIENCE = 25  # the factor by which time limits may grow
 
 
 class NeedsFreshProcess(Exception):
@@ -25,7 +28,8 @@ class MutantRunner:
     def __init__(self, lab: Lab, selector: Selector) -> None:
         self.lab = lab
         self.selector = selector
-        self.passing: set[tuple[bool, int, tuple[str, ...]]] = set()
+        # The controls that passed: whether warm, with which patience, and of which tests.
+        self._passed_controls: set[tuple[bool, int, tuple[str, ...]]] = set()
         self.is_mapped = lab.suite.entries is not None
         # What a warm process collects.
         self.whole = only(selector.everything, deadline=lab.deadline, mapping=self.is_mapped)
@@ -34,6 +38,7 @@ class MutantRunner:
             self.start_up = min(self.start_up, lab.quickest)
 
     def request(self, tests: list[str], patience: int, warm: bool) -> Request:
+        """Return a request that stops at the first failure, with its time limits multiplied by `patience`."""
         stall = self.selector.stall(tests, patience) + (0 if warm else 3 * self.start_up)
         limits = self.selector.limits(tests, patience)
         if self.lab.suite.footprint.databases:
@@ -48,6 +53,7 @@ class MutantRunner:
         )
 
     def run(self, worker: Worker, request: Request, mutant: Mutant | None, warm: bool) -> Run:
+        """Run tests on a mutant, or on unmutated code, and put the scratch copy back."""
         self.lab.check_budget()
         whole = replace(self.whole, stall=self.lab.config.stall_seconds)
         swaps: list[tuple[str, Swap]] = []
@@ -64,6 +70,7 @@ class MutantRunner:
         return run
 
     def judge(self, worker: Worker, mutant: Mutant, *, warm: bool) -> None:
+        """Set a mutant's outcome. Where that saves time, its likeliest killers get a run of their own first."""
         tests = self.selector.ordered(mutant)
         if warm and self.selector.reach(mutant).at_import:
             tests = tests[:3]  # only a quick kill can spare it a fresh process
@@ -82,98 +89,145 @@ class MutantRunner:
         self.settle(worker, mutant, tests, warm=warm)
 
     def settle(self, worker: Worker, mutant: Mutant, tests: list[str], *, warm: bool) -> None:
-        # Tests that depend on their order pass only among all the others, so those that do not go first.
-        for _ in range(3):
-            known = len(self.selector.needy)
-            alone = [test for test in tests if test not in self.selector.needy]
-            if alone and self.attempt(worker, mutant, alone, warm):
-                if mutant.outcome != "survived" or len(alone) == len(tests):
-                    return
-                mutant.outcome, mutant.confirmed = "not_run", False
-                break
-            if len(self.selector.needy) == known:
-                break
+        """Set a mutant's outcome by these tests, or by the whole suite if some of them pass only within it."""
+        if self._settle_by_independent_tests(worker, mutant, tests, warm):
+            return
         mutant.needed_others = True
-        if not self.attempt(worker, mutant, self.selector.everything, warm):
-            if warm:
-                raise NeedsFreshProcess
-            mutant.reason = "its tests do not pass when run again on unmutated code"
+        if self.attempt(worker, mutant, self.selector.everything, warm):
+            return
+        if warm:
+            raise NeedsFreshProcess
+        mutant.reason = "its tests do not pass when run again on unmutated code"
+
+    def _settle_by_independent_tests(
+        self, worker: Worker, mutant: Mutant, tests: list[str], warm: bool
+    ) -> bool:
+        """Try those that do not depend on the rest of the suite, and return whether they decide the outcome."""
+        order_dependent = self.selector.order_dependent
+        for _ in range(MOST_SELECTIONS):
+            known = len(order_dependent)
+            independent = [test for test in tests if test not in order_dependent]
+            if independent and self.attempt(worker, mutant, independent, warm):
+                if mutant.outcome == "survived" and len(independent) < len(tests):
+                    mutant.outcome, mutant.confirmed = "not_run", False  # one of the others may kill it
+                    return False
+                return True
+            if len(order_dependent) == known:  # no further test can be left out
+                return False
+        return False
 
     def attempt(self, worker: Worker, mutant: Mutant, tests: list[str], warm: bool) -> bool:
-        """Set the outcome, unless this selection proves unreliable."""
-        patience, was_reset = 1, False
-        for _ in range(8):
+        """Run these tests on a mutant and set its outcome. Return False if they fail without the mutant too.
+
+        A failure is checked by a control: the same tests on unmutated code. If that fails as well, both runs
+        are repeated, with more time after a timeout, or else after restarting the project's services.
+        """
+        patience, resets_services = 1, False
+        for _ in range(MOST_TRIES):
             request = replace(self.request(tests, patience, warm), trace=(mutant.site,) if warm else ())
             run = self.run(worker, request, mutant, warm)
-            watchers = self.selector.reach(mutant).watchers
-            mutant.entered = run.entries.seen_by(watchers) if run.entries and run.finished else None
+            self._note_entered(mutant, run)
             if run.blocked:
                 return self._note_blocked(worker, mutant, request, run.blocked[0], warm)
             if is_clean(run):
-                if warm and (mutant.site not in run.reach or self.selector.reach(mutant).at_import):
-                    raise NeedsFreshProcess  # the swapped code never ran, or not wherever it would have
-                mutant.outcome, mutant.confirmed = "survived", not warm
+                self._note_survival(mutant, run, warm)
                 return True
-            if run.unbuilt and mutant.mutation.fallback and not self.lab.suite.is_traced:
-                mutant.mutation = mutant.mutation.fallback
-                continue
             if run.unbuilt:
+                if self._use_fallback(mutant):
+                    continue
                 mutant.unbuilt, mutant.reason = True, UNBUILT
                 return True
-            witness = next(iter(run.having("failed", "error", "unfinished")), None)
-            # The runner may itself import the mutated code, and fall over it before any test.
-            is_import_error = not warm and not run.tests and run.status in (1, 2, 4)
-            if warm and self.selector.reach(mutant).at_import and not _is_use_of_none(witness):
-                raise NeedsFreshProcess
-            if run.status == -signal.SIGKILL or not (witness or run.timed_out or is_import_error):
-                raise NotMeasured(f"the test process ended with status {run.status} and no result")
-            ran = tests[: tests.index(witness.id) + 1] if witness and witness.id in tests else tests[:1]
-            if self.lab.runner.runs_whole_files:  # one control then serves every mutant that this file kills
-                ran = self._alongside(witness.file if witness else file_of(tests[0]), tests)
-            if was_reset:
+
+            killer = self._failing_test(mutant, run, warm)
+            control_tests = self._control_tests(killer, tests)
+            if resets_services:
                 worker.services.reset()
-            control = self.control(worker, ran, request, patience, warm)
+            control = self._failed_control(worker, control_tests, request, patience, warm)
             if control is None:
-                # The failure may have come from what an earlier mutant left, and have cleared that away.
-                if (
-                    self.lab.isolation.is_stateful
-                    and not was_reset
-                    and is_clean(self.run(worker, request, mutant, warm))
-                ):
+                if not resets_services and self._failed_on_leftovers(worker, request, mutant, warm):
                     continue
-                mutant.outcome = "timeout" if run.timed_out else "killed"
-                mutant.killed_by = witness.id if witness else None
-                self.selector.note_kill(mutant, ran[-1])
+                self._note_kill(mutant, run, killer, control_tests[-1])
                 return True
-            if control.timed_out and patience < 25:
+
+            if control.timed_out and patience < MOST_PATIENCE:
                 patience *= 5
-            elif self.lab.config.setup and not was_reset:
-                was_reset = True
+            elif self.lab.config.setup and not resets_services:
+                resets_services = True
                 worker.services.reset()
             else:
-                if tests is not self.selector.everything:
-                    self.selector.needy.update(test.id for test in control.red)
-                break
+                self._note_order_dependence(tests, control)
+                return False
         return False
+
+    def _note_entered(self, mutant: Mutant, run: Run) -> None:
+        tests = self.selector.reach(mutant).watchers
+        mutant.entered = run.entries.seen_by(tests) if run.entries and run.finished else None
+
+    def _note_survival(self, mutant: Mutant, run: Run, warm: bool) -> None:
+        if warm and (mutant.site not in run.reach or self.selector.reach(mutant).at_import):
+            raise NeedsFreshProcess  # the swapped code never ran, or not wherever it would have
+        mutant.outcome, mutant.confirmed = "survived", not warm
+
+    def _note_kill(self, mutant: Mutant, run: Run, killer: TestResult | None, last_test: str) -> None:
+        mutant.outcome = "timeout" if run.timed_out else "killed"
+        mutant.killed_by = killer.id if killer else None
+        self.selector.note_kill(mutant, last_test)
+
+    def _note_order_dependence(self, tests: list[str], control: Run) -> None:
+        if tests is not self.selector.everything:
+            self.selector.order_dependent.update(test.id for test in control.red)
+
+    def _use_fallback(self, mutant: Mutant) -> bool:
+        """Replace a mutation that does not compile with its simpler form, and return whether that was done."""
+        if not mutant.mutation.fallback or self.lab.suite.is_traced:
+            return False
+        mutant.mutation = mutant.mutation.fallback
+        return True
+
+    def _failing_test(self, mutant: Mutant, run: Run, warm: bool) -> TestResult | None:
+        """Return the first test that failed, or None if the run timed out or crashed before any test.
+
+        Raise if the failure says nothing about the mutant.
+        """
+        failing = next(iter(run.having("failed", "error", "unfinished")), None)
+        if warm and self.selector.reach(mutant).at_import and not _is_use_of_none(failing):
+            raise NeedsFreshProcess
+        # The runner may itself import the mutated code, and fall over it before any test.
+        is_import_error = not warm and not run.tests and run.status in (1, 2, 4)
+        if run.status == -signal.SIGKILL or not (failing or run.timed_out or is_import_error):
+            raise NotMeasured(f"the test process ended with status {run.status} and no result")
+        return failing
+
+    def _control_tests(self, failing: TestResult | None, tests: list[str]) -> list[str]:
+        """Return the tests that must pass without the mutant for this failure to count."""
+        if not self.lab.runner.runs_whole_files:
+            return tests[: tests.index(failing.id) + 1] if failing and failing.id in tests else tests[:1]
+        # One control of the whole file serves every mutant that this file kills.
+        file = failing.file if failing else file_of(tests[0])
+        own = [test for test in self.selector.everything if file_of(test) == file]
+        return own if own and not self.lab.runner.is_compiled else self.selector.in_suite_order(tests)
+
+    def _failed_on_leftovers(self, worker: Worker, request: Request, mutant: Mutant, warm: bool) -> bool:
+        """Whether the tests pass on a second run, as they do if an earlier mutant had left state behind."""
+        return self.lab.isolation.is_stateful and is_clean(self.run(worker, request, mutant, warm))
 
     def _note_blocked(
         self, worker: Worker, mutant: Mutant, request: Request, refusal: str, warm: bool
     ) -> bool:
-        """False: these tests are refused without the mutant too, and may not be among all the others."""
+        """Record that confinement stopped the mutant. Return False instead if it also stops these tests on
+        unmutated code, since it may let them run within the whole suite."""
         tests = list(request.tests or ())
-        control = self.control(worker, tests, request, 1, warm)
+        control = self._failed_control(worker, tests, request, 1, warm)
         if control and control.blocked and len(tests) < len(self.selector.everything):
             return False
         mutant.blocked, mutant.reason = refusal, f"it was blocked: {refusal}"
         return True
 
-    def _alongside(self, file: str, tests: list[str]) -> list[str]:
-        own = [test for test in self.selector.everything if file_of(test) == file]
-        return own if own and not self.lab.runner.is_compiled else self.selector.in_suite_order(tests)
-
-    def control(self, worker: Worker, ran: list[str], like: Request, patience: int, warm: bool) -> Run | None:
-        """None when the tests pass on unmutated code; otherwise the run in which they did not."""
-        if (warm, patience, tuple(ran)) in self.passing:
+    def _failed_control(
+        self, worker: Worker, ran: list[str], like: Request, patience: int, warm: bool
+    ) -> Run | None:
+        """Run tests on unmutated code. Return the run if they fail, and None if they pass."""
+        if (warm, patience, tuple(ran)) in self._passed_controls:
             return None
         request = self.request(ran, patience, warm)
         request = request if self.lab.runner.runs_whole_files else replace(request, files=like.files)
@@ -181,7 +235,7 @@ class MutantRunner:
         if not is_clean(run) or run.blocked:
             return run
         if not self.lab.isolation.is_stateful:  # else a pass says nothing of the next run
-            self.passing.update(
+            self._passed_controls.update(
                 (warm, patience, tuple(ran[:end])) for end in range(max(len(ran) - 50, 1), len(ran) + 1)
             )
         return None
@@ -198,4 +252,5 @@ def _is_use_of_none(witness: TestResult | None) -> bool:
 
 
 def is_clean(run: Run) -> bool:
+    """Whether a run came to its end, ran some tests, and none of them failed."""
     return run.finished and bool(run.tests) and not run.having("failed", "error", "unfinished", "not_run")

@@ -8,7 +8,8 @@ from couldfail.core.redaction import shell_command
 from couldfail.core.words import count
 
 UNBUILT = "it does not compile"
-_TELLING = (
+# The operators, from the one whose survival says most to the one whose survival says least.
+_BY_INTEREST = (
     "empty",
     "undo",
     "effects",
@@ -24,11 +25,11 @@ _TELLING = (
 
 
 def by_interest(operator: str) -> int:
-    return _TELLING.index(operator)
+    return _BY_INTEREST.index(operator)
 
 
 def score(mutants: Sequence[MutantResult]) -> float | None:
-    """A mutant that no test runs counts against it."""
+    """Return the percentage of judged mutants that were noticed. One that no test runs counts as missed."""
     judged = [mutant.outcome for mutant in mutants if mutant.outcome != "not_run"]
     return 100 * sum(outcome in ("killed", "timeout") for outcome in judged) / len(judged) if judged else None
 
@@ -42,7 +43,7 @@ def summary(mutants: Sequence[MutantResult], seconds: float) -> CheckResult:
 
 
 def findings(mutants: Sequence[MutantResult], floor: float | None, again: Sequence[str]) -> Iterator[Finding]:
-    """With a `floor`, the score alone is the gate. `again` are the words that find the same mutants."""
+    """With a `floor`, only a score below it warns. `again` are the arguments that select the same mutants."""
     percent, gate = score(mutants), Level.WARNING if floor is None else Level.NOTE
     if floor is not None and percent is not None and percent < floor:
         yield Finding(
@@ -50,16 +51,25 @@ def findings(mutants: Sequence[MutantResult], floor: float | None, again: Sequen
             level=Level.WARNING,
             message=f"the tests notice {percent:.1f}% of the mutants, and the floor is {floor:g}%",
         )
+    yield from _unjudged(mutants, has_score=percent is not None)
+    yield from _survivors(mutants, gate, again)
+    yield from _uncovered(mutants, gate)
+
+
+def _unjudged(mutants: Sequence[MutantResult], *, has_score: bool) -> Iterator[Finding]:
     missed = [mutant for mutant in mutants if mutant.outcome == "not_run" and mutant.reason != UNBUILT]
-    if missed or (mutants and percent is None):
+    if missed or (mutants and not has_score):
         reason = (missed or mutants)[0].reason
-        level = Level.WARNING if percent is None or len(missed) * 20 > len(mutants) else Level.NOTE
+        level = Level.WARNING if not has_score or len(missed) * 20 > len(mutants) else Level.NOTE
         yield Finding(
             rule="not-measured",
             level=level,
             subject="mutants",
             message=f"{len(missed or mutants)} of {count(len(mutants), 'mutant')} were not judged: {reason}",
         )
+
+
+def _survivors(mutants: Sequence[MutantResult], gate: Level, again: Sequence[str]) -> Iterator[Finding]:
     survivors = sorted(
         (m for m in mutants if m.outcome == "survived"),
         key=lambda m: (not m.confirmed, by_interest(m.operator)),
@@ -75,6 +85,9 @@ def findings(mutants: Sequence[MutantResult], floor: float | None, again: Sequen
             message=f"no test notices {mutant.description}{where}",
             reproduce=shell_command(["couldfail", "mutate", *again, "--only", mutant.id]),
         )
+
+
+def _uncovered(mutants: Sequence[MutantResult], gate: Level) -> Iterator[Finding]:
     uncovered = [mutant for mutant in mutants if mutant.outcome == "uncovered"]
     for path in dict.fromkeys(mutant.path for mutant in uncovered):
         own = [mutant for mutant in uncovered if mutant.path == path]

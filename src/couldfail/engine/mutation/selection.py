@@ -19,13 +19,13 @@ class Selector:
         self.is_coarse = lab.runner.runs_whole_files
         usable = lab.suite.having("passed", "xfailed", "xpassed")
         self.everything = [test.id for test in usable if test.id not in lab.unreliable]
-        self.place = {test: number for number, test in enumerate(self.everything)}
+        self.position = {test: number for number, test in enumerate(self.everything)}
         self.is_tiny = (
             not lab.runner.runs_whole_files
             and sum(test.cpu for test in usable) < TINY_SUITE_SECONDS
             and self.seconds(self.everything) < 0.3
         )
-        self.needy: set[str] = set()  # tests that were seen to fail without the others
+        self.order_dependent: set[str] = set()  # tests that were seen to fail without the others
         self.kills: Counter[tuple[object, str]] = Counter()
 
     def reach(self, mutant: Mutant) -> StatementCoverage:
@@ -35,21 +35,21 @@ class Selector:
         return sum(self.results[test].seconds for test in tests)
 
     def in_suite_order(self, tests: Iterable[str]) -> list[str]:
-        return sorted((test for test in tests if test in self.place), key=self.place.__getitem__)
+        return sorted((test for test in tests if test in self.position), key=self.position.__getitem__)
 
-    def watchers(self, mutant: Mutant) -> list[str]:
+    def tests_for(self, mutant: Mutant) -> list[str]:
         """Every test that could see the mutant: by running it, or through an import, a fixture or a cache."""
-        if mutant.is_remembered:
+        if mutant.needs_whole_suite:
             return self.everything
         return self.in_suite_order(self.reach(mutant).watchers)
 
     def size(self, mutant: Mutant) -> int:
         """How many tests `ordered` gives."""
-        return len(self.everything) if self.is_tiny else len(self.watchers(mutant))
+        return len(self.everything) if self.is_tiny else len(self.tests_for(mutant))
 
     def ordered(self, mutant: Mutant) -> list[str]:
-        watchers = self.watchers(mutant)
-        if mutant.is_remembered or not watchers:
+        watchers = self.tests_for(mutant)
+        if mutant.needs_whole_suite or not watchers:
             return watchers
         direct = self.reach(mutant).tests
         name = mutant.function.name.rpartition(".")[2].strip("_").lower() if mutant.function else ""
@@ -61,7 +61,7 @@ class Selector:
             family = test.partition("[")[0]
             turns[family] += 1  # one row of each test comes before the second row of any
             return (
-                test in self.needy,
+                test in self.order_dependent,
                 -self.kills[mutant.function or mutant.path, test],
                 self.is_coarse and stem not in file_of(test),
                 result.seconds > 0.05,

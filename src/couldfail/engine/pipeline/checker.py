@@ -127,7 +127,8 @@ class Checker:
             for test in (*other.lab.suite.tests, *other.lab.scope.known)
         }
         return any(
-            self._contexts.get(package) is context for package in filter(None, map(self.packages.of, files))
+            self._contexts.get(package) is context
+            for package in filter(None, map(self.packages.containing, files))
         )
 
     @cached_property
@@ -136,7 +137,7 @@ class Checker:
 
     def aim_at(self, paths: Sequence[str], *, is_whole: bool) -> None:
         """Examine these source files in place of the change: all their code, or what changed in them."""
-        homes = {path: self.packages.of(path) for path in paths}
+        homes = {path: self.packages.containing(path) for path in paths}
         self._divided = list(dict.fromkeys(filter(None, homes.values()))) or [self.packages.default()]
         for package in self._divided:
             package.files = self.change.files
@@ -195,7 +196,7 @@ class Checker:
 
     def context_for(self, path: str | None) -> CheckContext:
         first = self._divided[0]
-        return self.context((self.packages.of(path) if path else None) or first)
+        return self.context((self.packages.containing(path) if path else None) or first)
 
     def lab_for(self, path: str | None) -> Lab:
         return self.context_for(path).lab

@@ -29,12 +29,12 @@ def check_cached(checker: Checker, accepted: Sequence[Acceptance]) -> Report:
     contexts = [*checker.contexts, *checker.bystanders]
     labs = [context.lab for context in contexts]
     try:
-        stamps = [surroundings.stamp(lab) for lab in labs]
+        stamps = [surroundings.environment_key(lab) for lab in labs]
     except UserError:  # the check reports it, if it needs that package's suite
         stamps = [None]
     if not all(stamps):
         return examine(checker, accepted)
-    file = surroundings.shelf("reports", labs[0])
+    file = surroundings.cache_file("reports", labs[0])
     given = checker.options.start, accepted, checker.options.approved_by
     key = digest(stamps, checker.change.snapshot, checker.change.base, datetime.date.today(), *given)
     with contextlib.suppress(OSError, msgspec.DecodeError):

@@ -12,7 +12,7 @@ from couldfail.core.model import Environment, Location, Side
 from couldfail.engine.runners import failure_kinds
 from couldfail.engine.runners.failure_kinds import FailureKind
 from couldfail.engine.runners.launcher import Launcher
-from couldfail.engine.runners.place import Place
+from couldfail.engine.runners.scratch_copy import ScratchCopy
 from couldfail.languages.base import Spot, Swap
 from couldfail.system.process import Child
 
@@ -298,10 +298,10 @@ class Runner(Protocol):
 
     def environment(self) -> Environment: ...
 
-    def stamp(self) -> str:
+    def toolchain_key(self) -> str:
         """Differs when the toolchain or the installed packages do. Empty when that cannot be told."""
 
-    def executor(self, place: Place) -> Executor: ...
+    def executor(self, workspace: ScratchCopy) -> Executor: ...
 
     def accept_first_run(self, run: Run) -> bool:
         """Take the first run as the suite. False: try again, as another command has been chosen."""

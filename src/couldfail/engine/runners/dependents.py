@@ -26,7 +26,7 @@ def find(packages: Packages, changed: Sequence[Package]) -> list[Package]:
         return others
     graph = _Graph(packages)
     users = graph.users(packages.change.with_role(Role.SOURCE))
-    readers = {packages.of(path) for file in files for path in (file.path, *graph.naming(file))}
+    readers = {packages.containing(path) for file in files for path in (file.path, *graph.naming(file))}
     readers |= {packages.top_wrapper(package.ecosystem) for package in changed}
     shared = {graph.home(file.path) for file in files if graph.is_shared(file)}
     for package in others:
@@ -73,7 +73,7 @@ class _Graph:
         if file.role is Role.BASELINE or (file.role is Role.DOC and file.path.endswith(_PROSE)):
             return False
         if file.path.endswith(tuple(CODE_SUFFIXES)) and file.role is not Role.CONFIG:
-            return file.role is Role.SOURCE and not self.packages.of(file.path)
+            return file.role is Role.SOURCE and not self.packages.containing(file.path)
         return not file.path.startswith(".github/")
 
     def naming(self, file: ChangedFile) -> list[str]:
@@ -98,7 +98,7 @@ class _Graph:
                     found.add(path)
                     if (user := (self.home(path), of_file(path))) not in homes:
                         homes.append(user)
-        return {self.packages.of(path) for path in found}
+        return {self.packages.containing(path) for path in found}
 
     def _is_a_use(self, path: str, folder: str) -> bool:
         """A workspace's manifest names its members without using them."""

@@ -12,7 +12,7 @@ from couldfail.change.git import clean_environment
 from couldfail.core import screening
 from couldfail.core.config import Config, Container
 from couldfail.core.errors import NotMeasured
-from couldfail.engine.runners.place import Place
+from couldfail.engine.runners.scratch_copy import ScratchCopy
 from couldfail.system import process, sandbox
 from couldfail.system.janitor import short_folder
 from couldfail.system.sandbox.rules import Confinement
@@ -47,18 +47,18 @@ def shell(text: str) -> list[str]:
 
 class Launcher:
     def __init__(
-        self, config: Config, root: Path, scratch: Path, place: Place, shared: Sequence[Path] = ()
+        self, config: Config, root: Path, scratch: Path, workspace: ScratchCopy, shared: Sequence[Path] = ()
     ) -> None:
         """`shared` are the folders of the lab that every worker may write."""
         self.container = config.container
-        self.root, self.scratch, self.place = root, scratch, place
-        self.tree = Path(self.container.workdir) if self.container else place.tree  # as the tests see it
-        self.log = place.folder / "output"
+        self.root, self.scratch, self.workspace = root, scratch, workspace
+        self.tree = Path(self.container.workdir) if self.container else workspace.tree  # as the tests see it
+        self.log = workspace.folder / "output"
         # A container mounts only the lab.
-        temporary = place.folder / "tmp" if self.container else Path(short_folder(scratch))
+        temporary = workspace.folder / "tmp" if self.container else Path(short_folder(scratch))
         temporary.mkdir(exist_ok=True)
-        self.private = [str(folder) for folder in (temporary, place.folder, self.tree, *shared)]
-        self.variables = worker_variables(config, scratch, place.number) | {"TMPDIR": str(temporary)}
+        self.private = [str(folder) for folder in (temporary, workspace.folder, self.tree, *shared)]
+        self.variables = worker_variables(config, scratch, workspace.number) | {"TMPDIR": str(temporary)}
         # The lab sets these three. Until it does, a command can write only the folders above.
         self.confinement: Confinement | None = Confinement()
         self.own_hosts: frozenset[str] = frozenset()
@@ -151,22 +151,22 @@ class Launcher:
     def _through_container(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> list[str]:
         """By a script, so that no value of the environment shows in a command line."""
         assert self.container
-        script = self.place.folder / "launch.sh"
+        script = self.workspace.folder / "launch.sh"
         exports = (
             f"export {name}={shlex.quote(value)}" for name, value in env.items() if name.isidentifier()
         )
         lines = [
             *exports,
-            f"echo $$ > {shlex.quote(str(self.place.folder / 'pid'))}",
+            f"echo $$ > {shlex.quote(str(self.workspace.folder / 'pid'))}",
             f"cd {shlex.quote(str(cwd))} && exec {shlex.join(argv)}",
         ]
         script.write_bytes(os.fsencode("\n".join(lines) + "\n"))
-        prefix = container_prefix(self.container, self.place.tree, self.scratch)
+        prefix = container_prefix(self.container, self.workspace.tree, self.scratch)
         return shell(f"{prefix} sh {shlex.quote(str(script))}")
 
     def pid(self, child: process.Child) -> int:
         """The id by which a command knows itself."""
-        file = self.place.folder / "pid"
+        file = self.workspace.folder / "pid"
         return int(file.read_text() or 0) if self.container and file.exists() else child.pid
 
     def wait(self, child: process.Child, overdue: Callable[[], bool]) -> int | None:

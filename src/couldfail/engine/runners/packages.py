@@ -122,7 +122,7 @@ class Packages:
         )
         return self._found.setdefault((name, folder), package)
 
-    def of(self, path: str) -> Package | None:
+    def containing(self, path: str) -> Package | None:
         """Return the package that a file belongs to, or None for a file outside every package."""
         own = of_file(path)
         if configured := self._configured(path, own):
@@ -146,7 +146,7 @@ class Packages:
             if posixpath.basename(path) in MANIFESTS and self.files.is_source_folder(posixpath.dirname(path))
         ]
         manifests.sort(key=lambda path: (path.count("/"), path))
-        found = [package for path in manifests if (package := self.of(path))]
+        found = [package for path in manifests if (package := self.containing(path))]
         found = [package for package in found if self.layouts[package.ecosystem].has_suite(package.folder)]
         return list(dict.fromkeys(found)) or [self.default()]
 
@@ -157,14 +157,14 @@ class Packages:
         # Where a workspace's members may have all the tests, `_top` decides whether the top has any.
         others = [
             package
-            for package in (*self.everywhere(), *map(self.of, configured))
+            for package in (*self.everywhere(), *map(self.containing, configured))
             if package and (package.command or package.folder or not self.layouts[package.ecosystem].members)
         ]
         return list(dict.fromkeys([*filter(None, tops), *others]))
 
     def _top(self, ecosystem: Ecosystem) -> Package | None:
         if self.layouts[ecosystem.name].top_has_tests:
-            return self.of(f"x{ecosystem.suffixes[0]}")
+            return self.containing(f"x{ecosystem.suffixes[0]}")
         return self.top_wrapper(ecosystem.name)
 
     def has_test_files(self, package: Package) -> bool:
@@ -179,7 +179,7 @@ class Packages:
         kinds = Counter(posixpath.splitext(path)[1] for path in tests)
         samples = [next(path for path in tests if path.endswith(suffix)) for suffix, _ in kinds.most_common()]
         samples += [name for name in MANIFESTS if name in paths]
-        found = next(filter(None, map(self.of, samples)), None)
+        found = next(filter(None, map(self.containing, samples)), None)
         return found or self._package(registry.DEFAULT.ecosystem.name, "")
 
     def _is_in_a_member(self, path: str) -> bool:
@@ -187,7 +187,9 @@ class Packages:
 
     def divide(self) -> list[Package]:
         """Return the changed packages with their files. A file outside them all, such as a doc, goes with the first."""
-        placed = {file: None if file.role is Role.DOC else self.of(file.path) for file in self.change.files}
+        placed = {
+            file: None if file.role is Role.DOC else self.containing(file.path) for file in self.change.files
+        }
         homes = set(placed.values()) - {None}
         # Telling an inert edit takes a parse, and one file that counts is enough to bring a lone package in.
         if len(homes) != 1 or all(file.inert for file, home in placed.items() if home):

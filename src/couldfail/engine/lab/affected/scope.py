@@ -78,7 +78,7 @@ class Mapper:
     @property
     def _toolchain(self) -> str:
         config, neighbours = self.config, self.change.root.parent  # worktrees share a map
-        return digest(self.runner.stamp(), config.env, config.setup, config.container, neighbours)
+        return digest(self.runner.toolchain_key(), config.env, config.setup, config.container, neighbours)
 
     def _why_stale(self, found: store.CodeMap) -> str | None:
         """What has changed since the map was made, other than the snapshot."""

@@ -88,7 +88,7 @@ def save(file: Path, change: Change, run: Run, environment: str, ignored: dict[s
         },
         everywhere=run.entries.everywhere,
         day=datetime.date.today(),
-        dependence=Dependence.of(run.inputs),
+        dependence=Dependence.from_inputs(run.inputs),
         ignored=ignored,
         written=run.written,
         texts=run.inputs.texts,

@@ -18,7 +18,7 @@ from couldfail.engine.runners.base import Progress, Request, Run, Site, Statemen
 from couldfail.engine.runners.common.naming import Namer
 from couldfail.engine.runners.common.runner import CommandRunner
 from couldfail.engine.runners.launcher import Launcher
-from couldfail.engine.runners.place import Place
+from couldfail.engine.runners.scratch_copy import ScratchCopy
 from couldfail.languages import language_of
 from couldfail.languages.base import Plantable
 from couldfail.system.process import Child, flood
@@ -31,10 +31,10 @@ class CommandExecutor(ABC):
     # A pattern for the commands that are one runner process, with no wrapper around it.
     bare_command: ClassVar[str | None] = None
 
-    def __init__(self, runner: CommandRunner, place: Place, shared: Sequence[Path] = ()) -> None:
-        self.runner, self.place = runner, place
-        self.launcher = Launcher(runner.config, runner.change.root, runner.scratch, place, shared)
-        self.events = place.folder / "events"
+    def __init__(self, runner: CommandRunner, workspace: ScratchCopy, shared: Sequence[Path] = ()) -> None:
+        self.runner, self.workspace = runner, workspace
+        self.launcher = Launcher(runner.config, runner.change.root, runner.scratch, workspace, shared)
+        self.events = workspace.folder / "events"
         self.closing = contextlib.ExitStack()
         self._counts: dict[bytes, tuple[int, int]] = {}
 
@@ -62,7 +62,7 @@ class CommandExecutor(ABC):
             status = self._wait(child, request)
             run = Run(status, self.launcher.output(), time.monotonic() - started, timed_out=status is None)
             run.is_wrapped = not (self.bare_command and re.fullmatch(self.bare_command, command.text))
-            self.read(request, run, Namer(self.place.tree, self.launcher.tree, run))
+            self.read(request, run, Namer(self.workspace.tree, self.launcher.tree, run))
         # A test that fails before it comes to its rows has a result of its own.
         wanted = {name for test in request.tests or () for name in (test, test.partition("[")[0])}
         files = request.files
@@ -122,7 +122,7 @@ class CommandExecutor(ABC):
         if not request.plant or not request.plant_fails:
             yield
             return
-        file, language = self.place.tree / file_of(request.plant), language_of(file_of(request.plant))
+        file, language = self.workspace.tree / file_of(request.plant), language_of(file_of(request.plant))
         data, name = file.read_bytes() if file.is_file() else b"", request.plant.partition("::")[2]
         tests = sorted(
             (language.tests(data) or []) if language else [],
@@ -144,7 +144,7 @@ class CommandExecutor(ABC):
 
         `program` is the real one's path. `adapter` is the script that rewrites its arguments, given `order`.
         """
-        folder, order_file = self.place.folder / "bin", self.place.folder / "order"
+        folder, order_file = self.workspace.folder / "bin", self.workspace.folder / "order"
         folder.mkdir(exist_ok=True)
         own = {"program": program, "adapter": str(adapter), "events": str(self.events)}
         order_file.write_text(json.dumps({**order, **own}))

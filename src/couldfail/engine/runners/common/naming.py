@@ -44,6 +44,8 @@ _LABELS: dict[FailureKind, str] = {
 
 
 class Namer:
+    """Adds results to a run, each under the name of the test that the source defines."""
+
     def __init__(self, tree: Path, seen_as: Path, run: Run) -> None:
         """`seen_as` is where the tests saw the tree."""
         self.tree, self.seen_as, self.run = tree, str(seen_as), run
@@ -60,26 +62,23 @@ class Namer:
         return "" if inside == "." else inside
 
     def find(self, path: str, titles: Sequence[str], line: int | None = None) -> TestCase | None:
-        """By name; else, for a title that a table fills in, by line or by its template."""
-        name = ".".join(title.lstrip(".") for title in titles)
+        """Return the written test that a runner reported by these titles, and perhaps this line."""
         tests = [test for test in self.written(path) if test.discoverable]
-        found = [test for test in tests if test.name == name]
-        found = found or [test for test in tests if line and test.line <= line <= test.end_line][::-1]
-        found = found or [
-            test
-            for test in tests
-            if re.fullmatch(".*".join(map(re.escape, _PLACEHOLDER.split(test.name))), name, re.DOTALL)
-        ]
-        found = found or [test for test in tests if titles and test.short_name == titles[-1]]
-        return next(
-            (test for test in found if line and test.line <= line <= test.end_line),
-            found[0] if found else None,
+        name = ".".join(title.lstrip(".") for title in titles)
+        at_line = [test for test in tests if line and test.line <= line <= test.end_line]
+        # A title that a table fills in is found by its line, the innermost test first, or by its template.
+        found = (
+            [test for test in tests if test.name == name]
+            or at_line[::-1]
+            or [test for test in tests if _fits_template(test.name, name)]
+            or [test for test in tests if titles and test.short_name == titles[-1]]
         )
+        return _preferring_line(found, line)
 
     def add(
         self, path: str, name: str, written: TestCase | None, outcome: Outcome, row: str | None = None
     ) -> TestResult:
-        """`name` is the runner's. A result with another name than its test's is a row of that."""
+        """Add a result under the runner's `name`. If the written test has another name, it is a row of that test."""
         row = row if row is not None else name if written and written.name != name else None
         first = f"{path}::{written.name if written else name}" + (f"[{row}]" if row else "")
         key, number = first, 1
@@ -144,6 +143,15 @@ class Namer:
             and "node_modules" not in frame.path
             and os.path.isfile(self.tree / frame.path)
         ]
+
+
+def _fits_template(template: str, name: str) -> bool:
+    return bool(re.fullmatch(".*".join(map(re.escape, _PLACEHOLDER.split(template))), name, re.DOTALL))
+
+
+def _preferring_line(tests: Sequence[TestCase], line: int | None) -> TestCase | None:
+    around = (test for test in tests if line and test.line <= line <= test.end_line)
+    return next(around, tests[0] if tests else None)
 
 
 def _recognise(message: str, is_file: bool) -> tuple[FailureKind, str] | None:

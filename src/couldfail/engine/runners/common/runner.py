@@ -12,7 +12,7 @@ from couldfail.change.roles import Role
 from couldfail.core.errors import UserError
 from couldfail.core.model import Environment, Side
 from couldfail.engine.runners.base import Command, Executor, Run, RunnerSetup
-from couldfail.engine.runners.place import Place
+from couldfail.engine.runners.scratch_copy import ScratchCopy
 from couldfail.engine.runners.wrappers import Wrapper
 
 _WRAPPERS = re.compile(r"(?i)(makefile|justfile|\.mk|\.sh|\.bash|(^|/)(scripts?|bin)/[\w-]+)$")
@@ -35,7 +35,7 @@ class CommandRunner(ABC):
         """Commands, each with its reason. A later one serves when an earlier one reaches no runner."""
 
     @abstractmethod
-    def executor(self, place: Place) -> Executor: ...
+    def executor(self, workspace: ScratchCopy) -> Executor: ...
 
     def text(self, side: Side, name: str) -> str:
         return (self.change.read(side, posixpath.join(self.folder, name)) or b"").decode(
@@ -71,7 +71,7 @@ class CommandRunner(ABC):
         where = f"cd {shlex.quote(command.folder)} && " if command.folder else ""
         return Environment(None, None, where + command.text, command.reason, self.ecosystem, command.folder)
 
-    def stamp(self) -> str:
+    def toolchain_key(self) -> str:
         return ""
 
     def accept_first_run(self, run: Run) -> bool:

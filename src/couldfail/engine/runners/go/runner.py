@@ -1,4 +1,4 @@
-"""Go: `go test -json`, with a cover profile for each package."""
+"""Runs `go test -json`, with a cover profile for each package."""
 
 import os
 import posixpath
@@ -10,22 +10,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
-
 from couldfail.core import screening
 from couldfail.core.errors import NotMeasured
 from couldfail.core.model import Side
-from couldfail.engine.runners.base import Outcome, Request, Run, file_of
+from couldfail.engine.runners.base import Request, Run, file_of
 from couldfail.engine.runners.common.executor import CommandExecutor, reached
 from couldfail.engine.runners.common.naming import Namer
 from couldfail.engine.runners.common.runner import CommandRunner
-from couldfail.engine.runners.event_lines import Seconds, event_of
-from couldfail.engine.runners.place import Place
-from couldfail.languages.tests import TestCase
+from couldfail.engine.runners.go import results
+from couldfail.engine.runners.scratch_copy import ScratchCopy
 from couldfail.system import process
 
-_OUTCOMES: dict[str, Outcome] = {"pass": "passed", "fail": "failed", "skip": "skipped", "run": "unfinished"}
-_COMPILE_ERROR = re.compile(r"(?m)^(\S+\.go):\d+:\d+: .*")
 _BLOCK = re.compile(r"(?m)^(.+):(\d+)\.(\d+),(\d+)\.(\d+) \d+ (\d+)$")
 # `go test` merges its packages' profiles, so each is copied as its test binary ends.
 _EXEC = """#!/bin/sh
@@ -36,14 +31,6 @@ for word; do
 done
 exit $status
 """
-
-
-class _Event(Struct, rename="pascal"):
-    action: str = ""
-    package: str | None = None
-    test: str = ""
-    output: str = ""
-    elapsed: Seconds = 0.0
 
 
 class GoRunner(CommandRunner):
@@ -69,11 +56,13 @@ class GoRunner(CommandRunner):
     def build_cache(self) -> str:
         return os.fsdecode(process.run([self.program, "env", "GOCACHE"], cwd=self.scratch).stdout).strip()
 
-    def executor(self, place: Place) -> "GoExecutor":
-        return GoExecutor(self, place, [Path(self.build_cache)] if self.build_cache.startswith("/") else [])
+    def executor(self, workspace: ScratchCopy) -> "GoExecutor":
+        return GoExecutor(
+            self, workspace, [Path(self.build_cache)] if self.build_cache.startswith("/") else []
+        )
 
     def path_of(self, name: str) -> str:
-        """Of a package, or a file in one."""
+        """Return the path in the repository of an import path, or of a file under one."""
         return posixpath.join(self.folder, name.removeprefix(self.module).lstrip("/")).rstrip("/")
 
 
@@ -82,18 +71,18 @@ class GoExecutor(CommandExecutor):
     bare_command = r"go test[\w ./=-]*"
 
     def order(self, request: Request) -> dict[str, str]:
-        runner, folder = self.runner, self.place.folder
+        runner, folder = self.runner, self.workspace.folder
         shutil.rmtree(profiles := folder / "profiles", ignore_errors=True)
         profiles.mkdir()
         (folder / "exec").write_text(_EXEC.format(folder=shlex.quote(str(profiles))))
         (folder / "exec").chmod(0o755)
         files = request.files or (request.tests and [file_of(test) for test in request.tests])
-        folders = {self.place.tree / posixpath.dirname(file) for file in files or ()}
+        folders = {self.workspace.tree / posixpath.dirname(file) for file in files or ()}
         names = {re.split(r"[.\[]", test.partition("::")[2])[0] for test in request.tests or ()}
         traced = {
             posixpath.dirname(site.path)
             for site in request.trace
-            if any((self.place.tree / site.path).parent.glob("*.go"))
+            if any((self.workspace.tree / site.path).parent.glob("*.go"))
         }
         order = {
             "exec": f"'{folder / 'exec'}'",
@@ -123,90 +112,11 @@ class GoExecutor(CommandExecutor):
         return self.count(b'"Action":"run"')
 
     def read(self, request: Request, run: Run, namer: Namer) -> None:
-        text = self.events.read_text(errors="replace")
-        began = re.findall(r"(?m)^couldfail-began (.*)", text)
-        run.reached_runner, run.finished = (
-            bool(began),
-            bool(began) and len(began) == text.count("\ncouldfail-ended\n"),
-        )
-        tests: dict[tuple[str, str], dict[str, Any]] = {}
-        plain = []
-        for line in text.split("\n"):
-            event = event_of(line, _Event) if line.startswith("{") else _Event(output=line + "\n")
-            if event is None:
-                continue
-            if event.package is None:
-                plain.append(event.output)
-                continue
-            seen = tests.setdefault((event.package, event.test), {"output": [], "action": "run"})
-            seen["output"].append(event.output)
-            if event.action in _OUTCOMES:
-                seen |= {"action": event.action, "seconds": event.elapsed}
-        self._results(tests, namer)
-        if re.search(r"\[(build|setup) failed\]", text) or (run.status and not tests):
-            for error in _COMPILE_ERROR.finditer("".join(plain)):
-                folder = namer.relative(began[-1]) if began else ""
-                namer.broken(namer.relative(error[1], folder), error[0], folder, is_build_error=True)
-        run.finished &= not run.having("unfinished")
+        results.read(self.events.read_text(errors="replace"), run, namer, self.runner.path_of)
         self._coverage(request, run, namer)
 
-    def _results(self, tests: dict[tuple[str, str], dict[str, Any]], namer: Namer) -> None:
-        parents = {(package, name.rpartition("/")[0]) for package, name in tests if "/" in name}
-        red = [
-            (package, name)
-            for (package, name), seen in tests.items()
-            if name and seen["action"] in ("fail", "run")
-        ]
-        for (package, name), seen in tests.items():
-            folder, output = self.runner.path_of(package), "".join(seen["output"])
-            if not name:
-                if (
-                    seen["action"] == "fail"
-                    and "failed]" not in output
-                    and all(package != other for other, _ in red)
-                ):
-                    files = sorted((self.place.tree / folder).glob("*_test.go"))
-                    namer.broken(posixpath.join(folder, files[0].name if files else ""), output, folder)
-                continue
-            path, written, row = self._locate(folder, name, namer)
-            said = "\n".join(
-                line.strip() for line in output.splitlines() if not re.match(r"\s*(===|---) ", line)
-            )
-            if (package, name) in parents and not said:
-                # A parent with nothing of its own to say: its table's rows stand for it, as does a failing subtest.
-                children = [
-                    other for each, other in tests if each == package and other.startswith(f"{name}/")
-                ]
-                if seen["action"] != "pass" or any(
-                    self._locate(folder, child, namer)[1] is written for child in children[:1]
-                ):
-                    continue
-            test = namer.add(path, written.name if written else name, written, _OUTCOMES[seen["action"]], row)
-            test.seconds = seen.get("seconds", 0)
-            if test.outcome in ("failed", "skipped"):
-                error = "panic" if "panic:" in said else ""
-                namer.explain(test, error, said, said, folder, is_assertion=test.is_red and not error)
-                test.frames = test.frames[-1:]  # later lines are further failures, and no callers
-
-    def _locate(self, folder: str, name: str, namer: Namer) -> tuple[str, TestCase | None, str]:
-        """The written test that a result comes from, and the rest of the result's name."""
-        paths = [
-            posixpath.join(folder, file.name) for file in sorted((self.place.tree / folder).glob("*_test.go"))
-        ]
-        words = name.split("/")
-        for end in range(len(words), 0, -1):
-            for path in paths:
-                wanted = (".".join(words[:end]), ".".join(words[1:end]))
-                for test in namer.written(path):
-                    spelled = test.name.replace(" ", "_").replace("/", ".")
-                    if spelled == wanted[0] or (
-                        end == 2 and spelled.partition(".")[2] == wanted[1] and not spelled.startswith("Test")
-                    ):
-                        return path, test, "/".join(words[end:])
-        return paths[0] if paths else folder, None, ""
-
     def _coverage(self, request: Request, run: Run, namer: Namer) -> None:
-        for profile in (self.place.folder / "profiles").iterdir() if request.trace else ():
+        for profile in (self.workspace.folder / "profiles").iterdir() if request.trace else ():
             where, _, text = profile.read_text(errors="replace").partition("\n")
             tests = {name for name in run.tests if posixpath.dirname(file_of(name)) == namer.relative(where)}
             blocks: dict[str, list[tuple[tuple[int, int], tuple[int, int], bool]]] = {}
@@ -226,6 +136,6 @@ class GoExecutor(CommandExecutor):
                     reached(run, site, tests, is_guess=not around)
 
     def _is_left_out(self, path: str, blocks: list[Any]) -> bool:
-        """By a build constraint."""
-        file = self.place.tree / path
+        """Whether a build constraint kept a file out: it has functions, and the profile has none of them."""
+        file = self.workspace.tree / path
         return not blocks and file.is_file() and b"\nfunc " in file.read_bytes()

@@ -18,7 +18,7 @@ _UNBUILT = re.compile(
 )
 
 
-class Event(Struct):
+class NodeEvent(Struct):
     kind: str
     pid: int
     file: str = ""
@@ -41,7 +41,7 @@ def test_files(change: Change) -> set[str]:
 
 
 def read(data: bytes, sites: Sequence[Site], run: Run, namer: Namer) -> None:
-    events = event_lines.decode(data, Event)
+    events = event_lines.decode(data, NodeEvent)
     kinds = Counter(event.kind for event in events)
     run.reached_runner = bool(kinds["session"])
     run.finished = run.reached_runner and kinds["session"] == kinds["finish"]
@@ -67,7 +67,7 @@ def read(data: bytes, sites: Sequence[Site], run: Run, namer: Namer) -> None:
     _read_coverage(events, sites, run)
 
 
-def _read_coverage(events: Sequence[Event], sites: Sequence[Site], run: Run) -> None:
+def _read_coverage(events: Sequence[NodeEvent], sites: Sequence[Site], run: Run) -> None:
     by_file: dict[str, set[str]] = {}
     for test in (test for test in run.tests.values() if not test.is_file):
         by_file.setdefault(test.file, set()).add(test.id)

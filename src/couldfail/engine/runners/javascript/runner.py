@@ -16,7 +16,7 @@ from couldfail.engine.runners.common.executor import CommandExecutor
 from couldfail.engine.runners.common.naming import Namer
 from couldfail.engine.runners.common.runner import CommandRunner
 from couldfail.engine.runners.javascript import events, manifests
-from couldfail.engine.runners.place import Place
+from couldfail.engine.runners.scratch_copy import ScratchCopy
 from couldfail.engine.runners.wrappers import DOES_MORE
 
 _SETTINGS = re.compile(
@@ -72,8 +72,8 @@ class JavaScriptRunner(CommandRunner):
         ):  # it would pass on others' tests
             yield "node --test", "no other runner was found"
 
-    def executor(self, place: Place) -> "JavaScriptExecutor":
-        return JavaScriptExecutor(self, place)
+    def executor(self, workspace: ScratchCopy) -> "JavaScriptExecutor":
+        return JavaScriptExecutor(self, workspace)
 
     def reads(self, path: str, old: bytes | None, new: bytes | None) -> bool:
         if posixpath.basename(path) == "package.json":
@@ -87,9 +87,9 @@ class JavaScriptRunner(CommandRunner):
 
 
 class JavaScriptExecutor(CommandExecutor):
-    def __init__(self, runner: JavaScriptRunner, place: Place) -> None:
-        super().__init__(runner, place)
-        self.probe = shutil.copytree(Path(__file__).with_name("probe"), place.folder / "probe")
+    def __init__(self, runner: JavaScriptRunner, workspace: ScratchCopy) -> None:
+        super().__init__(runner, workspace)
+        self.probe = shutil.copytree(Path(__file__).with_name("probe"), workspace.folder / "probe")
 
     def plain(self) -> dict[str, str]:
         tree, folder = self.launcher.tree, Path(self.runner.command("new").folder)

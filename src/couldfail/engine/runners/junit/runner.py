@@ -22,7 +22,7 @@ from couldfail.engine.runners.common import reports
 from couldfail.engine.runners.common.executor import CommandExecutor, reached
 from couldfail.engine.runners.common.naming import Namer
 from couldfail.engine.runners.common.runner import CommandRunner
-from couldfail.engine.runners.place import Place
+from couldfail.engine.runners.scratch_copy import ScratchCopy
 from couldfail.languages import CODE_SUFFIXES
 
 _CASE: Any = junitparser.TestCase  # untyped
@@ -47,8 +47,8 @@ class JUnitRunner(CommandRunner):
     def candidates(self, side: Side) -> Iterator[tuple[str, str]]:
         return iter(())
 
-    def executor(self, place: Place) -> "JUnitExecutor":
-        return JUnitExecutor(self, place)
+    def executor(self, workspace: ScratchCopy) -> "JUnitExecutor":
+        return JUnitExecutor(self, workspace)
 
     def reads(self, path: str, old: bytes | None, new: bytes | None) -> bool:
         return bool(re.search(r"pom\.xml|\.gradle|phpunit\.xml|\.rspec", path)) or super().reads(
@@ -63,7 +63,7 @@ class JUnitExecutor(CommandExecutor):
     def _reports(self) -> dict[Path, int]:
         """The files that could be reports, with when each was written."""
         found = {}
-        for parent, folders, names in os.walk(self.place.tree):
+        for parent, folders, names in os.walk(self.workspace.tree):
             folders[:] = [name for name in folders if name != ".git" and not is_installed(name)]
             for file in (Path(parent, name) for name in names if name.endswith((".xml", ".info", ".lcov"))):
                 if file.is_file():
@@ -85,11 +85,11 @@ class JUnitExecutor(CommandExecutor):
         return self.runner.suite is None
 
     def _written(self, pattern: str | None) -> Iterator[bytes]:
-        folder = self.place.tree / self.runner.command("new").folder
+        folder = self.workspace.tree / self.runner.command("new").folder
         for file, written in sorted(self._reports().items()):
             is_fresh = written != self._before.get(file) and written > self._began - 2 * 10**9
             if is_fresh and (not pattern or matches([pattern], os.path.relpath(file, folder))):
-                with screening.naming(str(file.relative_to(self.place.tree))):
+                with screening.naming(str(file.relative_to(self.workspace.tree))):
                     data = screening.read(file, limits.REPORT_BYTES)
                     screening.xml(data)
                 yield data
@@ -142,13 +142,16 @@ class JUnitExecutor(CommandExecutor):
 
     def _home(self, owner: str, given: str) -> str:
         """The file of a test's class."""
-        if os.path.isfile(self.place.tree / given):
+        if os.path.isfile(self.workspace.tree / given):
             return given
         wanted = "/" + re.sub(r"[.\\]|::", "/", owner.partition("$")[0])
         paths = self._code.get(wanted.rpartition("/")[2], [])
         for suffix in (wanted, wanted[wanted.rfind("/") :]):
             for path in paths:
-                if f"/{posixpath.splitext(path)[0]}".endswith(suffix) and (self.place.tree / path).is_file():
+                if (
+                    f"/{posixpath.splitext(path)[0]}".endswith(suffix)
+                    and (self.workspace.tree / path).is_file()
+                ):
                     return path
         return owner
 

@@ -12,31 +12,31 @@ from pathlib import Path
 from couldfail.core.errors import NotMeasured, OutOfBudget
 from couldfail.engine.runners.base import Command, Progress, Request, Run, WarmProcess
 from couldfail.engine.runners.launcher import Launcher
-from couldfail.engine.runners.place import Place
-from couldfail.engine.runners.python import events, footprint, inputs, shadow
+from couldfail.engine.runners.python import events, footprint, inputs, results, shadow
 from couldfail.engine.runners.python.forks import ForkServer, ServerLost
 from couldfail.engine.runners.python.orders import Orders
 from couldfail.engine.runners.python.project import Project
 from couldfail.engine.runners.python.watch import Watch
+from couldfail.engine.runners.scratch_copy import ScratchCopy
 from couldfail.languages.base import Swap
 from couldfail.system import process
 from couldfail.system.janitor import remove_folder
 
 
 class PythonExecutor:
-    def __init__(self, project: Project, place: Place) -> None:
+    def __init__(self, project: Project, workspace: ScratchCopy) -> None:
         self.project = project
-        self.place = place
+        self.workspace = workspace
         shared = [project.bytecode, project.databases]
-        self.launcher = Launcher(project.config, project.root, project.scratch, place, shared)
+        self.launcher = Launcher(project.config, project.root, project.scratch, workspace, shared)
         self.orders = Orders(project, self.launcher)
-        self.env = place.folder / "env"
+        self.env = workspace.folder / "env"
         self.servers: dict[int, ForkServer] = {}  # by launch
         self._warm_request, self._is_warm = Request(), False
         shadow.write_boot(self.orders.boot, project.scratch, self.orders.file)
         if not self.launcher.container:
             shadow.build(self.env, project.interpreter, project.scratch, self.orders.file)
-            place.substitute(Path(project.interpreter.prefix), self.env)
+            workspace.substitute(Path(project.interpreter.prefix), self.env)
 
     def run(self, request: Request, progress: Progress | None = None) -> Run:
         self.cool_down()
@@ -97,8 +97,8 @@ class PythonExecutor:
                 return None
             if status != 0:
                 break
-        reading = self._read(request, status, watch)
-        return None if reading.unswappable else reading.run
+        found = self._read(request, status, watch)
+        return None if found.unswappable else found.run
 
     def cool_down(self) -> None:
         self._is_warm = False
@@ -146,13 +146,13 @@ class PythonExecutor:
     def _run_command(self, request: Request, command: Command, watch: Watch) -> Run:
         launcher, project = self.launcher, self.project
         child = self._start(request, command, dict(request.variables))
-        reading = self._read(request, launcher.wait(child, watch.overdue), watch)
-        is_plain = list(reading.pids)[:1] == [launcher.pid(child)] and len(reading.launches) == 1
-        reading.run.is_wrapped = not is_plain or command.text.endswith((".sh", "/test"))
+        found = self._read(request, launcher.wait(child, watch.overdue), watch)
+        is_plain = list(found.pids)[:1] == [launcher.pid(child)] and len(found.launches) == 1
+        found.run.is_wrapped = not is_plain or command.text.endswith((".sh", "/test"))
         if not project.launches and request.files is None:
-            project.launches, project.runners = reading.launches, reading.runners
-            project.launched_in = str(self.place.folder), launcher.variables["TMPDIR"]
-        return reading.run
+            project.launches, project.runners = found.launches, found.runners
+            project.launched_in = str(self.workspace.folder), launcher.variables["TMPDIR"]
+        return found.run
 
     def _fork_early(self, launch: int, request: Request, watch: Watch) -> int | None:
         try:
@@ -196,7 +196,7 @@ class PythonExecutor:
 
         def here(text: str) -> str:
             return self.launcher.for_worker(
-                text.replace(first_folder + "/", f"{self.place.folder}/").replace(first_tmp, own_tmp)
+                text.replace(first_folder + "/", f"{self.workspace.folder}/").replace(first_tmp, own_tmp)
             )
 
         # An environment that the command built, as tox does, exists in the first copy alone.
@@ -232,16 +232,16 @@ class PythonExecutor:
         self.launcher.clear()
         return Watch(self.orders.events, self.launcher.log, request, progress)
 
-    def _read(self, request: Request, status: int | None, watch: Watch) -> events.Reading:
+    def _read(self, request: Request, status: int | None, watch: Watch) -> results.Results:
         if status is None and watch.is_out_of_budget:
             raise OutOfBudget
         seen = events.decode(self.orders.events.read_bytes())
-        reading = events.read(seen, self.orders.numbers(request.trace))
-        run = reading.run
+        found = results.read(seen, self.orders.numbers(request.trace))
+        run = found.run
         run.footprint = footprint.read(seen)
         if request.record_inputs:
             run.inputs = inputs.read(seen, self.launcher, run.footprint)
         run.status, run.seconds = status, time.monotonic() - watch.started
         run.timed_out = status is None or status == -signal.SIGPROF
         run.output = self.launcher.output()
-        return reading
+        return found

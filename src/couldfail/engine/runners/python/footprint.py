@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from couldfail.engine.runners.base import Footprint
-from couldfail.engine.runners.python.events import Event
+from couldfail.engine.runners.python.events import ProbeEvent
 from couldfail.system.sandbox.addresses import SYSTEM_SOCKETS
 from couldfail.system.sandbox.files import CACHE
 from couldfail.system.sandbox.rules import is_under
 
 
-def read(events: Iterable[Event]) -> Footprint:
+def read(events: Iterable[ProbeEvent]) -> Footprint:
     seen: dict[str, set[str]] = defaultdict(set)
     for event in events:
         if event.kind == "effect":

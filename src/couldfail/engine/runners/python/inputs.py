@@ -6,11 +6,11 @@ from pathlib import Path
 
 from couldfail.engine.runners.base import Footprint, Inputs
 from couldfail.engine.runners.launcher import Launcher
-from couldfail.engine.runners.python.events import Event
+from couldfail.engine.runners.python.events import ProbeEvent
 from couldfail.probe.reads import stamp
 
 
-def read(events: Iterable[Event], launcher: Launcher, footprint: Footprint) -> Inputs:
+def read(events: Iterable[ProbeEvent], launcher: Launcher, footprint: Footprint) -> Inputs:
     inputs = Inputs()
     sets = {
         "variable": inputs.variables,
@@ -37,7 +37,7 @@ def read(events: Iterable[Event], launcher: Launcher, footprint: Footprint) -> I
 
 def _outside(path: str, launcher: Launcher) -> str | None:
     """The file of the user's that a path stands for. None: it is part of the copy, or of the lab."""
-    scratch, tree = f"{launcher.scratch}/", launcher.place.tree
+    scratch, tree = f"{launcher.scratch}/", launcher.workspace.tree
     if not path.startswith(scratch):
         return None if scratch.startswith(f"{path}/") else path
     real = os.path.realpath(path)
@@ -45,7 +45,7 @@ def _outside(path: str, launcher: Launcher) -> str | None:
         return real  # a link leads out of the copy
     steps = os.path.relpath(real, tree)
     # What the tests did not find beside the copy may yet appear beside the repository.
-    around = launcher.place.folder / tree.relative_to(launcher.place.folder).parts[0]
+    around = launcher.workspace.folder / tree.relative_to(launcher.workspace.folder).parts[0]
     is_beside = steps.startswith("../") and Path(real).is_relative_to(around)
     return os.path.normpath(launcher.root / steps) if is_beside else None
 

@@ -22,7 +22,7 @@ class Orders:
         self._sites: tuple[Site, ...] | None = None
         self._numbers: dict[Site, int] = {}
         self._packed = b""
-        folder = launcher.place.folder
+        folder = launcher.workspace.folder
         self.file, self.boot, self.events, self.marks = (
             folder / n for n in ("order", "boot", "events", "marks")
         )
@@ -61,10 +61,10 @@ class Orders:
         }
 
     def write(self, request: Request, **more: Any) -> None:
-        project, place, rules = self.project, self.launcher.place, self.launcher.confinement
+        project, workspace, rules = self.project, self.launcher.workspace, self.launcher.confinement
         databases = {
             "prefix": project.database_prefix,
-            "worker": place.number,
+            "worker": workspace.number,
             "folder": str(project.databases),
             "marks": str(self.marks),
             "is_command": bool(request.command),
@@ -75,7 +75,7 @@ class Orders:
             "boot": str(self.boot),
             "cache": str(project.bytecode),
             "events": str(self.events),
-            "own_resources": str(Path(place.folder, "own_resources")),
+            "own_resources": str(Path(workspace.folder, "own_resources")),
             "private": self.launcher.private,
             "record": bool(request.command) and (not rules or rules.is_learning),
             "confinement": self._confinement(),
@@ -84,7 +84,7 @@ class Orders:
             "site_folders": project.interpreter.site_folders,
             "packages": project.packages,
             "packed_trace": self._pack(request.trace),
-            "edited": place.edited,
+            "edited": workspace.edited,
             "limits": dict(request.limits or {}),
             "swaps": [],
             "channel": None,

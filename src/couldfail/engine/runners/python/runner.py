@@ -17,11 +17,11 @@ from couldfail.core.errors import UserError
 from couldfail.core.model import Environment, Side
 from couldfail.engine.runners.base import Command, Run, RunnerSetup
 from couldfail.engine.runners.launcher import container_prefix
-from couldfail.engine.runners.place import Place
 from couldfail.engine.runners.python import bytecode, detect, interpreter, shadow
 from couldfail.engine.runners.python.executor import PythonExecutor
 from couldfail.engine.runners.python.layout import importable
 from couldfail.engine.runners.python.project import Project
+from couldfail.engine.runners.scratch_copy import ScratchCopy
 from couldfail.engine.runners.wrappers import Wrapper
 from couldfail.languages import project_parsers
 from couldfail.system.janitor import at_exit
@@ -164,7 +164,7 @@ class PythonRunner:
             python.executable, python.reason, where + command.text, command.reason, "python", command.folder
         )
 
-    def stamp(self) -> str:
+    def toolchain_key(self) -> str:
         python = self.python
         folders = [Path(folder) for folder in python.site_folders]
         # Reinstalling a package renews its metadata. One that is installed editable can change without that.
@@ -194,8 +194,8 @@ class PythonRunner:
         packages = sorted((str(file), file.lstat().st_mtime_ns) for file in files)
         return hashlib.sha256(repr((python.binary, python.version, packages)).encode()).hexdigest()
 
-    def executor(self, place: Place) -> PythonExecutor:
-        return PythonExecutor(self.project, place)
+    def executor(self, workspace: ScratchCopy) -> PythonExecutor:
+        return PythonExecutor(self.project, workspace)
 
     def accept_first_run(self, run: Run) -> bool:
         # Another command would hide that the change has made this one succeed without testing.

@@ -6,7 +6,7 @@ import re
 
 from msgspec import Struct
 
-from couldfail.engine.runners.base import Outcome, Run
+from couldfail.engine.runners.base import Outcome, Run, TestResult
 from couldfail.engine.runners.common.naming import Namer
 from couldfail.engine.runners.event_lines import event_of
 
@@ -28,21 +28,12 @@ class _Artefact(Struct):
 
 
 def read(text: str, run: Run, namer: Namer, names: dict[str, str]) -> list[str]:
-    """Gives the binaries that were built. `names` gains libtest's name for each id."""
+    """Fill in a run, and return the test binaries that were built. `names` gains libtest's name for each id."""
     began = re.findall(r"(?m)^couldfail-began (.*)", text)
     folder = namer.relative(began[-1]) if began else ""
     run.reached_runner = bool(began) and '"reason":' in text
     run.finished = run.reached_runner and len(began) == text.count("\ncouldfail-ended\n")
-    artefacts = (
-        event_of(line, _Artefact)
-        for line in text.split("\n")[:-1]
-        if line.startswith('{"reason":"compiler-artifact"')
-    )
-    roots = {
-        each.executable: namer.relative(each.target.src_path)
-        for each in artefacts
-        if each and each.executable
-    }
+    roots = _crate_roots(text, namer)
     if '"build-finished","success":false' in text:
         run.unbuilt = True
         for error in _ERROR.finditer(text):
@@ -52,36 +43,51 @@ def read(text: str, run: Run, namer: Namer, names: dict[str, str]) -> list[str]:
         root = next(
             (path for name, path in roots.items() if binary and name.endswith(posixpath.basename(binary))), ""
         )
-        for name, word in _RESULT.findall(output):
-            if doctest := _DOCTEST.fullmatch(name):
-                test = namer.add(
-                    namer.relative(doctest[1], folder), DOCTEST[2:] + doctest[2], None, _OUTCOMES[word]
-                )
-            else:
-                path, titles = _home(root, name.split("::"), namer)
-                written = next(
-                    filter(None, (namer.find(path, titles[:end]) for end in (len(titles), -1))), None
-                )
-                test = namer.add(path, ".".join(titles), written, _OUTCOMES[word])
-                names[test.id] = name
-            said = (
-                re.search(rf"(?s)---- {re.escape(name)} stdout ----\n(.*?)(?=\n---- |\nfailures:|\Z)", output)
-                if test.is_red
-                else None
-            )
-            if said:
-                message = re.sub(r"thread .*? panicked at (\S+:\n)?|note: run with .*", "", said[1])
-                is_assertion = (
-                    "assertion" in message
-                    or "did not panic" in message
-                    or f"at {posixpath.relpath(test.file or '.', folder or '.')}" in said[1]
-                )
-                namer.explain(test, "panic", message, said[1], folder, is_assertion=is_assertion)
+        _read_binary(output, root, folder, namer, names)
         if "\nrunning " in output and "\ntest result: " not in output:  # it aborted, exited or was stopped
             run.finished = False
             if not run.timed_out and root:
                 namer.add(root, "the test binary", None, "unfinished")
     return list(roots)
+
+
+def _crate_roots(text: str, namer: Namer) -> dict[str, str]:
+    """Return the source file that each test binary was built from."""
+    lines = (line for line in text.split("\n")[:-1] if line.startswith('{"reason":"compiler-artifact"'))
+    artefacts = (event_of(line, _Artefact) for line in lines)
+    return {
+        each.executable: namer.relative(each.target.src_path)
+        for each in artefacts
+        if each and each.executable
+    }
+
+
+def _read_binary(output: str, root: str, folder: str, namer: Namer, names: dict[str, str]) -> None:
+    """Add the results that one test binary printed, or the doctests did."""
+    for name, word in _RESULT.findall(output):
+        if doctest := _DOCTEST.fullmatch(name):
+            path = namer.relative(doctest[1], folder)
+            test = namer.add(path, DOCTEST[2:] + doctest[2], None, _OUTCOMES[word])
+        else:
+            path, titles = _home(root, name.split("::"), namer)
+            written = namer.find(path, titles) or namer.find(path, titles[:-1])
+            test = namer.add(path, ".".join(titles), written, _OUTCOMES[word])
+            names[test.id] = name
+        if test.is_red:
+            _explain(test, name, output, folder, namer)
+
+
+def _explain(test: TestResult, name: str, output: str, folder: str, namer: Namer) -> None:
+    said = re.search(rf"(?s)---- {re.escape(name)} stdout ----\n(.*?)(?=\n---- |\nfailures:|\Z)", output)
+    if not said:
+        return
+    message = re.sub(r"thread .*? panicked at (\S+:\n)?|note: run with .*", "", said[1])
+    is_assertion = (
+        "assertion" in message
+        or "did not panic" in message
+        or f"at {posixpath.relpath(test.file or '.', folder or '.')}" in said[1]
+    )
+    namer.explain(test, "panic", message, said[1], folder, is_assertion=is_assertion)
 
 
 def _home(root: str, words: list[str], namer: Namer) -> tuple[str, list[str]]:

@@ -16,8 +16,8 @@ from couldfail.engine.runners.base import Request, Run
 from couldfail.engine.runners.common.executor import CommandExecutor, reached
 from couldfail.engine.runners.common.naming import Namer
 from couldfail.engine.runners.common.runner import CommandRunner
-from couldfail.engine.runners.place import Place
 from couldfail.engine.runners.rust import coverage, results
+from couldfail.engine.runners.scratch_copy import ScratchCopy
 from couldfail.system import private, state
 from couldfail.system.repo_paths import RepoPaths
 
@@ -38,8 +38,8 @@ class RustRunner(CommandRunner):
     def tools(self) -> coverage.Tools | None:
         return coverage.find_tools(self.change.root / self.folder)
 
-    def executor(self, place: Place) -> "RustExecutor":
-        return RustExecutor(self, place)
+    def executor(self, workspace: ScratchCopy) -> "RustExecutor":
+        return RustExecutor(self, workspace)
 
     def reads(self, path: str, old: bytes | None, new: bytes | None) -> bool:
         return posixpath.basename(path) == "Cargo.toml" or super().reads(path, old, new)
@@ -49,19 +49,19 @@ class RustExecutor(CommandExecutor):
     runner: RustRunner
     bare_command = r"cargo test[\w ./=-]*"
 
-    def __init__(self, runner: RustRunner, place: Place) -> None:
+    def __init__(self, runner: RustRunner, workspace: ScratchCopy) -> None:
         self._held = contextlib.ExitStack()
-        self.target = self._build_folder(runner, place)
-        super().__init__(runner, place, [self.target])
+        self.target = self._build_folder(runner, workspace)
+        super().__init__(runner, workspace, [self.target])
         self.closing.push(self._held)
         self.names: dict[str, str] = {}  # as libtest has them, by id
         # Cargo goes by time, and the folder may hold what an earlier check built from a mutant.
         for path in runner.change.paths("new"):
-            if path.startswith(runner.folder) and not (place.tree / path).is_symlink():
+            if path.startswith(runner.folder) and not (workspace.tree / path).is_symlink():
                 with contextlib.suppress(OSError):
-                    os.utime(place.tree / path)
+                    os.utime(workspace.tree / path)
 
-    def _build_folder(self, runner: RustRunner, place: Place) -> Path:
+    def _build_folder(self, runner: RustRunner, workspace: ScratchCopy) -> Path:
         """Kept between checks, so that dependencies are built once. One check has it at a time."""
         name = Path(RepoPaths("", f"{runner.change.repository.common_dir}/{runner.folder}", "").folder).name
         folder = state.cache_folder() / "cargo" / name / ("covered" if runner.tools else "plain")
@@ -69,7 +69,7 @@ class RustExecutor(CommandExecutor):
             private.make_folder(folder)
             fcntl.flock(self._held.enter_context((folder / "lock").open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB)
         except OSError:
-            (folder := place.folder / "target").mkdir()
+            (folder := workspace.folder / "target").mkdir()
         return folder
 
     def plain(self) -> dict[str, str]:
@@ -86,13 +86,13 @@ class RustExecutor(CommandExecutor):
             "CARGO_TERM_COLOR": "never",
             "CARGO_TERM_QUIET": "false",
             "RUSTC_WORKSPACE_WRAPPER": str(wrapper),
-            "LLVM_PROFILE_FILE": str(self.place.folder / "profiles" / "%p-%m.profraw"),
+            "LLVM_PROFILE_FILE": str(self.workspace.folder / "profiles" / "%p-%m.profraw"),
         }
 
     def order(self, request: Request) -> dict[str, str]:
         if not (program := shutil.which("cargo")):
             raise NotMeasured("`cargo` is not on PATH; install it")
-        shutil.rmtree(self.place.folder / "profiles", ignore_errors=True)
+        shutil.rmtree(self.workspace.folder / "profiles", ignore_errors=True)
         wanted = request.tests or ()
         has_docs = any(results.DOCTEST in test for test in wanted)
         is_exact = not has_docs and len(wanted) < 500 and all(test in self.names for test in wanted)
@@ -112,7 +112,7 @@ class RustExecutor(CommandExecutor):
         binaries = results.read(self.events.read_text(errors="replace"), run, namer, self.names)
         tools = self.runner.tools
         covered = (
-            coverage.read(tools, self.place.folder / "profiles", binaries)
+            coverage.read(tools, self.workspace.folder / "profiles", binaries)
             if tools and request.trace
             else None
         )

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Protocol
 
 
-class Place(Protocol):
-    """A scratch copy."""
+class ScratchCopy(Protocol):
+    """The part of the lab's `Workspace` that runners use."""
 
     number: int  # the worker's
     folder: Path  # the runner's to use
