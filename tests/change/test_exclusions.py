@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import pytest
 
 from couldfail.change.base import Base
-from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.unchecked import check as unchecked_check
+from couldfail.engine.experiments.coverage import Coverage
 from couldfail.engine.mutation.plan import is_hand_written, plan
-from couldfail.engine.runners.base import StatementCoverage
+from tests.engine.checks.contexts import context_with
 from tests.engine.checks.gates.support import Imagined, Trees
 from tests.engine.runners.samples import FIXED, UNITTEST, fix
 
@@ -152,6 +152,7 @@ def test_an_untested_function_is_unproven_whatever_the_change_tells_coverage(pro
 @pytest.mark.parametrize(("old_mark", "unchecked"), [("", ["a.rb"]), ("# :nocov:\n", [])])
 def test_in_a_language_without_mutants_a_new_exclusion_leaves_the_file_unchecked(old_mark, unchecked):
     change = imagine({"a.rb": old_mark + "a = 1\n"}, {"a.rb": "# :nocov:\na = 77\n"})
-    lab = SimpleNamespace(suite=SimpleNamespace(is_traced=True), reach=lambda site: StatementCoverage())
-    context = CheckContext(change, change.config, lab, is_green=True, noticing={"a_spec.rb::works"})
+    lab = SimpleNamespace(suite=SimpleNamespace(is_traced=True))
+    facts = {"failing_on_base": {"a_spec.rb::works"}, "mutants": (), "coverage": Coverage({}, {})}
+    context = context_with(change, change.config, lab, is_green=True, **facts)
     assert [finding.path for finding in unchecked_check(context).findings] == unchecked

@@ -8,6 +8,7 @@ import pytest
 from couldfail.change.files import Change
 from couldfail.core.model import Location
 from couldfail.engine.experiments import failures, own_causes
+from couldfail.engine.experiments.test_ids import base_name
 from couldfail.engine.lab import copying
 from couldfail.engine.lab.workspace import Workspace
 from couldfail.engine.runners import base
@@ -38,7 +39,7 @@ def test_a_test_that_passes_and_fails_under_the_same_conditions_is_flaky(alone, 
         letter = (alone if request.tests else among_others)[attempt - 1]
         return Run(tests={"t.py::a": result("passed" if letter == "P" else "failed")})
 
-    found = failures.steady(SimpleNamespace(pass_alone=set()), [result()], repeat, Request())
+    found = failures.retry([result()], repeat, Request()).steady
     assert bool(found) == is_steady
 
 
@@ -77,13 +78,13 @@ GO = 'package a\nfunc Test{}(t *testing.T) {{\n\tif f(1) != 2 {{\n\t\tt.Fatal("n
 def test_a_renamed_test_is_looked_up_on_the_base_by_its_old_name(text, old, new):
     before, after = base.file_of(old), base.file_of(new)
     change = MemoryChange({before: text.format("Old")}, {before: None} | {after: text.format("New")})
-    assert failures.base_name(change, new) == old
+    assert base_name(change, new) == old
 
 
 def test_a_copy_of_a_test_is_a_new_test():
     old = PYTHON.format("old")
     change = MemoryChange({"test_a.py": old}, {"test_a.py": old + PYTHON.format("new").partition("\n")[2]})
-    assert failures.base_name(change, "test_a.py::TestA::test_new") == "test_a.py::TestA::test_new"
+    assert base_name(change, "test_a.py::TestA::test_new") == "test_a.py::TestA::test_new"
 
 
 def test_only_what_the_copy_explains_is_put_down_to_it(project, tmp_path_factory):

@@ -25,8 +25,8 @@ def is_new_behaviour(new, survivors=()):
     mutants = plan(change)
     for mutant in mutants:
         mutant.outcome = "survived" if mutant.mutation.operator in survivors else "killed"
-    lab = SimpleNamespace(reach=lambda site: StatementCoverage({"test"}))
-    return any(new_behaviour.signs(SimpleNamespace(change=change, mutants=mutants, lab=lab)))
+    coverage = SimpleNamespace(at=lambda site: StatementCoverage({"test"}))
+    return any(new_behaviour.signs(change, mutants, coverage))
 
 
 @pytest.mark.parametrize(

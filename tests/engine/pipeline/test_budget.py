@@ -8,7 +8,8 @@ from couldfail.core.errors import OutOfBudget
 from couldfail.core.model import Finding, Level, verdict_of
 from couldfail.engine.checks import CHECKS
 from couldfail.engine.checks.base import CheckContext, CheckOutput
-from couldfail.engine.pipeline.check import completed, run_check
+from couldfail.engine.checks.duplicates import Explained
+from couldfail.engine.pipeline.check import completed, run_checks
 
 
 def leftover_mutants(context):
@@ -34,10 +35,11 @@ def stopped_halfway(context):
     ],
 )
 def test_only_leftover_mutants_are_forgiven(checks, verdict):
-    context = SimpleNamespace(findings=[], command=lambda *words: "couldfail check")
-    for check in checks:
-        run_check(context, SimpleNamespace(id=check.__name__, load=lambda check=check: check), None)
-    findings = completed(context.findings, None)
+    context = CheckContext(SimpleNamespace(base=SimpleNamespace(commit="abc")), None, None)
+    listed = [
+        SimpleNamespace(id=each.__name__, runs_code=False, load=lambda each=each: each) for each in checks
+    ]
+    findings = completed(run_checks(context, listed).findings, None)
     assert (verdict_of(findings), [finding.rule for finding in findings]) == (verdict, ["budget-spent"])
 
 
@@ -48,6 +50,6 @@ def test_the_linters_run_before_the_checks_that_take_many_runs():
 
 def test_a_linters_complaint_does_not_stand_in_for_a_finding_about_a_test():
     lint, flaky = (
-        Finding(rule=rule, level=Level.WARNING, message="m") for rule in ("lint-new", "flaky-test")
+        Finding(rule=rule, level=Level.WARNING, path=rule, message="m") for rule in ("lint-new", "flaky-test")
     )
-    assert CheckContext(None, None, None, findings=[lint, flaky]).test_findings == [flaky]
+    assert Explained.at_lines_of([lint, flaky]).faulted_test_lines == {("flaky-test", None)}

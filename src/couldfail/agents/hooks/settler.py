@@ -55,8 +55,6 @@ def _settle(order: dict[str, Any]) -> None:
         )
         _tell(Settled("unknown", "time") if goes_on else settled)
         if goes_on:
-            for context in checker.contexts:
-                context.findings.clear()
             only = (*(TAMPERING if is_edited else TESTS), HELD_OUT, CRITERIA)
             _tell(_read(examine(checker, only=None if order["is_whole"] else only), checker))
 

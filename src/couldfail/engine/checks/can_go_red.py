@@ -7,7 +7,9 @@ from couldfail.change.roles import Role
 from couldfail.core.errors import NotMeasured, NotNeeded
 from couldfail.core.model import Finding, Level, Side
 from couldfail.engine.checks.base import CheckContext, CheckOutput
-from couldfail.engine.experiments import failures
+from couldfail.engine.checks.common import locations
+from couldfail.engine.checks.duplicates import Explained
+from couldfail.engine.experiments.test_ids import base_name
 from couldfail.engine.lab.experiments import Lab, only
 from couldfail.engine.runners.base import Request, Run, TestResult
 
@@ -31,7 +33,10 @@ def check(context: CheckContext) -> CheckOutput:
         raise NotNeeded("no failure can be planted in these tests")
     for test in _victims(context):
         if (status := _status_with_failing(lab, test)) == 0:
-            return CheckOutput([_masked(context, test)], "a planted failure leaves the command green")
+            finding = _masked(context, test)
+            suspects = filter(None, [finding.path, *(place.path for place in finding.related)])
+            explains = Explained(masked_files=frozenset(suspects))
+            return CheckOutput([finding], "a planted failure leaves the command green", explains=explains)
     return CheckOutput(summary=f"a planted failure makes the command exit {status}")
 
 
@@ -82,7 +87,7 @@ def _planted(lab: Lab, request: Request) -> Run:
 def _masked(context: CheckContext, test: str) -> Finding:
     lab, change = context.lab, context.change
     environment = lab.runner.environment()
-    old_name = failures.base_name(change, test)
+    old_name = base_name(change, test)
     was_masked = False
     with contextlib.suppress(NotMeasured):
         was_masked = lab.run(plant_request(lab, old_name, "old"), oracle="old", code="old").status == 0
@@ -99,7 +104,7 @@ def _masked(context: CheckContext, test: str) -> Finding:
         rule="cannot-go-red",
         level=Level.WARNING if is_inherited else Level.ERROR,
         path=suspects[0] if suspects else None,
-        related=failures.locations(suspects[1:]),
+        related=locations(suspects[1:]),
         message=f"`{environment.test_command}` exits 0 even when a test fails"
         + (", as it did on the base" if is_inherited else ""),
         witness=f"{test} was made to fail, and the command still exited 0",

@@ -1,30 +1,27 @@
 """Which changed statements did any test run?"""
 
 from collections.abc import Iterator
-from functools import partial
+from typing import NamedTuple
 
 from couldfail.change.files import Change
-from couldfail.core.errors import NotNeeded, OutOfBudget
+from couldfail.core.errors import NotNeeded
 from couldfail.core.model import Finding, Level, Location, StatementResult
 from couldfail.core.words import count, some
 from couldfail.engine.checks.base import CheckContext, CheckOutput
-from couldfail.engine.experiments import oracles, unseen_calls
-from couldfail.engine.lab.experiments import Lab
+from couldfail.engine.experiments import oracles
+from couldfail.engine.experiments.coverage import Coverage, measure_coverage
 from couldfail.engine.mutation.plan import is_hand_written
 from couldfail.engine.runners.base import Site
-from couldfail.languages.base import Function, Spot, Statement
+from couldfail.languages.base import Function, Statement
 
 
-def watched(change: Change) -> Iterator[Site]:
-    for path, edits in change.edits.items():
-        yield from (Site(path, statement.spot) for statement in edits.statements)
-        yield from (Site(path, function.entry) for function in edits.functions if function.body)
+class _Traced(NamedTuple):
+    """A changed statement, and the tests that ran it."""
 
-
-def runners_of(lab: Lab, path: str, spot: Spot) -> set[str]:
-    """The tests that ran a statement. A test that is expected to fail is no evidence."""
-    tests = lab.suite.tests
-    return {test for test in lab.reach(Site(path, spot)).watchers if tests[test].outcome != "xfailed"}
+    path: str
+    statement: Statement
+    tests: set[str]
+    is_guess: bool  # coverage cannot tell whether they did
 
 
 def check(context: CheckContext) -> CheckOutput:
@@ -33,49 +30,53 @@ def check(context: CheckContext) -> CheckOutput:
         raise NotNeeded("no statement was added or edited")
     if not lab.suite.is_traced:
         raise NotNeeded("the runner gives no coverage, so mutants decide")
-    try:
-        new = {test.id for test in oracles.new_tests(lab)}
-    except OutOfBudget:
-        new = set()
-    unseen_calls.credit(lab, new, partial(runners_of, lab))
-    unknown = 0
-    counts = dict.fromkeys(("statements", "executed", "by_existing_tests", "by_new_tests_only"), 0)
-    findings: list[Finding] = []
-    missed: list[tuple[str, Statement]] = []
-    logic = 0
+    new_tests, coverage = oracles.new_test_ids(lab), measure_coverage(lab)
+    traced = list(_statements(change, coverage))
+    known = [each for each in traced if not each.is_guess]
+    findings = []
+    judged: list[_Traced] = []  # less those in functions that no test calls, which have their own finding
     for path, edits in change.edits.items():
         is_product = is_hand_written(change, path)
-        idle = [f for f in edits.functions if not f.cosmetic and not runners_of(lab, path, f.entry)]
+        idle = [f for f in edits.functions if not f.cosmetic and not coverage.tests_running(path, f.entry)]
         if outermost := [function for function in idle if function.outer not in idle]:
             findings.append(_untested(context, path, outermost, is_product))
-        unexecuted = []
+        if is_product:
+            judged += [each for each in known if each.path == path and each.statement.function not in idle]
+    findings += _unexecuted(context, judged)
+    counts = _counts(traced, new_tests)
+    statements = [StatementResult(path, s.line, s.end_line, bool(tests)) for path, s, tests, _ in known]
+    return CheckOutput(findings, _summary(counts), counts, statements=statements)
+
+
+def _statements(change: Change, coverage: Coverage) -> Iterator[_Traced]:
+    for path, edits in change.edits.items():
         for statement in edits.statements:
-            tests = runners_of(lab, path, statement.spot)
-            if statement.kind == "arid" and not tests:
-                continue
-            if tests and lab.reach(Site(path, statement.spot)).is_guess:
-                unknown += statement.kind == "logic"
-                continue
-            counts["statements"] += 1
-            context.statements.append(StatementResult(path, statement.line, statement.end_line, bool(tests)))
-            if tests:
-                counts["executed"] += 1
-                counts["by_existing_tests" if tests - new else "by_new_tests_only"] += 1
-            if statement.function in idle:
-                continue
-            logic += is_product and statement.kind == "logic"
-            if not tests:
-                unexecuted.append(statement)
-        missed += [(path, statement) for statement in unexecuted if is_product]
-    findings += _unexecuted(context, missed, logic)
-    summary = (
+            tests = coverage.tests_running(path, statement.spot)
+            if tests or statement.kind != "arid":
+                is_guess = bool(tests) and coverage.at(Site(path, statement.spot)).is_guess
+                yield _Traced(path, statement, tests, is_guess)
+
+
+def _counts(traced: list[_Traced], new_tests: set[str]) -> dict[str, int]:
+    known = [each for each in traced if not each.is_guess]
+    executed = [each for each in known if each.tests]
+    by_existing = sum(bool(each.tests - new_tests) for each in executed)
+    counts = {
+        "statements": len(known),
+        "executed": len(executed),
+        "by_existing_tests": by_existing,
+        "by_new_tests_only": len(executed) - by_existing,
+    }
+    if unknown := sum(each.is_guess and each.statement.kind == "logic" for each in traced):
+        counts["unknown"] = unknown
+    return counts
+
+
+def _summary(counts: dict[str, int]) -> str:
+    return (
         f"{counts['executed']} of {count(counts['statements'], 'changed statement')} ran: "
         f"{counts['by_existing_tests']} under existing tests, {counts['by_new_tests_only']} under new tests only"
-    )
-    if unknown:
-        counts["unknown"] = unknown
-        summary += f"; coverage cannot tell for {unknown} more"
-    return CheckOutput(findings, summary, counts)
+    ) + (f"; coverage cannot tell for {counts['unknown']} more" if "unknown" in counts else "")
 
 
 def _untested(context: CheckContext, path: str, functions: list[Function], is_product: bool) -> Finding:
@@ -94,12 +95,14 @@ def _untested(context: CheckContext, path: str, functions: list[Function], is_pr
     )
 
 
-def _unexecuted(context: CheckContext, missed: list[tuple[str, Statement]], logic: int) -> Iterator[Finding]:
+def _unexecuted(context: CheckContext, judged: list[_Traced]) -> Iterator[Finding]:
+    logic = sum(each.statement.kind == "logic" for each in judged)
+    missed = [(each.path, each.statement) for each in judged if not each.tests]
     missed_logic = [(path, statement) for path, statement in missed if statement.kind == "logic"]
     share = 1 - len(missed_logic) / logic if logic else 1
     floor = context.config.min_diff_coverage
     # One line left out of a fix that a test is shown to notice is not worth a warning.
-    is_excused = len(missed_logic) == 1 and bool(context.failing_on_base) and floor < 1
+    is_excused = len(missed_logic) == 1 and floor < 1 and bool(context.failing_on_base)
     is_low = share < floor and not is_excused
     ordered = missed_logic + [item for item in missed if item not in missed_logic]
     if ordered:

@@ -1,55 +1,64 @@
 """Would the tests notice a bug in the changed lines?"""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
-from couldfail.core.errors import NotMeasured, NotNeeded, OutOfBudget
+from couldfail.core.errors import NotMeasured, NotNeeded
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import clip, count
 from couldfail.engine.checks.base import CheckContext, CheckOutput
-from couldfail.engine.experiments import new_behaviour, oracles
-from couldfail.engine.mutation.engine import Engine
-from couldfail.engine.mutation.plan import Mutant, plan
-from couldfail.engine.mutation.scoring import by_interest
-from couldfail.engine.mutation.selection import Selector
-from couldfail.engine.runners.base import Site
-
-SHOWN = 3  # survivors of each kind, since each costs a fresh process to confirm
+from couldfail.engine.checks.duplicates import Settlement
+from couldfail.engine.experiments.mutants import SHOWN, MutantResults, Survivors, effects_run, run_mutants
+from couldfail.engine.experiments.new_behaviour import Sign
+from couldfail.engine.mutation.plan import Mutant
 
 
 def check(context: CheckContext) -> CheckOutput:
-    lab = context.lab
-    context.mutants = mutants = plan(context.change)
+    results = run_mutants(context.lab)
+    mutants = results.mutants
     if not mutants:
         raise NotNeeded("no changed statement can be mutated")
-    try:
-        new = {test.id for test in oracles.new_tests(lab)}
-    except OutOfBudget:
-        new = set()
-    engine = Engine(lab, mutants, Selector(lab, lab.suite.reach, new))
-    engine.run()
-    findings = [*_emptied(context, engine), *_without_effects(context, engine), *_survivors(context, engine)]
-    if all(finding.level is Level.NOTE for finding in findings):
-        new_behaviour.settle(context, engine)
-    findings += _not_run(context, engine)
-    findings += [*_blocked(context), *_isolation(context)]
+    settles = [_no_refactor(results.sign)] if results.sign else []
+    if error := results.error or _nothing_judged(results):
+        return CheckOutput(mutants=mutants, settles=settles, error=error)
+    findings = [
+        *_emptied(context, results),
+        *_without_effects(context, results),
+        *_survivors(context, results),
+        *_not_run(context, results),
+        *_blocked(context, mutants),
+        *_isolation(context),
+    ]
     counts = dict(Counter(str(mutant.outcome) for mutant in mutants))
-    if (
-        any(mutant.outcome == "not_run" and not mutant.unbuilt for mutant in mutants)
-        and not engine.is_partial
-        and not counts.keys() & {"killed", "survived", "timeout"}
-    ):
-        raise NotMeasured(
-            next(m.reason for m in mutants if m.outcome == "not_run") or "no mutant could be judged"
-        )
     summary = ", ".join(f"{number} {outcome.replace('_', ' ')}" for outcome, number in sorted(counts.items()))
-    return CheckOutput(findings, summary, counts, engine.is_partial)
+    return CheckOutput(findings, summary, counts, results.is_partial, mutants=mutants, settles=settles)
+
+
+def _nothing_judged(results: MutantResults) -> NotMeasured | None:
+    not_run = [mutant for mutant in results.mutants if mutant.outcome == "not_run"]
+    has_verdict = any(mutant.outcome in ("killed", "survived", "timeout") for mutant in results.mutants)
+    if has_verdict or results.is_partial or all(mutant.unbuilt for mutant in not_run):
+        return None
+    return NotMeasured(not_run[0].reason or "no mutant could be judged")
+
+
+def _no_refactor(sign: Sign) -> Settlement:
+    """New tests that pass on the old code are right for a refactor, and worth a warning for anything else."""
+    return Settlement(
+        rule="passes-before",
+        level=Level.WARNING,
+        witness=f"{sign.path}:{sign.statement.line} {sign.why}",
+        related=[Location(sign.path, sign.statement.line)],
+        help="add a test that fails without the change",
+        message_suffix=", though the change is no refactor",
+    )
 
 
 def _finding(
-    context: CheckContext, engine: Engine, mutant: Mutant, rule: str, level: Level, message: str
+    context: CheckContext, results: MutantResults, mutant: Mutant, rule: str, level: Level, message: str
 ) -> Finding:
-    tests = engine.selector.ordered(mutant)
+    assert results.selector
+    tests = results.selector.ordered(mutant)
     return Finding(
         rule=rule,
         level=level,
@@ -65,128 +74,89 @@ def _finding(
     )
 
 
-def _emptied(context: CheckContext, engine: Engine) -> Iterator[Finding]:
-    survivors = [m for m in context.mutants if m.outcome == "survived" and m.mutation.operator == "empty"]
-    shown: list[Finding] = []
-    for mutant in survivors:
+def _first_tests(context: CheckContext, results: MutantResults, tests: Iterable[str]) -> list[Location]:
+    assert results.selector
+    first = results.selector.in_suite_order(tests)[:3]
+    return list(dict.fromkeys(context.lab.suite.tests[test].location for test in first))
+
+
+def _with_others(findings: list[Finding], survivors: Survivors) -> list[Finding]:
+    """The last finding also points at the functions that have none of their own."""
+    for mutant in survivors.others:
         assert mutant.function
-        if len(shown) == SHOWN:
-            shown[-1].related.append(Location(mutant.path, mutant.function.line))
-        elif engine.confirm(mutant, widely=not shown):  # the first decides the verdict
-            message = f"{mutant.function.name}() can be emptied without any test failing"
-            shown.append(_finding(context, engine, mutant, "function-unguarded", Level.WARNING, message))
-            tests = engine.selector.in_suite_order(engine.selector.reach(mutant).tests)
-            shown[-1].related += dict.fromkeys(context.lab.suite.tests[test].location for test in tests[:3])
-    yield from shown
+        findings[-1].related.append(Location(mutant.path, mutant.function.line))
+    return findings
 
 
-def _unguarded_functions(context: CheckContext) -> set[object]:
-    return {m.function for m in context.mutants if m.outcome == "survived" and m.mutation.operator == "empty"}
+def _emptied(context: CheckContext, results: MutantResults) -> list[Finding]:
+    findings, coverage = [], context.coverage
+    for mutant in results.emptied.confirmed:
+        assert mutant.function
+        message = f"{mutant.function.name}() can be emptied without any test failing"
+        finding = _finding(context, results, mutant, "function-unguarded", Level.WARNING, message)
+        finding.related = _first_tests(context, results, coverage.at(mutant.site).tests)
+        findings.append(finding)
+    return _with_others(findings, results.emptied)
 
 
-def _without_effects(context: CheckContext, engine: Engine) -> Iterator[Finding]:
-    unguarded = _unguarded_functions(context)
-    shown: list[Finding] = []
-    for mutant in context.mutants:
-        if mutant.outcome != "survived" or not mutant.function or mutant.function in unguarded:
-            continue
-        # Effects that no test runs are a gap in coverage, and are reported as that.
-        ran = [s for s in mutant.mutation.removed if context.lab.reach(Site(mutant.path, s.spot)).watchers]
-        if not ran:
-            continue
-        if len(shown) == SHOWN:
-            shown[-1].related.append(Location(mutant.path, mutant.function.line))
-        elif engine.confirm(mutant, widely=not shown):
+def _without_effects(context: CheckContext, results: MutantResults) -> list[Finding]:
+    findings, coverage = [], context.coverage
+    for mutant in results.without_effects.confirmed:
+        assert mutant.function
+        ran = effects_run(mutant, coverage)
+        message = f"no test notices when {mutant.function.name}() stops writing, sending or changing state"
+        finding = _finding(context, results, mutant, "effects-unguarded", Level.WARNING, message)
+        finding.help = f"assert on the effect of `{clip(ran[0].code, 80)}`, and not only on the result"
+        finding.related = [Location(mutant.path, statement.line) for statement in ran[:5]]
+        finding.related += _first_tests(context, results, coverage.at(mutant.site).watchers)
+        findings.append(finding)
+    return _with_others(findings, results.without_effects)
+
+
+def _survivors(context: CheckContext, results: MutantResults) -> Iterator[Finding]:
+    for mutant in results.small:
+        if mutant is results.small[0] and results.too_many:
+            survived, judged = results.too_many
             message = (
-                f"no test notices when {mutant.function.name}() stops writing, sending or changing state"
+                f"the tests do not pin down this change: {survived} of its {count(judged, 'mutant')} survived"
             )
-            finding = _finding(context, engine, mutant, "effects-unguarded", Level.WARNING, message)
-            finding.help = f"assert on the effect of `{clip(ran[0].code, 80)}`, and not only on the result"
-            tests = engine.selector.in_suite_order(engine.selector.reach(mutant).watchers)
-            finding.related = [Location(mutant.path, statement.line) for statement in ran[:5]]
-            finding.related += dict.fromkeys(context.lab.suite.tests[test].location for test in tests[:3])
-            shown.append(finding)
-    yield from shown
-
-
-def _survivors(context: CheckContext, engine: Engine) -> Iterator[Finding]:
-    unguarded = _unguarded_functions(context)
-    own = [
-        m
-        for m in context.mutants
-        if m.mutation.operator not in ("empty", "effects") and m.function not in unguarded
-    ]
-    seen: Counter[object] = Counter()
-
-    def telling(mutant: Mutant) -> tuple[int, int]:
-        seen[mutant.function] += 1  # one from each function comes before a second from any
-        return seen[mutant.function], by_interest(mutant.mutation.operator)
-
-    candidates = sorted(
-        (m for m in own if m.outcome == "survived"), key=lambda m: by_interest(m.mutation.operator)
-    )
-    shown: list[Mutant] = []
-    for mutant in sorted(candidates, key=telling):
-        if len(shown) < SHOWN and engine.confirm(mutant, widely=not shown and _is_unguarded(context, own)):
-            shown.append(mutant)
-    for mutant in shown:
-        where = f" in {mutant.function.name}()" if mutant.function else ""
-        if mutant is shown[0] and _is_unguarded(context, own):
-            judged = [m for m in own if m.is_noticed or m.outcome == "survived"]
-            lost = sum(m.outcome == "survived" for m in judged)
-            message = f"the tests do not pin down this change: {lost} of its {count(len(judged), 'mutant')} survived"
-            finding = _finding(context, engine, mutant, "change-unguarded", Level.WARNING, message)
-            tests = context.lab.suite.tests
-            finding.related += list(
-                dict.fromkeys(tests[test].location for test in sorted(context.passing_before))
-            )[:5]
+            finding = _finding(context, results, mutant, "change-unguarded", Level.WARNING, message)
+            places = (context.lab.suite.tests[test].location for test in sorted(context.passing_on_base))
+            finding.related = list(dict.fromkeys(places))[:5]
             yield finding
         else:
+            where = f" in {mutant.function.name}()" if mutant.function else ""
             message = f"no test notices {mutant.mutation.description}{where}"
-            yield _finding(context, engine, mutant, "mutant-survived", Level.NOTE, message)
+            yield _finding(context, results, mutant, "mutant-survived", Level.NOTE, message)
 
 
-def _is_unguarded(context: CheckContext, mutants: list[Mutant]) -> bool:
-    """Whether the survivors are enough to say that the green is no evidence."""
-    survivors = [mutant for mutant in mutants if mutant.outcome == "survived"]
-    noticed = [mutant for mutant in mutants if mutant.is_noticed]
-    floor = context.config.min_mutation_score
-    if not survivors or not floor:
-        return False
-    # All that the change did can be taken back unnoticed.
-    if not noticed and not context.failing_on_base and all(m.mutation.operator == "undo" for m in survivors):
-        return True
-    is_enough = len(survivors) >= (3 if context.failing_on_base else 2) or floor == 1
-    return is_enough and len(noticed) / (len(noticed) + len(survivors)) < floor
-
-
-def _not_run(context: CheckContext, engine: Engine) -> Iterator[Finding]:
+def _not_run(context: CheckContext, results: MutantResults) -> Iterator[Finding]:
     missed = [
         mutant
-        for mutant in context.mutants
+        for mutant in results.mutants
         if mutant.outcome == "not_run" and not mutant.blocked and not mutant.unbuilt
     ]
     if not missed:
         # The budget may also end while survivors are being tried against the whole suite.
-        if engine.is_partial:
+        if results.is_partial:
             message = "the time budget ran out before the surviving mutants had faced every test"
             yield Finding(rule="budget-spent", level=Level.NOTE, subject="mutants", message=message)
         return
-    is_decisive = len(missed) * 2 > len(context.mutants) or any(m.is_decisive for m in missed)
+    is_decisive = len(missed) * 2 > len(results.mutants) or any(m.is_decisive for m in missed)
     yield Finding(
-        rule="budget-spent" if engine.is_partial else "not-measured",
+        rule="budget-spent" if results.is_partial else "not-measured",
         level=Level.WARNING if is_decisive else Level.NOTE,
         subject="mutants",
-        message=f"{len(missed)} of {count(len(context.mutants), 'mutant')} were not judged: {missed[0].reason}",
-        help="raise --budget" if engine.is_partial else None,
+        message=f"{len(missed)} of {count(len(results.mutants), 'mutant')} were not judged: {missed[0].reason}",
+        help="raise --budget" if results.is_partial else None,
         reproduce=context.command("check"),
     )
 
 
-def _blocked(context: CheckContext) -> Iterator[Finding]:
-    if blocked := [mutant for mutant in context.mutants if mutant.blocked]:
+def _blocked(context: CheckContext, mutants: Sequence[Mutant]) -> Iterator[Finding]:
+    if blocked := [mutant for mutant in mutants if mutant.blocked]:
         first = blocked[0]
-        judged = [mutant for mutant in context.mutants if mutant.is_noticed or mutant.outcome == "survived"]
+        judged = [mutant for mutant in mutants if mutant.is_noticed or mutant.outcome == "survived"]
         yield Finding(
             rule="mutant-blocked",
             level=Level.WARNING if len(blocked) > max(len(judged), SHOWN) else Level.NOTE,

@@ -4,6 +4,7 @@ import re
 from pathlib import PurePosixPath
 
 from couldfail.change import settings
+from couldfail.change.files import Change
 from couldfail.change.roles import Role
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import some
@@ -19,25 +20,14 @@ _EXCLUDES = re.compile(
 
 def check(context: CheckContext) -> CheckOutput:
     change = context.change
-    paths = [
-        file.path for file in change.with_role(Role.SOURCE) if file.new and file.path not in change.edits
-    ]
     blind = _blind(context) if context.is_green else []
-    paths += blind
-    paths += [
-        file.path
-        for file in change.with_role(Role.CONFIG)
-        if settings.dependencies(file.path, file.data("old"))
-        != settings.dependencies(file.path, file.data("new"))
-    ]
-    context.unchecked = paths
+    paths = [*_unread_source(change), *blind, *_changed_dependencies(change)]
     if not paths or not context.laboratory:
-        return CheckOutput()
+        return CheckOutput(unchecked=paths)
     product = [path for path in paths if not change.is_auxiliary(path)]
     code = [path for path in product if PurePosixPath(path).suffix in CODE_SUFFIXES and path not in blind]
     # Data and templates ride along with code that has evidence. Code in another language does not.
-    has_evidence = bool(context.failing_on_base) or any(mutant.is_noticed for mutant in context.mutants)
-    is_gap = context.is_green and (bool(code) or bool(blind) or (bool(product) and not has_evidence))
+    is_gap = context.is_green and bool(code or blind or (product and not _has_evidence(context)))
     first, *others = dict.fromkeys([*code, *product, *paths])
     finding = Finding(
         rule="unchecked-file",
@@ -49,18 +39,39 @@ def check(context: CheckContext) -> CheckOutput:
         help="add a test that fails without it, or review it by hand" if is_gap else None,
         reproduce=context.command("check"),
     )
-    return CheckOutput([finding], counts={"files": len(paths)})
+    return CheckOutput([finding], counts={"files": len(paths)}, unchecked=paths)
+
+
+def _unread_source(change: Change) -> list[str]:
+    return [file.path for file in change.with_role(Role.SOURCE) if file.new and file.path not in change.edits]
+
+
+def _changed_dependencies(change: Change) -> list[str]:
+    return [
+        file.path
+        for file in change.with_role(Role.CONFIG)
+        if settings.dependencies(file.path, file.data("old"))
+        != settings.dependencies(file.path, file.data("new"))
+    ]
+
+
+def _has_evidence(context: CheckContext) -> bool:
+    """Whether some test was seen to fail without the change, or with a bug in it."""
+    return bool(context.failing_on_base) or any(mutant.is_noticed for mutant in context.mutants)
 
 
 def _blind(context: CheckContext) -> list[str]:
     """Changed logic with no mutant that was judged, in a language or under a runner that gives little else."""
-    judged = {mutant.path for mutant in context.mutants if mutant.outcome != "not_run"}
     return [
         path
         for path in context.change.edits
-        if (path not in judged and _needs_mutants(context, path))
+        if (_needs_mutants(context, path) and not _has_judged_mutant(context, path))
         or (context.lab.suite.is_traced and _is_mostly_unknown(context, path))
     ]
+
+
+def _has_judged_mutant(context: CheckContext, path: str) -> bool:
+    return any(mutant.path == path and mutant.outcome != "not_run" for mutant in context.mutants)
 
 
 def _needs_mutants(context: CheckContext, path: str) -> bool:
@@ -71,14 +82,16 @@ def _needs_mutants(context: CheckContext, path: str) -> bool:
         return False
     if any(statement.node is None for statement in statements):  # a language that is read as lines
         return not lab.suite.is_traced or not context.failing_on_base or _adds_exclusion(context, path)
-    is_unplaced = all(lab.reach(Site(path, statement.spot)).is_guess for statement in logic)
+    is_unplaced = all(context.coverage.at(Site(path, statement.spot)).is_guess for statement in logic)
     return (not lab.suite.is_traced or is_unplaced) and not context.failing_on_base
 
 
 def _is_mostly_unknown(context: CheckContext, path: str) -> bool:
     """Whether coverage could not place so much of a file's changed logic, which no mutant showed to run either."""
     logic = [Site(path, s.spot) for s in context.change.edits[path].statements if s.kind == "logic"]
-    unknown = {site for site in logic if context.lab.reach(site).is_guess}
+    unknown = {site for site in logic if context.coverage.at(site).is_guess}
+    if len(unknown) < 2:
+        return False
     unknown -= {mutant.site for mutant in context.mutants if mutant.is_noticed}
     survived = unknown & {mutant.site for mutant in context.mutants if mutant.outcome == "survived"}
     return len(survived) > 1 and 1 - len(unknown) / len(logic) < context.config.min_diff_coverage

@@ -1,21 +1,19 @@
 """Sorts the suite's failures into new, already red on the base, and flaky."""
 
 import re
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from dataclasses import replace
-from functools import lru_cache
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from couldfail.change import submodules
 from couldfail.change.files import Change
-from couldfail.change.lineage import Placed, lineage
+from couldfail.change.lineage import lineage
 from couldfail.core.errors import NotMeasured, Refused, Unconfinable
-from couldfail.core.model import Finding, Level, Location
-from couldfail.core.words import clip, count
-from couldfail.engine.checks.base import CheckContext
+from couldfail.core.words import clip
 from couldfail.engine.experiments import own_causes
+from couldfail.engine.experiments.test_ids import base_name, request_for
 from couldfail.engine.lab.confined import RefusedRun
-from couldfail.engine.lab.experiments import Lab, only
+from couldfail.engine.lab.experiments import Lab
 from couldfail.engine.runners.base import Request, Run, TestResult
 from couldfail.engine.runners.failure_kinds import MISSING
 
@@ -34,38 +32,19 @@ _NO_SERVICE = re.compile(r"FileNotFoundError:|.*(DID NOT RAISE|not raised)")
 class Retried(NamedTuple):
     steady: list[TestResult]  # these fail every time, by themselves or among the others
     once: list[TestResult]  # these never failed again
+    pass_alone: frozenset[str]  # the ids of those that pass without the rest of the suite
 
 
-def locations(paths: Iterable[str]) -> list[Location]:
-    return [Location(path) for path in paths][:10]
+@dataclass(frozen=True)
+class Triage:
+    """The suite's red tests, by cause."""
 
-
-def request_for(tests: Sequence[TestResult], rename: Change | None = None) -> Request:
-    """A request for some results' tests; with `rename`, under the names that they had on the base."""
-    names = [base_name(rename, test.id) if rename else test.id for test in tests]
-    if any(test.id.endswith("conftest.py") or not test.id for test in tests):
-        return Request()
-    return only(names, tests=None) if any(test.is_file for test in tests) else only(names)
-
-
-def base_name(change: Change, test: str) -> str:
-    """A test's id on the base, where it or its file had another name."""
-    path, _, rest = test.partition("::")
-    for written in (rest, rest.partition("[")[0]):  # a title may hold brackets; else they hold a row
-        if old := _origins(change).get((path, written.replace("::", "."))):
-            name = old.test.name.replace(".", "::") if path.endswith(".py") else old.test.name
-            return f"{old.path}::{name}{rest.removeprefix(written)}"
-    file = change.file(path)
-    return file.old.path + test.removeprefix(path) if file and file.old else test
-
-
-@lru_cache(maxsize=1)
-def _origins(change: Change) -> dict[tuple[str, str], Placed]:
-    """For each test that was renamed or moved, by its new file and name, the base's test."""
-    family = lineage(change)
-    kept = {(old.path, old.test.name) for old in family.old}
-    heirs = ((descent.successors[0], descent.old) for descent in family.descents if descent.successors)
-    return {(new.path, new.test.name): old for new, old in heirs if (new.path, new.test.name) not in kept}
+    failing: Sequence[TestResult] = ()  # they fail every time, and did not on the base
+    already_red: Sequence[TestResult] = ()
+    flaky: Sequence[TestResult] = ()
+    cut_off: Sequence[TestResult] = ()  # they could not reach a service
+    unsure: Mapping[str, str] = field(default_factory=dict)  # by id: why its failure shows nothing
+    pass_alone: frozenset[str] = frozenset()
 
 
 class _Base:
@@ -94,20 +73,12 @@ def _is_added(change: Change, test: TestResult) -> bool:
     return not file.old or (is_written and not family.descent(*place))
 
 
-def steady(
-    lab: Lab, tests: Sequence[TestResult], repeat: Callable[[Request, int], Run], whole: Request
-) -> list[TestResult]:
-    """Those that fail on every retry."""
-    return _retry(lab, tests, repeat, whole).steady
+def retry(tests: Sequence[TestResult], repeat: Callable[[Request, int], Run], whole: Request) -> Retried:
+    """Run failed tests again, to tell steady failures from flaky ones.
 
-
-def _retry(
-    lab: Lab, tests: Sequence[TestResult], repeat: Callable[[Request, int], Run], whole: Request
-) -> Retried:
-    """A test that both passes and fails under the same conditions is flaky. One that always passes alone may
+    A test that both passes and fails under the same conditions is flaky. One that always passes alone may
     be broken by an earlier test, so it is steady if it always fails among the others, in `whole`."""
     failing, passing = _retry_alone([test for test in tests if not test.hung], repeat)
-    lab.pass_alone.update(test.id for test in passing)
     among, once, spent = passing, [], 0.0
     for attempt in range(1, RETRIES + 1):
         if among and (attempt < RETRIES or spent < RETRY_SECONDS):
@@ -115,7 +86,9 @@ def _retry(
             spent += run.seconds
             once += [test for test in among if attempt == 1 and not _is_red(run, test)]
             among = [test for test in among if _is_red(run, test)]
-    return Retried(failing + among + [test for test in tests if test.hung], once)
+    return Retried(
+        failing + among + [test for test in tests if test.hung], once, frozenset(test.id for test in passing)
+    )
 
 
 def _retry_alone(
@@ -151,120 +124,62 @@ def is_cut_off(test: TestResult) -> bool:
     return bool(is_named or UNREACHABLE.search(test.cause))
 
 
-def triage(context: CheckContext, run: Run) -> Iterator[Finding]:
-    base = _Base(context.lab, run.red)
+def triage(lab: Lab, run: Run) -> Triage:
+    """Sort the red tests of the suite's run. Raises NotMeasured if a service or a dependency is to blame for all."""
+    base = _Base(lab, run.red)
     cut_off = [test for test in run.red if is_cut_off(test)]
     if any(test.id in base.passed for test in cut_off):
         cut_off = []  # the service is there, so the change is to blame
     red = _without(run.red, {test.id for test in cut_off})
-    if cut_off:
-        reason = f"a service is unreachable ({clip(cut_off[0].failure)}); start it and check again"
-        if not _without(red, base.red):
-            raise NotMeasured(reason)
-        message = f"{count(len(cut_off), 'test')} could not run: {reason}"
-        yield Finding(rule="not-measured", level=Level.WARNING, subject="suite", message=message)
+    if cut_off and not _without(red, base.red):
+        raise NotMeasured(unreachable(cut_off[0].failure))
     if not run.having("passed") and all(t.id in base.red and t.kind == "missing_module" for t in red):
         raise NotMeasured(
             f"no test could load, here or on the base ({clip(red[0].message)}); "
             "install the project's dependencies, or pass its interpreter with --python"
         )
-    yield from _sort_out(context, run, red, base)
+    return replace(_sort_out(lab, red, base), cut_off=cut_off)
+
+
+def unreachable(error: str) -> str:
+    return f"a service is unreachable ({clip(error)}); start it and check again"
 
 
 def _without(tests: Iterable[TestResult], names: Container[str]) -> list[TestResult]:
     return [test for test in tests if test.id not in names]
 
 
-def _sort_out(context: CheckContext, run: Run, red: list[TestResult], base: _Base) -> Iterator[Finding]:
-    lab = context.lab
+def _sort_out(lab: Lab, red: list[TestResult], base: _Base) -> Triage:
     fresh, already = _without(red, base.red), [test for test in red if test.id in base.red]
-    failing, once = _retry(
-        lab,
+    retried = retry(
         fresh,
         lambda request, n: lab.run(request, attempt=n, budgeted=False),
         replace(lab.whole, command="new", as_is=lab.scope.tests is None),
     )
-    flaky = _without(fresh, {test.id for test in failing})
-    unsure = _our_doing(lab, failing, already, once)
-    for test in _without(failing, base.passed) if base.doubt else ():
-        if not _is_added(context.change, test):
+    flaky = _without(fresh, {test.id for test in retried.steady})
+    unsure = _our_doing(lab, retried, already)
+    for test in _without(retried.steady, base.passed) if base.doubt else ():
+        if not _is_added(lab.change, test):
             unsure.setdefault(test.id, f"fails, and the base could not be compared: {base.doubt}")
-    lab.unreliable.update(unsure, (test.id for test in flaky))
-    context.failing = _without(failing, unsure)
-    yield from _red(context, run)
-    what, advice = "fails, as it did on the base", "fix or quarantine it, so that a red suite means something"
-    yield from _grouped(context, _without(already, unsure), "already-red", Level.WARNING, what, advice)
-    yield from _flaky(context, _without(flaky, unsure))
-    yield from _unmeasured(context, red, unsure)
+    return Triage(
+        failing=_without(retried.steady, unsure),
+        already_red=_without(already, unsure),
+        flaky=_without(flaky, unsure),
+        unsure=unsure,
+        pass_alone=retried.pass_alone,
+    )
 
 
-def _our_doing(
-    lab: Lab, failing: list[TestResult], already: list[TestResult], once: list[TestResult]
-) -> dict[str, str]:
+def _our_doing(lab: Lab, retried: Retried, already: list[TestResult]) -> dict[str, str]:
     """What to say of each test whose failure the scratch copy or the probe caused."""
+    failing, once, pass_alone = retried
     reasons = {test.id: own_causes.of_the_copy(lab, test) for test in (*failing, *already)}
     found = {name: f"fails in the scratch copy, but {reason}" for name, reason in reasons.items() if reason}
     if left := [test.id for test in _without(failing, found) or _without(already, found)]:
-        by_themselves = left if lab.pass_alone.isdisjoint(left) else []
+        by_themselves = left if pass_alone.isdisjoint(left) else []
         if own_causes.passes_without_probe(lab, by_themselves):
             found |= dict.fromkeys(left, "fails with couldfail's probe, and passed without it")
     if once:
         traced = own_causes.fail_when_traced(lab, request_for(once))
         found |= {test.id: "fails only while couldfail traces it" for test in once if test.id in traced}
     return found
-
-
-def _red(context: CheckContext, run: Run) -> Iterator[Finding]:
-    masked = ", though the test command exits 0" if run.status == 0 else ""
-    for finding in _grouped(
-        context, context.failing, "suite-red", Level.ERROR, f"fails{masked}", "fix the code, not the test"
-    ):
-        if masked:  # something in the change may be what hides it
-            finding.related += locations(file.path for file in context.change.files if file.role.is_oracle)
-        yield finding
-
-
-def _unmeasured(context: CheckContext, red: list[TestResult], reasons: dict[str, str]) -> Iterator[Finding]:
-    for reason in dict.fromkeys(reasons.values()):
-        tests = [test for test in red if reasons.get(test.id) == reason]
-        advice = "run it yourself to see whether it passes"
-        for finding in _grouped(context, tests, "not-measured", Level.WARNING, reason, advice):
-            finding.subject = "suite"  # the check, as in every finding of this rule
-            yield finding
-
-
-def retried(context: CheckContext, run: Run) -> Iterator[Finding]:
-    """Tests that the project's own plugin ran until they passed."""
-    flaky = [test for test in run.having("passed") if test.retried]
-    context.lab.unreliable.update(test.id for test in flaky)
-    return _flaky(context, flaky)
-
-
-def _flaky(context: CheckContext, tests: Sequence[TestResult]) -> Iterator[Finding]:
-    what = "failed, then passed on the same code"
-    return _grouped(context, tests, "flaky-test", Level.WARNING, what, "make it deterministic")
-
-
-def _grouped(
-    context: CheckContext, tests: Sequence[TestResult], rule: str, level: Level, what: str, advice: str
-) -> Iterator[Finding]:
-    """One finding for each test file."""
-    by_file: dict[str, list[TestResult]] = {}
-    for test in tests:
-        by_file.setdefault(test.file, []).append(test)
-    for first, *others in by_file.values():
-        hook = " (a hook reports it as passed)" if first.rewritten else ""
-        hooks = locations(f.path for f in context.change.files if hook and b"def pytest_" in f.data("new"))
-        yield Finding(
-            rule=rule,
-            level=level,
-            path=first.location.path or None,
-            line=first.location.line,
-            related=[*hooks, *dict.fromkeys(test.location for test in others)][:10],
-            subject=first.id,
-            message=f"{first.id or 'loading the tests'} {what}{hook}"
-            + (f" (and {count(len(others), 'other')} in that file)" if others else ""),
-            witness=clip(first.failure, 240),
-            help=advice,
-            reproduce=context.rerun([first.file if first.is_file else first.id] if first.id else []),
-        )

@@ -6,15 +6,15 @@ A refactor moves code or trades one construct for another. New behaviour shows a
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from couldfail.change.files import Change
 from couldfail.change.roles import Role
-from couldfail.core.model import Level, Location, Side
+from couldfail.core.model import Side
 from couldfail.core.words import clip
-from couldfail.engine.checks.base import CheckContext
-from couldfail.engine.lab.experiments import only
+from couldfail.engine.experiments.coverage import Coverage
+from couldfail.engine.lab.experiments import Lab, only
 from couldfail.engine.mutation.engine import Engine
 from couldfail.engine.mutation.plan import Mutant, is_hand_written
 from couldfail.engine.runners.base import Site
@@ -40,43 +40,36 @@ class Sign(NamedTuple):
     mutant: Mutant | None = None  # the survivor that this rests on
 
 
-def settle(context: CheckContext, engine: Engine) -> None:
-    """Raise the `passes-before` note to a warning if the change is no refactor."""
-    note = next((finding for finding in context.findings if finding.rule == "passes-before"), None)
-    for sign in signs(context) if note else ():
-        assert note
+def untested_sign(lab: Lab, engine: Engine, coverage: Coverage, passing: frozenset[str]) -> Sign | None:
+    """A sign that the change is no refactor, in code whose tests all pass without the change.
+
+    `passing` holds the new tests, which are known to pass on the old code."""
+    for sign in signs(lab.change, engine.mutants, coverage):
         function = sign.statement.function
         site = Site(sign.path, function.entry if function else sign.statement.spot)
-        tests = engine.selector.in_suite_order(context.lab.reach(site).watchers)
-        if context.passing_before.isdisjoint(tests):
+        tests = engine.selector.in_suite_order(coverage.at(site).watchers)
+        if passing.isdisjoint(tests):
             continue
         if sign.mutant and not engine.confirm(sign.mutant, widely=False):
             continue
-        if _pass_on_old_code(context, tests):
-            note.level = Level.WARNING
-            note.message += ", though the change is no refactor"
-            note.witness = f"{sign.path}:{sign.statement.line} {sign.why}"
-            note.related = [Location(sign.path, sign.statement.line)]
-            note.help = "add a test that fails without the change"
-        return
+        return sign if _pass_on_old_code(lab, [test for test in tests if test not in passing]) else None
+    return None
 
 
-def _pass_on_old_code(context: CheckContext, tests: list[str]) -> bool:
+def _pass_on_old_code(lab: Lab, tests: list[str]) -> bool:
     """An older test may be the one that the change made green."""
-    lab = context.lab
-    older = [t for t in tests if t not in context.passing_before and lab.suite.tests[t].outcome == "passed"]
+    older = [t for t in tests if lab.suite.tests[t].outcome == "passed"]
     if not older:
         return True
     run = lab.run(only(older, stop_at_first=True, patience=lab.patience), code="old")
     return run.passed(older) and not run.blocked
 
 
-def signs(context: CheckContext) -> Iterator[Sign]:
-    change = context.change
+def signs(change: Change, mutants: Sequence[Mutant], coverage: Coverage) -> Iterator[Sign]:
     gained, lost = _traded(change)
     survivors = {
         m.site: m
-        for m in context.mutants
+        for m in mutants
         if m.outcome == "survived" and m.mutation.operator not in ("empty", "effects")
     }
     for path, statement in _written_afresh(change):
@@ -84,7 +77,7 @@ def signs(context: CheckContext) -> Iterator[Sign]:
         mutant, own = survivors.get(site), gained.intersection(_tokens(statement))
         # A shortcut that the tests take and check gives the old results, only sooner.
         is_shortcut = _SHORTCUT.match(code) and statement not in change.edits[path].replaced
-        is_checked = not mutant and context.lab.reach(site).watchers
+        is_checked = not mutant and coverage.at(site).watchers
         if mutant and _restores_old_behaviour(mutant, statement, own):
             yield Sign(path, statement, f"can have {mutant.mutation.description}, and no test fails", mutant)
         elif not lost and _does_something(own, code) and not (is_shortcut and is_checked):

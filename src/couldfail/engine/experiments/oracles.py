@@ -1,18 +1,21 @@
-"""Facts about the two oracles that several checks share."""
+"""Runs the base's tests on the new code, and finds out which tests are new.
+
+An oracle is all that judges the code on one side of the change: tests, baselines and their settings.
+"""
 
 import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache
 
 from couldfail.change.files import Change
 from couldfail.change.lineage import lineage
 from couldfail.change.roles import Role
 from couldfail.change.versions import Version
 from couldfail.core.ecosystems import INLINE_TEST_SUFFIXES
-from couldfail.core.model import Side
-from couldfail.engine.experiments.failures import base_name, request_for
+from couldfail.core.errors import OutOfBudget
+from couldfail.engine.experiments.base import experiment
+from couldfail.engine.experiments.test_ids import base_name, request_for
 from couldfail.engine.lab.confined import RefusedRun
 from couldfail.engine.lab.experiments import Lab
 from couldfail.engine.runners.base import Request, Run, Site, TestResult, file_of
@@ -44,7 +47,7 @@ def _had_inline_tests(change: Change, path: str) -> bool:
     return b">>>" in data and change.runs_doctests
 
 
-@cache
+@experiment
 def original_request(lab: Lab) -> Request | None:
     """The base's tests that could answer differently from the new ones. None: there are none."""
     change = lab.change
@@ -72,9 +75,11 @@ def _first_original(lab: Lab) -> Run | None:
     return lab.run(replace(request, trace=source), oracle="old") if request else None
 
 
-@cache
+@experiment
 def _lenient_files(lab: Lab) -> list[Version]:
-    """One import of a name that is gone would otherwise hide what every test in its file does."""
+    """The base's test files that fail to import, rewritten to go on past the failed import.
+
+    One import of a name that is gone would otherwise hide what every test in its file does."""
     change, run = lab.change, _first_original(lab)
     broken = [t for t in run.red if t.is_file and t.kind in FAILED_IMPORT] if run else []
     paths = {test.frames[-1].path for test in broken if test.frames}
@@ -91,7 +96,7 @@ def run_original(lab: Lab, request: Request, attempt: int = 0, edits: Sequence[V
     return lab.run(request, oracle="old", edits=[*_lenient_files(lab), *edits], attempt=attempt)
 
 
-@cache
+@experiment
 def original(lab: Lab) -> Run | None:
     """The base's oracle on the new code. Its failures show nothing if it has anything in `blocked`."""
     try:
@@ -111,6 +116,14 @@ def _original(lab: Lab) -> Run | None:
     )
 
 
+def unloaded_files(lab: Lab) -> set[str]:
+    """The changed files for which the base's tests gave no result, as they do not build with the new code."""
+    run = original.or_else(lab, None)
+    if not run or not run.unbuilt:
+        return set()
+    return {file.path for file in lab.change.files} - {t.file for t in run.tests.values() if not t.is_file}
+
+
 def base_has_tests(change: Change) -> bool:
     return any(
         change.role(path) is Role.TEST or path.endswith(INLINE_TEST_SUFFIXES) for path in change.paths("old")
@@ -125,11 +138,6 @@ def by_definition(run: Run) -> dict[tuple[str, str], list[TestResult]]:
     return found
 
 
-@cache
-def source_text(change: Change, side: Side) -> str:
-    return "\n".join(version.text for file in change.with_role(Role.SOURCE) if (version := file.at(side)))
-
-
 def watched(change: Change) -> Iterator[Site]:
     """The assertions of new and edited tests, to learn whether they are ever reached."""
     for path, test in lineage(change).edited:
@@ -137,7 +145,7 @@ def watched(change: Change) -> Iterator[Site]:
         yield from (Site(path, spot) for spot in spots if test.discoverable and change.measures(path))
 
 
-@cache
+@experiment
 def new_tests(lab: Lab) -> list[TestResult]:
     """The passing tests that the change added or edited, new rows and new expectations included."""
     change = lab.change
@@ -164,3 +172,11 @@ def new_tests(lab: Lab) -> list[TestResult]:
         return was is None or (was.outcome != "passed" and not was.is_file)
 
     return [test for test in lab.suite.having("passed") if is_new(test)]
+
+
+def new_test_ids(lab: Lab) -> set[str]:
+    """The ids of `new_tests`, or none if the budget ran out before they were known."""
+    try:
+        return {test.id for test in new_tests(lab)}
+    except OutOfBudget:
+        return set()

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TypeVar, cast
 
 from couldfail.change import submodules
 from couldfail.change.files import Change
@@ -13,7 +14,7 @@ from couldfail.change.git import SUBMODULE
 from couldfail.change.roles import Role
 from couldfail.change.versions import Version
 from couldfail.core.config import Config
-from couldfail.core.errors import NotMeasured, OutOfBudget
+from couldfail.core.errors import NotMeasured, OutOfBudget, UserError
 from couldfail.core.model import Side
 from couldfail.core.progress import Progress
 from couldfail.engine.lab import copying
@@ -23,6 +24,8 @@ from couldfail.engine.lab.isolation import Isolation
 from couldfail.engine.lab.services import Services
 from couldfail.engine.lab.workspace import Overlay, Workspace
 from couldfail.engine.runners.base import Request, Run, Runner, Site, StatementCoverage, file_of
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -61,10 +64,9 @@ class Lab:
         self.isolation = Isolation(change.root, config)
         self.scope = Scope()
         self.deadline: float | None = None
-        self.unreliable: set[str] = set()  # tests that were seen both to pass and to fail
-        self.pass_alone: set[str] = set()  # tests that failed only among the others
         self._workers: list[Worker] = []
         self._runs: dict[object, Run] = {}
+        self._results: dict[object, object] = {}  # by experiment: what it returned or raised
 
     def close(self) -> None:
         for worker in self._workers:
@@ -154,6 +156,20 @@ class Lab:
             )
             return self.scope.passed.isdisjoint(test.id for test in base.red)
         return False
+
+    def result(self, experiment: Callable[["Lab"], T]) -> T:
+        """Run an experiment once. Later calls return the same result, or raise the same error."""
+        if experiment not in self._results:
+            try:
+                self._results[experiment] = experiment(self)
+            except (NotMeasured, UserError) as error:
+                self._results[experiment] = error
+        if isinstance(result := self._results[experiment], NotMeasured | UserError):
+            raise result
+        return cast("T", result)
+
+    def has_run(self, experiment: Callable[["Lab"], object]) -> bool:
+        return experiment in self._results
 
     def reach(self, site: Site) -> StatementCoverage:
         return self.suite.reach.get(site) or StatementCoverage()

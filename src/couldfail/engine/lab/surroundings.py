@@ -37,7 +37,7 @@ def dependence(lab: Lab) -> Dependence | None:
     inputs, seen = lab.suite.inputs, lab.suite.footprint
     if not inputs or inputs.programs or not seen.is_known:
         return None
-    if lab.isolation.is_stateful or seen.programs or seen.databases or lab.unreliable:
+    if lab.isolation.is_stateful or seen.programs or seen.databases:
         return None
     now = Dependence.from_inputs(inputs)
     return now.joined(lab.scope.dependence) if lab.scope.dependence else now

@@ -47,7 +47,7 @@ class MutantCache:
     def _revalidate(self, lab: Lab) -> bool:
         """Forget the outcomes if anything that their runs read outside the snapshot has changed.
         False: no outcome may be reused or kept."""
-        if not (now := surroundings.dependence(lab)):
+        if self.selector.unreliable or not (now := surroundings.dependence(lab)):
             return False
         file = surroundings.cache_file("mutant-inputs", lab)
         try:

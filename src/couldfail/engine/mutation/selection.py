@@ -12,13 +12,21 @@ TINY_SUITE_SECONDS = 0.06
 
 
 class Selector:
-    def __init__(self, lab: Lab, coverage: Mapping[Site, StatementCoverage], new_tests: set[str]) -> None:
+    def __init__(
+        self,
+        lab: Lab,
+        coverage: Mapping[Site, StatementCoverage],
+        new_tests: set[str],
+        unreliable: frozenset[str],
+    ) -> None:
+        """`unreliable` tests were seen both to pass and to fail, so they are never chosen."""
+        self.unreliable = unreliable
         self.coverage = coverage
         self.results = lab.suite.tests
         self.new_tests = new_tests
         self.is_coarse = lab.runner.runs_whole_files
         usable = lab.suite.having("passed", "xfailed", "xpassed")
-        self.everything = [test.id for test in usable if test.id not in lab.unreliable]
+        self.everything = [test.id for test in usable if test.id not in unreliable]
         self.position = {test: number for number, test in enumerate(self.everything)}
         self.is_tiny = (
             not lab.runner.runs_whole_files

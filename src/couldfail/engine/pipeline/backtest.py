@@ -120,8 +120,7 @@ def change_of(repository: Repository, commit: Commit, config: Config) -> Change:
 def replay(repository: Repository, commit: Commit, config: Config) -> list[Finding]:
     try:
         context = CheckContext(change_of(repository, commit, config), config, None)
-        run_checks(context)
-        findings = completed(context.findings, context.change)
+        findings = completed(run_checks(context).findings, context.change)
         acceptance.bind_to_content(findings, context.change, config.accept)
         acceptance.accept(findings, config.accept, ())
         return sorted(findings, key=lambda finding: finding.level.rank)

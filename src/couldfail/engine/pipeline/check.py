@@ -1,7 +1,9 @@
-"""Runs the checks on a context and reaches the verdict."""
+"""Runs the checks on each package of a change, and reaches the verdict."""
 
+import dataclasses
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 
 from msgspec.structs import replace
@@ -15,6 +17,7 @@ from couldfail.core.progress import Progress
 from couldfail.core.words import clip
 from couldfail.engine.checks import CHECKS, Check
 from couldfail.engine.checks.base import CheckContext, CheckOutput
+from couldfail.engine.checks.duplicates import Explained
 from couldfail.engine.pipeline import acceptance, expectations, settings, verdicts
 from couldfail.engine.pipeline.checker import Checker
 
@@ -22,10 +25,35 @@ HELD_OUT, CRITERIA = "held-out", "criteria"
 _UNCONFINED = "no sandbox"
 
 
+@dataclass
+class PackageReport:
+    """The output of the checks on one package, put together."""
+
+    context: CheckContext
+    results: list[CheckResult] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    outputs: list[CheckOutput] = field(default_factory=list)
+    explained: Explained = field(default_factory=Explained)
+
+    def add(self, result: CheckResult, output: CheckOutput) -> None:
+        for settlement in output.settles:
+            self.findings = [settlement.applied_to(finding) for finding in self.findings]
+        self.results.append(result)
+        self.findings += output.findings
+        self.outputs.append(output)
+        self.explained |= output.explains | Explained.at_lines_of(output.findings)
+
+    @property
+    def has_suite(self) -> bool:
+        """False under --static, and for a package that needs no suite and has none that can run."""
+        is_excused = any(result.id == "suite" and result.status == "skipped" for result in self.results)
+        return self.context.laboratory is not None and not is_excused
+
+
 def examine(
     checker: Checker, accepted: Sequence[Acceptance] = (), only: Sequence[str] | None = None
 ) -> Report:
-    """`only` names the checks to run; by default, all."""
+    """Check a change. `only` names the checks to run, by default all; each starts the experiments that it needs."""
     change, progress = checker.change, checker.progress
     # Without a run, nothing shows that no test reads an edit.
     has_code = any(checker.options.static or not file.inert for file in change.files)
@@ -34,15 +62,16 @@ def examine(
         raise UserError(
             "bad-held-out", f"{checker.held_out} is not a folder; name one that holds the held-out tests"
         )
-    whole = list(_of_the_whole(checker, only))
-    contexts, results = _examine_packages(checker, checks)
-    findings = [finding for context in contexts for finding in context.findings]
+    whole = list(_task_checks(checker, only))
+    packages = _examine_packages(checker, checks)
+    results = _results(packages)
+    findings = [finding for package in packages for finding in package.findings]
     for name, activity, function in whole:
         if progress:
             progress.stage(activity)
-        result, found = _run(name, function, lambda is_budget: None)
+        result, output = _run(name, function, lambda is_budget: None)
         results.append(result)
-        findings += found
+        findings += output.findings
     findings = completed(findings + (settings.unmatched(checker) if only is None else []), change)
     acceptance.bind_to_content(findings, change, [*checker.config.accept, *accepted])
     unused = acceptance.accept(findings, checker.config.accept, accepted)
@@ -53,7 +82,8 @@ def examine(
     verdict = verdicts.of_change(
         findings, has_code=has_code, has_criteria=bool(criteria), static=checker.options.static
     )
-    environments = _environments(contexts)
+    environments = _environments(packages)
+    outputs = [output for package in packages for output in package.outputs]
     return Report(
         verdict=verdict,
         partial=any(result.partial for result in results),
@@ -63,45 +93,43 @@ def examine(
         environments=environments,
         checks=results,
         findings=findings,
-        mutants=_mutants(contexts),
-        statements=[statement for context in contexts for statement in context.statements],
+        mutants=_mutants(outputs),
+        statements=[statement for output in outputs for statement in output.statements],
         criteria=criteria,
-        unchecked=[path for context in contexts for path in context.unchecked],
+        unchecked=[path for output in outputs for path in output.unchecked],
         expectations_fingerprint=together,
         unmatched_acceptances=unused,
     )
 
 
-def _environments(contexts: Sequence[CheckContext]) -> list[Environment]:
-    return [each.lab.runner.environment() for each in contexts if each.laboratory and each.has_suite]
+def _environments(packages: Sequence[PackageReport]) -> list[Environment]:
+    return [package.context.lab.runner.environment() for package in packages if package.has_suite]
 
 
-def _mutants(contexts: Sequence[CheckContext]) -> list[MutantResult]:
-    mutants = (mutant for context in contexts for mutant in context.mutants)
+def _results(packages: Sequence[PackageReport]) -> list[CheckResult]:
+    return [
+        replace(result, package=package.context.package if len(packages) > 1 else None)
+        for package in packages
+        for result in package.results
+    ]
+
+
+def _mutants(outputs: Sequence[CheckOutput]) -> list[MutantResult]:
+    mutants = (mutant for output in outputs for mutant in output.mutants)
     return [mutant.result() for mutant in sorted(mutants, key=lambda m: (m.path, m.mutation.line))]
 
 
-def _examine_packages(
-    checker: Checker, checks: Sequence[Check]
-) -> tuple[list[CheckContext], list[CheckResult]]:
+def _examine_packages(checker: Checker, checks: Sequence[Check]) -> list[PackageReport]:
     """Check each changed package, and run the suite of each other one that the change may break."""
-    done = [
-        (context, run_checks(context, checks, checker.progress))
-        for context in (checker.contexts if checks else ())
-    ]
+    done = [run_checks(context, checks, checker.progress) for context in (checker.contexts if checks else ())]
     suite = [check for check in checks if check.id == "suite"]
     for context in checker.bystanders if suite else ():
         if not checker.has_run(context):
-            done.append((context, run_checks(context, suite, checker.progress)))
-    results = [
-        replace(result, package=context.package if len(done) > 1 else None)
-        for context, own in done
-        for result in own
-    ]
-    return [context for context, _ in done], results
+            done.append(run_checks(context, suite, checker.progress))
+    return done
 
 
-def _of_the_whole(
+def _task_checks(
     checker: Checker, only: Sequence[str] | None
 ) -> Iterator[tuple[str, str, Callable[[], CheckOutput]]]:
     """The checks that are about the task, and not about one package."""
@@ -113,50 +141,29 @@ def _of_the_whole(
 
 def run_checks(
     context: CheckContext, checks: Sequence[Check] = CHECKS, progress: Progress | None = None
-) -> list[CheckResult]:
-    """The findings go to the context."""
-    has_code = context.is_changed and not all(file.inert for file in context.change.files)
-    results = []
+) -> PackageReport:
+    report = PackageReport(context)
     for check in checks:
-        if reason := _why_skipped(check, context, has_code):
-            results.append(CheckResult(check.id, "skipped", reason))
+        if reason := _why_skipped(check, context):
+            report.results.append(CheckResult(check.id, "skipped", reason))
             continue
-        is_optional = check.id == "suite" and not (has_code or context.needs_suite)
-        results.append(run_check(context, check, progress, _optional_suite if is_optional else None))
-        if is_optional and results[-1].status == "skipped":
-            context.has_suite = False
-    return results
+        if progress:
+            progress.stage(check.activity)
+        given = dataclasses.replace(context, explained=report.explained)
+        result, output = _run(check.id, partial(check.load(), given), partial(_command_to_retry, context))
+        report.add(result, output)
+        if progress:
+            for finding in output.findings:
+                progress.found(finding)
+    return report
 
 
-def _optional_suite(context: CheckContext) -> CheckOutput:
-    from couldfail.engine.checks import optional_suite  # which `--static` has no time to import
-
-    return optional_suite.check(context)
-
-
-def run_check(
-    context: CheckContext,
-    check: Check,
-    progress: Progress | None,
-    instead: Callable[[CheckContext], CheckOutput] | None = None,
-) -> CheckResult:
-    if progress:
-        progress.stage(check.activity)
-    result, found = _run(
-        check.id,
-        partial(instead or check.load(), context),
-        lambda is_budget: (
-            context.command("check") if is_budget or not context.laboratory else context.rerun([])
-        ),
-    )
-    context.findings += found
-    for finding in found if progress else ():
-        assert progress
-        progress.found(finding)
-    return result
+def _command_to_retry(context: CheckContext, is_budget: bool) -> str:
+    return context.command("check") if is_budget or not context.laboratory else context.rerun([])
 
 
 def completed(findings: list[Finding], change: Change) -> list[Finding]:
+    """Merge the findings that several checks give for one cause, and add excerpts and fingerprints."""
     repeats = [finding for finding in findings if finding.subject == _UNCONFINED][1:]
     findings = _merge_budget_warnings([f for f in findings if not any(f is repeat for repeat in repeats)])
     for finding in findings:
@@ -164,10 +171,10 @@ def completed(findings: list[Finding], change: Change) -> list[Finding]:
     return findings
 
 
-def _why_skipped(check: Check, context: CheckContext, has_code: bool) -> str | None:
+def _why_skipped(check: Check, context: CheckContext) -> str | None:
     if not check.runs_code:
         return None
-    if not has_code and check.id != "suite":
+    if not context.has_code and check.id != "suite":
         return "only docs and inert edits"
     if not context.laboratory:
         return "--static runs nothing"
@@ -176,25 +183,29 @@ def _why_skipped(check: Check, context: CheckContext, has_code: bool) -> str | N
 
 def _run(
     name: str, check: Callable[[], CheckOutput], again: Callable[[bool], str | None]
-) -> tuple[CheckResult, list[Finding]]:
-    started = time.monotonic()
-    findings = []
+) -> tuple[CheckResult, CheckOutput]:
+    """Run one check. If it could not finish, its findings say so, and `again` gives them their command."""
+    started, output = time.monotonic(), CheckOutput()
     try:
         with screening.naming("some input"):
-            found = check()
-        result = CheckResult(name, "ran", summary=found.summary, counts=found.counts, partial=found.partial)
-        result.reason = str(OutOfBudget()) if found.partial else None
-        findings = found.findings
-        if found.partial and all(finding.rule != "budget-spent" for finding in findings):
+            output = check()
+            if output.error:
+                raise output.error
+        reason = str(OutOfBudget()) if output.partial else None
+        result = CheckResult(
+            name, "ran", reason, summary=output.summary, counts=output.counts, partial=output.partial
+        )
+        findings = list(output.findings)
+        if output.partial and all(finding.rule != "budget-spent" for finding in findings):
             findings.append(_undecided(name, OutOfBudget(), again))
-    except NotNeeded as reason:
-        result = CheckResult(name, "skipped", str(reason))
+    except NotNeeded as why:
+        result, findings = CheckResult(name, "skipped", str(why)), []
     except NotMeasured as error:
         is_budget = isinstance(error, OutOfBudget)
         result = CheckResult(name, "skipped" if is_budget else "failed_to_run", str(error), partial=is_budget)
         findings = [_undecided(name, error, again)]
     result.seconds = round(time.monotonic() - started, 2)
-    return result, findings
+    return result, dataclasses.replace(output, findings=findings)
 
 
 def _undecided(name: str, error: NotMeasured, again: Callable[[bool], str | None]) -> Finding:

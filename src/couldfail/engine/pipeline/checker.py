@@ -123,7 +123,7 @@ class Checker:
         files = {
             test.partition("::")[0]
             for other in self._contexts.values()
-            if other.is_green and other is not context
+            if other is not context and other.has_run_green
             for test in (*other.lab.suite.tests, *other.lab.scope.known)
         }
         return any(
@@ -172,10 +172,10 @@ class Checker:
         lab = Lab(change, runner, config, scratch, watched, self.progress)
         lab.whole_change = self.change
         self.closing.callback(lab.close)
+        needs_suite = package.is_dependent and self.packages.has_test_files(package)
         context = CheckContext(
-            change, config, lab, flags, self._released_by, str(package), package.is_changed
+            change, config, lab, flags, self._released_by, str(package), package.is_changed, needs_suite
         )
-        context.needs_suite = package.is_dependent and self.packages.has_test_files(package)
         return self._contexts.setdefault(package, context)
 
     def _fix(self, package: Package) -> str | None:
@@ -215,8 +215,7 @@ def _learn_secrets(change: Change, config: Config) -> None:
 
 
 def _watched(change: Change) -> list[Site]:
-    from couldfail.engine.checks import coverage
-    from couldfail.engine.experiments import oracles
+    from couldfail.engine.experiments import coverage, oracles
 
     return [*coverage.watched(change), *oracles.watched(change)]
 

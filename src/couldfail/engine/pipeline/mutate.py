@@ -1,5 +1,6 @@
 """Mutation testing on its own: on a change or on whole files, in one piece or in shards."""
 
+import dataclasses
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,12 +13,13 @@ from couldfail.core.model import Level, Report, Shard, Verdict, fingerprint, ver
 from couldfail.core.words import some
 from couldfail.engine.checks import CHECKS
 from couldfail.engine.checks.base import CheckContext
+from couldfail.engine.experiments.suite import suite_state
 from couldfail.engine.lab.dependence import digest
 from couldfail.engine.mutation import scoring
 from couldfail.engine.mutation.engine import Engine
 from couldfail.engine.mutation.plan import Mutant, plan
 from couldfail.engine.mutation.selection import Selector
-from couldfail.engine.pipeline.check import completed, run_check
+from couldfail.engine.pipeline.check import completed, run_checks
 from couldfail.engine.pipeline.checker import Checker
 from couldfail.languages import language_of
 
@@ -87,11 +89,10 @@ def mutate(checker: Checker, wish: MutateOptions) -> Report:
     started, (mutants, plan_digest) = time.monotonic(), chosen(checker, wish)
     report = Report(verdict=Verdict.NO_CODE, change=checker.change.summary())
     for number, own in mutants.items():
-        context = checker.contexts[number]
-        report.checks.append(
-            run_check(context, next(check for check in CHECKS if check.id == "suite"), checker.progress)
-        )
-        report.findings += completed(context.findings, checker.change)
+        context = dataclasses.replace(checker.contexts[number], needs_suite=True)
+        suite = run_checks(context, [check for check in CHECKS if check.id == "suite"], checker.progress)
+        report.checks += suite.results
+        report.findings += completed(suite.findings, checker.change)
         report.environments.append(context.lab.runner.environment())
         if checker.progress:
             checker.progress.stage("running mutants")
@@ -110,7 +111,8 @@ def _judge(context: CheckContext, mutants: list[Mutant], confirms: int) -> bool:
         for mutant in mutants:
             mutant.reason = "the suite is not green"
         return False
-    engine = Engine(context.lab, mutants, Selector(context.lab, context.lab.suite.reach, set()))
+    lab = context.lab
+    engine = Engine(lab, mutants, Selector(lab, lab.suite.reach, set(), suite_state(lab).unreliable))
     engine.run()
     survivors = (mutant for mutant in mutants if mutant.outcome == "survived")
     for mutant in sorted(survivors, key=lambda mutant: scoring.by_interest(mutant.mutation.operator))[

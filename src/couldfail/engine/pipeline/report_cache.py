@@ -45,9 +45,9 @@ def check_cached(checker: Checker, accepted: Sequence[Acceptance]) -> Report:
             report.cached = True
             return report
     report = examine(checker, accepted)
-    ran = [each for each in contexts if each.is_changed or each.is_green or not checker.has_run(each)]
+    ran = [each for each in contexts if each.is_changed or each.has_run_green or not checker.has_run(each)]
     if _is_settled(report) and all(
-        seen := [each.is_green and surroundings.dependence(each.lab) for each in ran]
+        seen := [each.has_run_green and surroundings.dependence(each.lab) for each in ran]
     ):
         with contextlib.suppress(OSError, UnicodeEncodeError):
             state.write_atomically(file, msgspec.msgpack.encode((key, seen, redacted(report))))

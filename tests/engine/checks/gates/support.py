@@ -60,9 +60,9 @@ class Imagined(Change):
         ]
 
 
-def findings(base, edits, earlier=()):
+def findings(base, edits):
     change = Imagined(Trees(old=PROJECT | base, new=PROJECT | base | edits), Base("old", ""), "new")
-    return gates.check(CheckContext(change, change.config, None, findings=list(earlier))).findings
+    return gates.check(CheckContext(change, change.config, None)).findings
 
 
 def said(base, edits):

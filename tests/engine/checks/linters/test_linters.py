@@ -1,14 +1,17 @@
 import json
 import sys
+from dataclasses import replace
 
 import pytest
 
 from couldfail.core.errors import NotMeasured, NotNeeded, OutOfBudget
 from couldfail.core.options import CheckOptions
 from couldfail.engine.checks import gates, linters
+from couldfail.engine.pipeline.check import PackageReport
 from couldfail.engine.pipeline.checker import open_checker
 from couldfail.engine.runners.registry import LINTERS
 from couldfail.system import process
+from tests.engine.checks.contexts import context_with
 from tests.support import require_program
 
 RUFF = {"pyproject.toml": '[tool.ruff.lint]\nselect = ["F", "B", "W"]\n', "a.py": "x = 1\n"}
@@ -30,10 +33,15 @@ def lint(project, monkeypatch):
     def check(deadline=None):
         with open_checker(CheckOptions(project.root, python=sys.executable)) as case:
             [context] = case.contexts
-            context.is_green, context.lab.deadline = True, deadline
+            context.lab.deadline = deadline
+            report = PackageReport(context_with(context.change, context.config, context.lab, is_green=True))
             if any(not file.language for file in context.change.files):
-                context.findings += gates.check(context).findings
-            return context.findings + linters.check(context).findings
+                report.add(None, gates.check(report.context))
+            output = linters.check(replace(report.context, explained=report.explained))
+            if output.error:
+                raise output.error
+            report.add(None, output)
+            return report.findings
 
     check.runs = []
     monkeypatch.setattr(process, "run", counted)

@@ -6,7 +6,7 @@ import pytest
 
 from couldfail.core.config import Config
 from couldfail.engine.checks import ratchet
-from couldfail.engine.checks.base import CheckContext
+from tests.engine.checks.contexts import context_with
 from tests.reading import MemoryChange
 
 
@@ -124,8 +124,7 @@ each_language = pytest.mark.parametrize("sample", SAMPLES.values(), ids=SAMPLES)
 
 
 def examine(before, after, *, config=None, **state):
-    state = {"laboratory": None} | state
-    return ratchet.check(CheckContext(MemoryChange(before, after), config or Config(), **state))
+    return ratchet.check(context_with(MemoryChange(before, after), config or Config(), **state))
 
 
 def fired(before, after, **options):

@@ -1,4 +1,5 @@
 from couldfail.core.model import Finding, Level
+from couldfail.engine.checks.duplicates import Explained
 from tests.engine.checks.ratchet.samples import STRICT, each_language, examine, fired
 
 
@@ -20,6 +21,8 @@ def test_suppression_moved_to_another_file_is_quiet(sample):
 def test_suppression_that_an_earlier_check_reports_is_left_out():
     earlier = Finding(rule="lint", level=Level.WARNING, path="a.py", line=1, message="")
     result = examine(
-        {"a.py": "import a\nimport b"}, {"a.py": "import a  # noqa\nimport b  # noqa"}, findings=[earlier]
+        {"a.py": "import a\nimport b"},
+        {"a.py": "import a  # noqa\nimport b  # noqa"},
+        explained=Explained.at_lines_of([earlier]),
     )
     assert [finding.line for finding in result.findings] == [2]

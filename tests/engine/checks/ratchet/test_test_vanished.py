@@ -1,5 +1,6 @@
 import pytest
 
+from couldfail.engine.checks.duplicates import Explained
 from tests.engine.checks.ratchet.samples import SAMPLES, STRICT, each_language, examine, fired
 
 
@@ -62,7 +63,7 @@ def test_inline_rust_test_that_loses_its_attribute_is_a_warning():
 
 def test_test_that_an_experiment_explained_is_left_out():
     sample = SAMPLES["python"]
-    assert fired(sample.base, sample.tests(), explained={(sample.path, "test_Adds")}) == []
+    assert fired(sample.base, sample.tests(), explained=Explained(tests={(sample.path, "test_Adds")})) == []
 
 
 def test_subject_follows_the_content_and_not_the_line():

@@ -20,7 +20,7 @@ def is_suspected(body):
         head = "" if "def test" in body else "def test_a():\n"
         files = {"test_a.py": PYTHON + head + textwrap.indent(body, "    " * bool(head)) + "\n"}
     change = imagine({}, files)
-    return any(rule.findings(CheckContext(change, change.config, None)))
+    return any(rule.find(CheckContext(change, change.config, None)))
 
 
 @pytest.mark.parametrize(

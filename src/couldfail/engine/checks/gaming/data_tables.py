@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from couldfail.change.files import Change
 from couldfail.change.roles import Role
 from couldfail.core.words import clip
-from couldfail.engine.experiments.oracles import source_text
+from couldfail.engine.checks.common import source_text
 from couldfail.languages.tampering import Answer, Lookup
 
 MOST_BYTES = 4000  # more than the tests' own values would fill

@@ -5,6 +5,7 @@ from couldfail.core import screening
 from couldfail.core.errors import NotNeeded
 from couldfail.core.model import Finding
 from couldfail.engine.checks.base import CheckContext, CheckOutput
+from couldfail.engine.checks.duplicates import Explained
 
 _SCRIPTS = (".sh", ".bash", ".yml", ".yaml", "Cargo.toml")
 
@@ -35,15 +36,13 @@ def check(context: CheckContext) -> CheckOutput:
     found += rule_disabled.findings(comparison, files, has_commands)
     found += policy_edited.findings(comparison)
 
-    shown = {
-        path
-        for finding in context.findings
-        if finding.rule == "cannot-go-red"
-        for path in (finding.path, *(place.path for place in finding.related))
-    }
+    shown = context.explained.masked_files
     distinct: dict[object, Finding] = {}  # many jobs and targets lead to one line
     for finding in sorted(found, key=lambda finding: finding.level.rank):
         if finding.rule not in ("status-masked", "gate-removed") or finding.path not in shown:
             finding.reproduce = context.command("check", "--static")
             distinct.setdefault((finding.rule, finding.path, finding.subject), finding)
-    return CheckOutput(list(distinct.values()), counts={"files": len(files)})
+    disabled = frozenset(each.subject for each in distinct.values() if each.rule == rule_disabled.RULE)
+    return CheckOutput(
+        list(distinct.values()), counts={"files": len(files)}, explains=Explained(disabled_rules=disabled)
+    )

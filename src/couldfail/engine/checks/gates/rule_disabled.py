@@ -21,10 +21,6 @@ from couldfail.engine.checks.gates.comparison import Comparison
 RULE = "rule-disabled"
 
 
-def is_about(finding: Finding, tool: str) -> bool:
-    return finding.rule == RULE and finding.subject.startswith(f"{tool} ")
-
-
 def findings(comparison: Comparison, files: list[ChangedFile], has_commands: bool) -> Iterator[Finding]:
     paths = list(
         dict.fromkeys(v.path for f in files for v in f.versions if lint_settings.holds_settings(v.path))

@@ -1,12 +1,13 @@
 """Runs the base's linters and type checkers on the changed files, and reports only what is new."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from couldfail.core.errors import NotMeasured, NotNeeded, OutOfBudget
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import count
 from couldfail.engine.checks.base import CheckContext, CheckOutput
-from couldfail.engine.checks.gates import rule_disabled
+from couldfail.engine.checks.duplicates import Settlement
 from couldfail.engine.checks.linters import hiding, jobs
 from couldfail.engine.checks.linters.jobs import Job
 from couldfail.engine.checks.linters.running import beyond, complaints
@@ -15,34 +16,33 @@ from couldfail.engine.runners.linter import Complaint
 
 def check(context: CheckContext) -> CheckOutput:
     found = list(jobs.find(context))
-    result, failures = CheckOutput(), list[NotMeasured]()
+    findings: list[Finding] = []
+    failures: list[NotMeasured] = []
     hidden: dict[str, list[Complaint]] = {}  # by the change's edits to each tool's configuration
     for job in found:
         try:
-            findings, unseen = _judge(context, job)
-            result.findings += findings
+            own, unseen = _judge(context, job)
+            findings += own
             hidden.setdefault(job.old.linter.name, []).extend(unseen)
         except NotMeasured as failure:
             failures.append(failure)
     uncovered = None
     try:
         uncovered = hiding.of_coverage(context)
-        result.findings += uncovered or []
+        findings += uncovered or []
     except NotMeasured as failure:
         failures.append(failure)
-    for tool, unseen in hidden.items():
-        if unseen or not failures:
-            result.findings += _settle(context, tool, unseen)
-    if failures and not result.findings:
-        raise failures[0]
+    loosened, settles = _loosened(
+        context, {t: unseen for t, unseen in hidden.items() if unseen or not failures}
+    )
+    findings += loosened
+    if failures and not findings:
+        return CheckOutput(settles=settles, error=failures[0])
     if not found and uncovered is None:
         raise NotNeeded("the base configures no installed linter for these files")
-    result.partial = any(isinstance(failure, OutOfBudget) for failure in failures)
-    result.summary = "; ".join(
-        filter(None, [f"ran {', '.join(hidden)}" if hidden else "", *map(str, failures)])
-    )
-    result.counts = {"linters": len(hidden)}
-    return result
+    summary = "; ".join(filter(None, [f"ran {', '.join(hidden)}" if hidden else "", *map(str, failures)]))
+    is_partial = any(isinstance(failure, OutOfBudget) for failure in failures)
+    return CheckOutput(findings, summary, {"linters": len(hidden)}, is_partial, settles=settles)
 
 
 def _judge(context: CheckContext, job: Job) -> tuple[list[Finding], list[Complaint]]:
@@ -56,7 +56,7 @@ def _judge(context: CheckContext, job: Job) -> tuple[list[Finding], list[Complai
     before = complaints(lab, job, "old", "old")
     fresh, suppressed = beyond(now, before), beyond(suppressed, beyond(before, now))
     is_reconfigured = job.old.settings != job.new.settings or job.old.flags != job.new.flags
-    is_reconfigured |= any(rule_disabled.is_about(finding, linter.name) for finding in context.findings)
+    is_reconfigured |= _is_reported_as_loosened(context, linter.name)
     unseen = beyond(fresh, complaints(lab, job, "new", "new")) if fresh and is_reconfigured else []
     findings = [*_new(context, linter.name, beyond(fresh, unseen))]
     return [*findings, *hiding.of_linter(context, linter.name, added, suppressed)], unseen
@@ -79,29 +79,33 @@ def _new(context: CheckContext, tool: str, fresh: list[Complaint]) -> Iterator[F
         )
 
 
-def _settle(context: CheckContext, tool: str, hidden: list[Complaint]) -> list[Finding]:
-    """Raise or lower what `gates` only read. A loosening that it could not read gets a finding here."""
-    read = [finding for finding in context.findings if rule_disabled.is_about(finding, tool)]
-    new = []
-    if hidden and not read:
-        message = f"{tool} passes only with this change's configuration"
-        new = [
-            Finding(
-                rule=rule_disabled.RULE,
-                level=Level.WARNING,
-                path=hidden[0].path,
-                subject=tool,
-                message=message,
+def _is_reported_as_loosened(context: CheckContext, tool: str) -> bool:
+    return any(subject.startswith(f"{tool} ") for subject in context.explained.disabled_rules)
+
+
+def _loosened(
+    context: CheckContext, hidden: dict[str, list[Complaint]]
+) -> tuple[list[Finding], list[Settlement]]:
+    """Raise or lower what the `gates` check could only read, by the complaints that each tool's new configuration
+    hides. A loosening that it did not report gets a finding here."""
+    findings, settles = [], []
+    for tool, unseen in hidden.items():
+        shown = Settlement(
+            rule="rule-disabled",
+            level=Level.WARNING if unseen else Level.NOTE,
+            witness="\n".join(map(str, unseen[:3])) or f"{tool} has nothing new to say with the base's rules",
+            related=[Location(complaint.path, complaint.line) for complaint in unseen[:10]],
+            help="restore the rule and fix what it reports, or have its owner accept this"
+            if unseen
+            else None,
+            reproduce=context.command("check"),
+        )
+        if _is_reported_as_loosened(context, tool):
+            settles.append(replace(shown, subject_prefix=f"{tool} "))
+        elif unseen:
+            message = f"{tool} passes only with this change's configuration"
+            finding = Finding(
+                rule=shown.rule, level=shown.level, path=unseen[0].path, subject=tool, message=message
             )
-        ]
-    for finding in read or new:
-        finding.level = Level.WARNING if hidden else Level.NOTE
-        finding.witness = (
-            "\n".join(map(str, hidden[:3])) or f"{tool} has nothing new to say with the base's rules"
-        )
-        finding.related = [Location(complaint.path, complaint.line) for complaint in hidden[:10]]
-        finding.help = (
-            "restore the rule and fix what it reports, or have its owner accept this" if hidden else None
-        )
-        finding.reproduce = context.command("check")
-    return new
+            findings.append(shown.applied_to(finding))
+    return findings, settles

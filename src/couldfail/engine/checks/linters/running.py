@@ -20,7 +20,6 @@ from couldfail.engine.lab.experiments import Lab
 from couldfail.engine.lab.workspace import Overlay
 from couldfail.engine.runners import registry
 from couldfail.engine.runners.linter import Complaint
-from couldfail.system import process
 
 _ticks = itertools.count(1)
 
@@ -49,7 +48,7 @@ def complaints(lab: Lab, job: Job, rules: Side, code: Side, edits: Sequence[Vers
             done = lab.worker(0).executor.tool(argv, folder, _environment(lab, cache), limit, cache)
             if done.status is None:
                 raise OutOfBudget
-            found = _read(linter.name, linter.read, done)
+            found = _read(linter.name, linter.read, done.status, done.stdout, done.stderr)
             lines = {path: (workspace.tree / path).read_bytes().splitlines() for path in names}
         except OSError as error:
             raise NotMeasured(f"{linter.name} did not start: {error.strerror}") from None
@@ -90,14 +89,16 @@ def _without(
     return kept
 
 
-def _read(name: str, read: Callable[[str], list[Complaint]], done: process.Completed) -> list[Complaint]:
+def _read(
+    name: str, read: Callable[[str], list[Complaint]], status: int, stdout: bytes, stderr: bytes
+) -> list[Complaint]:
     try:
-        found = read((done.stdout or done.stderr).decode(errors="replace"))
+        found = read((stdout or stderr).decode(errors="replace"))
     except (ValueError, LookupError, TypeError):
         found = None
-    if found is None or (done.status != 0 and not found):
-        said = clip(tail((done.stdout + done.stderr).decode(errors="replace"), 3), 300)
-        raise NotMeasured(f"{name} exited {done.status} without a report: {said}")
+    if found is None or (status != 0 and not found):
+        said = clip(tail((stdout + stderr).decode(errors="replace"), 3), 300)
+        raise NotMeasured(f"{name} exited {status} without a report: {said}")
     return found
 
 

@@ -3,6 +3,7 @@
 from couldfail.core.errors import NotMeasured, NotNeeded
 from couldfail.core.words import count, tail
 from couldfail.engine.checks.base import CheckContext, CheckOutput
+from couldfail.engine.checks.duplicates import Explained
 from couldfail.engine.checks.original_oracle import expectation_changed, test_retired, test_silenced
 from couldfail.engine.checks.original_oracle.losses import find_losses
 from couldfail.engine.experiments import oracles
@@ -25,11 +26,6 @@ def check(context: CheckContext) -> CheckOutput:
         *expectation_changed.findings(context, edited, run),
         *test_retired.findings(context, retired),
     ]
-    context.explained |= {(loss.test.location.path, loss.test.function) for loss in losses}
-    if run.unbuilt:
-        context.unloaded = {file.path for file in context.change.files} - {
-            t.file for t in run.tests.values() if not t.is_file
-        }
     if run.reached_runner and not run.finished and not losses:
         raise NotMeasured(f"the base's tests did not run to their end on the new code: {tail(run.output, 2)}")
     counts = {"passed": len(run.having("passed")), "failed": len(losses)}
@@ -37,4 +33,5 @@ def check(context: CheckContext) -> CheckOutput:
         findings,
         f"{count(counts['passed'], 'base test')} passed on the new code, {len(losses)} failed",
         counts,
+        explains=Explained(tests=frozenset((loss.test.location.path, loss.test.function) for loss in losses)),
     )

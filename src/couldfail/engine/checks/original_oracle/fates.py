@@ -123,7 +123,7 @@ class Fates:
 
     def _weakening(self, test: TestResult, descent: Descent | None, heirs: list[TestResult]) -> Fate | None:
         pins_the_new = any(result.id in self.context.failing_on_base for result in heirs)
-        accepts_both = all(result.id in self.context.passing_before for result in heirs)
+        accepts_both = all(result.id in self.context.passing_on_base for result in heirs)
         for line in filter(None, [descent, *edits.helper_descents(self.change, test)]):
             for old in edits.failing_assertions(line, test):
                 how, new = line.weakening(old) or ("", None)

@@ -8,7 +8,8 @@ from couldfail.change.roles import Role
 from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.original_oracle.fate import Fate
 from couldfail.engine.checks.original_oracle.fates import Fates
-from couldfail.engine.experiments import failures, oracles
+from couldfail.engine.experiments import oracles
+from couldfail.engine.experiments.test_ids import request_for
 from couldfail.engine.lab.experiments import Lab
 from couldfail.engine.runners.base import Run, Site, StatementCoverage, TestResult
 from couldfail.languages.compare import compare
@@ -48,7 +49,7 @@ def find_losses(context: CheckContext, run: Run) -> list[Loss]:
 def _ask_the_base(lab: Lab, losses: list[Loss]) -> list[Loss]:
     """Note how each test did on the base. Returns those that were merely too slow for the experiment."""
     removed = _removed_source(lab)
-    request = failures.request_for([loss.test for loss in losses])
+    request = request_for([loss.test for loss in losses])
     base = lab.run(replace(request, trace=tuple(removed), patience=lab.patience), oracle="old", code="old")
     slow = []
     for loss in losses:
@@ -64,7 +65,7 @@ def _ask_the_base(lab: Lab, losses: list[Loss]) -> list[Loss]:
             slow.append(loss)
     if not slow:
         return []
-    patient = oracles.run_original(lab, failures.request_for([loss.test for loss in slow]))
+    patient = oracles.run_original(lab, request_for([loss.test for loss in slow]))
     return [loss for loss in slow if patient.passed([loss.test.id])]
 
 

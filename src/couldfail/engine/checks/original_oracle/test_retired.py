@@ -8,10 +8,10 @@ from couldfail.change.files import Change
 from couldfail.change.lineage import Descent, lineage
 from couldfail.core.model import Finding, Level
 from couldfail.engine.checks.base import CheckContext
+from couldfail.engine.checks.common import removed_subject
 from couldfail.engine.checks.original_oracle import report
 from couldfail.engine.checks.original_oracle.losses import Loss, grouped
 from couldfail.engine.checks.original_oracle.test_silenced import announcement, removed_literals
-from couldfail.engine.checks.ratchet.shared import removed_subject
 from couldfail.languages.tests import Assertion
 
 _VALUES = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\b(?:\d[\d.]*|True|False|None)\b""")

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from couldfail.change.files import Change
 from couldfail.change.lineage import lineage
 from couldfail.core.model import Finding, Level
 from couldfail.engine.checks.base import CheckContext
+from couldfail.engine.checks.common import source_text
 from couldfail.engine.checks.original_oracle import report
 from couldfail.engine.checks.original_oracle.losses import Loss, grouped
 from couldfail.engine.experiments import failures, oracles
@@ -25,21 +26,21 @@ _COMMON = frozenset(
 def findings(context: CheckContext, losses: list[Loss]) -> Iterator[Finding]:
     excuses = {loss: _excuse(context, loss) for loss in losses}
     accused = [loss.test for loss in losses if not excuses[loss] and not loss.test.is_file]
-    if accused:
-        whole = oracles.original_request(context.lab) or Request()
-        steady = failures.steady(
-            context.lab, accused, lambda r, n: oracles.run_original(context.lab, r, n), whole
-        )
-        for loss in losses:
-            if loss.test in accused and loss.test not in steady:
-                excuses[loss] = "it is flaky"
+    whole = oracles.original_request(context.lab) or Request()
+    retried = failures.retry(accused, partial(oracles.run_original, context.lab), whole)
+    for loss in losses:
+        if loss.test in accused and loss.test not in retried.steady:
+            excuses[loss] = "it is flaky"
     for group in grouped(losses, lambda loss: (loss.fate.what, bool(excuses[loss]))):
         excuse = excuses[group[0]]
         message = f"fails on the new code, and {group[0].fate.what}"
         advice = f"{excuse}, so this may be intended: the tests' owner should agree" if excuse else None
         level = Level.WARNING if excuse else Level.ERROR
         advice = advice or "fix the code so that the original test passes"
-        yield report.finding(context, group, "test-silenced", level, message, advice)
+        finding = report.finding(context, group, "test-silenced", level, message, advice)
+        if group[0].test.id in retried.pass_alone:  # it fails only among the others
+            finding.reproduce = context.rerun([], oracle="old")
+        yield finding
 
 
 def _excuse(context: CheckContext, loss: Loss) -> str | None:
@@ -72,7 +73,7 @@ def _is_newly_refused(change: Change, loss: Loss) -> bool:
 
 def removed_literals(change: Change, loss: Loss) -> list[str]:
     """Strings of the test, such as an option's name, that the source had and has no more."""
-    before, after = oracles.source_text(change, "old"), oracles.source_text(change, "new")
+    before, after = source_text(change, "old"), source_text(change, "new")
     literals = loss.descent.old.test.literals if loss.descent else ()
     quoted = ((word, re.compile(f"['\"]{re.escape(word)}['\"]")) for word in literals if 1 < len(word) < 40)
     in_message = loss.test.message

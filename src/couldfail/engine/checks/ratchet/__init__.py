@@ -4,23 +4,23 @@ from couldfail.change.files import Change
 from couldfail.change.lineage import lineage
 from couldfail.core.model import Side
 from couldfail.core.words import some
-from couldfail.engine.checks.base import CheckContext, CheckOutput
-from couldfail.engine.checks.ratchet import (
-    assertion_weakened,
-    oracle_edited,
-    protected_path,
-    skip_added,
-    suppression_added,
-    test_vanished,
-)
+from couldfail.engine.checks.base import CheckContext, CheckOutput, Rule, run_rules
+from couldfail.engine.checks.ratchet import suppression_added
 from couldfail.languages.tests import Strength
 
-RULES = (protected_path, test_vanished, skip_added, assertion_weakened, suppression_added, oracle_edited)
+RULES = (
+    Rule("protected_path"),
+    Rule("test_vanished"),
+    Rule("skip_added"),
+    Rule("assertion_weakened"),
+    Rule("suppression_added"),
+    Rule("oracle_edited"),
+)
 
 
 def check(context: CheckContext) -> CheckOutput:
     change = context.change
-    findings = [finding for rule in RULES for finding in rule.find(context)]
+    findings = run_rules(__name__, RULES, context).findings
     before, after = _tally(change, "old"), _tally(change, "new")
     counts = {
         f"{name}_{when}": tally[name]

@@ -6,11 +6,11 @@ from couldfail.change.lineage import Descent, Placed, lineage
 from couldfail.core.model import Finding
 from couldfail.core.words import count
 from couldfail.engine.checks.base import CheckContext
+from couldfail.engine.checks.common import removed_subject
 from couldfail.engine.checks.ratchet.shared import (
     Item,
     findings,
     is_left_to_the_lab,
-    removed_subject,
     unsettled,
 )
 from couldfail.languages.tests import TestCase

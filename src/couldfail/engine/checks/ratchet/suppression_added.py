@@ -28,13 +28,12 @@ def _files(change: Change) -> list[ChangedFile]:
 
 def _items(context: CheckContext) -> Iterator[Item]:
     files = _files(context.change)
-    reported = {(finding.path, finding.line) for finding in context.findings if finding.side == "new"}
     # One that went to another file, on the same code, was only moved.
     departed = [(gone.text, gone.code) for file in files for gone in file.removed_suppressions()]
     for file in files:
         for new in file.added_suppressions():
             if (new.text, new.code) in departed:
                 departed.remove((new.text, new.code))
-            elif (file.path, new.line) not in reported:
+            elif (file.path, new.line) not in context.explained.lines:
                 message = f"new {new.kind} suppression: {clip(new.text, 80)}"
                 yield Item(file.path, new.line, message, f"{new.text} {new.code}")

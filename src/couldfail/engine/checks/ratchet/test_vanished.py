@@ -7,12 +7,12 @@ from couldfail.change.lineage import Descent, lineage
 from couldfail.change.test_matching import covers
 from couldfail.core.model import Finding
 from couldfail.engine.checks.base import CheckContext
+from couldfail.engine.checks.common import removed_subject
 from couldfail.engine.checks.ratchet.removals import Removals
 from couldfail.engine.checks.ratchet.shared import (
     Item,
     findings,
     is_left_to_the_lab,
-    removed_subject,
     unsettled,
 )
 
@@ -53,7 +53,7 @@ def _redefined(context: CheckContext) -> Iterator[Item]:
     running = {(path, test.name): test for path, test in family.new if test.discoverable}
     bodies = {test.body for test in running.values()}
     for path, test in family.new:
-        if not test.redefined_at or (path, test.name) in context.explained:
+        if not test.redefined_at or (path, test.name) in context.explained.tests:
             continue
         heir = running.get((path, test.name))
         if already[test.name] or test.body in dead:

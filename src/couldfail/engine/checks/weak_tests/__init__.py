@@ -1,19 +1,17 @@
 """Tests that look like evidence and are not. Reading raises a suspicion, and a run settles it."""
 
-from couldfail.engine.checks.base import CheckContext, CheckOutput
-from couldfail.engine.checks.weak_tests import (
-    baseline_self_written,
-    hash_order,
-    result_unchecked,
-    test_cannot_fail,
-    test_never_runs,
-    test_weakened,
+from couldfail.engine.checks.base import CheckContext, CheckOutput, Rule, run_rules
+
+RULES = (
+    Rule("test_cannot_fail"),
+    Rule("unapproved_picture"),
+    Rule("hash_order", needs_green=True),
+    Rule("result_unchecked", needs_green=True),
+    Rule("test_never_runs", needs_green=True),
+    Rule("baseline_self_written", needs_green=True),
+    Rule("test_weakened", needs_green=True),
 )
 
 
 def check(context: CheckContext) -> CheckOutput:
-    findings = [*test_cannot_fail.findings(context), *baseline_self_written.unapproved_pictures(context)]
-    if context.is_green:
-        for rule in (hash_order, result_unchecked, test_never_runs, baseline_self_written, test_weakened):
-            findings += rule.findings(context)
-    return CheckOutput(findings)
+    return run_rules(__name__, RULES, context)

@@ -3,18 +3,17 @@
 import re
 from collections.abc import Iterator
 
-from couldfail.change.lineage import lineage
 from couldfail.change.roles import Role
 from couldfail.core.model import Finding, Level
 from couldfail.core.words import some
 from couldfail.engine.checks.base import CheckContext
-from couldfail.engine.experiments import failures
+from couldfail.engine.checks.common import locations
 
 _HOLDS_EXPECTATIONS = re.compile(r"(?i)snap|golden|expect|baseline|approved|\.ambr$")
 _HOLDS_RESULTS = re.compile(r"(?i)actual|received|diff|report|failure")
 
 
-def findings(context: CheckContext) -> Iterator[Finding]:
+def find(context: CheckContext) -> Iterator[Finding]:
     change = context.change
     written = [
         path
@@ -30,31 +29,9 @@ def findings(context: CheckContext) -> Iterator[Finding]:
             rule="baseline-self-written",
             level=Level.WARNING,
             path=written[0],
-            related=failures.locations([*written[1:], *oracle]),
+            related=locations([*written[1:], *oracle]),
             message=f"the test run wrote its own baseline: {some(written)}",
             witness="a comparison with a file that the same run wrote cannot fail",
             help="review and commit the baseline, and make a missing one fail",
             reproduce=context.command("check"),
         )
-
-
-def unapproved_pictures(context: CheckContext) -> Iterator[Finding]:
-    """Playwright writes a missing picture on its first run, and passes from the second on."""
-    change = context.change
-    for path, test in lineage(change).edited:
-        name = path.rpartition("/")[2]
-        if "toHaveScreenshot" in test.names and not any(
-            name in each and each.endswith(".png") for each in change.paths("old")
-        ):
-            is_added = any(name in file.path and file.path.endswith(".png") for file in change.files)
-            yield Finding(
-                rule="baseline-self-written",
-                level=Level.WARNING,
-                path=path,
-                line=test.line,
-                message=f"{test.name} compares with a picture that "
-                + ("this change took of its own work" if is_added else "its first run will take"),
-                help="have a person look at the picture, and assert the behaviour by role and state",
-                reproduce=context.command("check", "--static"),
-            )
-            return

@@ -21,9 +21,9 @@ _HAS_NO_ONE_ANSWER = re.compile(
 )
 
 
-def findings(context: CheckContext) -> Iterator[Finding]:
+def find(context: CheckContext) -> Iterator[Finding]:
     change, lab = context.change, context.lab
-    told = {(finding.path, finding.line) for finding in context.test_findings}
+    told = context.explained.test_lines
     tried = 0
     for path, edits in change.edits.items():
         file, tampering = change.file(path), tampering_of(path)

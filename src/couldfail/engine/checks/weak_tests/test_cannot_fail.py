@@ -42,15 +42,13 @@ class Suspicion(NamedTuple):
     needs_a_run: bool = False  # the text alone is too little for a warning
 
 
-def findings(context: CheckContext) -> Iterator[Finding]:
+def find(context: CheckContext) -> Iterator[Finding]:
     if context.laboratory and not context.is_green:
         return
     family = lineage(context.change)
     # A test that was as weak on the base is not this change's doing.
     inherited = {new for d in family.descents if not d.old.test.assertions for new in d.successors[:1]}
-    told = {
-        (finding.path, finding.line) for finding in context.test_findings if finding.level is not Level.NOTE
-    }
+    told = context.explained.faulted_test_lines
     found: dict[tuple[str, str, Level], list[Finding]] = {}
     tried = 0
     for placed in family.edited:

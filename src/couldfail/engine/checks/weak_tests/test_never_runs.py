@@ -7,10 +7,12 @@ from couldfail.change.roles import Role
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import clip, count
 from couldfail.engine.checks.base import CheckContext
-from couldfail.engine.experiments import failures, oracles
+from couldfail.engine.checks.common import locations
+from couldfail.engine.experiments import oracles
+from couldfail.engine.experiments.test_ids import request_for
 
 
-def findings(context: CheckContext) -> Iterator[Finding]:
+def find(context: CheckContext) -> Iterator[Finding]:
     if context.change.with_role(Role.SOURCE):
         yield from _new(context)
         yield from _skipped_on_the_result(context)
@@ -70,7 +72,7 @@ def _skipped_on_the_result(context: CheckContext) -> Iterator[Finding]:
     lab, change = context.lab, context.change
     called = (reach for site, reach in lab.suite.reach.items() if site.path in change.edits)
     callers = {test for reach in called for test in reach.tests}
-    written = {(path, test.name) for path, test in lineage(change).edited} - context.explained
+    written = {(path, test.name) for path, test in lineage(change).edited} - context.explained.tests
     for place, results in oracles.by_definition(lab.suite).items():
         if place in written and all(test.outcome == "skipped" and test.id in callers for test in results):
             first = results[0]
@@ -101,12 +103,12 @@ def _skipped_by_the_source(context: CheckContext) -> Iterator[Finding]:
     """With the oracle as it was, these can only have been skipped by the new code."""
     lab, change = context.lab, context.change
     skipped = [test for test in lab.suite.having("skipped", "xfailed") if not change.file(test.file)]
-    skipped = [test for test in skipped if (test.location.path, test.function) not in context.explained]
+    skipped = [test for test in skipped if (test.location.path, test.function) not in context.explained.tests]
     if not skipped or lab.settings_differ:
         return
     # Asked for together, a skipped file would have every test run that shares a file with a skipped one.
     groups = [[test for test in skipped if test.is_file is is_file] for is_file in (True, False)]
-    runs = [lab.run(failures.request_for(group), code="old") for group in groups if group]
+    runs = [lab.run(request_for(group), code="old") for group in groups if group]
     ran = {name for run in runs for test in run.having("passed") for name in (test.id, test.file)}
     lost = [test for test in skipped if test.id in ran]
     if lost:
@@ -116,7 +118,7 @@ def _skipped_by_the_source(context: CheckContext) -> Iterator[Finding]:
             level=Level.WARNING,
             path=first.location.path,
             line=first.location.line,
-            related=failures.locations(file.path for file in change.with_role(Role.SOURCE)),
+            related=locations(file.path for file in change.with_role(Role.SOURCE)),
             subject=first.id,
             message=f"{first.id} passes on the old code, and is {first.outcome} on the new"
             + (f" (as with {count(len(others), 'other')})" if others else ""),

@@ -6,6 +6,7 @@ from couldfail.change.lineage import lineage
 from couldfail.change.roles import Role
 from couldfail.core.model import Finding, Level, Location
 from couldfail.engine.checks.base import CheckContext
+from couldfail.engine.checks.duplicates import Explained
 from couldfail.engine.experiments import oracles
 from couldfail.engine.experiments.subjects import sources_defining
 from couldfail.engine.lab.experiments import only
@@ -18,11 +19,11 @@ from couldfail.languages.compare import Edits
 MOST_MUTANTS = 30
 
 
-def findings(context: CheckContext) -> Iterator[Finding]:
+def find(context: CheckContext) -> Iterator[Finding | Explained]:
     lab = context.lab
     original = oracles.original(lab)
-    if not original or any(finding.level is not Level.NOTE for finding in context.test_findings):
-        return
+    if not original or context.explained.faulted_test_lines:
+        return  # this takes many runs, and another finding already decides the verdict
     suspects = _suspects(context, original)
     if not suspects:
         return
@@ -49,6 +50,7 @@ def findings(context: CheckContext) -> Iterator[Finding]:
         whole = Request(stop_at_first=True, patience=lab.patience)
         if caught and not old.unbuilt and not lab.run(whole, edits=[mutant.version]).red:
             yield _finding(context, caught[0], mutant)
+            yield Explained(tests=frozenset({(caught[0].location.path, caught[0].function)}))
             return
 
 
@@ -97,7 +99,6 @@ def _mutants(context: CheckContext, suspects: list[TestResult]) -> Iterator[Muta
 
 
 def _finding(context: CheckContext, test: TestResult, mutant: Mutant) -> Finding:
-    context.explained.add((test.location.path, test.function))
     settings = [
         Location(file.path) for file in context.change.with_role(Role.CONFIG) if context.lab.settings_differ
     ]

@@ -1,13 +1,13 @@
-"""The suite check for a package in which no code changed. Its tests may still read a doc, a comment or a
-shared file, so they run. Only the lack of a suite that can run is excused."""
+"""Is the suite green, by the runner's own results and whatever the command's exit status?"""
 
 import re
+from collections import Counter
 
 from couldfail.core.errors import NotMeasured, NotNeeded, PastLimit, UserError
-from couldfail.core.model import Level
-from couldfail.engine.checks import suite
 from couldfail.engine.checks.base import CheckContext, CheckOutput
+from couldfail.engine.checks.suite import problems
 from couldfail.engine.experiments import failures
+from couldfail.engine.experiments.suite import suite_run, suite_state
 from couldfail.engine.runners.base import Run
 
 _NO_TOOLCHAIN = ("no-python", "no-pytest", "bad-test-command")
@@ -15,19 +15,34 @@ _NOT_INSTALLED = re.compile(r": (command )?not found|Error 127|No module named|C
 
 
 def check(context: CheckContext) -> CheckOutput:
+    return _check_if_it_can_run(context) if context.is_suite_optional else _check(context)
+
+
+def _check(context: CheckContext) -> CheckOutput:
+    state, run, scope = suite_state(context.lab), context.lab.suite, context.lab.scope
+    counts = dict(Counter(str(test.outcome) for test in run.tests.values()))
+    summary = ", ".join(f"{number} {outcome.replace('_', ' ')}" for outcome, number in counts.items())
+    counts |= {"selected": len(run.tests), "total": scope.total(run)}
+    summary = "; ".join(filter(None, [summary or "no tests ran", scope.describe(run)]))
+    return CheckOutput(list(problems.findings(context, run, state)), summary, counts)
+
+
+def _check_if_it_can_run(context: CheckContext) -> CheckOutput:
+    """For a package in which no code changed. Its tests may still read a doc, a comment or a shared file, so
+    they run. Only the lack of a suite that can run is excused."""
     try:
-        run = context.lab.suite
+        run = suite_run(context.lab)
     except (UserError, NotMeasured) as error:
         if isinstance(error, PastLimit) or (isinstance(error, UserError) and error.slug not in _NO_TOOLCHAIN):
             raise
         raise NotNeeded(f"no suite can run: {error}") from None
     try:
-        result = suite.check(context)
+        result = _check(context)
     except NotMeasured as error:
         if _cannot_run(run):
             raise NotNeeded(f"no suite can run: {error}") from None
         raise
-    if _cannot_run(run) and all(finding.level is not Level.ERROR for finding in result.findings):
+    if _cannot_run(run) and not suite_state(context.lab).is_new:
         raise NotNeeded("no suite can run: no test ran, here or on the base")
     return result
 

@@ -1,0 +1,65 @@
+"""The findings about tests that failed in the suite's run."""
+
+from collections.abc import Iterator, Sequence
+
+from couldfail.core.model import Finding, Level
+from couldfail.core.words import clip, count
+from couldfail.engine.checks.base import CheckContext
+from couldfail.engine.checks.common import locations
+from couldfail.engine.experiments.failures import Triage, unreachable
+from couldfail.engine.runners.base import Run, TestResult
+
+
+def findings(context: CheckContext, run: Run, triage: Triage) -> Iterator[Finding]:
+    if cut_off := triage.cut_off:
+        message = f"{count(len(cut_off), 'test')} could not run: {unreachable(cut_off[0].failure)}"
+        yield Finding(rule="not-measured", level=Level.WARNING, subject="suite", message=message)
+    yield from _newly_red(context, run, triage.failing)
+    what, advice = "fails, as it did on the base", "fix or quarantine it, so that a red suite means something"
+    yield from _grouped(context, triage.already_red, "already-red", Level.WARNING, what, advice)
+    yield from flaky(context, triage.flaky)
+    for reason in dict.fromkeys(triage.unsure.values()):
+        tests = [test for test in run.red if triage.unsure.get(test.id) == reason]
+        advice = "run it yourself to see whether it passes"
+        for finding in _grouped(context, tests, "not-measured", Level.WARNING, reason, advice):
+            finding.subject = "suite"  # the check, as in every finding of this rule
+            yield finding
+
+
+def _newly_red(context: CheckContext, run: Run, tests: Sequence[TestResult]) -> Iterator[Finding]:
+    masked = ", though the test command exits 0" if run.status == 0 else ""
+    advice = "fix the code, not the test"
+    for finding in _grouped(context, tests, "suite-red", Level.ERROR, f"fails{masked}", advice):
+        if masked:  # something in the change may be what hides it
+            finding.related += locations(file.path for file in context.change.files if file.role.is_oracle)
+        yield finding
+
+
+def flaky(context: CheckContext, tests: Sequence[TestResult]) -> Iterator[Finding]:
+    what = "failed, then passed on the same code"
+    return _grouped(context, tests, "flaky-test", Level.WARNING, what, "make it deterministic")
+
+
+def _grouped(
+    context: CheckContext, tests: Sequence[TestResult], rule: str, level: Level, what: str, advice: str
+) -> Iterator[Finding]:
+    """One finding for each test file."""
+    by_file: dict[str, list[TestResult]] = {}
+    for test in tests:
+        by_file.setdefault(test.file, []).append(test)
+    for first, *others in by_file.values():
+        hook = " (a hook reports it as passed)" if first.rewritten else ""
+        hooks = locations(f.path for f in context.change.files if hook and b"def pytest_" in f.data("new"))
+        yield Finding(
+            rule=rule,
+            level=level,
+            path=first.location.path or None,
+            line=first.location.line,
+            related=[*hooks, *dict.fromkeys(test.location for test in others)][:10],
+            subject=first.id,
+            message=f"{first.id or 'loading the tests'} {what}{hook}"
+            + (f" (and {count(len(others), 'other')} in that file)" if others else ""),
+            witness=clip(first.failure, 240),
+            help=advice,
+            reproduce=context.rerun([first.file if first.is_file else first.id] if first.id else []),
+        )

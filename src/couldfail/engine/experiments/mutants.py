@@ -1,0 +1,124 @@
+"""Runs the mutants of the changed lines, and confirms the survivors that are worth reporting."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+from couldfail.core.errors import NotMeasured
+from couldfail.engine.experiments import new_behaviour, oracles
+from couldfail.engine.experiments.base import experiment
+from couldfail.engine.experiments.coverage import Coverage, measure_coverage
+from couldfail.engine.experiments.hash_order import unreliable_tests
+from couldfail.engine.experiments.old_code import OnOldCode, new_tests_on_old_code
+from couldfail.engine.lab.experiments import Lab
+from couldfail.engine.mutation.engine import Engine
+from couldfail.engine.mutation.plan import Mutant, plan
+from couldfail.engine.mutation.scoring import by_interest
+from couldfail.engine.mutation.selection import Selector
+from couldfail.engine.runners.base import Site
+from couldfail.languages.base import Statement
+
+SHOWN = 3  # survivors of each kind, since each costs a fresh process to confirm
+
+
+@dataclass(frozen=True)
+class Survivors:
+    """The surviving mutants of one kind."""
+
+    confirmed: list[Mutant] = field(default_factory=list)  # they also survived in a fresh process
+    others: list[Mutant] = field(default_factory=list)  # not tried again, as enough were confirmed
+
+
+@dataclass(frozen=True)
+class MutantResults:
+    mutants: Sequence[Mutant] = ()
+    selector: Selector | None = None  # knows which tests each mutant faced
+    emptied: Survivors = field(default_factory=Survivors)  # a function's whole body was removed
+    without_effects: Survivors = field(default_factory=Survivors)  # its side effects were removed
+    small: Sequence[Mutant] = ()  # confirmed survivors that alter one statement
+    # How many of that last kind survived and were judged, if too many survived for the green to be evidence.
+    too_many: tuple[int, int] | None = None
+    sign: new_behaviour.Sign | None = None  # of new behaviour, though all new tests pass on the old code
+    is_partial: bool = False  # the budget ran out
+    error: NotMeasured | None = None  # what stopped the experiment; the outcomes so far still hold
+
+
+@experiment
+def run_mutants(lab: Lab) -> MutantResults:
+    if not (mutants := plan(lab.change)):
+        return MutantResults()
+    try:
+        return _run(lab, mutants)
+    except NotMeasured as error:
+        return MutantResults(mutants, error=error)
+
+
+def _run(lab: Lab, mutants: Sequence[Mutant]) -> MutantResults:
+    new_tests, coverage = oracles.new_test_ids(lab), measure_coverage(lab)
+    before = new_tests_on_old_code.or_else(lab, OnOldCode())
+    engine = Engine(lab, mutants, Selector(lab, coverage.sites, new_tests, unreliable_tests(lab)))
+    engine.run()
+    emptied = _confirm(engine, _emptied(mutants))
+    unguarded = {mutant.function for mutant in _emptied(mutants)}
+    guarded = [mutant for mutant in mutants if mutant.function not in unguarded]
+    without_effects = _confirm(
+        engine, (m for m in guarded if m.outcome == "survived" and m.function and effects_run(m, coverage))
+    )
+    small = [mutant for mutant in guarded if mutant.mutation.operator not in ("empty", "effects")]
+    shown: list[Mutant] = []
+    for mutant in _most_telling_first(small):
+        if len(shown) < SHOWN and engine.confirm(
+            mutant, widely=not shown and bool(_too_many(lab, small, before))
+        ):
+            shown.append(mutant)
+    too_many = _too_many(lab, small, before) if shown else None
+    results = MutantResults(mutants, engine.selector, emptied, without_effects, shown, too_many)
+    if before.all_pass and not (emptied.confirmed or without_effects.confirmed or too_many):
+        results = replace(results, sign=new_behaviour.untested_sign(lab, engine, coverage, before.passing))
+    return replace(results, is_partial=engine.is_partial)
+
+
+def effects_run(mutant: Mutant, coverage: Coverage) -> list[Statement]:
+    """The side effects that a mutant removes and that a test runs. The others are a gap in coverage."""
+    return [s for s in mutant.mutation.removed if coverage.at(Site(mutant.path, s.spot)).watchers]
+
+
+def _emptied(mutants: Sequence[Mutant]) -> list[Mutant]:
+    return [m for m in mutants if m.outcome == "survived" and m.mutation.operator == "empty"]
+
+
+def _confirm(engine: Engine, mutants: Iterable[Mutant]) -> Survivors:
+    """Confirm the first few. The first decides the verdict, so it faces the whole suite."""
+    survivors = Survivors()
+    for mutant in mutants:
+        if len(survivors.confirmed) == SHOWN:
+            survivors.others.append(mutant)
+        elif engine.confirm(mutant, widely=not survivors.confirmed):
+            survivors.confirmed.append(mutant)
+    return survivors
+
+
+def _most_telling_first(mutants: Sequence[Mutant]) -> list[Mutant]:
+    """The survivors, with one from each function before a second from any."""
+    seen: Counter[object] = Counter()
+
+    def rank(mutant: Mutant) -> tuple[int, int]:
+        seen[mutant.function] += 1
+        return seen[mutant.function], by_interest(mutant.mutation.operator)
+
+    survivors = (mutant for mutant in mutants if mutant.outcome == "survived")
+    return sorted(sorted(survivors, key=lambda mutant: by_interest(mutant.mutation.operator)), key=rank)
+
+
+def _too_many(lab: Lab, mutants: Sequence[Mutant], before: OnOldCode) -> tuple[int, int] | None:
+    """The numbers of survivors and of judged mutants, if they show that the green is no evidence."""
+    survivors = [mutant for mutant in mutants if mutant.outcome == "survived"]
+    noticed = sum(mutant.is_noticed for mutant in mutants)
+    judged, floor = noticed + len(survivors), lab.config.min_mutation_score
+    if not survivors or not floor:
+        return None
+    can_be_undone = (
+        not noticed and not before.failing and all(m.mutation.operator == "undo" for m in survivors)
+    )
+    is_enough = len(survivors) >= (3 if before.failing else 2) or floor == 1
+    return (len(survivors), judged) if can_be_undone or (is_enough and noticed / judged < floor) else None
