@@ -5,9 +5,9 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from couldfail.core.config import decode_text
 from couldfail.core.errors import BadOption
 from couldfail.core.model import Report
+from couldfail.core.text import decode_text
 from couldfail.judge import examples, graders, probing, tables
 from couldfail.judge.calls import Calls
 from couldfail.system import llm, state

@@ -4,7 +4,7 @@ import configparser
 from typing import Any
 
 from couldfail.core import screening
-from couldfail.core.config import decode_text
+from couldfail.core.text import decode_text, encoding_of
 
 
 def sections(path: str, data: bytes | None) -> dict[str, Any] | None:
@@ -33,11 +33,16 @@ def _as_written(path: str, data: bytes | None) -> dict[str, Any] | None:
 
 
 def changed_sections(path: str, old: bytes | None, new: bytes | None) -> set[str] | None:
-    """The names of the sections that differ. None when the file cannot be read that way."""
+    """The names of the sections that differ. None when the file cannot be read that way.
+
+    A new encoding changes all of them, and the file as a whole (""): pytest refuses a byte-order mark.
+    """
     before, after = _as_written(path, old), _as_written(path, new)
     if before is None or after is None:
         return None
     names = before.keys() | after.keys()
+    if old and new and encoding_of(old) != encoding_of(new):
+        return {"", *(name.removeprefix("tool:") for name in names)}
     return {name.removeprefix("tool:") for name in names if before.get(name) != after.get(name)}
 
 

@@ -11,6 +11,7 @@ from couldfail.change.roles import Role
 from couldfail.core import limits, screening
 from couldfail.core.errors import PastLimit
 from couldfail.core.model import Side
+from couldfail.core.text import decode_leniently
 from couldfail.languages import Language, language_of, suppressions
 from couldfail.languages.base import Measurable, Outline
 from couldfail.languages.suppressions import Suppression
@@ -32,7 +33,7 @@ class Version:
 
     @cached_property
     def text(self) -> str:
-        return self.data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        return decode_leniently(self.data).replace("\r\n", "\n")
 
 
 @dataclass(eq=False)

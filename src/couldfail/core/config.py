@@ -10,6 +10,7 @@ from msgspec import Meta, Struct
 
 from couldfail.core import screening
 from couldfail.core.errors import PastLimit, UserError
+from couldfail.core.text import decode_text
 
 VERSION = 1
 
@@ -77,12 +78,6 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     def stall_seconds(self) -> float:
         """How long one test may run before it counts as hanging."""
         return self.test_timeout or max(self.budget, 30.0)
-
-
-def decode_text(data: bytes) -> str:
-    """Text as editors save it: UTF-8 or UTF-16, with or without a byte-order mark."""
-    wide = data.startswith((b"\xff\xfe", b"\xfe\xff"))
-    return data.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def load(read: Callable[[str], bytes | None], where: str) -> Config:

@@ -10,6 +10,7 @@ from typing import Any
 
 from couldfail.core import limits
 from couldfail.core.errors import PastLimit
+from couldfail.core.text import decode_leniently
 
 TOO_DEEP = f"is nested past the limit of {limits.NESTING} levels"
 _STEPS = {**dict.fromkeys("([{", 1), **dict.fromkeys(")]}", -1)}
@@ -186,7 +187,7 @@ class Allowance:
 def settings(path: str, data: bytes) -> None:
     """Any script or file of settings."""
     text(data)
-    source = data.decode("utf-8-sig", errors="replace")
+    source = decode_leniently(data)
     if path.endswith((".yml", ".yaml")):
         yaml(source)
     elif path.endswith(".json") and is_deep(re.sub(r'"(?:[^"\\\n]|\\.)*+"?', "", source)):

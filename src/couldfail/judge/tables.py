@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from couldfail.core import limits, screening
-from couldfail.core.config import decode_text
 from couldfail.core.errors import UserError
+from couldfail.core.text import decode_text
 from couldfail.core.words import some
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import PurePosixPath
 
+from couldfail.core.text import decode_source
 from couldfail.languages import trees
 from couldfail.languages.base import Function, MeasurableDefaults, Mutation, Outline, Statement
 from couldfail.languages.measuring import mutations, outline
@@ -95,7 +96,7 @@ class TreeLanguage(MeasurableDefaults):
         return f"{own[0].rstrip()}\n\n{other[1]}\n".encode() if own and other and own[1] != other[1] else code
 
     def planted(self, data: bytes, test: TestCase) -> bytes | None:
-        text, (start, end) = data.decode("utf-8-sig", errors="replace"), test.span
+        text, (start, end) = decode_source(data), test.span
         if not (failure := self._dialect.failure(text[:start])) or test.skip:
             return None
         if text[start] == "{":

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from couldfail.core import screening
 from couldfail.core.errors import PastLimit
+from couldfail.core.text import decode_source
 
 if TYPE_CHECKING:
     from ast_grep_py import SgNode
@@ -165,7 +166,7 @@ class Tree:
 def screen(data: bytes, *grammars: str) -> None:
     """Raises PastLimit."""
     screening.text(data)
-    text = data.decode("utf-8-sig", errors="replace")
+    text = decode_source(data)
     # Brackets in strings and comments nest nothing, but only a parser can tell those.
     if screening.is_deep(text) and all(screening.is_deep(Tree(text, each).code) for each in grammars):
         raise PastLimit(screening.TOO_DEEP)
@@ -178,7 +179,7 @@ def parse(data: bytes, *grammars: str) -> Tree | None:
         screen(data, *grammars)
     except PastLimit:
         return None
-    trees = (Tree(data.decode("utf-8-sig", errors="replace"), grammar) for grammar in grammars)
+    trees = (Tree(decode_source(data), grammar) for grammar in grammars)
     return next((tree for tree in trees if not tree.root.raw.find(kind="ERROR")), None)
 
 

@@ -18,8 +18,8 @@ from couldfail.agents.claims.grades import (
     Result,
     ToolEdit,
 )
-from couldfail.core.config import decode_text
 from couldfail.core.errors import UserError
+from couldfail.core.text import decode_text
 
 COUNTS = (
     *("sessions", "files_skipped", "lines_unknown", "lines_torn", "lines_too_long"),

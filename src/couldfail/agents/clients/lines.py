@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from couldfail.core.limits import TRANSCRIPT_LINE_BYTES
+from couldfail.core.text import decode_leniently
 
 HEAD, TAIL = 30_000, 60_000  # what is kept of a long output
 _ZSTD = b"\x28\xb5\x2f\xfd"
@@ -59,7 +60,7 @@ def _decode(line: bytes) -> Any:
         import json
 
         try:  # JavaScript cuts text in the middle of a surrogate pair, which msgspec refuses
-            return json.loads(line.decode("utf-8-sig", "replace"))
+            return json.loads(decode_leniently(line))
         except (ValueError, RecursionError):
             return None
     except RecursionError:

@@ -10,8 +10,9 @@ from msgspec import Struct
 
 from couldfail.agents.rules.failures.matcher import Trigger
 from couldfail.core import limits, screening
-from couldfail.core.config import Text, decode_text
+from couldfail.core.config import Text
 from couldfail.core.errors import UserError
+from couldfail.core.text import decode_text
 from couldfail.system import private
 from couldfail.system.state import write_atomically
 

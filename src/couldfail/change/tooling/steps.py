@@ -12,6 +12,7 @@ from couldfail.change.tooling.units import HOOK_EXCLUDE, Mask, Piece, Unit, with
 from couldfail.core import limits, screening
 from couldfail.core.errors import PastLimit
 from couldfail.core.model import Location, Side
+from couldfail.core.text import decode_leniently
 from couldfail.languages import makefile, shell
 from couldfail.languages.shell import Task, Tool
 
@@ -69,7 +70,7 @@ class Gates:
             data = self.change.read(self.side, path) or b""
             with screening.naming(path):
                 screening.text(data)
-            self._texts[path] = data.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+            self._texts[path] = decode_leniently(data).replace("\r\n", "\n")
         return self._texts[path]
 
     @cached_property

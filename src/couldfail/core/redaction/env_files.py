@@ -8,6 +8,7 @@ import re
 from couldfail.core import limits
 from couldfail.core.litter import is_installed, is_litter
 from couldfail.core.redaction.names import is_env_file
+from couldfail.core.text import decode_leniently
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ def read(file: str) -> Iterator[tuple[str, str]]:
 
 
 def variables(data: bytes) -> Iterator[tuple[str, str]]:
-    text = "\n".join(data.decode("utf-8-sig", errors="replace").splitlines())
+    text = "\n".join(decode_leniently(data).splitlines())
     for found in re.finditer(_NAME, text):
         name, rest = found.groups()
         if quoted := re.compile(_QUOTED).match(text, found.end()):

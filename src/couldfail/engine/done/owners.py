@@ -4,13 +4,14 @@ import re
 from collections.abc import Callable, Iterator
 
 from couldfail.change.roles import matches
+from couldfail.core.text import decode_leniently
 
 PLACES = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitlab/CODEOWNERS")
 
 
 def _lines(read: Callable[[str], bytes | None]) -> Iterator[tuple[str, list[str]]]:
     data = next((data for place in PLACES if (data := read(place)) is not None), b"")
-    for line in data.decode("utf-8-sig", "replace").splitlines():
+    for line in decode_leniently(data).splitlines():
         pattern, *names = re.split(r"(?<!\\)\s+", re.split(r"\s#", line)[0].strip())
         if pattern and not pattern.startswith(("#", "[", "^[", "!")):
             yield pattern, names

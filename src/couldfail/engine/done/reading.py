@@ -7,8 +7,9 @@ from typing import Any, NamedTuple, get_args
 import msgspec
 
 from couldfail.core import limits, screening
-from couldfail.core.config import decode_text, offending_line
+from couldfail.core.config import offending_line
 from couldfail.core.errors import PastLimit, UserError
+from couldfail.core.text import decode_text
 from couldfail.engine.done.criteria import VERSION, Action, Check, Criterion, Definition, State, Step
 
 _PARTS = {

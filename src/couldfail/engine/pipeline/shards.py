@@ -8,9 +8,9 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from couldfail.core.config import decode_text
 from couldfail.core.errors import UserError
 from couldfail.core.model import SCHEMA, Report
+from couldfail.core.text import decode_text
 from couldfail.core.words import some
 from couldfail.engine.pipeline.mutate import scored
 

@@ -10,6 +10,7 @@ from typing import ClassVar
 from couldfail.change.files import Change
 from couldfail.change.roles import Role
 from couldfail.core.ecosystems import Ecosystem
+from couldfail.core.text import decode_leniently
 
 
 def folders_above(path: str) -> list[str]:
@@ -37,7 +38,7 @@ class ProjectFiles:
         """Return a file as the base has it, or else as the change adds it."""
         path = posixpath.join(folder, name)
         data = self.change.read("old", path) or self.change.read("new", path) or b""
-        return data.decode("utf-8-sig", "replace")
+        return decode_leniently(data)
 
     def is_source_folder(self, folder: str) -> bool:
         """Whether code in a folder counts as source, and not as a test's fixture or an example."""

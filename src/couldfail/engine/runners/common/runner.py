@@ -11,6 +11,7 @@ from functools import cache, partial
 from couldfail.change.roles import Role
 from couldfail.core.errors import UserError
 from couldfail.core.model import Environment, Side
+from couldfail.core.text import decode_leniently
 from couldfail.engine.runners.base import Command, Executor, Run, RunnerSetup
 from couldfail.engine.runners.scratch_copy import ScratchCopy
 from couldfail.engine.runners.wrappers import Wrapper
@@ -38,9 +39,7 @@ class CommandRunner(ABC):
     def executor(self, workspace: ScratchCopy) -> Executor: ...
 
     def text(self, side: Side, name: str) -> str:
-        return (self.change.read(side, posixpath.join(self.folder, name)) or b"").decode(
-            "utf-8-sig", "replace"
-        )
+        return decode_leniently(self.change.read(side, posixpath.join(self.folder, name)) or b"")
 
     def make_test_command(self, side: Side, *tools: str) -> Iterator[tuple[str, str]]:
         """`make test`, if that runs one of the tools and does nothing else."""

@@ -4,6 +4,8 @@ import json
 import re
 from typing import Any
 
+from couldfail.core.text import decode_leniently
+
 Manifest = dict[str, Any]
 
 TEST_SCRIPTS = ("test", "test:unit", "unit")
@@ -47,7 +49,7 @@ def has_tests(manifest: Manifest) -> bool:
 
 def oracle(data: bytes | None) -> list[object]:
     """The parts that can alter a test run."""
-    manifest = load((data or b"").decode("utf-8-sig", "replace"))
+    manifest = load(decode_leniently(data or b""))
     own = {
         name: text for name, text in scripts(manifest).items() if re.search(r"test|unit|spec|cov|check", name)
     }

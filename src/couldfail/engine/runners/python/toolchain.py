@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from couldfail.core import ecosystems, screening
+from couldfail.core.text import decode_text
 from couldfail.engine.runners.python.layout import PythonLayout
 from couldfail.engine.runners.python.linters import LINTERS
 from couldfail.engine.runners.toolchain import CiSetup, Toolchain
@@ -26,7 +27,7 @@ def _install_commands(root: Path, paths: Sequence[str]) -> list[str]:
     words = [f"-r {shlex.quote(p)}" for p in paths if re.fullmatch(r"([\w-]*requirements[\w-]*)\.txt", p)]
     table = {}
     with contextlib.suppress(OSError, ValueError):
-        table = screening.load_toml((root / "pyproject.toml").read_text(encoding="utf-8-sig"))
+        table = screening.load_toml(decode_text((root / "pyproject.toml").read_bytes()))
     names = ("test", "tests", "testing", "dev")
     extras = [name for name in names if name in table.get("project", {}).get("optional-dependencies", ())]
     if "project" in table or "setup.py" in paths:
