@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Without bytecode, each of the many pytest processes that the tests start compiles its plugins again.
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint self-check docs lock
+.PHONY: demo test fast lint self-check docs lock
 
 demo: .venv/.installed
 	$(BIN)/couldfail demo
 
 test: .venv/.installed
-	$(BIN)/python -m pytest -n auto --dist worksteal
+	$(BIN)/python -m pytest -n auto --dist worksteal --durations 20
+
+# The tests that build no sample project: see tests/conftest.py.
+fast: .venv/.installed
+	$(BIN)/python -m pytest -n auto --dist worksteal -m "not slow"
 
 lint: .venv/.installed
 	$(BIN)/ruff check .
@@ -31,5 +37,7 @@ lock:
 .venv/.installed: pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("couldfail needs Python 3.11 or newer: run make PYTHON=python3.11")'
 	@test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement requirements.lock --editable .
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --requirement requirements.lock --editable .
+	@# As pip would, but on every core. Some packages ship files that are not meant to compile.
+	@$(BIN)/python -m compileall -qq -j 0 .venv/lib || true
 	@touch $@

@@ -2,6 +2,5 @@
 for version in 3.9 3.10 3.11 3.12 3.13; do
     compgen -G "${PYENV_ROOT:-$HOME/.pyenv}/versions/$version.*/bin/python" >/dev/null && continue
     "python$version" -V >/dev/null 2>&1 && continue
-    micromamba create --quiet --yes --prefix "$tools/$version" --channel conda-forge "python=$version"
-    ln -sf "$tools/$version/bin/python$version" "$tools/bin/"
+    conda_packages+=("python=$version:python$version")
 done
