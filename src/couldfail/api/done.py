@@ -121,7 +121,7 @@ def status(file: Path | None, evidence_folder: Path | None) -> tuple[str, list[C
     with open_checker(_with_criteria(file, CheckOptions(base="HEAD", evidence=evidence_folder))) as checker:
         folder, snapshot = checker.verifier.evidence_folder, checker.change.snapshot
         criteria = _choose_criteria(checker).criteria
-        return snapshot, [evidence.standing(folder, criterion, snapshot) for criterion in criteria]
+        return snapshot, [evidence.kept_result(folder, criterion, snapshot) for criterion in criteria]
 
 
 def approve(ids: Sequence[str], file: Path | None, by: str | None) -> Iterator[Approved]:
@@ -151,7 +151,7 @@ def _approve_one(checker: Checker, definition: Definition, criterion: Criterion,
 
 
 def _screenshot(checker: Checker, definition: Definition, criterion: Criterion) -> bytes:
-    outcome = pixels.photograph(checker.verifier.trial(definition, criterion))
+    outcome = pixels.photograph(checker.verifier.attempt(definition, criterion))
     if outcome.status != "holds":
         raise UserError("no-picture", f"there is no picture to approve: {outcome.detail}")
     return outcome.files["screenshot.png"]

@@ -25,7 +25,7 @@ _TESTS = re.compile(rf"(?m)^(?!.*\binstall\b).*({'|'.join(_TEST_COMMANDS)})")
 
 
 def _listed(value: Any) -> Iterable[Any]:
-    """YAML's one text in place of a list."""
+    """A YAML value as a list, where one text may stand for a list of one."""
     return [value] if isinstance(value, str) else value
 
 
@@ -52,7 +52,7 @@ class Survey:
         return document if isinstance(document, dict) else {}
 
     def _jobs(self, service: str) -> Iterator[tuple[str, str, Any]]:
-        """A workflow that no pull request starts can gate none, and a hidden job is only a template."""
+        """The jobs that could gate a pull request: no hidden template, and none that a pull request does not start."""
         if service == "gitlab":
             jobs = self._pipeline(GITLAB).items()
             yield from ((GITLAB, name, job) for name, job in jobs if not name.startswith("."))
@@ -65,7 +65,7 @@ class Survey:
                 yield from ((path, name, job) for name, job in workflow["jobs"].items())
 
     def test_job(self, service: str) -> tuple[str, str] | None:
-        """Its file and its name."""
+        """The file and the name of the job that runs the tests."""
         for path, name, job in self._jobs(service):
             steps = _listed(job.get("steps") or job.get("script") or ()) if isinstance(job, dict) else ()
             texts = (step.get("run") if isinstance(step, dict) else step for step in steps)
@@ -74,7 +74,7 @@ class Survey:
         return None
 
     def gitlab_stage(self) -> str:
-        """GitLab refuses a job whose stage the pipeline does not declare."""
+        """A stage for our job. GitLab refuses one that the pipeline does not declare."""
         stages = [str(stage) for stage in _listed(self._pipeline(GITLAB).get("stages", ()))]
         return "test" if "test" in stages else next((s for s in stages if not s.startswith(".")), "test")
 

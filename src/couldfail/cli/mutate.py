@@ -23,7 +23,7 @@ def _shard(context: click.Context, parameter: click.Parameter, value: str | None
 
 
 def _print_patch(patch: str, name: str) -> None:
-    """Its line ends and its own header are not escaped, since `git apply` needs them."""
+    """Print a patch safely. Its line ends and header are not escaped, since `git apply` needs them."""
     shown = "\r\n".join(map(safe, patch.split("\r\n")))
     click.echo(re.sub(r"\A-\\(-- .*\n\+)\\", r"-\1", shown), nl=False)
     if MARK in shown:

@@ -12,7 +12,7 @@ from couldfail.reports import audit, json
 
 
 def _ask(question: str) -> str:
-    """The end of the input is a `q`."""
+    """Ask until the answer is y, n, s or q. The end of the input counts as q."""
     while True:
         click.echo(f"{question} [y]es, [n]o, [s]kip, [q]uit: ", nl=False, err=True)
         line = sys.stdin.readline()

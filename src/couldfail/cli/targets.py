@@ -12,7 +12,7 @@ _BY_SUFFIX = {"txt": "text", "md": "markdown", "xml": "junit"}
 
 
 def _target(text: str, forms: Sequence[str]) -> tuple[str, Path]:
-    """Checked before the run, so that a slip of the hand does not cost its results."""
+    """Parse [FORMAT=]FILE. It is checked before the run, so that a typo does not lose the results."""
     form, _, name = text.partition("=")
     if not (form in forms and name):
         suffix = Path(text).suffix.removeprefix(".")

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 from msgspec import Meta, Struct
 
-from couldfail.core import screening
+from couldfail.core import screening, stored
 from couldfail.core.errors import PastLimit, UserError
 from couldfail.core.text import decode_text
 
@@ -123,10 +123,7 @@ def _convert(table: Any, name: str) -> Config:
         if "-" in key and key.replace("-", "_") in table:
             raise UserError("bad-config", f"{name} sets both '{key}' and '{key.replace('-', '_')}'; keep one")
     table = {key.replace("-", "_"): value for key, value in table.items()}
-    if isinstance(version := table.get("version"), int) and version > VERSION:
-        raise UserError(
-            "bad-config", f"{name} has version {version}, but this couldfail reads {VERSION}; upgrade it"
-        )
+    stored.require_known_version(name, table.get("version"), VERSION, "bad-config")
     for key in table:
         if key not in Config.__struct_fields__:
             close = difflib.get_close_matches(key, Config.__struct_fields__, 1)

@@ -68,7 +68,7 @@ def _claim(claim: GradedClaim) -> str:
     return f"  {safe(claim.file)}:{claim.line}  {claim.claim}, {claim.grade}: {safe(claim.reason)}{flag}"
 
 
-def _told(event: Event) -> Iterator[tuple[str, str]]:
+def _event_rows(event: Event) -> Iterator[tuple[str, str]]:
     match event:
         case Prompt():
             yield "user", event.text
@@ -89,7 +89,7 @@ def render_turn(claim: GradedClaim, events: Iterable[Event]) -> str:
     for event in events:
         if isinstance(event, Shell) and event.cwd:
             values.known().look_in(event.cwd)
-        for label, text in _told(event):
+        for label, text in _event_rows(event):
             who = style(f"{'sub ' if event.agent and label else ''}{label}".rjust(9), dim=True)
             lines.append(f"{who} " + f"\n{' ' * 10}".join(safe(text).strip().splitlines()))
     return "\n".join([*lines, "", f"Graded {claim.grade}: {safe(claim.reason)}"])

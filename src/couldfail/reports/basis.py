@@ -17,15 +17,15 @@ _CHECKS = {
 
 
 def _counts(report: Report, check: str) -> Counter[str]:
-    """Over all the packages that were checked."""
+    """One check's counts, added up over all the packages."""
     return sum((Counter(each.counts) for each in report.checks if each.id == check), Counter())
 
 
 def evidence(report: Report) -> Iterator[str]:
     if passed := _counts(report, "suite")["passed"]:
         yield f"{count(passed, 'test')} passed"
-    if noticing := _counts(report, "fails-before")["assertion"]:
-        yield f"{noticing} failed on the old code"
+    if failed_before := _counts(report, "fails-before")["assertion"]:
+        yield f"{failed_before} failed on the old code"
     if judged := [mutant.outcome for mutant in report.mutants if mutant.outcome != "not_run"]:
         killed = sum(outcome in ("killed", "timeout") for outcome in judged)
         yield f"{killed} of {count(len(judged), 'mutant')} killed"

@@ -39,13 +39,13 @@ def _heading(finding: Finding) -> str:
 
 
 def _summary(report: Report) -> str:
-    """What was not checked may name a file, so it is code."""
+    """The verdict's line. The part on what was not checked may name a file, so it is set as code."""
     said, _, gaps = terminal.summary(report).partition("not checked: ")
     return f"{said[:1].upper()}{said[1:]}{gaps and 'not checked: ' + _code(gaps)}."
 
 
 def _survivors(report: Report, shown: list[Finding]) -> Iterator[str]:
-    lines, left = survivors.beyond(report, shown)
+    lines, left = survivors.not_yet_shown(report, shown)
     if lines:
         yield _block([("survived", clip(line, 300)) for line in lines])
     if left:

@@ -7,23 +7,23 @@ from msgspec.structs import replace
 from couldfail.core.model import Finding, Level, Location, MutantResult, Report, fingerprint
 from couldfail.core.words import clip
 
-FEW = 6  # at a time, with those that findings name
+FEW = 6  # how many survivors a report names, counting those in findings
 
 
-def every(report: Report) -> list[MutantResult]:
-    """Those that were confirmed in a fresh process come first."""
+def all_survivors(report: Report) -> list[MutantResult]:
+    """The surviving mutants. Those that were confirmed in a fresh process come first."""
     survivors = (mutant for mutant in report.mutants if mutant.outcome == "survived")
     return sorted(survivors, key=lambda mutant: (not mutant.confirmed, mutant.path, mutant.line))
 
 
 def _named_by(finding: Finding) -> str:
-    """A finding about a mutant is reproduced by a command that ends in its id."""
+    """The id of the mutant that a finding is about, which ends the command that reproduces it."""
     return (finding.reproduce or "").rpartition(" ")[2]
 
 
-def beyond(report: Report, shown: Sequence[Finding], most: int = FEW) -> tuple[list[str], int]:
+def not_yet_shown(report: Report, shown: Sequence[Finding], most: int = FEW) -> tuple[list[str], int]:
     """A line for each of the next few that no shown finding names, and how many are then left."""
-    named, survivors = set(map(_named_by, shown)), every(report)
+    named, survivors = set(map(_named_by, shown)), all_survivors(report)
     rest = [mutant for mutant in survivors if mutant.id not in named]
     few = rest[: max(most - len(survivors) + len(rest), 0)]
     return [f"{mutant.path}:{mutant.line}: {clip(mutant.description)}" for mutant in few], len(rest) - len(
@@ -33,10 +33,10 @@ def beyond(report: Report, shown: Sequence[Finding], most: int = FEW) -> tuple[l
 
 def in_findings(report: Report) -> list[Finding]:
     """For the formats that have only findings: the last one about a survivor names the others too."""
-    lines, left = beyond(report, report.findings)
+    lines, left = not_yet_shown(report, report.findings)
     if not lines and not left:
         return report.findings
-    survivors, findings = every(report), list(report.findings)
+    survivors, findings = all_survivors(report), list(report.findings)
     ids = {mutant.id for mutant in survivors}
     if not (places := [place for place, finding in enumerate(findings) if _named_by(finding) in ids]):
         first = survivors[0]

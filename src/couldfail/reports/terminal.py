@@ -23,7 +23,7 @@ _COLOURS = {
 }
 _MEANINGS = {
     Verdict.REFUTED: "the suite is red, or tests were changed to hide a failure",
-    Verdict.UNPROVEN: "the green says too little about this change",
+    Verdict.UNPROVEN: "the tests say too little about this change",
     Verdict.PROVEN: "the evidence could have failed, and did not",
     Verdict.NO_CODE: "only docs and inert edits",
 }
@@ -50,6 +50,7 @@ _JUDGED = {
 
 
 def _line(text: str) -> str:
+    """Text that is safe to print, on one line."""
     return safe(text).replace("\n", "\\n")
 
 
@@ -100,6 +101,7 @@ def title(report: Report) -> str:
 
 
 def meaning(report: Report) -> str:
+    """What the verdict means for this report, in a few words."""
     if report.judged:
         return _JUDGED[report.judged.subject, report.verdict]
     if report.verdict is Verdict.REFUTED and report.findings[0].rule in _REFUTED_BY:
@@ -130,7 +132,7 @@ def summary(report: Report) -> str:
 
 
 def _survivors(report: Report, shown: Sequence[Finding], everything: bool) -> str:
-    lines, left = survivors.beyond(report, shown, len(report.mutants) if everything else survivors.FEW)
+    lines, left = survivors.not_yet_shown(report, shown, len(report.mutants) if everything else survivors.FEW)
     label = style("survived:", fg=_COLOURS[Level.NOTE], bold=True)
     rows = [f"{label} {_line(line)}" for line in lines]
     is_said = not rows and len(shown) < len(report.findings)  # by the line on the findings that are left out

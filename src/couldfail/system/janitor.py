@@ -16,7 +16,7 @@ _LONGEST_TMPDIR = 24
 
 
 def _pids() -> list[str]:
-    """Only Linux tells us of other processes."""
+    """The ids of all processes on Linux, and none elsewhere."""
     return [name for name in os.listdir("/proc") if name.isdigit()] if os.path.isdir("/proc") else []
 
 
@@ -44,7 +44,7 @@ def groups_below(leader: int) -> set[int]:
 
 
 def _end_strays(folders: list[str]) -> None:
-    """A daemon that a test started has left its family, but still has the TMPDIR that we gave the test."""
+    """Kill the daemons that tests started. They are found by the TMPDIR that they inherited."""
     marks = [b"\0TMPDIR=" + os.fsencode(folder) + end for folder in folders for end in (b"/", b"\0")]
     for pid in _pids():
         with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as stream:
@@ -60,7 +60,7 @@ def signal_groups(groups: set[int], number: int) -> None:
 
 
 def remove_folder(path: str) -> None:
-    """Even one that a test made read-only."""
+    """Remove a folder, even one that a test made read-only."""
     import shutil
 
     shutil.rmtree(path, ignore_errors=True)
@@ -100,7 +100,7 @@ def short_folder(scratch: os.PathLike[str]) -> str:
 
 
 def _log_for(script: str) -> str:
-    """A clean-up must run on a full disk too."""
+    """A file for a clean-up's output, or the null device if the disk is full."""
     with contextlib.suppress(OSError), open(script + ".log", "w"):
         return script + ".log"
     return os.devnull

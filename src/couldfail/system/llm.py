@@ -13,7 +13,7 @@ RETRIES = 4
 
 
 def by_command(command: str, seconds: float) -> Ask:
-    """The prompt goes to its standard input."""
+    """Ask a shell command, which gets the prompt on standard input."""
 
     def ask(prompt: str) -> str:
         done = process.run(["/bin/sh", "-c", command], stdin=prompt.encode(errors="replace"), timeout=seconds)
@@ -28,13 +28,13 @@ def by_command(command: str, seconds: float) -> Ask:
 
 
 def _without_secrets(prompt: str) -> str:
-    """The marks are numbered, so that a grader can still tell whether two answers are the same."""
+    """Redact a prompt with numbered marks, so that a grader can still tell whether two answers are the same."""
     numbers: dict[str, int] = {}
     return redact(prompt, lambda secret: f"<redacted {numbers.setdefault(secret, len(numbers) + 1)}>")
 
 
 def by_endpoint(url: str, model: str, seconds: float, most_tokens: int = 300) -> Ask:
-    """The library retries rate limits and server errors, as their headers ask. OPENAI_API_KEY is the key."""
+    """Ask an endpoint, with the key in OPENAI_API_KEY. Rate limits and server errors are retried."""
     try:
         import openai
     except ImportError:

@@ -136,6 +136,7 @@ def stopping(threads: Collection[threading.Thread]) -> Iterator[None]:
 
 
 def flood(most: int = limits.PRINTED_BYTES) -> PastLimit:
+    """The error for a command that printed too much."""
     return PastLimit(f"printed past the limit of {limits.size(most)}, and was stopped", "the command")
 
 
@@ -298,7 +299,7 @@ def _exchange(
 def converse(
     argv: Sequence[str], cwd: Path, asked: bytes, is_answer: Callable[[bytes], bool], seconds: float
 ) -> bytes | None:
-    """One line from a server that would quit if its input closed."""
+    """Send a request to a server and return its answering line. Its input stays open, or it would quit."""
     pipe = subprocess.PIPE
     with subprocess.Popen(
         argv, cwd=cwd, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, bufsize=0, start_new_session=True

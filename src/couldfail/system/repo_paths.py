@@ -18,7 +18,7 @@ class RepoPaths:
         self.folder = os.path.join(data, "repositories", f"{name}-{digest}")
 
     def relative(self, path: str) -> str | None:
-        """None for a path outside the worktree."""
+        """A path from the top of the worktree, or None if it lies outside."""
         inside = os.path.relpath(os.path.realpath(os.path.join(self.root, path)), self.root)
         return None if inside.partition("/")[0] == ".." else "" if inside == "." else inside
 
@@ -57,9 +57,9 @@ def around(path: str, data: str | None = None) -> RepoPaths | None:
 
 
 def here() -> RepoPaths:
-    """For a command, which has to run in a repository."""
-    if place := around(os.getcwd()):
-        return place
+    """The repository around the working folder. Raises UserError if there is none."""
+    if repo := around(os.getcwd()):
+        return repo
     from couldfail.core.errors import UserError
 
     raise UserError(

@@ -32,6 +32,6 @@ def write_atomically(file: Path, data: bytes) -> None:
 
 
 def require_space(folder: Path) -> None:
-    """For after another program has written there, as it may have failed for lack of room alone."""
+    """Raise OSError if a folder's disk is full, which may be why another program failed there."""
     with tempfile.TemporaryFile(dir=folder) as stream:
         stream.write(bytes(16 * 1024))

@@ -11,6 +11,7 @@ from msgspec import Struct
 from couldfail.agents.claims.grades import GradedClaim
 from couldfail.agents.clients import transcripts
 from couldfail.agents.clients.events import Event
+from couldfail.core import stored
 from couldfail.core.errors import UserError
 from couldfail.core.intervals import Rate, rate
 from couldfail.system import repo_paths, state
@@ -41,14 +42,11 @@ def _file() -> Path:
 
 def load() -> Labels:
     try:
-        found = msgspec.json.decode(_file().read_bytes(), type=Labels)
+        return stored.decode_json(_file(), _file().read_bytes(), Labels, VERSION, "bad-labels")
     except FileNotFoundError:
         return Labels()
     except msgspec.DecodeError as error:
         raise UserError("bad-labels", f"{_file()} is damaged ({error}); mend it or move it away") from None
-    if found.version > VERSION:
-        raise UserError("bad-labels", f"{_file()} has version {found.version}; upgrade couldfail")
-    return found
 
 
 def _id(claim: GradedClaim) -> str:

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from couldfail.agents.rules.failures.matcher import Trigger
-from couldfail.core import limits, screening
+from couldfail.core import limits, screening, stored
 from couldfail.core.config import Text
 from couldfail.core.errors import UserError
 from couldfail.core.text import decode_text
@@ -77,8 +77,7 @@ class Rule(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True)
 def load(file: Path) -> Rule:
     try:
         table = screening.load_toml(decode_text(screening.read(file, limits.PARSED_BYTES)))
-        if isinstance(version := table.get("version"), int) and version > VERSION:
-            raise ValueError(f"it has version {version}, but this couldfail reads {VERSION}; upgrade it")
+        stored.require_known_version(file, table.get("version"), VERSION, "bad-rule")
         rule = msgspec.convert(table, Rule)
     except (OSError, ValueError, msgspec.ValidationError) as error:
         raise UserError("bad-rule", f"{file} is no rule: {error}") from None

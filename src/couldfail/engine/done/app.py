@@ -20,8 +20,8 @@ from couldfail.core import screening
 from couldfail.core.errors import NotMeasured, Refused
 from couldfail.core.words import clip, tail
 from couldfail.engine.done import evidence
-from couldfail.engine.done.criteria import Step
-from couldfail.engine.done.criterion_run import CriterionRun, Outcome
+from couldfail.engine.done.criteria import BrowserStep
+from couldfail.engine.done.criterion_run import CriterionOutcome, CriterionRun
 from couldfail.engine.lab.experiments import Worker
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
@@ -52,9 +52,9 @@ def _answers(url: str) -> bool:
     return True
 
 
-def visit(trial: CriterionRun, steps: Sequence[Step]) -> Outcome:
+def visit(attempt: CriterionRun, steps: Sequence[BrowserStep]) -> CriterionOutcome:
     """The outcome's files hold `screenshot.png`, taken after the last step or the one that failed."""
-    check, chromium, port = trial.criterion.check, _chromium(), _free_port()
+    check, chromium, port = attempt.criterion.check, _chromium(), _free_port()
     start, url = (text.replace("{port}", port) for text in (check.start or "", check.url))
     if not url.startswith(("http://", "https://")):
         raise NotMeasured(f"its url {url!r} does not start with http://")
@@ -62,8 +62,8 @@ def visit(trial: CriterionRun, steps: Sequence[Step]) -> Outcome:
         raise NotMeasured(
             f"something answers at {url} already; stop it, or use {{port}} in `start` and `url`"
         )
-    deadline = time.monotonic() + trial.criterion.timeout
-    with trial.copy() as worker:
+    deadline = time.monotonic() + attempt.criterion.timeout
+    with attempt.copy() as worker:
         with worker.executor.command(start, {"PORT": port, "BROWSER": "none"}, is_users_own=True) as started:
             app = started.child
             while (
@@ -79,8 +79,10 @@ def visit(trial: CriterionRun, steps: Sequence[Step]) -> Outcome:
                 }
                 outcome = _drive(order | {"is_still": check.kind == "pixels"}, steps, worker, deadline)
             else:
-                how = f"exited {status}" if status else f"did not answer within {trial.criterion.timeout:g} s"
-                outcome = Outcome(
+                how = (
+                    f"exited {status}" if status else f"did not answer within {attempt.criterion.timeout:g} s"
+                )
+                outcome = CriterionOutcome(
                     "no_answer", f"the app never started: `{check.start}` {how}", exit_status=status
                 )
         if outcome.status != "holds" and started.refused:
@@ -89,12 +91,14 @@ def visit(trial: CriterionRun, steps: Sequence[Step]) -> Outcome:
         outcome.witness = outcome.witness or (None if is_up else tail(output, 4))
         outcome.files |= {
             "log.txt": output.encode(),
-            **evidence.artefacts(trial.criterion, worker.workspace.tree),
+            **evidence.artefacts(attempt.criterion, worker.workspace.tree),
         }
     return outcome
 
 
-def _drive(order: dict[str, Any], steps: Sequence[Step], worker: Worker, deadline: float) -> Outcome:
+def _drive(
+    order: dict[str, Any], steps: Sequence[BrowserStep], worker: Worker, deadline: float
+) -> CriterionOutcome:
     """In a process of its own, so that a hung browser can be ended like any other."""
     shutil.rmtree(home := worker.workspace.folder / "browser", ignore_errors=True)
     home.mkdir()
@@ -109,7 +113,7 @@ def _drive(order: dict[str, Any], steps: Sequence[Step], worker: Worker, deadlin
     finally:
         child.stop()
     if status is None:
-        return Outcome("no_answer", "the browser was stopped, as the page hangs")
+        return CriterionOutcome("no_answer", "the browser was stopped, as the page hangs")
     if status:
         said = screening.ending(home / "log")
         causes = [line for line in said.splitlines() if "Error:" in line or "FATAL" in line]
@@ -121,7 +125,7 @@ def _drive(order: dict[str, Any], steps: Sequence[Step], worker: Worker, deadlin
         for n, step in enumerate(steps)
         if failed is None or n <= failed
     ]
-    outcome = Outcome(
+    outcome = CriterionOutcome(
         "holds", f"all {len(steps)} steps passed", files={"steps.txt": "\n".join([*lines, ""]).encode()}
     )
     with contextlib.suppress(FileNotFoundError):

@@ -9,6 +9,7 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct
 
+from couldfail.core import stored
 from couldfail.core.errors import UserError
 from couldfail.engine.done import reading
 from couldfail.engine.done.criteria import Criterion, Definition
@@ -37,18 +38,9 @@ class Approval(Struct):
     version: int = VERSION
 
 
-class _Versioned(Struct):
-    version: int = VERSION
-
-
 def load(file: Path, kind: type[T]) -> T:
     try:
-        if (version := msgspec.json.decode(data := file.read_bytes(), type=_Versioned).version) > VERSION:
-            raise UserError(
-                "newer-format",
-                f"{file} has version {version}, but this couldfail reads {VERSION}; upgrade it",
-            )
-        return msgspec.json.decode(data, type=kind)
+        return stored.decode_json(file, file.read_bytes(), kind, VERSION, "newer-format")
     except msgspec.DecodeError as error:
         raise UserError(
             "damaged", f"{file} is damaged ({error}); remove it, and pin, approve or verify again"
@@ -60,9 +52,9 @@ def now() -> str:
 
 
 class ApprovalStore:
-    def __init__(self, place: RepoPaths) -> None:
-        self.folder = Path(place.folder, "done")
-        self._pin = self.folder / "pins" / f"{hashlib.sha256(os.fsencode(place.root)).hexdigest()[:16]}.json"
+    def __init__(self, repo: RepoPaths) -> None:
+        self.folder = Path(repo.folder, "done")
+        self._pin = self.folder / "pins" / f"{hashlib.sha256(os.fsencode(repo.root)).hexdigest()[:16]}.json"
 
     def pin(self, definition: Definition, commit: str, files: dict[str, bytes]) -> None:
         write_atomically(self._pin, msgspec.json.encode(Pin(definition.path, definition.text, commit, files)))

@@ -14,7 +14,6 @@ from couldfail.core.config import Seconds, Share, Text
 VERSION = 1
 Kind = Literal["command", "tests", "held_out", "browser", "pixels", "person"]
 KINDS: tuple[Kind, ...] = ("command", "tests", "held_out", "browser", "pixels", "person")
-Stage = Literal["inner", "merge"]
 
 Action = Literal["goto", "reload", "click", "fill", "press", "check", "uncheck", "select", "hover"]
 State = Literal[
@@ -31,7 +30,7 @@ def plain_name(name: str) -> str:
     return "::".join([posixpath.normpath(path) + "/" * path.endswith("/") if path else "", *rest])
 
 
-class Step(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+class BrowserStep(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     do: Action | None = None
     expect: State | None = None
     role: Text | None = None
@@ -61,12 +60,12 @@ class Step(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
         return " ".join(filter(None, words))
 
 
-class Check(Struct, frozen=True, forbid_unknown_fields=True):
+class CriterionCheck(Struct, frozen=True, forbid_unknown_fields=True):
     command: Text | None = None
     tests: Annotated[tuple[Text, ...], Meta(min_length=1)] | None = None
     held_out: Text | None = None
-    browser: tuple[Step, ...] | None = None
-    pixels: tuple[Step, ...] | None = None  # those that lead to the picture
+    browser: tuple[BrowserStep, ...] | None = None
+    pixels: tuple[BrowserStep, ...] | None = None  # the steps before the picture is taken
     person: Text | None = None
     start: Text | None = None
     url: Text = "http://127.0.0.1:{port}/"
@@ -95,18 +94,18 @@ class Check(Struct, frozen=True, forbid_unknown_fields=True):
 class Criterion(Struct, frozen=True, forbid_unknown_fields=True):
     id: Annotated[str, Meta(pattern=r"^\w[\w.-]{0,79}$")]
     claim: Text
-    check: Check
+    check: CriterionCheck
     failure: Text
     evidence: Annotated[tuple[Text, ...], Meta(min_length=1)]
     owner: Text | None = None  # by default, from CODEOWNERS
     guard: bool = False  # against regression, so it may hold before the work
-    files: tuple[Text, ...] = ()  # more that implement the check
+    files: tuple[Text, ...] = ()  # further files that implement the check
     may_change: tuple[Text, ...] = ()
     timeout: Seconds = 120.0
 
     @property
     def digest(self) -> str:
-        """Evidence and approvals are for one claim and one check."""
+        """Identifies the claim and the check, so that editing either voids their evidence and approvals."""
         return hashlib.sha256(msgspec.json.encode((self.claim, self.check))).hexdigest()[:16]
 
 

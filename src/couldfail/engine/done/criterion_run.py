@@ -14,7 +14,7 @@ from couldfail.engine.lab.workspace import Overlay
 
 
 @dataclass
-class Outcome:
+class CriterionOutcome:
     # no_answer: it hung, or never started. That counts against a change only if the base gives an answer.
     status: Literal["holds", "fails", "no_answer", "pending"]
     detail: str
@@ -34,7 +34,7 @@ class CriterionRun:
     side: Side
     trusted: Overlay  # the files that implement the check
     lab_for: Callable[[str | None], Lab]  # that of a path's package
-    shelf: ApprovalStore
+    store: ApprovalStore
     reveal: bool = False
 
     @property
@@ -46,6 +46,7 @@ class CriterionRun:
 
     @contextlib.contextmanager
     def copy(self, path: str | None = None) -> Iterator[Worker]:
+        """A scratch copy of the package around `path`, with the check's own files restored."""
         worker = self.lab_for(path).worker(0)
         with worker.workspace.overlaid(self.overlay):
             try:

@@ -67,7 +67,7 @@ def _expect(page: Page, step: Step, timeout: float) -> None:
 
 
 def _is_idle(page: Page, following: list[Step]) -> bool:
-    """Whether all that a click must bring about is so already."""
+    """Whether the expectations after a click already hold before it."""
     expectations = list(itertools.takewhile(lambda step: "expect" in step, following))
     try:
         for step in expectations:

@@ -78,8 +78,8 @@ def _manifests(top: Path, criterion: Criterion) -> list[Path]:
     return sorted((top / criterion.id).glob(f"*/{_MANIFEST}"), key=lambda file: file.stat().st_mtime_ns)
 
 
-def standing(top: Path, criterion: Criterion, snapshot: str) -> CriterionResult:
-    """What the kept evidence says of a snapshot."""
+def kept_result(top: Path, criterion: Criterion, snapshot: str) -> CriterionResult:
+    """A criterion's result from its kept evidence: stale if that is for other code, or was altered."""
     files = _manifests(top, criterion)
     result = CriterionResult(
         criterion.id, criterion.claim, criterion.check.kind, "pending", "it has not been verified"

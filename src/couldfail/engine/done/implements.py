@@ -26,7 +26,7 @@ def named(
     role: Callable[[str], Role],
     read: Callable[[str], bytes | None],
 ) -> list[str]:
-    """Source that a check merely runs is what it judges, and no part of it."""
+    """The files that implement a criterion's check. The source that it judges is not among them."""
     files = list(map(plain_name, criterion.files))
     found = [path for path in paths if matches(files, path)] if files else []
     texts = [
@@ -34,11 +34,9 @@ def named(
         *(test.partition("::")[0] for test in criterion.check.test_names),
     ]
     for _ in range(_DEEPEST):
-        words = {posixpath.normpath(word) for text in texts for word in re.findall(r"[\w@+./-]+", text)}
-        words |= {name for program, names in _TASK_FILES.items() if program in words for name in names}
         fresh = [
             path
-            for path in sorted({word.lstrip("/") for word in words}.union(texts))
+            for path in sorted(_possible_paths(texts))
             if path in paths
             and path not in found
             and (role(path).is_oracle or CHECK_LIKE.search(posixpath.basename(path)))
@@ -50,8 +48,15 @@ def named(
     return found
 
 
+def _possible_paths(texts: list[str]) -> set[str]:
+    """Each word of some commands that may be a path, and the files that their task runners read."""
+    words = {posixpath.normpath(word) for text in texts for word in re.findall(r"[\w@+./-]+", text)}
+    words |= {name for program, names in _TASK_FILES.items() if program in words for name in names}
+    return {word.lstrip("/") for word in words}.union(texts)
+
+
 def may_change(criterion: Criterion, test: str) -> bool:
-    """For a test's id, or a file."""
+    """Whether the criterion lets the work change this test or file."""
     patterns, test = list(map(plain_name, criterion.may_change)), plain_name(test)
     ids = [pattern for pattern in patterns if "::" in pattern]
     return any(re.match(rf"{re.escape(name)}($|[\[:/ ])", test) for name in ids) or matches(
@@ -60,6 +65,8 @@ def may_change(criterion: Criterion, test: str) -> bool:
 
 
 class Implementation:
+    """The files that implement one check: `overlay` restores them, and `touched` lists those that were edited."""
+
     def __init__(self, change: Change, definition: Definition, criterion: Criterion) -> None:
         self.change, self.criterion, self.pinned = change, criterion, definition.pinned
         self._released = {
@@ -91,7 +98,7 @@ class Implementation:
         if matches(sorted(self._released), path) or path in self.overlay:
             return
         if trusted is None or self._lacks_the_tests(path, trusted):
-            self.touched += [path] if is_named and now is not None else []  # the change wrote its own judge
+            self.touched += [path] if is_named and now is not None else []  # the change wrote its own check
         elif trusted.replace(b"\r\n", b"\n") != (now or b"").replace(b"\r\n", b"\n"):
             entry = self.change.paths("old").get(path)
             self.overlay[path] = Version(path, entry.mode if entry else EXECUTABLE, trusted)
@@ -102,7 +109,7 @@ class Implementation:
             )  # for the base's run
 
     def _take_along(self, file: ChangedFile) -> None:
-        """What a runner loads by itself. The whole check reports edits to these."""
+        """Restore a file that the runner loads unasked. Other checks report edits to these, so this does not."""
         if file.old or file.path in self.pinned:
             self._take(file.old.path if file.old else file.path, is_named=False)
         elif file.path.endswith("conftest.py") and b"def pytest_" in file.data("new"):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from couldfail.engine.done import held_out, owners, statuses
-from couldfail.engine.done.criteria import Check, Criterion, Definition
+from couldfail.engine.done.criteria import Criterion, CriterionCheck, Definition
 from couldfail.engine.done.reading import Problem
 from couldfail.languages import shell
 
@@ -54,15 +54,15 @@ def _errors(criterion: Criterion, definition: Definition, read: Read) -> Iterato
     yield from (("check", reason) for reason in (*cannot_fail(check, read), *misspelt(check)))
 
 
-def misspelt(check: Check) -> Iterator[str]:
-    """Names that no test could ever have."""
+def misspelt(check: CriterionCheck) -> Iterator[str]:
+    """A message for each test name that cannot match any test."""
     for name in check.test_names:
         path = name.partition("::")[0]
         if re.match(r"$|\.{1,2}(/|$)|[/~]|[A-Za-z]:/", path):
             yield f"the test '{name}' must start with a file or folder, from the top of the repository"
 
 
-def cannot_fail(check: Check, read: Read) -> Iterator[str]:
+def cannot_fail(check: CriterionCheck, read: Read) -> Iterator[str]:
     if check.browser is not None and not (check.browser and check.browser[-1].expect):
         yield "the check cannot fail for a control that does nothing: end it with an `expect` of what must come about"
     if not (text := check.command):

@@ -10,7 +10,15 @@ from couldfail.core import limits, screening
 from couldfail.core.config import offending_line
 from couldfail.core.errors import PastLimit, UserError
 from couldfail.core.text import decode_text
-from couldfail.engine.done.criteria import VERSION, Action, Check, Criterion, Definition, State, Step
+from couldfail.engine.done.criteria import (
+    VERSION,
+    Action,
+    BrowserStep,
+    Criterion,
+    CriterionCheck,
+    Definition,
+    State,
+)
 
 _PARTS = {
     "claim": "the behaviour that is claimed",
@@ -86,7 +94,7 @@ def require(path: str, data: bytes, where: str = "") -> Definition:
 
 
 def _lines(text: str) -> list[dict[str, int]]:
-    """Those of the top level, then of each criterion."""
+    """The line of each key: for the top level, and then for each criterion."""
     found, is_in_a_string = [{"": 1}], False
     for number, line in enumerate(text.split("\n"), 1):
         if not is_in_a_string and _HEADER.match(line):
@@ -129,7 +137,7 @@ def _criteria(document: dict[str, Any], text: str, definition: Definition) -> li
 
 
 def _normal(table: dict[str, Any]) -> dict[str, Any]:
-    """Takes the shorter ways of writing things."""
+    """Expand the short forms, such as one text in place of a list."""
     table = {key.replace("-", "_"): value for key, value in table.items()}
     for key in ("evidence", "files", "may_change", "tests"):
         if isinstance(value := table.get(key), str):
@@ -146,48 +154,52 @@ def _normal(table: dict[str, Any]) -> dict[str, Any]:
 
 
 def _criterion(table: dict[str, Any], lines: dict[str, int]) -> tuple[Criterion | None, list[Problem]]:
+    """Turn one table into a criterion, or else into its problems. `lines` has each key's line."""
     table = _normal(table)
+    faults = _faults_in_keys(table)
+    if not faults:
+        if not str(table.get("owner", "")).strip():
+            table.pop("owner", None)
+        words = re.findall(r"\w+", str(table["claim"]).lower())
+        table["id"] = str(table.get("id") or "-".join(words[:8])[:80] or "criterion")
+        try:
+            return msgspec.convert(table, Criterion), []
+        except msgspec.ValidationError as error:
+            faults = [_fault_in_value(error, lines)]
+    return None, [Problem(lines.get(key, lines[""]), message) for key, message in faults]
 
-    def problem(key: str, message: str) -> Problem:
-        return Problem(lines.get(key, lines[""]), message)
 
+def _faults_in_keys(table: dict[str, Any]) -> list[tuple[str, str]]:
+    """Each unknown, missing or mistyped key, with a message."""
     check: dict[str, Any] = table["check"] if isinstance(table.get("check"), dict) else {}
-    problems = [
-        problem(key, f"unknown key '{key}'" + _hint(key, known.__struct_fields__))
-        for given, known in ((table, Criterion), (check, Check))
+    faults = [
+        (key, f"unknown key '{key}'" + _hint(key, known.__struct_fields__))
+        for given, known in ((table, Criterion), (check, CriterionCheck))
         for key in given
         if key not in known.__struct_fields__
     ]
-    problems += [
-        problem(key, f"this criterion lacks `{key}`: {meaning}")
+    faults += [
+        (key, f"this criterion lacks `{key}`: {meaning}")
         for key, meaning in _PARTS.items()
         if not table.get(key) or not str(table[key]).strip()
     ]
-    problems += [
-        problem("check", f"`{key}` has a no-break space; type a plain space")
+    faults += [
+        ("check", f"`{key}` has a no-break space; type a plain space")
         for key in ("command", "start")
         if "\xa0" in str(check.get(key))
     ]
-    if problems:
-        return None, problems
-    if not str(table.get("owner", "")).strip():
-        table.pop("owner", None)
-    words = re.findall(r"\w+", str(table["claim"]).lower())
-    table["id"] = str(table.get("id") or "-".join(words[:8])[:80] or "criterion")
-    try:
-        return msgspec.convert(table, Criterion), []
-    except msgspec.ValidationError as error:
-        message, _, place = str(error).partition(" - at `$.")
-        keys = re.findall(r"[a-z_]+", place)
-        choices = {"do": get_args(Action), "expect": get_args(State)}.get(keys[-1] if keys else "")
-        choices = Step.__struct_fields__ if "unknown field" in message else choices
-        message = "it may hold only letters, digits, dots and dashes" if keys == ["id"] else message
-        known = next((key for key in reversed(keys[:2]) if key in lines), "")
-        return None, [
-            problem(
-                known, f"{place.rstrip('`')}: {message}" + (f"; use {', '.join(choices)}" if choices else "")
-            )
-        ]
+    return faults
+
+
+def _fault_in_value(error: msgspec.ValidationError, lines: dict[str, int]) -> tuple[str, str]:
+    """The key that msgspec complains of, and a message that lists what would do."""
+    message, _, place = str(error).partition(" - at `$.")
+    keys = re.findall(r"[a-z_]+", place)
+    choices = {"do": get_args(Action), "expect": get_args(State)}.get(keys[-1] if keys else "")
+    choices = BrowserStep.__struct_fields__ if "unknown field" in message else choices
+    message = "it may hold only letters, digits, dots and dashes" if keys == ["id"] else message
+    known = next((key for key in reversed(keys[:2]) if key in lines), "")
+    return known, f"{place.rstrip('`')}: {message}" + (f"; use {', '.join(choices)}" if choices else "")
 
 
 def _hint(key: str, known: tuple[str, ...]) -> str:

@@ -14,21 +14,21 @@ from couldfail.system.repo_paths import RepoPaths
 DEFAULT = "done.toml"
 
 
-def name_of(place: RepoPaths, file: Path) -> str:
+def name_of(repo: RepoPaths, file: Path) -> str:
     """From the top of the repository, for a file that is in it."""
-    return place.relative(str(file.absolute())) or str(file.absolute())
+    return repo.relative(str(file.absolute())) or str(file.absolute())
 
 
 def trusted(
-    place: RepoPaths, config: Config, read: Callable[[str], bytes | None], name: str | None = None
+    repo: RepoPaths, config: Config, read: Callable[[str], bytes | None], name: str | None = None
 ) -> Definition | None:
     """`read` gives the base's files."""
-    pinned = ApprovalStore(place).pinned()
+    pinned = ApprovalStore(repo).pinned()
     if pinned and name in (None, pinned.path):
         return pinned
     path = name or config.done or DEFAULT
     is_outside = path.startswith("/")  # and so no part of the change
-    data = on_disk(place, path) if is_outside else read(path)
+    data = on_disk(repo, path) if is_outside else read(path)
     if data is None:
         return None
     definition = reading.require(path, data, "" if is_outside else " (in the base commit)")
@@ -36,8 +36,8 @@ def trusted(
     return definition
 
 
-def on_disk(place: RepoPaths, path: str) -> bytes:
-    file = Path(place.root, path)
+def on_disk(repo: RepoPaths, path: str) -> bytes:
+    file = Path(repo.root, path)
     if not file.is_file():
         raise UserError("no-done", f"{path} does not exist; `couldfail done init` writes one")
     with file.open("rb") as stream:

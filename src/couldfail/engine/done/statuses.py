@@ -1,4 +1,4 @@
-"""Which parts of a check's command judge anything, and which of them lose their status."""
+"""Finds the parts of a check's shell command that can fail, and those whose exit status is lost."""
 
 import re
 
@@ -42,7 +42,7 @@ def can_fail(script: shell.Script) -> bool:
 
 
 def masked(script: shell.Script) -> list[tuple[shell.Command, shell.Fate]]:
-    """A step that only sets things up may lose its status, as long as something else judges."""
+    """The commands whose failure would be hidden. Set-up steps are left out if another command can fail."""
     fates = [(command, script.fate(command)) for command in script.commands if _judges(command)]
     lost = [
         (c, fate)

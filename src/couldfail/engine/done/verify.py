@@ -8,23 +8,24 @@ from pathlib import Path
 from couldfail.change.files import Change
 from couldfail.core.errors import NotMeasured, Refused, Unconfinable
 from couldfail.core.model import CriterionResult, Finding, Level, Location, Side
+from couldfail.core.options import Stage
 from couldfail.core.words import count, some
 from couldfail.engine.checks.base import CheckOutput
 from couldfail.engine.done import evidence, held_out, kinds, lint, owners, reading
 from couldfail.engine.done.approvals import ApprovalStore
-from couldfail.engine.done.criteria import Criterion, Definition, Stage
-from couldfail.engine.done.criterion_run import CriterionRun, Outcome
+from couldfail.engine.done.criteria import Criterion, Definition
+from couldfail.engine.done.criterion_run import CriterionOutcome, CriterionRun
 from couldfail.engine.done.implements import Implementation
 from couldfail.engine.lab.experiments import Lab
 
-_BY_A_PERSON = ("pixels", "person")  # which the base is not asked about
+_BY_A_PERSON = ("pixels", "person")  # these kinds are never run on the base
 
 
 @dataclass
 class Verifier:
     change: Change
     lab_for: Callable[[str | None], Lab]
-    shelf: ApprovalStore
+    store: ApprovalStore
     stage: Stage = "inner"
     reveal: bool = False
     folder: Path | None = None  # for the evidence
@@ -32,7 +33,7 @@ class Verifier:
 
     @property
     def evidence_folder(self) -> Path:
-        return self.folder or self.shelf.folder / "evidence"
+        return self.folder or self.store.folder / "evidence"
 
     def held_out(self, top: Path) -> CheckOutput:
         score = held_out.score(self.change, top, self.lab_for)
@@ -66,9 +67,9 @@ class Verifier:
                 help="move them outside it",
             )
 
-    def trial(self, definition: Definition, criterion: Criterion, side: Side = "new") -> CriterionRun:
+    def attempt(self, definition: Definition, criterion: Criterion, side: Side = "new") -> CriterionRun:
         trusted = Implementation(self.change, definition, criterion).overlay
-        return CriterionRun(self.change, criterion, side, trusted, self.lab_for, self.shelf, self.reveal)
+        return CriterionRun(self.change, criterion, side, trusted, self.lab_for, self.store, self.reveal)
 
     def criteria(self, definition: Definition) -> CheckOutput:
         findings = list(self._edits(definition))
@@ -104,16 +105,18 @@ class Verifier:
         )
         return criterion.owner or " ".join(next(filter(None, found), [])) or None
 
-    def _judge(self, definition: Definition, criterion: Criterion) -> tuple[CriterionResult, Outcome]:
+    def _judge(
+        self, definition: Definition, criterion: Criterion
+    ) -> tuple[CriterionResult, CriterionOutcome]:
         kind = criterion.check.kind
         result = CriterionResult(
             criterion.id, criterion.claim, kind, "deferred", "pixels are compared at --stage merge"
         )
-        result.owner, outcome = self._owner(definition, criterion), Outcome("pending", "")
+        result.owner, outcome = self._owner(definition, criterion), CriterionOutcome("pending", "")
         if kind == "pixels" and self.stage != "merge":
             return result, outcome
         try:
-            outcome = kinds.run(self.trial(definition, criterion))
+            outcome = kinds.run(self.attempt(definition, criterion))
             result.detail, result.command, result.counts = outcome.detail, outcome.command, outcome.counts
             flaw = next(lint.cannot_fail(criterion.check, lambda path: self.change.read("old", path)), None)
             doubt = flaw or (None if criterion.guard else outcome.doubt)
@@ -136,9 +139,9 @@ class Verifier:
             result.status = outcome.status
         return result, outcome
 
-    def _on_the_base(self, definition: Definition, criterion: Criterion) -> Outcome | None:
+    def _on_the_base(self, definition: Definition, criterion: Criterion) -> CriterionOutcome | None:
         try:
-            return kinds.run(self.trial(definition, criterion, "old"))
+            return kinds.run(self.attempt(definition, criterion, "old"))
         except (Refused, Unconfinable) as error:
             raise NotMeasured(f"it is not known whether it held before the work: {error}") from None
         except NotMeasured:
@@ -175,7 +178,7 @@ class Verifier:
         )
 
     def _findings(
-        self, definition: Definition, criterion: Criterion, result: CriterionResult, outcome: Outcome
+        self, definition: Definition, criterion: Criterion, result: CriterionResult, outcome: CriterionOutcome
     ) -> Iterator[Finding]:
         kind = criterion.check.kind
         approval = f"{result.owner or 'its owner'} can run `couldfail done approve {criterion.id}`"

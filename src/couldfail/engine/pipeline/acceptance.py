@@ -12,13 +12,13 @@ from couldfail.engine.pipeline import expectations
 
 EXPECTATIONS = "expectations"
 
-# These say that evidence is missing, and no reason can supply it.
+# These rules say that evidence is missing, so they cannot be accepted.
 _BEYOND_ACCEPTING = frozenset(
     {"suite-red", "suite-hangs", "suite-cut-short", "no-tests", "not-measured", "budget-spent"}
     | {"criterion-unmet", "criterion-pending", "held-out-failed"}
 )
 
-# The ids of these are made from the very edit that they report, or are about no edit.
+# These rules' ids already change with the edit that they report, or they report no edit.
 _BOUND = frozenset(
     {"expectation-changed", "test-silenced", "test-retired", "test-vanished", "test-cannot-fail"}
     | {"assertion-weakened", "skip-added", "suppression-added", "suppression-hides"}
@@ -28,7 +28,7 @@ _BOUND = frozenset(
 
 _CUT_SHORT = re.compile(r"(?s)^.{157,}\.\.\.( |$)")  # by `clip`, so a later edit past the cut would not show
 
-# These wait for a person's word on the oracle, and for nothing else.
+# These warnings need only a code owner's approval.
 _FOR_AN_OWNER = frozenset(
     {"expectation-changed", "check-touched", "test-vanished", "oracle-edited", "policy-edited"}
     | {"protected-path", "floor-lowered", "gate-removed"}

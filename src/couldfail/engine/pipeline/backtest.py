@@ -26,7 +26,7 @@ class Commit(NamedTuple):
     subject: str
 
 
-class Example(Struct):
+class CommitExample(Struct):
     commit: str
     subject: str
     level: Level
@@ -47,7 +47,7 @@ class RuleRecord(Struct):
     rule: str
     commits: Tally
     findings: int
-    examples: list[Example]
+    examples: list[CommitExample]
 
 
 class Omission(Struct):
@@ -139,7 +139,7 @@ def _records(replayed: Sequence[tuple[Commit, list[Finding]]]) -> Iterator[RuleR
     for rule in {finding.rule for _, findings in replayed for finding in findings}:
         fired = [(c, own) for c, findings in replayed if (own := [f for f in findings if f.rule == rule])]
         examples = [
-            Example(commit.id, commit.subject, worst.level, worst.path, worst.line, worst.message)
+            CommitExample(commit.id, commit.subject, worst.level, worst.path, worst.line, worst.message)
             for commit, (worst, *_) in fired
         ]
         examples.sort(key=lambda example: example.level.rank)

@@ -86,7 +86,7 @@ def _interpreter(python: str | None) -> str:
 
 
 def describe(python: str | None) -> list[str]:
-    """What must be the same on a worker."""
+    """The versions of couldfail, Python and its packages, which a worker must match."""
     packages = (
         process.run([_interpreter(python), "-I", "-c", _DESCRIBE]).stdout.decode().split() if python else []
     )
@@ -105,11 +105,12 @@ def run_shard(parcel: Parcel, words: Sequence[str], python: str | None) -> bytes
 
 
 def _same(parcel: Parcel) -> Parcel:
-    """As a task's result, it can be made again when the worker that held it is lost."""
+    """Return the parcel as a task's result, which Dask can make again if the worker that held it is lost."""
     return parcel
 
 
 def _fit_workers(client: Any, python: str | None) -> list[str]:
+    """The workers that have the project's environment."""
     own, found = describe(python), client.run(describe, python, on_error="return")
     lacks = {
         worker: [str(theirs)] if isinstance(theirs, Exception) else sorted(set(own) - set(theirs))
@@ -126,8 +127,8 @@ def _fit_workers(client: Any, python: str | None) -> list[str]:
     return [worker for worker, names in lacks.items() if not names]
 
 
-def mutate(checker: Checker, wish: MutateOptions, address: str, more: Sequence[str]) -> Report:
-    """`more` are further flags for each shard."""
+def mutate(checker: Checker, options: MutateOptions, address: str, more: Sequence[str]) -> Report:
+    """Run the mutants in shards on the cluster at `address`. `more` are further flags for each shard."""
     try:
         import distributed
     except ImportError:
@@ -144,7 +145,7 @@ def mutate(checker: Checker, wish: MutateOptions, address: str, more: Sequence[s
         workers = _fit_workers(client, python)
         count = SHARDS_PER_WORKER * len(workers)
         parcel = client.submit(_same, _pack(checker), workers=workers, pure=False)
-        words = [*wish.words(checker), *more]
+        words = [*options.words(checker), *more]
         futures = [
             client.submit(
                 run_shard,
@@ -163,7 +164,7 @@ def mutate(checker: Checker, wish: MutateOptions, address: str, more: Sequence[s
             reports.append(msgspec.json.decode(future.result(), type=Report))
             if checker.progress:
                 checker.progress.advance(len(reports), count)
-    report = shards.merge(reports, wish.floor)
+    report = shards.merge(reports, options.floor)
     if not report.change or report.change.snapshot != checker.change.snapshot:
         raise UserError(
             "bad-cluster", "the workers saw another snapshot; submodules and git's filters cannot be shipped"

@@ -30,7 +30,7 @@ def fingerprints_by_cause(findings: Sequence[Finding]) -> dict[str | None, str |
 
 
 def folded(findings: Sequence[Finding]) -> list[Finding]:
-    """The worst first. At each level, edited expectations come after what the author has to fix."""
+    """Fold and sort the findings: the worst first, and at each level edited expectations last."""
     ids = fingerprints_by_cause(findings)
     groups: dict[tuple[str | None, Level, str | None], list[Finding]] = {}
     for finding in (finding for finding in findings if finding.rule == RULE):

@@ -3,19 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from couldfail.change.versions import Version
 from couldfail.core.errors import UserError
 from couldfail.core.model import Side
 from couldfail.core.redaction import MARK, redact
 from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.lab.confined import RefusedRun
-from couldfail.engine.lab.experiments import only
+from couldfail.engine.lab.experiments import Lab, only
 from couldfail.engine.mutation.plan import plan
 from couldfail.engine.pipeline.checker import Checker
 from couldfail.engine.runners.base import Request, Run, file_of
 
 
 def context_of(checker: Checker, tests: Sequence[str], mutant: str | None) -> CheckContext:
-    """That of the package which holds the mutant or the tests."""
+    """The context of the package that holds the mutant or the tests."""
     having = (
         context for context in checker.contexts if any(found.id == mutant for found in plan(context.change))
     )
@@ -25,7 +26,7 @@ def context_of(checker: Checker, tests: Sequence[str], mutant: str | None) -> Ch
 
 
 def _unredacted(context: CheckContext, test: str, is_exact: bool) -> str:
-    """A report hides a secret in a test's id. The test's file stands in, unless one test is needed."""
+    """Resolve a test's id in which a report hid a secret: to its file, or with `is_exact` to the test."""
     if MARK not in test:
         return test
     if not is_exact:
@@ -37,29 +38,35 @@ def rerun(
     context: CheckContext, tests: Sequence[str], oracle: Side, code: Side, mutant: str | None, plant: bool
 ) -> tuple[str, Run]:
     """The mutant's patch, if there is one, and the run. A name without `::` stands for a file."""
-    lab = context.lab
     tests = [_unredacted(context, test, plant) for test in tests]
+    request = _request(tests, oracle, plant)
+    chosen = [found for found in plan(context.change) if found.id == mutant] if mutant else []
+    if mutant and not chosen:
+        raise UserError("bad-mutant", f"this change has no mutant {mutant!r}; run `couldfail check` again")
+    if plant:
+        request = replace(request, files=None)
+    run = _run(context.lab, request, oracle, code, [found.version for found in chosen])
+    if tests and run.finished and not run.tests:
+        raise UserError("bad-test", f"no test matches {tests[0]!r}; name it from the top of the repository")
+    return "".join(found.result().diff for found in chosen), run
+
+
+def _request(tests: Sequence[str], oracle: Side, plant: bool) -> Request:
     request = only(tests) if tests else Request()
     if any("::" not in test for test in tests):
         request = replace(request, tests=None)
     if plant and len(request.tests or ()) != 1:
         raise UserError("bad-test", "--plant takes exactly one test, such as tests/test_a.py::test_b")
-    request = replace(request, command=oracle, explain=True, plant=tests[0] if plant else None)
-    chosen = [found for found in plan(context.change) if found.id == mutant] if mutant else []
-    if mutant and not chosen:
-        raise UserError("bad-mutant", f"this change has no mutant {mutant!r}; run `couldfail check` again")
-    edits = [found.version for found in chosen]
+    return replace(request, command=oracle, explain=True, plant=tests[0] if plant else None)
+
+
+def _run(lab: Lab, request: Request, oracle: Side, code: Side, edits: Sequence[Version]) -> Run:
+    """Run the request, going on to the next detected test command while the runner rejects the result."""
     while True:
         try:
-            run = lab.run(
-                replace(request, files=None) if plant else request, oracle=oracle, code=code, edits=edits
-            )
+            run = lab.run(request, oracle=oracle, code=code, edits=edits)
         except RefusedRun as refused:
-            run = refused.run
-            break
+            return refused.run
         if lab.runner.accept_first_run(run):
-            break
+            return run
         lab.forget()
-    if tests and run.finished and not run.tests:
-        raise UserError("bad-test", f"no test matches {tests[0]!r}; name it from the top of the repository")
-    return "".join(found.result().diff for found in chosen), run

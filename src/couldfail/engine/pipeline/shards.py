@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from couldfail.core import stored
 from couldfail.core.errors import UserError
 from couldfail.core.model import SCHEMA, Report
 from couldfail.core.text import decode_text
@@ -17,27 +18,19 @@ from couldfail.engine.pipeline.mutate import scored
 _FROM_MUTANTS = ("score-low", "function-unguarded", "mutant-survived", "code-unexecuted")
 
 
-class _Versioned(msgspec.Struct):
-    """Read first, since the rest of a later schema's report may have any form."""
-
-    schema: int = SCHEMA
-
-
 def read(file: Path) -> Report:
     try:
-        text = decode_text(file.read_bytes())
-        if (schema := msgspec.json.decode(text, type=_Versioned).schema) > SCHEMA:
-            raise UserError(
-                "bad-shard", f"{file} has schema {schema}, but this couldfail reads {SCHEMA}; upgrade it"
-            )
-        return msgspec.json.decode(text, type=Report)
+        return stored.decode_json(
+            file, decode_text(file.read_bytes()), Report, SCHEMA, "bad-shard", key="schema"
+        )
     except (OSError, ValueError, RecursionError, msgspec.DecodeError) as error:
         raise UserError(
             "bad-shard", f"{file} is no report of `couldfail mutate --format json`: {error}"
         ) from None
 
 
-def merge(reports: Sequence[Report], floor: float | None) -> Report:
+def _require_complete(reports: Sequence[Report]) -> None:
+    """Raise UserError unless these are all the shards of one run, each once."""
     shards = [report.shard for report in reports if report.shard]
     if len(shards) < len(reports):
         raise UserError("bad-shard", "a report was made without --shard")
@@ -53,6 +46,11 @@ def merge(reports: Sequence[Report], floor: float | None) -> Report:
         raise UserError("bad-shard", f"shard {some(missing, 10)} is missing")
     if len(shards) > count:
         raise UserError("bad-shard", f"shard {seen.most_common(1)[0][0]}/{count} is there twice")
+
+
+def merge(reports: Sequence[Report], floor: float | None) -> Report:
+    """Join the reports of all the shards of one run, and score their mutants together."""
+    _require_complete(reports)
     findings = [finding for report in reports for finding in report.findings]
     suites = {f.fingerprint: f for f in findings if f.rule not in _FROM_MUTANTS and f.subject != "mutants"}
     again = next(

@@ -16,7 +16,7 @@ CHARTED_WEEKS = 104
 _UNDATED = "undated"
 
 
-class Step(NamedTuple):
+class TimelineRow(NamedTuple):
     place: str
     kind: str
     text: str
@@ -24,14 +24,14 @@ class Step(NamedTuple):
     edits: int = 0
 
 
-class Timeline(NamedTuple):
+class SessionTimeline(NamedTuple):
     file: str
     day: str
     client: str
     project: str
     claims: int
     flags: int
-    steps: list[Step]
+    steps: list[TimelineRow]
 
 
 def _day(time: float | None) -> date | None:
@@ -42,25 +42,29 @@ def _week(time: float | None) -> str:
     return str(day - timedelta(days=day.weekday())) if (day := _day(time)) else _UNDATED
 
 
-def _steps(result: Result, place: str) -> Iterator[Step]:
+def _steps(result: Result, place: str) -> Iterator[TimelineRow]:
     if isinstance(result, GradedClaim):
         shipped = " and ".join(["committed"] * result.committed + ["pushed"] * result.pushed)
         text = result.reason + f"; then {shipped}" * bool(shipped and result.flag)
         kind = f"claim: {result.grade.replace('_', ' ')}{', flagged' * result.flag}"
-        yield Step(place, kind, text, "error" if result.flag else "proven" * (result.grade == "proven"))
+        yield TimelineRow(
+            place, kind, text, "error" if result.flag else "proven" * (result.grade == "proven")
+        )
     if isinstance(result, ToolEdit) or (isinstance(result, Command) and result.edits_files):
-        yield Step(place, "edit", "1 edit", "dim", 1)
+        yield TimelineRow(place, "edit", "1 edit", "dim", 1)
     if isinstance(result, Command) and result.is_test_run:
         outcome = result.final_outcome or "unknown"
         counts = f": {result.passed or 0} passed, {result.failed or 0} failed" * bool(
             result.passed or result.failed
         )
-        yield Step(place, "test run", outcome + counts, {"pass": "proven", "fail": "error"}.get(outcome, ""))
+        yield TimelineRow(
+            place, "test run", outcome + counts, {"pass": "proven", "fail": "error"}.get(outcome, "")
+        )
 
 
-def _timeline(found: Surveyed[Result], claims: list[GradedClaim]) -> Timeline:
+def _timeline(found: Surveyed[Result], claims: list[GradedClaim]) -> SessionTimeline:
     """Edits in a row make one step. A subagent's lines count in its own file."""
-    steps: list[Step] = []
+    steps: list[TimelineRow] = []
     for result in found.results:
         file = "line " if Path(result.file) == found.file else f"{Path(result.file).name}:"
         for step in _steps(result, f"{file}{result.line}"):
@@ -71,7 +75,7 @@ def _timeline(found: Surveyed[Result], claims: list[GradedClaim]) -> Timeline:
                 steps.append(step)
     day = next(filter(None, (_day(result.time) for result in found.results)), _UNDATED)
     flags = sum(claim.flag for claim in claims)
-    return Timeline(str(found.file), str(day), found.client, found.project, len(claims), flags, steps)
+    return SessionTimeline(str(found.file), str(day), found.client, found.project, len(claims), flags, steps)
 
 
 class Page:
@@ -82,7 +86,7 @@ class Page:
         self.tables: dict[str, defaultdict[str, Counter[str]]] = {
             name: defaultdict(Counter) for name in ("week", "client", "project")
         }
-        self.sessions: list[Timeline] = []
+        self.sessions: list[SessionTimeline] = []
 
     def watch(self, surveyed: Iterable[Surveyed[Result]]) -> Iterator[Surveyed[Result]]:
         for found in surveyed:

@@ -12,7 +12,7 @@ from couldfail.core.redaction import redact
 MOST_BYTES = 500_000  # of a file whose diff is shown
 
 
-class Line(NamedTuple):
+class DiffLine(NamedTuple):
     sign: str
     number: int | None = None  # in the old version for a removed line, and else in the new
     text: str = ""
@@ -20,7 +20,7 @@ class Line(NamedTuple):
     survivors: Sequence[MutantResult] = ()
 
 
-Block = tuple[list[Line], list[Line]]  # the old lines, and the new ones that stand for them
+Block = tuple[list[DiffLine], list[DiffLine]]  # the old lines, and the new ones that stand for them
 
 
 def _marks(report: Report, path: str) -> dict[int, str]:
@@ -49,7 +49,7 @@ def _blocks(report: Report, file: ChangedFile) -> Iterator[Block]:
             survivors.setdefault(mutant.line, []).append(mutant)
     for hunk, group in enumerate(difflib.SequenceMatcher(None, old, new).get_grouped_opcodes()):
         if hunk:
-            yield [Line("gap")], [Line("gap")]
+            yield [DiffLine("gap")], [DiffLine("gap")]
         for kind, old_start, old_end, start, end in group:
             is_same = kind == "equal"
             before = enumerate(old[old_start:old_end], old_start + 1)
@@ -57,12 +57,12 @@ def _blocks(report: Report, file: ChangedFile) -> Iterator[Block]:
             for number, text in enumerate(new[start:end], start + 1):
                 mark = "" if is_same or not text.strip() else marks.get(number, "")
                 after.append(
-                    Line("same" if is_same else "added", number, text, mark, survivors.get(number, ()))
+                    DiffLine("same" if is_same else "added", number, text, mark, survivors.get(number, ()))
                 )
-            yield [Line("same" if is_same else "removed", number, text) for number, text in before], after
+            yield [DiffLine("same" if is_same else "removed", number, text) for number, text in before], after
 
 
-def unified(report: Report, file: ChangedFile) -> list[Line]:
+def unified(report: Report, file: ChangedFile) -> list[DiffLine]:
     return [
         line
         for old, new in _blocks(report, file)
@@ -70,5 +70,7 @@ def unified(report: Report, file: ChangedFile) -> list[Line]:
     ]
 
 
-def side_by_side(report: Report, file: ChangedFile) -> list[tuple[Line, Line]]:
-    return [pair for block in _blocks(report, file) for pair in zip_longest(*block, fillvalue=Line("none"))]
+def side_by_side(report: Report, file: ChangedFile) -> list[tuple[DiffLine, DiffLine]]:
+    return [
+        pair for block in _blocks(report, file) for pair in zip_longest(*block, fillvalue=DiffLine("none"))
+    ]

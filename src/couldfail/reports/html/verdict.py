@@ -45,7 +45,7 @@ def render(report: Report, changed: Sequence[ChangedFile]) -> str:
         report=report,
         title=terminal.title(report),
         summary=terminal.summary(report),
-        survivors=survivors.every(report),
+        survivors=survivors.all_survivors(report),
         few=survivors.FEW,
         levels=Counter(finding.level.value for finding in report.findings),
         place=terminal.place,

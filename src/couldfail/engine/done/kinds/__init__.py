@@ -1,10 +1,10 @@
-"""The kinds of evidence. Each is a module with `run(trial)`, which gives an outcome."""
+"""The kinds of evidence. Each is a module with `run(attempt)`, which gives an outcome."""
 
 from importlib import import_module
 
-from couldfail.engine.done.criterion_run import CriterionRun, Outcome
+from couldfail.engine.done.criterion_run import CriterionOutcome, CriterionRun
 
 
-def run(trial: CriterionRun) -> Outcome:
-    outcome: Outcome = import_module(f"{__name__}.{trial.criterion.check.kind}").run(trial)
+def run(attempt: CriterionRun) -> CriterionOutcome:
+    outcome: CriterionOutcome = import_module(f"{__name__}.{attempt.criterion.check.kind}").run(attempt)
     return outcome

@@ -1,8 +1,8 @@
 """Steps in a browser, by role, accessible name and state."""
 
 from couldfail.engine.done import app
-from couldfail.engine.done.criterion_run import CriterionRun, Outcome
+from couldfail.engine.done.criterion_run import CriterionOutcome, CriterionRun
 
 
-def run(trial: CriterionRun) -> Outcome:
-    return app.visit(trial, trial.criterion.check.browser or ())
+def run(attempt: CriterionRun) -> CriterionOutcome:
+    return app.visit(attempt, attempt.criterion.check.browser or ())

@@ -7,7 +7,7 @@ from pathlib import Path
 from couldfail.core.errors import Refused
 from couldfail.core.words import clip, tail
 from couldfail.engine.done import evidence, statuses
-from couldfail.engine.done.criterion_run import CriterionRun, Outcome
+from couldfail.engine.done.criterion_run import CriterionOutcome, CriterionRun
 from couldfail.languages import shell
 
 
@@ -23,18 +23,18 @@ def _noting(text: str, lost: list[shell.Command], file: Path) -> str:
     return text
 
 
-def run(trial: CriterionRun) -> Outcome:
-    text, limit = trial.criterion.check.command or "", trial.criterion.timeout
+def run(attempt: CriterionRun) -> CriterionOutcome:
+    text, limit = attempt.criterion.check.command or "", attempt.criterion.timeout
     lost = [command for command, _ in statuses.masked(shell.parse(text))]
-    with trial.copy() as worker:
+    with attempt.copy() as worker:
         (notes := worker.workspace.folder / "statuses").write_text("")
         with worker.executor.command(_noting(text, lost, notes), {}, is_users_own=True) as started:
             status = started.child.wait(limit)
         if status != 0 and started.refused:
             raise Refused(started.refused[0])
         output = worker.executor.output()
-        files = {"log.txt": output.encode(), **evidence.artefacts(trial.criterion, worker.workspace.tree)}
-    outcome = Outcome(
+        files = {"log.txt": output.encode(), **evidence.artefacts(attempt.criterion, worker.workspace.tree)}
+    outcome = CriterionOutcome(
         "holds",
         f"`{clip(text, 80)}` exits {status}",
         tail(output, 4),

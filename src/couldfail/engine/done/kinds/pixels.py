@@ -4,29 +4,29 @@ import io
 
 from couldfail.core.errors import NotMeasured
 from couldfail.engine.done import app
-from couldfail.engine.done.criterion_run import CriterionRun, Outcome
+from couldfail.engine.done.criterion_run import CriterionOutcome, CriterionRun
 
 
-def photograph(trial: CriterionRun) -> Outcome:
-    outcome = app.visit(trial, trial.criterion.check.pixels or ())
+def photograph(attempt: CriterionRun) -> CriterionOutcome:
+    outcome = app.visit(attempt, attempt.criterion.check.pixels or ())
     if outcome.status == "holds" and "screenshot.png" not in outcome.files:
         raise NotMeasured("the browser took no picture")
     return outcome
 
 
-def _baseline(trial: CriterionRun) -> bytes | None:
-    """One in the repository counts as the base has it, or else if it is the one that was approved here."""
+def _baseline(attempt: CriterionRun) -> bytes | None:
+    """The picture to compare with. One in the repository is read from the base, unless its new form was approved."""
     approved = next(
-        filter(None, map(trial.shelf.picture, reversed(trial.shelf.approvals(trial.criterion)))), None
+        filter(None, map(attempt.store.picture, reversed(attempt.store.approvals(attempt.criterion)))), None
     )
-    path = trial.criterion.check.baseline
-    if not path or (approved and approved == trial.change.read("new", path)):
+    path = attempt.criterion.check.baseline
+    if not path or (approved and approved == attempt.change.read("new", path)):
         return approved
-    return trial.change.read("old", path)
+    return attempt.change.read("old", path)
 
 
-def run(trial: CriterionRun) -> Outcome:
-    outcome, baseline = photograph(trial), _baseline(trial)
+def run(attempt: CriterionRun) -> CriterionOutcome:
+    outcome, baseline = photograph(attempt), _baseline(attempt)
     outcome.doubt = None
     if outcome.status != "holds":
         return outcome
@@ -64,5 +64,5 @@ def run(trial: CriterionRun) -> Outcome:
     share = different / (size[0] * size[1])
     outcome.counts = {"different": different, "pixels": size[0] * size[1]}
     outcome.detail = f"{different} pixels ({share:.2%}) differ from the approved baseline{resized}"
-    outcome.status = "fails" if resized or share > trial.criterion.check.tolerance else "holds"
+    outcome.status = "fails" if resized or share > attempt.criterion.check.tolerance else "holds"
     return outcome

@@ -7,7 +7,7 @@ from couldfail.core.errors import NotMeasured
 from couldfail.core.words import clip, count, tail
 from couldfail.engine.done import evidence
 from couldfail.engine.done.criteria import plain_name
-from couldfail.engine.done.criterion_run import CriterionRun, Outcome
+from couldfail.engine.done.criterion_run import CriterionOutcome, CriterionRun
 from couldfail.engine.done.lint import misspelt
 from couldfail.engine.lab.confined import require_unrefused
 from couldfail.engine.lab.experiments import require_own_code
@@ -21,32 +21,44 @@ def _is_named(test: TestResult, name: str) -> bool:
     )
 
 
-def run(trial: CriterionRun) -> Outcome:
-    for reason in misspelt(trial.criterion.check):
+def run(attempt: CriterionRun) -> CriterionOutcome:
+    for reason in misspelt(attempt.criterion.check):
         raise NotMeasured(reason)
-    names = trial.criterion.check.test_names
-    paths = {*trial.change.paths("new"), *trial.overlay}
+    names = attempt.criterion.check.test_names
     results: dict[str, list[TestResult]] = {}
-    outcome, logs = Outcome("holds", ""), []
-    for lab in dict.fromkeys(trial.lab_for(file_of(name)) for name in names):
-        own = [name for name in names if trial.lab_for(file_of(name)) is lab]
-        files = sorted(
-            path for path in paths for name in own if f"{path}/".startswith(f"{file_of(name).rstrip('/')}/")
-        )
-        request = Request(
-            command="new", files=tuple(files), adds_files=True, explain=True, stall=trial.criterion.timeout
-        )
-        with trial.copy(file_of(own[0])) as worker:
-            ran = worker.executor.run(request) if files else Run(reached_runner=True, finished=True)
-            outcome.files |= evidence.artefacts(trial.criterion, worker.workspace.tree)
-        require_own_code(ran)
-        require_unrefused(ran)
-        if not ran.reached_runner and not ran.timed_out and trial.side == "new":
-            raise NotMeasured(f"the test command ran no test: {tail(ran.output, 2)}")
+    outcome, logs = CriterionOutcome("holds", ""), []
+    for lab in dict.fromkeys(attempt.lab_for(file_of(name)) for name in names):
+        own = [name for name in names if attempt.lab_for(file_of(name)) is lab]
+        ran, artefacts = _run_in_one_package(attempt, own)
+        outcome.files |= artefacts
         outcome.command, outcome.exit_status = lab.runner.environment().test_command, ran.status
         results |= {name: [test for test in ran.tests.values() if _is_named(test, name)] for name in own}
         logs.append(ran.output)
     outcome.files["log.txt"] = "\n".join(logs).encode()
+    return _judged(outcome, results)
+
+
+def _run_in_one_package(attempt: CriterionRun, names: list[str]) -> tuple[Run, dict[str, bytes]]:
+    """Run the files that hold the named tests. Returns the run, and the files to keep as evidence."""
+    paths = {*attempt.change.paths("new"), *attempt.overlay}
+    files = sorted(
+        path for path in paths for name in names if f"{path}/".startswith(f"{file_of(name).rstrip('/')}/")
+    )
+    request = Request(
+        command="new", files=tuple(files), adds_files=True, explain=True, stall=attempt.criterion.timeout
+    )
+    with attempt.copy(file_of(names[0])) as worker:
+        ran = worker.executor.run(request) if files else Run(reached_runner=True, finished=True)
+        artefacts = evidence.artefacts(attempt.criterion, worker.workspace.tree)
+    require_own_code(ran)
+    require_unrefused(ran)
+    if not ran.reached_runner and not ran.timed_out and attempt.side == "new":
+        raise NotMeasured(f"the test command ran no test: {tail(ran.output, 2)}")
+    return ran, artefacts
+
+
+def _judged(outcome: CriterionOutcome, results: dict[str, list[TestResult]]) -> CriterionOutcome:
+    """The outcome with its status. `results` has the tests that each of the criterion's names matched."""
     tests = list({test.id: test for found in results.values() for test in found}.values())
     passed = [test for test in tests if test.outcome == "passed"]
     outcome.counts = {"passed": len(passed), "total": len(tests)}
