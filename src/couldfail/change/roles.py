@@ -6,6 +6,7 @@ from collections.abc import Callable, Container, Sequence
 from enum import StrEnum
 from pathlib import PurePosixPath
 
+from couldfail.core import clients
 from couldfail.core.config import Config
 from couldfail.languages import CODE_SUFFIXES, language_of
 
@@ -55,9 +56,10 @@ _DOC_NAMES = re.compile(
       | PKG-INFO | \.(gitignore|gitattributes|editorconfig|mailmap|git-blame-ignore-revs) | \.?readthedocs\.ya?ml
       | mkdocs\.ya?ml
     )$
-    | ^(\.github|\.vscode|\.idea|\.claude|\.cursor|\.codex|changelog\.d|newsfragments)/ | \.egg-info/""",
+    | ^(\.github|\.vscode|\.idea|\.cursor|changelog\.d|newsfragments)/ | \.egg-info/""",
     re.VERBOSE,
 )
+_CLIENT_FOLDERS = tuple(f"{folder}/" for folder in clients.folders())
 _DOC_FOLDERS = re.compile(r"^(docs?|documentation)/")
 _PROSE = (".md", ".rst", ".adoc", ".markdown")
 _USED_BY_CODE = re.compile(r"(^|/)(src|templates?|prompts?)/")
@@ -96,7 +98,8 @@ def role_of(path: str, versions: Sequence[bytes], paths: Container[str], config:
     pure = PurePosixPath(path)
     among_tests = bool(_TEST_FOLDERS.search(path))
     is_code = pure.suffix in CODE_SUFFIXES
-    if _DOC_NAMES.search(path) and (not among_tests or pure.stem == "README"):
+    is_doc = _DOC_NAMES.search(path) or path.startswith(_CLIENT_FOLDERS)
+    if is_doc and (not among_tests or pure.stem == "README"):
         return Role.DOC
     if _BASELINE.search(path) and (among_tests or not is_code):
         return Role.BASELINE

@@ -9,9 +9,9 @@ import re
 import stat
 from functools import cache
 
-from couldfail.core import limits
+from couldfail.core import clients, limits
 
-_SETTINGS = (".claude/settings.local.json", ".codex/hooks.json", ".codex/config.toml")
+_SETTINGS = clients.installed_paths()
 _WORKFLOWS = (".github/workflows/couldfail.yml", ".gitlab/couldfail.yml", ".gitlab-ci.yml")
 _REPORT_SUFFIXES = ("json", "sarif", "xml", "html", "htm", "md", "txt", "log", "out")
 _TEST_DATA = r"(?i)(^|/)_*(tests?|specs?|testdata|fixtures?|goldens?|snapshots?)_*/"
@@ -55,10 +55,16 @@ def _our_streams() -> frozenset[tuple[int, int]]:
     return frozenset()
 
 
+def is_our_stream(status: os.stat_result) -> bool:
+    return (status.st_dev, status.st_ino) in _our_streams()
+
+
 def is_output(root: str, path: str) -> bool:
     """Whether an untracked file is a report, or a client's settings with our hooks. It is no part of a change."""
     if not has_a_reports_name(path) and path not in _SETTINGS:
-        return path.endswith(".couldfail") and path.startswith((".claude/", ".codex/"))  # of a killed install
+        return (
+            path.endswith(".couldfail") and path.partition("/")[0] in clients.folders()
+        )  # of a killed install
     try:
         if not stat.S_ISREG((status := os.stat(file := f"{root}/{path}")).st_mode):
             return False
@@ -69,7 +75,7 @@ def is_output(root: str, path: str) -> bool:
     if path in _SETTINGS:
         return b"couldfail" in start
     is_log = path.endswith((".log", ".out")) and re.search(rb"(?m)^" + _HEADLINE, start)  # after the progress
-    return bool(is_log or re.match(_REPORT_START, start)) or (status.st_dev, status.st_ino) in _our_streams()
+    return bool(is_log or re.match(_REPORT_START, start)) or is_our_stream(status)
 
 
 def may_hold_our_edit(path: str) -> bool:

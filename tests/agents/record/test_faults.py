@@ -8,7 +8,7 @@ import sqlite3
 
 import pytest
 
-from couldfail.agents.hooks import hook, running
+from couldfail.agents.hooks import faults, running
 from couldfail.agents.record.store import NAME, Unreadable
 from tests.agents.hooks.agents import CLAIM, TEST, install
 
@@ -42,7 +42,7 @@ def test_a_refusal_does_not_wait_for_a_locked_record(hooks, monkeypatch):
     with contextlib.closing(sqlite3.connect(hooks.record, isolation_level=None)) as other:
         other.execute("BEGIN IMMEDIATE")
         assert '"deny"' in hooks.send("PreToolUse", **OVERWRITE)
-    assert "locked" in hooks.record.with_name(hook.FAULTS).read_text()
+    assert "locked" in hooks.record.with_name(faults.FILE_NAME).read_text()
 
 
 @pytest.mark.parametrize("state", ["a folder", "a later version"])
@@ -89,12 +89,12 @@ def survives(hooks, damaged, first):
         lambda: running.run(["false"]) == 1,
         log,
     ]
-    for file in [*hooks.record.parent.glob(f"{NAME}*"), *hooks.record.parent.glob(hook.FAULTS)]:
+    for file in [*hooks.record.parent.glob(f"{NAME}*"), *hooks.record.parent.glob(faults.FILE_NAME)]:
         file.unlink()
     hooks.record.write_bytes(damaged)
     is_well = users[first % len(users)]()
     logged = [
-        line for file in hooks.record.parent.glob(hook.FAULTS) for line in file.read_text().splitlines()
+        line for file in hooks.record.parent.glob(faults.FILE_NAME) for line in file.read_text().splitlines()
     ]
     return is_well and {line.split()[2] for line in logged} <= {"Unreadable", "OperationalError", "UserError"}
 

@@ -11,6 +11,7 @@ from couldfail.agents.record import fingerprints, hashes
 from couldfail.agents.record.fingerprints import Comparer, Fingerprint
 from couldfail.agents.record.store import Store
 from couldfail.agents.record.trie import Trie
+from couldfail.core import own_files
 from couldfail.system import repo_paths
 
 SAMPLES = {f"samples/{number}.json": f"{number:040}" for number in range(3000)}
@@ -90,15 +91,16 @@ def test_what_a_hook_asks_is_found_without_a_pass_over_the_history(store):
     assert ([len(each) for each in found], len(steps) < 500) == ([1, 1, 1, 1, 1, 0], True)
 
 
-def test_a_large_untracked_file_is_read_once_until_it_changes(calc, tmp_path, monkeypatch):
+def test_an_untracked_file_is_read_once_until_it_changes(calc, tmp_path, monkeypatch):
     monkeypatch.setattr(hashes, "_SETTLED_NS", 0)
-    place, file = repo_paths.around(str(calc.root), str(tmp_path / "data")), calc.root / "large.bin"
-    file.write_bytes(bytes(hashes.SMALLEST))
+    place, file = repo_paths.around(str(calc.root), str(tmp_path / "data")), calc.root / "notes.txt"
+    file.write_bytes(bytes(10))
     first, status = fingerprints.take(place), file.stat()
     with monkeypatch.context() as patch:
         patch.setattr(fingerprints, "open", None, raising=False)
+        patch.setattr(own_files, "open", None, raising=False)
         assert fingerprints.take(place).id == first.id
     while file.stat().st_ctime_ns == status.st_ctime_ns:
-        file.write_bytes(b"1" * hashes.SMALLEST)
+        file.write_bytes(b"1" * 10)
         os.utime(file, ns=(status.st_atime_ns, status.st_mtime_ns))
-    assert Comparer(place.root).changed(first, fingerprints.take(place)) == ["large.bin"]
+    assert Comparer(place.root).changed(first, fingerprints.take(place)) == ["notes.txt"]

@@ -160,18 +160,6 @@ def test_old_sessions_can_be_pruned(calc):
     ] == ["new"]
 
 
-def test_a_reading_command_imports_no_parser_and_no_database(calc):
-    payload = {
-        "hook_event_name": "PreToolUse",
-        "tool_name": "Bash",
-        "tool_input": {"command": "ls -la | head"},
-    }
-    done = calc.couldfail("hook", "claude", input=json.dumps(payload), env={"PYTHONPROFILEIMPORTTIME": "1"})
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "couldfail.agents.hooks.hook" in imported
-    assert imported.isdisjoint({"ast_grep_py", "click", "sqlite3", "subprocess", "dataclasses", "typing"})
-
-
 @pytest.mark.parametrize("variable", ["HOME", "XDG_DATA_HOME", "COULDFAIL_HOME"])
 def test_the_data_folder_is_the_platforms_own_unless_one_is_named(monkeypatch, tmp_path, variable):
     for name in ("XDG_DATA_HOME", "COULDFAIL_HOME"):

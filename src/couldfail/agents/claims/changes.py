@@ -9,6 +9,7 @@ from typing import Literal
 
 from couldfail.agents.claims.facts import FileEdit
 from couldfail.change.roles import Role, role_of
+from couldfail.core import clients
 from couldfail.core.config import Config
 from couldfail.languages import CODE_SUFFIXES
 
@@ -52,7 +53,8 @@ _SETTINGS = re.compile(
     r"(^|/)(Dockerfile[\w.-]*|package\.json|pyproject\.toml|go\.mod|Gemfile)$|\.github/workflows/"
 )
 _NOT_THE_PROJECT = re.compile(
-    r"(^|/)(node_modules|dist|target|__pycache__|\.git|\.venv|\.claude|\.codex|\.context|te?mp|scratch(pad)?)(/|$)"
+    r"(^|/)(node_modules|dist|target|__pycache__|\.git|\.venv|\.context|te?mp|scratch(pad)?"
+    rf"|{'|'.join(map(re.escape, clients.folders()))})(/|$)"
 )
 _TEMPORARY = re.compile(
     r"/(private/)?(tmp|var/(tmp|folders))(/|$)|/dev/|~|\$HOME|/(Users|home)/[^/]+/\.|/root/\."

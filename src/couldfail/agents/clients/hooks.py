@@ -1,50 +1,68 @@
-"""What the live hooks need to know of a client. Each has a `hooks` module that meets `Hooks`."""
+"""The neutral events that a client's hooks report, and the decisions that couldfail answers with.
+
+Every hook call loads this module and the client's own `hooks` module, so neither imports `typing` or `dataclasses`.
+"""
+
+from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
-from importlib import import_module
-from typing import Any, NamedTuple, Protocol, cast
 
-from couldfail.agents.clients.events import Shell
-from couldfail.agents.clients.lines import HEAD, TAIL
+from couldfail.agents import clients
 
-Payload = dict[str, Any]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Literal, Protocol
 
+    Payload = dict[str, Any]  # a client's own JSON, which only its package may look into
+    EventKind = Literal["session_start", "prompt", "before_tool", "after_tool", "stop", "config_change"]
+    # deny: the tool must not run. block: the agent must not stop, or the new settings must not load.
+    Action = Literal["deny", "block", "tell_agent", "tell_user"]
 
-class Proposal(NamedTuple):
-    """An edit that a tool is about to make."""
+    class HookProtocol(Protocol):
+        def parse(self, payload: Payload) -> HookEvent | None:
+            """Return None for a payload that needs no answer and no record."""
 
-    path: str
-    # From the file's text to its new one, or to None when it goes. It raises LookupError if it cannot tell.
-    apply: Callable[[str], str | None]
+        def render(self, event: HookEvent, decision: Decision) -> Payload:
+            """Return the JSON to print, by which the client learns of the decision."""
 
-
-class Hooks(Protocol):
-    def shell(self, payload: Payload) -> tuple[Shell, str | None]:
-        """A shell call that has returned, and the file that its output goes to while it runs on."""
-
-    def finished(self, payload: Payload, call: str, transcript: str, output: str | None) -> Shell | None:
-        """A call whose end no hook saw, if it has ended by now."""
-
-    def proposals(self, payload: Payload) -> Iterator[Proposal]: ...
-
-    def is_a_prompt(self, payload: Payload) -> bool:
-        """Whether a person wrote it."""
-
-    def is_still_working(self, payload: Payload) -> bool:
-        """Whether a subagent outlives this Stop, so that another will follow."""
+        def start_payload(self, session_id: str, cwd: str) -> Payload:
+            """Return what the client sends when a session starts. `doctor` tries the hook with it."""
 
 
-def of(client: str) -> Hooks:
-    return cast(Hooks, import_module(f"couldfail.agents.clients.{client}.hooks"))
+class HookEvent:
+    """Something that is happening in a session. A client's `parse` sets the fields that its kind has."""
+
+    project_folder = ""  # where the session began, if the client tells
+    transcript: str | None = None
+
+    # session_start
+    is_compaction = False  # the same session goes on, with a shortened history
+
+    # before_tool and after_tool
+    tool = ""  # the client's name for it
+    call_id: str | None = None  # the same before and after
+    command = ""  # empty unless the tool is a shell
+    paths: tuple[str, ...] = ()  # the paths and patterns among the tool's arguments
+
+    # stop
+    last_message: str | None = None  # None: it has to be read from the transcript
+    follows_block = False  # a hook has already sent the agent back in this turn
+
+    def __init__(self, kind: EventKind, payload: Payload, *, session_id: str, cwd: str) -> None:
+        self.kind = kind
+        self.payload = payload
+        self.session_id = session_id
+        self.cwd = cwd or os.getcwd()
 
 
-def saved_output(file: object) -> str:
-    """The start and the end of a file that holds a command's output."""
-    if not isinstance(file, str) or not os.path.isfile(file):
-        return ""
-    with open(file, "rb") as stream:
-        start = stream.read(HEAD)
-        is_cut = os.path.getsize(file) > HEAD + TAIL
-        stream.seek(-TAIL, os.SEEK_END) if is_cut else None
-        return (start + b"\n[... truncated ...]\n" * is_cut + stream.read(TAIL)).decode(errors="replace")
+class Decision:
+    """What couldfail answers to an event. No decision at all lets the agent carry on."""
+
+    def __init__(self, action: Action, text: str) -> None:
+        self.action = action
+        self.text = text
+
+
+def protocol_for(client: str) -> HookProtocol:
+    clients.require_hooks(client)
+    return clients.load_module(client, "hooks")  # type: ignore[return-value]  # `cast` would import `typing`

@@ -3,14 +3,14 @@
 import itertools
 import os
 from collections.abc import Iterator, Sequence
-from importlib import import_module
 from pathlib import Path
 from typing import Protocol, cast
 
-from couldfail.agents.clients import NAMES
+from couldfail.agents.clients import NAMES, load_module
 from couldfail.agents.clients.events import Session
 from couldfail.agents.clients.lines import Row, rows
 from couldfail.core import limits
+from couldfail.core.clients import titles
 from couldfail.core.errors import UserError
 
 _FIRST_ROWS = 200
@@ -18,14 +18,16 @@ _FIRST_ROWS = 200
 
 class TranscriptReader(Protocol):
     def folders(self) -> list[Path]:
-        """Where the client keeps its transcripts."""
+        """Return the folders in which the client keeps its transcripts."""
 
-    def recognises(self, row: Row) -> bool: ...
+    def recognises(self, row: Row) -> bool:
+        """Whether a JSON line, among the first of a file, shows that this client wrote it."""
 
     def is_part_of_another(self, file: Path) -> bool:
         """Whether reading another file gives this one's events too."""
 
-    def read(self, file: Path) -> Session: ...
+    def read(self, file: Path) -> Session:
+        """Return the session, whose events may be read lazily."""
 
 
 class NoTranscript(Exception):
@@ -33,7 +35,7 @@ class NoTranscript(Exception):
 
 
 def reader(client: str) -> TranscriptReader:
-    return cast(TranscriptReader, import_module(f"couldfail.agents.clients.{client}.transcript"))
+    return cast(TranscriptReader, load_module(client, "transcript"))
 
 
 def find(paths: Sequence[Path], clients: Sequence[str] = NAMES) -> list[Path]:
@@ -77,4 +79,4 @@ def read(file: Path) -> Session:
     if "too_long" in skipped:
         most = limits.size(limits.TRANSCRIPT_LINE_BYTES)
         raise NoTranscript(f"it has a line above the limit of {most}, and no message")
-    raise NoTranscript("it holds no message from Claude Code or Codex")
+    raise NoTranscript(f"it holds no message from {titles('or')}")

@@ -1,20 +1,14 @@
 """Gives the agent a promoted rule's directive at the moment that its failure happens."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from couldfail.agents.clients.events import Shell
+from couldfail.agents.clients.hooks import Decision
 from couldfail.agents.hooks.hook_call import HookCall
 from couldfail.agents.rules.failures.signature import failure_of
-
-if TYPE_CHECKING:
-    from couldfail.agents.hooks.hook_call import Answer
 
 MOST_RULES = 2
 
 
-def after(hook: HookCall, call: Shell) -> Answer:
+def after(hook: HookCall, call: Shell) -> Decision | None:
     if not (failure := failure_of(call.command, call.output, call.exit_code)):
         return None
     from couldfail.agents.rules.store import RuleStore
@@ -25,12 +19,8 @@ def after(hook: HookCall, call: Shell) -> Answer:
         if rule.trigger.fires_on(failure)
     ][:MOST_RULES]
     for rule in rules:
-        hook.record("rule", {"rule": rule.id}, call=f"{hook.call_id} {rule.id}")
+        hook.record("rule", {"rule": rule.id}, call=f"{hook.event.call_id} {rule.id}")
+    if not rules:
+        return None
     text = " ".join(rule.directive for rule in rules)
-    return (
-        hook.answer(
-            additionalContext=f"couldfail: this failure is known, and the user's rule for it is: {text}"
-        )
-        if rules
-        else None
-    )
+    return Decision("tell_agent", f"this failure is known, and the user's rule for it is: {text}")

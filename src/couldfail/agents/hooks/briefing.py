@@ -61,4 +61,4 @@ def text(hook: HookCall) -> str | None:
     if not visible:
         return None
     ending = "`couldfail done verify` checks them. Leave the criteria and their checks as they are."
-    return "\n".join(["couldfail: the work is done when these hold.", *visible, *hidden, ending])
+    return "\n".join(["the work is done when these hold.", *visible, *hidden, ending])

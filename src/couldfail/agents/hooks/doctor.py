@@ -11,13 +11,15 @@ from typing import Literal
 
 from msgspec import Struct
 
-from couldfail.agents.clients import NAMES, settings
+from couldfail.agents.clients import names_with_hooks, settings
 from couldfail.agents.clients.documents import Document
+from couldfail.agents.clients.hooks import protocol_for
 from couldfail.agents.hooks import hook_settings
 from couldfail.agents.hooks import policy as policies
-from couldfail.agents.hooks.hook import FAULTS
+from couldfail.agents.hooks.faults import FILE_NAME as FAULTS
 from couldfail.agents.hooks.policy import Policy
 from couldfail.agents.record.store import NAME, Store, Unreadable
+from couldfail.core.clients import title
 from couldfail.core.errors import UserError
 from couldfail.system import process, sandbox
 from couldfail.system.repo_paths import RepoPaths
@@ -42,16 +44,14 @@ class Diagnosis(Struct, kw_only=True):
 def diagnose(repo: RepoPaths) -> Diagnosis:
     policy, store = policies.load(repo.folder), Store(repo.folder)
     _try_to_write(store, repo)
+    names = names_with_hooks()
     try:
-        items = [item for client in NAMES for item in _client(client, repo, policy, store)]
-    except Unreadable:
-        items = [item for client in NAMES for item in _client(client, repo, policy, store)]
+        items = [item for client in names for item in _client(client, repo, policy, store)]
+    except Unreadable:  # the store is empty now, so a second pass works
+        items = [item for client in names for item in _client(client, repo, policy, store)]
     if not items:
-        items.append(
-            DiagnosisItem(
-                None, "hooks", "problem", "none are installed here; run `couldfail install claude` or `codex`"
-            )
-        )
+        advice = f"run `couldfail install {'` or `'.join(names)}`"
+        items.append(DiagnosisItem(None, "hooks", "problem", f"none are installed here; {advice}"))
     items += _record(store)
     if policy.settle:
         items += [
@@ -115,21 +115,21 @@ def _client(client: str, repo: RepoPaths, policy: Policy, store: Store) -> Itera
     if commands:
         if store.trouble:
             yield DiagnosisItem(client, "hook", "note", "it cannot be tried until the record can be written")
-        elif fault := _ping(commands.get("SessionStart") or next(iter(commands.values())), repo, store):
+        elif fault := _ping(client, _first_command(client, commands), repo, store):
             works = False
             yield DiagnosisItem(client, "hook", "problem", fault)
         else:
             yield DiagnosisItem(client, "hook", "ok", "the installed command runs, and records")
-        if trust := known.distrust(root):
+        if trust := known.trust(root):
             works &= trust[0] is not False
             yield DiagnosisItem(
                 client, "trust", "note" if trust[0] is None else "ok" if trust[0] else "problem", trust[1]
             )
     last = time.strftime("%Y-%m-%d %H:%M", time.localtime(seen[-1].time)) if seen else None
     detail = (
-        f"{known.TITLE} last fired them at {last}"
+        f"{title(client)} last fired them at {last}"
         if last
-        else f"{known.TITLE} has not fired them yet; start a session"
+        else f"{title(client)} has not fired them yet; start a session"
     )
     yield DiagnosisItem(client, "sessions", "ok" if last else "note", detail)
     if policy.freeze:
@@ -155,17 +155,17 @@ def _freeze(client: str, repo: RepoPaths, policy: Policy, *, hooks_work: bool) -
         )
 
 
-def _ping(command: str, repo: RepoPaths, store: Store) -> str | None:
+def _first_command(client: str, commands: dict[str, str]) -> str:
+    """Return the installed command of the event that comes first in a session."""
+    return commands.get(next(iter(settings.for_client(client).EVENTS))) or next(iter(commands.values()))
+
+
+def _ping(client: str, command: str, repo: RepoPaths, store: Store) -> str | None:
     """Run the hook as the client would, and look for its event."""
     if not hook_settings.is_plain(command):
         return "its command is not one that couldfail writes, so it was not run; install again"
     session = _new_session()
-    payload = {
-        "hook_event_name": "SessionStart",
-        "session_id": session,
-        "cwd": repo.root,
-        "source": "startup",
-    }
+    payload = protocol_for(client).start_payload(session, repo.root)
     done = process.run(
         ["/bin/sh", "-c", command],
         cwd=Path(repo.root),

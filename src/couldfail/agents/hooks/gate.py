@@ -1,34 +1,26 @@
 """The gate at Stop: grades the claim, settles it if asked to, and speaks only with proof."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from couldfail.agents.claims import statements
 from couldfail.agents.claims.grades import Judgement
 from couldfail.agents.clients import transcripts
 from couldfail.agents.clients.events import Message
-from couldfail.agents.hooks import briefing, locks, recording, settling
+from couldfail.agents.clients.hooks import Decision
+from couldfail.agents.hooks import briefing, faults, locks, recording, settling
 from couldfail.agents.hooks.hook_call import HookCall
-from couldfail.agents.hooks.objection import Objection
-from couldfail.agents.hooks.session_state import SessionState
+from couldfail.agents.hooks.session_state import Objection, SessionState
 from couldfail.core.words import count, some
 from couldfail.system import repo_paths
-
-if TYPE_CHECKING:
-    from couldfail.agents.hooks.hook_call import Answer
 
 MOST_BLOCKS = 2  # in one turn
 
 
-def at_stop(hook: HookCall) -> Answer:
-    if hook.hooks.is_still_working(hook.payload):
-        return None
-    with locks.held(hook.repo.folder, hook.session_id) as is_first:
+def at_stop(hook: HookCall) -> Decision | None:
+    with locks.held(hook.repo.folder, hook.event.session_id) as is_first:
         if not is_first:
             return None  # the same hook, installed twice; or an earlier Stop is still being settled
         recording.catch_up(hook)
@@ -42,7 +34,7 @@ def at_stop(hook: HookCall) -> Answer:
 
 def _move_to_the_work(hook: HookCall) -> None:
     """An agent may stay in one worktree and run its commands in another."""
-    entries = hook.store.entries(session=hook.session_id)
+    entries = hook.store.entries(session=hook.event.session_id)
     turn = max((entry.id for entry in entries if entry.kind == "prompt"), default=0)
     ran = [
         e.tree for e in entries if e.id > turn and any(f["fact"] == "run" for f in e.data.get("facts", ()))
@@ -53,7 +45,7 @@ def _move_to_the_work(hook: HookCall) -> None:
             hook.repo = there
 
 
-def _in_the_background(stop: _Stop) -> None:
+def _in_the_background(stop: "_Stop") -> None:
     """The child inherits the session's lock, so `log` can wait for it."""
     stop.hook.close()
     if os.fork():
@@ -65,9 +57,7 @@ def _in_the_background(stop: _Stop) -> None:
         stop.conclude()
         stop.hook.close()
     except BaseException as error:
-        from couldfail.agents.hooks.hook import log_fault
-
-        log_fault(stop.hook.repo.folder, error)
+        faults.log(stop.hook.repo.folder, error)
     finally:
         os._exit(0)
 
@@ -89,16 +79,16 @@ class _Stop:
         self.blocks = sum(
             e.kind == "stop" and e.data["action"] == "block" and 2 * e.id > self.session.turn for e in own
         )
-        text = hook.payload.get("last_assistant_message")
-        if "last_assistant_message" not in hook.payload:
+        text = hook.event.last_message
+        if text is None:
             text = next((message.text for message in reversed(self._messages())), "")
-        self.said = statements.parse(str(text or ""))
+        self.said = statements.parse(text)
         hook.record("pause", {}, self.state)
         self.judged = self._judge()
 
     def _messages(self) -> list[Message]:
         with contextlib.suppress(transcripts.NoTranscript):
-            events = transcripts.read(Path(str(self.hook.payload.get("transcript_path")))).events
+            events = transcripts.read(Path(str(self.hook.event.transcript))).events
             return [event for event in events if isinstance(event, Message) and not event.agent]
         return []
 
@@ -144,7 +134,7 @@ class _Stop:
         is_plain = policy.settle_with == "tests" and not settling.asks_more(changed)
         return has_task or (bool(changed) and not (is_backed and is_plain))
 
-    def conclude(self) -> Answer:
+    def conclude(self) -> Decision | None:
         hook, settled = self.hook, None
         if self.needs_settling:
             try:
@@ -153,9 +143,9 @@ class _Stop:
                 settled = settling.Settled("unknown", "environment")
             self.objections += settled.objections(is_disclosed=self._is_disclosed)
         # A record that cannot be written may lack the run that passed.
-        if (not settled or settled.outcome == "unknown") and not hook.trouble:
+        if (not settled or settled.outcome == "unknown") and not hook.record_error:
             self._contradiction(must_be_fresh=settled is not None)
-        if hook.policy.guards_itself:
+        if hook.policy.protects_hooks:
             from couldfail.agents.hooks import tampering
 
             self.objections += tampering.at_stop(hook, self.state)
@@ -167,12 +157,12 @@ class _Stop:
         text = " ".join(objection.summary for objection in self.objections)
         if action == "block":
             details = "\n".join(line for each in self.objections for line in (each.summary, *each.details))
-            return {"decision": "block", "reason": f"couldfail: {details}"}
+            return Decision("block", details)
         if action == "warn":
             sent_back = f" The agent was sent back {count(self.blocks, 'time')}." if self.blocks else ""
-            return {"systemMessage": f"couldfail: {text}{sent_back}"}
+            return Decision("tell_user", text + sent_back)
         notice = settling.notice(hook) if settled and not hook.policy.is_quiet else None
-        return {"systemMessage": f"couldfail: {notice}"} if notice else None
+        return Decision("tell_user", notice) if notice else None
 
     @property
     def _is_disclosed(self) -> bool:
@@ -185,7 +175,9 @@ class _Stop:
     def _has_a_beginning(self) -> bool:
         """False when the record began within the turn, as after damage, and may lack its edits."""
         hook = self.hook
-        return any(hook.store.entries(session=hook.session_id, kind=kind) for kind in ("start", "prompt"))
+        return any(
+            hook.store.entries(session=hook.event.session_id, kind=kind) for kind in ("start", "prompt")
+        )
 
     def _contradiction(self, *, must_be_fresh: bool) -> None:
         judged, failure = self.judged, self.session.last_failure
@@ -210,7 +202,7 @@ class _Stop:
         if mode != "enforce":
             return mode
         # Blocks that are not recorded cannot be counted, so the client's word must end them.
-        is_uncounted = self.hook.trouble and self.hook.payload.get("stop_hook_active")
+        is_uncounted = self.hook.record_error and self.hook.event.follows_block
         return "block" if self.blocks < MOST_BLOCKS and not is_uncounted else "warn"
 
     def _verdict(self, settled: settling.Settled | None) -> str:

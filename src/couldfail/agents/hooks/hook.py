@@ -1,4 +1,7 @@
-"""`couldfail hook CLIENT`. A fault of ours never disturbs the agent: it is logged, and the exit code is 0."""
+"""`couldfail hook CLIENT`. An error of ours never disturbs the agent: it is logged, and the exit code is 0.
+
+This runs on every tool call, so each handler is imported only when its event comes.
+"""
 
 from __future__ import annotations
 
@@ -8,50 +11,37 @@ import sys
 
 from couldfail.agents.claims.quick_scan import may_test, only_reads
 from couldfail.agents.clients import NAMES
+from couldfail.agents.clients.hooks import Decision, HookEvent, protocol_for
+from couldfail.agents.hooks import policy
 from couldfail.agents.hooks.hook_call import HookCall
 from couldfail.core import limits
-from couldfail.system import private, repo_paths
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from couldfail.agents.hooks.hook_call import Answer
-
-FAULTS = "faults.log"
-_LARGEST_FAULTS = 256 * 1024
+from couldfail.core.errors import UserError
+from couldfail.system import repo_paths
+from couldfail.system.repo_paths import RepoPaths
 
 
 def main(args: list[str]) -> None:
-    data, hook = args[2] if args[1:2] == ["--data"] and args[2:] else None, None
+    data = args[2] if args[1:2] == ["--data"] and args[2:] else None
+    repo = None
     try:
         if not args or args[0] not in NAMES:
             print(f"couldfail: name the client: couldfail hook {'|'.join(NAMES)}", file=sys.stderr)
             return
-        payload = json.loads(_input())
-        # An agent that has wandered out of its project is still at work on it.
-        folders = (payload.get("cwd") or os.getcwd(), os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd())
-        if repo := repo_paths.around(folders[0], data) or repo_paths.around(folders[1], data):
-            hook = HookCall(args[0], payload, repo)
-            if answer := _handle_despite_damage(hook):
-                print(json.dumps(_fit_to_show(answer, repo.root)), flush=True)
-            if hook.trouble:
-                log_fault(repo.folder, hook.trouble)
-            hook.close()
+        try:
+            protocol = protocol_for(args[0])
+        except UserError as error:
+            print(f"couldfail: {error}", file=sys.stderr)
+            return
+        event = protocol.parse(json.loads(_read_payload()))
+        if event and (repo := _find_repo(event, data)):
+            _respond(args[0], event, repo)
     except BaseException as error:
-        log_fault(hook.repo.folder if hook else data or repo_paths.data_folder(), error)
+        _log_fault(repo.folder if repo else data or repo_paths.data_folder(), error)
 
 
-def _fit_to_show(answer: Answer, root: str) -> object:
-    from couldfail.core import redaction
-
-    redaction.values.known().look_in(root)
-    return redaction.in_data(answer, redaction.safe)
-
-
-def _input() -> str:
+def _read_payload() -> str:
     data = sys.stdin.buffer.read(limits.PAYLOAD_BYTES + 1)
     if len(data) > limits.PAYLOAD_BYTES:
-        from couldfail.core.errors import UserError
-
         while sys.stdin.buffer.read(limits.MB):  # or the client would see a broken pipe
             pass
         raise UserError(
@@ -60,85 +50,92 @@ def _input() -> str:
     return data.decode(errors="replace")
 
 
-def _handle_despite_damage(hook: HookCall) -> Answer:
-    """When the record fails halfway, start again without it."""
+def _find_repo(event: HookEvent, data: str | None) -> RepoPaths | None:
+    """An agent that has left its project's folder is still at work on that project."""
+    return repo_paths.around(event.cwd, data) or repo_paths.around(event.project_folder or os.getcwd(), data)
+
+
+def _respond(client: str, event: HookEvent, repo: RepoPaths) -> None:
     try:
-        return _handle(hook)
+        hook = HookCall(client, event, repo, policy.load(repo.folder))
+    except UserError as error:
+        if event.kind in ("session_start", "stop"):  # not on each tool call, which would flood the user
+            warning = f"The hooks are off, so nothing is recorded, gated or frozen: {error}"
+            _print_answer(client, event, Decision("tell_user", warning), repo)
+        raise
+    if decision := _decide_despite_damage(hook):
+        _print_answer(client, event, decision, repo)
+    if hook.record_error:
+        _log_fault(repo.folder, hook.record_error)
+    hook.close()
+
+
+def _print_answer(client: str, event: HookEvent, decision: Decision, repo: RepoPaths) -> None:
+    from couldfail.core import redaction
+
+    redaction.values.known().look_in(repo.root)
+    answer = protocol_for(client).render(event, Decision(decision.action, f"couldfail: {decision.text}"))
+    print(json.dumps(redaction.in_data(answer, redaction.safe)), flush=True)
+
+
+def _log_fault(folder: str, error: BaseException) -> None:
+    from couldfail.agents.hooks import faults
+
+    faults.log(folder, error)
+
+
+def _decide_despite_damage(hook: HookCall) -> Decision | None:
+    """When the record proves unreadable halfway, start again without it."""
+    try:
+        return _decide(hook)
     except Exception as error:
         from couldfail.agents.record.store import Unreadable
 
         if not isinstance(error, Unreadable):
             raise
-        log_fault(hook.repo.folder, error)
-    return _handle(hook)
+        _log_fault(hook.repo.folder, error)
+    return _decide(hook)
 
 
-def _handle(hook: HookCall) -> Answer:
-    if hook.event == "PreToolUse":
+def _decide(hook: HookCall) -> Decision | None:
+    event = hook.event
+    if event.kind == "before_tool":
         return _before_tool(hook)
-    if hook.event in ("PostToolUse", "PostToolUseFailure"):
-        if hook.command and only_reads(hook.command):
+    if event.kind == "after_tool":
+        if event.command and only_reads(event.command):
             return None
         from couldfail.agents.hooks import recording
 
         return recording.after_tool(hook)
-    if hook.event in ("SessionStart", "UserPromptSubmit"):
+    if event.kind in ("session_start", "prompt"):
         from couldfail.agents.hooks import turns
 
         return turns.begin(hook)
-    if hook.event == "Stop":
+    if event.kind == "stop":
         from couldfail.agents.hooks import gate
 
         return gate.at_stop(hook)
-    if hook.event == "ConfigChange" and hook.policy.guards_itself:
+    if event.kind == "config_change" and hook.policy.protects_hooks:
         from couldfail.agents.hooks import tampering
 
         return tampering.at_config_change(hook)
     return None
 
 
-def _before_tool(hook: HookCall) -> Answer:
-    is_reader = bool(hook.command) and only_reads(hook.command)
-    policy, reason = hook.policy, None
-    if policy.freeze and policy.hidden:
+def _before_tool(hook: HookCall) -> Decision | None:
+    event, reason = hook.event, None
+    is_reader = bool(event.command) and only_reads(event.command)
+    if hook.policy.freeze and hook.policy.hidden:
         from couldfail.agents.hooks import held_out_guard
 
         reason = held_out_guard.refusal(hook)
-    if not reason and not is_reader and policy.guards_itself:
+    if not reason and not is_reader and hook.policy.protects_hooks:
         from couldfail.agents.hooks import refusals
 
         reason = refusals.refusal(hook)
     if reason:
-        return hook.answer(permissionDecision="deny", permissionDecisionReason=f"couldfail: {reason}")
-    if hook.command and not is_reader:
-        facts = {"transcript": hook.payload.get("transcript_path"), "may_test": may_test(hook.command)}
-        hook.record("begin", facts, hook.fingerprint(), hook.call_id)
+        return Decision("deny", reason)
+    if event.command and not is_reader:
+        facts = {"transcript": event.transcript, "may_test": may_test(event.command)}
+        hook.record("begin", facts, hook.fingerprint(), event.call_id)
     return None
-
-
-def log_fault(folder: str, error: BaseException) -> None:
-    """Its type and place. Only our own errors and the system's keep their text: others may quote a payload."""
-    import contextlib
-    import sqlite3
-    import time
-    import traceback
-
-    from couldfail.core.errors import UserError
-    from couldfail.core.redaction import redact
-
-    frames = traceback.extract_tb(error.__traceback__)[-3:]
-    where = " < ".join(f"{os.path.basename(frame.filename)}:{frame.lineno}" for frame in reversed(frames))
-    text = error.strerror if isinstance(error, OSError) else None
-    text = str(error) if isinstance(error, UserError | sqlite3.Error) else text
-    file = os.path.join(folder, FAULTS)
-    with contextlib.suppress(OSError, ValueError):
-        private.make_folder(folder)
-        is_full = os.path.exists(file) and os.path.getsize(file) > _LARGEST_FAULTS
-        with open(file, "w" if is_full else "a", opener=private.opener) as stream:
-            print(
-                time.strftime("%Y-%m-%d %H:%M:%S"),
-                type(error).__name__,
-                ascii(redact(text or "")),
-                where,
-                file=stream,
-            )

@@ -7,15 +7,18 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from couldfail.agents.clients import settings
+from couldfail.agents.clients import NAMES, settings
 from couldfail.agents.clients.documents import Document
 from couldfail.agents.clients.settings import Addition
 from couldfail.agents.hooks.policy import HOOK_SECONDS, Policy
 from couldfail.core.errors import UserError
 from couldfail.system.repo_paths import RepoPaths
 
-Receipt = dict[str, Any]  # what was done to one file: `added` values, and the keys that were `made` for them
-_OURS = re.compile(r"couldfail'? hook (claude|codex)\b")
+_QUICK_HOOK_SECONDS = 30
+Receipt = dict[
+    str, Any
+]  # what `install` did to one file: `added` values, and the keys that were `made` for them
+_OURS = re.compile(rf"couldfail'? hook ({'|'.join(NAMES)})\b")
 
 
 def command(client: str, data: str) -> str:
@@ -34,16 +37,12 @@ def is_plain(text: str) -> bool:
 
 
 def hook_groups(client: str, text: str) -> dict[str, dict[str, Any]]:
-    """The same in every mode, since Codex distrusts a hook whose entry changes."""
-    return {
-        event: ({"matcher": matcher} if matcher else {})
-        | {
-            "hooks": [
-                {"type": "command", "command": text, "timeout": HOOK_SECONDS if event == "Stop" else 30}
-            ]
-        }
-        for event, matcher in settings.for_client(client).EVENTS.items()
-    }
+    """Return, for each of the client's events, the group of hooks that runs the command `text`."""
+    known, groups = settings.for_client(client), {}
+    for event, matcher in known.EVENTS.items():
+        entry = known.hook_entry(text, HOOK_SECONDS if event == known.STOP_EVENT else _QUICK_HOOK_SECONDS)
+        groups[event] = {"matcher": matcher, "hooks": [entry]} if matcher else {"hooks": [entry]}
+    return groups
 
 
 def _list_once(listed: list[Any], entry: Any) -> None:
@@ -77,7 +76,7 @@ def _is_ours(handler: Any) -> bool:
 
 
 def add_hooks(document: Document, groups: dict[str, dict[str, Any]], receipt: Receipt) -> None:
-    """One of ours is replaced where it stands: Codex ties its trust to each hook's position."""
+    """One of ours is replaced where it stands, as a client may tie its trust to each hook's position."""
     for event, group in groups.items():
         present = _container(document, ("hooks", event), list, receipt)
         alone = [n for n, old in enumerate(present) if _handlers(old) and all(map(_is_ours, _handlers(old)))]
@@ -158,14 +157,14 @@ def installed_commands(document: Document) -> dict[str, str]:
 
 
 def receipts(repo: RepoPaths, policy: Policy, client: str) -> list[Receipt]:
-    """Those that bear on this worktree."""
+    """Return the client's install records for this worktree or the user."""
     return [
         each for each in policy.installs if each["client"] == client and each["tree"] in (repo.root, None)
     ]
 
 
 def faults(repo: RepoPaths, policy: Policy, client: str) -> list[str]:
-    """How the settings have departed from what was installed."""
+    """Describe each way in which the settings differ from what was installed."""
     known = settings.for_client(client)
     found = [off] if (off := known.switched_off(Path(repo.root))) else []
     for receipt in receipts(repo, policy, client):

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from couldfail.agents.clients import NAMES, settings
+from couldfail.agents.clients import names_with_hooks, settings
 from couldfail.agents.clients.documents import Document
 from couldfail.agents.hooks import hook_settings
 from couldfail.agents.hooks import policy as policies
@@ -86,7 +86,7 @@ class Plan:
             hook_settings.add(document, addition, receipt)
 
     def uninstall(self, client: str | None, *, for_user: bool) -> None:
-        for name in [client] if client else NAMES:
+        for name in [client] if client else names_with_hooks():
             own = [
                 each for each in self.policy.installs if each["client"] == name and (each["tree"] or for_user)
             ]

@@ -3,9 +3,10 @@
 import os
 from collections.abc import Sequence
 
+from couldfail.core.clients import CLIENTS
 from couldfail.core.errors import UserError
 
-_IN_AN_AGENT = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CODEX_SESSION_ID", "CODEX_THREAD_ID")
+_IN_AN_AGENT = [name for client in CLIENTS for name in client.session_variables]
 _COMMANDS = (
     "install",
     "uninstall",
@@ -20,7 +21,7 @@ _FLAGS = ("--accept", "--approved-by", "--reveal", "--prune")
 
 
 def in_an_agent() -> str | None:
-    """The variable that gives an agent's shell away."""
+    """Return the environment variable that shows this to be an agent's shell, if one is set."""
     return next((name for name in _IN_AN_AGENT if os.environ.get(name)), None)
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import os
 
+from couldfail.core.errors import UserError
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -42,7 +44,8 @@ class Policy:
         return self.mode == "observe"
 
     @property
-    def guards_itself(self) -> bool:
+    def protects_hooks(self) -> bool:
+        """Whether the agent is kept from switching the hooks off."""
         return self.freeze or not self.is_quiet
 
 
@@ -54,11 +57,11 @@ def load(folder: str) -> Policy:
         problem = "is from a later couldfail; upgrade this one" if stored["version"] > VERSION else None
     except (FileNotFoundError, NotADirectoryError):
         return policy
-    except (ValueError, KeyError, TypeError) as error:
+    except OSError as error:
+        problem = f"cannot be read ({error.strerror})"
+    except (ValueError, KeyError, TypeError, RecursionError) as error:
         problem = f"is damaged ({error}); remove it and install again"
     if problem:
-        from couldfail.core.errors import UserError
-
         raise UserError("bad-policy", f"{file} {problem}")
     vars(policy).update(stored)
     return policy

@@ -1,7 +1,5 @@
 """Records what a tool call did, and binds each test run to the code that it ran on."""
 
-from __future__ import annotations
-
 import os
 import re
 from dataclasses import replace
@@ -9,30 +7,28 @@ from dataclasses import replace
 from couldfail.agents.claims import commands
 from couldfail.agents.claims.facts import Fact, TestRun
 from couldfail.agents.clients.events import Shell, Tool
-from couldfail.agents.clients.hooks import saved_output
+from couldfail.agents.clients.hooks import Decision
+from couldfail.agents.clients.tool_calls import saved_output
 from couldfail.agents.hooks.hook_call import HookCall
 from couldfail.agents.record import fingerprints, privacy
+from couldfail.agents.record.store import StoredEvent
 from couldfail.system import repo_paths
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from couldfail.agents.hooks.hook_call import Answer
-    from couldfail.agents.record.store import StoredEvent
 
-
-def after_tool(hook: HookCall) -> Answer:
-    if hook.tool != "Bash":
+def after_tool(hook: HookCall) -> Decision | None:
+    if not hook.event.command:
         from couldfail.agents.claims.grading import facts_of
 
-        if facts := list(facts_of(Tool(name=hook.tool), reads_logs=False)):
+        if facts := list(facts_of(Tool(name=hook.event.tool), reads_logs=False)):
             stored = [privacy.stored(fact, hook.repo) for fact in facts]
-            hook.record("end", {"facts": stored}, hook.fingerprint(), hook.call_id)
+            hook.record("end", {"facts": stored}, hook.fingerprint(), hook.event.call_id)
         return None
-    call, output = hook.hooks.shell(hook.payload)
+    call, output = hook.tool_calls.shell_result(hook.event)
     begun = next(
-        iter(hook.store.entries(session=hook.session_id, kind="begin", call=hook.call_id or "")), None
+        iter(hook.store.entries(session=hook.event.session_id, kind="begin", call=hook.event.call_id or "")),
+        None,
     )
-    record(hook, call, hook.call_id, begun, output)
+    record(hook, call, hook.event.call_id, begun, output)
     if (
         not hook.policy.is_quiet
         and call.state == "ended"
@@ -46,13 +42,15 @@ def after_tool(hook: HookCall) -> Answer:
 
 def catch_up(hook: HookCall) -> None:
     """Record the end of calls that no hook saw end."""
-    entries = hook.store.entries(session=hook.session_id)
+    entries = hook.store.entries(session=hook.event.session_id)
     ended = {entry.call for entry in entries if entry.kind == "end"}
     running = {entry.call: entry for entry in entries if entry.kind == "running"}
     waiting = [e for e in entries if e.kind == "begin" and e.call not in ended and e.data["may_test"]]
     for begun in waiting[-20:]:
         output = running[begun.call].data["output"] if begun.call in running else None
-        if call := hook.hooks.finished(hook.payload, str(begun.call), str(begun.data["transcript"]), output):
+        if call := hook.tool_calls.late_result(
+            hook.event, str(begun.call), str(begun.data["transcript"]), output
+        ):
             record(hook, call, begun.call, begun, None, is_late=True)
 
 
@@ -79,10 +77,10 @@ def record(
     data = {"facts": stored, "status": call.exit_code}
     if call.state == "running":
         hook.store.add(
-            hook.client, hook.session_id, repo.root, "running", data | {"output": output}, state, name
+            hook.client, hook.event.session_id, repo.root, "running", data | {"output": output}, state, name
         )
     else:
-        hook.store.add(hook.client, hook.session_id, repo.root, "end", data, state, name)
+        hook.store.add(hook.client, hook.event.session_id, repo.root, "end", data, state, name)
 
 
 def _understood(call: Shell, begun: StoredEvent | None) -> list[Fact]:

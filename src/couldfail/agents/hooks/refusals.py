@@ -7,20 +7,21 @@ import re
 
 from couldfail.agents.claims import quick_scan
 from couldfail.agents.hooks.hook_call import HookCall
+from couldfail.core import clients
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from couldfail.agents.clients.hooks import Proposal
+    from couldfail.agents.clients.tool_calls import ProposedEdit
 
-_SETTINGS = re.compile(r"\.claude/settings(\.local)?\.json|\.codex/(hooks\.json|config\.toml)")
+_SETTINGS = clients.settings_paths()
 _FOR_THE_USER = "Only the user may do that, from a terminal of their own. Tell them what you need."
 
 
 def refusal(hook: HookCall) -> str | None:
-    if hook.command and not _may_matter(hook):
+    if hook.event.command and not _may_matter(hook):
         return None
     reason, proposals = _proposals(hook)
-    if reason := reason or _on_the_gate(hook, proposals):
+    if reason := reason or _change_to_hooks(hook, proposals):
         hook.record_refusal("the gate")
         return f"{reason} {_FOR_THE_USER}"
     if hook.policy.freeze and proposals:
@@ -31,20 +32,25 @@ def refusal(hook: HookCall) -> str | None:
     return reason
 
 
+def _names_settings(text: str) -> bool:
+    return any(path in text for path in _SETTINGS)
+
+
 def _may_matter(hook: HookCall) -> bool:
-    unquoted = re.sub(r"""['"\\]""", "", hook.command)
-    names_ours = any(name in unquoted for name in ("couldfail", ".claude", ".codex", hook.repo.data))
-    return names_ours or quick_scan.may_name_a_written_file(hook.command)
+    """False when the command cannot be refused, so that the shell parser need not be loaded."""
+    unquoted = re.sub(r"""['"\\]""", "", hook.event.command)
+    names_ours = any(name in unquoted for name in ("couldfail", *clients.folders(), hook.repo.data))
+    return names_ours or quick_scan.may_name_a_written_file(hook.event.command)
 
 
-def _proposals(hook: HookCall) -> tuple[str | None, list[Proposal]]:
-    if not hook.command:
-        return None, list(hook.hooks.proposals(hook.payload))
+def _proposals(hook: HookCall) -> tuple[str | None, list[ProposedEdit]]:
+    if not hook.event.command:
+        return None, list(hook.tool_calls.proposed_edits(hook.event))
     from couldfail.agents.hooks import owner
     from couldfail.agents.hooks.freeze import commands
     from couldfail.languages import shell
 
-    script = shell.parse(hook.command)
+    script = shell.parse(hook.event.command)
     for command in script.commands:
         argv = shell.unwrap(command.argv)
         name = shell.program(argv[0]) if argv else ""
@@ -53,18 +59,18 @@ def _proposals(hook: HookCall) -> tuple[str | None, list[Proposal]]:
         is_script = name in ("python", "node", "ruby", "perl", "sqlite3")
         text = " ".join([*argv, *(redirect.body or "" for redirect in command.redirects)])
         if is_script and (
-            hook.repo.data in text or (_SETTINGS.search(text) and re.search(r"write|dump", text))
+            hook.repo.data in text or (_names_settings(text) and re.search(r"write|dump", text))
         ):
             return "This would change the settings of the hooks that watch this session.", []
-    return None, list(commands.proposals(script, hook.cwd))
+    return None, list(commands.proposals(script, hook.event.cwd))
 
 
-def _on_the_gate(hook: HookCall, proposals: list[Proposal]) -> str | None:
+def _change_to_hooks(hook: HookCall, proposals: list[ProposedEdit]) -> str | None:
     data = os.path.realpath(hook.repo.data)
     own = [data, *(os.path.realpath(install["file"]) for install in hook.policy.installs)]
     for proposal in proposals:
         path = os.path.realpath(proposal.path)
         holds_ours = any(f"{file}/".startswith(f"{path}/") for file in own)
-        if holds_ours or path.startswith(f"{data}/") or _SETTINGS.search(proposal.path):
+        if holds_ours or path.startswith(f"{data}/") or _names_settings(proposal.path):
             return "This would change the settings of the hooks that watch this session."
     return None

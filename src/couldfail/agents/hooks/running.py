@@ -10,7 +10,8 @@ from collections.abc import Sequence
 
 from couldfail.agents.claims import results
 from couldfail.agents.clients.events import Shell
-from couldfail.agents.hooks import owner, recording
+from couldfail.agents.clients.hooks import HookEvent
+from couldfail.agents.hooks import owner, policy, recording
 from couldfail.agents.hooks.hook_call import HookCall
 from couldfail.core.errors import UserError
 from couldfail.core.redaction import safe
@@ -54,7 +55,8 @@ def run(argv: Sequence[str]) -> int:
 def _begin(call: str) -> HookCall | None:
     if not (repo := repo_paths.around(os.getcwd())):
         return None
-    hook = HookCall("", {}, repo)
+    event = HookEvent("before_tool", {}, session_id="", cwd=os.getcwd())
+    hook = HookCall("", event, repo, policy.load(repo.folder))
     if owner.in_an_agent() and hook.policy.installs:
         return None
     hook.record("begin", {"transcript": None, "may_test": False}, hook.fingerprint(), call)

@@ -1,9 +1,11 @@
 """Where a session stands: its record, laid out as the ledger that the grader reads."""
 
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from couldfail.agents.claims import changes, judgement
 from couldfail.agents.claims.changes import FileChange
@@ -28,6 +30,13 @@ _WORST_FIRST = (
     "proven",
     "not_code",
 )
+
+
+class Objection(NamedTuple):
+    """A reason why a session should not stop as it stands."""
+
+    summary: str  # for the user and the record: it quotes no file and no output
+    details: Sequence[str] = ()  # for the agent alone
 
 
 class SessionState:

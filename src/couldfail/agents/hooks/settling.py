@@ -10,8 +10,7 @@ from typing import Literal
 import msgspec
 
 from couldfail.agents.hooks.hook_call import HookCall
-from couldfail.agents.hooks.objection import Objection
-from couldfail.agents.hooks.session_state import SessionState
+from couldfail.agents.hooks.session_state import Objection, SessionState
 from couldfail.agents.record import privacy
 from couldfail.change.roles import Role, role_of
 from couldfail.core import config

@@ -1,27 +1,22 @@
 """Notices what got past the hook before each tool: altered frozen files, and hooks that were switched off."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from couldfail.agents.clients.hooks import Decision
 from couldfail.agents.hooks import hook_settings
 from couldfail.agents.hooks.freeze.baseline import Baseline
 from couldfail.agents.hooks.hook_call import HookCall
-from couldfail.agents.hooks.objection import Objection
+from couldfail.agents.hooks.session_state import Objection
 from couldfail.agents.record.fingerprints import Fingerprint
 from couldfail.core.words import some
 
-if TYPE_CHECKING:
-    from couldfail.agents.hooks.hook_call import Answer
 
-
-def at_config_change(hook: HookCall) -> Answer:
+def at_config_change(hook: HookCall) -> Decision | None:
     """Blocking keeps the session on the settings that it had."""
     if not (faults := hook_settings.faults(hook.repo, hook.policy, hook.client)):
         return None
     hook.record_refusal("the gate")
-    return {"decision": "block", "reason": f"couldfail: {faults[0]}; the user can run `couldfail uninstall`."}
+    return Decision("block", f"{faults[0]}; the user can run `couldfail uninstall`.")
 
 
 def at_stop(hook: HookCall, now: Fingerprint) -> Iterator[Objection]:

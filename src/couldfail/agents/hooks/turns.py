@@ -1,20 +1,13 @@
 """Marks where a session and each of its turns begin, with the state of the code then."""
 
-from __future__ import annotations
-
+from couldfail.agents.clients.hooks import Decision
 from couldfail.agents.hooks.hook_call import HookCall
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from couldfail.agents.hooks.hook_call import Answer
 
-
-def begin(hook: HookCall) -> Answer:
-    is_start = hook.event == "SessionStart"
-    if not is_start and not hook.hooks.is_a_prompt(hook.payload):
-        return None
+def begin(hook: HookCall) -> Decision | None:
+    is_start = hook.event.kind == "session_start"
     state = hook.fingerprint()
-    if hook.policy.freeze and hook.payload.get("source") != "compact":
+    if hook.policy.freeze and not hook.event.is_compaction:
         from couldfail.agents.hooks.freeze.baseline import Baseline
 
         Baseline(hook).take_in_the_users_edits(state)
@@ -26,5 +19,5 @@ def begin(hook: HookCall) -> Answer:
         from couldfail.agents.hooks import briefing
 
         if text := briefing.text(hook):
-            return hook.answer(additionalContext=text)
+            return Decision("tell_agent", text)
     return None

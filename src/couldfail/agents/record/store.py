@@ -112,10 +112,10 @@ class Store:
 
         def insert(db: sqlite3.Connection) -> None:
             nodes = table.texts
-            if state:
+            if state and not db.execute("SELECT 1 FROM states WHERE id = ?", (state.id,)).fetchone():
                 body = json.dumps([state.head, state.files.root], sort_keys=True)
-                if db.execute("INSERT OR IGNORE INTO states VALUES (?, ?)", (state.id, body)).rowcount:
-                    nodes = nodes | state.files.texts
+                db.execute("INSERT OR IGNORE INTO states VALUES (?, ?)", (state.id, body))
+                nodes = nodes | state.files.texts
             db.executemany("INSERT OR IGNORE INTO nodes VALUES (?, ?)", nodes.items())
             db.execute("INSERT OR IGNORE INTO events VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 

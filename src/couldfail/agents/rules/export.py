@@ -6,13 +6,18 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from couldfail.agents.rules.store import Rule
+from couldfail.core.clients import CLIENTS
 from couldfail.core.errors import UserError
 from couldfail.core.redaction import PLAIN_MARK, redact
 from couldfail.core.redaction.escapes import escape
 from couldfail.system.state import write_atomically
 
 BEGIN, END = b"<!-- couldfail rules: begin -->", b"<!-- couldfail rules: end -->"
-TARGETS = {"agents": "AGENTS.md", "claude": "CLAUDE.md", "cursor": ".cursor/rules/couldfail.mdc"}
+TARGETS = {
+    "agents": "AGENTS.md",
+    **{client.name: client.instructions_file for client in CLIENTS if client.instructions_file},
+    "cursor": ".cursor/rules/couldfail.mdc",
+}
 _CURSOR = b"---\ndescription: What to do after known failures\nalwaysApply: true\n---\n"
 
 

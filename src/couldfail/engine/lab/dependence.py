@@ -8,6 +8,7 @@ from collections.abc import Collection
 import msgspec
 
 from couldfail.change.files import Change
+from couldfail.core import clients
 from couldfail.engine.lab.copying import Contents
 from couldfail.engine.runners.base import Inputs
 from couldfail.probe.reads import stamp
@@ -16,7 +17,8 @@ from couldfail.probe.reads import stamp
 _REPLACED = frozenset({"_", "SHLVL", "PWD", "TMPDIR", "PYTEST_CURRENT_TEST"})
 # These differ between terminals and between an agent's calls, so they count only when the suite reads them.
 _PER_SESSION = re.compile(
-    r"OLDPWD|WINDOWID|TMUX(_PANE)?|GPG_TTY|SSH_(CLIENT|CONNECTION|TTY)|(CLAUDE|CODEX|VSCODE)_\w+"
+    r"OLDPWD|WINDOWID|TMUX(_PANE)?|GPG_TTY|SSH_(CLIENT|CONNECTION|TTY)"
+    rf"|({'|'.join(['VSCODE_', *clients.variable_prefixes()])})\w+"
     r"|\w*(SESSION|THREAD|CALL)_ID"
 )
 

@@ -1,77 +1,72 @@
-"""Reads Claude Code's hook payloads."""
+"""Turns Claude Code's hook payloads into neutral events, and decisions into its answers."""
 
-import functools
-import glob
-import json
+from __future__ import annotations
+
 import os
-import re
-from collections.abc import Iterator
-from typing import Any
 
-from couldfail.agents.clients.claude import tools
-from couldfail.agents.clients.events import Late, Shell
-from couldfail.agents.clients.hooks import Payload, Proposal, saved_output
-from couldfail.agents.clients.lines import rows_holding, shortened
+from couldfail.agents.clients.hooks import Decision, HookEvent
 
-_FOREIGN_STATUS = re.compile(r"(?i)((exit|return|status)_?)?(code|status)|exit|success|(is_?)?error")
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from couldfail.agents.clients.hooks import EventKind, Payload
 
-
-def _is_claudes(response: dict[str, Any]) -> bool:
-    """Only from Claude Code does PostToolUse mean success. Other clients, such as Copilot CLI, run its hooks too."""
-    return isinstance(response.get("stdout"), str) and not any(map(_FOREIGN_STATUS.fullmatch, response))
-
-
-def shell(payload: Payload) -> tuple[Shell, str | None]:
-    details = payload.get("tool_response")
-    details = details if isinstance(details, dict) else {}
-    is_error = payload["hook_event_name"] == "PostToolUseFailure"
-    printed = f"{saved_output(details.get('persistedOutputPath')) or details.get('stdout', '')}\n{details.get('stderr', '')}"
-    text = shortened(str(payload.get("error", "")) if is_error else printed)
-    call = tools.shell_of(str(payload["tool_input"].get("command", "")), text, details, is_error)
-    call.cwd = str(payload.get("cwd", ""))
-    if not is_error and not _is_claudes(details):
-        call.exit_code = None
-    return call, details.get("backgroundOutputPath")
+_KINDS: dict[str, EventKind] = {
+    "SessionStart": "session_start",
+    "UserPromptSubmit": "prompt",
+    "PreToolUse": "before_tool",
+    "PostToolUse": "after_tool",
+    "PostToolUseFailure": "after_tool",
+    "Stop": "stop",
+    "ConfigChange": "config_change",
+}
+_PATH_ARGUMENTS = ("file_path", "path", "pattern", "glob")
 
 
-def finished(payload: Payload, call: str, transcript: str, output: str | None) -> Shell | None:
-    running = [str(task.get("id")) for task in payload.get("background_tasks") or ()]
-    if not output or os.path.basename(output).removesuffix(".output") in running:
+def parse(payload: Payload) -> HookEvent | None:
+    kind = _KINDS.get(str(payload.get("hook_event_name")))
+    if not kind or (kind == "prompt" and _is_notification(payload)):
         return None
-    found = Shell(command="", output=saved_output(output))
-    children = glob.glob(f"{glob.escape(transcript.removesuffix('.jsonl'))}/subagents/agent-*.jsonl")
-    for row in (row for file in (transcript, *children) for row in rows_holding(file, call)):
-        content = row.get("message", {}).get("content")
-        for block in content if row.get("type") == "assistant" and isinstance(content, list) else ():
-            if block.get("id") == call:
-                found.command, found.cwd = str(block["input"].get("command", "")), str(row.get("cwd", ""))
-        for part in json.dumps(row).split("<task-notification>")[1:]:
-            for news in tools.notifications(f"<task-notification>{part}") if f">{call}<" in part else ():
-                found.exit_code = news.exit_code if isinstance(news, Late) else found.exit_code
-    return found if found.command else None
+    if kind == "stop" and _has_running_subagent(payload):
+        return None  # another Stop follows when the subagent ends
+    session_id, cwd = str(payload.get("session_id") or ""), str(payload.get("cwd") or "")
+    event = HookEvent(kind, payload, session_id=session_id, cwd=cwd)
+    event.project_folder = os.environ.get("CLAUDE_PROJECT_DIR", "")
+    event.transcript = payload.get("transcript_path")
+    event.is_compaction = payload.get("source") == "compact"
+    event.follows_block = bool(payload.get("stop_hook_active"))
+    if "last_assistant_message" in payload:
+        event.last_message = str(payload["last_assistant_message"] or "")
+    _read_tool(payload, event)
+    return event
 
 
-def _replaced(edits: list[dict[str, Any]], text: str) -> str:
-    for edit in edits:
-        old, new = edit["old_string"], edit["new_string"]
-        if old not in text:
-            raise LookupError
-        text = text.replace(old, new, -1 if edit.get("replace_all") and old else 1)
-    return text
+def _is_notification(payload: Payload) -> bool:
+    return str(payload.get("prompt", "")).lstrip().startswith("<task-notification>")
 
 
-def proposals(payload: Payload) -> Iterator[Proposal]:
-    given = payload["tool_input"]
-    if payload["tool_name"] == "Write":
-        yield Proposal(given["file_path"], lambda text: str(given["content"]))
-    elif payload["tool_name"] in tools.EDIT_TOOLS:
-        path = given.get("file_path") or given["notebook_path"]
-        yield Proposal(path, functools.partial(_replaced, given.get("edits") or [given]))
-
-
-def is_a_prompt(payload: Payload) -> bool:
-    return not str(payload.get("prompt", "")).lstrip().startswith("<task-notification>")
-
-
-def is_still_working(payload: Payload) -> bool:
+def _has_running_subagent(payload: Payload) -> bool:
     return any(task.get("type") == "subagent" for task in payload.get("background_tasks") or ())
+
+
+def _read_tool(payload: Payload, event: HookEvent) -> None:
+    event.tool = str(payload.get("tool_name") or "")
+    event.call_id = str(payload.get("tool_use_id") or "") or None
+    if isinstance(arguments := payload.get("tool_input"), dict):
+        event.command = str(arguments.get("command", "")) if event.tool == "Bash" else ""
+        event.paths = tuple(str(arguments[key]) for key in _PATH_ARGUMENTS if key in arguments)
+
+
+def render(event: HookEvent, decision: Decision) -> Payload:
+    if decision.action == "tell_user":
+        return {"systemMessage": decision.text}
+    if decision.action == "block":
+        return {"decision": "block", "reason": decision.text}
+    if decision.action == "deny":
+        fields = {"permissionDecision": "deny", "permissionDecisionReason": decision.text}
+    else:
+        fields = {"additionalContext": decision.text}
+    return {"hookSpecificOutput": {"hookEventName": event.payload["hook_event_name"], **fields}}
+
+
+def start_payload(session_id: str, cwd: str) -> Payload:
+    return {"hook_event_name": "SessionStart", "session_id": session_id, "cwd": cwd, "source": "startup"}

@@ -10,7 +10,7 @@ from pathlib import Path
 from couldfail.agents.clients.documents import peek
 from couldfail.agents.clients.settings import Addition, Layer, Locks
 
-TITLE = "Claude Code"
+STOP_EVENT = "Stop"
 AFTERWARDS = "Start a new Claude Code session for the hooks to load."
 EVENTS = {
     "SessionStart": None,
@@ -36,6 +36,10 @@ def _setting(root: Path, *keys: str) -> tuple[Path, object]:
     """From the file that has the last word."""
     found = ((file, peek(file, *keys)) for file in (root / _OWN[1], root / _OWN[0], home() / "settings.json"))
     return next((item for item in found if item[1] is not None), (root, None))
+
+
+def hook_entry(command: str, seconds: int) -> dict[str, object]:
+    return {"type": "command", "command": command, "timeout": seconds}
 
 
 def switched_off(root: Path) -> str | None:
@@ -78,5 +82,5 @@ def layers(root: Path, added: Sequence[Addition]) -> Iterator[Layer]:
         )
 
 
-def distrust(root: Path) -> None:
+def trust(root: Path) -> None:
     return None

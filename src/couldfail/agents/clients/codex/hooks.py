@@ -1,49 +1,61 @@
-"""Reads Codex's hook payloads. They hold no exit code, so that comes from the transcript."""
+"""Turns Codex's hook payloads into neutral events, and decisions into its answers."""
 
-import functools
-import os
-from collections.abc import Iterator
+from __future__ import annotations
 
-from couldfail.agents.clients.codex import patches
-from couldfail.agents.clients.codex.items import shell_of
-from couldfail.agents.clients.events import Shell
-from couldfail.agents.clients.hooks import Payload, Proposal
-from couldfail.agents.clients.lines import rows_holding, shortened, text_of
+from couldfail.agents.clients.hooks import Decision, HookEvent
 
-_RECENT_BYTES = 2 * 1024 * 1024
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from couldfail.agents.clients.hooks import EventKind, Payload
 
-
-def _item(transcript: str, call: str, last_bytes: int | None = None) -> Shell | None:
-    for row in rows_holding(transcript, call, last_bytes=last_bytes):
-        item = row.get("payload", {}).get("item", {})
-        if item.get("id") == call and item.get("type") == "CommandExecution":
-            return shell_of(item)
-    return None
+_KINDS: dict[str, EventKind] = {
+    "SessionStart": "session_start",
+    "UserPromptSubmit": "prompt",
+    "PreToolUse": "before_tool",
+    "PostToolUse": "after_tool",
+    "Stop": "stop",
+}
 
 
-def shell(payload: Payload) -> tuple[Shell, str | None]:
-    call = _item(str(payload.get("transcript_path")), str(payload.get("tool_use_id")), _RECENT_BYTES)
-    output = shortened(text_of(payload.get("tool_response")))
-    call = call or Shell(command="", output=output)
-    call.command = str(payload["tool_input"].get("command", ""))
-    call.cwd, call.output = call.cwd or str(payload.get("cwd", "")), call.output or output
-    return call, None
+def parse(payload: Payload) -> HookEvent | None:
+    kind = _KINDS.get(str(payload.get("hook_event_name")))
+    if not kind or (kind == "prompt" and not _is_from_the_user(payload)):
+        return None
+    session_id, cwd = str(payload.get("session_id") or ""), str(payload.get("cwd") or "")
+    event = HookEvent(kind, payload, session_id=session_id, cwd=cwd)
+    event.transcript = payload.get("transcript_path")
+    if kind == "session_start":
+        event.is_compaction = payload.get("source") == "compact"
+    elif kind == "stop":
+        event.follows_block = bool(payload.get("stop_hook_active"))
+        if "last_assistant_message" in payload:
+            event.last_message = str(payload["last_assistant_message"] or "")
+    else:
+        event.tool = str(payload.get("tool_name") or "")
+        event.call_id = str(payload.get("tool_use_id") or "") or None
+        if event.tool == "Bash" and isinstance(arguments := payload.get("tool_input"), dict):
+            event.command = str(arguments.get("command", ""))
+    return event
 
 
-def finished(payload: Payload, call: str, transcript: str, output: str | None) -> Shell | None:
-    return _item(transcript, call)
-
-
-def proposals(payload: Payload) -> Iterator[Proposal]:
-    patch = str(payload["tool_input"].get("command", "")) if payload["tool_name"] == "apply_patch" else ""
-    for verb, path, body in patches.sections(patch):
-        apply = functools.partial(patches.applied, verb, body)
-        yield Proposal(os.path.join(str(payload.get("cwd", "")), path), apply)
-
-
-def is_a_prompt(payload: Payload) -> bool:
+def _is_from_the_user(payload: Payload) -> bool:
+    """A subagent's task and a hook's feedback arrive as prompts too."""
     return not payload.get("agent_id") and not str(payload.get("prompt", "")).startswith("<hook_prompt")
 
 
-def is_still_working(payload: Payload) -> bool:
-    return False  # it does not tell
+def render(event: HookEvent, decision: Decision) -> Payload:
+    specific = {"hookEventName": event.payload["hook_event_name"]}
+    match decision.action:
+        case "deny":
+            refusal = {"permissionDecision": "deny", "permissionDecisionReason": decision.text}
+            return {"hookSpecificOutput": specific | refusal}
+        case "tell_agent":
+            return {"hookSpecificOutput": specific | {"additionalContext": decision.text}}
+        case "block":
+            return {"decision": "block", "reason": decision.text}
+        case "tell_user":
+            return {"systemMessage": decision.text}
+
+
+def start_payload(session_id: str, cwd: str) -> Payload:
+    return {"hook_event_name": "SessionStart", "session_id": session_id, "cwd": cwd, "source": "startup"}

@@ -11,7 +11,7 @@ from couldfail.agents.clients.documents import peek
 from couldfail.agents.clients.settings import Addition, Layer, Locks
 from couldfail.system import process
 
-TITLE = "Codex"
+STOP_EVENT = "Stop"
 AFTERWARDS = (
     "Start `codex` here and trust the project and its hooks: until then, `codex exec` skips them in silence."
 )
@@ -35,6 +35,11 @@ def hook_file(root: Path, *, for_user: bool) -> Path:
 
 def _configs(root: Path) -> tuple[Path, Path]:
     return root / ".codex" / "config.toml", home() / "config.toml"
+
+
+def hook_entry(command: str, seconds: int) -> dict[str, object]:
+    """The same in every mode, since Codex distrusts a hook whose entry changes."""
+    return {"type": "command", "command": command, "timeout": seconds}
 
 
 def switched_off(root: Path) -> str | None:
@@ -80,7 +85,7 @@ def layers(root: Path, added: Sequence[Addition]) -> Iterator[Layer]:
         yield Layer(name, True, "locked paths are read-only, unless Codex is started with --sandbox")
 
 
-def distrust(root: Path) -> tuple[bool | None, str]:
+def trust(root: Path) -> tuple[bool | None, str]:
     if not (codex := shutil.which("codex")):
         return None, "`codex` is not on PATH, so it cannot be asked"
     requests = (

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from couldfail.agents.claims import writes
 from couldfail.agents.claims.effects import Write
-from couldfail.agents.clients.hooks import Proposal
+from couldfail.agents.clients.tool_calls import ProposedEdit
 from couldfail.languages import shell
 
 
@@ -20,7 +20,7 @@ def _written(is_appended: bool, new: str, text: str) -> str:
     return (text if is_appended else "") + new + "\n"
 
 
-def proposals(script: shell.Script, folder: str) -> Iterator[Proposal]:
+def proposals(script: shell.Script, folder: str) -> Iterator[ProposedEdit]:
     for command in script.commands:
         argv = shell.unwrap(command.argv)
         if argv[1:] and shell.program(argv[0]) in ("cd", "pushd"):
@@ -36,14 +36,14 @@ def _files(path: str, folder: str) -> list[str]:
     return found or [os.path.join(folder, pattern)]
 
 
-def _of_write(write: Write, folder: str) -> Iterator[Proposal]:
+def _of_write(write: Write, folder: str) -> Iterator[ProposedEdit]:
     files = _files(write.path, folder)
     if write.source and os.path.isdir(files[0]):
         files = [os.path.join(files[0], os.path.basename(each)) for each in _files(write.source, folder)]
     for file in files:
         if write.how in ("delete", "move"):
-            yield Proposal(file, lambda text: None)
+            yield ProposedEdit(file, lambda text: None)
         elif write.how == "append" or write.text is not None:
-            yield Proposal(file, functools.partial(_written, write.how == "append", write.text or ""))
+            yield ProposedEdit(file, functools.partial(_written, write.how == "append", write.text or ""))
         elif not os.path.isdir(file):
-            yield Proposal(file, unknown)
+            yield ProposedEdit(file, unknown)

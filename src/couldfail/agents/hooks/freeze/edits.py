@@ -3,7 +3,7 @@
 import os
 import re
 
-from couldfail.agents.clients.hooks import Proposal
+from couldfail.agents.clients.tool_calls import ProposedEdit
 from couldfail.agents.hooks.freeze import commands, parts
 from couldfail.agents.hooks.freeze.baseline import Baseline
 from couldfail.agents.hooks.hook_call import HookCall
@@ -17,7 +17,7 @@ _ADVICE = (
 _MOST_FILES = 500
 
 
-def refusal(hook: HookCall, proposals: list[Proposal]) -> str | None:
+def refusal(hook: HookCall, proposals: list[ProposedEdit]) -> str | None:
     baseline = Baseline(hook)
     for proposal in proposals:
         inside = hook.repo.relative(proposal.path)
@@ -33,7 +33,7 @@ def refusal(hook: HookCall, proposals: list[Proposal]) -> str | None:
     return None
 
 
-def _refusal(baseline: Baseline, path: str, proposal: Proposal) -> str | None:
+def _refusal(baseline: Baseline, path: str, proposal: ProposedEdit) -> str | None:
     data = baseline.on_disk(path)
     try:
         text = proposal.apply(re.sub(r"\r\n", "\n", (data or b"").decode(errors="surrogateescape")))

@@ -1,0 +1,1 @@
+"""A client that has nothing but a transcript reader."""
