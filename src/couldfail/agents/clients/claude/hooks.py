@@ -51,8 +51,9 @@ def _has_running_subagent(payload: Payload) -> bool:
 def _read_tool(payload: Payload, event: HookEvent) -> None:
     event.tool = str(payload.get("tool_name") or "")
     event.call_id = str(payload.get("tool_use_id") or "") or None
-    if isinstance(arguments := payload.get("tool_input"), dict):
-        event.command = str(arguments.get("command", "")) if event.tool == "Bash" else ""
+    if event.tool == "Bash":
+        event.command = str(payload["tool_input"].get("command", ""))
+    elif isinstance(arguments := payload.get("tool_input"), dict):
         event.paths = tuple(str(arguments[key]) for key in _PATH_ARGUMENTS if key in arguments)
 
 

@@ -33,8 +33,8 @@ def parse(payload: Payload) -> HookEvent | None:
     else:
         event.tool = str(payload.get("tool_name") or "")
         event.call_id = str(payload.get("tool_use_id") or "") or None
-        if event.tool == "Bash" and isinstance(arguments := payload.get("tool_input"), dict):
-            event.command = str(arguments.get("command", ""))
+        if event.tool == "Bash":
+            event.command = str(payload["tool_input"].get("command", ""))
     return event
 
 
