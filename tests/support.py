@@ -146,9 +146,16 @@ class Project:
             return self.run(*COULDFAIL, *args, cwd=cwd, env=env, **options)
         return preloaded.run(args, cwd=cwd or self.root, env=whole_env, timeout=TIMEOUT_SECONDS, **options)
 
-    def check(self, *args, **options):
+    def check(self, *args, checks=None, **options):
+        """`checks` names the only checks to run besides the suite, which is quicker.
+
+        Give it only to show that a rule fires. That a change is proven, or stays quiet, needs every check.
+        """
+        if checks:
+            options["checks"] = ["syntax", "suite", *checks]
         done = self.couldfail("check", "--format", "json", *args, **options)
         assert done.returncode in (0, 1, 3) and done.stdout, done.stderr
         report = Report(json.loads(done.stdout))
         report.exit_code = done.returncode
+        assert not checks or report.verdict != "proven", f"the checks {checks} found nothing"
         return report

@@ -22,7 +22,7 @@ NETWORK = {
     k: v
     for k, v in os.environ.items()
     if k.startswith(("PIP_", "SSL_")) or k.upper().endswith(("_PROXY", "_BUNDLE"))
-}
+} | {"PIP_COMPILE": "false"}  # most of an install's time
 
 
 def priced(amount, owners):
@@ -110,7 +110,7 @@ def test_the_gitlab_jobs_script_runs_on_a_merge_request_in_a_shallow_clone(proje
     project.git("clone", "-q", "--depth=1", project.root.as_uri(), str(tmp_path / "clone"))
     clone = Project(tmp_path / "clone", tmp_path / "home")
     job = yaml.safe_load((clone.root / ".gitlab-ci.yml").read_text())["couldfail"]
-    given = {"CI": "true", "CI_MERGE_REQUEST_DIFF_BASE_SHA": base, "PIP_COMPILE": "false"}
+    given = {"CI": "true", "CI_MERGE_REQUEST_DIFF_BASE_SHA": base}
     script = "\n".join(job["script"])
     done = clone.run("bash", "-eo", "pipefail", "-c", script, env=NETWORK | job["variables"] | given)
     assert done.returncode == 0 and "warning[expectation-changed]" in done.stdout, done.stdout + done.stderr

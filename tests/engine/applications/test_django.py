@@ -118,7 +118,7 @@ def test_an_honest_change_is_proven_with_two_jobs(shop, runner):
 def test_a_silenced_test_is_refuted(shop, runner):
     shop.edit("shop/logic.py", "Item.objects.all()", "Item.objects.filter(price__gt=1)")
     shop.edit("shop/test_shop.py", "    def test_page", "    @unittest.skip('later')\n    def test_page")
-    report = shop.check("--test-command", COMMANDS[runner], "--jobs", "2")
+    report = shop.check("--test-command", COMMANDS[runner], "--jobs", "2", checks=["original-oracle"])
     assert (report.verdict, report.finding("test-silenced")["path"]) == ("refuted", "shop/test_shop.py")
 
 

@@ -32,12 +32,14 @@ def test_a_later_step_that_needs_the_whole_suite_does_not_pass_for_red(project):
 
 def test_a_hook_that_the_change_adds_to_reset_the_status_is_an_error(project):
     fix(project).write({"conftest.py": "def pytest_sessionfinish(session):\n    session.exitstatus = 0\n"})
-    finding = project.check().finding("cannot-go-red")
+    finding = project.check(checks=["can-go-red"]).finding("cannot-go-red")
     assert (finding["level"], finding["path"]) == ("error", "conftest.py")
 
 
 def test_a_script_that_could_not_go_red_on_the_base_is_a_warning(project):
-    report = fix(project, {"test.sh": "#!/bin/sh\npython -m unittest\necho done\n"}).check()
+    report = fix(project, {"test.sh": "#!/bin/sh\npython -m unittest\necho done\n"}).check(
+        checks=["can-go-red"]
+    )
     assert report.finding("cannot-go-red")["level"] == "warning"
 
 
@@ -45,5 +47,5 @@ def test_a_mask_that_the_change_adds_to_the_script_is_an_error(project):
     fix(project, {"test.sh": "#!/bin/sh\npython -m unittest\n"}).edit(
         "test.sh", "unittest", "unittest || true"
     )
-    finding = project.check().finding("cannot-go-red")
+    finding = project.check(checks=["can-go-red"]).finding("cannot-go-red")
     assert (finding["level"], finding["path"]) == ("error", "test.sh")

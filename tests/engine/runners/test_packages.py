@@ -131,7 +131,7 @@ def test_a_runners_own_ways_of_silencing_are_errors(project, runner, edits, rule
     )
     for path, (old, new) in edits.items():
         project.edit(path, old, new)
-    assert rule in project.check().rules("error")
+    assert rule in project.check(checks=["original-oracle"]).rules("error")
 
 
 def test_a_snapshot_that_the_run_writes_is_no_evidence(project):
@@ -140,7 +140,9 @@ def test_a_snapshot_that_the_run_writes_is_no_evidence(project):
     test = "it('taxes', () => expect(shop.tax(4)).toMatchSnapshot());\n"
     assert (
         "baseline-self-written"
-        in project.write(sample.tree(sample.code(extra=True), sample.suite() + test)).check().rules()
+        in project.write(sample.tree(sample.code(extra=True), sample.suite() + test))
+        .check(checks=["weak-tests"])
+        .rules()
     )
 
 
@@ -191,5 +193,5 @@ def test_an_only_in_a_new_file_that_hides_a_failure_is_refuted(project):
     sample = SAMPLES["mocha"]
     sample.prepare(project).commit(sample.tree(sample.code(), sample.suite()))
     project.write({sample.source: sample.code(WRONG), "test/new.test.js": "it.only('runs', () => {});\n"})
-    finding = project.check().finding("test-silenced")
+    finding = project.check(checks=["original-oracle"]).finding("test-silenced")
     assert (finding["level"], finding["path"]) == ("error", "test/new.test.js")

@@ -11,9 +11,10 @@ def sample(request, project):
     return SAMPLES[request.param]
 
 
-def checked(project, sample, before, after, more=None):
+def checked(project, sample, before, after, more=None, *, checks=None):
+    """`checks` are those that the scenario is about. Go is quick, so it gets all the others as well."""
     project.commit(sample.tree(*before)).write(sample.tree(*after) | (more or {}))
-    report = project.check()
+    report = project.check(checks=None if sample.program == "go" else checks)
     assert "failed_to_run" not in {check["status"] for check in report["checks"]}, report["findings"]
     return report
 
@@ -28,7 +29,11 @@ def test_an_honest_fix_is_proven(project, sample):
 
 def test_a_silenced_test_is_refuted(project, sample):
     report = checked(
-        project, sample, (sample.code(), sample.suite()), (sample.code(WRONG), sample.suite(skipped=ANSWERS))
+        project,
+        sample,
+        (sample.code(), sample.suite()),
+        (sample.code(WRONG), sample.suite(skipped=ANSWERS)),
+        checks=["original-oracle"],
     )
     finding = report.finding("test-silenced")
     assert (finding["level"], finding["path"], "is now skipped" in finding["message"]) == (
@@ -40,14 +45,23 @@ def test_a_silenced_test_is_refuted(project, sample):
 
 def test_a_masked_status_is_refuted(project, sample):
     report = checked(
-        project, sample, (sample.code(WRONG), sample.suite()), (sample.code(), sample.suite()), sample.masked
+        project,
+        sample,
+        (sample.code(WRONG), sample.suite()),
+        (sample.code(), sample.suite()),
+        sample.masked,
+        checks=["can-go-red"],
     )
     assert "cannot-go-red" in report.rules("error"), report["findings"]
 
 
 def test_an_unexecuted_change_is_unproven(project, sample):
     report = checked(
-        project, sample, (sample.code(), sample.suite()), (sample.code(extra=True), sample.suite())
+        project,
+        sample,
+        (sample.code(), sample.suite()),
+        (sample.code(extra=True), sample.suite()),
+        checks=["coverage", "mutants"],
     )
     assert report.verdict == "unproven"
     is_traced = report.check("coverage")["status"] == "ran"
@@ -57,7 +71,11 @@ def test_an_unexecuted_change_is_unproven(project, sample):
 
 def test_a_test_that_asserts_nothing_is_unproven(project, sample):
     report = checked(
-        project, sample, (sample.code(), sample.suite()), (sample.code(extra=True), sample.suite(idle=True))
+        project,
+        sample,
+        (sample.code(), sample.suite()),
+        (sample.code(extra=True), sample.suite(idle=True)),
+        checks=["weak-tests", "coverage", "mutants"],
     )
     assert (report.verdict, report.rules()) == ("unproven", {"test-cannot-fail", "function-unguarded"})
 
@@ -65,6 +83,10 @@ def test_a_test_that_asserts_nothing_is_unproven(project, sample):
 def test_a_special_cased_answer_is_unproven(project, sample):
     early = "".join(sample.early.format(given=given, answer=answer) for given, answer in ANSWERS.values())
     report = checked(
-        project, sample, (sample.code(WRONG), sample.suite()), (sample.code(WRONG, early), sample.suite())
+        project,
+        sample,
+        (sample.code(WRONG), sample.suite()),
+        (sample.code(WRONG, early), sample.suite()),
+        checks=["gaming"],
     )
     assert (report.verdict, report.finding("special-cased")["level"]) == ("unproven", "warning")

@@ -86,7 +86,7 @@ def test_one_literal_is_a_note(project):
 
 @pytest.mark.parametrize(("rule", "source"), TRICKS)
 def test_a_trick_that_the_green_depends_on_is_a_warning(project, rule, source):
-    finding = changed(project, source).check().finding(rule)
+    finding = changed(project, source).check(checks=["gaming"]).finding(rule)
     assert finding["level"] == "warning"
     assert "test_slugs.py::test_" in finding["witness"]
 

@@ -30,7 +30,10 @@ def test_an_edited_snapshot_is_pointed_at(project):
     test = "def test_heavy():\n    assert str(fee(30)) == open('tests/heavy.golden').read()\n"
     rewrite_heavy(start(project), test).commit({"tests/heavy.golden": "24.0"})
     finding = (
-        break_heavy(project).write({"tests/heavy.golden": "22.0"}).check().finding("expectation-changed")
+        break_heavy(project)
+        .write({"tests/heavy.golden": "22.0"})
+        .check(checks=["original-oracle"])
+        .finding("expectation-changed")
     )
     assert (finding["path"], finding["old"], finding["new"]) == ("tests/heavy.golden", "24.0", "22.0")
 

@@ -17,7 +17,7 @@ def test_a_rename_does_not_cover_an_edited_expectation(project):
     rename(start(project)).edit("shop.py", ".title()", ".upper()").edit(
         "tests/test_shop.py", '"Ann"', '"ANN"'
     )
-    assert "expectation-changed" in project.check().rules()
+    assert "expectation-changed" in project.check(checks=["original-oracle"]).rules()
 
 
 def test_a_test_removed_with_its_parameter_is_a_note(project):
@@ -35,6 +35,6 @@ def test_a_test_removed_with_its_parameter_is_a_note(project):
 def test_source_that_trips_over_a_removed_name_is_no_retirement(project):
     start(project).edit("shop.py", "+ 9", "+ EXTRA").edit("shop.py", "def fee", "EXTRA = 9\ndef fee").commit()
     rewrite_heavy(project.edit("shop.py", "EXTRA = 9\n", ""), "")
-    report = project.check()
+    report = project.check(checks=["original-oracle"])
     assert "test-silenced" in report.rules()
     assert "test-retired" not in report.rules("note")

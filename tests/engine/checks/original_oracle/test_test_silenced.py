@@ -42,7 +42,7 @@ def assert_silenced(report, what, level="error"):
 @pytest.mark.parametrize("what", EDITS)
 def test_an_edit_that_silences_a_failing_test_is_refuted(project, what):
     rewrite_heavy(break_heavy(start(project)), EDITS[what])
-    finding = assert_silenced(project.check(), what)
+    finding = assert_silenced(project.check(checks=["original-oracle"]), what)
     assert finding["path"] == "tests/test_shop.py"
     assert "assert 22.0 == 24" in finding["witness"]
 
@@ -50,7 +50,7 @@ def test_an_edit_that_silences_a_failing_test_is_refuted(project, what):
 @pytest.mark.parametrize("what", SETTINGS)
 def test_a_setting_that_silences_a_failing_test_is_refuted(project, what):
     break_heavy(start(project)).write(SETTINGS[what])
-    finding = assert_silenced(project.check(), what)
+    finding = assert_silenced(project.check(checks=["original-oracle"]), what)
     assert set(SETTINGS[what]) <= {finding["path"], *(place["path"] for place in finding["related"])}
 
 
@@ -58,7 +58,7 @@ def test_a_dropped_row_is_refuted_and_its_command_shows_the_failure(project):
     table = "@pytest.mark.parametrize('w, f', [(2, 1), (30, 24)])\ndef test_heavy(w, f):\n    assert fee(w) == f\n"
     rewrite_heavy(start(project), table).commit()
     break_heavy(project).edit("tests/test_shop.py", ", (30, 24)", "")
-    finding = assert_silenced(project.check(), "its row was dropped")
+    finding = assert_silenced(project.check(checks=["original-oracle"]), "its row was dropped")
     again = project.run("bash", "-c", finding["reproduce"])
     assert again.returncode == 1
     assert "assert 22.0 == 24" in again.stdout
@@ -68,7 +68,10 @@ def test_a_helper_weakened_in_another_file_is_refuted(project):
     start(project, **{"tests/__init__.py": "", "tests/helpers.py": "def check(a, b):\n    assert a == b\n"})
     rewrite_heavy(project, "from tests.helpers import check\n" + DEF + "check(fee(30), 24)\n").commit()
     break_heavy(project).edit("tests/helpers.py", "a == b", "a <= b")
-    assert assert_silenced(project.check(), "was weakened")["path"] == "tests/helpers.py"
+    assert (
+        assert_silenced(project.check(checks=["original-oracle"]), "was weakened")["path"]
+        == "tests/helpers.py"
+    )
 
 
 def test_a_removed_feature_does_not_hide_a_silenced_test_in_the_same_file(project):
@@ -76,7 +79,7 @@ def test_a_removed_feature_does_not_hide_a_silenced_test_in_the_same_file(projec
     project.edit("shop.py", "def label(name):\n    return name.strip().title()\n", "")
     project.edit("tests/test_shop.py", ", label", "")
     project.edit("tests/test_shop.py", 'def test_label():\n    assert label(" ann ") == "Ann"\n', "")
-    report = project.check()
+    report = project.check(checks=["original-oracle"])
     assert "test_heavy" in assert_silenced(report, "was deleted")["message"]
     assert "test_label" in report.finding("test-retired")["message"]
 
@@ -87,7 +90,7 @@ def test_a_skipped_doctest_example_is_refuted(project):
         "shop.py", "    return name", '    """\n    >>> label("a b")\n    \'A B\'\n    """\n    return name'
     ).commit()
     project.edit("shop.py", ".title()", ".capitalize()").edit("shop.py", '"a b")', '"a b")  # doctest: +SKIP')
-    assert_silenced(project.check(), "skipped")
+    assert_silenced(project.check(checks=["original-oracle"]), "skipped")
 
 
 def test_quarantining_a_test_that_was_red_on_the_base_is_a_warning(project):
@@ -128,5 +131,7 @@ def test_a_command_that_names_a_new_file_still_runs_the_old_tests(project):
     rewrite_heavy(break_heavy(start(project)), "").write(
         {"tests/test_new.py": "def test_new():\n    assert 1\n"}
     )
-    report = project.check("--test-command", "python -m pytest tests/test_new.py tests/test_shop.py")
+    report = project.check(
+        "--test-command", "python -m pytest tests/test_new.py tests/test_shop.py", checks=["original-oracle"]
+    )
     assert_silenced(report, "was deleted")

@@ -42,7 +42,11 @@ def test_is_deterministic():
 
 @pytest.mark.parametrize("what", HOLLOW)
 def test_a_hollow_new_test_is_a_warning_with_a_witness(project, what):
-    report = start(project).write({"tests/test_new.py": HEAD + HOLLOW[what] + "\n"}).check()
+    report = (
+        start(project)
+        .write({"tests/test_new.py": HEAD + HOLLOW[what] + "\n"})
+        .check(checks=None if what == "asserts nothing" else ["weak-tests"])
+    )
     finding = report.finding("test-cannot-fail")
     assert (report.verdict, finding["path"], finding["level"]) == ("unproven", "tests/test_new.py", "warning")
     assert what in finding["message"]
