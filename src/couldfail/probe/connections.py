@@ -1,4 +1,4 @@
-"""A fork must not share a connection with its parent, or find what an earlier fork wrote."""
+"""Keeps a fork from sharing a connection with its parent, or finding what an earlier fork wrote."""
 
 from __future__ import annotations
 
@@ -47,13 +47,13 @@ def _is_connected() -> bool:
 
 
 def _has_process_lock() -> bool:
-    """A pool's or a queue's, which every fork would share, in whatever state the last one left it."""
+    """Whether a pool or a queue holds a lock that every fork would share, in whatever state the last one left it."""
     locks = sys.modules.get("multiprocessing.synchronize")
     return bool(locks and any(issubclass(type(each), locks.SemLock) for each in gc.get_objects()))
 
 
 def before_forks() -> bool:
-    """Libraries connect again when they next need to. False: a connection is left that we cannot close."""
+    """Close connections, which libraries open again when needed. Return False if one is left open."""
     close_django()
     _close_sqlalchemy()
     if _is_connected() or _has_process_lock():
@@ -75,7 +75,7 @@ def after_fork() -> None:
 
 
 def hook_sqlite(sqlite: object) -> None:
-    """A setting may name a database in the work tree by its absolute path, or one elsewhere."""
+    """Redirect SQLite connections, as a setting may name a file in the work tree, or elsewhere, by its full path."""
     from .imports import in_tree
 
     original = sqlite.connect  # type: ignore[attr-defined]

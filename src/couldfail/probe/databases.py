@@ -60,7 +60,7 @@ def own_name(server: Server, name: str, owner: object = None) -> str:
 
 @contextlib.contextmanager
 def locked(server: Server) -> Iterator[None]:
-    """A database cannot be cloned while it is being made, by this worker or another."""
+    """Hold a lock for all workers, since a database cannot be cloned while it is being made."""
     server.note(
         order.databases["folder"], digest(server.driver, address_of(server), server.params.get("user"))
     )
@@ -169,7 +169,7 @@ def _unquoted(word: str) -> str:
 
 
 def rewrite(server: Server, statement: str) -> str:
-    """A fixture that makes, drops, looks for or empties a database by name means its stand-in."""
+    """Point a statement that makes, drops, looks for or empties a database by name at its stand-in."""
     if not order.databases or effects.is_private("connect", address_of(server)):
         return statement
     if _OF_THE_SERVER.search(statement):
@@ -206,7 +206,7 @@ def _check_server_statement(statement: str) -> None:
 
 
 def keep_prepared() -> None:
-    """What the test command did to a database before its runner started, repeats of the runner need too."""
+    """Keep what the test command did to a database before its runner started, for runs that skip that step."""
     for own, (name, exists, driver, params) in _marks().items():
         server = Server(driver, params)
         with contextlib.suppress(Exception), locked(server):
@@ -215,7 +215,7 @@ def keep_prepared() -> None:
 
 
 def take_snapshots() -> None:
-    """Before a warm process serves forks."""
+    """Save the run's databases, before a warm process serves forks."""
     global _marked
     _marked = _marks()
     for name, server in in_use.items():
@@ -228,7 +228,7 @@ _marked: dict[str, Any] = {}
 
 
 def restore_snapshots() -> None:
-    """In each fork, so that no mutant meets what another left."""
+    """Give a fork the saved databases, so that no mutant meets what another left."""
     for name, server in _snapshots.items():
         clone(server, name + "_s", name)
         if name in _marked:

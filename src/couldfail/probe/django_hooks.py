@@ -177,7 +177,7 @@ def hook_runner(module: Any) -> None:
             self.parallel = 1
 
     def run_in_parallel(self: Any, result: Any) -> Any:
-        parent = session.Session("unittest")
+        parent = session.RunnerSession("unittest")
         parent.announce()
         parent.close()
         outcome = run(self, result)

@@ -205,7 +205,7 @@ _busy: set[int] = set()
 
 
 class unwatched:
-    """For the probe's own doings."""
+    """Turns watching off while the probe itself reads or writes."""
 
     def __enter__(self) -> None:
         _busy.add(_thread.get_ident())

@@ -21,7 +21,7 @@ is_collected = False
 
 
 def serve_before_imports() -> None:
-    """Each fork goes on as a new process would, having saved only the runner's start-up."""
+    """Serve forks that go on as a new process would, and save only the runner's start-up."""
     if any(file.startswith(order.tree + "/") for file in imports.loaded_files()):
         _refuse()
     _serve()
@@ -29,7 +29,7 @@ def serve_before_imports() -> None:
 
 
 def serve_collected() -> None:
-    """Each fork has the collected tests, and takes the order's mutant in place."""
+    """Serve forks that have the collected tests, and swap in the order's mutant."""
     global is_collected
     is_collected = True
     if not connections.before_forks():

@@ -36,8 +36,8 @@ def _modules() -> dict[str, dict[str, Any]]:
     return found
 
 
-def _mark(value: Any) -> object:
-    """Equal for the same value. It runs none of the project's code."""
+def _fingerprint(value: Any) -> object:
+    """Return something that is equal for the same value. It runs none of the project's code."""
     return value if id(type(value)) in _PLAIN else (id(value),)
 
 
@@ -48,13 +48,13 @@ def _contents(value: Any, own: set[object]) -> object:
             if container.__len__(value) > _MOST_ITEMS:
                 return container.__len__(value)
             if container is dict:
-                return {_mark(key): _mark(item) for key, item in list(dict.items(value))}
-            return [_mark(item) for item in list(container.__iter__(value))]
+                return {_fingerprint(key): _fingerprint(item) for key, item in list(dict.items(value))}
+            return [_fingerprint(item) for item in list(container.__iter__(value))]
     return None if not own else _attributes(value, own)
 
 
 def _attributes(value: Any, own: set[object]) -> object:
-    """Of one of the project's classes, or an instance of one."""
+    """Return the attributes of one of the project's classes, or of an instance of one."""
     is_class = issubclass(type(value), type)
     module = _namespace(value if is_class else type(value)).get("__module__")
     if type(module) is not str or module not in own:
@@ -65,7 +65,7 @@ def _attributes(value: Any, own: set[object]) -> object:
         return None  # it has no attributes of its own, or a proxy's property would compute them
     names = slot.__get__(value)
     return {
-        name: (_mark(item), _contents(item, set()))
+        name: (_fingerprint(item), _contents(item, set()))
         for name, item in list(names.items())
         if not str(name).startswith(("__", "_class", "tearDown_"))  # the last two are unittest's own
     }
@@ -92,7 +92,7 @@ def _state() -> Iterator[tuple[str, dict[str, object]]]:
         yield (
             path,
             {
-                name: (_mark(value), _contents(value, own))
+                name: (_fingerprint(value), _contents(value, own))
                 for name, value in list(names.items())
                 if not str(name).startswith(("__", "@")) and not issubclass(type(value), _Module)
             },

@@ -28,16 +28,16 @@ def _read(file: str) -> bytes:
         return b""
 
 
-def add(thing: str) -> None:
-    if thing in _known:
+def add(resource: str) -> None:
+    if resource in _known:
         return
-    _known.add(thing)
+    _known.add(resource)
     try:
         descriptor = Real.open(order.own_resources, Real.flags, 0o600)
     except OSError:
         return
     try:
-        Real.write(descriptor, os.fsencode(thing) + b"\0")
+        Real.write(descriptor, os.fsencode(resource) + b"\0")
     finally:
         Real.close(descriptor)
 
@@ -50,23 +50,23 @@ def everything() -> set[str]:
 def has_address(address: str) -> bool:
     host, _, port = address.rpartition(":")
     is_local = host == "localhost" or host.startswith("127.")
-    thing = f"localhost:{port}" if is_local else address
-    if thing not in _known and thing not in everything():
+    resource = f"localhost:{port}" if is_local else address
+    if resource not in _known and resource not in everything():
         if not is_local or not port.isdigit() or not _is_served_by_the_run(int(port)):
             return False
-        add(thing)
-        _report("bound" if int(port) < 32768 else "assigned", thing)  # where Linux's own choices begin
-    _report("own", thing)
+        add(resource)
+        _report("bound" if int(port) < 32768 else "assigned", resource)  # where Linux's own choices begin
+    _report("own", resource)
     return True
 
 
 _reported: set[tuple[str, str]] = set()
 
 
-def _report(kind: str, thing: str) -> None:
-    if order.record and (kind, thing) not in _reported:
-        _reported.add((kind, thing))
-        emit("effect", name=kind, path=thing)
+def _report(kind: str, resource: str) -> None:
+    if order.record and (kind, resource) not in _reported:
+        _reported.add((kind, resource))
+        emit("effect", name=kind, path=resource)
 
 
 def _is_served_by_the_run(port: int) -> bool:
@@ -106,8 +106,8 @@ def follow_sockets(socket: Any) -> None:
         original_bind(self, address)
         name = socket._socket.socket.getsockname(self)
         if self.family in (socket.AF_INET, socket.AF_INET6):
-            for thing in (f"localhost:{name[1]}", f"{name[0]}:{name[1]}"):
-                add(thing)
+            for resource in (f"localhost:{name[1]}", f"{name[0]}:{name[1]}"):
+                add(resource)
             _report("bound" if address[1] else "assigned", f"localhost:{name[1]}")
         elif name and isinstance(name, (str, bytes)):
             path = os.fsdecode(name)

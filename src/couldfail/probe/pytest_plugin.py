@@ -48,7 +48,7 @@ def _is_there(target: str) -> bool:
 
 class Plugin:
     def __init__(self) -> None:
-        self.session = session.Session("pytest")
+        self.session = session.RunnerSession("pytest")
         self.names: dict[Any, str] = {}
         self.reports: list[Any] = []
         self.errors: list[dict[str, Any]] = []

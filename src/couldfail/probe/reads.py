@@ -67,7 +67,7 @@ def _report(how: str, what: str) -> None:
         emit("input", name=how, path=what, message=stamp(how, what) if is_file else "")
 
 
-def _charge(name: str) -> None:
+def _note_dependency(name: str) -> None:
     """Note on the map that the running test depends on this."""
     if order.mapping:
         mapping.enter(name)
@@ -109,14 +109,14 @@ def _own_file(how: str, path: str) -> None:
     reader, is_module = _reader(), path.endswith(".py")
     if reader == "tool":
         if is_module and how == "open" and "/site-packages/" not in path:
-            _charge(path + IMPORT)
+            _note_dependency(path + IMPORT)
     elif path.startswith(".git/"):
         _program("git")  # the history is no part of the snapshot
     elif is_module and how == "stat" and reader != "inspect":
-        _charge(path + PRESENCE)
+        _note_dependency(path + PRESENCE)
     else:  # `inspect` takes source from a cache, and then shows only by asking about the file
         _report("text", path)
-        _charge(path + (LISTING if how == "list" else TEXT))
+        _note_dependency(path + (LISTING if how == "list" else TEXT))
 
 
 def _normal(path: str) -> str:
@@ -144,7 +144,7 @@ def _program(program: Any, *more: Any) -> None:
     is_python = name.rstrip("0123456789.t") in ("python", "pypy") or name == "pytest"
     if not is_python and name not in _READ_NOTHING:
         _report("program", name)
-        _charge(PROGRAM)
+        _note_dependency(PROGRAM)
 
 
 _EVENTS: dict[str, Callable[..., None]] = {
@@ -156,7 +156,7 @@ _EVENTS: dict[str, Callable[..., None]] = {
     "os.exec": _program,
     "os.posix_spawn": _program,
     "os.system": lambda command: _program("sh"),
-    "socket.connect": lambda *args: _charge(CONNECTION),
+    "socket.connect": lambda *args: _note_dependency(CONNECTION),
 }
 
 
@@ -168,7 +168,7 @@ def _audit(event: str, args: Any) -> None:
             return  # bad arguments, of which the call itself will complain
 
 
-class _Asking:
+class _StatWatcher:
     """Stands in for `os.stat` and its kin, which raise no audit event. Like them, it never becomes a method."""
 
     __module__ = "os"
@@ -221,6 +221,6 @@ def record() -> None:
     global _temporary
     _temporary = ("/dev/", "/proc/", "/sys/", order.cache, order.events.rpartition("/")[0] + "/tmp/")
     for name in ("stat", "lstat", "access"):
-        setattr(os, name, _Asking(name))
+        setattr(os, name, _StatWatcher(name))
     _watch_variables()
     sys.addaudithook(_audit)

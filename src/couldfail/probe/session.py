@@ -1,4 +1,4 @@
-"""One runner's account of its tests, in the same events for every runner."""
+"""Reports one runner process's tests, in the same events for every runner."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 PLANTED = "planted by couldfail"
 
-current: Session | None = None
+current: RunnerSession | None = None
 _announced = False
 _MAIN_THREAD = _thread.get_ident()
 _TIMERS = ((signal.ITIMER_REAL, signal.SIGALRM), (signal.ITIMER_PROF, signal.SIGPROF))
@@ -140,12 +140,12 @@ def run_planted() -> None:
 
 
 def watch_script(path: str) -> None:
-    """Under `python test_x.py`, a failing import comes before any runner that could report it."""
+    """Report a failing import under `python test_x.py`, where it comes before any runner has started."""
     original = sys.excepthook
 
     def report(kind: Any, error: BaseException, traceback: Any) -> None:
         if not _announced and not is_nested():
-            session = Session("unittest")
+            session = RunnerSession("unittest")
             session.announce()
             session.broken(path, error)
             session.finish()
@@ -158,7 +158,7 @@ class Hang(BaseException):
     """Raised in a test that has run out of time."""
 
 
-class Session:
+class RunnerSession:
     def __init__(self, runner: str) -> None:
         global current
         current = self
@@ -217,7 +217,7 @@ class Session:
         emit("end", name=name, outcome=outcome, hits=hits, cpu=cpu, **error, **more)
 
     def shared(self, scope: str, since: float) -> None:
-        """What ran since then was set-up for every test whose name starts with `scope`."""
+        """Report that what ran since then was set-up for every test whose name starts with `scope`."""
         mapping.report("entered_for", scope)
         hits = tracing.take()
         if hits or now() - since > 0.005:

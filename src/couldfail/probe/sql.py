@@ -51,7 +51,7 @@ class Server:
         self.params = params
 
     def run(self, *statements: str) -> list[Any]:
-        """Each outside a transaction. Gives the rows of the last."""
+        """Run statements, each outside a transaction, and return the rows of the last."""
         if self.driver in _MYSQL:
             return self._run_in(None, statements)
         try:
@@ -99,7 +99,7 @@ class Server:
         ]
 
     def note(self, folder: str, name: str) -> None:
-        """Write down how to get here, before anything is made."""
+        """Save how to reach this server, before anything is made on it, so that it can be cleaned up."""
         file = os.path.join(folder, name + ".json")
         if not os.path.exists(file):
             env = {name: value for name, value in os.environ.items() if name.startswith(("PG", "MYSQL_"))}
@@ -110,7 +110,7 @@ class Server:
 
 
 def _in_a_thread(coroutine: Any) -> list[Any]:
-    """The caller may be inside an event loop."""
+    """Run a coroutine in a thread of its own, as the caller may be inside an event loop."""
     import asyncio
     from concurrent.futures import ThreadPoolExecutor
 

@@ -52,12 +52,12 @@ def install(order_file: str, add_packages: bool) -> None:
             **(watchers if is_watching else {}),
             "socket": own_resources.follow_sockets,
             "subprocess": launching.keep_probe,
-            "psycopg": _from("drivers", "hook_psycopg"),
-            "psycopg2": _from("drivers", "hook_psycopg2"),
-            "asyncpg": _from("drivers", "hook_asyncpg"),
-            "sqlite3.dbapi2": _from("connections", "hook_sqlite"),
-            "django.db.backends.base.creation": _from("django_hooks", "hook_creation"),
-            "django.test.runner": _from("django_hooks", "hook_runner"),
+            "psycopg": _lazy_hook("drivers", "hook_psycopg"),
+            "psycopg2": _lazy_hook("drivers", "hook_psycopg2"),
+            "asyncpg": _lazy_hook("drivers", "hook_asyncpg"),
+            "sqlite3.dbapi2": _lazy_hook("connections", "hook_sqlite"),
+            "django.db.backends.base.creation": _lazy_hook("django_hooks", "hook_creation"),
+            "django.test.runner": _lazy_hook("django_hooks", "hook_runner"),
         }
     )
     if order.record:
@@ -101,7 +101,7 @@ def _postpone_garbage_collection() -> Callable[[Any], None]:
 
 
 def _leave_the_work_tree() -> None:
-    """A test command may `cd` to the user's own checkout, by a path that could not be rewritten."""
+    """Move to the scratch copy, if the test command has changed to the user's own checkout."""
     try:
         here = os.getcwd() + "/"
         if here.startswith(order.root + "/") and not here.startswith(order.tree + "/"):
@@ -110,8 +110,8 @@ def _leave_the_work_tree() -> None:
         pass
 
 
-def _from(module: str, function: str) -> Callable[[Any], None]:
-    """A hook that few projects need, and that the others should not have to import."""
+def _lazy_hook(module: str, function: str) -> Callable[[Any], None]:
+    """Return a hook that imports its module only when called, since few projects need it."""
     return lambda hooked: getattr(__import__(f"{__package__}.{module}", fromlist=["*"]), function)(hooked)
 
 

@@ -41,7 +41,7 @@ def _nested(code: CodeType) -> Iterator[CodeType]:
 
 
 def swap(live: Live, path: str, source: str, after_line: int, shift: int) -> bool:
-    """False when the mutant cannot be taken for certain."""
+    """Give a file's live functions the code of `source`. Return False if the swap may not have taken effect."""
     if path not in live:
         return True  # not imported yet, and the file on disk holds the mutant
     file = os.path.join(order.tree, path)

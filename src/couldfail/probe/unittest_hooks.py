@@ -89,7 +89,7 @@ def _case(test: Any) -> tuple[str, str, int, str]:
 
 class _Recording:
     def __init__(self, suite: Any, result: Any) -> None:
-        self.session = session.Session("unittest")
+        self.session = session.RunnerSession("unittest")
         pool = sys.modules.get("multiprocessing.process")
         self.session.announce(is_worker=bool(pool and pool.parent_process() and "django.test" in sys.modules))
         self.suite = suite

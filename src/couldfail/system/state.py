@@ -31,6 +31,11 @@ def write_atomically(file: Path, data: bytes) -> None:
         Path(name).unlink(missing_ok=True)
 
 
+def all_but_newest(folder: Path, keep: int) -> list[Path]:
+    """Return the entries that a cache folder should lose to hold only `keep`."""
+    return sorted(folder.iterdir(), key=lambda entry: -entry.stat().st_mtime)[keep:]
+
+
 def require_space(folder: Path) -> None:
     """Raise OSError if a folder's disk is full, which may be why another program failed there."""
     with tempfile.TemporaryFile(dir=folder) as stream:

@@ -4,10 +4,10 @@ import pytest
 
 from couldfail.change.files import Change
 from couldfail.engine.lab.affected import store
-from couldfail.engine.lab.affected.placement import Placement, Unplaced
+from couldfail.engine.lab.affected.placement import MayAffectAnyTest, Placement
 from couldfail.engine.lab.dependence import Dependence
 from couldfail.engine.runners.base import Inputs
-from couldfail.engine.runners.wrappers import Wrapper
+from couldfail.engine.runners.wrappers import WrapperScan
 from tests.support import Project
 
 FILES = {
@@ -142,7 +142,7 @@ def test_an_edit_selects_every_test_that_can_notice_it(mapped, tmp_path, name):
         chosen = {
             test.rpartition("::")[2] for test in Placement(change, code_map, lambda *edit: False).tests()
         }
-    except Unplaced:
+    except MayAffectAnyTest:
         chosen = ALL
     finally:
         project.git("stash", "--include-untracked")
@@ -171,4 +171,4 @@ def test_a_variable_of_the_session_counts_only_if_it_was_read(monkeypatch):
 )
 def test_a_wrapper_names_the_programs_whose_reads_cannot_be_seen(recipe, programs):
     files = {"Makefile": f"test:\n\t{recipe}\n"}
-    assert Wrapper(lambda path: files.get(path, "")).command("make test").programs == programs
+    assert WrapperScan(lambda path: files.get(path, "")).command("make test").programs == programs

@@ -6,7 +6,7 @@ import pytest
 
 from couldfail.change.files import Change
 from couldfail.engine.runners import dependents
-from couldfail.engine.runners.base import Command, Run
+from couldfail.engine.runners.base import Run, SuiteCommand
 from couldfail.engine.runners.packages import Packages
 from tests.engine.runners.samples import fix
 from tests.support import require_program
@@ -205,4 +205,4 @@ def test_a_target_that_fails_before_its_runner_is_red(project):
     ],
 )
 def test_only_a_guess_of_ours_gives_way_after_it_fails(command, status, reached_runner, gives_way):
-    assert Command(command, "").may_give_way(Run(status, reached_runner=reached_runner)) == gives_way
+    assert SuiteCommand(command, "").may_give_way(Run(status, reached_runner=reached_runner)) == gives_way

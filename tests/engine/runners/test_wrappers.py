@@ -1,6 +1,6 @@
 import pytest
 
-from couldfail.engine.runners.wrappers import Wrapper
+from couldfail.engine.runners.wrappers import WrapperScan
 
 
 @pytest.mark.parametrize(
@@ -17,5 +17,5 @@ from couldfail.engine.runners.wrappers import Wrapper
 )
 def test_target_is_followed_through_all_that_it_calls(makefile, runs_tests, does_more):
     files = {"Makefile": makefile, "run.sh": "coverage run -m unittest"}
-    wrapper = Wrapper(lambda path: files.get(path, "")).target("test")
+    wrapper = WrapperScan(lambda path: files.get(path, "")).target("test")
     assert (wrapper.runs_tests, wrapper.does_more) == (runs_tests, does_more)

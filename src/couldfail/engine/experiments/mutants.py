@@ -11,7 +11,7 @@ from couldfail.engine.experiments.coverage import Coverage, measure_coverage
 from couldfail.engine.experiments.hash_order import unreliable_tests
 from couldfail.engine.experiments.old_code import OnOldCode, new_tests_on_old_code
 from couldfail.engine.lab.experiments import Lab
-from couldfail.engine.mutation.engine import Engine
+from couldfail.engine.mutation.engine import MutationEngine
 from couldfail.engine.mutation.plan import Mutant, plan
 from couldfail.engine.mutation.scoring import by_interest
 from couldfail.engine.mutation.selection import Selector
@@ -56,7 +56,7 @@ def run_mutants(lab: Lab) -> MutantResults:
 def _run(lab: Lab, mutants: Sequence[Mutant]) -> MutantResults:
     new_tests, coverage = oracles.new_test_ids(lab), measure_coverage(lab)
     before = new_tests_on_old_code.or_else(lab, OnOldCode())
-    engine = Engine(lab, mutants, Selector(lab, coverage.sites, new_tests, unreliable_tests(lab)))
+    engine = MutationEngine(lab, mutants, Selector(lab, coverage.sites, new_tests, unreliable_tests(lab)))
     engine.run()
     emptied = _confirm(engine, _emptied(mutants))
     unguarded = {mutant.function for mutant in _emptied(mutants)}
@@ -87,7 +87,7 @@ def _emptied(mutants: Sequence[Mutant]) -> list[Mutant]:
     return [m for m in mutants if m.outcome == "survived" and m.mutation.operator == "empty"]
 
 
-def _confirm(engine: Engine, mutants: Iterable[Mutant]) -> Survivors:
+def _confirm(engine: MutationEngine, mutants: Iterable[Mutant]) -> Survivors:
     """Confirm the first few. The first decides the verdict, so it faces the whole suite."""
     survivors = Survivors()
     for mutant in mutants:

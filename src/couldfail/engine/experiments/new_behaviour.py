@@ -15,7 +15,7 @@ from couldfail.core.model import Side
 from couldfail.core.words import clip
 from couldfail.engine.experiments.coverage import Coverage
 from couldfail.engine.lab.experiments import Lab, only
-from couldfail.engine.mutation.engine import Engine
+from couldfail.engine.mutation.engine import MutationEngine
 from couldfail.engine.mutation.plan import Mutant, is_hand_written
 from couldfail.engine.runners.base import Site
 from couldfail.languages.base import Statement
@@ -40,7 +40,9 @@ class Sign(NamedTuple):
     mutant: Mutant | None = None  # the survivor that this rests on
 
 
-def untested_sign(lab: Lab, engine: Engine, coverage: Coverage, passing: frozenset[str]) -> Sign | None:
+def untested_sign(
+    lab: Lab, engine: MutationEngine, coverage: Coverage, passing: frozenset[str]
+) -> Sign | None:
     """A sign that the change is no refactor, in code whose tests all pass without the change.
 
     `passing` holds the new tests, which are known to pass on the old code."""

@@ -11,7 +11,7 @@ from couldfail.core.errors import Refused
 from couldfail.core.words import clip
 from couldfail.engine.lab.isolation import Isolation
 from couldfail.engine.lab.workspace import Workspace
-from couldfail.engine.runners.base import Executor, Progress, Request, Run
+from couldfail.engine.runners.base import Executor, OnProgress, Request, Run
 from couldfail.languages.base import Swap
 from couldfail.system import process, sandbox
 from couldfail.system.sandbox.rules import Confinement
@@ -40,11 +40,11 @@ class ConfinedExecutor:
         self._launcher.claim = partial(isolation.claim, workspace.number)
 
     def open_hosts(self, hosts: frozenset[str]) -> None:
-        """Name the servers that were started for this worker alone."""
+        """Let confined runs reach the servers that were started for this worker alone."""
         self._launcher.own_hosts = hosts
 
-    def run(self, request: Request, progress: Progress | None = None) -> Run:
-        """What confinement refused is in `Run.blocked`."""
+    def run(self, request: Request, progress: OnProgress | None = None) -> Run:
+        """Run tests, confined unless the run is the user's own. What was refused is in `Run.blocked`."""
         if self._workspace.edited or not request.is_users_own:
             return self._run_confined(request, partial(self._executor.run, request, progress))
         with self._under(None):
@@ -73,7 +73,7 @@ class ConfinedExecutor:
         return self._run_confined(request, run)
 
     def _run_confined(self, request: Request, start: Callable[[], T]) -> T:
-        """A run that was refused something is repeated, if the user's own tests prove to do more than was known."""
+        """Run under confinement. After a refusal, repeat the run if the user's own tests turn out to do more."""
         while True:
             before = self._isolation.confinement()
             with self._under(before):
@@ -93,7 +93,7 @@ class ConfinedExecutor:
             self._workspace.tidy()
 
     def _printed_refusals(self, run: Run) -> list[str]:
-        """Where the sandbox does not tell what it refused, the refused program usually does."""
+        """Return the refusal that a program printed, for a sandbox that does not report its own."""
         failures = (f"{test.failure} {test.cause}" for test in run.red)
         mechanism = self._isolation.mechanism if run.status else None
         line = sandbox.refusal_in("\n".join([*failures, run.output]), mechanism) if mechanism else None
@@ -162,7 +162,7 @@ class ConfinedExecutor:
         return self._launcher.variables["TMPDIR"]
 
     def output(self) -> str:
-        """The end of what was last started."""
+        """Return the end of the last command's output."""
         return self._launcher.output()
 
     def close(self) -> None:
@@ -176,6 +176,6 @@ class RefusedRun(Refused):
 
 
 def require_unrefused(run: Run) -> None:
-    """A failure in a run that was refused something may be ours, so it shows nothing."""
+    """Raise if a run failed after confinement refused it something, since we may have caused the failure."""
     if run.blocked and (run.status != 0 or run.red or not run.finished):
         raise RefusedRun(run)

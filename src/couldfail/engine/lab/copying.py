@@ -52,7 +52,7 @@ def survey(change: Change) -> Contents:
         name = path.rpartition("/")[2]
         if name == PACKAGES:
             with contextlib.suppress(OSError):
-                _shadow(change.root, path, contents.around)
+                _link_packages(change.root, path, contents.around)
         elif is_link or (neighbours.is_settings(name) and os.path.isfile(change.root / path)):
             contents.around.copied.append(path)
         else:
@@ -70,7 +70,7 @@ def _survey(root: Path, prefix: str, snapshot: Snapshot, contents: Contents) -> 
             contents.folders.append(path)
             _survey(root, f"{path}/", snapshot.submodules[entry.path], contents)
         elif entry.mode == SUBMODULE:
-            _gather(root, path, contents, bounded=False)
+            _add_ignored(root, path, contents, bounded=False)
         else:
             contents.copied.append(path)
             contents.origins[path] = repository, entry
@@ -79,12 +79,12 @@ def _survey(root: Path, prefix: str, snapshot: Snapshot, contents: Contents) -> 
     for path in sorted({*ignored, *snapshot.installed}):
         if not any(str(parent) in taken for parent in Path(path).parents):
             taken.add(path)
-            _gather(root, prefix + path, contents, bounded=True)
+            _add_ignored(root, prefix + path, contents, bounded=True)
     contents.folders += (prefix + path for path in _empty_folders(repository, taken))
 
 
 def _empty_folders(repository: Repository, taken: set[str]) -> Iterator[str]:
-    """Git does not record them, but tests may write there."""
+    """Yield the empty folders. Git does not record them, but tests may write there."""
     pending = [path[:-1] for path in split_paths(repository.git(*_UNTRACKED)) if path.endswith("/")]
     for path in pending:
         if path not in taken and not is_litter(path.rpartition("/")[2]):
@@ -95,7 +95,8 @@ def _empty_folders(repository: Repository, taken: set[str]) -> Iterator[str]:
                     yield path
 
 
-def _gather(root: Path, top: str, contents: Listing, *, bounded: bool) -> None:
+def _add_ignored(root: Path, top: str, contents: Listing, *, bounded: bool) -> None:
+    """Add what lies under a path that git does not track. With `bounded`, a large folder is linked instead."""
     found, size = Listing(), 0
     pending = [top]
     while pending:
@@ -106,7 +107,7 @@ def _gather(root: Path, top: str, contents: Listing, *, bounded: bool) -> None:
         try:
             status = (root / path).lstat()
             if name == PACKAGES and (root / path).is_dir():
-                _shadow(root, path, contents)
+                _link_packages(root, path, contents)
             elif not stat.S_ISREG(status.st_mode) and _is_build_folder(root / path):
                 continue
             elif not stat.S_ISREG(status.st_mode) and is_environment(root / path):
@@ -131,15 +132,15 @@ def _is_build_folder(folder: Path) -> bool:
     return any(toolchain.is_build_folder(folder) for toolchain in registry.NATIVE)
 
 
-def _shadow(root: Path, folder: str, contents: Listing) -> None:
-    """A folder of links to the installed packages. Those of the workspace lead into the copy, and what
+def _link_packages(root: Path, folder: str, contents: Listing) -> None:
+    """Add a folder of links to the installed packages. Those of the workspace lead into the copy, and what
     tools cache there stays out of the work tree."""
     contents.folders.append(folder)
     for entry in os.scandir(root / folder):
         path = f"{folder}/{entry.name}"
         target = Path(os.path.realpath(entry.path)) if entry.is_symlink() else None
         if entry.name.startswith("@") or entry.name == ".bin":
-            _shadow(root, path, contents)
+            _link_packages(root, path, contents)
         elif folder.endswith("/.bin") or (
             target and target.is_relative_to(root) and PACKAGES not in target.relative_to(root).parts
         ):

@@ -54,7 +54,7 @@ class Dependence(msgspec.Struct):
         return cls(inputs.variables, _environment(inputs.variables), inputs.files)
 
     def joined(self, earlier: "Dependence") -> "Dependence":
-        """For a result that also rests on an earlier run, of whose inputs none has changed."""
+        """Add the inputs of an earlier run that a result also rests on. None of them may have changed."""
         variables = self.variables | earlier.variables
         return Dependence(variables, _environment(variables), self.files | earlier.files)
 

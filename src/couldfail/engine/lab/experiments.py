@@ -1,4 +1,4 @@
-"""The lab: runs an oracle against some code, lazily and once."""
+"""The lab: runs the old or the new tests on the old or the new code, on demand and only once."""
 
 import contextlib
 import time
@@ -18,7 +18,7 @@ from couldfail.core.errors import NotMeasured, OutOfBudget, UserError
 from couldfail.core.model import Side
 from couldfail.core.progress import Progress
 from couldfail.engine.lab import copying
-from couldfail.engine.lab.affected.scope import Mapper, Scope
+from couldfail.engine.lab.affected.scope import ScopeChooser, SuiteScope
 from couldfail.engine.lab.confined import ConfinedExecutor, require_unrefused
 from couldfail.engine.lab.isolation import Isolation
 from couldfail.engine.lab.services import Services
@@ -62,7 +62,7 @@ class Lab:
         self.watcher = watcher
         self.progress = watcher.advance if watcher else None
         self.isolation = Isolation(change.root, config)
-        self.scope = Scope()
+        self.scope = SuiteScope()
         self.deadline: float | None = None
         self._workers: list[Worker] = []
         self._runs: dict[object, Run] = {}
@@ -97,27 +97,27 @@ class Lab:
 
     @cached_property
     def suite(self) -> Run:
-        """The new oracle on the new code, by the project's own command. The budget starts after it."""
+        """The run of the new tests on the new code, by the project's own command. The budget starts after it."""
         worker = self.worker(0)
-        mapper = Mapper(self.change, self.runner, self.config, self.contents)
-        self.scope = mapper.scope()
+        chooser = ScopeChooser(self.change, self.runner, self.config, self.contents)
+        self.scope = chooser.scope()
         run = self._first_run()
-        if self.scope.tests is not None and (reason := self._why_not_enough(mapper, run)):
+        if self.scope.tests is not None and (reason := self._why_not_enough(chooser, run)):
             worker.workspace.tidy()
-            self.scope = Scope(reason=reason)
+            self.scope = SuiteScope(reason=reason)
             run = self._first_run()
         # What a wrapper builds, later runs need. A baseline that a run writes must not judge them.
         run.written = worker.workspace.tidy(
             lambda path: run.is_wrapped and self.change.role(path) is Role.SOURCE
         )
         if self.scope.tests is None:
-            mapper.remember(run)
+            chooser.save_map(run)
         self.deadline = time.monotonic() + self.config.budget
         return run
 
     @property
     def whole(self) -> Request:
-        """The suite, as far as this change needs it."""
+        """A request for the suite, or for the part of it that the change affects."""
         return Request(tests=self.scope.tests, keep_order=True)
 
     def _first_run(self) -> Run:
@@ -138,14 +138,17 @@ class Lab:
             worker.workspace.tidy()
         return run
 
-    def _why_not_enough(self, mapper: Mapper, run: Run) -> str | None:
+    def _why_not_enough(self, chooser: ScopeChooser, run: Run) -> str | None:
         """Why a run of the affected tests cannot stand for the whole suite."""
         if not self._stands_alone(run):
             return "the affected tests do not pass without the others"
-        return mapper.spreads(run)
+        return chooser.effect_on_others(run)
 
     def _stands_alone(self, run: Run) -> bool:
-        """Tests that passed in the whole suite, and that fail by themselves even on the base, need the rest."""
+        """Whether a run of the affected tests can be trusted without the rest of the suite.
+
+        It cannot if a test that passed in the whole suite fails by itself even on the base.
+        """
         if not run.red:
             return run.timed_out or (run.status == 0 and bool(run.having("passed")))
         worker = self.worker(0)
@@ -210,7 +213,7 @@ class Lab:
 
     @cached_property
     def patience(self) -> tuple[float, float]:
-        """How long a test may take on code that it was not written for."""
+        """The seconds, and CPU seconds, that a test may take on code that it was not written for."""
         tests = self.suite.tests.values()
         return 1.5 + 5 * max(test.seconds for test in tests), 0.3 + 5 * max(test.cpu for test in tests)
 

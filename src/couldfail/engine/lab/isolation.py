@@ -44,11 +44,11 @@ class Isolation:
 
     @property
     def mechanism(self) -> str | None:
-        """None: there is no sandbox, or the tests run in a container, out of its reach."""
+        """The sandbox's name. None if there is none, or the tests run in a container, out of its reach."""
         return sandbox.available() if self.config.confine and not self.config.container else None
 
     def confinement(self) -> Confinement | None:
-        """For a run of ours. None: the user has turned confinement off. Raises where nothing can confine it."""
+        """Return the rules for an experiment, or None if the user has turned them off. Raise if nothing can enforce them."""
         if not self.config.confine:
             return None
         if self.config.container and not self.footprint.is_known:
@@ -80,7 +80,7 @@ class Isolation:
 
     @property
     def learning(self) -> Confinement | None:
-        """For a run of the user's own tests that shows what more to allow. None: it could show nothing new."""
+        """The rules for watching the user's own tests, to learn what more to allow. None if that could show nothing."""
         if self._is_observed and self.mechanism != sandbox.LANDLOCK:
             return None
         return replace(self._rules, is_learning=True)
@@ -100,7 +100,7 @@ class Isolation:
 
     @contextlib.contextmanager
     def turn(self, *, alone: bool = False) -> Iterator[None]:
-        """Wraps each run, and holds it back while it would share something with another."""
+        """Wait until a run would share nothing with another, and count it as running meanwhile."""
         with self._turns:
             self._turns.wait_for(lambda: not self._running or not (alone or self.why_serial))
             self._running += 1
@@ -140,6 +140,7 @@ class Isolation:
 
     @property
     def why_serial(self) -> str | None:
+        """Why workers must not run at the same time, or None if they may."""
         if self._is_kept_apart:
             return None
         has_own_loopback = self.mechanism == sandbox.BUBBLEWRAP and not self._may_clash_unseen

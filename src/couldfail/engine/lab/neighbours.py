@@ -31,8 +31,11 @@ def place_of(root: Path, mirror: Path) -> Path:
 
 
 def is_settings(name: str) -> bool:
-    """Tools find these by looking upwards. They are copied, as through a link a tool would take the real
-    folder for the project's top, or rewrite the user's lock file."""
+    """Whether tools find a file of this name by looking upwards.
+
+    Such files are copied: through a link, a tool would take the real folder for the project's top, or rewrite
+    the user's lock file.
+    """
     return bool(_SETTINGS.fullmatch(name))
 
 

@@ -1,12 +1,12 @@
 """Decides whether a suite's results can be reused, under which key, and where they are kept."""
 
 import contextlib
-from functools import cache
 from pathlib import Path
 
 import msgspec
 
 import couldfail
+from couldfail.core.litter import PACKAGES
 from couldfail.engine.lab.dependence import Dependence, digest, ignored_files
 from couldfail.engine.lab.experiments import Lab
 from couldfail.probe import reads
@@ -15,14 +15,19 @@ from couldfail.system import state
 MOST_FILES = 30
 
 
-@cache
 def environment_key(lab: Lab) -> str | None:
-    """A digest of what is known before the run: the toolchain, the settings, ignored files and couldfail
-    itself. None: results cannot be reused here."""
+    """Return a digest of what is known before the run, or None if results cannot be reused here.
+
+    That is the toolchain, the settings, the ignored files and couldfail itself.
+    """
+    return lab.result(_environment_key)
+
+
+def _environment_key(lab: Lab) -> str | None:
     if not lab.config.cache or lab.config.container or not (toolchain := lab.runner.toolchain_key()):
         return None
     if any(
-        not (lab.change.root / path / "pyvenv.cfg").exists() and "node_modules" not in path
+        not (lab.change.root / path / "pyvenv.cfg").exists() and PACKAGES not in path
         for path in lab.contents.linked
     ):
         return None  # too large to look through
@@ -33,7 +38,7 @@ def environment_key(lab: Lab) -> str | None:
 
 
 def dependence(lab: Lab) -> Dependence | None:
-    """What the suite was seen to read outside the repository. None: it may depend on more than that."""
+    """Return what the suite read outside the repository, or None if it may depend on more than was seen."""
     inputs, seen = lab.suite.inputs, lab.suite.footprint
     if not inputs or inputs.programs or not seen.is_known:
         return None
@@ -47,6 +52,6 @@ def cache_file(kind: str, lab: Lab, *more: object) -> Path:
     """Return the cache file for one work tree's results, after deleting the oldest files of this kind."""
     folder = state.cache_folder() / kind
     with contextlib.suppress(OSError):
-        for old in sorted(folder.iterdir(), key=lambda other: -other.stat().st_mtime)[MOST_FILES:]:
+        for old in state.all_but_newest(folder, MOST_FILES):
             old.unlink()
     return folder / digest(lab.change.root, lab.runner.environment().test_command, *more)

@@ -35,7 +35,9 @@ class Workspace:
         self._overlay: Overlay = {}
         self.built: list[str] = list(like.built) if like else []
         parents = {os.path.dirname(path) for path in (*contents.copied, *contents.linked, *self.built)}
-        folders = sorted({str(each) for path in {"", *parents, *contents.folders} for each in _lineage(path)})
+        folders = sorted(
+            {str(each) for path in {"", *parents, *contents.folders} for each in _with_parents(path)}
+        )
         remove(folder)  # what an attempt that failed has left
         for path in (*folders, *contents.around.folders):
             (self.tree / path).mkdir(parents=True, exist_ok=True)
@@ -64,6 +66,7 @@ class Workspace:
 
     @contextlib.contextmanager
     def overlaid(self, overlay: Overlay) -> Iterator[None]:
+        """Write some versions of files over the copy, and put it back afterwards."""
         self.edited, self._overlay = list(overlay), overlay
         try:
             self._apply(overlay)
@@ -74,7 +77,7 @@ class Workspace:
 
     @contextlib.contextmanager
     def unedited(self) -> Iterator[None]:
-        """Lift the overlay for a while."""
+        """Take the overlay off, and put it on again afterwards."""
         self._put_back(overlay := self._overlay)
         self.edited, self._overlay = [], {}
         try:
@@ -84,7 +87,7 @@ class Workspace:
             self._apply(overlay)
 
     def tidy(self, keep: Callable[[str], bool] = lambda path: False) -> list[str]:
-        """Undo what a run wrote, and name those files. What `keep` accepts becomes part of the copy."""
+        """Undo what a run wrote, and return those paths. What `keep` accepts becomes part of the copy."""
         state.require_space(self.folder)
         now = dict(self._scan(""))
         touched = [
@@ -163,7 +166,7 @@ class Workspace:
                     yield folder + entry.name, _stamp(entry.stat(follow_symlinks=False))
 
 
-def _lineage(folder: str) -> tuple[Path, ...]:
+def _with_parents(folder: str) -> tuple[Path, ...]:
     return Path(folder), *Path(folder).parents
 
 

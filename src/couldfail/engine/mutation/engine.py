@@ -16,7 +16,7 @@ from couldfail.engine.mutation.workers import share
 FORK_SECONDS = 0.02
 
 
-class Engine:
+class MutationEngine:
     def __init__(self, lab: Lab, mutants: Sequence[Mutant], selector: Selector) -> None:
         self.lab = lab
         self.mutants = mutants

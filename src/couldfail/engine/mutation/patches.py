@@ -8,13 +8,13 @@ import zlib
 from collections.abc import Iterable
 from functools import lru_cache
 
-from couldfail.core.redaction import redact
+from couldfail.core.redaction import redact, values
 
 CONTEXT = 3
 
 
 def patch(path: str, old: bytes, new: bytes) -> str:
-    """For two versions that differ in one place. It applies, unless a secret had to be hidden in it."""
+    """Return a patch between versions that differ in one place. It applies, unless a secret was hidden in it."""
     before, after = _lines(old), _lines(new)
     head, old_end, new_end = _difference(before, after)
     start = max(head - CONTEXT, 0)
@@ -24,13 +24,17 @@ def patch(path: str, old: bytes, new: bytes) -> str:
         start += 1
     while len(following) > 1 and not _is_text(following):
         following.pop()
-    if has_secret := (hidden := _redacted(old)) != old:
+    if has_secret := (hidden := _redacted(old, values.known())) != old:
         shown = _lines(hidden)
         while shown[start:head] != before[start:head]:
             start += 1
         while len(following) > 1 and following != shown[old_end : old_end + len(following)]:
             following.pop()
-        before, after, following = shown, _lines(_redacted(new)), shown[old_end : old_end + len(following)]
+        before, after, following = (
+            shown,
+            _lines(_redacted(new, values.known())),
+            shown[old_end : old_end + len(following)],
+        )
     rows = [
         *(b" " + line for line in before[start:head]),
         *(b"-" + line for line in before[head:old_end]),
@@ -49,12 +53,13 @@ def patch(path: str, old: bytes, new: bytes) -> str:
 
 
 @lru_cache(maxsize=16)
-def _redacted(data: bytes) -> bytes:
+def _redacted(data: bytes, secrets: values.Secrets) -> bytes:
+    """`secrets` is only part of the cache's key: another check in this process may know of others."""
     return os.fsencode(redact(os.fsdecode(data)))
 
 
 def combine(old: bytes, versions: Iterable[bytes]) -> bytes:
-    """All the edits in one file, less those that touch the lines of an earlier one."""
+    """Return a file with the edits of all these versions, less those that overlap an earlier one."""
     before = _lines(old)
     chosen: list[tuple[int, int, list[bytes]]] = []
     for after in map(_lines, versions):

@@ -1,4 +1,4 @@
-"""Shares jobs among as many scratch copies as will earn their start-up."""
+"""Runs jobs in parallel, adding a worker when it saves more time than it costs."""
 
 import contextvars
 import threading
@@ -13,17 +13,17 @@ from couldfail.system import process
 T = TypeVar("T")
 
 
-def _worth_starting(trial: MutantRunner, items: int, seconds: float) -> int:
-    lab = trial.lab
+def _worth_starting(runner: MutantRunner, items: int, seconds: float) -> int:
+    lab = runner.lab
     if lab.isolation.why_serial or lab.runner.is_compiled:
         return 1
     jobs = lab.config.jobs or process.cores()
     is_asked = lab.config.jobs and items >= 2 * jobs
-    wanted = jobs if is_asked else max(int(seconds / max(2 * trial.start_up, 1.0)), lab.workers_started)
+    wanted = jobs if is_asked else max(int(seconds / max(2 * runner.start_up, 1.0)), lab.workers_started)
     return max(1, min(jobs, wanted, items))
 
 
-def share(trial: MutantRunner, items: Sequence[T], seconds: float, job: Callable[[Worker, T], None]) -> None:
+def share(runner: MutantRunner, items: Sequence[T], seconds: float, job: Callable[[Worker, T], None]) -> None:
     """Do a job on each item, until one raises. `seconds` estimates them all."""
     if not items:
         return
@@ -41,7 +41,7 @@ def share(trial: MutantRunner, items: Sequence[T], seconds: float, job: Callable
             except BaseException as error:
                 errors.append(error)
 
-    workers = [trial.lab.worker(number) for number in range(_worth_starting(trial, len(items), seconds))]
+    workers = [runner.lab.worker(number) for number in range(_worth_starting(runner, len(items), seconds))]
     threads = [  # the context holds this check's secrets and parser
         threading.Thread(target=contextvars.copy_context().run, args=(work, worker), daemon=True)
         for worker in workers

@@ -88,13 +88,17 @@ class Checker:
 
     @cached_property
     def packages(self) -> Packages:
-        from couldfail.engine.runners.base import Command
+        from couldfail.engine.runners.base import SuiteCommand
         from couldfail.engine.runners.packages import Packages
 
-        command = Command(self.config.test_command, "the configuration") if self.config.test_command else None
+        command = (
+            SuiteCommand(self.config.test_command, "the configuration") if self.config.test_command else None
+        )
         if self.options.test_command:
             folder = self.options.start.resolve().relative_to(self.change.root).as_posix()
-            command = Command(self.options.test_command, "--test-command", folder if folder != "." else "")
+            command = SuiteCommand(
+                self.options.test_command, "--test-command", folder if folder != "." else ""
+            )
         return Packages(self.change, self.config, command)
 
     @cached_property
@@ -180,7 +184,7 @@ class Checker:
 
     def _fix(self, package: Package) -> str | None:
         """Give a package the command that was fixed for it, or for one above it. Returns its interpreter."""
-        from couldfail.engine.runners.base import Command
+        from couldfail.engine.runners.base import SuiteCommand
 
         own = [s for s in self.options.suites if s.ecosystem == package.ecosystem]
         own.sort(
@@ -191,7 +195,7 @@ class Checker:
         )
         if not own:
             raise NotMeasured(f"no command was fixed for {package}; install again")
-        package.command = Command(own[-1].command, "the install", own[-1].folder)
+        package.command = SuiteCommand(own[-1].command, "the install", own[-1].folder)
         return own[-1].python
 
     def context_for(self, path: str | None) -> CheckContext:

@@ -16,7 +16,7 @@ from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.experiments.suite import suite_state
 from couldfail.engine.lab.dependence import digest
 from couldfail.engine.mutation import scoring
-from couldfail.engine.mutation.engine import Engine
+from couldfail.engine.mutation.engine import MutationEngine
 from couldfail.engine.mutation.plan import Mutant, plan
 from couldfail.engine.mutation.selection import Selector
 from couldfail.engine.pipeline.check import completed, run_checks
@@ -112,7 +112,7 @@ def _judge(context: CheckContext, mutants: list[Mutant], confirms: int) -> bool:
             mutant.reason = "the suite is not green"
         return False
     lab = context.lab
-    engine = Engine(lab, mutants, Selector(lab, lab.suite.reach, set(), suite_state(lab).unreliable))
+    engine = MutationEngine(lab, mutants, Selector(lab, lab.suite.reach, set(), suite_state(lab).unreliable))
     engine.run()
     survivors = (mutant for mutant in mutants if mutant.outcome == "survived")
     for mutant in sorted(survivors, key=lambda mutant: scoring.by_interest(mutant.mutation.operator))[

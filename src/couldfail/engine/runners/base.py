@@ -20,17 +20,22 @@ Outcome = Literal["passed", "failed", "error", "skipped", "xfailed", "xpassed", 
 
 _BARE_RUNNER = re.compile(r"(python -m (pytest|unittest)|vitest|jest|mocha)\b")
 
-Progress = Callable[[int, int], None]  # done, and of how many
+OnProgress = Callable[[int, int], None]  # done, and of how many
 
 
-class Command(NamedTuple):
+class SuiteCommand(NamedTuple):
+    """The command that runs a package's tests."""
+
     text: str  # for a shell
-    reason: str
+    reason: str  # how it was chosen, for a message
     folder: str = ""  # where it runs, from the top of the repository
 
-    def may_give_way(self, run: "Run") -> bool:
-        """Whether another command may be tried after this one ran no test. One that failed is red, unless it
-        is our own guess at a runner that is not installed or that finds no tests."""
+    def may_be_replaced(self, run: "Run") -> bool:
+        """Whether another command may be tried after this one ran no test.
+
+        A command that failed counts as a red suite, unless it is our own guess at a runner that is not
+        installed or that finds no tests.
+        """
         if run.status == 0 or run.timed_out:
             return not run.timed_out
         is_guess = bool(_BARE_RUNNER.match(self.text))
@@ -45,7 +50,7 @@ class RunnerSetup(NamedTuple):
     scratch: Path
     ecosystem: str
     folder: str
-    command: Command | None  # the user's; without one, the runner finds its own
+    command: SuiteCommand | None  # the user's; without one, the runner finds its own
     is_changed: bool  # False: the package is tested only because the change may break it
     python: str | None  # the interpreter that the user named
     junit: str | None  # patterns for the reports that the command writes
@@ -53,6 +58,8 @@ class RunnerSetup(NamedTuple):
 
 
 class Site(NamedTuple):
+    """Where a statement starts."""
+
     path: str
     spot: Spot
 
@@ -74,7 +81,7 @@ class TestResult:
     is_file: bool = False
     rewritten: bool = False  # it raised, and a hook reported a pass
     retried: bool = False
-    can_be_planted: bool = True
+    can_be_planted: bool = True  # its body can be replaced with a failure
     launch: int = 0  # which of the command's runner processes ran it
     kind: FailureKind = "other"
     missing: tuple[str, ...] = ()  # names that the failure says are not there, or are wrong
@@ -105,6 +112,7 @@ class TestResult:
 
     @property
     def failure(self) -> str:
+        """The error and its message, as a witness shows them."""
         # Below a bare `assert`, pytest adds a diff that cannot be read on one line.
         message = self.message.partition("\n")[0] if self.message.startswith("assert ") else self.message
         return ": ".join(part for part in (self.error, message.strip()) if part) or self.outcome
@@ -116,7 +124,7 @@ def file_of(test: str) -> str:
 
 @dataclass
 class StatementCoverage:
-    """Who ran one statement."""
+    """Which tests ran one statement."""
 
     tests: set[str] = field(default_factory=set)  # while they ran
     sharers: set[str] = field(default_factory=set)  # tests that share a fixture or an import that ran it
@@ -125,6 +133,7 @@ class StatementCoverage:
 
     @property
     def watchers(self) -> set[str]:
+        """Every test that could notice an edit to the statement."""
         return self.tests | self.sharers
 
 
@@ -145,12 +154,13 @@ class Inputs:
 
 @dataclass
 class Entries:
-    """Who entered each of the project's functions, by `path::name`."""
+    """Which tests entered each of the project's functions, by `path::name`."""
 
     tests: dict[str, list[str]] = field(default_factory=dict)
     everywhere: set[str] = field(default_factory=set)  # at import, in shared set-up, or behind a cache
 
     def seen_by(self, tests: set[str]) -> set[str]:
+        """Return the functions that can affect these tests."""
         return self.everywhere | {name for name, own in self.tests.items() if not tests.isdisjoint(own)}
 
 
@@ -176,6 +186,8 @@ class Footprint:
 
 @dataclass
 class Run:
+    """The result of one run of tests."""
+
     status: int | None = None  # None: we stopped it
     output: str = ""
     seconds: float = 0.0
@@ -226,13 +238,13 @@ class Request:
     mapping: bool = False  # record `Run.entries`
     record_inputs: bool = False  # and `Run.inputs`
     on_failure: Callable[[str], None] | None = field(default=None, compare=False)
-    plant: str | None = None
-    plant_fails: bool = True
-    trace: tuple[Site, ...] = ()
+    plant: str | None = None  # a test whose body is replaced
+    plant_fails: bool = True  # with a failure, or else with a pass
+    trace: tuple[Site, ...] = ()  # the statements to record in `Run.reach`
     variables: tuple[tuple[str, str], ...] = ()  # added to the environment of a Python `command`
     as_is: bool = False  # leave coverage, workers and reporting as the project has them
-    explain: bool = False
-    stop_at_first: bool = False
+    explain: bool = False  # keep the runner's own account of each failure
+    stop_at_first: bool = False  # failure
     limits: Mapping[str, float] | None = field(default=None, hash=False)  # CPU seconds by test
     # Seconds, and CPU seconds, after which a test fails as hanging and the run goes on.
     patience: tuple[float, float] | None = None
@@ -283,7 +295,7 @@ class Executor(Protocol):
     def warm(self) -> WarmProcess | None:
         """None if every run needs a fresh process."""
 
-    def run(self, request: Request, progress: Progress | None = None) -> Run: ...
+    def run(self, request: Request, progress: OnProgress | None = None) -> Run: ...
 
     def start(self, command: str, variables: Mapping[str, str]) -> Child:
         """Start any shell command at the top of the copy, with the environment that tests get."""
@@ -292,6 +304,8 @@ class Executor(Protocol):
 
 
 class Runner(Protocol):
+    """Knows how one package's tests are run, and makes an executor for each scratch copy."""
+
     expects: str  # what the test command has to do, for a message
     runs_whole_files: bool  # a selection of tests costs as much as their files
     is_compiled: bool  # a second worker would build it all again, and the first uses every core
@@ -299,15 +313,15 @@ class Runner(Protocol):
     def environment(self) -> Environment: ...
 
     def toolchain_key(self) -> str:
-        """Differs when the toolchain or the installed packages do. Empty when that cannot be told."""
+        """Return a digest of the toolchain and the installed packages, or "" if results must not be cached."""
 
     def executor(self, workspace: ScratchCopy) -> Executor: ...
 
     def accept_first_run(self, run: Run) -> bool:
-        """Take the first run as the suite. False: try again, as another command has been chosen."""
+        """Take the first run as the suite's. Return False to have it repeated with the next candidate command."""
 
     def reproduce(self, tests: Sequence[str]) -> str | None:
-        """A plain command that runs these tests in the work tree, where there is one."""
+        """Return a plain command that runs these tests in the work tree, if there is one."""
 
     def reads(self, path: str, old: bytes | None, new: bytes | None) -> bool:
         """Whether this edit to a configuration file can alter a run."""

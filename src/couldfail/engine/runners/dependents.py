@@ -20,7 +20,7 @@ _PROSE = (".md", ".markdown", ".rst", ".adoc")
 
 
 def find(packages: Packages, changed: Sequence[Package]) -> list[Package]:
-    """The outermost first. Each has `is_dependent` set if it uses changed code."""
+    """Return the unchanged packages to test, the outermost first. `is_dependent` marks those that use changed code."""
     others, files = _others(packages, changed), packages.change.files
     if not others or all(file.inert for file in files):
         return others
@@ -101,7 +101,7 @@ class _Graph:
         return {self.packages.containing(path) for path in found}
 
     def _is_a_use(self, path: str, folder: str) -> bool:
-        """A workspace's manifest names its members without using them."""
+        """Whether a file that names a package uses it. A workspace's manifest only lists its members."""
         home = self.home(path)
         is_workspace = path in self.manifests and _is_within(folder, home) and not self._has_own_tests(home)
         return home != folder and not is_workspace and self.change.role(path) is not Role.DOC

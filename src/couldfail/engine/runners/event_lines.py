@@ -12,7 +12,7 @@ _UNREADABLE = (ValueError, RecursionError, msgspec.DecodeError)
 
 
 def event_of(line: bytes | str, kind: type[E]) -> E | None:
-    """None for a line that a kill tore, or that a test printed."""
+    """Decode one event. Return None for a line that was cut short by a kill, or that a test printed."""
     try:
         return msgspec.json.decode(line, type=kind)
     except _UNREADABLE:

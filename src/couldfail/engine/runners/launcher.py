@@ -23,19 +23,19 @@ _NOT_INHERITED = ("PYTEST_CURRENT_TEST", "PYTEST_XDIST_WORKER", "PYTEST_XDIST_WO
 
 
 def worker_variables(config: Config, scratch: Path, number: int) -> dict[str, str]:
-    """The id differs between workers, and between checks that run at once."""
+    """Return the configured variables and the worker's id, which differs between workers and between checks."""
     worker = f"{token(scratch)}_{number}"
     named = {name: value.replace("{worker}", worker) for name, value in config.env.items()}
     return {"COULDFAIL_WORKER": worker, **named}
 
 
 def token(scratch: Path) -> str:
-    """Tells one check from others, in letters and digits."""
+    """Return letters and digits that tell this check from others that run at the same time."""
     return scratch.name[-8:].replace("_", "0").replace("-", "0").lower()
 
 
 def container_prefix(container: Container, tree: Path, scratch: Path) -> str:
-    """For a shell. Mounts name the folders in the middle of a word, where quotes still work."""
+    """Return the shell text that runs a command in the container. Quotes work even inside a mount's word."""
     return container.command.replace("{tree}", shlex.quote(str(tree))).replace(
         "{lab}", shlex.quote(str(scratch))
     )
@@ -79,7 +79,7 @@ class Launcher:
         return re.sub(rf"(?<![^{edge}])(?:{root}(?![^/{edge}])|/[^{edge}]+)", moved, text)
 
     def for_worker(self, text: str) -> str:
-        """What the first worker was seen to use, or what the configuration allows, as this one's."""
+        """Replace the first worker's id, or `{worker}`, with this worker's id."""
         own = self.variables["COULDFAIL_WORKER"]
         return text.replace(f"{token(self.scratch)}_0", own).replace("{worker}", own)
 
@@ -89,7 +89,7 @@ class Launcher:
         return self.confinement and self.confinement.renamed(self.for_worker) | own
 
     def new_sandbox(self, *writable: Path) -> sandbox.Sandbox | None:
-        """For one command. None: it runs unconfined, or in a container, where Python's probe confines it."""
+        """Return a sandbox for one command, or None if it is unconfined or in a container (where the probe confines it)."""
         if self.container or not (rules := self.rules()):
             return None
         rules |= Confinement(writable=frozenset(map(os.path.realpath, writable)))
@@ -122,7 +122,7 @@ class Launcher:
     def start_command(
         self, text: str, folder: str, env: Mapping[str, str], prelude: str = ""
     ) -> process.Child:
-        """`prelude` is for a container's shell."""
+        """Start a shell command in a folder of the copy. A container's shell runs `prelude` first."""
         if not self.container:
             exports = "".join(f"export {shlex.quote(each)}; " for each in loader_variables(env))
             return self.start(shell(exports + self.in_tree(text)), self.tree / folder, env)
@@ -149,7 +149,7 @@ class Launcher:
             raise NotMeasured(f"the tests did not start: {error}") from None
 
     def _through_container(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str]) -> list[str]:
-        """By a script, so that no value of the environment shows in a command line."""
+        """Return a command that runs `argv` in the container. A script keeps the environment out of command lines."""
         assert self.container
         script = self.workspace.folder / "launch.sh"
         exports = (
@@ -165,12 +165,12 @@ class Launcher:
         return shell(f"{prefix} sh {shlex.quote(str(script))}")
 
     def pid(self, child: process.Child) -> int:
-        """The id by which a command knows itself."""
+        """Return a command's process id as the command sees it, which differs inside a container."""
         file = self.workspace.folder / "pid"
         return int(file.read_text() or 0) if self.container and file.exists() else child.pid
 
     def wait(self, child: process.Child, overdue: Callable[[], bool]) -> int | None:
-        """The exit status, negative for a signal. None: it was stopped for being overdue."""
+        """Return the exit status, negative for a signal, or None if the command was stopped for being overdue."""
         try:
             while (status := child.wait(POLL_SECONDS)) is None and not overdue():
                 pass

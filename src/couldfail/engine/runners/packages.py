@@ -12,7 +12,7 @@ from couldfail.change.versions import ChangedFile
 from couldfail.core.config import Config
 from couldfail.core.ecosystems import Ecosystem, of_file
 from couldfail.engine.runners import registry
-from couldfail.engine.runners.base import Command, Runner, RunnerSetup
+from couldfail.engine.runners.base import Runner, RunnerSetup, SuiteCommand
 from couldfail.engine.runners.layout import ProjectFiles, folders_above
 from couldfail.languages import CODE_SUFFIXES
 
@@ -30,7 +30,7 @@ MANIFESTS = {name: ecosystem for ecosystem in _NATIVE for name in ecosystem.mani
 class Package:
     ecosystem: str
     folder: str
-    command: Command | None = None
+    command: SuiteCommand | None = None
     junit: str | None = None
     coverage: str | None = None
     files: list[ChangedFile] = field(default_factory=list)
@@ -64,7 +64,7 @@ class Package:
         return registry.TOOLCHAINS[self.ecosystem].runner(setup)
 
 
-def _ecosystems_in(command: Command) -> list[str]:
+def _ecosystems_in(command: SuiteCommand) -> list[str]:
     """Return the ecosystems whose tools a command names."""
     return [each.ecosystem.name for each in registry.NATIVE if re.search(each.command_pattern, command.text)]
 
@@ -74,7 +74,7 @@ def _is_code(path: str) -> bool:
 
 
 class Packages:
-    def __init__(self, change: Change, config: Config, given: Command | None) -> None:
+    def __init__(self, change: Change, config: Config, given: SuiteCommand | None) -> None:
         """`given` is the test command of a flag, or else of the configuration."""
         self.change, self.config, self.given = change, config, given
         self.files = ProjectFiles(change)
@@ -118,7 +118,11 @@ class Packages:
         ecosystem = own or next((each for each in _NATIVE if self.files.has_manifest(folder, each)), None)
         name = ecosystem.name if ecosystem and ecosystem.has_toolchain and not suite.junit else OTHER
         package = Package(
-            name, folder, Command(suite.command, "the configuration", folder), suite.junit, suite.coverage
+            name,
+            folder,
+            SuiteCommand(suite.command, "the configuration", folder),
+            suite.junit,
+            suite.coverage,
         )
         return self._found.setdefault((name, folder), package)
 

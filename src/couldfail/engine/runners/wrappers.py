@@ -19,8 +19,8 @@ DOES_MORE = re.compile(
 )
 
 
-class Wrapper:
-    """A target or a script, with all that it calls."""
+class WrapperScan:
+    """What a Makefile target, a script or a command turns out to do, with all that it calls."""
 
     def __init__(self, read: Callable[[str], str], runners: tuple[str, ...] = _RUNNERS) -> None:
         self._runners = runners
@@ -31,7 +31,7 @@ class Wrapper:
         self._read = read
         self._seen: set[str] = set()
 
-    def target(self, name: str) -> "Wrapper":
+    def target(self, name: str) -> "WrapperScan":
         path = next((path for path in NAMES if self._read(path)), None)
         if path and self._is_new(f"make {name}"):
             makefile = Makefile(path, self._read)
@@ -43,13 +43,13 @@ class Wrapper:
                     self._follow(recipe.text)
         return self
 
-    def script(self, path: str) -> "Wrapper":
+    def script(self, path: str) -> "WrapperScan":
         if self._is_new(path) and (text := self._read(path)):
             self._look_at(text)
             self._follow(text)
         return self
 
-    def command(self, text: str) -> "Wrapper":
+    def command(self, text: str) -> "WrapperScan":
         self._follow(text)
         return self
 

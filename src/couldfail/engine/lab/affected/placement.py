@@ -1,4 +1,4 @@
-"""Places a change on the map: the tests that it can affect, or why it may affect any."""
+"""Looks a change up in the map, to find the tests that it can affect, or why it may affect any."""
 
 import builtins
 import re
@@ -24,8 +24,8 @@ _REFLECTS = r"\b(getattr|hasattr|globals|vars|dir|getmembers|__subclasses__)\(|\
 Reads = Callable[[str, bytes | None, bytes | None], bool]
 
 
-class Unplaced(Exception):
-    """Says which edit may affect any test."""
+class MayAffectAnyTest(Exception):
+    """The whole suite has to run. The message names the edit that is the cause."""
 
 
 class Placement:
@@ -45,7 +45,7 @@ class Placement:
         self.edited = self.drifted | {version.path for file in change.files for version in file.versions}
 
     def tests(self) -> list[str]:
-        """Test ids, and files that stand for all their tests. Raises Unplaced."""
+        """Test ids, and files that stand for all their tests. Raises MayAffectAnyTest."""
         for path in sorted({version.path for file in self.change.files for version in file.versions}):
             self._place(path, self.change.read("old", path), None)
         for path in sorted(self.drifted):
@@ -74,29 +74,29 @@ class Placement:
         elif path.endswith(".py") and (is_test or (role is Role.SOURCE and not _SETTINGS.search(path))):
             self._place_module(path, known or _parts(path, old), new, is_new=old is None)
         elif not is_test and not (role is Role.DOC and self._is_read_only_by_python(path)):
-            raise Unplaced(f"{path} changed")
+            raise MayAffectAnyTest(f"{path} changed")
 
     def _place_settings(self, path: str, old: bytes | None, new: bytes | None) -> None:
         needs = [settings.dependencies(path, data) for data in (old, new)]
         if old == b"" or path in self.map.imported or self.reads(path, old, new) or needs[0] != needs[1]:
-            raise Unplaced(f"{path} changed")
+            raise MayAffectAnyTest(f"{path} changed")
 
     def _place_module(self, path: str, before: Parts | None, new: bytes | None, *, is_new: bool) -> None:
         after, is_source = parts_of(path, new or b""), self.change.role(path) is Role.SOURCE
         if before is None or after is None or (new is None and is_source):
-            raise Unplaced(f"{path} changed")
+            raise MayAffectAnyTest(f"{path} changed")
         if is_source:
             self._place_source(path, before, after, is_new=is_new)
             self._place_functions(path, before, after)
         elif _effects(before) != _effects(after):
-            raise Unplaced(f"{path} runs other code at import")
+            raise MayAffectAnyTest(f"{path} runs other code at import")
 
     def _is_read_only_by_python(self, path: str) -> bool:
         """Whether the probe would have seen any read of a doc. It misses those of programs and C libraries."""
         return PurePosixPath(path).suffix in (*_PROSE, "") and PROGRAM not in self.map.everywhere
 
     def _take_readers(self, path: str, *, is_added_or_gone: bool) -> None:
-        """The tests that read a file as text, ask whether it exists, or list a folder above it."""
+        """Select the tests that read a file as text, ask whether it exists, or list a folder above it."""
         folders = ["" if str(folder) == "." else str(folder) for folder in PurePosixPath(path).parents]
         # A folder is listed to find what is in it, and so on down to the first one that was not there.
         known = next((n for n, folder in enumerate(folders) if self._had_folder(folder)), len(folders) - 1)
@@ -111,19 +111,19 @@ class Placement:
 
     def _take_runners(self, name: str, otherwise: str) -> None:
         if name in self.map.everywhere:
-            raise Unplaced(otherwise)
+            raise MayAffectAnyTest(otherwise)
         self.numbers.update(self.map.runners.get(name, ()))
 
     def _take_function(self, path: str, name: str) -> None:
         self._take_runners(f"{path}::{name}", f"{name}() runs at import, in shared set-up or behind a cache")
 
     def _take_file(self, path: str) -> None:
-        """A test file, and those that import it."""
+        """Select a test file, and those that import it."""
         self.whole_files |= {path} | (self._naming(_module(path)) & self.test_files)
 
     def _place_source(self, path: str, before: Parts, after: Parts, *, is_new: bool) -> None:
         if is_new and not self._is_only_for_the_change(path):
-            raise Unplaced(f"{path} is new")
+            raise MayAffectAnyTest(f"{path} is new")
         added = after.others.keys() - before.others.keys()
         gone = before.others.keys() - after.others.keys()
         kept = [
@@ -137,7 +137,7 @@ class Placement:
             or not outermost - ({"__doc__"} if is_new else set()) <= after.free_to_add
             or not all(key in before.imports or self._was_unused(key, before) for key in gone)
         ):
-            raise Unplaced(f"{path} {'runs code' if is_new else 'changed'} outside its functions")
+            raise MayAffectAnyTest(f"{path} {'runs code' if is_new else 'changed'} outside its functions")
         for key in () if is_new else sorted(outermost | (gone & before.imports)):
             self._take_lookups(
                 path, key, is_added=key in added, is_import=key in before.imports | after.imports
@@ -161,7 +161,7 @@ class Placement:
         owner, _, name = key.removeprefix(".").rpartition(".") if not is_import else ("", "", key[1:])
         name, module = name.partition(".")[0], _module(path)
         if name == "*":
-            raise Unplaced(f"{path} changed outside its functions")
+            raise MayAffectAnyTest(f"{path} changed outside its functions")
         near = self._naming(module) | {path}
         stars = set(self.change.files_containing([f"{module} import *"], "*.py"))
         if owner:
@@ -181,7 +181,7 @@ class Placement:
             self._take_users(near, rf"({_REFLECTS})\s*{subject}\b|\b{subject}\.__dict__|__subclasses__")
 
     def _take_users(self, paths: Iterable[str], pattern: str, *, at_import: bool = True) -> None:
-        """The tests of the code that matches. With `at_import`, a match outside functions may affect any."""
+        """Select the tests of the code that matches. With `at_import`, a match outside functions may affect any."""
         for path in sorted(path for path in paths if path.endswith(".py")):
             language, data = measurable_of(path), self.change.read("new", path) or b""
             functions = language.functions_matching(data, pattern) if language else {""}
@@ -191,7 +191,7 @@ class Placement:
             if not functions or (role is not Role.SOURCE and path in self.test_files | self.edited):
                 continue
             if ("" in functions and at_import) or role is not Role.SOURCE:
-                raise Unplaced(f"{path} uses a name whose meaning changed")
+                raise MayAffectAnyTest(f"{path} uses a name whose meaning changed")
             for name in functions - {""}:
                 self._take_function(path, name)
 
@@ -232,7 +232,7 @@ def _module(path: str) -> str:
 
 
 def _parts(path: str, old: bytes | None) -> Parts | None:
-    """Of an earlier version. Empty data may stand for one that git never held, so it tells nothing."""
+    """Return the parts of an earlier version. Empty data may stand for one that git never held, so it tells nothing."""
     return Parts() if old is None else parts_of(path, old) if old else None
 
 

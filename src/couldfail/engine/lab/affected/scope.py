@@ -9,18 +9,20 @@ from couldfail.change.roles import Role
 from couldfail.core.config import Config
 from couldfail.core.words import count
 from couldfail.engine.lab.affected import store
-from couldfail.engine.lab.affected.placement import Placement, Unplaced
+from couldfail.engine.lab.affected.placement import MayAffectAnyTest, Placement
 from couldfail.engine.lab.copying import Contents
 from couldfail.engine.lab.dependence import Dependence, digest, ignored_files
 from couldfail.engine.runners.base import Run, Runner, file_of
 from couldfail.languages import parts_of
 
-# Beyond this share of the whole run's time, the project's own way of running it is the better buy.
+# Beyond this share of the whole run's time, it is better to run it all, in the project's own way.
 MOST_OF_THE_SUITE = 0.7
 
 
 @dataclass
-class Scope:
+class SuiteScope:
+    """The part of the suite that the first run takes."""
+
     tests: tuple[str, ...] | None = None  # None: the whole suite
     reason: str | None = None  # why the whole suite, in spite of a map
     seconds: float | None = None  # the estimate
@@ -41,7 +43,7 @@ class Scope:
         return len(run.tests.keys() | {test for test in self.known if file_of(test) not in whole_files})
 
 
-class Mapper:
+class ScopeChooser:
     def __init__(self, change: Change, runner: Runner, config: Config, contents: Contents) -> None:
         self.change = change
         self.runner = runner
@@ -50,30 +52,32 @@ class Mapper:
         self.map = store.load(self.file)
         self.ignored = ignored_files(change, contents)
 
-    def scope(self) -> Scope:
+    def scope(self) -> SuiteScope:
         found = self.map
         if not found:
-            return Scope()
+            return SuiteScope()
         if self.config.full:
-            return Scope(seconds=found.seconds)
+            return SuiteScope(seconds=found.seconds)
         if reason := self._why_stale(found):
-            return Scope(reason=reason, seconds=found.seconds)
+            return SuiteScope(reason=reason, seconds=found.seconds)
         try:
             tests = Placement(self.change, found, self.runner.reads).tests()
-        except Unplaced as reason:
-            return Scope(reason=str(reason), seconds=found.seconds)
+        except MayAffectAnyTest as reason:
+            return SuiteScope(reason=str(reason), seconds=found.seconds)
         wanted = set(tests)
         times = dict(zip(found.tests, found.test_seconds, strict=True))
         seconds = sum(time for test, time in times.items() if test in wanted or file_of(test) in wanted)
         if seconds > MOST_OF_THE_SUITE * found.seconds:
-            return Scope(reason="the change affects most of it", seconds=found.seconds)
+            return SuiteScope(reason="the change affects most of it", seconds=found.seconds)
         passed = frozenset(found.tests) - {found.tests[number] for number in found.unsure}
         if passed and wanted.isdisjoint(passed) and all("::" in test for test in tests):
             tests.append(
                 min(passed, key=lambda test: (times[test], test))
             )  # something must show that the suite runs
         start_up = max(found.seconds - sum(times.values()), 0)
-        return Scope(tuple(tests), None, seconds + start_up, frozenset(found.tests), passed, found.dependence)
+        return SuiteScope(
+            tuple(tests), None, seconds + start_up, frozenset(found.tests), passed, found.dependence
+        )
 
     @property
     def _toolchain(self) -> str:
@@ -93,8 +97,8 @@ class Mapper:
         changed = found.dependence.what_changed()
         return changed and f"{changed} changed"
 
-    def spreads(self, run: Run) -> str | None:
-        """What a green run of the affected tests did that the others could notice."""
+    def effect_on_others(self, run: Run) -> str | None:
+        """Describe what a green run of the affected tests did that the other tests could notice, if anything."""
         found, seen = self.map, run.inputs
         if not found or not seen or run.red or run.timed_out:
             return None
@@ -106,8 +110,8 @@ class Mapper:
                 return f"{path} runs code at import, and is not imported as before"
         return None
 
-    def remember(self, run: Run) -> None:
-        """No map is kept of a quick suite, nor of one with a coverage floor, which only a whole run can meet."""
+    def save_map(self, run: Run) -> None:
+        """Store the map of a whole run, unless the suite is quick or has a coverage floor, which a part cannot meet."""
         if not run.entries or not run.inputs or not run.finished or run.foreign:
             return
         if any(test.is_file for test in run.red):

@@ -98,5 +98,5 @@ def save(file: Path, change: Change, run: Run, environment: str, ignored: dict[s
     )
     with contextlib.suppress(OSError, UnicodeEncodeError):  # a read-only home costs only speed
         state.write_atomically(file, zlib.compress(msgspec.msgpack.encode(found), 1))
-        for old in sorted(file.parent.iterdir(), key=lambda other: -other.stat().st_mtime)[MOST_MAPS:]:
+        for old in state.all_but_newest(file.parent, MOST_MAPS):
             old.unlink()

@@ -1,4 +1,4 @@
-"""Runs a test command in one scratch copy. A subclass says how to order a selection and how to read results."""
+"""Runs a test command in one scratch copy. A subclass selects the tests and reads the results."""
 
 import contextlib
 import json
@@ -14,7 +14,7 @@ from typing import ClassVar
 
 from couldfail.core import limits
 from couldfail.core.errors import NotMeasured, OutOfBudget
-from couldfail.engine.runners.base import Progress, Request, Run, Site, StatementCoverage, file_of
+from couldfail.engine.runners.base import OnProgress, Request, Run, Site, StatementCoverage, file_of
 from couldfail.engine.runners.common.naming import Namer
 from couldfail.engine.runners.common.runner import CommandRunner
 from couldfail.engine.runners.launcher import Launcher
@@ -39,24 +39,24 @@ class CommandExecutor(ABC):
         self._counts: dict[bytes, tuple[int, int]] = {}
 
     @abstractmethod
-    def order(self, request: Request) -> dict[str, str]:
-        """Prepare a run, and give the variables that it needs."""
+    def prepare(self, request: Request) -> dict[str, str]:
+        """Prepare a run, and return the environment variables that it needs."""
 
     @abstractmethod
     def read(self, request: Request, run: Run, namer: Namer) -> None:
-        """Fill in the results."""
+        """Fill in a run's results and coverage from what the command wrote."""
 
     def is_building(self) -> bool:
-        """A compiler may be silent for long, and that is no hang."""
+        """Whether the run is still compiling, in which case a long silence is no hang."""
         return False
 
-    def run(self, request: Request, progress: Progress | None = None) -> Run:
+    def run(self, request: Request, progress: OnProgress | None = None) -> Run:
         command = self.runner.command(request.command or "new")
         with self._planted(request):
             self.events.write_bytes(b"")
             self._counts.clear()
             self.launcher.clear()
-            env = self.launcher.environment() | self.order(request)
+            env = self.launcher.environment() | self.prepare(request)
             started = time.monotonic()
             child = self.launcher.start_command(command.text, command.folder, env)
             status = self._wait(child, request)
@@ -104,6 +104,7 @@ class CommandExecutor(ABC):
         return status
 
     def progress_made(self) -> int:
+        """Return a number that grows while the tests make progress."""
         return self.events.stat().st_size
 
     def count(self, needle: bytes) -> int:
@@ -119,6 +120,7 @@ class CommandExecutor(ABC):
 
     @contextlib.contextmanager
     def _planted(self, request: Request) -> Iterator[None]:
+        """Keep a failure in the body of the requested test, on disk, for the length of a run."""
         if not request.plant or not request.plant_fails:
             yield
             return
@@ -157,19 +159,19 @@ class CommandExecutor(ABC):
     def start(self, command: str, variables: Mapping[str, str]) -> Child:
         self.launcher.clear()
         return self.launcher.start_command(
-            command, "", {**self.launcher.environment(), **self.plain(), **variables}
+            command, "", {**self.launcher.environment(), **self.base_variables(), **variables}
         )
 
-    def plain(self) -> dict[str, str]:
-        """The variables for a command that is no test run."""
+    def base_variables(self) -> dict[str, str]:
+        """Return the environment variables that every command gets, even one that is no test run."""
         return {}
 
     def close(self) -> None:
         self.closing.close()
 
 
-def reached(run: Run, site: Site, tests: set[str] | None = None, *, is_guess: bool = False) -> None:
-    """Note that some tests, or by default any, ran a statement. `is_guess`: coverage cannot tell if they did."""
+def record_coverage(run: Run, site: Site, tests: set[str] | None = None, *, is_guess: bool = False) -> None:
+    """Record that some tests, or by default all, ran a statement. `is_guess`: coverage cannot tell if they did."""
     reach = run.reach.setdefault(site, StatementCoverage(is_guess=is_guess))
     reach.is_guess &= is_guess
     reach.sharers |= {t for t in run.tests if not run.tests[t].is_file} if tests is None else tests

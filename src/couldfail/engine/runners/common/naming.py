@@ -1,4 +1,4 @@
-"""Ties a runner's results to the tests as they are written, and puts failures in the checks' terms."""
+"""Ties a runner's results to the tests as they are written, and gives each failure its kind."""
 
 import os
 import re

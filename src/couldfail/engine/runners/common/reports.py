@@ -46,7 +46,7 @@ def _xml(data: bytes) -> Iterator[tuple[str, int, bool]]:
 
 
 def lines_of(found: Lines, path: str) -> dict[int, bool] | None:
-    """A report may name a file from anywhere above it, or from a source folder below the top."""
+    """Return one file's lines. A report may name it from any folder above it, or from a source folder."""
     names = [
         name
         for name in found

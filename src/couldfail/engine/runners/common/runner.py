@@ -12,9 +12,9 @@ from couldfail.change.roles import Role
 from couldfail.core.errors import UserError
 from couldfail.core.model import Environment, Side
 from couldfail.core.text import decode_leniently
-from couldfail.engine.runners.base import Command, Executor, Run, RunnerSetup
+from couldfail.engine.runners.base import Executor, Run, RunnerSetup, SuiteCommand
 from couldfail.engine.runners.scratch_copy import ScratchCopy
-from couldfail.engine.runners.wrappers import Wrapper
+from couldfail.engine.runners.wrappers import WrapperScan
 
 _WRAPPERS = re.compile(r"(?i)(makefile|justfile|\.mk|\.sh|\.bash|(^|/)(scripts?|bin)/[\w-]+)$")
 
@@ -33,7 +33,7 @@ class CommandRunner(ABC):
 
     @abstractmethod
     def candidates(self, side: Side) -> Iterator[tuple[str, str]]:
-        """Commands, each with its reason. A later one serves when an earlier one reaches no runner."""
+        """Yield test commands, each with its reason. A later one is tried if an earlier one starts no runner."""
 
     @abstractmethod
     def executor(self, workspace: ScratchCopy) -> Executor: ...
@@ -42,9 +42,9 @@ class CommandRunner(ABC):
         return decode_leniently(self.change.read(side, posixpath.join(self.folder, name)) or b"")
 
     def make_test_command(self, side: Side, *tools: str) -> Iterator[tuple[str, str]]:
-        """`make test`, if that runs one of the tools and does nothing else."""
+        """Yield `make test` as a candidate, if it runs one of the tools and does nothing else."""
         sides: tuple[Side, Side] = (side, "old")
-        wrappers = [Wrapper(partial(self.text, each), tools).target("test") for each in sides]
+        wrappers = [WrapperScan(partial(self.text, each), tools).target("test") for each in sides]
         if (
             shutil.which("make")
             and wrappers[0].exists
@@ -53,13 +53,15 @@ class CommandRunner(ABC):
         ):
             yield "make test", "the Makefile"
 
-    def _detect(self, side: Side) -> list[Command]:
+    def _detect(self, side: Side) -> list[SuiteCommand]:
         found = (
-            [self._given] if self._given else [Command(*each, self.folder) for each in self.candidates(side)]
+            [self._given]
+            if self._given
+            else [SuiteCommand(*each, self.folder) for each in self.candidates(side)]
         )
-        return found or [Command("true", "no command that only tests was found", self.folder)]
+        return found or [SuiteCommand("true", "no command that only tests was found", self.folder)]
 
-    def command(self, side: Side) -> Command:
+    def command(self, side: Side) -> SuiteCommand:
         new = self._commands("new")
         return next(
             (each for each in self._commands(side) if each not in new[: self._choice]), new[self._choice]
@@ -80,8 +82,8 @@ class CommandRunner(ABC):
             for file in self.change.with_role(Role.CONFIG)
         )
         is_silenced = run.status == 0 and is_edited
-        may_give_way = not (run.reached_runner or is_silenced) and self.command("new").may_give_way(run)
-        if may_give_way and self._choice + 1 < len(self._commands("new")):
+        may_be_replaced = not (run.reached_runner or is_silenced) and self.command("new").may_be_replaced(run)
+        if may_be_replaced and self._choice + 1 < len(self._commands("new")):
             self._choice += 1
             return False
         if not run.reached_runner and run.status in (126, 127) and self._given:

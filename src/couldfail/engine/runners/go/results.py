@@ -25,7 +25,7 @@ class _Event(Struct, rename="pascal"):
 
 
 @dataclass
-class _Progress:
+class _State:
     """What is known so far of a test, or of a package."""
 
     output: list[str] = field(default_factory=list)
@@ -47,9 +47,9 @@ def read(text: str, run: Run, namer: Namer, path_of: Callable[[str], str]) -> No
     run.finished &= not run.having("unfinished")
 
 
-def _gather(text: str) -> tuple[dict[tuple[str, str], _Progress], str]:
+def _gather(text: str) -> tuple[dict[tuple[str, str], _State], str]:
     """Return each test by package and name ("" for the package itself), and the output that belongs to none."""
-    tests: dict[tuple[str, str], _Progress] = {}
+    tests: dict[tuple[str, str], _State] = {}
     others = []
     for line in text.split("\n"):
         event = event_of(line, _Event) if line.startswith("{") else _Event(output=line + "\n")
@@ -58,16 +58,14 @@ def _gather(text: str) -> tuple[dict[tuple[str, str], _Progress], str]:
         if event.package is None:
             others.append(event.output)
             continue
-        seen = tests.setdefault((event.package, event.test), _Progress())
+        seen = tests.setdefault((event.package, event.test), _State())
         seen.output.append(event.output)
         if event.action in _OUTCOMES:
             seen.action, seen.seconds = event.action, event.elapsed
     return tests, "".join(others)
 
 
-def _add_results(
-    tests: dict[tuple[str, str], _Progress], namer: Namer, path_of: Callable[[str], str]
-) -> None:
+def _add_results(tests: dict[tuple[str, str], _State], namer: Namer, path_of: Callable[[str], str]) -> None:
     parents = {(package, name.rpartition("/")[0]) for package, name in tests if "/" in name}
     with_red_tests = {
         package for (package, name), seen in tests.items() if name and seen.action in ("fail", "run")
@@ -98,7 +96,7 @@ def _add_package_failure(folder: str, output: str, namer: Namer) -> None:
     namer.broken(files[0] if files else posixpath.join(folder, ""), output, folder)
 
 
-def _add_test(folder: str, name: str, seen: _Progress, said: str, namer: Namer) -> None:
+def _add_test(folder: str, name: str, seen: _State, said: str, namer: Namer) -> None:
     path, written, row = _locate(folder, name, namer)
     test = namer.add(path, written.name if written else name, written, _OUTCOMES[seen.action], row)
     test.seconds = seen.seconds

@@ -14,7 +14,7 @@ from couldfail.core import screening
 from couldfail.core.errors import NotMeasured
 from couldfail.core.model import Side
 from couldfail.engine.runners.base import Request, Run, file_of
-from couldfail.engine.runners.common.executor import CommandExecutor, reached
+from couldfail.engine.runners.common.executor import CommandExecutor, record_coverage
 from couldfail.engine.runners.common.naming import Namer
 from couldfail.engine.runners.common.runner import CommandRunner
 from couldfail.engine.runners.go import results
@@ -70,7 +70,7 @@ class GoExecutor(CommandExecutor):
     runner: GoRunner
     bare_command = r"go test[\w ./=-]*"
 
-    def order(self, request: Request) -> dict[str, str]:
+    def prepare(self, request: Request) -> dict[str, str]:
         runner, folder = self.runner, self.workspace.folder
         shutil.rmtree(profiles := folder / "profiles", ignore_errors=True)
         profiles.mkdir()
@@ -133,7 +133,7 @@ class GoExecutor(CommandExecutor):
                     posixpath.dirname(path) == posixpath.dirname(site.path) for path in blocks
                 )
                 if any(around) or (not around and is_loaded and not self._is_left_out(site.path, own)):
-                    reached(run, site, tests, is_guess=not around)
+                    record_coverage(run, site, tests, is_guess=not around)
 
     def _is_left_out(self, path: str, blocks: list[Any]) -> bool:
         """Whether a build constraint kept a file out: it has functions, and the profile has none of them."""

@@ -10,7 +10,7 @@ from couldfail.change.files import Change
 from couldfail.core.ecosystems import JAVASCRIPT
 from couldfail.engine.runners import event_lines
 from couldfail.engine.runners.base import Outcome, Run, Site
-from couldfail.engine.runners.common.executor import reached
+from couldfail.engine.runners.common.executor import record_coverage
 from couldfail.engine.runners.common.naming import Namer
 
 _UNBUILT = re.compile(
@@ -75,4 +75,4 @@ def _read_coverage(events: Sequence[NodeEvent], sites: Sequence[Site], run: Run)
         tests = {test for file in event.files for test in by_file.get(file, ())}
         for numbers, is_guess in ((event.hits, False), (event.unplaced, True)):
             for number in (number for number in numbers if 0 <= number < len(sites)):
-                reached(run, sites[number], tests or None, is_guess=is_guess)
+                record_coverage(run, sites[number], tests or None, is_guess=is_guess)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from couldfail.core.model import Side
-from couldfail.engine.runners.base import Progress, Request, Run, file_of
+from couldfail.engine.runners.base import OnProgress, Request, Run, file_of
 from couldfail.engine.runners.common.executor import CommandExecutor
 from couldfail.engine.runners.common.naming import Namer
 from couldfail.engine.runners.common.runner import CommandRunner
@@ -91,7 +91,7 @@ class JavaScriptExecutor(CommandExecutor):
         super().__init__(runner, workspace)
         self.probe = shutil.copytree(Path(__file__).with_name("probe"), workspace.folder / "probe")
 
-    def plain(self) -> dict[str, str]:
+    def base_variables(self) -> dict[str, str]:
         tree, folder = self.launcher.tree, Path(self.runner.command("new").folder)
         programs = [str(tree / each / "node_modules" / ".bin") for each in (folder, *folder.parents)]
         return _QUIET | {
@@ -100,7 +100,7 @@ class JavaScriptExecutor(CommandExecutor):
             )
         }
 
-    def order(self, request: Request) -> dict[str, str]:
+    def prepare(self, request: Request) -> dict[str, str]:
         wanted = request.files or (request.tests and [file_of(test) for test in request.tests])
         known = {test.file for test in self.runner.suite.tests.values()} if self.runner.suite else set()
         known = known or (events.test_files(self.runner.change) if wanted else set())
@@ -124,12 +124,12 @@ class JavaScriptExecutor(CommandExecutor):
             f"{json.dumps(str(self.probe / 'start.cjs'), ensure_ascii=False)} "
             f"{os.environ.get('NODE_OPTIONS', '')}"
         )
-        return self.plain() | {"NODE_OPTIONS": options.strip()}
+        return self.base_variables() | {"NODE_OPTIONS": options.strip()}
 
     def is_building(self) -> bool:
         return not self.events.stat().st_size
 
-    def run(self, request: Request, progress: Progress | None = None) -> Run:
+    def run(self, request: Request, progress: OnProgress | None = None) -> Run:
         run = super().run(request, progress)
         # Reading V8's counts resets them, so a project that reads them itself gets a second run.
         if request.trace and (self.probe / "covering").exists():

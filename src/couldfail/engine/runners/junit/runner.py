@@ -1,4 +1,4 @@
-"""Any other runner: a command that writes JUnit XML, and perhaps a coverage report."""
+"""Runs any command that writes JUnit XML, and perhaps a coverage report."""
 
 import contextlib
 import os
@@ -19,7 +19,7 @@ from couldfail.core.litter import is_installed
 from couldfail.core.model import Side
 from couldfail.engine.runners.base import Outcome, Request, Run, RunnerSetup
 from couldfail.engine.runners.common import reports
-from couldfail.engine.runners.common.executor import CommandExecutor, reached
+from couldfail.engine.runners.common.executor import CommandExecutor, record_coverage
 from couldfail.engine.runners.common.naming import Namer
 from couldfail.engine.runners.common.runner import CommandRunner
 from couldfail.engine.runners.scratch_copy import ScratchCopy
@@ -70,7 +70,7 @@ class JUnitExecutor(CommandExecutor):
                     found[file] = file.stat().st_mtime_ns
         return found
 
-    def order(self, request: Request) -> dict[str, str]:
+    def prepare(self, request: Request) -> dict[str, str]:
         self._before, self._began = self._reports(), time.time_ns()
         if not self.launcher.confinement:
             return {}
@@ -128,7 +128,7 @@ class JUnitExecutor(CommandExecutor):
             # A report leaves out a file that was never loaded, and a line that it cannot speak for.
             ran = False if covered and own is None else (own or {}).get(site.spot.line)
             if ran is not False:
-                reached(run, site, is_guess=ran is None)
+                record_coverage(run, site, is_guess=ran is None)
 
     @cached_property
     def _code(self) -> dict[str, list[str]]:

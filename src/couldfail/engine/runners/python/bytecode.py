@@ -14,7 +14,7 @@ MOST_BYTES = 200_000_000  # for each project
 
 
 def lasting_folder(root: Path) -> Path | None:
-    """None where the cache folder cannot be written."""
+    """Return the folder for one project's compiled modules, or None if the cache cannot be written."""
     compilers = (Path(probe.__file__).with_name(name) for name in ("bytecode.py", "tracing.py", "mapping.py"))
     key = hashlib.sha256(os.fsencode(root) + b"".join(file.read_bytes() for file in compilers))
     folder = state.cache_folder().resolve() / "bytecode" / key.hexdigest()[:24]
@@ -24,7 +24,7 @@ def lasting_folder(root: Path) -> Path | None:
     try:
         private.make_folder(folder)
         folder.touch()
-        for old in sorted(folder.parent.iterdir(), key=lambda other: -other.stat().st_mtime)[MOST_PROJECTS:]:
+        for old in state.all_but_newest(folder.parent, MOST_PROJECTS):
             remove_folder(str(old))
     except OSError:
         return None

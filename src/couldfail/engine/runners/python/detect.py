@@ -11,10 +11,10 @@ from couldfail.change.files import Change
 from couldfail.change.git import EXECUTABLE
 from couldfail.core.ecosystems import PYTHON
 from couldfail.core.model import Side
-from couldfail.engine.runners.base import Command
+from couldfail.engine.runners.base import SuiteCommand
 from couldfail.engine.runners.python.interpreter import Interpreter
 from couldfail.engine.runners.python.layout import PYTEST_FILES, PYTEST_SECTION, SHARED_FILES
-from couldfail.engine.runners.wrappers import TEST_SCRIPT, TEST_TARGETS, Wrapper
+from couldfail.engine.runners.wrappers import TEST_SCRIPT, TEST_TARGETS, WrapperScan
 
 MANIFESTS = PYTHON.manifests
 
@@ -43,22 +43,26 @@ class Detector:
     def text(self, path: str) -> str:
         return (self.change.read(self.side, self.prefix + path) or b"").decode(errors="replace")
 
-    def commands(self, before: Sequence[Command] = ()) -> list[Command]:
-        """Best first. A later one serves when an earlier one reaches no test. A wrapper that was the
-        command `before` remains so, even if it no longer seems to run tests."""
+    def commands(self, before: Sequence[SuiteCommand] = ()) -> list[SuiteCommand]:
+        """Return the candidate commands, best first. A later one is tried if an earlier one reaches no test.
+
+        A wrapper that was a candidate `before` remains one, even if it no longer seems to run tests.
+        """
         wrappers = self._wrappers({command.text for command in before})
-        return [Command(text, reason, self.folder) for text, reason in (*wrappers, *self._runners())]
+        return [SuiteCommand(text, reason, self.folder) for text, reason in (*wrappers, *self._runners())]
 
     def _wrappers(self, known: set[str]) -> Iterator[tuple[str, str]]:
         for target in TEST_TARGETS if shutil.which("make") else ():
-            if self._only_tests(Wrapper(self.text).target(target), f"make {target}" in known):
+            if self._only_tests(WrapperScan(self.text).target(target), f"make {target}" in known):
                 yield f"make {target}", "the Makefile"
                 break
         for path in self.paths:
             if not TEST_SCRIPT.fullmatch(path):
                 continue
             script = self.text(path)
-            if self._only_tests(Wrapper(self.text).script(path), bool({f"./{path}", f"bash {path}"} & known)):
+            if self._only_tests(
+                WrapperScan(self.text).script(path), bool({f"./{path}", f"bash {path}"} & known)
+            ):
                 is_executable = self.change.paths(self.side)[self.prefix + path].mode == EXECUTABLE
                 yield (
                     f"./{path}" if is_executable and script.startswith("#!") else f"bash {path}",
@@ -66,7 +70,7 @@ class Detector:
                 )
 
     @staticmethod
-    def _only_tests(wrapper: Wrapper, is_known: bool) -> bool:
+    def _only_tests(wrapper: WrapperScan, is_known: bool) -> bool:
         return (wrapper.runs_tests or (is_known and wrapper.exists)) and not wrapper.does_more
 
     @property
@@ -112,7 +116,7 @@ class Detector:
             yield "tox -e py", "tox.ini"
 
     def _unittest(self) -> str:
-        """Discovery does not enter a folder that is no package, so each such folder gets a run."""
+        """Return a command with one discovery for each test folder that is no package: unittest enters none itself."""
         files = [path for path in self.test_files if "TestCase" in self.text(path)]
         files = files or sorted(self.test_files, key=lambda path: path.count("/"))[:1]
         runs = set()

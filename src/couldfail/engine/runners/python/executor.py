@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from couldfail.core.errors import NotMeasured, OutOfBudget
-from couldfail.engine.runners.base import Command, Progress, Request, Run, WarmProcess
+from couldfail.engine.runners.base import OnProgress, Request, Run, SuiteCommand, WarmProcess
 from couldfail.engine.runners.launcher import Launcher
 from couldfail.engine.runners.python import events, footprint, inputs, results, shadow
 from couldfail.engine.runners.python.forks import ForkServer, ServerLost
@@ -38,7 +38,7 @@ class PythonExecutor:
             shadow.build(self.env, project.interpreter, project.scratch, self.orders.file)
             workspace.substitute(Path(project.interpreter.prefix), self.env)
 
-    def run(self, request: Request, progress: Progress | None = None) -> Run:
+    def run(self, request: Request, progress: OnProgress | None = None) -> Run:
         self.cool_down()
         watch = self._begin(request, progress)
         if request.command:
@@ -54,7 +54,7 @@ class PythonExecutor:
     def start(self, command: str, variables: Mapping[str, str]) -> process.Child:
         self.cool_down()
         self._begin(request := Request(command="new", as_is=True))
-        return self._start(request, Command(command, ""), variables)
+        return self._start(request, SuiteCommand(command, ""), variables)
 
     @property
     def warm(self) -> WarmProcess:
@@ -137,13 +137,13 @@ class PythonExecutor:
             shares.setdefault(owners[test], []).append(test)
         return [(n, replace(request, tests=tuple(tests))) for n, tests in shares.items()]
 
-    def _start(self, request: Request, command: Command, variables: Mapping[str, str]) -> process.Child:
+    def _start(self, request: Request, command: SuiteCommand, variables: Mapping[str, str]) -> process.Child:
         self.orders.write(request)
         prelude = f'export PYTHONPATH={shlex.quote(str(self.orders.boot))}"${{PYTHONPATH:+:$PYTHONPATH}}"'
         env = {**self._environment(), **variables}
         return self.launcher.start_command(self._in_shadow(command.text), command.folder, env, prelude)
 
-    def _run_command(self, request: Request, command: Command, watch: Watch) -> Run:
+    def _run_command(self, request: Request, command: SuiteCommand, watch: Watch) -> Run:
         launcher, project = self.launcher, self.project
         child = self._start(request, command, dict(request.variables))
         found = self._read(request, launcher.wait(child, watch.overdue), watch)
@@ -225,7 +225,7 @@ class PythonExecutor:
             "UV_NO_SYNC": "1",
         }
 
-    def _begin(self, request: Request, progress: Progress | None = None) -> Watch:
+    def _begin(self, request: Request, progress: OnProgress | None = None) -> Watch:
         self.orders.events.write_bytes(b"")
         self.orders.marks.unlink(missing_ok=True)
         remove_folder(str(self.orders.copies))

@@ -77,7 +77,10 @@ def _rebuild(value: Any) -> Any:
 
 
 def find(named: tuple[str, str] | None, folders: list[Path]) -> Interpreter:
-    """`named` is a path that the user gave and where they gave it; `folders` may hold an environment."""
+    """Return the project's Python.
+
+    `named` is a path that the user gave, and where they gave it. `folders` may hold an environment.
+    """
     if named:
         given, reason = named
         path = Path(given).expanduser()
@@ -96,7 +99,7 @@ def in_container(prefix: str, python: str, cwd: Path) -> Interpreter:
 
 
 def _inside(environment: Path) -> str | None:
-    """A link that leads nowhere counts, so that a broken environment is reported and not passed over."""
+    """Return an environment's Python. A broken link counts, so that it is reported and not passed over."""
     python = environment / "bin" / "python"
     return str(python) if os.path.lexists(python) else None
 

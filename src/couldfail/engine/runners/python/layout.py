@@ -10,7 +10,7 @@ from couldfail.change.files import Change
 from couldfail.change.roles import Role
 from couldfail.core.ecosystems import ECOSYSTEMS, PYTHON
 from couldfail.engine.runners.layout import Layout, ProjectFiles, spellings
-from couldfail.engine.runners.wrappers import TEST_SCRIPT, TEST_TARGETS, Wrapper
+from couldfail.engine.runners.wrappers import TEST_SCRIPT, TEST_TARGETS, WrapperScan
 
 PYTEST_FILES = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
 SHARED_FILES = ("pyproject.toml", "setup.cfg", "tox.ini")  # which may have a section for pytest
@@ -112,8 +112,10 @@ class PythonLayout(Layout):
         if not self.members:
             return False
         read = partial(self.files.text, "")
-        wrappers = [Wrapper(read).target(name) for name in TEST_TARGETS]
-        wrappers += [Wrapper(read).script(path) for path in self.files.paths if TEST_SCRIPT.fullmatch(path)]
+        wrappers = [WrapperScan(read).target(name) for name in TEST_TARGETS]
+        wrappers += [
+            WrapperScan(read).script(path) for path in self.files.paths if TEST_SCRIPT.fullmatch(path)
+        ]
         return any(wrapper.runs_tests and not wrapper.does_more for wrapper in wrappers)
 
     @property

@@ -1,4 +1,4 @@
-"""Writes a request as the order that the probe reads."""
+"""Writes a request to the order file, from which the probe learns what to do."""
 
 import marshal
 from pathlib import Path
@@ -29,7 +29,7 @@ class Orders:
         self.copies = folder / "copies"  # of the user's SQLite databases, for one run
 
     def _pack(self, sites: tuple[Site, ...]) -> bytes:
-        """Once for all the runs of a warm process, which may trace thousands."""
+        """Serialise the traced statements, once for all the runs of a warm process: there may be thousands."""
         if sites is not self._sites:
             self._sites, self._numbers = sites, {site: number for number, site in enumerate(sites)}
             trace: dict[str, dict[tuple[int, int], int]] = {}
@@ -43,7 +43,7 @@ class Orders:
         return {self._numbers[site]: site for site in sites if site in self._numbers}
 
     def _confinement(self) -> dict[str, Any] | None:
-        """The probe's share of it. Under Landlock's supervisor, that is only the databases."""
+        """Return the rules that the probe enforces. Under Landlock's supervisor, those are only about databases."""
         if not self.launcher.confinement or self.launcher.confinement.is_learning:
             return None
         rules, mechanism = self.launcher.rules(), None if self.launcher.container else sandbox.available()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from couldfail.core.config import Config
 from couldfail.core.model import Side
-from couldfail.engine.runners.base import Command
+from couldfail.engine.runners.base import SuiteCommand
 from couldfail.engine.runners.launcher import token
 from couldfail.engine.runners.python.events import Launch
 from couldfail.engine.runners.python.interpreter import Interpreter
@@ -20,7 +20,7 @@ class Project:
     interpreter: Interpreter
     packages: dict[str, str]
     can_fork: bool
-    command: Callable[[Side], Command]
+    command: Callable[[Side], SuiteCommand]
     bytecode: Path
     launches: list[Launch] = field(default_factory=list)
     runners: list[str] = field(default_factory=list)

@@ -15,14 +15,14 @@ from couldfail.change import settings
 from couldfail.change.roles import Role
 from couldfail.core.errors import UserError
 from couldfail.core.model import Environment, Side
-from couldfail.engine.runners.base import Command, Run, RunnerSetup
+from couldfail.engine.runners.base import Run, RunnerSetup, SuiteCommand
 from couldfail.engine.runners.launcher import container_prefix
 from couldfail.engine.runners.python import bytecode, detect, interpreter, shadow
 from couldfail.engine.runners.python.executor import PythonExecutor
 from couldfail.engine.runners.python.layout import importable
 from couldfail.engine.runners.python.project import Project
 from couldfail.engine.runners.scratch_copy import ScratchCopy
-from couldfail.engine.runners.wrappers import Wrapper
+from couldfail.engine.runners.wrappers import WrapperScan
 from couldfail.languages import project_parsers
 from couldfail.system.janitor import at_exit
 
@@ -79,7 +79,7 @@ class PythonRunner:
 
     @property
     def _manifests(self) -> list[str]:
-        """Those above the package or a changed file. This must not ask for roles, which may need the interpreter."""
+        """The manifests above the package or a changed file. It must not ask for roles, which may need the interpreter."""
         changed = [f"{self.folder}/", *(file.path for file in self._changed)]
         found = (path for path in self.change.paths("new") if path.rpartition("/")[2] in detect.MANIFESTS)
         return [path for path in found if any(c.startswith(path.rpartition("/")[0] + "/") for c in changed)]
@@ -125,7 +125,7 @@ class PythonRunner:
         empty.mkdir(exist_ok=True)
         return container_prefix(self.config.container, empty, self.scratch)
 
-    def _detected(self, side: Side) -> list[Command]:
+    def _detected(self, side: Side) -> list[SuiteCommand]:
         before = self._detected("old") if side == "new" and self._edits_a_wrapper else []
         return detect.Detector(self.change, side, self.folder, self.python).commands(before)
 
@@ -134,7 +134,7 @@ class PythonRunner:
         return any(file.old and _WRAPPERS.search(file.path) for file in self.change.with_role(Role.CONFIG))
 
     @cached_property
-    def _commands(self) -> list[Command]:
+    def _commands(self) -> list[SuiteCommand]:
         commands = [self._command] if self._command else self._detected("new")
         if not commands:
             raise self._no_pytest()
@@ -148,7 +148,7 @@ class PythonRunner:
             "install it there, or pass the project's interpreter with --python",
         )
 
-    def command(self, side: Side) -> Command:
+    def command(self, side: Side) -> SuiteCommand:
         chosen = self._commands[self._choice]
         if side == "new" or self._command:
             return chosen
@@ -204,7 +204,7 @@ class PythonRunner:
             not run.tests
             and not is_silenced
             and not run.deselected
-            and self.command("new").may_give_way(run)
+            and self.command("new").may_be_replaced(run)
             and self._choice + 1 < len(self._commands)
         ):
             self._choice += 1
@@ -222,7 +222,7 @@ class PythonRunner:
         if run.inputs and run.is_wrapped:
             command = self.command("new")
             files = detect.Detector(self.change, "new", command.folder, self.python)
-            run.inputs.programs |= Wrapper(files.text).command(command.text).programs
+            run.inputs.programs |= WrapperScan(files.text).command(command.text).programs
         self._suite = run
         self.project.launch_of = {test.id: test.launch for test in run.tests.values()}
         return True

@@ -29,12 +29,12 @@ _run_the_one_we_hide()
 
 
 def copy_probe(home: Path) -> None:
-    """Its `.pyc` files go too, so that a Python of the same version need not compile it again."""
+    """Copy the probe with its `.pyc` files, so that a Python of the same version need not compile it again."""
     shutil.copytree(Path(probe.__file__).parent, home / PROBE)
 
 
 def write_boot(boot: Path, home: Path, order: Path) -> None:
-    """A folder that starts the probe in any other Python that has it on PYTHONPATH."""
+    """Write a folder that starts the probe in any other Python that has it on PYTHONPATH."""
     boot.mkdir()
     start = _START.format(home=str(home), probe=PROBE, order=str(order), add_packages=False)
     (boot / "sitecustomize.py").write_text(start + _CHAIN.format(boot=str(boot)))
@@ -80,7 +80,7 @@ def _mirror(script: Path, copy: Path, prefix: Path, env: Path) -> None:
 
 
 def _write_script(script: Path, body: bytes) -> None:
-    """The header reads as shell and as Python, since a `#!` line cannot hold a path with spaces."""
+    """Write a Python script whose header also reads as shell, since a `#!` line cannot hold a path with spaces."""
     python = shlex.quote(str(script.parent / "python"))
     script.write_bytes(os.fsencode(f"#!/bin/sh\n'''exec' {python} \"$0\" \"$@\"\n' '''\n") + body)
     script.chmod(0o755)

@@ -3,12 +3,12 @@
 import time
 from pathlib import Path
 
-from couldfail.engine.runners.base import Progress, Request
+from couldfail.engine.runners.base import OnProgress, Request
 from couldfail.engine.runners.python import events
 
 
 class Watch:
-    def __init__(self, events: Path, log: Path, request: Request, progress: Progress | None = None) -> None:
+    def __init__(self, events: Path, log: Path, request: Request, progress: OnProgress | None = None) -> None:
         self.events, self.log, self.request, self.progress = events, log, request, progress
         self.started = self.last_progress = time.monotonic()
         self.read = self.printed = self.begun = self.ended = self.total = 0

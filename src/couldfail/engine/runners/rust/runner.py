@@ -1,4 +1,4 @@
-"""Rust: `cargo test`, in a build folder of our own."""
+"""Runs `cargo test`, in a build folder of our own."""
 
 import contextlib
 import fcntl
@@ -13,7 +13,7 @@ from pathlib import Path
 from couldfail.core.errors import NotMeasured
 from couldfail.core.model import Side
 from couldfail.engine.runners.base import Request, Run
-from couldfail.engine.runners.common.executor import CommandExecutor, reached
+from couldfail.engine.runners.common.executor import CommandExecutor, record_coverage
 from couldfail.engine.runners.common.naming import Namer
 from couldfail.engine.runners.common.runner import CommandRunner
 from couldfail.engine.runners.rust import coverage, results
@@ -62,7 +62,10 @@ class RustExecutor(CommandExecutor):
                     os.utime(workspace.tree / path)
 
     def _build_folder(self, runner: RustRunner, workspace: ScratchCopy) -> Path:
-        """Kept between checks, so that dependencies are built once. One check has it at a time."""
+        """Lock and return a folder that is kept between checks, so that dependencies are built once.
+
+        While another check holds it, return a new one.
+        """
         name = Path(RepoPaths("", f"{runner.change.repository.common_dir}/{runner.folder}", "").folder).name
         folder = state.cache_folder() / "cargo" / name / ("covered" if runner.tools else "plain")
         try:
@@ -72,7 +75,7 @@ class RustExecutor(CommandExecutor):
             (folder := workspace.folder / "target").mkdir()
         return folder
 
-    def plain(self) -> dict[str, str]:
+    def base_variables(self) -> dict[str, str]:
         wrapper, flags = (
             self.target / "rustc",
             "--cap-lints warn" + " -C instrument-coverage" * bool(self.runner.tools),
@@ -89,7 +92,7 @@ class RustExecutor(CommandExecutor):
             "LLVM_PROFILE_FILE": str(self.workspace.folder / "profiles" / "%p-%m.profraw"),
         }
 
-    def order(self, request: Request) -> dict[str, str]:
+    def prepare(self, request: Request) -> dict[str, str]:
         if not (program := shutil.which("cargo")):
             raise NotMeasured("`cargo` is not on PATH; install it")
         shutil.rmtree(self.workspace.folder / "profiles", ignore_errors=True)
@@ -100,7 +103,7 @@ class RustExecutor(CommandExecutor):
             "names": sorted({self.names[test] for test in wanted}) if is_exact else [],
             "skips_docs": not has_docs and request.tests is not None,
         }
-        return self.plain() | self.shim(program, Path(__file__).with_name("shim_adapter.py"), order)
+        return self.base_variables() | self.shim(program, Path(__file__).with_name("shim_adapter.py"), order)
 
     def is_building(self) -> bool:
         return not self.count(b'"build-finished"') or bool(self.count(b" Doc-tests "))
@@ -121,6 +124,6 @@ class RustExecutor(CommandExecutor):
         for site in request.trace:
             ran = coverage.ran(covered, site) if covered else None
             if ran is not False:
-                reached(run, site, is_guess=ran is None)
+                record_coverage(run, site, is_guess=ran is None)
             elif any(name.startswith(f"{site.path}::") for name in doctests):  # which no profile takes in
-                reached(run, site, doctests, is_guess=True)
+                record_coverage(run, site, doctests, is_guess=True)

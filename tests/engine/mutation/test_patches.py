@@ -1,9 +1,11 @@
 """A mutant's diff is one that `git apply` accepts."""
 
+import contextvars
 import json
 
 import pytest
 
+from couldfail.core.redaction import values
 from couldfail.engine.mutation.patches import patch
 from couldfail.reports.json import render
 
@@ -46,3 +48,16 @@ def test_patch_applies_from_the_files_own_folder(project):
     project.commit({"pkg/a.py": PLAIN})
     apply(project, patch("pkg/a.py", PLAIN, PLAIN.replace(b"OLD\n", b"")), "pkg")
     assert b"OLD" not in (project.root / "pkg/a.py").read_bytes()
+
+
+def test_a_patch_hides_a_secret_that_an_earlier_check_did_not_know():
+    secret = "q7Lm2Zx9Vb4Rt8Kw"
+    old = f"a = '{secret}' + OLD\n".encode()
+
+    def patch_knowing(variables):
+        values.of_this_check.set(secrets := values.Secrets())
+        secrets.add(variables)
+        return patch("a.py", old, old.replace(b"OLD", b"NEW"))
+
+    assert secret in contextvars.copy_context().run(patch_knowing, [])
+    assert secret not in contextvars.copy_context().run(patch_knowing, [("API_TOKEN", secret)])
