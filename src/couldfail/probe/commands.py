@@ -6,13 +6,13 @@ import os
 import re
 import shlex
 
-from .effects import address, exists, resolve
+from .targets import address, exists, resolve
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from .effects import Effect
+    from .targets import Effect
 
 
 def _names(text: str) -> frozenset[str]:

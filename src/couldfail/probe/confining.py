@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import errno
 
-from . import effects, own_resources
+from . import effects, own_resources, targets
 from .order import emit, order
 
 TYPE_CHECKING = False
@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 
 
 def _may_write(path: str, allowed: dict[str, Any]) -> bool:
-    if effects.is_under(path, allowed["writable"]):
+    if targets.is_under(path, allowed["writable"]):
         return True
-    if path.rpartition("/")[0] in allowed["growing"] and not effects.exists(path):
+    if path.rpartition("/")[0] in allowed["growing"] and not targets.exists(path):
         own_resources.add(path)
-    return bool(allowed["growing"]) and effects.is_under(
+    return bool(allowed["growing"]) and targets.is_under(
         path, [t for t in own_resources.everything() if t[0] == "/"]
     )
 
@@ -30,7 +30,7 @@ def _may_reach(address: str, hosts: list[str]) -> bool:
     if address in hosts or host in hosts:
         return True
     # A name may lead to another address each time.
-    names = {effects.address(name, None) for name in own_resources.names_of.get(host.strip("[]"), ())}
+    names = {targets.address(name, None) for name in own_resources.names_of.get(host.strip("[]"), ())}
     names.discard("localhost")
     return any(name in hosts or f"{name}:{port}" in hosts for name in names)
 

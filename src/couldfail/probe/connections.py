@@ -8,7 +8,7 @@ import os
 import stat
 import sys
 
-from . import effects
+from . import effects, targets
 from .order import order
 
 TYPE_CHECKING = False
@@ -115,10 +115,10 @@ def _private_copy(name: str, connect: Any) -> str | None:
 
 def _may_write(path: str) -> bool:
     assert order.confinement
-    if effects.is_under(path, order.private):
+    if targets.is_under(path, order.private):
         return True
     if order.confinement["is_audited"]:
-        return effects.is_under(path, order.confinement["writable"])
+        return targets.is_under(path, order.confinement["writable"])
     try:  # the supervisor knows whether this run made it
         os.close(os.open(path, os.O_RDWR))
     except PermissionError:

@@ -14,7 +14,7 @@ import os
 import re
 import sys
 
-from . import confining, effects
+from . import confining, effects, targets
 from .order import emit, order
 from .sql import Server, literal, quoted
 
@@ -49,7 +49,7 @@ def is_ours(name: str) -> bool:
 def address_of(server: Server) -> str:
     host = str(server.params.get("hostaddr") or server.params.get("host") or os.environ.get("PGHOST") or "/")
     port = str(server.params.get("port") or os.environ.get("PGPORT") or 5432)
-    return os.path.join(host, f".s.PGSQL.{port}") if host.startswith("/") else effects.address(host, port)
+    return os.path.join(host, f".s.PGSQL.{port}") if host.startswith("/") else targets.address(host, port)
 
 
 def own_name(server: Server, name: str, owner: object = None) -> str:

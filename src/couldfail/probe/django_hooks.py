@@ -8,7 +8,7 @@ import re
 import sys
 import weakref
 
-from . import connections, databases, drivers, effects
+from . import connections, databases, drivers, targets
 from .order import emit, order
 from .sql import Server, unhooked
 
@@ -159,7 +159,7 @@ def _move_into_the_copy(settings: dict[str, Any]) -> None:
     name = str(settings.get("NAME") or ":memory:")
     if name != ":memory:" and "mode=memory" not in name:
         settings["NAME"] = file = os.path.join(order.private[0], databases.digest(name) + ".sqlite3")
-        if effects.exists(file):
+        if targets.exists(file):
             os.unlink(file)
         connections.files.append(file)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from . import effects
+from . import effects, targets
 from .order import emit
 
 _seen: set[tuple[str, str]] = set()
@@ -13,7 +13,7 @@ def _record(kind: str, target: str) -> None:
     if (kind, target) in _seen or (kind == "write" and _is_in_made_folder(target)):
         return
     _seen.add((kind, target))
-    if kind == "write" and not effects.exists(target):
+    if kind == "write" and not targets.exists(target):
         _made.add(target)
     emit("effect", name=kind, path=target)
 

@@ -10,6 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+HIT = "__couldfail_hit__"  # the built-in name that each traced statement calls
 
 # A file mode with high bits that the kernel ignores. The sandbox's supervisor lets such an open go ahead unseen,
 # which saves each of the probe's events a round trip. Landlock still checks it.

@@ -7,7 +7,7 @@ import builtins
 import sys
 import threading
 
-from .tracing import HIT
+from .order import HIT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -14,14 +14,12 @@ import os
 import sys
 
 from . import mapping
-from .order import emit, order
+from .order import HIT, emit, order
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import CodeType, FrameType
     from typing import Any
-
-HIT = "__couldfail_hit__"
 
 _hits: set[int] = set()
 _seen: set[int] = set()

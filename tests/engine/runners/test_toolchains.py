@@ -19,7 +19,7 @@ MAY_NAME_ANY = {
     "languages/*": "syntax, and the table of programs that a shell command can start",
     "agents/claims/*": "recognises the commands and output of any tool that an agent ran, with or without a toolchain",
     "agents/hooks/freeze/*": "guesses from the names of dozens of tools which settings judge the code",
-    "agents/rules/failures/*": "lists the programs that take a subcommand",
+    "agents/rules/*": "reads any command that an agent ran, and lists common programs and settings files",
     "change/roles.py": "tells a file's role by its name, which hooks need without the engine",
     "change/tooling/*": "reads CI steps and lint settings, for many more tools than can be run",
     "engine/checks/gates/*": "compares those steps and settings",
