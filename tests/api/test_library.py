@@ -60,6 +60,29 @@ def test_two_projects_in_one_process_get_their_own_verdicts_and_leave_nothing(pr
     assert after == before
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_an_interrupt_reaches_the_caller_and_leaves_nothing(project, tmp_path):
+    started = tmp_path / "started"
+    _changed(project, f"open({str(started)!r}, 'w').close(); __import__('time').sleep(600)")
+    program = """
+        import glob, os, signal, threading, time
+
+        def interrupt():
+            while not os.path.exists(sys.argv[1]):
+                time.sleep(0.05)
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        threading.Thread(target=interrupt, daemon=True).start()
+        try:
+            couldfail.check("project")
+        except KeyboardInterrupt:
+            children = open(f"/proc/self/task/{os.getpid()}/children").read()
+            result = [children, os.listdir(os.environ["TMPDIR"])]
+    """
+    assert _run(project, program, started) == ["", []]
+
+
 def test_the_report_is_what_the_json_is_made_from(project):
     _changed(project, f'return a + b if "{TOKEN}" else 0  # noqa')
     program = f"""

@@ -92,7 +92,7 @@ def pin(file: Path | None) -> Pinned:
             )
         }
         files = {path: change.read("new", path) or b"" for path in sorted(paths)}
-        ApprovalStore(checker.place).pin(definition, change.base.commit, files)
+        ApprovalStore(checker.repo).pin(definition, change.base.commit, files)
     return Pinned(len(definition.criteria), change.base.commit, list(files))
 
 
@@ -110,7 +110,7 @@ def verify(
 ) -> Outcome:
     """Run the held-out tests and each criterion's check. `only` names some of the criteria."""
     with open_checker(_with_criteria(file, options), progress) as checker:
-        if file or only or not checker.held_out or Path(checker.place.root, sources.DEFAULT).exists():
+        if file or only or not checker.held_out or Path(checker.repo.root, sources.DEFAULT).exists():
             _choose_criteria(checker, only)
         report = examine(checker, accepted, only=(HELD_OUT, CRITERIA))
         return Outcome(report, checker.config.fail_on, checker.change.files)
@@ -139,7 +139,7 @@ def approve(ids: Sequence[str], file: Path | None, by: str | None) -> Iterator[A
 
 
 def _approve_one(checker: Checker, definition: Definition, criterion: Criterion, by: str) -> Approved:
-    change, store = checker.change, ApprovalStore(checker.place)
+    change, store = checker.change, ApprovalStore(checker.repo)
     picture = _screenshot(checker, definition, criterion) if criterion.check.kind == "pixels" else None
     store.approve(criterion, change.snapshot, by, picture)
     baseline = store.picture_file(store.approvals(criterion)[-1]) if picture else None
@@ -174,7 +174,7 @@ def _with_criteria(file: Path | None, options: CheckOptions) -> CheckOptions:
 def _choose_criteria(checker: Checker, only: Sequence[str] = ()) -> Definition:
     """Set the checker's criteria: the pinned ones, else the base's, else the work tree's. `only` narrows them."""
     path = checker.options.done or checker.config.done or sources.DEFAULT
-    definition = checker.definition or reading.require(path, sources.on_disk(checker.place, path))
+    definition = checker.definition or reading.require(path, sources.on_disk(checker.repo, path))
     if unknown := [name for name in only if name not in definition.lines]:
         raise UserError(
             "bad-criterion", f"no criterion has the id {unknown[0]!r}; use {', '.join(definition.lines)}"

@@ -50,7 +50,7 @@ def run_mutants(options: CheckOptions, run: MutationRun, progress: Progress | No
 def patch_of(mutant_id: str, options: CheckOptions, paths: Sequence[Path]) -> str:
     """Return one mutant as a diff. It runs nothing."""
     with _open(options, MutationRun(paths, only=(mutant_id,))) as (checker, wanted):
-        [[mutant]] = mutate.chosen(checker, wanted)[0].values()
+        [[mutant]] = mutate.choose_mutants(checker, wanted)[0].values()
         return mutant.result().diff
 
 
@@ -89,7 +89,7 @@ def _open(
         cache=False if run.only else options.cache,
     )
     with open_checker(options, progress) as checker:
-        mutate.aim(checker, wanted)
+        mutate.limit_to_files(checker, wanted)
         yield checker, wanted
 
 

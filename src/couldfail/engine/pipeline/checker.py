@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 
 
 class Checker:
+    """All that one check of one change needs, each part made on first use. Get one from `open_checker`."""
+
     def __init__(
         self, change: Change, options: CheckOptions, scratch: Path, progress: Progress | None = None
     ) -> None:
@@ -38,14 +40,14 @@ class Checker:
         self.config = options.applied_to(change.config)
         _learn_secrets(change, self.config)
         self.closing = contextlib.ExitStack()
-        self._aims: dict[Package, dict[str, Edits]] = {}
+        self._limited_edits: dict[Package, dict[str, Edits]] = {}
         self._contexts: dict[Package, CheckContext] = {}
 
     @cached_property
-    def place(self) -> repo_paths.RepoPaths:
-        place = repo_paths.around(str(self.change.root), self.options.data)
-        assert place
-        return place
+    def repo(self) -> repo_paths.RepoPaths:
+        repo = repo_paths.around(str(self.change.root), self.options.data)
+        assert repo
+        return repo
 
     @cached_property
     def definition(self) -> Definition | None:
@@ -54,7 +56,7 @@ class Checker:
         from couldfail.engine.done import sources
 
         return sources.trusted(
-            self.place, self.config, lambda path: self.change.read("old", path), self.options.done
+            self.repo, self.config, lambda path: self.change.read("old", path), self.options.done
         )
 
     @cached_property
@@ -74,13 +76,14 @@ class Checker:
         return Verifier(
             self.change,
             self.lab_for,
-            ApprovalStore(self.place),
+            ApprovalStore(self.repo),
             options.stage,
             options.reveal,
             options.evidence,
         )
 
     def _released_by(self, test: str) -> str | None:
+        """The id of the criterion that lets the work change this test, if there is one."""
         from couldfail.engine.done.implements import may_change
 
         criteria = self.definition.criteria if self.definition else ()
@@ -106,7 +109,7 @@ class Checker:
         """One for each package that the change touches."""
         if self.options.static:
             return [CheckContext(self.change, self.config, None)]
-        return [self.context(package) for package in self._divided]
+        return [self.context(package) for package in self._changed_packages]
 
     @cached_property
     def bystanders(self) -> list[CheckContext]:
@@ -116,7 +119,7 @@ class Checker:
         from couldfail.engine.runners import dependents
 
         fixed = {suite.ecosystem for suite in self.options.suites}
-        found = dependents.find(self.packages, self._divided)
+        found = dependents.find(self.packages, self._changed_packages)
         found = [package for package in found if not fixed or package.ecosystem in fixed]
         for package in found:
             package.is_changed, package.files = False, self.change.files
@@ -136,20 +139,22 @@ class Checker:
         )
 
     @cached_property
-    def _divided(self) -> list[Package]:
+    def _changed_packages(self) -> list[Package]:
         return self.packages.divide()
 
-    def aim_at(self, paths: Sequence[str], *, is_whole: bool) -> None:
+    def limit_to(self, paths: Sequence[str], *, is_whole: bool) -> None:
         """Examine these source files in place of the change: all their code, or what changed in them."""
         homes = {path: self.packages.containing(path) for path in paths}
-        self._divided = list(dict.fromkeys(filter(None, homes.values()))) or [self.packages.default()]
-        for package in self._divided:
+        self._changed_packages = list(dict.fromkeys(filter(None, homes.values()))) or [
+            self.packages.default()
+        ]
+        for package in self._changed_packages:
             package.files = self.change.files
             own = [path for path, home in homes.items() if home is package and package.measures(path)]
             for path in () if is_whole else own:
                 if (file := self.change.file(path)) and file.refusal:
                     raise file.refusal
-            self._aims[package] = (
+            self._limited_edits[package] = (
                 self.change.whole(own)
                 if is_whole
                 else {p: e for p, e in self.change.edits.items() if p in own}
@@ -162,10 +167,10 @@ class Checker:
 
         config, options, python = self.config, self.options, self.options.python
         if options.suites:
-            python = self._fix(package)
+            python = self._use_fixed_command(package)
         change = self.change.part(package.files, package.measures)
-        if package in self._aims:
-            change.edits = self._aims[package]
+        if package in self._limited_edits:
+            change.edits = self._limited_edits[package]
         scratch = self.closing.enter_context(scratch_folder()) if self._contexts else self.scratch
         named = (("--python", options.python), ("--test-command", options.test_command))
         flags = [word for flag, value in named if value for word in (flag, value)]
@@ -182,7 +187,7 @@ class Checker:
         )
         return self._contexts.setdefault(package, context)
 
-    def _fix(self, package: Package) -> str | None:
+    def _use_fixed_command(self, package: Package) -> str | None:
         """Give a package the command that was fixed for it, or for one above it. Returns its interpreter."""
         from couldfail.engine.runners.base import SuiteCommand
 
@@ -199,7 +204,8 @@ class Checker:
         return own[-1].python
 
     def context_for(self, path: str | None) -> CheckContext:
-        first = self._divided[0]
+        """The context of the package that holds a path, or else of the first changed package."""
+        first = self._changed_packages[0]
         return self.context((self.packages.containing(path) if path else None) or first)
 
     def lab_for(self, path: str | None) -> Lab:
@@ -219,6 +225,7 @@ def _learn_secrets(change: Change, config: Config) -> None:
 
 
 def _watched(change: Change) -> list[Site]:
+    """The statements whose execution the first run records."""
     from couldfail.engine.experiments import coverage, oracles
 
     return [*coverage.watched(change), *oracles.watched(change)]

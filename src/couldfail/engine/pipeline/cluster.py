@@ -145,7 +145,7 @@ def mutate(checker: Checker, options: MutateOptions, address: str, more: Sequenc
         workers = _fit_workers(client, python)
         count = SHARDS_PER_WORKER * len(workers)
         parcel = client.submit(_same, _pack(checker), workers=workers, pure=False)
-        words = [*options.words(checker), *more]
+        words = [*options.arguments(checker), *more]
         futures = [
             client.submit(
                 run_shard,

@@ -28,7 +28,7 @@ CONFIRMED = 3  # survivors that are shown first, and so tried again in a fresh p
 
 @dataclass(frozen=True)
 class MutateOptions:
-    """Which mutants, and what to hold them to."""
+    """Which mutants to run, and the least score that passes."""
 
     paths: tuple[str, ...] = ()  # from the top of the repository
     is_whole: bool = False  # all of their code, and not only what changed
@@ -36,33 +36,36 @@ class MutateOptions:
     only: tuple[str, ...] = ()
     floor: float | None = None
 
-    def holds(self, path: str) -> bool:
+    def includes(self, path: str) -> bool:
         return not self.paths or any(f"{path}/".startswith(f"{each}/") or not each for each in self.paths)
 
-    def words(self, checker: Checker) -> list[str]:
+    def arguments(self, checker: Checker) -> list[str]:
+        """The arguments that make `couldfail mutate` choose the same mutants."""
         base = [] if self.is_whole else ["--base", checker.change.base.commit[:12]]
         return [*(f"./{path}" for path in self.paths), *base, *checker.contexts[0].flags]
 
 
-def aim(checker: Checker, wish: MutateOptions) -> None:
-    """Before any context is opened."""
+def limit_to_files(checker: Checker, options: MutateOptions) -> None:
+    """Limit the checker to the files to mutate. Call it before a lab is opened."""
     change = checker.change
     paths = (
         change.paths("new")
-        if wish.is_whole
+        if options.is_whole
         else [file.path for file in change.with_role(Role.SOURCE) if file.new]
     )
     found = [
-        path for path in paths if wish.holds(path) and language_of(path) and change.role(path) is Role.SOURCE
+        path
+        for path in paths
+        if options.includes(path) and language_of(path) and change.role(path) is Role.SOURCE
     ]
-    if wish.is_whole and not found:
+    if options.is_whole and not found:
         raise UserError(
-            "bad-path", f"there is no source to mutate in {some([path or '.' for path in wish.paths])}"
+            "bad-path", f"there is no source to mutate in {some([path or '.' for path in options.paths])}"
         )
-    checker.aim_at(found, is_whole=wish.is_whole)
+    checker.limit_to(found, is_whole=options.is_whole)
 
 
-def chosen(checker: Checker, wish: MutateOptions) -> tuple[dict[int, list[Mutant]], str]:
+def choose_mutants(checker: Checker, options: MutateOptions) -> tuple[dict[int, list[Mutant]], str]:
     """The mutants of each context, by its number, and a digest of all that there are."""
     every = [
         (number, m)
@@ -70,23 +73,23 @@ def chosen(checker: Checker, wish: MutateOptions) -> tuple[dict[int, list[Mutant
         for m in plan(context.change, is_full=True)
     ]
     ids = [mutant.id for _, mutant in every]
-    if unknown := [name for name in wish.only if name not in ids]:
+    if unknown := [name for name in options.only if name not in ids]:
         raise UserError(
             "bad-mutant",
             f"there is no mutant {unknown[0]!r}; its file has changed, or it lies in other paths",
         )
-    index, count = wish.shard or (1, 1)
+    index, count = options.shard or (1, 1)
     # Neighbours stay together, as one test tends to kill them all.
     own = [item for place, item in enumerate(every) if place // 8 % count == index - 1]
     found: dict[int, list[Mutant]] = {}
     for number, mutant in own:
-        if not wish.only or mutant.id in wish.only:
+        if not options.only or mutant.id in options.only:
             found.setdefault(number, []).append(mutant)
     return found, digest(ids)
 
 
-def mutate(checker: Checker, wish: MutateOptions) -> Report:
-    started, (mutants, plan_digest) = time.monotonic(), chosen(checker, wish)
+def mutate(checker: Checker, options: MutateOptions) -> Report:
+    started, (mutants, plan_digest) = time.monotonic(), choose_mutants(checker, options)
     report = Report(verdict=Verdict.NO_CODE, change=checker.change.summary())
     for number, own in mutants.items():
         context = dataclasses.replace(checker.contexts[number], needs_suite=True)
@@ -96,17 +99,19 @@ def mutate(checker: Checker, wish: MutateOptions) -> Report:
         report.environments.append(context.lab.runner.environment())
         if checker.progress:
             checker.progress.stage("running mutants")
-        report.partial |= _judge(context, own, confirms=len(wish.only) or (0 if wish.shard else CONFIRMED))
+        report.partial |= _run_mutants(
+            context, own, confirms=len(options.only) or (0 if options.shard else CONFIRMED)
+        )
         report.mutants += [mutant.result() for mutant in own]
     report.environment = next(iter(report.environments), None)
-    report.shard = Shard(*wish.shard, plan_digest) if wish.shard else None
-    report = scored(report, wish.floor, wish.words(checker), time.monotonic() - started)
+    report.shard = Shard(*options.shard, plan_digest) if options.shard else None
+    report = scored(report, options.floor, options.arguments(checker), time.monotonic() - started)
     completed(report.findings, checker.change)
     return report
 
 
-def _judge(context: CheckContext, mutants: list[Mutant], confirms: int) -> bool:
-    """Whether the budget ran out."""
+def _run_mutants(context: CheckContext, mutants: list[Mutant], confirms: int) -> bool:
+    """Run one package's mutants, and confirm `confirms` survivors. Returns whether the budget ran out."""
     if not context.is_green:
         for mutant in mutants:
             mutant.reason = "the suite is not green"
@@ -123,6 +128,7 @@ def _judge(context: CheckContext, mutants: list[Mutant], confirms: int) -> bool:
 
 
 def scored(report: Report, floor: float | None, again: Sequence[str], seconds: float) -> Report:
+    """The report with its mutants' score, findings and verdict. `again` has the arguments that repeat the run."""
     mutants = sorted(report.mutants, key=lambda mutant: (mutant.path, mutant.line, mutant.id))
     own = [
         replace(finding, fingerprint=fingerprint(finding))
