@@ -19,6 +19,7 @@ lint: .venv/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
 
 # The last commit, against the tests that take seconds. They leave much unproven, so only `refuted` fails.
 self-check: .venv/.installed
