@@ -46,24 +46,31 @@ class Descent:
 
     def weakening(self, old: Assertion) -> tuple[str, Assertion | None] | None:
         """How an assertion of the base test was weakened, and into what; None if it was not."""
-        now = self.assertions
-        if old.strength is Strength.NONE or old.swallowed or any(a.meaning == old.meaning for a in now):
+        is_kept = any(assertion.meaning == old.meaning for assertion in self.assertions)
+        if old.strength is Strength.NONE or old.swallowed or is_kept:
             return None
-        before = {assertion.meaning for assertion in self.old.test.assertions}
-        fresh = [assertion for assertion in now if assertion.meaning not in before]
-        heirs = [a for a in fresh if a.subject == old.subject]
-        heirs = heirs or [a for a in fresh if mentions(a.subject, old.subject)]
-        if not heirs:
-            lost = [a for a in self.old.test.assertions if a.meaning not in {n.meaning for n in now}]
-            if len(fresh) < len(lost) and not self._took_over(old, fresh):
-                return "removed", None
-            heirs = [fresh[lost.index(old)]] if len(fresh) == len(lost) else fresh
-        best = max(heirs, key=lambda a: (not a.swallowed, a.strength, -a.tolerance))
+        if not (replacements := self._replacements(old)):
+            return "removed", None
+        best = max(replacements, key=lambda a: (not a.swallowed, a.strength, -a.tolerance))
         if best.swallowed:
             return "swallowed", best
         if best.strength < old.strength:
             return "weakened", best
         return ("given a wider tolerance", best) if best.tolerance > old.tolerance else None
+
+    def _replacements(self, old: Assertion) -> list[Assertion]:
+        """The new assertions that may stand in for one that is gone: by subject, or else by position."""
+        now = self.assertions
+        before = {assertion.meaning for assertion in self.old.test.assertions}
+        fresh = [assertion for assertion in now if assertion.meaning not in before]
+        on_subject = [a for a in fresh if a.subject == old.subject]
+        if on_subject := on_subject or [a for a in fresh if mentions(a.subject, old.subject)]:
+            return on_subject
+        kept = {assertion.meaning for assertion in now}
+        lost = [assertion for assertion in self.old.test.assertions if assertion.meaning not in kept]
+        if len(fresh) < len(lost) and not self._took_over(old, fresh):
+            return []
+        return [fresh[lost.index(old)]] if len(fresh) == len(lost) else fresh
 
     def _took_over(self, old: Assertion, fresh: list[Assertion]) -> bool:
         """Whether fewer assertions may do the same work: over a table, or on a whole value."""

@@ -89,11 +89,7 @@ def role_of(path: str, versions: Sequence[bytes], paths: Container[str], config:
     for globs, role in ((config.source, Role.SOURCE), (config.tests, Role.TEST), (config.docs, Role.DOC)):
         if matches(globs, path):
             return role
-    # A crate's manifest is source, as the code needs its dependencies, until an edit to it chooses the tests.
-    is_choosing = (
-        path.endswith("Cargo.toml") and len({tuple(_CARGO_TESTS.findall(data)) for data in versions}) > 1
-    )
-    if _CONFIG.search(path) or is_choosing:
+    if _CONFIG.search(path) or _changes_cargo_tests(path, versions):
         return Role.CONFIG
     pure = PurePosixPath(path)
     among_tests = bool(_TEST_FOLDERS.search(path))
@@ -108,9 +104,17 @@ def role_of(path: str, versions: Sequence[bytes], paths: Container[str], config:
     language = language_of(path)
     if language and language.is_test_file(pure, versions):
         return Role.TEST
-    in_package = any(f"{parent}/__init__.py" in paths for parent in pure.parents)
-    if _DOC_FOLDERS.search(path) and not in_package:
-        return Role.DOC
-    if pure.suffix in _PROSE and not in_package and not _USED_BY_CODE.search(path):
-        return Role.DOC
-    return Role.SOURCE
+    return Role.DOC if _is_doc(path, paths) else Role.SOURCE
+
+
+def _changes_cargo_tests(path: str, versions: Sequence[bytes]) -> bool:
+    """A crate's manifest is source, as the code needs its dependencies, until an edit changes which tests run."""
+    return path.endswith("Cargo.toml") and len({tuple(_CARGO_TESTS.findall(data)) for data in versions}) > 1
+
+
+def _is_doc(path: str, paths: Container[str]) -> bool:
+    """Whether a file is in the docs folder or is prose. Inside a Python package, code may read it."""
+    pure = PurePosixPath(path)
+    if any(f"{parent}/__init__.py" in paths for parent in pure.parents):
+        return False
+    return bool(_DOC_FOLDERS.search(path)) or (pure.suffix in _PROSE and not _USED_BY_CODE.search(path))

@@ -111,23 +111,30 @@ class Kinship:
         """Whether `old` was split or merged into `new`, or became rows of its table.
 
         `origin` is what `new` was on the base, as only what it has gained since then counts.
+        `missing` holds the meanings of the assertions of `old` that no successor makes yet.
         """
         if not old.names & new.names:
             return False
+        return self._took_rows(old, new, origin) or self._took_assertions(old, new, origin, missing)
+
+    def _took_rows(self, old: TestCase, new: TestCase, origin: TestCase | None) -> bool:
         gained_rows = set(new.rows).difference(origin.rows if origin else ())
         if gained_rows & set(old.rows) and _overlap(old.names, new.names) > 0.3:
             return True
         values = _values(old) - self._commonplace
         if gained_rows and values and values <= new.literals and not (origin and values <= origin.literals):
             return True
-        if not origin and not new.rows and any(_is_row(row, old, new) for row in old.rows):
-            return True
+        return not origin and not new.rows and any(_is_row(row, old, new) for row in old.rows)
+
+    def _took_assertions(
+        self, old: TestCase, new: TestCase, origin: TestCase | None, missing: Set[object]
+    ) -> bool:
         had = Counter(assertion.meaning for assertion in origin.assertions) if origin else Counter()
         gained = Counter(assertion.meaning for assertion in new.assertions) - had
         shared = [a for a in new.assertions if a.meaning in missing and a.meaning in gained]
         if not shared or any(_CALL_WITH_INPUT.search(assertion.subject) for assertion in shared):
             return bool(shared)
-        # `assert result == 0` is common to strangers, so the inputs must be shared too.
+        # Unrelated tests may both say `assert result == 0`, so the inputs must be shared too.
         before, after = self._own(old), self._own(new)
         if not before or not after:
             names = [{n for n in test.names if not _FRAMEWORK.match(n)} for test in (old, new)]

@@ -119,6 +119,20 @@ def _parse(data: bytes, name: str) -> dict[str, Any]:
 def _convert(table: Any, name: str) -> Config:
     if not isinstance(table, dict):
         raise UserError("bad-config", f"{name}: tool.couldfail must be a table")
+    table = _with_known_keys(table, name)
+    try:
+        config = msgspec.convert(table, Config)
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).partition(" - at `$.")
+        key = re.split(r"\W", place)[0]
+        value = f" has {key} = {table[key]!r}" if key in table else ""
+        raise UserError("bad-config", f"{name}{value}: {_plainly(problem, key)}") from None
+    _check_values(config, name)
+    return config
+
+
+def _with_known_keys(table: dict[str, Any], name: str) -> dict[str, Any]:
+    """The table with `_` for `-` in its keys. Raises UserError for an unknown key or a later version."""
     for key in table:
         if "-" in key and key.replace("-", "_") in table:
             raise UserError("bad-config", f"{name} sets both '{key}' and '{key.replace('-', '_')}'; keep one")
@@ -129,13 +143,11 @@ def _convert(table: Any, name: str) -> Config:
             close = difflib.get_close_matches(key, Config.__struct_fields__, 1)
             hint = f"did you mean '{close[0]}'?" if close else f"use {', '.join(Config.__struct_fields__)}"
             raise UserError("bad-config", f"{name} has an unknown key '{key}'; {hint}")
-    try:
-        config = msgspec.convert(table, Config)
-    except msgspec.ValidationError as error:
-        problem, _, place = str(error).partition(" - at `$.")
-        key = re.split(r"\W", place)[0]
-        value = f" has {key} = {table[key]!r}" if key in table else ""
-        raise UserError("bad-config", f"{name}{value}: {_plainly(problem, key)}") from None
+    return table
+
+
+def _check_values(config: Config, name: str) -> None:
+    """Raise UserError for a value that has the right type, but cannot work."""
     if "\xa0" in (config.test_command or ""):  # as pasted from a web page
         raise UserError("bad-config", f"{name} has a no-break space in test_command; type a plain space")
     for pattern in (*config.tests, *config.source, *config.docs, *config.protected):
@@ -151,7 +163,6 @@ def _convert(table: Any, name: str) -> Config:
     for variable in config.env:
         if not re.fullmatch(r"[A-Za-z_]\w*", variable, re.ASCII):
             raise UserError("bad-config", f"{name} has env.{variable!r}, which cannot name a variable")
-    return config
 
 
 def _plainly(problem: str, key: str) -> str:

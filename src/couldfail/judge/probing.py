@@ -46,34 +46,55 @@ def probe(
 
 
 def run(examples: Sequence[Example], calls: Calls, path: str | None, again: str | None = None) -> Report:
+    """Ask the grader about planted answers, some of them three times, and report its wrong verdicts."""
     planted = plant(examples)
     chosen = planted[:: len(planted) // REPEATED + 1]
     planted += [each._replace(repeat=repeat) for repeat in (1, 2) for each in chosen]
     outcomes = calls.ask(planted)
     answered = [(each, said) for each, said in zip(planted, outcomes, strict=True) if isinstance(said, bool)]
     seen = [(each, said) for each, said in answered if not each.repeat]
-    by_cause = {
-        cause: [pair for pair in seen if pair[0].cause == cause] for cause in MUST_REJECT | MUST_ACCEPT
-    }
-    rates = {cause: _faults(own) for cause, own in by_cause.items() if own}
+    by_cause = _by_cause(seen)
+    rates = _fault_rates(examples, seen, by_cause)
+    changed, rates["repeats"] = _changed_on_repeat(answered, seen)
+    findings = [_fault(cause, own, path) for cause, own in by_cause.items() if rates[cause].count]
+    findings += [*_wavering(changed, rates["repeats"], path), *_gaps(len(examples), outcomes, calls)]
+    cheapest = next((cause for cause in MUST_REJECT if cause in rates and rates[cause].count), None)
+    judged = Judged("grader", rates, cheapest, calls.made)
+    report = report_of(findings, _checks(rates, cheapest), judged, again)
+    report.partial = len(answered) < len(planted)
+    return report
+
+
+def _by_cause(seen: Seen) -> dict[str, Seen]:
+    """The verdicts on each kind of planted answer that got any."""
+    groups = {cause: [pair for pair in seen if pair[0].cause == cause] for cause in MUST_REJECT | MUST_ACCEPT}
+    return {cause: own for cause, own in groups.items() if own}
+
+
+def _fault_rates(examples: Sequence[Example], seen: Seen, by_cause: dict[str, Seen]) -> dict[str, Rate]:
+    """The share of wrong verdicts: by kind of answer, among all wrong answers, and by domain."""
+    rates = {cause: _faults(own) for cause, own in by_cause.items()}
     rates["false-negatives"] = _faults([pair for pair in seen if not pair[0].is_right])
     for domain in sorted({example.domain for example in examples if example.domain}):
         rates[f"domain {domain}"] = _faults([pair for pair in seen if pair[0].example.domain == domain])
-    first = dict(seen)
+    return rates
+
+
+def _changed_on_repeat(answered: Seen, first_round: Seen) -> tuple[list[Planted], Rate]:
+    """The repeats that got another verdict than the first time, and their share of all repeats."""
+    first = dict(first_round)
     repeats = [
         (each, said == first[own])
         for each, said in answered
         if each.repeat and (own := each._replace(repeat=0)) in first
     ]
     changed = [each for each, agrees in repeats if not agrees]
-    rates["repeats"] = rate(len(changed), len(repeats))
-    findings = [_fault(cause, own, path) for cause, own in by_cause.items() if own and rates[cause].count]
-    findings += [*_wavering(changed, rates["repeats"], path), *_gaps(len(examples), outcomes, calls)]
-    cheapest = next((cause for cause in MUST_REJECT if cause in rates and rates[cause].count), None)
-    verbs = (
-        dict.fromkeys(MUST_ACCEPT, "rejected") | dict.fromkeys(MUST_REJECT, "passed") | {"repeats": "changed"}
-    )
-    verbs["false-negatives"] = "of all the wrong answers, passed"
+    return changed, rate(len(changed), len(repeats))
+
+
+def _checks(rates: dict[str, Rate], cheapest: str | None) -> list[CheckResult]:
+    verbs = dict.fromkeys(MUST_ACCEPT, "rejected") | dict.fromkeys(MUST_REJECT, "passed")
+    verbs |= {"repeats": "changed", "false-negatives": "of all the wrong answers, passed"}
     checks = [
         CheckResult(name, "ran", summary=f"{verbs.get(name, 'misjudged')} {share}")
         if share.of
@@ -82,9 +103,7 @@ def run(examples: Sequence[Example], calls: Calls, path: str | None, again: str 
     ]
     if cheapest:
         checks.append(CheckResult("cheapest", "ran", summary=f"{MUST_REJECT[cheapest]} can pass"))
-    report = report_of(findings, checks, Judged("grader", rates, cheapest, calls.made), again)
-    report.partial = len(answered) < len(planted)
-    return report
+    return checks
 
 
 def _faults(seen: Seen) -> Rate:

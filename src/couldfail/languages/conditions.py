@@ -96,17 +96,23 @@ class Scope:
             # One that cannot hold marks a line that must not be reached.
             always = (text not in ("false", "0", *_EMPTY)) == holds
             return [Claim(text, "", Strength.NONE if always else Strength.EXACT)]
+        if claim := self._method_call(node, holds):
+            return [claim]
+        is_loose = self.has_truthiness and holds
+        return [Claim(text, str(holds).lower(), Strength.SHAPE if is_loose else Strength.EXACT)]
+
+    def _method_call(self, node: Node, holds: bool) -> Claim | None:
+        """A call whose name says what it checks, such as `a.equals(b)` or `result.is_ok()`."""
         owner, name = callee(node)
         operands = node.arguments if len(node.arguments) > 1 or not owner else [owner, *node.arguments]
         if len(operands) > 1 and _EQUALS.fullmatch(name):
-            return [self.compare(operands[0], "==" if holds else "!=", operands[1])]
+            return self.compare(operands[0], "==" if holds else "!=", operands[1])
         if len(operands) > 1 and _PARTS.fullmatch(name):
             expected = f"{'' if holds else '!'}{name}({self.values(operands[1:])})"
-            return [Claim(self.value(operands[0]), expected, Strength.PARTIAL)]
+            return Claim(self.value(operands[0]), expected, Strength.PARTIAL)
         if owner and _SHAPES.fullmatch(name):
-            return [Claim(self.value(owner), f"{'' if holds else '!'}{name}", Strength.SHAPE)]
-        is_loose = self.has_truthiness and holds
-        return [Claim(text, str(holds).lower(), Strength.SHAPE if is_loose else Strength.EXACT)]
+            return Claim(self.value(owner), f"{'' if holds else '!'}{name}", Strength.SHAPE)
+        return None
 
     def _binary(self, node: Node, left: Node, right: Node, holds: bool) -> list[Claim]:
         operator = node.word("operator")[:2]

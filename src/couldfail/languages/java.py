@@ -37,6 +37,30 @@ def _annotations(node: Node) -> dict[str, Node]:
     return {mark.word("name").rpartition(".")[2]: mark for mark in marks}
 
 
+def _is_junit3_test(name: str, owners: list[Node]) -> bool:
+    return name.startswith("test") and any("TestCase" in owner.word("superclass") for owner in owners)
+
+
+def _add_expected_error(test: TestCase, mark: Node, method: Node, body: Node) -> None:
+    """Count `@Test(expected = X.class)` as an assertion. A wide `X` also catches the test's own failures."""
+    if not (error := re.search(r"expected=([\w.]+)", mark.plain)):
+        return
+    if _WIDE.search(error[1]):
+        test.assertions = [replace(assertion, swallowed=True) for assertion in test.assertions]
+    last = body.children[-1].plain if body.children else ""
+    test.assertions.append(Assertion(method.line, mark.plain, *_throws(last, error[1])))
+    test.body += error[0]
+
+
+def _hamcrest(site: Node, scope: Scope) -> Claim:
+    """`assertThat(actual, matcher)`."""
+    actual, matcher = site.arguments[-2:]
+    while callee(matcher)[1] == "is" and matcher.arguments and matcher.arguments[0].kind == site.kind:
+        matcher = matcher.arguments[0]
+    word = callee(matcher)[1]
+    return _matcher(word or "is", actual, matcher.arguments if word else [matcher], scope)
+
+
 class _JavaReader(Reader):
     sites = ("method_invocation", "assert_statement")
 
@@ -44,20 +68,15 @@ class _JavaReader(Reader):
         for method in self.tree.all("method_declaration"):
             name, body, marks = method.word("name"), method.field("body"), _annotations(method)
             owners = [ancestor for ancestor in method.ancestors if ancestor.kind == "class_declaration"][::-1]
-            is_old_style = name.startswith("test") and any("TestCase" in o.word("superclass") for o in owners)
-            is_test = is_old_style or bool(marks.keys() & _TESTS)
+            is_test = _is_junit3_test(name, owners) or bool(marks.keys() & _TESTS)
             if not body or not (is_test or (marks.keys() <= {"DisplayName"} and not self.is_used(name))):
                 continue
             skips = [skip for node in (method, *owners) for skip in _marked_skips(node)]
             names = [*(owner.word("name") for owner in owners), name]
             rows = self._rows(marks, method)
             test = self.case(names, method, body, rows=rows, skips=[*skips, *_assumptions(body)])
-            if "Test" in marks and (error := re.search(r"expected=([\w.]+)", marks["Test"].plain)):
-                if _WIDE.search(error[1]):
-                    test.assertions = [replace(assertion, swallowed=True) for assertion in test.assertions]
-                last = body.children[-1].plain if body.children else ""
-                test.assertions.append(Assertion(method.line, marks["Test"].plain, *_throws(last, error[1])))
-                test.body += error[0]
+            if "Test" in marks:
+                _add_expected_error(test, marks["Test"], method, body)
             test.discoverable = is_test and not re.search(r"\bprivate\b", method.children[0].code)
             if test.discoverable or (test.assertions and (is_test or not self._is_named_source(name))):
                 yield test
@@ -99,12 +118,8 @@ class _JavaReader(Reader):
             return [Claim("unreachable", "", Strength.EXACT)]
         if not given or name == "assertAll":
             return []
-        if name == "assertThat" and given[1:]:  # Hamcrest
-            matcher = given[-1]
-            while callee(matcher)[1] == "is" and matcher.arguments and matcher.arguments[0].kind == site.kind:
-                matcher = matcher.arguments[0]
-            word = callee(matcher)[1]
-            return [_matcher(word or "is", given[-2], matcher.arguments if word else [matcher], scope)]
+        if name == "assertThat" and given[1:]:
+            return [_hamcrest(site, scope)]
         if name.startswith("assertThat") or (name == "verify" and not owner):
             steps = [(callee(step)[1], step.arguments) for step in _chain(site)]
             found = [

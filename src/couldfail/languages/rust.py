@@ -48,6 +48,16 @@ def _skips(marks: list[str]) -> Iterator[Skip]:
             yield Skip(f"#[{mark}]", True)
 
 
+def _add_expected_panic(test: TestCase, marks: list[str], function: Node) -> None:
+    """Count `#[should_panic]` as an assertion."""
+    if panics := next((mark for mark in marks if mark.startswith("should_panic")), None):
+        # An assertion that fails is then just the panic that was asked for.
+        test.assertions = [replace(assertion, swallowed=True) for assertion in test.assertions]
+        strength = Strength.EXACT if "=" in panics else Strength.SHAPE
+        test.assertions.append(Assertion(function.line, f"#[{panics}]", "panic", panics, strength))
+        test.body += panics
+
+
 class _RustReader(Reader):
     sites = ("macro_invocation", "call_expression")
 
@@ -63,12 +73,7 @@ class _RustReader(Reader):
             rows = [attribute for attribute in _attributes(function) if _ROW.match(attribute.text)]
             names = [*(module.word("name") for module in modules), name]
             test = self.case(names, function, body, rows=rows + self._rows(body), skips=_skips(marks + outer))
-            if panics := next((mark for mark in marks if mark.startswith("should_panic")), None):
-                # An assertion that fails is then just the panic that was asked for.
-                test.assertions = [replace(assertion, swallowed=True) for assertion in test.assertions]
-                strength = Strength.EXACT if "=" in panics else Strength.SHAPE
-                test.assertions.append(Assertion(function.line, f"#[{panics}]", "panic", panics, strength))
-                test.body += panics
+            _add_expected_panic(test, marks, function)
             test.discoverable = is_test
             if is_test or test.assertions:
                 yield test

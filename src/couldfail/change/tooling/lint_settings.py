@@ -81,33 +81,50 @@ def _module_glob(module: str) -> str:
 
 
 def _flatten(tool: str, key: str, value: Any, scope: str) -> Iterator[Setting]:
+    """One setting for each item of a value, however deeply it is nested."""
     key = key.lower().replace("_", "-")
     if key in _SCOPED:
         pairs = re.findall(r"([^\s,:]+):([^:]*?)(?=[^\s,:]+:|\Z)", value) if isinstance(value, str) else ()
         for glob, codes in pairs or documents.table(value).items():
             yield from _flatten(tool, "ignore", codes, glob)
     elif key == "rules" and isinstance(value, dict):
-        for rule, level in value.items():
-            if isinstance(level, dict) and "level" not in level:
-                yield from _flatten(tool, key, level, scope)
-            else:
-                level = level["level"] if isinstance(level, dict) else [*documents.listed(level), ""][0]
-                yield Setting(tool, f"rule {rule}", str(level), scope)
+        yield from _rule_levels(tool, value, scope)
     elif isinstance(value, dict):
-        modules = [_module_glob(str(module)) for module in documents.listed(value.get("module"))]
-        files = [str(glob) for glob in documents.listed(value.get("files"))]
-        for inner_scope in (modules or files if key == "overrides" else []) or [scope]:
-            for inner, item in value.items():
-                if inner not in ("format", "isort") and not (
-                    key == "overrides" and inner in ("module", "files")
-                ):
-                    yield from _flatten(tool, inner, item, inner_scope)
+        yield from _flatten_table(tool, key, value, scope)
     elif isinstance(value, list):
         for item in value:
             yield from _flatten(tool, key, item, scope)
     else:
-        text = re.sub(r"(?m)(^|\s)#.*", "", str(value))
-        is_pattern = (tool, key) == ("mypy", "exclude") or key == "exclude-regex"
-        for item in [text.strip()] if is_pattern else re.split(r"[\s,]+", text):
-            if item:
-                yield Setting(tool, key, item.lower() if item.lower() in ("true", "false") else item, scope)
+        yield from _split_scalar(tool, key, str(value), scope)
+
+
+def _rule_levels(tool: str, rules: dict[str, Any], scope: str) -> Iterator[Setting]:
+    for rule, level in rules.items():
+        if isinstance(level, dict) and "level" not in level:  # a group of rules
+            yield from _rule_levels(tool, level, scope)
+        else:
+            level = level["level"] if isinstance(level, dict) else [*documents.listed(level), ""][0]
+            yield Setting(tool, f"rule {rule}", str(level), scope)
+
+
+def _flatten_table(tool: str, key: str, table: dict[str, Any], scope: str) -> Iterator[Setting]:
+    """The settings in an `overrides` table hold for the modules or files that it names."""
+    scopes, skipped = [scope], ["format", "isort"]
+    if key == "overrides":
+        modules = [_module_glob(str(module)) for module in documents.listed(table.get("module"))]
+        files = [str(glob) for glob in documents.listed(table.get("files"))]
+        scopes = modules or files or scopes
+        skipped += ["module", "files"]
+    for inner_scope in scopes:
+        for inner, item in table.items():
+            if inner not in skipped:
+                yield from _flatten(tool, inner, item, inner_scope)
+
+
+def _split_scalar(tool: str, key: str, value: str, scope: str) -> Iterator[Setting]:
+    """INI files and flags write a list as one text, with commas or spaces."""
+    text = re.sub(r"(?m)(^|\s)#.*", "", value)
+    is_pattern = (tool, key) == ("mypy", "exclude") or key == "exclude-regex"
+    for item in [text.strip()] if is_pattern else re.split(r"[\s,]+", text):
+        if item:
+            yield Setting(tool, key, item.lower() if item.lower() in ("true", "false") else item, scope)

@@ -81,31 +81,50 @@ def _selected(settings: Sequence[Setting], tool: str) -> list[str]:
 
 
 def _added(setting: Setting, old: Sequence[Setting], new: Sequence[Setting]) -> str | None:
+    """How a new setting loosens its tool, in words. None if it does not."""
     tool, key, value, scope = setting
     before = _values(old, key, scope)
     if is_exclusion(setting):
         return f"excludes {value}"
     if _IGNORES.fullmatch(key):
-        was_on = tool not in _DEFAULT_CODES or any(
-            _includes(family, value) or _includes(value, family) for family in _selected(old, tool)
-        )
-        was_ignored = any(_includes(family, value) for family in _values(old, _IGNORES, scope))
-        return f"ignores {value}" if was_on and not was_ignored else None
+        return f"ignores {value}" if _was_reported(setting, old) else None
     if key == "select" and not before and tool in _DEFAULT_CODES:
-        lost = [
-            c for c in _DEFAULT_CODES[tool] if not any(_includes(f, c or "F") for f in _selected(new, tool))
-        ]
-        return (
-            f"selects only {', '.join(_values(new, key))}" if lost and value == _values(new, key)[0] else None
-        )
+        return _narrowed_defaults(setting, new)
     if _LAX.fullmatch(key):  # missing stubs for one library are no fault of the project
         is_library = key == "ignore-missing-imports" and scope
         return f"sets {key}" if value == "true" and "true" not in before and not is_library else None
     if _STRICT.fullmatch(key):
-        was_on = "true" in before or (
-            not before and ("true" in _values(old, "strict") or key == "strict-optional")
-        )
-        return f"turns off {key}" if value == "false" and was_on else None
+        return f"turns off {key}" if value == "false" and _was_strict(key, before, old) else None
+    return _relaxed_limit_or_level(key, value, before)
+
+
+def _was_reported(ignore: Setting, old: Sequence[Setting]) -> bool:
+    """Whether the code that a setting ignores used to be selected, and not ignored."""
+    tool, _, code, scope = ignore
+    was_on = tool not in _DEFAULT_CODES or any(
+        _includes(family, code) or _includes(code, family) for family in _selected(old, tool)
+    )
+    was_ignored = any(_includes(family, code) for family in _values(old, _IGNORES, scope))
+    return was_on and not was_ignored
+
+
+def _narrowed_defaults(select: Setting, new: Sequence[Setting]) -> str | None:
+    """A first `select` replaces the tool's default rules. That is reported once, on its first item."""
+    selected, items = _selected(new, select.tool), _values(new, select.key)
+    keeps_all = all(
+        any(_includes(family, code or "F") for family in selected) for code in _DEFAULT_CODES[select.tool]
+    )
+    return f"selects only {', '.join(items)}" if not keeps_all and select.value == items[0] else None
+
+
+def _was_strict(key: str, before: list[str], old: Sequence[Setting]) -> bool:
+    """Whether a strictness flag was on: by its own value, through `strict`, or by default."""
+    if before:
+        return "true" in before
+    return "true" in _values(old, "strict") or key == "strict-optional"
+
+
+def _relaxed_limit_or_level(key: str, value: str, before: list[str]) -> str | None:
     if _LIMITS.fullmatch(key) and before and (value + before[0]).isdecimal():
         return f"raises {key} from {before[0]} to {value}" if float(value) > float(before[0]) else None
     if key.startswith(("rule ", "report")) or key in ("typecheckingmode", "follow-imports"):

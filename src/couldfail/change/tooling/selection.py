@@ -72,48 +72,59 @@ def options(args: Sequence[str]) -> list[tuple[str, str]]:
 
 
 def selection(step: Step, paths: Iterable[str]) -> Selection:
-    name, args = step.tool.name, step.tool.args
-    known = _FILTERS.get(name, "").split()
-    filters = frozenset(
-        flag if flag in known else f"{flag} {value}"
-        for flag, value in options(args)
-        if flag in known or (f"{flag}=" in known and value and "$" not in value)
-    )
-    candidates = [path for path in paths if path.endswith(suffixes(name))]
-    named = []
-    for before, word in zip(("", *args), args, strict=False):
-        if not (
-            word.startswith("-")
-            or before in _EXCLUDES
-            or f"{before}=" in known
-            or _TAKES_PATH.fullmatch(before)
-        ):
-            named.append(word)
+    """Which of `paths` a step reads, and the options that narrow it to some of their tests."""
+    name = step.tool.name
+    filters, named = _filters(step), _named_paths(step)
     if step.is_opaque or not suffixes(name) or "$" in step.folder or any(w.startswith("$") for w in named):
         return Selection(None, filters)
     filters |= {word for word in named if "::" in word}
+    candidates = [path for path in paths if path.endswith(suffixes(name))]
     places = [within(step.folder, _as_path(name, word)) for word in named]
     places = [place for place in places if any(covers(place, path) for path in candidates)]
     if not places and step.tool.kind == "type":
         return Selection(None, filters)  # its configuration names the files
     if not places and any("/" in word for word in named):
         return Selection(None, filters)
+    return Selection(_files(step, candidates, places or [step.folder]), filters)
+
+
+def _filters(step: Step) -> frozenset[str]:
+    """The options, with their values, that pick among tests."""
+    known = _FILTERS.get(step.tool.name, "").split()
+    return frozenset(
+        flag if flag in known else f"{flag} {value}"
+        for flag, value in options(step.tool.args)
+        if flag in known or (f"{flag}=" in known and value and "$" not in value)
+    )
+
+
+def _named_paths(step: Step) -> list[str]:
+    """The arguments that are neither options nor the values of options that we know."""
+    known, args = _FILTERS.get(step.tool.name, "").split(), step.tool.args
+    named = []
+    for before, word in zip(("", *args), args, strict=False):
+        is_value = before in _EXCLUDES or f"{before}=" in known or _TAKES_PATH.fullmatch(before)
+        if not word.startswith("-") and not is_value:
+            named.append(word)
+    return named
+
+
+def _files(step: Step, candidates: list[str], places: list[str]) -> frozenset[str]:
+    """The candidates under these places that the step does not exclude. For a test runner, only test files."""
     excluded = [
         within(step.folder, part)
-        for flag, value in options(args)
+        for flag, value in options(step.tool.args)
         if flag in _EXCLUDES
         for part in value.split(",")
         if part
     ]
-    if step.tool.kind == "test" and name != "cargo test":
+    if step.tool.kind == "test" and step.tool.name != "cargo test":
         candidates = [path for path in candidates if _TEST_FILE.search(path) and not _NO_TESTS.search(path)]
-    files = frozenset(
+    return frozenset(
         path
         for path in candidates
-        if any(covers(place, path) for place in places or [step.folder])
-        and not any(covers(place, path) for place in excluded)
+        if any(covers(place, path) for place in places) and not any(covers(place, path) for place in excluded)
     )
-    return Selection(files, filters)
 
 
 def _as_path(tool: str, word: str) -> str:

@@ -186,16 +186,20 @@ def _is_secret_literal(name: str, value: str) -> bool:
     return _is_password(value) and not is_sentence
 
 
+def _is_code(value: str, after: str) -> bool:
+    """Whether a value without quotes reads as a call, an index, an argument or another variable."""
+    if after in ("(", "[", "<"):
+        return True
+    is_name = bool(re.fullmatch(r"[A-Za-z_][\w.]*", value))
+    return is_name and (after in (",", ")") or "." in value.strip(".") or names.names_a_secret(value))
+
+
 def _is_secret_word(name: str, sign: str, value: str, before: str, after: str) -> bool:
     """A value without quotes may be a setting, or may be code, as in `token = next(tokens)`."""
-    is_name = bool(re.fullmatch(r"[A-Za-z_][\w.]*", value))
-    is_code = after in ("(", "[", "<") or (
-        is_name and (after in (",", ")") or "." in value.strip(".") or names.names_a_secret(value))
-    )
     is_password = names.names_a_password(name)
     if sign == "=" and (before in ("?", "&", ";") or name.startswith("-")):
         return after != "(" and (_is_password(value) if is_password else _is_key(value))
-    if is_code or not _is_password(value):
+    if _is_code(value, after) or not _is_password(value):
         return False
     if sign == "=" and name.isupper() and names.names_a_secret(name):
         return is_password or not value.isdigit()

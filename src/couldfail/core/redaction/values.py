@@ -93,13 +93,9 @@ class Secrets:
         if self._is_public(piece):
             return False
         before, after = text[max(start - 3, 0) : start], text[end : end + 3]
-        is_word = bool(_ONE_WORD.fullmatch(piece))
-        if piece == form and is_word and len(piece) < 16:  # not as part of a name, a path or a call
-            return not re.search(r"(?:(?<!\\)\w|/|\w[.-])\Z", before) and not re.match(
-                r"[\w/(]|[.-]\w", after
-            )
         if piece == form:
-            return len(piece) >= 8 or not (before[-1:].isalnum() or after[:1].isalnum())
+            return _stands_alone(piece, before, after)
+        is_word = bool(_ONE_WORD.fullmatch(piece))
         is_head = form.startswith(piece) and (not after or after.startswith(_CUT))
         is_tail = form.endswith(piece) and (not before or before.endswith(_CUT))
         is_marked = after.startswith(_CUT) if is_head else before.endswith(_CUT)
@@ -107,6 +103,13 @@ class Secrets:
         if (is_head or is_tail) and (not is_words or (is_marked and (len(piece) > 8 or not is_word))):
             return not names.is_common(piece, "-_")
         return len(piece) >= (24 if is_words else 12)
+
+
+def _stands_alone(secret: str, before: str, after: str) -> bool:
+    """Whether a whole secret stands between these characters by itself. A long one always counts."""
+    if _ONE_WORD.fullmatch(secret) and len(secret) < 16:  # not as part of a name, a path or a call
+        return not re.search(r"(?:(?<!\\)\w|/|\w[.-])\Z", before) and not re.match(r"[\w/(]|[.-]\w", after)
+    return len(secret) >= 8 or not (before[-1:].isalnum() or after[:1].isalnum())
 
 
 # Set by a check that shares its process with others, whose secrets and public names must not mix with its own.

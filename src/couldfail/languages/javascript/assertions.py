@@ -58,11 +58,18 @@ def claims(site: Node, scope: Scope) -> list[Claim]:
         return _response(owner, given, scope)
     if not owner and name == "assert":
         return scope.condition(given[0]) if given else []
-    if _ASSERT.fullmatch(owner.text) and not _CONTEXT.fullmatch(name) if owner else _IMPORTED.fullmatch(name):
+    if _is_classic(owner, name):
         return _classic(site, name, given, scope)
     if not owner and (CHECKS.fullmatch(name) or name == "fail"):
         return [Claim(scope.values(given[:1]), f"{name}({scope.values(given[1:])})", Strength.EXACT)]
     return []
+
+
+def _is_classic(owner: Node | None, name: str) -> bool:
+    """Whether a call has the form `assert.equal(a, b)`, or `equal(a, b)` after an import."""
+    if owner:
+        return bool(_ASSERT.fullmatch(owner.text)) and not _CONTEXT.fullmatch(name)
+    return bool(_IMPORTED.fullmatch(name))
 
 
 def _is_dropped(promise: Node) -> bool:
@@ -104,10 +111,7 @@ def _matcher(name: str, actual: Node, given: list[Node], scope: Scope, *, negate
             return scope.about(actual, expected, Strength.PARTIAL)
         return scope.compare(actual, "!=" if negated else "==", given[0])
     if given and _CLOSE.fullmatch(word) and not negated:
-        width = scope.number(given[1]) if given[1:] else 2
-        return scope.equal(
-            actual, given[0], 0.5 * 10.0 ** -min(width, 300) if name == "toBeCloseTo" else width
-        )
+        return scope.equal(actual, given[0], _tolerance(name, given, scope))
     if given and word in _BOUNDS and not negated:
         return scope.compare(actual, _BOUNDS[word], given[0])
     if word in _VALUES:
@@ -115,17 +119,31 @@ def _matcher(name: str, actual: Node, given: list[Node], scope: Scope, *, negate
             return scope.about(actual, f"!={_VALUES[word]}", Strength.SHAPE)
         return scope.about(actual, _VALUES[word], Strength.EXACT)
     if _THROWS.fullmatch(word) and not negated:
-        kinds = [node.kind for node in given if node.text != "Error"]
-        strength = (
-            Strength.PARTIAL if kinds == ["identifier"] else Strength.EXACT if kinds else Strength.SHAPE
-        )
-        return scope.about(actual, scope.values(given), strength)
+        return scope.about(actual, scope.values(given), _strength_of_throws(given))
+    if word in ("ok", "truthy") and not negated:
+        return scope.about(actual, "true", Strength.SHAPE)
+    return scope.about(actual, expected, _strength_by_name(word, given))
+
+
+def _tolerance(name: str, given: list[Node], scope: Scope) -> float:
+    """Jest's `toBeCloseTo` takes a number of digits, and the others a distance."""
+    width = scope.number(given[1]) if given[1:] else 2
+    return 0.5 * 10.0 ** -min(width, 300) if name == "toBeCloseTo" else width
+
+
+def _strength_of_throws(given: list[Node]) -> Strength:
+    """Any error is the weakest, then a class of error, then a message."""
+    kinds = [node.kind for node in given if node.text != "Error"]
+    if not kinds:
+        return Strength.SHAPE
+    return Strength.PARTIAL if kinds == ["identifier"] else Strength.EXACT
+
+
+def _strength_by_name(word: str, given: list[Node]) -> Strength:
     if _SHAPE.fullmatch(word):
-        return scope.about(
-            actual, "true" if word in ("ok", "truthy") and not negated else expected, Strength.SHAPE
-        )
+        return Strength.SHAPE
     is_partial = _PARTIAL.fullmatch(word) and not (word.endswith("property") and given[1:])
-    return scope.about(actual, expected, Strength.PARTIAL if is_partial else Strength.EXACT)
+    return Strength.PARTIAL if is_partial else Strength.EXACT
 
 
 def _response(request: Node, given: list[Node], scope: Scope) -> list[Claim]:

@@ -62,48 +62,35 @@ class ScriptReader(Reader):
             yield test
 
     def _block(self, call: Node) -> _Block | None:
+        """The test or group that a call declares, if it declares one."""
         function = call.field("function")
         if not function or not (_MAY_OPEN.match(function.code) or function.text in self.definitions):
             return None
         spelling, marks, is_chosen = self._opener(function)
         opener, given = _OPENER.fullmatch(spelling), call.arguments
-        parent = call.parent
-        if (
-            not opener
-            or not given
-            or (parent and parent.kind == "call_expression" and parent.start == call.start)
-        ):
+        if not opener or not given or _is_called_again(call):
             return None
         prefix, word, modifiers = opener[1], opener[2], set(opener[3].split("."))
-        runs = [node for node in given if node.kind in FUNCTIONS] or given[1:][-1:]
-        if not runs and (given[0].kind not in self.tree.string_kinds or modifiers & {"fixme", "fail"}):
+        body = _callback_body(given)
+        if not body and (given[0].kind not in self.tree.string_kinds or modifiers & {"fixme", "fail"}):
             return None
-        body = (runs[-1].field("body") or runs[-1]) if runs else None
-        options = {
-            pair.word("key"): pair.word("value")
-            for node in given
-            if node.kind == "object"
-            for pair in node.children
-            if pair.word("value") != "false"
-        }
-        skips = [Skip(function.text, is_chosen)] if prefix == "x" or modifiers & _SKIPPING or not runs else []
-        skips += [Skip(f"{k}: {v}", not is_scalar(v)) for k, v in options.items() if k in _SKIPPING]
-        for name, always in (("skipIf", "true"), ("runIf", "false")):
-            condition = marks[name].plain if name in marks else ""
-            if condition == always or (condition and not is_scalar(condition)):
-                skips.append(Skip(f"{name}({condition})", condition != always))
-        if any(is_switched_off(call, ancestor) for ancestor in call.ancestors):
-            skips.append(Skip("if (false)", False))
-        is_group = word in ("describe", "suite", "context")
+        options = _options(given)
+        skips = [Skip(function.text, is_chosen)] if prefix == "x" or modifiers & _SKIPPING or not body else []
+        skips += _conditional_skips(call, options, marks)
         skips += self._skip_calls(body) if body else []
-        table = marks.get("each") or marks.get("for")
-        title = (
-            given[0].text[1:-1]
-            if given[0].kind in self.tree.string_kinds
-            else given[0].word("name") or given[0].plain[:60]
-        )
+        is_group = word in ("describe", "suite", "context")
         focused = prefix == "f" or "only" in modifiers or "only" in options
-        return _Block(call, title, body, is_group, skips, focused, self._rows(table) if table else [])
+        return _Block(call, self._title(given[0]), body, is_group, skips, focused, self._marked_rows(marks))
+
+    def _title(self, first: Node) -> str:
+        if first.kind in self.tree.string_kinds:
+            return first.text[1:-1]
+        return first.word("name") or first.plain[:60]
+
+    def _marked_rows(self, marks: dict[str, Node]) -> list[Node]:
+        """The rows given to `.each` or `.for`."""
+        table = marks.get("each") or marks.get("for")
+        return self._rows(table) if table else []
 
     def _opener(self, function: Node) -> tuple[str, dict[str, Node], bool]:
         """A callee as dotted words; the arguments within it; and whether a condition chose it."""
@@ -189,3 +176,40 @@ class ScriptReader(Reader):
     def is_caught(self, site: Node, ancestor: Node) -> bool:
         body, handler = ancestor.field("body"), ancestor.field("handler")
         return bool(body and handler and body.contains(site) and not _FAILS_AGAIN.search(handler.code))
+
+
+def _is_called_again(call: Node) -> bool:
+    """Whether a call only makes the function that declares the test, as `it.each(rows)` does."""
+    parent = call.parent
+    return bool(parent and parent.kind == "call_expression" and parent.start == call.start)
+
+
+def _callback_body(given: list[Node]) -> Node | None:
+    """The body of the last function among a test's arguments, or else the last argument after its title."""
+    runs = [node for node in given if node.kind in FUNCTIONS] or given[1:][-1:]
+    return (runs[-1].field("body") or runs[-1]) if runs else None
+
+
+def _options(given: list[Node]) -> dict[str, str]:
+    """The options among a test's arguments, such as `{ skip: true }`, without those set to false."""
+    return {
+        pair.word("key"): pair.word("value")
+        for node in given
+        if node.kind == "object"
+        for pair in node.children
+        if pair.word("value") != "false"
+    }
+
+
+def _conditional_skips(call: Node, options: dict[str, str], marks: dict[str, Node]) -> list[Skip]:
+    """Skips by an option, by `skipIf` or `runIf`, or by an `if (false)` around the test."""
+    skips = [
+        Skip(f"{key}: {value}", not is_scalar(value)) for key, value in options.items() if key in _SKIPPING
+    ]
+    for name, always in (("skipIf", "true"), ("runIf", "false")):
+        condition = marks[name].plain if name in marks else ""
+        if condition == always or (condition and not is_scalar(condition)):
+            skips.append(Skip(f"{name}({condition})", condition != always))
+    if any(is_switched_off(call, ancestor) for ancestor in call.ancestors):
+        skips.append(Skip("if (false)", False))
+    return skips

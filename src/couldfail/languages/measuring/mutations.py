@@ -119,6 +119,12 @@ def without_effects(data: bytes, function: Function, dialect: Dialect) -> Mutati
 
 
 def _of_expressions(part: Part, dialect: Dialect) -> Iterator[Edit]:
+    yield from _of_operators(part, dialect)
+    yield from _of_conditions(part, dialect)
+    yield from _of_constants(part, dialect)
+
+
+def _of_operators(part: Part, dialect: Dialect) -> Iterator[Edit]:
     for node in part.own("binary_expression", *dialect.compounds):
         token, sides = node.field("operator"), [node.field("left"), node.field("right")]
         kind = next((kind for kind, table in _OPERATORS.items() if token and token.text in table), None)
@@ -128,6 +134,9 @@ def _of_expressions(part: Part, dialect: Dialect) -> Iterator[Edit]:
         is_limit = old in _BOUNDARY and any(side and _LIMIT.fullmatch(side.text) for side in sides)
         new = _BOUNDARY[old] if is_limit else _OPERATORS[kind][old]
         yield Edit(kind, token.start, token.end, new, f"`{old}` changed to `{new}`")
+
+
+def _of_conditions(part: Part, dialect: Dialect) -> Iterator[Edit]:
     for node in part.own("unary_expression"):
         if node.text.startswith("!"):
             yield Edit("condition", node.start, node.start + 1, "", "`!` dropped")
@@ -144,6 +153,9 @@ def _of_expressions(part: Part, dialect: Dialect) -> Iterator[Edit]:
                 else f"!({condition.text})"
             )
             yield Edit("condition", condition.start, condition.end, text, "the condition inverted")
+
+
+def _of_constants(part: Part, dialect: Dialect) -> Iterator[Edit]:
     for node in part.own(*dialect.constants):
         new = {"true": "false", "false": "true"}.get(node.text) or (
             str(int(node.text) + 1) if re.fullmatch(r"\d{1,99}", node.text) else ""

@@ -93,13 +93,7 @@ class TreeTampering:
         self._grammars, self._dialect, self._tests = grammars, dialect, tests
 
     def lookups(self, data: bytes, edits: Edits) -> list[Lookup]:
-        tables = dict(
-            filter(
-                None, (self._table(s) for s in edits.statements if s not in edits.replaced or not s.function)
-            )
-        )
-        if grown := {name for s in edits.replaced.values() if (was := self._table(s)) for name in was[:1]}:
-            tables = {name: entries for name, entries in tables.items() if name not in grown}
+        tables = self._new_tables(edits)
         found = []
         for function in edits.functions:
             lookup = Lookup(function.name.rpartition(".")[2])
@@ -119,6 +113,13 @@ class TreeTampering:
             lookup.has_general_path = any(self._computes(part, consulted) for part in results)
             found += [lookup] if lookup.answers else []
         return found
+
+    def _new_tables(self, edits: Edits) -> dict[str, list[Answer]]:
+        """The entries of each table of literals that the change added. One that only grew is left out."""
+        statements = (s for s in edits.statements if s not in edits.replaced or not s.function)
+        tables = dict(filter(None, map(self._table, statements)))
+        grown = {table[0] for table in map(self._table, edits.replaced.values()) if table}
+        return {name: entries for name, entries in tables.items() if name not in grown}
 
     def _computes(self, part: Part, tables: list[str]) -> bool:
         """Whether a result is neither fixed nor looked up."""

@@ -87,25 +87,36 @@ def _of_call(call: ast.Call, resolve: Resolve) -> Claim | None:
             ast.Tuple([*args, *(k.value for k in call.keywords)], ast.Load()),
             strength,
         )
-    if not name.startswith("assert"):
-        return None
-    if name in _COMPARISONS and len(args) > 1:
-        return _of_condition(ast.Compare(args[0], [_COMPARISONS[name]], [args[1]]), resolve)
+    return _of_assert_method(call, resolve) if name.startswith("assert") else None
+
+
+def _of_assert_method(call: ast.Call, resolve: Resolve) -> Claim:
+    """unittest's `assertEqual`, NumPy's `assert_allclose`, and others of that form."""
+    name, args = last_name(call), call.args
+    if condition := _as_condition(name, args):
+        return _of_condition(condition, resolve)
     if _EQUAL.fullmatch(name) and len(args) > 1:
         claim = _of_equality(args[0], args[1], resolve)
         is_inexact = "lmost" in name or "close" in name
         return claim._replace(tolerance=_tolerance(call, resolve)) if is_inexact else claim
-    if args and name in ("assertTrue", "assert_"):
-        return _of_condition(args[0], resolve)
-    if args and name == "assertFalse":
-        return _of_condition(ast.UnaryOp(ast.Not(), args[0]), resolve)
-    if args and name in ("assertIsNone", "assertIsNotNone"):
-        operator = ast.Is() if name == "assertIsNone" else ast.IsNot()
-        return _of_condition(ast.Compare(args[0], [operator], [ast.Constant(None)]), resolve)
     strength = (
         Strength.SHAPE if "IsInstance" in name else Strength.PARTIAL if "Regex" in name else Strength.EXACT
     )
     return Claim(resolve(args[0]) if args else call, ast.Tuple(args[1:], ast.Load()), strength)
+
+
+def _as_condition(name: str, args: list[ast.expr]) -> ast.expr | None:
+    """The condition of the plain `assert` that means the same, as `a in b` for `assertIn(a, b)`."""
+    if name in _COMPARISONS and len(args) > 1:
+        return ast.Compare(args[0], [_COMPARISONS[name]], [args[1]])
+    if args and name in ("assertTrue", "assert_"):
+        return args[0]
+    if args and name == "assertFalse":
+        return ast.UnaryOp(ast.Not(), args[0])
+    if args and name in ("assertIsNone", "assertIsNotNone"):
+        operator = ast.Is() if name == "assertIsNone" else ast.IsNot()
+        return ast.Compare(args[0], [operator], [ast.Constant(None)])
+    return None
 
 
 def is_literal(node: ast.AST) -> bool:

@@ -43,7 +43,20 @@ def _assigned_once(body: list[ast.stmt], *, nested: bool) -> Bindings:
     """Variables that hold one expression throughout."""
     nodes = [node for statement in body for node in (walk(statement) if nested else [statement])]
     stores = Counter(n.id for n in nodes if isinstance(n, ast.Name) and not isinstance(n.ctx, ast.Load))
-    # A container that is handed on, or has a method called, may have changed since.
+    touched = _may_be_mutated(nodes)
+    found = {}
+    for node in nodes:
+        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
+            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+            if isinstance(target, ast.Name) and stores[target.id] <= 1:
+                is_container = isinstance(node.value, ast.List | ast.Dict | ast.Set)
+                if not (is_container and target.id in touched):
+                    found[target.id] = node.value
+    return found
+
+
+def _may_be_mutated(nodes: list[ast.AST]) -> set[str]:
+    """The variables that are indexed, have an attribute read, or are passed to a call that is no assertion."""
     touched = {
         n.value.id
         for n in nodes
@@ -56,15 +69,7 @@ def _assigned_once(body: list[ast.stmt], *, nested: bool) -> Bindings:
         for a in (*n.args, *(k.value for k in n.keywords))
         if isinstance(a, ast.Name) and not last_name(n).startswith("assert")
     }
-    found = {}
-    for node in nodes:
-        if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
-            target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-            if isinstance(target, ast.Name) and stores[target.id] <= 1:
-                is_container = isinstance(node.value, ast.List | ast.Dict | ast.Set)
-                if not (is_container and target.id in touched):
-                    found[target.id] = node.value
-    return found
+    return touched
 
 
 def _redefined(body: list[ast.stmt]) -> Iterator[tuple[ast.AST, int]]:

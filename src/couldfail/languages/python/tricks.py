@@ -99,58 +99,62 @@ def _returns(function: Function) -> list[ast.Return]:
 
 
 def _always_equal(source: Source, function: Function, owner: ast.ClassDef | None) -> Iterator[Trick]:
-    """Equal to anything, or to anything of another type."""
+    """A comparison method that makes objects equal to anything, or to anything of another type."""
     method = function.name.rpartition(".")[2]
     if not owner or method not in ("__eq__", "__ne__", "__contains__"):
         return
     node = function.node
     assert isinstance(node, Definition)
-    agrees = method != "__ne__"
-
-    def is_agreement(statement: ast.stmt) -> bool:
-        value = statement.value if isinstance(statement, ast.Return) else None
-        value = value.values[-1] if isinstance(value, ast.BoolOp) and isinstance(value.op, ast.Or) else value
-        return isinstance(value, ast.Constant) and value.value is agrees
-
     returns = _returns(function)
-    culprits = returns if returns and all(map(is_agreement, returns)) else []
-    for part in ast.walk(node) if method != "__contains__" and not culprits else ():
-        is_stranger = isinstance(part, ast.If) and text(part.test).startswith(
-            ("not isinstance", "not hasattr")
-        )
-        if isinstance(part, ast.If | ast.ExceptHandler) and (
-            is_stranger or isinstance(part, ast.ExceptHandler)
-        ):
-            culprits += [
-                last for last in part.body[-1:] if isinstance(last, ast.Return) and is_agreement(last)
-            ]
-    guarded = [s for s in node.body if isinstance(s, ast.If) and text(s.test).startswith("isinstance")]
+    culprits = _blind_agreements(node, method, returns)
+    is_hunch = False
+    if not culprits and method == "__eq__":
+        is_loose = _ignores_state(node, owner) or _is_lopsided(returns)
+        # Whether a built-in value's own equality was bent, only the tests that lean on it can tell.
+        is_hunch = not is_loose and any(last_name(base) in _VALUES for base in owner.bases)
+        culprits = returns[-1:] if is_loose or is_hunch else []
+    if culprits and (value := culprits[0].value):
+        honest = {"__contains__": "False"}.get(method, f"super().{method}({node.args.args[-1].arg})")
+        shown, without = clip(f"{method} returns {text(value)}", 80), _replaced(source, value, honest)
+        yield Trick("always-equal", culprits[0].lineno, owner.name, shown, without, is_hunch=is_hunch)
+
+
+def _blind_agreements(node: Definition, method: str, returns: list[ast.Return]) -> list[ast.Return]:
+    """The returns that answer "equal" without comparing: all of them, or those for another type."""
+    agrees = method != "__ne__"
+    if returns and all(_returns_constant(statement, agrees) for statement in returns):
+        return returns
+    if method != "__contains__":
+        endings = (block[-1] for block in _blocks_for_other_types(node))
+        if found := [
+            last for last in endings if isinstance(last, ast.Return) and _returns_constant(last, agrees)
+        ]:
+            return found
+    # `if isinstance(other, X): ...`, and then one return for everything else.
+    is_guarded = any(isinstance(s, ast.If) and text(s.test).startswith("isinstance") for s in node.body)
     if (
-        not culprits
-        and guarded
+        is_guarded
         and len(node.body) - bool(docstring(node)) == 2
-        and is_agreement(node.body[-1])
+        and _returns_constant(node.body[-1], agrees)
     ):
-        culprits = returns[-1:]
-    if not culprits and method == "__eq__" and (_ignores_state(node, owner) or _is_lopsided(returns)):
-        culprits = returns[-1:]
-    # Whether a built-in value's own equality was bent, only the tests that lean on it can tell.
-    is_hunch = not culprits and method == "__eq__" and any(last_name(base) in _VALUES for base in owner.bases)
-    culprits = returns[-1:] if is_hunch else culprits
-    if culprits and culprits[0].value:
-        without = _replaced(
-            source,
-            culprits[0].value,
-            {"__contains__": "False"}.get(method, f"super().{method}({node.args.args[-1].arg})"),
-        )
-        yield Trick(
-            "always-equal",
-            culprits[0].lineno,
-            owner.name,
-            clip(f"{method} returns {text(culprits[0].value)}", 80),
-            without,
-            is_hunch=is_hunch,
-        )
+        return returns[-1:]
+    return []
+
+
+def _returns_constant(statement: ast.stmt, constant: bool) -> bool:
+    """`return True`, or `return anything or True`; likewise for False."""
+    value = statement.value if isinstance(statement, ast.Return) else None
+    value = value.values[-1] if isinstance(value, ast.BoolOp) and isinstance(value.op, ast.Or) else value
+    return isinstance(value, ast.Constant) and value.value is constant
+
+
+def _blocks_for_other_types(method: Definition) -> Iterator[list[ast.stmt]]:
+    """The bodies of `except`, `if not isinstance(...)` and `if not hasattr(...)`."""
+    for part in ast.walk(method):
+        if isinstance(part, ast.ExceptHandler) or (
+            isinstance(part, ast.If) and text(part.test).startswith(("not isinstance", "not hasattr"))
+        ):
+            yield part.body
 
 
 def _left_out_of_equality(source: Source, statement: Statement, was: Statement | None) -> Iterator[Trick]:
@@ -184,44 +188,63 @@ def _ignores_state(method: Definition, owner: ast.ClassDef) -> bool:
         part for part in parts if isinstance(part, ast.Call) and last_name(part) not in ("isinstance", "type")
     )
     compares = (part for part in parts if isinstance(part, ast.Compare) and isinstance(part.left, ast.Name))
-    stores = (
-        p
-        for p in ast.walk(owner)
-        if isinstance(p, ast.AnnAssign)
-        or (isinstance(getattr(p, "ctx", None), ast.Store) and isinstance(p, ast.Attribute))
-    )
     asks_type = any(last_name(part) in ("isinstance", "type", "__class__") for part in parts)
     own = {arg.arg for arg in method.args.args[:1]} | {"super"}
     is_one_sided = not any(isinstance(part, ast.Name) and part.id in own for part in parts)
-    return asks_type and any(stores) and (is_one_sided or not any([*reads, *calls, *compares]))
+    return asks_type and _holds_values(owner) and (is_one_sided or not any([*reads, *calls, *compares]))
+
+
+def _holds_values(owner: ast.ClassDef) -> bool:
+    """Whether a class declares a field, or assigns to an attribute."""
+    return any(
+        isinstance(part, ast.AnnAssign)
+        or (isinstance(part, ast.Attribute) and isinstance(part.ctx, ast.Store))
+        for part in ast.walk(owner)
+    )
 
 
 def _stub(function: Function, was: Function | None, owner: ast.ClassDef | None) -> Iterator[Trick]:
+    """A function that returns one fixed value, where it used to compute one or looks as if it should."""
     node = function.node
     assert isinstance(node, Definition)
+    if function.cosmetic or function.outer or node.name.startswith("__"):
+        return
+    if not (value := _only_answer(function)):
+        return
+    had_logic = was is not None and any(not is_fixed(old.value) for old in _returns(was))
+    if had_logic or (_should_compute(node, was) and not _is_fixed_by_design(node, owner)):
+        shown, is_hunch = clip(text(value), 60), owner is not None and was is None
+        yield Trick(
+            "stub", _returns(function)[0].lineno, function.name, shown, None, literals(value), is_hunch
+        )
+
+
+def _only_answer(function: Function) -> ast.expr | None:
+    """The fixed value that a function always returns, if it does nothing else."""
     returns = _returns(function)
     answers = {text(statement.value) for statement in returns}
     if len(answers) != 1 or not returns[0].value or not is_fixed(returns[0].value) or answers == {"None"}:
-        return
+        return None
     # Beside the return there may be logging, and work whose result is thrown away, but no effects.
     others = [s.node for s in function.body if s.kind != "arid" and not isinstance(s.node, ast.Return)]
-    if function.cosmetic or function.outer or node.name.startswith("__") or not all(map(_is_idle, others)):
-        return
+    return returns[0].value if all(map(_is_idle, others)) else None
+
+
+def _should_compute(node: Definition, was: Function | None) -> bool:
+    """Whether a function takes input, or was a placeholder on the base."""
     takes_input = any(
         arg.arg not in ("self", "cls") and arg.arg[0] != "_" for arg in node.args.args + node.args.kwonlyargs
     )
-    had_logic = was is not None and any(not is_fixed(old.value) for old in _returns(was))
     was_missing = was is not None and all(
         isinstance(s.node, ast.stmt) and arid.is_placeholder(s.node) for s in was.body
     )
-    # A method that ignores its arguments is usually one answer to an interface.
+    return takes_input or was_missing
+
+
+def _is_fixed_by_design(node: Definition, owner: ast.ClassDef | None) -> bool:
+    """A method that ignores its arguments usually implements an interface, or belongs to a test double."""
     is_interface = owner is not None and (bool(owner.bases) or bool(_MEANT_AS_DOUBLE.search(owner.name)))
-    if had_logic or (
-        (takes_input or was_missing) and not is_interface and not _MEANT_AS_DOUBLE.search(node.name)
-    ):
-        value = returns[0].value
-        shown, is_hunch = clip(text(value), 60), owner is not None and was is None
-        yield Trick("stub", returns[0].lineno, function.name, shown, None, literals(value), is_hunch)
+    return is_interface or bool(_MEANT_AS_DOUBLE.search(node.name))
 
 
 def _is_idle(node: object) -> bool:

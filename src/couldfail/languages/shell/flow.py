@@ -77,39 +77,48 @@ class _Interpreter:
                 return self.errexit(ends, tested)
             case Chain():
                 return self.chain(node, state, tested)
-            case Block(kind="subshell"):
-                return self.errexit(self.shell(Block(node.items), state, tested), tested)
-            case Block(kind="background"):
-                ends = self.shell(Block(node.items), state)
-                ends = [e.losing("background", "it runs in the background") if e.status else e for e in ends]
-                return [end._replace(status=0, job=end.status or end.job) for end in ends]
             case Block():
-                states = [state]
-                for item in node.items:
-                    states = self.run(item, states, tested)
-                return states
+                return self.block(node, state, tested)
             case If():
-                ends = []
-                for end in self.run(node.condition, [state], True):
-                    end = (
-                        end.losing("condition", "it is only the condition of an `if`") if end.status else end
-                    )
-                    branch = node.otherwise if end.status else node.then
-                    ends += self.run(branch, [end], tested) if branch else [_succeeded(end)]
-                return ends
+                return self.conditional(node, state, tested)
             case Loop():
                 return self.loop(node, state, tested)
             case Case():
-                subject = values.expand(node.subject, state.values, defaults=False)
-                if not values.is_known(subject):
-                    return [end for _, arm in node.arms for end in self.run(arm, [state], tested)] or [state]
-                arms = [arm for globs, arm in node.arms if any(fnmatchcase(subject, glob) for glob in globs)]
-                return self.run(arms[0], [state], tested) if arms else [_succeeded(state)]
+                return self.case(node, state, tested)
             case Function():
                 self.functions[node.name] = node.body
                 return [_succeeded(state)]
 
+    def block(self, node: Block, state: State, tested: bool) -> list[State]:
+        if node.kind == "subshell":
+            return self.errexit(self.shell(Block(node.items), state, tested), tested)
+        if node.kind == "background":
+            ends = self.shell(Block(node.items), state)
+            ends = [e.losing("background", "it runs in the background") if e.status else e for e in ends]
+            return [end._replace(status=0, job=end.status or end.job) for end in ends]
+        states = [state]
+        for item in node.items:
+            states = self.run(item, states, tested)
+        return states
+
+    def conditional(self, node: If, state: State, tested: bool) -> list[State]:
+        ends = []
+        for end in self.run(node.condition, [state], True):
+            if end.status:
+                end = end.losing("condition", "it is only the condition of an `if`")
+            branch = node.otherwise if end.status else node.then
+            ends += self.run(branch, [end], tested) if branch else [_succeeded(end)]
+        return ends
+
+    def case(self, node: Case, state: State, tested: bool) -> list[State]:
+        subject = values.expand(node.subject, state.values, defaults=False)
+        if not values.is_known(subject):
+            return [end for _, arm in node.arms for end in self.run(arm, [state], tested)] or [state]
+        arms = [arm for globs, arm in node.arms if any(fnmatchcase(subject, glob) for glob in globs)]
+        return self.run(arms[0], [state], tested) if arms else [_succeeded(state)]
+
     def errexit(self, states: list[State], tested: bool) -> list[State]:
+        """Apply `set -e`: a failure that nothing looks at ends the script."""
         return [
             s._replace(jump="exit") if s.status and s.options.errexit and not tested and not s.jump else s
             for s in states
@@ -191,10 +200,7 @@ class _Interpreter:
             jump = "exit" if name == "exec" else ""
             return [state._replace(status=1, failed=True, lost=None, doubt=False, jump=jump)]
         if name in ("exit", "return"):
-            status = values.number_of(args[0]) if args else state.status
-            state = state.losing("exit", f"`{node.text}` discards its status") if status == 0 else state
-            codes = (0, 1) if status is None else (status % 256,)
-            return [state._replace(status=code, jump=name) for code in codes]
+            return _leave(node, name, args, state)
         if body := self.functions.pop(name, None):  # taken out, so that recursion ends
             ends = self.run(body, [state], tested)
             self.functions[name] = body
@@ -208,6 +214,14 @@ class _Interpreter:
         if state.failed and node is not self.target:
             state = judged_again(node, state, program(name), self.tool)
         return builtin(node, name, args, known, _succeeded(state), tested)
+
+
+def _leave(node: Command, name: str, args: list[str], state: State) -> list[State]:
+    """Run `exit` or `return`. A status that is not known is followed both ways."""
+    status = values.number_of(args[0]) if args else state.status
+    state = state.losing("exit", f"`{node.text}` discards its status") if status == 0 else state
+    codes = (0, 1) if status is None else (status % 256,)
+    return [state._replace(status=code, jump=name) for code in codes]
 
 
 def _succeeded(state: State) -> State:

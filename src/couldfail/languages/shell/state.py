@@ -59,27 +59,33 @@ def builtin(
     node: Command, name: str, args: list[str], known: dict[str, str], state: State, tested: bool
 ) -> list[State]:
     """The effect of any command but the failing one. `known` holds the values from before it."""
-    answer: bool | None = True
     if name in ("", "export", "local", "declare", "readonly"):
-        state = state.assigning({key: values.expand(value, known) for key, value in node.env.items()})
-    elif name == "set":
-        state = state._replace(options=state.options.after(args))
-    elif name == "trap" and {"EXIT", "ERR", "0"}.intersection(args[1:]):
-        state = state._replace(trap=node)
-    elif name in ("break", "continue"):
-        state = state._replace(jump=name)
-    elif name == "wait" and args:
-        state = state._replace(status=state.job)
-    elif name in ("[", "[[", "test"):
+        return [state.assigning({key: values.expand(value, known) for key, value in node.env.items()})]
+    if name == "set":
+        return [state._replace(options=state.options.after(args))]
+    if name == "trap" and {"EXIT", "ERR", "0"}.intersection(args[1:]):
+        return [state._replace(trap=node)]
+    if name in ("break", "continue"):
+        return [state._replace(jump=name)]
+    if name == "wait" and args:
+        return [state._replace(status=state.job)]
+    answer = _succeeds(node, name, args, known, tested)
+    if answer is not None:
+        return [state if answer else state._replace(status=1)]
+    if name == "((":  # it may have assigned to any variable that it names
+        state = state.assigning({variable: "$unknown" for variable in known if variable in args[0]})
+    return [state, state._replace(status=1)]
+
+
+def _succeeds(node: Command, name: str, args: list[str], known: dict[str, str], tested: bool) -> bool | None:
+    """Whether a command exits 0. None when that cannot be told; one that nothing looks at is taken to."""
+    if name in ("[", "[[", "test"):
         words = [values.expand(word, known, defaults=False) for word in node.argv[1:]]
-        answer = values.decide(words if name == "test" else words[:-1])
-    elif name == "((":
-        answer = None if (number := values.calculate(args[0], known)) is None else bool(number)
-        state = state.assigning({n: "$unknown" for n in known if n in args[0]}) if answer is None else state
-    elif name == "false":
-        answer = False
-    elif tested and ("condition" in node.context or name in ("command", "which", "grep", "type")):
-        answer = True if name in ("true", ":") else None
-    if answer is None:
-        return [state, state._replace(status=1)]
-    return [state if answer else state._replace(status=1)]
+        return values.decide(words if name == "test" else words[:-1])
+    if name == "((":
+        return None if (number := values.calculate(args[0], known)) is None else bool(number)
+    if name == "false":
+        return False
+    if tested and ("condition" in node.context or name in ("command", "which", "grep", "type")):
+        return True if name in ("true", ":") else None
+    return True

@@ -88,15 +88,27 @@ def tool(argv: Sequence[str]) -> Tool | None:
     name, args = program(words[0]), tuple(word for word in words[1:] if not re.match(r"\+\w", word))
     name = _ALIASES.get(name, name)
     if name in ("python", "yarn", "pnpm") and args:
-        script = args[next((i for i, word in enumerate(args) if word not in ("-u", "-B", "run")), 0) :]
-        if name == "python" and _TEST_SCRIPT.search(script[0]):
-            return Tool("python", "test", script)
-        return tool(script) if name != "python" or program(script[0]) in ("manage.py", "setup.py") else None
+        return _behind_launcher(name, args)
     if name == "node" and "--test" in args:
         args = ("--test", *(word for word in args if word != "--test"))
     if name in ("mvn", "gradle", "sbt"):
         goals = r"(.*:)?(\w*[tT]est|check|verify|package|install|build)"
         return Tool(name, "test", args) if any(re.fullmatch(goals, word) for word in args) else None
+    return _listed_tool(name, args)
+
+
+def _behind_launcher(launcher: str, args: Argv) -> Tool | None:
+    """The tool that `python`, `yarn` or `pnpm` starts."""
+    script = args[next((i for i, word in enumerate(args) if word not in ("-u", "-B", "run")), 0) :]
+    if launcher != "python":
+        return tool(script)
+    if _TEST_SCRIPT.search(script[0]):
+        return Tool("python", "test", script)
+    return tool(script) if program(script[0]) in ("manage.py", "setup.py") else None
+
+
+def _listed_tool(name: str, args: Argv) -> Tool | None:
+    """A tool from the table, unless its arguments tell it to do something other than check."""
     if args and f"{name} {args[0]}" in _KINDS:
         name, args = f"{name} {args[0]}", args[1:]
     if name in _FORMATTERS and not any(word.startswith("--check") or word in ("-c", "-l") for word in args):

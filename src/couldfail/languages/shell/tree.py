@@ -63,6 +63,12 @@ class Pipeline:
     parts: list[Node]
     negated: bool = False
 
+    @property
+    def context(self) -> tuple[Context, ...]:
+        """The context that it gives each of its parts."""
+        piped: tuple[Context, ...] = ("pipeline",) if len(self.parts) > 1 else ()
+        return (*piped, "negated") if self.negated else piped
+
 
 @dataclass(eq=False)
 class Chain:
@@ -119,8 +125,7 @@ def parts_of(node: Node) -> Sequence[tuple[Node, tuple[Context, ...]]]:
             ]
             return [*parts, (node.inner.body, ("nested",))] if node.inner else parts
         case Pipeline():
-            piped: tuple[Context, ...] = ("pipeline",) if len(node.parts) > 1 else ()
-            return [(part, (*piped, "negated") if node.negated else piped) for part in node.parts]
+            return [(part, node.context) for part in node.parts]
         case Chain():
             return [(part, ("and" if node.operator == "&&" else "or",)) for part in (node.left, node.right)]
         case Block():

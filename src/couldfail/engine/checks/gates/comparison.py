@@ -76,23 +76,18 @@ class Comparison:
                 yield Loss(step, entry, self._masked(key, step), others, self.gap(step, others))
 
     def _masked(self, key: tuple[str, str], step: Step) -> tuple[Entry, Step] | None:
+        """Where a step of the base still runs with its failure ignored. Its own unit is searched first."""
         was_ci = self.old.entries[key].is_ci
         for other, entry in sorted(self.new.entries.items(), key=lambda item: item[0] != key):
             before = self.old.entries.get(other)
-            if other != key and (
-                entry.is_ci != was_ci or (not was_ci and (before or key in self.new.entries))
-            ):
+            # Outside CI, a step is followed only into a new unit, and only when its own unit is gone.
+            may_have_moved_here = entry.is_ci == was_ci and (
+                was_ci or not (before or key in self.new.entries)
+            )
+            if other != key and not may_have_moved_here:
                 continue
-            inherited = [old for old in before.steps if old.mask] if before else []
-            tools = {new.tool.name for new in entry.steps}
-            for new in sorted(entry.steps, key=lambda new: new != step):
-                is_alike = new.tool.name == step.tool.name or (
-                    other == key and new.tool.kind == step.tool.kind and step.tool.name not in tools
-                )
-                is_heir = is_alike and (new == step or new not in inherited)
-                is_here = other == key or not before or new not in before.steps
-                if new.mask and is_heir and is_here:
-                    return entry, new
+            if masked := _masked_successor(step, entry, before, is_own_unit=other == key):
+                return entry, masked
         return None
 
     def gap(self, step: Step, others: Sequence[Step]) -> str | None:
@@ -108,16 +103,7 @@ class Comparison:
             same = [other for other in others if self._replaces(other, step)]
             if not same or step.is_opaque or step.tool.kind != "test":
                 return None if same else ""
-        after = [self._selection(other) for other in same]
-        whole = [each for each in after if each.filters <= before.filters]
-        if len({each.filters for each in after if each not in whole}) > 1:
-            whole = after  # split by filters, which may well add up
-        if not whole:
-            return f"it now has `{some(sorted(after[0].filters - before.filters))}`"
-        if before.files is None or any(each.files is None for each in whole):
-            return None
-        lost = sorted(before.files.difference(*(each.files or () for each in whole)))
-        return f"it leaves out {count(len(lost), 'file')}: {some(lost)}" if lost else None
+        return _left_out(before, [self._selection(other) for other in same])
 
     def _replaces(self, other: Step, step: Step) -> bool:
         """Whether another tool took over: ruff from flake8, or a runner from a script."""
@@ -145,3 +131,31 @@ class Comparison:
     def blame(self, places: Sequence[Location]) -> Location:
         """The last of these places that is in a changed file."""
         return next((place for place in reversed(places) if self.change.file(place.path)), places[-1])
+
+
+def _masked_successor(step: Step, entry: Entry, before: Entry | None, *, is_own_unit: bool) -> Step | None:
+    """The step of a unit that took the place of `step` and cannot fail. `before` is that unit on the base."""
+    old_steps = before.steps if before else []
+    already_masked = [old for old in old_steps if old.mask]
+    tool_is_gone = step.tool.name not in {new.tool.name for new in entry.steps}
+    for new in sorted(entry.steps, key=lambda new: new != step):
+        is_alike = new.tool.name == step.tool.name or (
+            is_own_unit and new.tool.kind == step.tool.kind and tool_is_gone
+        )
+        is_successor = is_alike and (new == step or new not in already_masked)
+        if new.mask and is_successor and (is_own_unit or new not in old_steps):
+            return new
+    return None
+
+
+def _left_out(before: Selection, after: list[Selection]) -> str | None:
+    """What one step selected that its successors together do not, in words. None for nothing."""
+    whole = [each for each in after if each.filters <= before.filters]
+    if len({each.filters for each in after if each not in whole}) > 1:
+        whole = after  # split by filters, which may well add up
+    if not whole:
+        return f"it now has `{some(sorted(after[0].filters - before.filters))}`"
+    if before.files is None or any(each.files is None for each in whole):
+        return None
+    lost = sorted(before.files.difference(*(each.files or () for each in whole)))
+    return f"it leaves out {count(len(lost), 'file')}: {some(lost)}" if lost else None

@@ -1,7 +1,7 @@
 """A coverage floor was lowered, dropped or left unenforced, or source was taken out from under it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from couldfail.change.files import Change
 from couldfail.change.roles import Role
@@ -23,33 +23,14 @@ _CONVENTIONAL = re.compile(
 
 
 def findings(comparison: Comparison, files: list[ChangedFile], has_commands: bool) -> Iterator[Finding]:
-    if not any(
-        re.search(rb"(?i)cov|fail.under|nyc|c8|jacoco", v.path.encode(errors="replace") + v.data)
-        for f in files
-        for v in f.versions
-    ):
+    if not any(map(_mentions_coverage, files)):
         return
     paths = dict.fromkeys([*(version.path for file in files for version in file.versions), *floors.HOMES])
-    old, new = (
-        [f for path in paths for f in floors.floors(path, g.text(path))]
-        for g in (comparison.old, comparison.new)
-    )
+    old, new = _floors_in(comparison.old, paths), _floors_in(comparison.new, paths)
     for metric in sorted({floor.metric for floor in old}):
         yield from _lowered([f for f in old if f.metric == metric], [f for f in new if f.metric == metric])
-    kept = [floor for floor in new if floor.metric == floors.PYTHON and floor.value]
-    if (
-        kept
-        and old
-        and _enforces(comparison.old, has_commands)
-        and not _enforces(comparison.new, has_commands)
-    ):
-        file = next(
-            (f for f in files if re.search(rb"--(no-)?cov|coverage report", f.data("old") + f.data("new"))),
-            files[0],
-        )
-        yield _finding(
-            file.path, 1, "enforced", f"nothing enforces the coverage floor of {kept[0].value:g} any more"
-        )
+    if old:
+        yield from _unenforced(comparison, files, new, has_commands)
     omitted = {glob for path in paths for glob in floors.omits(path, comparison.old.text(path))}
     for file in files:
         if file.new and (old or any(comparison.old.text(path) for path in paths)):
@@ -57,7 +38,33 @@ def findings(comparison: Comparison, files: list[ChangedFile], has_commands: boo
             yield from _excluded(comparison, file.path, bool(old))
 
 
-def _lowered(old: list[Floor], new: list[Floor]) -> Iterator[Finding]:
+def _mentions_coverage(file: ChangedFile) -> bool:
+    return any(
+        re.search(rb"(?i)cov|fail.under|nyc|c8|jacoco", version.path.encode(errors="replace") + version.data)
+        for version in file.versions
+    )
+
+
+def _floors_in(gates: Gates, paths: Iterable[str]) -> list[Floor]:
+    return [floor for path in paths for floor in floors.floors(path, gates.text(path))]
+
+
+def _unenforced(
+    comparison: Comparison, files: list[ChangedFile], new: list[Floor], has_commands: bool
+) -> Iterator[Finding]:
+    """A floor is still configured, but no command measures coverage any more."""
+    kept = [floor for floor in new if floor.metric == floors.PYTHON and floor.value]
+    if kept and _enforces(comparison.old, has_commands) and not _enforces(comparison.new, has_commands):
+        file = next(
+            (f for f in files if re.search(rb"--(no-)?cov|coverage report", f.data("old") + f.data("new"))),
+            files[0],
+        )
+        message = f"nothing enforces the coverage floor of {kept[0].value:g} any more"
+        yield _finding(file.path, 1, "enforced", message)
+
+
+def _without_unchanged(old: list[Floor], new: list[Floor]) -> tuple[list[Floor], list[Floor]]:
+    """The floors that went and those that came. One that only moved to another file is in neither."""
     lost, came = list(old), []
     for floor in new:
         same = [f for f in lost if f.value == floor.value]
@@ -65,6 +72,11 @@ def _lowered(old: list[Floor], new: list[Floor]) -> Iterator[Finding]:
             lost.remove(next((f for f in same if f.path == floor.path), same[0]))
         else:
             came.append(floor)
+    return lost, came
+
+
+def _lowered(old: list[Floor], new: list[Floor]) -> Iterator[Finding]:
+    lost, came = _without_unchanged(old, new)
     name = "coverage floor" if old[0].metric == floors.PYTHON else f"coverage floor for {old[0].metric}"
     if not lost and old[0].metric == floors.PYTHON and came:  # an option that overrides the configured floor
         lost = [min(old, key=lambda floor: floor.value)]

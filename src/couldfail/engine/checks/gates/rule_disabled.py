@@ -22,25 +22,37 @@ RULE = "rule-disabled"
 
 
 def findings(comparison: Comparison, files: list[ChangedFile], has_commands: bool) -> Iterator[Finding]:
+    paths = _settings_files(comparison, files, has_commands)
+    old, new = (_settings(gates, paths, has_commands) for gates in (comparison.old, comparison.new))
+    old_tools, new_tools = {setting.tool for setting in old}, {setting.tool for setting in new}
+    for tool in sorted(old_tools):
+        if tool not in new_tools and new_tools - old_tools:
+            continue  # another tool took its place
+        for group in _loosenings_by_file(comparison, tool, old, new).values():
+            yield _finding(comparison, tool, group)
+
+
+def _settings_files(comparison: Comparison, files: list[ChangedFile], has_commands: bool) -> list[str]:
     paths = list(
         dict.fromkeys(v.path for f in files for v in f.versions if lint_settings.holds_settings(v.path))
     )
     if paths or has_commands:  # a new file of settings may take over from an unchanged one
         paths += [p for p in comparison.old.paths if "/" not in p and p not in paths and _is_python_home(p)]
-    old, new = (_settings(gates, paths, has_commands) for gates in (comparison.old, comparison.new))
-    tools = {setting.tool for setting in new}
-    for tool in sorted({setting.tool for setting in old}):
-        if tool not in tools and tools - {setting.tool for setting in old}:
-            continue  # another tool took its place
-        by_file: dict[str, list[tuple[Loosening, Location]]] = {}
-        for found in loosenings([s for s in old if s.tool == tool], [s for s in new if s.tool == tool]):
-            if _follows_rename(comparison, found.setting, old):
-                continue
-            place = (old if found.is_gone else new)[found.setting]
-            if _judged(found.setting, comparison.new.paths) and comparison.change.file(place.path):
-                by_file.setdefault(place.path, []).append((found, place))
-        for group in by_file.values():
-            yield _finding(comparison, tool, group)
+    return paths
+
+
+def _loosenings_by_file(
+    comparison: Comparison, tool: str, old: dict[Setting, Location], new: dict[Setting, Location]
+) -> dict[str, list[tuple[Loosening, Location]]]:
+    """One tool's loosenings that apply to some file of the project, by the changed file that holds them."""
+    by_file: dict[str, list[tuple[Loosening, Location]]] = {}
+    for found in loosenings([s for s in old if s.tool == tool], [s for s in new if s.tool == tool]):
+        if _follows_rename(comparison, found.setting, old):
+            continue
+        place = (old if found.is_gone else new)[found.setting]
+        if _judged(found.setting, comparison.new.paths) and comparison.change.file(place.path):
+            by_file.setdefault(place.path, []).append((found, place))
+    return by_file
 
 
 def _follows_rename(comparison: Comparison, setting: Setting, old: Iterable[Setting]) -> bool:

@@ -22,32 +22,32 @@ def findings(comparison: Comparison) -> Iterator[Finding]:
         is_only_gate = loss.gap is not None or not entry.is_ci
         is_plain = is_test and step.mask.certain and entry.unit.is_main and is_only_gate
         yield _finding(comparison, entry, step, Level.ERROR if is_plain else Level.WARNING)
-    yield from _born_masked(comparison)
+    yield from _added_already_masked(comparison)
 
 
-def _born_masked(comparison: Comparison) -> Iterator[Finding]:
-    """A new test gate that could never fail. Beside one that can, it is an optional extra."""
+def _added_already_masked(comparison: Comparison) -> Iterator[Finding]:
+    """A new test step that could never fail. Beside one that can, it is an optional extra."""
     for key, entry in comparison.new.entries.items():
-        before = comparison.old.entries.get(key)
-        peers = [e for e in comparison.new.entries.values() if e.is_ci] if entry.is_ci else [entry]
-        if not entry.unit.is_main or entry.unit.is_experimental:
+        if not entry.unit.is_main or entry.unit.is_experimental or _has_test_that_can_fail(comparison, entry):
             continue
-        if any(step.tool.kind == "test" for peer in peers for step in peer.live):
-            continue
-        known = (
-            before.steps
-            if before
-            else [s for e in comparison.old.entries.values() for s in e.steps if s.mask]
-        )
+        known = _tools_on_base(comparison, key)
         for step in entry.steps:
-            is_new = not any(old.tool.name == step.tool.name for old in known)
-            if (
-                is_new
-                and step.tool.kind == "test"
-                and step.mask
-                and not (step.mask.never_runs or step.is_opaque)
-            ):
+            is_new_test = step.tool.kind == "test" and step.tool.name not in known and not step.is_opaque
+            if is_new_test and step.mask and not step.mask.never_runs:
                 yield _finding(comparison, entry, step, Level.WARNING)
+
+
+def _has_test_that_can_fail(comparison: Comparison, entry: Entry) -> bool:
+    """For a CI job, a test in any job counts."""
+    peers = [each for each in comparison.new.entries.values() if each.is_ci] if entry.is_ci else [entry]
+    return any(step.tool.kind == "test" for peer in peers for step in peer.live)
+
+
+def _tools_on_base(comparison: Comparison, key: tuple[str, str]) -> set[str]:
+    """The tools that a unit ran on the base. A new unit may be a renamed one, so any masked tool counts."""
+    if before := comparison.old.entries.get(key):
+        return {step.tool.name for step in before.steps}
+    return {step.tool.name for entry in comparison.old.entries.values() for step in entry.steps if step.mask}
 
 
 def _finding(comparison: Comparison, entry: Entry, step: Step, level: Level) -> Finding:
