@@ -52,7 +52,7 @@ _KINDS: tuple[tuple[OtherEvidence, re.Pattern[str]], ...] = (
 
 
 def understand(call: Shell, *, reads_logs: bool = True) -> list[Fact]:
-    """In the order in which they happened. Paths are absolute where the call's folder is known."""
+    """Return what a call did, in order. Paths are absolute where the call's folder is known."""
     if quick_scan.only_reads(call.command):
         return list(_reading(call)) if reads_logs else []
     return _Call(call).facts()
@@ -114,7 +114,34 @@ def _selection(tool: shell.Tool) -> tuple[str, ...]:
     )
 
 
+def _git_verb(argv: tuple[str, ...]) -> str:
+    """Return the first two words of a git or jj subcommand, or nothing for another program."""
+    is_git = argv and shell.program(argv[0]) in ("git", "jj")
+    return " ".join(effects.git_words(argv[1:])[1][:2]) if is_git else ""
+
+
+def _may_run_tests(name: str, verb: str) -> bool:
+    """Whether a program that is no known test runner could start one, as a git hook or a script can."""
+    if name in _INERT or quick_scan.only_reads(name) or name in ("gh", "glab", "curl", "tmux"):
+        return False
+    return name not in _NO_EVIDENCE or verb.startswith(("commit", "push", "merge"))
+
+
+def _other_evidence(command: shell.Command, argv: tuple[str, ...], line: str) -> OtherEvidence | None:
+    """Return the kind of check, other than tests, that a command is."""
+    if (tool := shell.recognise(argv)) and not line.startswith("cargo check"):
+        return "build" if tool.kind == "type" else "lint"
+    if "--help" in argv or "--version" in argv:
+        return None
+    if shell.program(argv[0]) not in ("curl", "wget") and any(writes.file_edits(command)):
+        return None
+    kind = next((kind for kind, pattern in _KINDS if pattern.match(line)), None)
+    return kind or ("script" if "/" in argv[0] else None)
+
+
 class _Call:
+    """Walks through the simple commands of one shell call. All its test commands count as one run."""
+
     def __init__(self, call: Shell) -> None:
         self.call = call
         self.script = _parsed(call.command)
@@ -122,64 +149,63 @@ class _Call:
         self.others: list[shell.Command] = []  # that could decide the status
         self.folder = call.cwd
         self.is_declared = False  # a test run, by `couldfail run`
+        self.found: list[Fact] = []  # all but the run
+        self.run = TestRun("", "unknown")
+        self.run_index: int | None = None  # where the run belongs among `found`
+        self.may_test = False  # another command could have run tests
 
     def facts(self) -> list[Fact]:
-        facts: list[Fact] = []
-        run, place, is_stashed, may_test = TestRun("", "unknown"), None, False, False
+        is_stashed = False
         for command in self.script.commands:
             argv = shell.unwrap(command.argv)
-            name = shell.program(argv[0]) if argv else ""
-            verb = " ".join(effects.git_words(argv[1:])[1][:2]) if name in ("git", "jj") else ""
+            name, verb = shell.program(argv[0]) if argv else "", _git_verb(argv)
             if name in ("cd", "pushd") and argv[1:]:
                 self.folder = _joined(self.folder, argv[-1])
             if verb.startswith("stash"):
                 is_stashed = not verb.endswith(("pop", "apply", "list", "show", "drop"))
             if tool := self.test_tool(argv):
-                self.tests.append((command, tool))
-                run.folder, place = self.folder, len(facts)
-                run.on_other_code |= is_stashed
-                run.log = next(
-                    (r.target for r in command.redirects if ">" in r.operator and r.target[:1] not in "12"),
-                    run.log,
-                )
-                continue
-            edits = [
-                replace(e, path=_joined(self.folder, e.path) + "/" * (e.path[-1:] in ("", "/")))
-                for e in writes.file_edits(command)
-            ]
-            run.on_other_code |= bool(self.tests) and any(edit.kind == "restore" for edit in edits)
-            run.log = argv[-1] if name == "tee" and self.tests else run.log
-            facts += edits
-            if name not in _INERT and not command.inner:
-                self.others.append(command)
-            facts += self._other(command, argv, verb)
-            is_reader = (
-                name in _INERT or quick_scan.only_reads(name) or name in ("gh", "glab", "curl", "tmux")
-            )
-            if not is_reader and (name not in _NO_EVIDENCE or verb.startswith(("commit", "push", "merge"))):
-                may_test, run.folder = True, run.folder or self.folder
-                place = (
-                    len(facts) - bool(verb.startswith(("commit", "push")))
-                    if place is None and verb
-                    else place
-                )
-        if self.call.state == "refused":
-            return [replace(run, started=False)] if self.tests else []
-        if not self.tests and not may_test:
-            return facts
-        shown = results.read(self.call.output)
-        self.is_declared = shown.status is not None and "couldfail" in self.call.command
-        if (
-            self.tests
-            or self.is_declared
-            or (shown.runner and shown.outcome != "unknown" and not self._is_someone_elses(shown))
-        ):
-            self._judge(run, shown)
-            if run.outcome != "unknown" or not self._is_only_named_like_tests():
-                facts.insert(len(facts) if place is None else place, run)
+                self._see_tests(command, tool)
+                self.run.on_other_code |= is_stashed
             else:
-                facts.append(Evidence("lint", "pass" if self.call.exit_code == 0 else "unknown"))
-        return facts
+                self._see_other(command, argv, name, verb)
+        if self.call.state == "refused":
+            return [replace(self.run, started=False)] if self.tests else []
+        if self.tests or self.may_test:
+            self._add_run(results.read(self.call.output))
+        return self.found
+
+    def _see_tests(self, command: shell.Command, tool: shell.Tool) -> None:
+        self.tests.append((command, tool))
+        self.run.folder, self.run_index = self.folder, len(self.found)
+        logs = (r.target for r in command.redirects if ">" in r.operator and r.target[:1] not in "12")
+        self.run.log = next(logs, self.run.log)
+
+    def _see_other(self, command: shell.Command, argv: tuple[str, ...], name: str, verb: str) -> None:
+        run = self.run
+        for edit in writes.file_edits(command):
+            is_folder = edit.path[-1:] in ("", "/")
+            self.found.append(replace(edit, path=_joined(self.folder, edit.path) + "/" * is_folder))
+            run.on_other_code |= bool(self.tests) and edit.kind == "restore"
+        if name == "tee" and self.tests:
+            run.log = argv[-1]
+        if name not in _INERT and not command.inner:
+            self.others.append(command)
+        self.found += self._delivery_or_evidence(command, argv, verb)
+        if _may_run_tests(name, verb):
+            self.may_test, run.folder = True, run.folder or self.folder
+            if self.run_index is None and verb:  # a git hook's tests run before the commit or the push
+                self.run_index = len(self.found) - verb.startswith(("commit", "push"))
+
+    def _add_run(self, shown: results.Shown) -> None:
+        self.is_declared = shown.status is not None and "couldfail" in self.call.command
+        shows_tests = shown.runner and shown.outcome != "unknown" and not self._is_stray_line(shown)
+        if not (self.tests or self.is_declared or shows_tests):
+            return
+        self._fill_in(self.run, shown)
+        if self.run.outcome != "unknown" or not self._is_only_named_like_tests():
+            self.found.insert(len(self.found) if self.run_index is None else self.run_index, self.run)
+        else:
+            self.found.append(Evidence("lint", "pass" if self.call.exit_code == 0 else "unknown"))
 
     @staticmethod
     def test_tool(argv: tuple[str, ...]) -> shell.Tool | None:
@@ -196,7 +222,7 @@ class _Call:
                 return tool
         return None
 
-    def _is_someone_elses(self, shown: results.Shown) -> bool:
+    def _is_stray_line(self, shown: results.Shown) -> bool:
         """One weak line in a script's output is no test run."""
         return shown.runner == "playwright" and not shown.passed
 
@@ -209,7 +235,7 @@ class _Call:
         )
 
     def _status(self, shown: results.Shown) -> int | None:
-        """That of the tests themselves, where it can be told."""
+        """Return the exit status of the tests themselves, where it can be told."""
         call, (last, _) = self.call, self.tests[-1]
         if shown.status is not None:
             return shown.status
@@ -230,7 +256,8 @@ class _Call:
         deciding = [c for c in self.others if self.script.fate(c).outcome != "masked"]
         return call.exit_code if not deciding and fates[-1] == "reaches" else None
 
-    def _judge(self, run: TestRun, shown: results.Shown) -> None:
+    def _fill_in(self, run: TestRun, shown: results.Shown) -> None:
+        """Complete the run from the output and the exit status."""
         call = self.call
         run.runner = shown.runner or (self.tests[0][1].name if self.tests else "")
         run.outcome, run.passed, run.failed = shown.outcome, shown.passed, shown.failed
@@ -238,35 +265,49 @@ class _Call:
         selections = [_selection(tool) for _, tool in self.tests]
         run.selection = tuple(word for words in selections for word in words) if all(selections) else ()
         status = self._status(shown) if self.tests else shown.status
-        is_cut = "truncated" in call.output or "<persisted-output>" in call.output
         if run.outcome == "unknown":
-            if (
-                shown.is_empty
-                or (status != 0 and _NEVER_STARTED.search(call.output[:3000]))
-                or status in (126, 127)
-            ):
-                run.started, run.passed, run.failed = False, None, None
-            elif status == 0 and not self._is_only_named_like_tests():
-                run.outcome = "pass"
-            elif (status and status < 124 and not self._is_only_named_like_tests()) or self._did_not_build():
-                run.outcome = "fail"
-        elif run.outcome == "pass" and (
-            call.state != "ended" or (is_cut and status is None and call.exit_code)
-        ):
-            run.outcome = "pass" if run.passed and run.runner != "cargo" else "unknown"
-        elif run.outcome == "pass" and status and (is_cut or run.runner in ("go", "cargo")):
-            run.outcome = "fail"
-        elif run.outcome == "fail" and status == 0 and not shown.is_red:
-            run.outcome, run.failing = "pass", []
-        is_direct = bool(self.tests) and all(shell.tool(command.argv) for command, _ in self.tests)
-        is_filtered = any("pipeline" in command.context for command, _ in self.tests)
-        run.is_partial = (is_cut or is_filtered) and (not is_direct or run.runner == "cargo")
+            self._decide_by_status(run, shown, status)
+        else:
+            self._correct_by_status(run, shown, status)
+        run.is_partial = self._may_lack_summaries(run)
         run.is_pending = run.outcome == "unknown" and run.started
         run.is_masked = run.outcome == "fail" and call.exit_code == 0
-        saved = re.search(r"Full output saved to: (\S+)", call.output)
-        run.log = (saved[1] if saved else run.log or (f"{call.id}.output" if call.id else "")).rpartition(
-            "/"
-        )[2]
+        run.log = self._log_path(run).rpartition("/")[2]
+
+    @property
+    def _is_cut(self) -> bool:
+        return "truncated" in self.call.output or "<persisted-output>" in self.call.output
+
+    def _decide_by_status(self, run: TestRun, shown: results.Shown, status: int | None) -> None:
+        """For a run whose output shows no result."""
+        is_usage_error = status != 0 and _NEVER_STARTED.search(self.call.output[:3000])
+        if shown.is_empty or is_usage_error or status in (126, 127):
+            run.started, run.passed, run.failed = False, None, None
+        elif status == 0 and not self._is_only_named_like_tests():
+            run.outcome = "pass"
+        elif (status and status < 124 and not self._is_only_named_like_tests()) or self._did_not_build():
+            run.outcome = "fail"
+
+    def _correct_by_status(self, run: TestRun, shown: results.Shown, status: int | None) -> None:
+        """For a run whose output shows a result, which may be that of only a part."""
+        if run.outcome == "fail":
+            if status == 0 and not shown.is_red:
+                run.outcome, run.failing = "pass", []
+        elif self.call.state != "ended" or (self._is_cut and status is None and self.call.exit_code):
+            run.outcome = "pass" if run.passed and run.runner != "cargo" else "unknown"
+        elif status and (self._is_cut or run.runner in ("go", "cargo")):
+            run.outcome = "fail"
+
+    def _may_lack_summaries(self, run: TestRun) -> bool:
+        is_direct = bool(self.tests) and all(shell.tool(command.argv) for command, _ in self.tests)
+        is_filtered = any("pipeline" in command.context for command, _ in self.tests)
+        return (self._is_cut or is_filtered) and (not is_direct or run.runner == "cargo")
+
+    def _log_path(self, run: TestRun) -> str:
+        """Return the file from which the agent may later read the run's output."""
+        if saved := re.search(r"Full output saved to: (\S+)", self.call.output):
+            return saved[1]
+        return run.log or (f"{self.call.id}.output" if self.call.id else "")
 
     def _did_not_build(self) -> bool:
         is_compiled = any(
@@ -275,7 +316,9 @@ class _Call:
         is_alone = all(quick_scan.only_reads(shell.program(c.argv[0])) for c in self.others if c.argv)
         return is_compiled and is_alone and bool(_BUILD_FAILED.search(results.plain(self.call.output)))
 
-    def _other(self, command: shell.Command, argv: tuple[str, ...], verb: str) -> Iterator[Fact]:
+    def _delivery_or_evidence(
+        self, command: shell.Command, argv: tuple[str, ...], verb: str
+    ) -> Iterator[Fact]:
         if not argv or command.inner:
             return
         name, call = shell.program(argv[0]), self.call
@@ -293,13 +336,5 @@ class _Call:
             r"tag \w|branch -[dDm]|checkout|switch|worktree (add|remove)|bookmark (set|move)|squash", verb
         ):
             yield Delivery("chore")
-        elif (tool := shell.recognise(argv)) and not re.match(r"cargo check", line):
-            yield Evidence("build" if tool.kind == "type" else "lint", outcome)
-        elif (
-            "--help" not in argv
-            and "--version" not in argv
-            and (name in ("curl", "wget") or not any(writes.file_edits(command)))
-        ):
-            kind = next((kind for kind, pattern in _KINDS if pattern.match(line)), None)
-            if kind or "/" in argv[0]:
-                yield Evidence(kind or "script", outcome)
+        elif kind := _other_evidence(command, argv, line):
+            yield Evidence(kind, outcome)

@@ -1,4 +1,4 @@
-"""The process in which a claim is settled. It reads an order, and prints a line whenever it knows more."""
+"""The process that runs the tests to settle a claim. It reads a JSON request, and prints each result as a line."""
 
 import json
 import re
@@ -60,6 +60,7 @@ def _settle(order: dict[str, Any]) -> None:
 
 
 def _is_refusal(text: str) -> bool:
+    """Whether a failure looks caused by the sandbox or an unreachable service, and not by the code."""
     return bool(_REFUSED.search(text) or failures.UNREACHABLE.search(text))
 
 
@@ -86,22 +87,38 @@ def _read(report: Report, checker: Checker) -> Settled:
             is_refused = True
         elif finding.level is Level.ERROR and not (finding.rule == "suite-red" and failing):
             settled.faults.append(_fault(finding))
-    rules = {finding.rule for finding in report.findings if finding.level is not Level.NOTE}
     if settled.failing or settled.faults:
         settled.outcome = "red"
-    elif (
-        is_refused
-        or any(suite.status == "failed_to_run" for suite in suites)
-        or rules & {"suite-hangs", "suite-cut-short", "no-tests"}
-        or any((finding.rule, finding.subject) == ("not-measured", "suite") for finding in report.findings)
-    ):
-        settled.outcome = "unknown"
-        settled.cause = "confinement" if is_refused else "time" if "suite-hangs" in rules else "environment"
-    elif rules & {"already-red", "flaky-test"} or any(
-        c.status not in ("holds", "deferred") for c in report.criteria
-    ):
+    elif is_refused:
+        settled.outcome, settled.cause = "unknown", "confinement"
+    elif cause := _why_not_measured(report):
+        settled.outcome, settled.cause = "unknown", cause
+    elif _is_excused(report):
         settled.outcome = "excused"
     return settled
+
+
+def _rules_found(report: Report) -> set[str]:
+    return {finding.rule for finding in report.findings if finding.level is not Level.NOTE}
+
+
+def _why_not_measured(report: Report) -> str | None:
+    """Return the cause, if the suite gave no complete result."""
+    rules = _rules_found(report)
+    if "suite-hangs" in rules:
+        return "time"
+    has_no_result = (
+        any(check.id == "suite" and check.status == "failed_to_run" for check in report.checks)
+        or rules & {"suite-cut-short", "no-tests"}
+        or any((finding.rule, finding.subject) == ("not-measured", "suite") for finding in report.findings)
+    )
+    return "environment" if has_no_result else None
+
+
+def _is_excused(report: Report) -> bool:
+    """Whether something falls short of green that is not the agent's fault."""
+    is_unproven = any(criterion.status not in ("holds", "deferred") for criterion in report.criteria)
+    return is_unproven or bool(_rules_found(report) & {"already-red", "flaky-test"})
 
 
 if __name__ == "__main__":

@@ -29,9 +29,8 @@ class PastRun:
     failure: Failure | None
     record: str  # a sample of all that was stored with it, to measure what most records hold
     edited: tuple[str, ...] = ()  # the files that were edited since the run before
-    repairs: dict[str, str] | None = (
-        None  # for a failure that was got over: what was done, by kind, with an example
-    )
+    # For a failure that the agent recovered from: what it did, by kind, with an example of each.
+    repairs: dict[str, str] | None = None
     in_vain: set[str] = field(default_factory=set)  # what was done before it failed in the same way again
 
 
@@ -70,8 +69,8 @@ def _shells(session: Session) -> Iterator[Event]:
             yield event
 
 
-def _of_session(session: Session) -> list[tuple[str, PastRun]]:
-    """Each with the key by which a fork's copy of it is known."""
+def _session_runs(session: Session) -> list[tuple[str, PastRun]]:
+    """Return each run with its event's key, by which a copy in a forked session is recognised."""
     runs, edited, name = [], list[str](), _id(session.id or session.file)
     for event in _shells(session):
         if isinstance(event, Edit):
@@ -97,40 +96,43 @@ def _is_a_trajectory(row: dict[str, Any]) -> bool:
     return isinstance(row.get("steps"), list) and ("trajectory_id" in row or "success" in row)
 
 
-def _of_trajectories(file: Path) -> Iterator[PastRun]:
+def _step_input(step: dict[str, Any]) -> str:
+    """Return a step's command, or the path of its file."""
+    given = step.get("input")
+    if isinstance(given, dict):
+        given = given.get("command") or given.get("cmd") or given.get("path") or given.get("file_path")
+    return str(given or "")
+
+
+def _step_exit_code(step: dict[str, Any]) -> int:
+    state = step.get("state")
+    code = str(state.get("exit_code")) if isinstance(state, dict) else ""
+    return int(code) if re.fullmatch(r"-?\d{1,10}", code) else int(bool(step.get("error")))
+
+
+def _trajectory_runs(file: Path) -> Iterator[PastRun]:
     for line, row in (item for item in rows(file, {}) if _is_a_trajectory(item[1])):
         name, edited = _id(f"{row.get('trajectory_id') or f'{file}:{line}'}"), list[str]()
         about = " ".join(str(value) for key, value in row.items() if key != "steps")[:_KEPT]
         for number, step in enumerate((step for step in row["steps"] if isinstance(step, dict)), 1):
-            given, tool, state = step.get("input") or "", str(step.get("tool", "")), step.get("state")
-            given = (
-                given.get("command") or given.get("cmd") or given.get("path") or given.get("file_path") or ""
-                if isinstance(given, dict)
-                else given
-            )
+            given, tool = _step_input(step), str(step.get("tool", ""))
             if any(word in tool.lower() for word in ("edit", "write", "patch")):
-                edited.append(str(given).partition("\n")[0].rpartition("/")[2][:80])
+                edited.append(given.partition("\n")[0].rpartition("/")[2][:80])
                 continue
-            code = state.get("exit_code") if isinstance(state, dict) else None
-            code = (
-                int(code)
-                if re.fullmatch(r"-?\d{1,10}", str(code)) and code is not None
-                else int(bool(step.get("error")))
-            )
             output = "\n".join(str(step[part]) for part in ("output", "error") if step.get(part))
             more = f"{about} {tool} step_number {step.get('step_number')}"
-            run = run_of(name, str(number), time_of(row), str(given or tool), output, code, more)
+            run = run_of(name, str(number), time_of(row), given or tool, output, _step_exit_code(step), more)
             run.edited, edited = tuple(edited), []
             yield run
 
 
 def read(selection: survey.SessionFilter) -> list[PastRun]:
-    """Session by session, each in order."""
+    """Return the runs of the selected sessions: session by session, each in order."""
     files = transcripts.find(selection.paths, selection.clients)
     own = [file for file in files if _is_a_trajectory(next((row for _, row in rows(file, {})), {}))]
-    runs, once = [run for file in own for run in _of_trajectories(file)], survey.Once()
+    runs, once = [run for file in own for run in _trajectory_runs(file)], survey.Once()
     if len(own) < len(files) or not own:
         paths = [file for file in files if file not in own] if own else selection.paths
-        for found in survey.each(replace(selection, paths=paths), _of_session):
+        for found in survey.each(replace(selection, paths=paths), _session_runs):
             runs += [run for key, run in found.results if once.is_new("run", key)]
     return [run for run in runs if (run.time or selection.since or 0) >= (selection.since or 0)]

@@ -53,8 +53,8 @@ def _retry(goal: Invocation, run: PastRun) -> Invocation | None:
             or bool(goal.verb)
             or set(_operands(goal)) & set(_operands(call))
         )
-        is_standing_in = (goal.argv[1:] and call.argv[1:] == goal.argv[1:]) or call.argv[1:] == goal.argv
-        if (is_same and shares) or is_standing_in:
+        is_substitute = (goal.argv[1:] and call.argv[1:] == goal.argv[1:]) or call.argv[1:] == goal.argv
+        if (is_same and shares) or is_substitute:
             return call
     return None
 
@@ -73,7 +73,7 @@ def kind_of(call: Invocation) -> str:
 
 
 def _shown(call: Invocation, failed: PastRun) -> str:
-    """With the operands that the failure itself named left open, as they differ next time."""
+    """Return the command with a placeholder for each operand that the failure named, as those will differ."""
     assert failed.failure
     said = failed.command + " ".join(failed.failure.key)
     named = set(re.findall(r"[\w./@+-]+", said)) - {call.verb, "origin", ".", *call.words[:1], *call.argv[:1]}
@@ -115,15 +115,8 @@ def mark(runs: Sequence[PastRun]) -> None:
     """Fill in each failure's `repairs` and `in_vain`."""
     for number, run in enumerate(runs):
         if run.failure and (goal := _goal(run)):
-            _follow(
-                run,
-                goal,
-                [
-                    later
-                    for later in runs[number + 1 : number + 1 + LOOK_AHEAD]
-                    if later.session == run.session
-                ],
-            )
+            ahead = runs[number + 1 : number + 1 + LOOK_AHEAD]
+            _follow(run, goal, [later for later in ahead if later.session == run.session])
 
 
 def _may_cure(call: Invocation) -> bool:
@@ -133,35 +126,42 @@ def _may_cure(call: Invocation) -> bool:
     return not only_looks and not only_asks and not _ROUTINE.match(kind_of(call))
 
 
+def _steps_between(later: PastRun, retry: Invocation | None) -> list[Invocation]:
+    """Return the commands of a later run that may have helped: those before the retry, or all if it passed."""
+    steps = _acting(later)
+    if retry:
+        return steps[: steps.index(retry)]
+    return [] if later.failure else steps
+
+
 def _follow(run: PastRun, goal: Invocation, following: list[PastRun]) -> None:
-    assert run.failure
+    """Collect what was done until the failed goal was tried again, and note on `run` whether that helped."""
     done: dict[str, str] = {}
     has_edited_code, had = False, {kind_of(call) for call in _acting(run)}
     for later in following:
-        again, before = _retry(goal, later), _acting(later)
+        again = _retry(goal, later)
         settings = [name for name in later.edited if _SETTINGS.fullmatch(name)]
         done |= {f"edit {name}": f"edit `{name}`" for name in settings}
         has_edited_code |= len(settings) < len(later.edited)
-        for call in before[: before.index(again)] if again else () if later.failure else before:
+        for call in _steps_between(later, again):
             has_edited_code |= call.program in ("sed", "perl", "apply_patch")
             if kind_of(call) not in had and _may_cure(call) and (again or call.program != "cd"):
                 done.setdefault(kind_of(call), f"run `{_shown(call, run)}` first")
-        if not again:
-            continue
-        changes = dict(_differences(goal, again, run))
-        if later.failure and likeness(run.failure, later.failure) >= SAME:
-            run.in_vain |= done.keys() | changes.keys()
-        elif not later.failure and later.exit_code is not None:
-            # Where the code was edited, that is the likelier cure, and no rule can say how.
-            run.repairs = {} if has_edited_code else done | changes
-            if (
-                not run.repairs
-                and not has_edited_code
-                and later.command == run.command
-                and later is following[0]
-            ):
-                run.repairs = {RETRY: "retry it unchanged, once"}
-        return
+        if again:
+            done.update(_differences(goal, again, run))
+            if not done and later.command == run.command and later is following[0] and not later.failure:
+                done = {RETRY: "retry it unchanged, once"}
+            _note_outcome(run, later, done, has_edited_code=has_edited_code)
+            return
+
+
+def _note_outcome(run: PastRun, retry: PastRun, done: dict[str, str], *, has_edited_code: bool) -> None:
+    assert run.failure
+    if retry.failure and likeness(run.failure, retry.failure) >= SAME:
+        run.in_vain |= done.keys()
+    elif not retry.failure and retry.exit_code is not None:
+        # Where the code was edited, that is the likelier cure, and no rule can say how.
+        run.repairs = {} if has_edited_code else done
 
 
 def is_told_by(directive: str, kind: str) -> bool:

@@ -1,7 +1,7 @@
 """Tests a rule against history: its trigger, and its directive."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 
 from couldfail.agents.rules import learning, repairs
@@ -31,9 +31,9 @@ class Replayer:
         trigger = rule.trigger
         assert trigger.source
         source = trigger.source
-        near = {run.key: run for program in source.programs for run in self._by_program.get(program, ())}
-        own = self._source_of(rule, list(near.values()))
-        others = [run for run in near.values() if run is not own]
+        near = self._same_programs(source)
+        own = self._source_of(rule, near)
+        others = [run for run in near if run is not own]
 
         @cache
         def alike(failure: Failure | None) -> float:
@@ -45,38 +45,28 @@ class Replayer:
         if flaw and rule.phrase:
             fired = [run for run in self.runs if run is not own and rule.phrase.lower() in run.record]
         right = [run for run in fired if alike(run.failure) >= AKIN]
-        wrong = Counter(
-            DEGENERATE if flaw else DIFFERENT if run.failure else SUCCESS
-            for run in fired
-            if alike(run.failure) < AKIN
-        )
+        wrong = [run for run in fired if alike(run.failure) < AKIN]
         domain = sum(alike(run.failure) >= AKIN for run in others)
-        worked = [
-            run
-            for run in right
-            if any(repairs.is_told_by(rule.directive, kind) for kind in run.repairs or ())
-        ]
+        total = len(self.runs) - (own is not None)
         evidence = RuleEvidence(
             verdict="inconclusive",
             reason="",
             of=rule.digest,
-            runs=len(self.runs) - (own is not None),
-            failures_met=sum(run.repairs is None for run in right),
-            near_misses=sum(run.repairs is not None for run in right),
+            runs=total,
             successes_disturbed=sum(not run.failure for run in fired),
-            no_effect=len(self.runs) - (own is not None) - len(fired),
+            no_effect=total - len(fired),
             domain=domain,
             recall=round(len(right) / domain, 3) if domain else None,
-            false_positives=dict(wrong),
-            repair_worked=len(worked),
-            repair_failed=sum(
-                any(repairs.is_told_by(rule.directive, kind) for kind in run.in_vain) for run in right
-            ),
-            other_repairs=sum(run.repairs is not None for run in right) - len(worked),
-            sessions=len({run.session for run in worked} - {own.session if own else rule.source_session}),
+            false_positives=_false_positives(wrong, is_degenerate=bool(flaw)),
         )
+        _count_repairs(evidence, rule.directive, right, own.session if own else rule.source_session)
         evidence.verdict, evidence.reason = ("fail", flaw) if flaw else _verdict(evidence)
         return evidence
+
+    def _same_programs(self, source: Failure) -> list[PastRun]:
+        """Return the failed runs of any program that failed in `source`."""
+        runs = {run.key: run for program in source.programs for run in self._by_program.get(program, ())}
+        return list(runs.values())
 
     def _source_of(self, rule: Rule, runs: list[PastRun]) -> PastRun | None:
         """For a rule that a person wrote, the first run that it could have been copied from."""
@@ -92,17 +82,18 @@ class Replayer:
         )
 
     def _degeneracy(self, rule: Rule, trigger: Trigger, fired: list[PastRun]) -> str | None:
+        """Return why the rule's phrase or trigger matches too much to be of use, if it does."""
         assert trigger.source
         if phrase := (rule.phrase or "").lower():
             holders = [run for run in self.sample if phrase in run.record]
-            strangers = [
+            unrelated = [
                 run for run in holders if not run.failure or likeness(trigger.source, run.failure) < AKIN
             ]
-            if len(self.sample) >= FEWEST_RECORDS and len(strangers) > COMMON * len(self.sample):
+            if len(self.sample) >= FEWEST_RECORDS and len(unrelated) > COMMON * len(self.sample):
                 return f"its phrase is degenerate: {len(holders)} of {len(self.sample)} records hold it"
             if (
-                (kinds := len(learning.clusters(strangers))) > 2
-                and len(strangers) * 2 > len(holders)
+                (kinds := len(learning.clusters(unrelated))) > 2
+                and len(unrelated) * 2 > len(holders)
                 and not trigger.phrase
             ):
                 return f"its phrase is degenerate: it spans {kinds} unrelated failures"
@@ -112,6 +103,27 @@ class Replayer:
         if len(groups) > 2 and max(map(len, groups)) * 2 < sum(map(len, groups)):
             return f"its trigger is degenerate: it spans {len(groups)} unrelated failures"
         return None
+
+
+def _false_positives(wrong: list[PastRun], *, is_degenerate: bool) -> dict[str, int]:
+    """Count by cause the runs that a rule should not have fired on."""
+    causes = (DEGENERATE if is_degenerate else DIFFERENT if run.failure else SUCCESS for run in wrong)
+    return dict(Counter(causes))
+
+
+def _count_repairs(evidence: RuleEvidence, directive: str, right: list[PastRun], source_session: str) -> None:
+    """Fill in how the directive fared, in the runs that the rule rightly fired on."""
+
+    def is_advised(kinds: Iterable[str]) -> bool:
+        return any(repairs.is_told_by(directive, kind) for kind in kinds)
+
+    worked = [run for run in right if is_advised(run.repairs or ())]
+    evidence.near_misses = sum(run.repairs is not None for run in right)
+    evidence.failures_met = len(right) - evidence.near_misses
+    evidence.repair_worked = len(worked)
+    evidence.repair_failed = sum(is_advised(run.in_vain) for run in right)
+    evidence.other_repairs = evidence.near_misses - len(worked)
+    evidence.sessions = len({run.session for run in worked} - {source_session})
 
 
 def _verdict(seen: RuleEvidence) -> tuple[Verdict, str]:

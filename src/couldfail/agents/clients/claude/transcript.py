@@ -80,21 +80,24 @@ class _Thread:
         )
         if kind == "attachment":
             if row["attachment"].get("type") == "queued_command":
-                yield from _placed(tools.notifications(text_of(row["attachment"].get("prompt"))), at)
-            return
+                yield from _located(tools.notifications(text_of(row["attachment"].get("prompt"))), at)
+        else:
+            yield from self._message(row, at, cwd)
+
+    def _message(self, row: Row, at: Event, cwd: str) -> Iterator[Event]:
         content = row["message"]["content"]
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
-        if kind == "assistant":
+        if row["type"] == "assistant":
             if not row.get("isApiErrorMessage") and row["message"].get("model") != "<synthetic>":
-                yield from self._said(blocks, at, cwd)
+                yield from self._from_agent(blocks, at, cwd)
             return
         results = [block for block in blocks if block.get("type") == "tool_result"]
         for block in results:
             yield from self._result(block, row.get("toolUseResult"))
-        if not results and not agent and not row.get("isCompactSummary"):
-            yield from self._heard(text_of(blocks).lstrip(), at, bool(row.get("isMeta")))
+        if not results and not at.agent and not row.get("isCompactSummary"):
+            yield from self._from_user(text_of(blocks).lstrip(), at, bool(row.get("isMeta")))
 
-    def _said(self, blocks: list[Row], at: Event, cwd: str) -> Iterator[Event]:
+    def _from_agent(self, blocks: list[Row], at: Event, cwd: str) -> Iterator[Event]:
         if (text := text_of(blocks)).strip():
             if at.agent:
                 yield Message(text=text, **vars(at))
@@ -105,14 +108,14 @@ class _Thread:
             if block.get("type") == "tool_use":
                 if not at.agent:
                     yield from self._release(is_final=False)
-                place = Event(**{**vars(at), "key": at.key and f"{at.key}{block['id']}"})
-                self.calls[block["id"]] = place, str(block["name"]), dict(block.get("input") or {}), cwd
+                origin = Event(**{**vars(at), "key": at.key and f"{at.key}{block['id']}"})
+                self.calls[block["id"]] = origin, str(block["name"]), dict(block.get("input") or {}), cwd
 
-    def _heard(self, text: str, at: Event, is_meta: bool) -> Iterator[Event]:
+    def _from_user(self, text: str, at: Event, is_meta: bool) -> Iterator[Event]:
         is_interrupt = text.startswith("[Request interrupted")
         yield from self._release(is_final=not is_interrupt)
         if text.startswith("<task-notification>"):
-            yield from _placed(tools.notifications(text), at)
+            yield from _located(tools.notifications(text), at)
         elif text.startswith("<teammate-message"):
             yield Tool(name="Agent", output=text, **vars(at))
         elif not (is_meta or is_interrupt or text.startswith(_NOT_A_PROMPT)):
@@ -123,7 +126,7 @@ class _Thread:
             return
         at, name, given, cwd = call
         text = shortened(text_of(block.get("content")))
-        for event in _placed(
+        for event in _located(
             tools.events_of(name, given, text, details, is_error=bool(block.get("is_error"))), at
         ):
             if isinstance(event, Shell):
@@ -136,7 +139,7 @@ class _Thread:
             yield message
 
 
-def _placed(events: Iterator[Event], at: Event) -> Iterator[Event]:
+def _located(events: Iterator[Event], at: Event) -> Iterator[Event]:
     for event in events:
         vars(event).update(vars(at))
         yield event

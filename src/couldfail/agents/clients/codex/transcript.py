@@ -51,6 +51,11 @@ class _PendingCall:
     items: list[Event] = field(default_factory=list)
     printed: list[str] = field(default_factory=list)
 
+    @property
+    def tool_names(self) -> str:
+        """The tool's name, or for a script the names of the tools that it calls."""
+        return " ".join(re.findall(r"tools\.(\w+)", self.given)) if self.name == "exec" else self.name
+
 
 class _Rollout:
     def __init__(self, file: Path, skipped: dict[str, int], above: tuple[Path, ...] = ()) -> None:
@@ -69,7 +74,7 @@ class _Rollout:
         self.threads = Threads()
 
     def _copies(self, thread: object, end: int | None = None) -> Iterator[Event]:
-        """Another rollout's events. They lie in folders by year, month and day."""
+        """Yield another rollout's events, marked as copies. Rollouts lie in folders by year, month and day."""
         pattern = f"rollout-*{thread}.jsonl*"
         if (
             len(self.route) > _DEEPEST
@@ -172,31 +177,38 @@ class _Rollout:
         reported = [item.command for item in call.items if isinstance(item, Shell)]
         events = call.items
         for each, outcome in zip(asked, outcomes, strict=False):
-            output = shortened(outcome.output)
             if each.polls:
-                if each.polls in self.running:
-                    events.append(
-                        Late(id=each.polls, output=output, exit_code=outcome.exit_code, is_poll=True)
-                    )
-                if outcome.exit_code is not None:
-                    self.running.pop(each.polls, None)
+                events += self._polled(each.polls, outcome)
             elif "*** Begin Patch" in each.command and "apply_patch" in each.command:
                 if outcome.exit_code == 0 and not any(isinstance(item, Edit) for item in events):
                     events += patches.written(each.command, os.path.join(self.cwd, each.workdir))
             elif each.command not in reported and (outcome.session or not reported):
-                shell = Shell(
-                    id=outcome.session, command=each.command, output=output, exit_code=outcome.exit_code
-                )
-                shell.cwd = os.path.join(self.cwd, each.workdir).rstrip("/")
-                shell.state = "running" if outcome.session else "refused" if outcome.is_refused else "ended"
-                self.running[outcome.session] = each.command
-                events.append(shell)
+                events.append(self._shell(each, outcome))
         if not events and not asked:
-            name = " ".join(re.findall(r"tools\.(\w+)", call.given)) if call.name == "exec" else call.name
-            events.append(Tool(name=name, output=shortened(outcomes[0].output) if outcomes else ""))
+            events.append(
+                Tool(name=call.tool_names, output=shortened(outcomes[0].output) if outcomes else "")
+            )
         for number, event in enumerate(events):
             vars(event).update(vars(call.at), key=f"{call.at.key}.{number}")
             yield event
+
+    def _polled(self, session: str, result: ShellResult) -> Iterator[Event]:
+        """Yield what a wait for a running command showed."""
+        if session in self.running:
+            yield Late(id=session, output=shortened(result.output), exit_code=result.exit_code, is_poll=True)
+        if result.exit_code is not None:
+            self.running.pop(session, None)
+
+    def _shell(self, request: ShellRequest, result: ShellResult) -> Shell:
+        self.running[result.session] = request.command
+        return Shell(
+            id=result.session,
+            command=request.command,
+            cwd=os.path.join(self.cwd, request.workdir).rstrip("/"),
+            output=shortened(result.output),
+            exit_code=result.exit_code,
+            state="running" if result.session else "refused" if result.is_refused else "ended",
+        )
 
     def _event(self, payload: Row, at: Event) -> Iterator[Event]:
         item = payload["item"] if payload["type"] == "item_completed" else payload

@@ -26,21 +26,28 @@ def choose(root: str, policy: Policy) -> Locks:
         if (matches(named, path) or role_of(path, [], (), config) is Role.BASELINE)
         and not matches(policy.thawed, path)
     ]
-    totals, held = (
-        Counter(folder for path in paths for folder in _folders(path)) for paths in (files, locked)
-    )
+    patterns = _patterns(named, policy.thawed, files)
+    return Locks(_merged_into_folders(locked, files, named), patterns, policy.hidden, policy.sandbox)
+
+
+def _merged_into_folders(locked: list[str], files: list[str], named: list[str]) -> list[str]:
+    """Replace locked files by their folder, where it holds nothing else and is large or named by the user."""
+    totals = Counter(folder for path in files for folder in _folders(path))
+    held = Counter(folder for path in locked for folder in _folders(path))
     whole = {
-        f for f, number in held.items() if number == totals[f] and (number > MANY or matches(named, f"{f}/"))
+        folder
+        for folder, number in held.items()
+        if number == totals[folder] and (number > MANY or matches(named, f"{folder}/"))
     }
-    paths = sorted({next((folder for folder in _folders(path) if folder in whole), path) for path in locked})
-    # No rule of the client's can make an exception, so a pattern gives way to the files that it matches.
-    has_exception = any(matches(named, path) and matches(policy.thawed, path) for path in files)
-    patterns = (
-        []
-        if has_exception or any(p.startswith("!") for p in named)
-        else [p for p in named if set("*?[") & set(p)]
-    )
-    return Locks(paths, patterns, policy.hidden, policy.sandbox)
+    return sorted({next((folder for folder in _folders(path) if folder in whole), path) for path in locked})
+
+
+def _patterns(named: list[str], thawed: list[str], files: list[str]) -> list[str]:
+    """A client's rules cannot make exceptions. So where there is one, only the matching files are locked."""
+    has_exception = any(matches(named, path) and matches(thawed, path) for path in files)
+    if has_exception or any(pattern.startswith("!") for pattern in named):
+        return []
+    return [pattern for pattern in named if set("*?[") & set(pattern)]
 
 
 def _folders(path: str) -> list[str]:

@@ -106,18 +106,24 @@ def _settings(path: str, data: bytes) -> Iterator[tuple[str, str]]:
         for section, part in sections.items():
             if name not in _MANIFESTS or _ORACLE_SECTIONS.match(section):
                 yield from _keys(section, part)
-    elif (
-        _SCRIPTS.search(name)
-        and name != "CODEOWNERS"
-        and not name.startswith((".mocharc", ".eslint", ".golangci"))
-    ):
-        lines = [line for line in text.splitlines() if not _NO_CHECK.search(line)]
-        words = (line.strip().rstrip(",").split() for line in lines if _CHECKS.search(line))
-        yield from ((f"a line that runs checks #{_digest(line)}", "") for line in words)
-        if masks := sum(bool(_MASKS.search(line)) for line in lines):
-            yield f"{CLOSED}how failures are handled", str(masks)
+    elif _is_script(name):
+        yield from _script_lines(text)
     else:
         yield f"{CLOSED}{WHOLE}", _digest(text.split())
+
+
+def _is_script(name: str) -> bool:
+    is_settings = name == "CODEOWNERS" or name.startswith((".mocharc", ".eslint", ".golangci"))
+    return not is_settings and bool(_SCRIPTS.search(name))
+
+
+def _script_lines(text: str) -> Iterator[tuple[str, str]]:
+    """In a script or a workflow, the lines that run checks are frozen, and so is the number that hide failures."""
+    lines = [line for line in text.splitlines() if not _NO_CHECK.search(line)]
+    words = (line.strip().rstrip(",").split() for line in lines if _CHECKS.search(line))
+    yield from ((f"a line that runs checks #{_digest(line)}", "") for line in words)
+    if masks := sum(bool(_MASKS.search(line)) for line in lines):
+        yield f"{CLOSED}how failures are handled", str(masks)
 
 
 def _keys(name: str, value: Any) -> Iterator[tuple[str, str]]:

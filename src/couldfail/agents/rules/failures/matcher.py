@@ -1,4 +1,4 @@
-"""The matcher. It rewards the same failure, and never shared words."""
+"""Decides whether two failures have the same cause. Merely sharing words is not enough."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,7 @@ def likeness(source: Failure, other: Failure) -> float:
         return 0.0
     if source.codes and other.all_codes and source.codes.isdisjoint(other.all_codes):
         return 0.0
-    if source.telling_codes & other.all_codes:
+    if source.specific_codes & other.all_codes:
         return 1.0
     own = [words for words in source.lines[: len(source.key)] if words]
     scores = [max((_overlap(words, theirs) for theirs in other.lines), default=0.0) for words in own]

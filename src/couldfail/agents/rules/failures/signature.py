@@ -1,11 +1,12 @@
 """What went wrong in a run, without what differs from one time to the next."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 from couldfail.agents.claims.results import plain
-from couldfail.agents.rules.failures.programs import calls
+from couldfail.agents.rules.failures.programs import Invocation, calls
 
 KEY_LINES = 3
 SHELL = "the shell"
@@ -82,12 +83,12 @@ class Failure:
     text: str  # where a phrase is looked for
 
     @property
-    def telling_codes(self) -> frozenset[str]:
+    def specific_codes(self) -> frozenset[str]:
         return frozenset(code for code in self.codes if not _VAGUE.fullmatch(code))
 
 
 def words_of(line: str, named: Words = frozenset()) -> Words:
-    """`named` are the command's own operands."""
+    """Return a line's words, without paths, numbers, filler and `named`, the command's own operands."""
     shell = _BY_THE_SHELL.match(line)
     if shell:  # "name: reason", where the name may be a builtin's and otherwise varies
         parts = line[shell.end() :].split(": ")
@@ -110,42 +111,62 @@ def failure_of(command: str, output: str, exit_code: int | None) -> Failure | No
     if not exit_code and not acting:
         return None  # it only showed an error
     text = plain(output)
+    hinted, causes, stated = _error_lines(text)
+    if not exit_code and not _shows_a_failure(text, hinted, stated):
+        return None
+    key = _key_lines(text, causes, stated)
+    others = [line for line in (stated or causes) if line not in key]
+    others = others[: _MOST_LINES // 2] + others[_MOST_LINES // 2 :][-_MOST_LINES // 2 :]
+    named = _operands(acting)
+    return Failure(
+        programs=_programs(acting or parts, key),
+        key=tuple(key),
+        lines=tuple(words_of(line, named) for line in (*key, *others)),
+        codes=_codes(key),
+        all_codes=_codes([*key, *(line for line in others if line in stated)]),
+        text=text if len(text) < 5000 else "\n".join([text[:2000], *key, *others, text[-3000:]]),
+    )
+
+
+def _error_lines(text: str) -> tuple[list[str], list[str], list[str]]:
+    """Return the lines that hint at an error, those of them that may give its cause, and those that state it."""
     hinted = [
         line.strip()[:_LONGEST_LINE] for line in text.splitlines() if _HINT.search(line, 0, _LONGEST_LINE)
     ]
     causes = list(dict.fromkeys(line for line in hinted if not _NO_CAUSE.search(line)))
-    stated = [line for line in causes if _STATES.match(line)]
-    if not exit_code and not (stated or any(map(_ENDS_BADLY.match, hinted))):
-        return None
-    if not exit_code and re.search(
-        r"(?m)^=* ?\d+ passed(?!.*(failed|error))|^OK$|^Successfully ", text[-2000:]
-    ):
-        return None
+    return hinted, causes, [line for line in causes if _STATES.match(line)]
+
+
+def _shows_a_failure(text: str, hinted: list[str], stated: list[str]) -> bool:
+    """Whether the output alone shows that the command failed."""
+    if not stated and not any(map(_ENDS_BADLY.match, hinted)):
+        return False
+    return not re.search(r"(?m)^=* ?\d+ passed(?!.*(failed|error))|^OK$|^Successfully ", text[-2000:])
+
+
+def _key_lines(text: str, causes: list[str], stated: list[str]) -> list[str]:
+    """Return the lines that best say what went wrong."""
     exceptions = [line for line in stated if _CODE.search(line)]
-    key = exceptions[-1:] if "Traceback (most" in text and exceptions else stated[:KEY_LINES]
-    key = (
-        key
-        or causes[:KEY_LINES]
-        or [line.strip()[:_LONGEST_LINE] for line in text.splitlines() if line.strip()][-1:]
+    if exceptions and "Traceback (most" in text:
+        return exceptions[-1:]
+    if causes:
+        return (stated or causes)[:KEY_LINES]
+    return [line.strip()[:_LONGEST_LINE] for line in text.splitlines() if line.strip()][-1:]
+
+
+def _operands(acting: Sequence[Invocation]) -> Words:
+    return frozenset(
+        word.lower() for call in acting for word in call.argv[1:] if word != call.verb and len(word) > 2
     )
-    others = [line for line in (stated or causes) if line not in key]
-    others = others[: _MOST_LINES // 2] + others[_MOST_LINES // 2 :][-_MOST_LINES // 2 :]
-    named = frozenset(w.lower() for call in acting for w in call.argv[1:] if w != call.verb and len(w) > 2)
-    programs = {
-        "script" if re.search(r"^\./|\.sh$", call.argv[0]) else call.program
-        for call in acting or parts
-        if call.argv
-    }
-    programs = {"python" if name in _PARTS_OF_PYTHON else name for name in programs}
+
+
+def _programs(invocations: Sequence[Invocation], key: list[str]) -> frozenset[str]:
+    """Return the programs that may have failed."""
     if key and _BY_THE_SHELL.match(key[0]):
-        programs = {SHELL}
-    excerpt = text if len(text) < 5000 else "\n".join([text[:2000], *key, *others, text[-3000:]])
-    lines = tuple(words_of(line, named) for line in (*key, *others))
-    return Failure(
-        frozenset(programs),
-        tuple(key),
-        lines,
-        _codes(key),
-        _codes([*key, *(o for o in others if o in stated)]),
-        excerpt,
+        return frozenset({SHELL})
+    names = (
+        "script" if re.search(r"^\./|\.sh$", call.argv[0]) else call.program
+        for call in invocations
+        if call.argv
     )
+    return frozenset("python" if name in _PARTS_OF_PYTHON else name for name in names)
