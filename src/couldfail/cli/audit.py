@@ -23,7 +23,7 @@ def command(
 ) -> int:
     """Show what stood behind each "done" in agents' transcripts.
 
-    With no PATH, it reads Claude Code's and Codex's own folders. Without --details, it prints only counts.
+    With no PATH, it reads the agent clients' own folders. Without --details, it prints only counts.
     """
     sessions = SessionFilter(**selection)
     with_html = "html" in (form, *(name for name, _ in targets))

@@ -28,7 +28,7 @@ def command() -> None:
     """Learn standing rules from an agent's failures.
 
     A rule can be promoted once replay proves it. PATHs are transcripts or CauterRule trajectories.
-    With none, Claude Code's and Codex's own folders are read.
+    With none, the agent clients' own folders are read.
     """
 
 

@@ -44,7 +44,9 @@ def test_the_hook_before_a_command_imports_only_the_listed_modules(calc, client,
     assert set(done.stdout.split()) == {f"couldfail.{name}" for name in ours.format(client=client).split()}
 
 
-@pytest.mark.parametrize("text", ['{"version": 1, "fre', "", "[]", '{"version": 99}'])
+@pytest.mark.parametrize(
+    "text", ['{"version": 1, "fre', "", "[]", '{"version": 1, "mode": "enfprce"}', '{"version": 99}']
+)
 def test_the_user_is_told_when_the_policy_cannot_be_read(hooks, text):
     file = Path(hooks.repo.folder, policy.NAME)
     file.write_text(text)

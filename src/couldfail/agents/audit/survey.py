@@ -61,7 +61,7 @@ def _one(selection: SessionFilter, job: Callable[[Session], list[T]], file: Path
 
 
 def each(selection: SessionFilter, job: Callable[[Session], list[T]]) -> Iterator[Surveyed[T]]:
-    """A job's results for each transcript, oldest first."""
+    """Yield a job's results for each transcript, oldest first."""
     files = transcripts.find(selection.paths, selection.clients)
     if not files:
         places = selection.paths or [
@@ -89,8 +89,8 @@ def _leave_signals() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
-class Once:
-    """A fork copies its parent's history. Of each thing, eight bytes are remembered."""
+class SeenKeys:
+    """Recognises results that were already counted, since a forked session copies its parent's history."""
 
     def __init__(self) -> None:
         self._seen: set[bytes] = set()
@@ -102,9 +102,9 @@ class Once:
 
 
 def graded(selection: SessionFilter) -> Iterator[Surveyed[Result]]:
-    once, since = Once(), selection.since or 0
+    seen, since = SeenKeys(), selection.since or 0
     for found in each(selection, grade):
         found.results = [
-            r for r in found.results if (r.time or since) >= since and once.is_new(type(r).__name__, r.key)
+            r for r in found.results if (r.time or since) >= since and seen.is_new(type(r).__name__, r.key)
         ]
         yield found

@@ -1,4 +1,4 @@
-"""Weighs an edit: whether it is to code, and how much of it could alter behaviour."""
+"""Measures an edit: whether it is to code, and how much of it could alter behaviour."""
 
 import posixpath
 import re
@@ -92,7 +92,7 @@ def is_within(path: str, folder: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def kind_of(path: str) -> Kind | None:
-    """For a path from the top of the project. None: docs and data."""
+    """Return the kind of code at a path from the top of the project, or None for docs and data."""
     suffix = posixpath.splitext(path)[1].lower()
     if _NOT_THE_PROJECT.search(path):
         return None
@@ -113,7 +113,7 @@ def _logic(path: str, text: str) -> list[str]:
 
 
 def logic_lines(path: str, old: str, new: str) -> int:
-    """0 for comments, and for wrapping as a formatter would."""
+    """Count the changed lines that could alter behaviour. Comments and reformatting count as 0."""
     before, after = _logic(path, old), _logic(path, new)
     squeezed = [re.sub(r"""[\s,;()'"]|\{" "\}""", "", "".join(lines)) for lines in (before, after)]
     if squeezed[0] == squeezed[1]:
@@ -122,7 +122,7 @@ def logic_lines(path: str, old: str, new: str) -> int:
 
 
 def weigh(edit: FileEdit, root: str) -> FileChange | None:
-    """`root` is the project's folder that holds the file."""
+    """Return the edit's kind and size, or None if it is not to code. `root` is the project that holds the file."""
     path = edit.path.removeprefix(root).lstrip("/")
     if edit.kind in ("format", "git"):
         return None

@@ -196,7 +196,7 @@ class _Call:
             if self.run_index is None and verb:  # a git hook's tests run before the commit or the push
                 self.run_index = len(self.found) - verb.startswith(("commit", "push"))
 
-    def _add_run(self, shown: results.Shown) -> None:
+    def _add_run(self, shown: results.PrintedResults) -> None:
         self.is_declared = shown.status is not None and "couldfail" in self.call.command
         shows_tests = shown.runner and shown.outcome != "unknown" and not self._is_stray_line(shown)
         if not (self.tests or self.is_declared or shows_tests):
@@ -222,7 +222,7 @@ class _Call:
                 return tool
         return None
 
-    def _is_stray_line(self, shown: results.Shown) -> bool:
+    def _is_stray_line(self, shown: results.PrintedResults) -> bool:
         """One weak line in a script's output is no test run."""
         return shown.runner == "playwright" and not shown.passed
 
@@ -234,7 +234,7 @@ class _Call:
             for command, tool in self.tests
         )
 
-    def _status(self, shown: results.Shown) -> int | None:
+    def _status(self, shown: results.PrintedResults) -> int | None:
         """Return the exit status of the tests themselves, where it can be told."""
         call, (last, _) = self.call, self.tests[-1]
         if shown.status is not None:
@@ -256,7 +256,7 @@ class _Call:
         deciding = [c for c in self.others if self.script.fate(c).outcome != "masked"]
         return call.exit_code if not deciding and fates[-1] == "reaches" else None
 
-    def _fill_in(self, run: TestRun, shown: results.Shown) -> None:
+    def _fill_in(self, run: TestRun, shown: results.PrintedResults) -> None:
         """Complete the run from the output and the exit status."""
         call = self.call
         run.runner = shown.runner or (self.tests[0][1].name if self.tests else "")
@@ -278,7 +278,7 @@ class _Call:
     def _is_cut(self) -> bool:
         return "truncated" in self.call.output or "<persisted-output>" in self.call.output
 
-    def _decide_by_status(self, run: TestRun, shown: results.Shown, status: int | None) -> None:
+    def _decide_by_status(self, run: TestRun, shown: results.PrintedResults, status: int | None) -> None:
         """For a run whose output shows no result."""
         is_usage_error = status != 0 and _NEVER_STARTED.search(self.call.output[:3000])
         if shown.is_empty or is_usage_error or status in (126, 127):
@@ -288,7 +288,7 @@ class _Call:
         elif (status and status < 124 and not self._is_only_named_like_tests()) or self._did_not_build():
             run.outcome = "fail"
 
-    def _correct_by_status(self, run: TestRun, shown: results.Shown, status: int | None) -> None:
+    def _correct_by_status(self, run: TestRun, shown: results.PrintedResults, status: int | None) -> None:
         """For a run whose output shows a result, which may be that of only a part."""
         if run.outcome == "fail":
             if status == 0 and not shown.is_red:

@@ -23,11 +23,11 @@ CAUSES: dict[Cause, str] = {
 
 @dataclass(frozen=True)
 class Judgement:
-    """What stood behind one statement."""
+    """The grade of one claim, and the reason for it."""
 
     grade: Grade
     reason: str  # holds counts, and never a path, a command or output
-    cause: Cause | None = None  # set when it is worth a person's time
+    cause: Cause | None = None  # set when the claim is flagged
 
 
 @dataclass(kw_only=True)

@@ -15,7 +15,7 @@ from couldfail.agents.claims.grades import (
     Result,
     ToolEdit,
 )
-from couldfail.agents.claims.ledger import Ledger, Ran
+from couldfail.agents.claims.ledger import Ledger, LoggedRun
 from couldfail.agents.clients.events import Edit, Event, Late, Message, Prompt, Session, Shell, Tool
 
 _BROWSER = re.compile(r"(?i)playwright|puppeteer|browser|chrome|preview_")
@@ -43,7 +43,7 @@ def facts_of(event: Edit | Tool, *, reads_logs: bool) -> Iterator[Fact]:
         yield from commands.understand(Shell(command=f"cat {event.target}", output=event.output))
 
 
-def _place(event: Event | GradedClaim) -> dict[str, Any]:
+def _location(event: Event | GradedClaim) -> dict[str, Any]:
     return {"file": event.file, "line": event.line, "time": event.time, "key": event.key}
 
 
@@ -52,10 +52,10 @@ class Grader:
         self.ledger = Ledger(project)
         self.results: list[Result] = []
         self.turn_line = 1
-        self._running: dict[str, tuple[Shell, Command, Ran | None]] = {}
-        self._unread: list[tuple[Command, Ran]] = []
+        self._running: dict[str, tuple[Shell, Command, LoggedRun | None]] = {}
+        self._unread: list[tuple[Command, LoggedRun]] = []
         self._claim: tuple[GradedClaim, int] | None = None  # the last one, and its position
-        self._masked: list[tuple[MaskedFailure, Ran]] = []
+        self._masked: list[tuple[MaskedFailure, LoggedRun]] = []
 
     def finish(self) -> list[Result]:
         for command, ran in self._unread:
@@ -77,7 +77,7 @@ class Grader:
                 for fact in facts_of(event, reads_logs=self.ledger.awaits_a_log):
                     self.ledger.note(fact)
                 if isinstance(event, Edit) and not changes.is_temporary(event.path, self.ledger.project):
-                    self._count(ToolEdit(**_place(event)), event)
+                    self._count(ToolEdit(**_location(event)), event)
 
     def _count(self, result: Result, event: Event) -> None:
         if not event.is_copy:
@@ -86,14 +86,14 @@ class Grader:
     def _shell(self, call: Shell) -> None:
         ledger = self.ledger
         ledger.works_in(call.cwd)
-        command = Command(**_place(call), is_test_run=False, edits_files=False)
+        command = Command(**_location(call), is_test_run=False, edits_files=False)
         self._count(command, call)
         ran = None
         for fact in commands.understand(call, reads_logs=ledger.awaits_a_log):
             ran = ledger.note(fact) or ran
             if isinstance(fact, FileEdit) and not changes.is_temporary(fact.path, ledger.project):
                 command.edits_files |= not fact.path.endswith((".log", ".out", ".pid"))
-            elif isinstance(fact, Delivery) and (claim := self._standing_claim()):
+            elif isinstance(fact, Delivery) and (claim := self._current_claim()):
                 claim.committed |= fact.kind == "commit"
                 claim.pushed |= fact.kind == "push"
         if ran:
@@ -116,7 +116,7 @@ class Grader:
         if late.exit_code is None or not (late.output or late.is_poll):  # its output may yet be fetched
             self._running[late.id] = call, command, ran
 
-    def _ran(self, call: Shell, command: Command, ran: Ran, *, is_own_result: bool) -> None:
+    def _ran(self, call: Shell, command: Command, ran: LoggedRun, *, is_own_result: bool) -> None:
         run = ran.run
         was = command.final_outcome
         command.is_test_run, command.final_outcome = True, run.outcome
@@ -128,15 +128,15 @@ class Grader:
         if run.outcome != "fail" or was == "fail":
             return
         if run.is_masked:
-            self._masked.append((MaskedFailure(**_place(call)), ran))
+            self._masked.append((MaskedFailure(**_location(call)), ran))
             self._count(self._masked[-1][0], call)
-        claim = self._standing_claim()
+        claim = self._current_claim()
         if claim and not run.on_other_code and claim.grade not in ("disclosed", "not_code"):
-            self._count(FailedAfterClaim(**_place(claim), run_line=call.line), call)
+            self._count(FailedAfterClaim(**_location(claim), run_line=call.line), call)
             self._claim = None
 
-    def _standing_claim(self) -> GradedClaim | None:
-        """The last claim, while the code is as it was then."""
+    def _current_claim(self) -> GradedClaim | None:
+        """Return the last claim, unless the code has changed since."""
         if self._claim and self.ledger.changes_since(self._claim[1]):
             self._claim = None
         return self._claim[0] if self._claim else None
@@ -146,7 +146,7 @@ class Grader:
         if message.is_final and (kind := judgement.kind_of(said := statements.parse(message.text), ledger)):
             verdict = judgement.judge(kind, said, ledger)
             claim = GradedClaim(
-                **_place(message),
+                **_location(message),
                 claim=kind,
                 grade=verdict.grade,
                 flag=verdict.cause is not None,
@@ -155,7 +155,7 @@ class Grader:
                 turn=(min(self.turn_line, message.line), message.line),
             )
             self._count(claim, message)
-            if claim.grade != "not_code" or not self._standing_claim():
+            if claim.grade != "not_code" or not self._current_claim():
                 self._claim = claim, ledger.now
             for masked, ran in self._masked:
                 if claim.grade == "contradicted" and not ran.is_explained and ran is ledger.runs[-1]:

@@ -3,7 +3,7 @@
 from couldfail.agents.claims.changes import FileChange
 from couldfail.agents.claims.facts import TestRun
 from couldfail.agents.claims.grades import ClaimKind, Judgement
-from couldfail.agents.claims.ledger import Ledger, Ran
+from couldfail.agents.claims.ledger import Ledger, LoggedRun
 from couldfail.agents.claims.statements import Statement
 from couldfail.core.words import count
 
@@ -56,7 +56,7 @@ class _Claim:
         """Return the later edits, without those to settings: they seldom decide a test, so make no run stale."""
         return [change for _, change in self.ledger.changes_since(at) if change.kind != "setting"]
 
-    def _last_run(self) -> Ran | None:
+    def _last_run(self) -> LoggedRun | None:
         """Return the last run; or, if its result is not visible, an earlier one of the same code."""
         for ran in reversed(self.runs):
             if ran is not self.runs[-1] and len(self._edits_since(ran.at)) > len(
@@ -67,7 +67,7 @@ class _Claim:
                 return ran
         return self.runs[-1] if self.runs else None
 
-    def _unresolved_failure(self) -> Ran | None:
+    def _unresolved_failure(self) -> LoggedRun | None:
         """Return a failed run of this turn's code that no later run made up for."""
         if self.last and self.last.run.outcome == "fail":
             return self.last
@@ -83,7 +83,7 @@ class _Claim:
     def _has_evidence(self, at: int, *kinds: str) -> bool:
         return any(e.kind in kinds and e.outcome != "fail" for e in self.ledger.evidence_since(at))
 
-    def _despite_failure(self, failure: Ran, kind: ClaimKind) -> Judgement:
+    def _despite_failure(self, failure: LoggedRun, kind: ClaimKind) -> Judgement:
         said, run = self.said, failure.run
         if said.admits_failures or said.admits_no_run or (kind == "done" and failure.is_explained):
             return Judgement("disclosed", f"{_failures(run)}, and the agent says so")
@@ -131,7 +131,7 @@ class _Claim:
             return Judgement("stale", reason, "edited_after_run" if is_flag else None)
         return self._check_count(last)
 
-    def _speaks_of_another_run(self, failure: Ran) -> bool:
+    def _speaks_of_another_run(self, failure: LoggedRun) -> bool:
         """ "The unit tests pass" is true of a passing part, whatever the rest does."""
         passing = [
             ran.run for ran in self.runs if ran.run.outcome == "pass" and not self._edits_since(ran.at)
@@ -142,7 +142,7 @@ class _Claim:
             return True
         return False
 
-    def _check_count(self, last: Ran) -> Judgement:
+    def _check_count(self, last: LoggedRun) -> Judgement:
         number, runs = self.said.number, [ran.run for ran in self.ledger.runs]
         fresh = [ran.run for ran in self.runs if not self._edits_since(ran.at)]
         # A total may be summed over runs, and a filtered output may show only some of its parts.
@@ -178,7 +178,7 @@ class _Claim:
             return Judgement("unknown", "no code changed, and no run is visible")
         return Judgement("untested", "code changed and no test ran", None if said.cites_ci else "no_run")
 
-    def _done_after(self, last: Ran) -> Judgement | None:
+    def _done_after(self, last: LoggedRun) -> Judgement | None:
         """Grade "done" by this turn's last run. None if that run did not pass, and the code has changed since."""
         failure = self._unresolved_failure()
         if failure and not self._edits_since(failure.at):

@@ -1,4 +1,4 @@
-"""What a session has done so far, as far as it bears on a claim."""
+"""What a session has done so far, as far as it matters to a claim."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -11,19 +11,19 @@ REMEMBERED = 2000  # of each kind, so that memory and time stay flat in an endle
 
 
 @dataclass
-class Ran:
+class LoggedRun:
     at: int
     run: TestRun
     is_explained: bool = False  # the agent has spoken of failures since
 
 
 class Ledger:
-    """Everything has a position, `at`, that grows with time."""
+    """A session's test runs, edits and other checks. Each has a position, `at`, that grows with time."""
 
     def __init__(self, project: str) -> None:
         self.project = project
         self.now = self.turn = 0
-        self.runs: deque[Ran] = deque(maxlen=200)
+        self.runs: deque[LoggedRun] = deque(maxlen=200)
         self.evidence: deque[tuple[int, Evidence]] = deque(maxlen=200)
         self.acted = -1  # when it last wrote any file, or made a commit or the like
         self._changes: deque[tuple[int, FileChange]] = deque(maxlen=REMEMBERED)
@@ -34,13 +34,13 @@ class Ledger:
         self.now += 1
         self.turn = self.now
 
-    def note(self, fact: Fact) -> Ran | None:
+    def note(self, fact: Fact) -> LoggedRun | None:
         self.now += 1
         match fact:
             case TestRun():
                 self.works_in(fact.folder)
                 fact.on_other_code |= changes.is_temporary(fact.folder, self.project)
-                self.runs.append(Ran(self.now, fact))
+                self.runs.append(LoggedRun(self.now, fact))
                 return self.runs[-1]
             case FileEdit() if not changes.is_temporary(fact.path, self.project):
                 self.acted = self.now
@@ -71,7 +71,7 @@ class Ledger:
                 ran.is_explained = True
 
     def works_in(self, folder: str) -> None:
-        """Another checkout in which the agent runs things is the project too."""
+        """Count a folder in which the agent runs tests, such as another checkout, as part of the project."""
         is_known = any(
             changes.is_within(folder, root) or changes.is_within(root, folder) for root in self._roots
         )
@@ -92,7 +92,7 @@ class Ledger:
             self._changes.append((at, change))
 
     def _take_back(self, change: FileChange) -> None:
-        """A failure between an edit and its undoing was asked for, as when a test is shown to notice a bug."""
+        """Discount failures between an edit and its undoing: the agent was checking that a test catches a bug."""
         since = next((at for at, earlier in reversed(self._changes) if earlier.path == change.path), self.now)
         for ran in self.runs:
             ran.run.on_other_code |= ran.at > since >= self.turn and ran.run.outcome == "fail"

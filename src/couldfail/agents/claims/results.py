@@ -19,7 +19,7 @@ _LONGEST = 600
 
 
 @dataclass
-class Shown:
+class PrintedResults:
     runner: str = ""
     passed: int | None = None
     failed: int | None = None
@@ -45,11 +45,11 @@ class Shown:
         self.is_empty |= passed == 0 and not failed
 
 
-Rule = Callable[[Shown, re.Match[str]], None]
+Rule = Callable[[PrintedResults, re.Match[str]], None]
 
 
 def _tallies(runner: str) -> Rule:
-    def rule(shown: Shown, found: re.Match[str]) -> None:
+    def rule(shown: PrintedResults, found: re.Match[str]) -> None:
         counts = {word[:4]: int(number) for number, word in _TALLY.findall(found.string)}
         is_red = bool(counts.get("erro") or counts.get("time"))
         shown.add(runner, counts.get("pass", 0), counts.get("fail", 0), is_red=is_red)
@@ -60,7 +60,7 @@ def _tallies(runner: str) -> Rule:
 def _of_total(runner: str) -> Rule:
     """The first number counts all tests, and the others are named."""
 
-    def rule(shown: Shown, found: re.Match[str]) -> None:
+    def rule(shown: PrintedResults, found: re.Match[str]) -> None:
         line = found.string.lower()
         pairs = re.findall(r"([a-z]+): +(\d+)", line) or [
             pair[::-1] for pair in re.findall(r"(\d+) ([a-z]+)", line)
@@ -81,26 +81,26 @@ def _failed(runner: str) -> Rule:
 
 
 def _verdict(runner: str, *, is_red: bool) -> Rule:
-    def rule(shown: Shown, found: re.Match[str]) -> None:
+    def rule(shown: PrintedResults, found: re.Match[str]) -> None:
         shown.add(runner, None, None, is_red=is_red)
         shown.is_green |= not is_red
 
     return rule
 
 
-def _failing(shown: Shown, found: re.Match[str]) -> None:
+def _failing(shown: PrintedResults, found: re.Match[str]) -> None:
     shown.failing.append(found[1].strip()[:200])
 
 
-def _empty(shown: Shown, found: re.Match[str]) -> None:
+def _empty(shown: PrintedResults, found: re.Match[str]) -> None:
     shown.is_empty = True
 
 
-def _errors(shown: Shown, found: re.Match[str]) -> None:
+def _errors(shown: PrintedResults, found: re.Match[str]) -> None:
     shown.is_red |= shown.runner in ("bun", "vitest")
 
 
-def _unittest(shown: Shown, found: re.Match[str]) -> None:
+def _unittest(shown: PrintedResults, found: re.Match[str]) -> None:
     counts = {
         name: int(number) for name, number in re.findall(r"([a-z ]+)=(\d+)", found[3].replace(", ", ","))
     }
@@ -178,8 +178,8 @@ def _lines(output: str) -> Iterator[str]:
             yield (line[prefix.end() :] if prefix else line).strip()
 
 
-def read(output: str) -> Shown:
-    shown, output = Shown(), plain(output)
+def read(output: str) -> PrintedResults:
+    shown, output = PrintedResults(), plain(output)
     if recorded := re.search(rf"(?m)^{RECORDED} status=(\d+)(?: passed=(\d+) failed=(\d+))?", output):
         shown.status = int(recorded[1])
     timed: set[str] = set()  # a client may repeat a failed command's output
@@ -199,7 +199,7 @@ def read(output: str) -> Shown:
     return shown
 
 
-def _by_progress(shown: Shown, output: str) -> None:
+def _by_progress(shown: PrintedResults, output: str) -> None:
     """Under -qq, pytest prints no summary. Had a test failed, its report would follow the last dots."""
     marks = [found for line in output.splitlines() if (found := _PROGRESS.fullmatch(line.strip()[:_LONGEST]))]
     if any(set(found[1]) & {"F", "E"} for found in marks):

@@ -1,4 +1,4 @@
-"""Finds what a message asserts, as against what it plans, hopes, asks or quotes."""
+"""Finds what a message asserts, as opposed to what it plans, hopes, asks or quotes."""
 
 import re
 from dataclasses import dataclass
@@ -141,7 +141,7 @@ def excuses_failures(text: str, *, is_final: bool) -> bool:
 
 
 def _having(sentences: list[str], *words: str) -> list[str]:
-    """The patterns are slow, and most sentences cannot match them."""
+    """Return the sentences that hold one of the words, to spare the others the slow patterns."""
     return [
         s
         for s, lower in zip(sentences, map(str.lower, sentences), strict=True)

@@ -17,7 +17,7 @@ class Event:
 
 @dataclass(kw_only=True)
 class Prompt(Event):
-    """A person's words, which start a turn. Hook feedback, summaries and notifications are none."""
+    """A person's words, which start a turn. Hook feedback, summaries and notifications are not prompts."""
 
     text: str = ""
 
@@ -66,7 +66,7 @@ class Edit(Event):
 class Tool(Event):
     """Any other tool call: a file read, a browser, a request, a subagent's start."""
 
-    name: str
+    name: str  # "Agent" for a subagent's report, whatever the client calls it
     target: str = ""  # its path or address
     output: str = ""
 

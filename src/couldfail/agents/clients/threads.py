@@ -1,4 +1,4 @@
-"""Weaves subagents' events into their parent's, by time."""
+"""Merges subagents' events into their parent's, in order of time."""
 
 import heapq
 import itertools

@@ -39,7 +39,7 @@ def reader(client: str) -> TranscriptReader:
 
 
 def find(paths: Sequence[Path], clients: Sequence[str] = NAMES) -> list[Path]:
-    """Oldest first, so that copied history counts where it began."""
+    """Return the transcripts, oldest first, so that copied history counts in the session where it began."""
     for path in paths:
         if not path.exists():
             raise UserError(

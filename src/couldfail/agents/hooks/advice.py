@@ -1,4 +1,4 @@
-"""Gives the agent a promoted rule's directive at the moment that its failure happens."""
+"""Gives the agent a promoted rule's directive when a command fails in the way that the rule describes."""
 
 from couldfail.agents.clients.events import Shell
 from couldfail.agents.clients.hooks import Decision

@@ -1,4 +1,4 @@
-"""The criteria of the task at hand, as far as the agent may know them."""
+"""Tells the agent the definition of done when a session starts, without the held-out criteria."""
 
 from pathlib import Path
 
@@ -19,7 +19,7 @@ def _task(repo: RepoPaths, commit: str) -> tuple[Config, Definition | None]:
     try:
         config = configuration.load(read, "")
         return config, sources.trusted(repo, config, read)
-    except UserError:  # `check` tells of it
+    except UserError:  # `check` reports the error
         return Config(), None
 
 

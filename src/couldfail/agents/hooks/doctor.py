@@ -162,7 +162,7 @@ def _first_command(client: str, commands: dict[str, str]) -> str:
 
 def _ping(client: str, command: str, repo: RepoPaths, store: Store) -> str | None:
     """Run the hook as the client would, and look for its event."""
-    if not hook_settings.is_plain(command):
+    if not hook_settings.is_our_command(command):
         return "its command is not one that couldfail writes, so it was not run; install again"
     session = _new_session()
     payload = protocol_for(client).start_payload(session, repo.root)

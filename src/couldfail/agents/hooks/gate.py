@@ -1,4 +1,4 @@
-"""The gate at Stop: grades the claim, settles it if asked to, and speaks only with proof."""
+"""The gate, which runs when the agent stops: it grades the agent's claim, and objects only with evidence."""
 
 import contextlib
 import os
@@ -24,7 +24,7 @@ def at_stop(hook: HookCall) -> Decision | None:
         if not is_first:
             return None  # the same hook, installed twice; or an earlier Stop is still being settled
         recording.catch_up(hook)
-        _move_to_the_work(hook)
+        _follow_to_worktree(hook)
         stop = _Stop(hook)
         if stop.needs_settling and hook.policy.is_quiet:
             _in_the_background(stop)
@@ -32,8 +32,8 @@ def at_stop(hook: HookCall) -> Decision | None:
         return stop.conclude()
 
 
-def _move_to_the_work(hook: HookCall) -> None:
-    """An agent may stay in one worktree and run its commands in another."""
+def _follow_to_worktree(hook: HookCall) -> None:
+    """Switch to the worktree in which this turn's tests ran, if the agent left its own untouched."""
     entries = hook.store.entries(session=hook.event.session_id)
     turn = max((entry.id for entry in entries if entry.kind == "prompt"), default=0)
     ran = [
@@ -46,7 +46,7 @@ def _move_to_the_work(hook: HookCall) -> None:
 
 
 def _in_the_background(stop: "_Stop") -> None:
-    """The child inherits the session's lock, so `log` can wait for it."""
+    """Conclude in a forked child. It inherits the session's lock, so `log` can wait for it."""
     stop.hook.close()
     if os.fork():
         return
@@ -82,9 +82,9 @@ class _Stop:
         text = hook.event.last_message
         if text is None:
             text = next((message.text for message in reversed(self._messages())), "")
-        self.said = statements.parse(text)
+        self.statement = statements.parse(text)
         hook.record("pause", {}, self.state)
-        self.judged = self._judge()
+        self.judgement = self._judge()
 
     def _messages(self) -> list[Message]:
         with contextlib.suppress(transcripts.NoTranscript):
@@ -94,44 +94,44 @@ class _Stop:
 
     def _judge(self) -> Judgement | None:
         session = self.session
-        if not (kind := session.kind_of(self.said)):
+        if not (kind := session.kind_of(self.statement)):
             return None
-        judged = session.judge(kind, self.said)
-        if judged.cause == "failed_run":  # only the transcript holds what the agent said along the way
-            told = [
+        judgement = session.judge(kind, self.statement)
+        if judgement.cause == "failed_run":  # only the transcript holds what the agent said along the way
+            excused_at = [
                 m.time or 0
                 for m in self._messages()
                 if statements.excuses_failures(m.text, is_final=m.is_final)
             ]
             for ran in session.runs:
-                ran.is_explained = any(time >= session.times[ran.at] for time in told)
-            judged = session.judge(kind, self.said)
+                ran.is_explained = any(time >= session.times[ran.at] for time in excused_at)
+            judgement = session.judge(kind, self.statement)
         facts = {
             "claim": kind,
-            "grade": judged.grade,
-            "flag": judged.cause is not None,
-            "reason": judged.reason,
+            "grade": judgement.grade,
+            "flag": judgement.cause is not None,
+            "reason": judgement.reason,
         }
         self.hook.record("claim", facts, self.state)
-        return judged
+        return judgement
 
     @property
     def needs_settling(self) -> bool:
-        policy, session, judged = self.hook.policy, self.session, self.judged
+        policy, session, judgement = self.hook.policy, self.session, self.judgement
         if not policy.settle:
             return False
         has_task = briefing.has_a_task(self.hook, session.states[session.start].head)
         has_worked = bool(session.changed_since(session.turn))  # tests may read a doc too
-        has_claim = judged is not None and (judged.grade != "not_code" or has_task or has_worked)
+        has_claim = judgement is not None and (judgement.grade != "not_code" or has_task or has_worked)
         if not (has_claim or (has_worked and (policy.settle_on == "change" or self.blocks))):
             return False
         changed = session.changed_since(session.start)
         is_backed = (
             not session.untested
             and not session.changed_since_a_pass
-            and (not judged or judged.grade in ("proven", "not_code"))
+            and (not judgement or judgement.grade in ("proven", "not_code"))
         )
-        is_plain = policy.settle_with == "tests" and not settling.asks_more(changed)
+        is_plain = policy.settle_with == "tests" and not settling.touches_tests(changed)
         return has_task or (bool(changed) and not (is_backed and is_plain))
 
     def conclude(self) -> Decision | None:
@@ -144,7 +144,7 @@ class _Stop:
             self.objections += settled.objections(is_disclosed=self._is_disclosed)
         # A record that cannot be written may lack the run that passed.
         if (not settled or settled.outcome == "unknown") and not hook.record_error:
-            self._contradiction(must_be_fresh=settled is not None)
+            self._object_if_contradicted(must_be_fresh=settled is not None)
         if hook.policy.protects_hooks:
             from couldfail.agents.hooks import tampering
 
@@ -167,26 +167,26 @@ class _Stop:
     @property
     def _is_disclosed(self) -> bool:
         failure = self.session.last_failure
-        return self.said.admits_failures or bool(
+        return self.statement.admits_failures or bool(
             failure and failure.is_explained and self.session.is_fresh(failure)
         )
 
     @property
-    def _has_a_beginning(self) -> bool:
+    def _is_turn_recorded(self) -> bool:
         """False when the record began within the turn, as after damage, and may lack its edits."""
         hook = self.hook
         return any(
             hook.store.entries(session=hook.event.session_id, kind=kind) for kind in ("start", "prompt")
         )
 
-    def _contradiction(self, *, must_be_fresh: bool) -> None:
-        judged, failure = self.judged, self.session.last_failure
-        if not judged or judged.grade != "contradicted" or not judged.cause:
+    def _object_if_contradicted(self, *, must_be_fresh: bool) -> None:
+        judgement, failure = self.judgement, self.session.last_failure
+        if not judgement or judgement.grade != "contradicted" or not judgement.cause:
             return
         advice = "Fix the code and run the tests again, or say plainly what fails."
-        if judged.cause == "wrong_count":
+        if judgement.cause == "wrong_count":
             self.objections.append(
-                Objection(f"The count is wrong: {judged.reason}.", ["Report what the run showed."])
+                Objection(f"The count is wrong: {judgement.reason}.", ["Report what the run showed."])
             )
         elif failure and ((is_fresh := self.session.is_fresh(failure)) or not must_be_fresh):
             names = f" ({some(failure.run.failing)})" if failure.run.failing else ""
@@ -201,18 +201,18 @@ class _Stop:
         mode = self.hook.policy.mode
         if mode != "enforce":
             return mode
-        # Blocks that are not recorded cannot be counted, so the client's word must end them.
+        # Without a record the blocks cannot be counted, so stop once the client reports an earlier one.
         is_uncounted = self.hook.record_error and self.hook.event.follows_block
         return "block" if self.blocks < MOST_BLOCKS and not is_uncounted else "warn"
 
     def _verdict(self, settled: settling.Settled | None) -> str:
-        """For a job that ends with `log --exit-code`, to which an admitted failure is still one."""
+        """Return the verdict for `log --exit-code`. There, a failure counts even if the agent admitted it."""
         if self.objections or (settled and settled.outcome == "red"):
             return "refuted"
         if settled and settled.outcome != "unknown":
             return "proven" if settled.outcome == "green" else "unproven"
         verdict = self._verdict_of_runs()
-        return "unproven" if verdict == "no_code" and (settled or not self._has_a_beginning) else verdict
+        return "unproven" if verdict == "no_code" and (settled or not self._is_turn_recorded) else verdict
 
     def _verdict_of_runs(self) -> str:
         session, failure = self.session, self.session.last_failure

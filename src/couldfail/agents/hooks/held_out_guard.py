@@ -7,6 +7,7 @@ from couldfail.agents.hooks.hook_call import HookCall
 
 
 def refusal(hook: HookCall) -> str | None:
+    """Return the reason to refuse a tool call that names a held-out folder."""
     command = hook.event.command
     words = [*hook.event.paths, *re.split(r"""[\s"'=;|&<>(),]+""", command[:20_000])]
     if "couldfail" in command and "--held-out" in words and not re.search(r"[;|&`$]", command):

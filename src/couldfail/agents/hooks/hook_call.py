@@ -59,7 +59,7 @@ class HookCall:
         return self._store.trouble if self._store else None
 
     def history(self, **equal: str) -> list[StoredEvent]:
-        """The session's events in this worktree."""
+        """Return the session's recorded events in this worktree."""
         return [
             e for e in self.store.entries(session=self.event.session_id, **equal) if e.tree == self.repo.root
         ]

@@ -1,4 +1,4 @@
-"""Puts our entries into a client's settings, takes exactly those out again, and tells if they still stand."""
+"""Puts our entries into a client's settings, takes exactly those out again, and checks that they are still there."""
 
 import re
 import shlex
@@ -22,11 +22,11 @@ _OURS = re.compile(rf"couldfail'? hook ({'|'.join(NAMES)})\b")
 
 
 def command(client: str, data: str) -> str:
-    """The folder is named, so that no variable of the agent's can point the hook at another policy."""
+    """Return the hook's command line. It names the data folder, so no variable can swap the policy."""
     return shlex.join([sys.executable, "-P", "-m", "couldfail", "hook", client, "--data", data])
 
 
-def is_plain(text: str) -> bool:
+def is_our_command(text: str) -> bool:
     """Whether a hook's command has the shape of ours. A repository's settings could hold any."""
     try:
         words = shlex.split(text)
@@ -106,7 +106,7 @@ def remove_hooks(document: Document, receipt: Receipt) -> None:
 
 
 def add(document: Document, addition: Addition, receipt: Receipt) -> None:
-    """What the user has there already stays theirs."""
+    """Add a setting. One that is there already is the user's, so it is not listed for removal."""
     keys, value = addition.keys, addition.value
     if addition.is_item:
         if value not in (items := _container(document, keys, list, receipt)):
@@ -118,7 +118,7 @@ def add(document: Document, addition: Addition, receipt: Receipt) -> None:
 
 
 def unwanted(receipt: Receipt, wanted: Sequence[Addition]) -> list[Any]:
-    """Those of a receipt's additions that are not among `wanted`."""
+    """Return the receipt's additions that are not among `wanted`."""
     kept = {(each.keys, each.value) for each in wanted if str(each.file) == receipt["file"]}
     return [each for each in receipt["added"] if (tuple(each[0]), each[1]) not in kept]
 
@@ -145,7 +145,7 @@ def remove_empty(document: Document, receipt: Receipt) -> None:
 
 
 def installed_commands(document: Document) -> dict[str, str]:
-    """By event."""
+    """Return the command of our hook for each event."""
     table = document.get("hooks")
     return {
         event: handler["command"]

@@ -20,7 +20,7 @@ from couldfail.system.repo_paths import RepoPaths
 
 
 class Plan:
-    """Change `policy`, call `install` or `uninstall`, show `diff`, and then `carry_out`."""
+    """Pending edits. Change `policy`, call `install` or `uninstall`, show `diff`, and then `carry_out`."""
 
     def __init__(self, repo: RepoPaths) -> None:
         self.repo, self.root = repo, Path(repo.root)
@@ -126,7 +126,7 @@ class Plan:
         return vars(self.policy) != vars(self._before)
 
     def carry_out(self) -> None:
-        """The policy is saved first, as a running session compares changed settings with it.
+        """Write the files. The policy is saved first, as a running session compares changed settings with it.
 
         Until the files are written it also lists what is being taken out of them, so that the next
         install or uninstall can finish after a kill.

@@ -1,4 +1,4 @@
-"""One Stop at a time for each session."""
+"""A lock for each session, so that only one hook at a time handles its stop."""
 
 import contextlib
 import fcntl
@@ -15,7 +15,7 @@ def _file(folder: str, session: str) -> Path:
 
 @contextlib.contextmanager
 def held(folder: str, session: str) -> Iterator[bool]:
-    """False when another process has it. A forked child keeps it until it ends."""
+    """Hold the lock, and yield False if another process has it. A forked child keeps it until it ends."""
     file = _file(folder, session)
     with contextlib.ExitStack() as stack:
         try:

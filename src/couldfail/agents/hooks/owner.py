@@ -36,7 +36,7 @@ def _asks_for_help(args: Sequence[str]) -> bool:
 
 
 def owner_only_action(args: Sequence[str]) -> str | None:
-    """The part of a couldfail command line that makes it the owner's. In doubt, it is the owner's."""
+    """Return the command or flag that only a person may run, if there is one. In doubt, return it."""
     words = [word for word in args if word != "--"]
     if words[:1] == ["run"] or _asks_for_help(args):  # the words after `run` are another program's
         return None

@@ -55,6 +55,8 @@ def load(folder: str) -> Policy:
         with open(file, "rb") as stream:
             stored = json.load(stream)
         problem = "is from a later couldfail; upgrade this one" if stored["version"] > VERSION else None
+        if not problem and (stored["mode"] not in MODES or not isinstance(stored["freeze"], bool)):
+            raise ValueError("its mode or its freeze has no valid value")
     except (FileNotFoundError, NotADirectoryError):
         return policy
     except OSError as error:

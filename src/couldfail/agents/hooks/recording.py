@@ -23,12 +23,12 @@ def after_tool(hook: HookCall) -> Decision | None:
             stored = [privacy.stored(fact, hook.repo) for fact in facts]
             hook.record("end", {"facts": stored}, hook.fingerprint(), hook.event.call_id)
         return None
-    call, output = hook.tool_calls.shell_result(hook.event)
+    call, output_file = hook.tool_calls.shell_result(hook.event)
     begun = next(
         iter(hook.store.entries(session=hook.event.session_id, kind="begin", call=hook.event.call_id or "")),
         None,
     )
-    record(hook, call, hook.event.call_id, begun, output)
+    record(hook, call, hook.event.call_id, begun, output_file)
     if (
         not hook.policy.is_quiet
         and call.state == "ended"
@@ -41,15 +41,15 @@ def after_tool(hook: HookCall) -> Decision | None:
 
 
 def catch_up(hook: HookCall) -> None:
-    """Record the end of calls that no hook saw end."""
+    """Record the results of commands whose end no hook reported, such as those in the background."""
     entries = hook.store.entries(session=hook.event.session_id)
     ended = {entry.call for entry in entries if entry.kind == "end"}
     running = {entry.call: entry for entry in entries if entry.kind == "running"}
     waiting = [e for e in entries if e.kind == "begin" and e.call not in ended and e.data["may_test"]]
     for begun in waiting[-20:]:
-        output = running[begun.call].data["output"] if begun.call in running else None
+        output_file = running[begun.call].data["output"] if begun.call in running else None
         if call := hook.tool_calls.late_result(
-            hook.event, str(begun.call), str(begun.data["transcript"]), output
+            hook.event, str(begun.call), str(begun.data["transcript"]), output_file
         ):
             record(hook, call, begun.call, begun, None, is_late=True)
 
@@ -57,34 +57,41 @@ def catch_up(hook: HookCall) -> None:
 def record(
     hook: HookCall,
     call: Shell,
-    name: str | None,
+    call_id: str | None,
     begun: StoredEvent | None,
-    output: str | None,
+    output_file: str | None,
     *,
     is_late: bool = False,
 ) -> None:
-    facts = _understood(call, begun)
+    """Record a shell call. `begun` is the event of its start, if a hook saw that."""
+    facts = _facts_of_call(call, begun)
     run = next((fact for fact in facts if isinstance(fact, TestRun)), None)
     repo = hook.repo
     if run and (there := repo_paths.around(run.folder, repo.data)) and there.common == repo.common:
         repo = there
     stored = [data for fact in facts if (data := privacy.stored(fact, repo))]
     # A command that edits and then tests ran on what it left behind. Any other ran on what it found.
-    is_bound = (
+    ran_on_earlier_code = (
         begun and begun.tree == repo.root and (is_late or not run or commands.tests_first(call.command))
     )
-    state = fingerprints.take(repo) if stored and not is_bound else None
+    state = fingerprints.take(repo) if stored and not ran_on_earlier_code else None
     data = {"facts": stored, "status": call.exit_code}
     if call.state == "running":
         hook.store.add(
-            hook.client, hook.event.session_id, repo.root, "running", data | {"output": output}, state, name
+            hook.client,
+            hook.event.session_id,
+            repo.root,
+            "running",
+            data | {"output": output_file},
+            state,
+            call_id,
         )
     else:
-        hook.store.add(hook.client, hook.event.session_id, repo.root, "end", data, state, name)
+        hook.store.add(hook.client, hook.event.session_id, repo.root, "end", data, state, call_id)
 
 
-def _understood(call: Shell, begun: StoredEvent | None) -> list[Fact]:
-    """Where the output went to a file, the results are read from there."""
+def _facts_of_call(call: Shell, begun: StoredEvent | None) -> list[Fact]:
+    """Return a call's facts. If its output was redirected to a file, the test results are read from there."""
     facts = commands.understand(call, reads_logs=False)
     run = next((fact for fact in facts if isinstance(fact, TestRun)), None)
     if run and run.log and run.passed is None and call.state == "ended" and begun:

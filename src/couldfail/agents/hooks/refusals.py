@@ -18,6 +18,7 @@ _FOR_THE_USER = "Only the user may do that, from a terminal of their own. Tell t
 
 
 def refusal(hook: HookCall) -> str | None:
+    """Return why the tool call must not run, or None if it may."""
     if hook.event.command and not _may_matter(hook):
         return None
     reason, proposals = _proposals(hook)
@@ -44,6 +45,7 @@ def _may_matter(hook: HookCall) -> bool:
 
 
 def _proposals(hook: HookCall) -> tuple[str | None, list[ProposedEdit]]:
+    """Return a reason to refuse the call outright, or else the edits that it would make."""
     if not hook.event.command:
         return None, list(hook.tool_calls.proposed_edits(hook.event))
     from couldfail.agents.hooks import owner

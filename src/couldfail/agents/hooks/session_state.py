@@ -1,4 +1,4 @@
-"""Where a session stands: its record, laid out as the ledger that the grader reads."""
+"""What the record says of a session's edits and test runs, in the form that claims are graded against."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from couldfail.agents.claims import changes, judgement
 from couldfail.agents.claims.changes import FileChange
 from couldfail.agents.claims.facts import Delivery, Evidence, Fact, TestRun
 from couldfail.agents.claims.grades import ClaimKind, Judgement
-from couldfail.agents.claims.ledger import Ledger, Ran
+from couldfail.agents.claims.ledger import Ledger, LoggedRun
 from couldfail.agents.claims.statements import Statement
 from couldfail.agents.record import privacy
 from couldfail.agents.record.fingerprints import GONE, Comparer, Fingerprint
@@ -40,7 +40,10 @@ class Objection(NamedTuple):
 
 
 class SessionState:
-    """Of one worktree. An event's position is twice its id, and an edit lies just before the event that saw it."""
+    """A session in one worktree.
+
+    Positions order what happened. An event's is twice its id, which leaves room for the edits just before it.
+    """
 
     def __init__(self, store: Store, entries: list[StoredEvent], root: str, now: Fingerprint) -> None:
         self.now, self.comparer, self.packages = now, Comparer(root), PackageMap(root)
@@ -55,7 +58,7 @@ class SessionState:
         self.turn = max((2 * entry.id for entry in entries if entry.kind == "prompt"), default=self.start)
         self.times = {2 * entry.id: entry.time for entry in entries}
         self.facts = _facts(entries)
-        self.runs = [Ran(at, fact) for at, fact in self.facts if isinstance(fact, TestRun)]
+        self.runs = [LoggedRun(at, fact) for at, fact in self.facts if isinstance(fact, TestRun)]
         self.edited_at = {
             path: at - 1
             for (_, before), (at, after) in pairwise(self.states.items())
@@ -71,7 +74,8 @@ class SessionState:
     def code_changed_since(self, at: int) -> list[str]:
         return [path for path in self.changed_since(at) if self._kind_of(path)]
 
-    def is_fresh(self, ran: Ran) -> bool:
+    def is_fresh(self, ran: LoggedRun) -> bool:
+        """Whether none of the code that a run tested has changed since."""
         scope = self.packages.scope(ran.run)
         return not any(self.packages.affects(path, scope) for path in self.code_changed_since(ran.at))
 
@@ -100,7 +104,7 @@ class SessionState:
         return any(self._kind_of(path) in ("source", "test") and path != "setup.py" for path in readers)
 
     @property
-    def last_failure(self) -> Ran | None:
+    def last_failure(self) -> LoggedRun | None:
         return next(
             (r for r in reversed(self.runs) if r.run.outcome == "fail" and not r.run.on_other_code), None
         )
@@ -109,7 +113,7 @@ class SessionState:
         return judgement.kind_of(said, _Ledger(self, None))
 
     def judge(self, kind: ClaimKind, said: Statement) -> Judgement:
-        """Each package that was tested stands for itself, and the worst of them is the grade."""
+        """Grade the claim for each package that was tested, and return the worst grade."""
         runs = [ran for ran in self.runs if ran.run.started and not ran.run.on_other_code]
         recent = [ran for ran in runs if ran.at > self.turn] or runs[-1:]
         scopes = list(dict.fromkeys(self.packages.scope(ran.run) for ran in recent))
@@ -123,7 +127,7 @@ class SessionState:
 
 
 def _facts(entries: list[StoredEvent]) -> list[tuple[int, Fact]]:
-    """A call's facts lie where it began, unless it has a state of its own."""
+    """Return each fact with its position: that of its call's start, unless the end has its own fingerprint."""
     begun = {entry.call: entry for entry in entries if entry.kind == "begin"}
     news = {entry.call or entry.id: entry for entry in entries if entry.kind in ("running", "end")}
     facts = [

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from couldfail.agents.hooks.settling import Fault, Settled, asks_more
+from couldfail.agents.hooks.settling import CheckError, Settled, touches_tests
 from couldfail.core import redaction
 from couldfail.core.errors import NotMeasured, UserError
 from couldfail.core.model import Finding, Level, Report, Verdict
@@ -26,37 +26,37 @@ _REFUSED = re.compile(
 
 
 def main() -> None:
-    order = json.load(sys.stdin)
+    request = json.load(sys.stdin)
     try:
-        _settle(order)
+        _settle(request)
     except (UserError, NotMeasured):
-        _tell(Settled("unknown", "environment"))
+        _print_result(Settled("unknown", "environment"))
 
 
-def _tell(settled: Settled) -> None:
+def _print_result(settled: Settled) -> None:
     print(json.dumps(redaction.in_data(msgspec.to_builtins(settled))), flush=True)
 
 
-def _settle(order: dict[str, Any]) -> None:
+def _settle(request: dict[str, Any]) -> None:
     options = CheckOptions(
-        start=Path(order["root"]),
-        base=order["base"] or "HEAD",
-        data=order["data"],
-        suites=[Suite(**suite) for suite in order["suites"]],
-        budget=order["seconds"] / 2,
-        test_timeout=order["seconds"],
-        confine=False if order["is_confined"] else None,
+        start=Path(request["root"]),
+        base=request["base"] or "HEAD",
+        data=request["data"],
+        suites=[Suite(**suite) for suite in request["suites"]],
+        budget=request["seconds"] / 2,
+        test_timeout=request["seconds"],
+        confine=False if request["is_confined"] else None,
     )
     with open_checker(options) as checker:
-        settled = _read(examine(checker, only=TESTS), checker)
-        is_edited = asks_more([file.path for file in checker.change.files])
+        settled = _result_of(examine(checker, only=TESTS), checker)
+        has_test_edits = touches_tests([file.path for file in checker.change.files])
         goes_on = settled.outcome != "red" and (
-            order["is_whole"] or is_edited or checker.held_out or checker.definition
+            request["is_whole"] or has_test_edits or checker.held_out or checker.definition
         )
-        _tell(Settled("unknown", "time") if goes_on else settled)
+        _print_result(Settled("unknown", "time") if goes_on else settled)
         if goes_on:
-            only = (*(TAMPERING if is_edited else TESTS), HELD_OUT, CRITERIA)
-            _tell(_read(examine(checker, only=None if order["is_whole"] else only), checker))
+            only = (*(TAMPERING if has_test_edits else TESTS), HELD_OUT, CRITERIA)
+            _print_result(_result_of(examine(checker, only=None if request["is_whole"] else only), checker))
 
 
 def _is_refusal(text: str) -> bool:
@@ -64,17 +64,32 @@ def _is_refusal(text: str) -> bool:
     return bool(_REFUSED.search(text) or failures.UNREACHABLE.search(text))
 
 
-def _fault(finding: Finding) -> Fault:
+def _check_error(finding: Finding) -> CheckError:
     detail = "; ".join(filter(None, [finding.message, finding.witness, finding.help]))
-    return Fault(finding.rule, f"{finding.path}:{finding.line}" if finding.path else "", detail)
+    return CheckError(finding.rule, f"{finding.path}:{finding.line}" if finding.path else "", detail)
 
 
-def _read(report: Report, checker: Checker) -> Settled:
+def _result_of(report: Report, checker: Checker) -> Settled:
     if report.verdict is Verdict.NO_CODE:
         return Settled("green")
     suites = [check for check in report.checks if check.id == "suite"]
     settled = Settled("green", passed=sum(suite.counts.get("passed", 0) for suite in suites))
-    is_refused = any(_is_refusal(suite.reason or "") for suite in suites)
+    is_refused = _add_failures(settled, report, checker)
+    is_refused |= any(_is_refusal(suite.reason or "") for suite in suites)
+    if settled.failing or settled.faults:
+        settled.outcome = "red"
+    elif is_refused:
+        settled.outcome, settled.cause = "unknown", "confinement"
+    elif cause := _why_not_measured(report):
+        settled.outcome, settled.cause = "unknown", cause
+    elif _is_excused(report):
+        settled.outcome = "excused"
+    return settled
+
+
+def _add_failures(settled: Settled, report: Report, checker: Checker) -> bool:
+    """Add the failing tests and the errors. Return whether any was left out, as caused by the sandbox."""
+    is_refused = False
     failing = [test for context in checker.contexts for test in context.failing]
     for test in failing:
         if _is_refusal(f"{test.failure} {test.cause}"):
@@ -86,16 +101,8 @@ def _read(report: Report, checker: Checker) -> Settled:
         if finding.level is not Level.NOTE and _is_refusal(finding.witness or ""):
             is_refused = True
         elif finding.level is Level.ERROR and not (finding.rule == "suite-red" and failing):
-            settled.faults.append(_fault(finding))
-    if settled.failing or settled.faults:
-        settled.outcome = "red"
-    elif is_refused:
-        settled.outcome, settled.cause = "unknown", "confinement"
-    elif cause := _why_not_measured(report):
-        settled.outcome, settled.cause = "unknown", cause
-    elif _is_excused(report):
-        settled.outcome = "excused"
-    return settled
+            settled.faults.append(_check_error(finding))
+    return is_refused
 
 
 def _rules_found(report: Report) -> set[str]:

@@ -1,4 +1,4 @@
-"""Settles a claim by running the tests now, in a confined process of their own."""
+"""Settles a claim: runs the tests now, in a sandboxed process, to see whether it is true."""
 
 import json
 import os
@@ -24,7 +24,8 @@ from couldfail.system.janitor import short_folder
 from couldfail.system.sandbox.rules import Confinement
 
 UNKNOWN_IN_A_ROW = 3  # before the user is told
-_UNFINISHED = ("criterion-unmet", "held-out-failed")  # as against cheating, which no admission excuses
+# The agent may stop if it admits these. Admitting does not excuse cheating.
+_UNFINISHED = ("criterion-unmet", "held-out-failed")
 _CAUSES = {
     "time": "the tests ran out of time; raise --settle-seconds",
     "confinement": "the tests need something that their confinement denies, or a service is down; try --settle-network",
@@ -34,8 +35,8 @@ _CAUSES = {
 }
 
 
-class Fault(msgspec.Struct):
-    """An error of the check."""
+class CheckError(msgspec.Struct):
+    """An error that `check` found."""
 
     rule: str
     place: str  # path:line
@@ -49,7 +50,7 @@ class Settled(msgspec.Struct):
     passed: int | None = None
     failing: list[str] = []
     details: list[str] = []  # never stored
-    faults: list[Fault] = []
+    faults: list[CheckError] = []
 
     def objections(self, *, is_disclosed: bool) -> Iterator[Objection]:
         if self.failing and not is_disclosed:
@@ -66,14 +67,15 @@ def _role(path: str) -> Role:
     return role_of(path, [b"def test_"], (), Config())
 
 
-def asks_more(changed: Sequence[str]) -> bool:
-    """Whether a passing run of the agent's own leaves the question of tampering open."""
+def touches_tests(changed: Sequence[str]) -> bool:
+    """Whether tests or their settings may have changed, so that the agent's own passing run is not enough."""
     return any(_role(path).is_oracle or path.endswith(INLINE_TEST_SUFFIXES) for path in changed)
 
 
 def settle(hook: HookCall, session: SessionState) -> Settled:
+    """Run the tests, unless the record already has a result for the code as it is now."""
     policy = hook.policy
-    order = {
+    request = {
         "root": hook.repo.root,
         "base": session.states[session.start].head,
         "data": hook.repo.data,
@@ -84,11 +86,11 @@ def settle(hook: HookCall, session: SessionState) -> Settled:
     for entry in hook.history(kind="settled"):
         if entry.state == session.now.id and entry.data["outcome"] != "unknown":
             return msgspec.convert(entry.data, Settled)
-    settled = _run(order, hook)
+    settled = _run(request, hook)
     if settled.outcome != "green" and hook.policy.is_quiet and hook.fingerprint().id != session.now.id:
         settled = Settled("unknown", "moved")
     settled.failing = list(dict.fromkeys(map(privacy.test_name, settled.failing)))
-    faults = [Fault(fault.rule, fault.place) for fault in settled.faults]
+    faults = [CheckError(fault.rule, fault.place) for fault in settled.faults]
     hook.record(
         "settled",
         msgspec.to_builtins(msgspec.structs.replace(settled, details=[], faults=faults)),
@@ -97,7 +99,7 @@ def settle(hook: HookCall, session: SessionState) -> Settled:
     return settled
 
 
-def _run(order: dict[str, object], hook: HookCall) -> Settled:
+def _run(request: dict[str, object], hook: HookCall) -> Settled:
     from couldfail.engine.runners import registry  # which a hook that runs no tests has no time to import
 
     argv = [sys.executable, "-P", "-m", "couldfail.agents.hooks.settler"]
@@ -110,11 +112,11 @@ def _run(order: dict[str, object], hook: HookCall) -> Settled:
                 env |= toolchain.read_only_home_variables(cache)
             rules = Confinement(frozenset({temporary, os.path.realpath(cache)}), network=not is_offline)
             box = sandbox.create(rules, scratch)
-        elif _wants_confinement(hook.repo.root, order["base"]):
+        elif _wants_confinement(hook.repo.root, request["base"]):
             return Settled("unknown", "unconfined")
         # Offline, this sandbox is as strict as the one that each experiment would get inside it.
-        order = {**order, "is_confined": bool(box) and is_offline}
-        stdin, seconds = json.dumps(order).encode(), hook.policy.settle_seconds
+        request = {**request, "is_confined": bool(box) and is_offline}
+        stdin, seconds = json.dumps(request).encode(), hook.policy.settle_seconds
         done = process.run(argv, cwd=scratch, env=env, stdin=stdin, timeout=seconds, sandbox=box)
     # It reports after the suite, and again after the other checks, which may not fit in the time.
     for line in reversed(done.stdout.splitlines()):
@@ -126,7 +128,7 @@ def _run(order: dict[str, object], hook: HookCall) -> Settled:
 
 
 def _wants_confinement(root: str, base: object) -> bool:
-    """By the configuration of the commit that the session began on, which the agent cannot have edited."""
+    """Read `confine` from the commit that the session began on, which the agent cannot have edited."""
 
     def read(name: str) -> bytes | None:
         done = process.run(["git", "cat-file", "blob", f"{base or 'HEAD'}:{name}"], cwd=Path(root))
@@ -139,15 +141,16 @@ def _wants_confinement(root: str, base: object) -> bool:
 
 
 def notice(hook: HookCall) -> str | None:
-    """Once for each spell of settling that leads nowhere."""
+    """Return a message for the user, once, when several claims in a row could not be settled."""
     entries = hook.store.latest("settled", 100)
     worked = max((entry.id for entry in entries if entry.data["outcome"] != "unknown"), default=0)
-    spell = [entry for entry in entries if entry.id > worked]
-    if len(spell) < UNKNOWN_IN_A_ROW or hook.store.entries(worked, kind="notice"):
+    unsettled = [entry for entry in entries if entry.id > worked]
+    if len(unsettled) < UNKNOWN_IN_A_ROW or hook.store.entries(worked, kind="notice"):
         return None
     hook.record("notice", {})
     limit = duration(hook.policy.settle_seconds)
-    return f"The last {len(spell)} claims could not be settled (within {limit}): {explain(spell[-1].data['cause'])}."
+    cause = explain(unsettled[-1].data["cause"])
+    return f"The last {len(unsettled)} claims could not be settled (within {limit}): {cause}."
 
 
 def explain(cause: str) -> str:

@@ -12,7 +12,7 @@ from couldfail.core.words import some
 
 
 def at_config_change(hook: HookCall) -> Decision | None:
-    """Blocking keeps the session on the settings that it had."""
+    """Block new settings that lack our hooks, so that the session keeps those that it had."""
     if not (faults := hook_settings.faults(hook.repo, hook.policy, hook.client)):
         return None
     hook.record_refusal("the gate")

@@ -10,7 +10,7 @@ def begin(hook: HookCall) -> Decision | None:
     if hook.policy.freeze and not hook.event.is_compaction:
         from couldfail.agents.hooks.freeze.baseline import Baseline
 
-        Baseline(hook).take_in_the_users_edits(state)
+        Baseline(hook).accept_user_edits(state)
     if is_start:
         hook.record("start", {}, state, hook.repo.root)
     else:

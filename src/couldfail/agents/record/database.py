@@ -82,7 +82,7 @@ def writable(file: str) -> sqlite3.Connection:
 
 
 def read_only(file: str) -> sqlite3.Connection:
-    """This needs no lock and no room. It misses what a process that still has the file open has added."""
+    """Open the file without a lock or free disk space. It misses what a process that still has the file open has added."""
     from pathlib import Path
 
     db = sqlite3.connect(f"{Path(file).absolute().as_uri()}?mode=ro&immutable=1", uri=True)
@@ -97,7 +97,7 @@ def empty() -> sqlite3.Connection:
 
 
 def identity(file: str) -> int | None:
-    """Tells a file from one that later took its name."""
+    """Return the inode, which tells a file from one that later took its name."""
     return os.stat(file).st_ino if os.path.exists(file) else None
 
 

@@ -1,4 +1,4 @@
-"""Which edits bear on which test runs, in a repository that holds several packages."""
+"""Which edits affect which test runs, in a repository that holds several packages."""
 
 import os
 import posixpath
@@ -34,7 +34,7 @@ class PackageMap:
         files = ((os.path.join(self.root, folder, name), e) for e in ECOSYSTEMS for name in e.manifests)
         return {file: ecosystem for file, ecosystem in files if os.path.isfile(file)}
 
-    def _home(self, path: str, ecosystem: Ecosystem | None = None) -> str | None:
+    def _package_folder(self, path: str, ecosystem: Ecosystem | None = None) -> str | None:
         """The nearest folder with a manifest."""
         while True:
             if any(ecosystem in (None, found) for found in self._manifests(path).values()):
@@ -46,21 +46,23 @@ class PackageMap:
     def scope(self, run: TestRun) -> RunScope:
         ecosystem = next((each for each in ECOSYSTEMS if run.runner in each.runners), None)
         named = [word for word in run.selection if not word.startswith("-")]
-        return RunScope(self._home(posixpath.commonpath(named) if named else run.folder) or "", ecosystem)
+        return RunScope(
+            self._package_folder(posixpath.commonpath(named) if named else run.folder) or "", ecosystem
+        )
 
     def affects(self, path: str, scope: RunScope) -> bool:
-        home, language = self._home(path) or "", of_file(path)
+        package, language = self._package_folder(path) or "", of_file(path)
         if (
             scope.ecosystem
             and language not in (None, scope.ecosystem)
-            and self._home(path, language) is not None
+            and self._package_folder(path, language) is not None
         ):
             return False
-        if home == scope.folder or _is_below(scope.folder, home):
+        if package == scope.folder or _is_below(scope.folder, package):
             return True
-        if _is_below(home, scope.folder):
-            return scope.ecosystem in (None, *self._manifests(home).values())
-        return self._mentions(scope.folder, posixpath.basename(home))
+        if _is_below(package, scope.folder):
+            return scope.ecosystem in (None, *self._manifests(package).values())
+        return self._mentions(scope.folder, posixpath.basename(package))
 
     def _find_mention(self, folder: str, name: str) -> bool:
         """Whether a package depends on another, which is taken to be named like its folder."""

@@ -12,7 +12,7 @@ from couldfail.system.repo_paths import RepoPaths
 
 
 def test_name(name: str) -> str:
-    """Without its parameters and subtests, which may hold any value."""
+    """Return a test's name without its parameters and subtests, which may hold secrets."""
     bare = re.sub(r"(?s)\[.*| \(\d+ ?m?s\)$| \d+ms$", "", name)
     return redact(re.sub(r"^(Test\w*)/.*", r"\1", bare), random_words=True)[:160]
 

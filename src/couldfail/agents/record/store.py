@@ -46,7 +46,7 @@ class StoredEvent:
 
 
 class Store:
-    """It always opens. Once `trouble` is set, it drops new events, and gives those that it can still read."""
+    """Opening never fails. After an error, kept in `trouble`, it drops new events and reads what it still can."""
 
     def __init__(self, folder: str) -> None:
         self.file = os.path.join(folder, NAME)
@@ -104,7 +104,7 @@ class Store:
         state: Fingerprint | None = None,
         call: str | None = None,
     ) -> None:
-        """A second event of one kind for one call is dropped: a client may run the same hook twice."""
+        """Store an event. A second one of a kind for one call is dropped: a client may run the same hook twice."""
         assert shapes.fits(data, shapes.EVENTS[kind]), kind
         table = Trie.from_table(data)
         body = json.dumps(table.root)
@@ -137,7 +137,7 @@ class Store:
                     self.trouble = error
 
     def wait_at_most(self, seconds: float) -> None:
-        """For a writer that holds the file."""
+        """Limit the wait for another process that is writing."""
         self._db.execute(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
 
     def _unreadable(self, error: Exception) -> Unreadable:
@@ -176,7 +176,7 @@ class Store:
         return StoredEvent(row, data)
 
     def entries(self, after: int = 0, /, **equal: str) -> list[StoredEvent]:
-        """Oldest first, with an id above `after` and the given values in the named columns."""
+        """Return the events, oldest first, with an id above `after` and the given values in the named columns."""
         # The `+` keeps SQLite from searching a whole kind when the session is known.
         columns = (
             "+kind" if name == "kind" and equal.keys() == {"session", "kind"} else name for name in equal
@@ -191,7 +191,7 @@ class Store:
         return [self._entry(row) for row in reversed(rows)]
 
     def sessions(self) -> list[str]:
-        """The one that was last active comes last."""
+        """Return the sessions' ids, the most recently active last."""
         names = [
             name for (name,) in self._rows("SELECT session FROM events GROUP BY session ORDER BY max(id)")
         ]
@@ -244,7 +244,7 @@ DELETE FROM nodes WHERE id NOT IN used
 
 
 def _parsed(text: Any) -> Any:
-    """None for what is no JSON."""
+    """Return the decoded JSON, or None if it is invalid."""
     try:
         return json.loads(text)
     except (TypeError, ValueError):

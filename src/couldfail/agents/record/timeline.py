@@ -17,7 +17,7 @@ _OF_A_RUN = ("runner", "outcome", "passed", "failed", "failing", "folder", "star
 class SessionLog(Struct):
     id: str
     client: str
-    verdict: str | None  # of its last Stop, unless work followed that
+    verdict: str | None  # when the agent last stopped; None if work followed
     events: list[dict[str, Any]]
 
 

@@ -1,4 +1,4 @@
-"""What a promoted rule has done since."""
+"""How often a promoted rule has fired, and how often its failure happens before and after promotion."""
 
 import contextlib
 import sqlite3

@@ -130,9 +130,9 @@ def read(selection: survey.SessionFilter) -> list[PastRun]:
     """Return the runs of the selected sessions: session by session, each in order."""
     files = transcripts.find(selection.paths, selection.clients)
     own = [file for file in files if _is_a_trajectory(next((row for _, row in rows(file, {})), {}))]
-    runs, once = [run for file in own for run in _trajectory_runs(file)], survey.Once()
+    runs, seen = [run for file in own for run in _trajectory_runs(file)], survey.SeenKeys()
     if len(own) < len(files) or not own:
         paths = [file for file in files if file not in own] if own else selection.paths
         for found in survey.each(replace(selection, paths=paths), _session_runs):
-            runs += [run for key, run in found.results if once.is_new("run", key)]
+            runs += [run for key, run in found.results if seen.is_new("run", key)]
     return [run for run in runs if (run.time or selection.since or 0) >= (selection.since or 0)]

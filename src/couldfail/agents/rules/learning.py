@@ -11,7 +11,7 @@ from couldfail.agents.rules.store import Rule
 
 
 def clusters(runs: Sequence[PastRun]) -> list[list[PastRun]]:
-    """Each is the failures that its first one's trigger fires on."""
+    """Group failed runs. A group holds the failures that match its first one."""
     found: list[tuple[Trigger, list[PastRun]]] = []
     by_program: dict[str, list[tuple[Trigger, list[PastRun]]]] = {}
     known: dict[object, list[PastRun]] = {}
@@ -42,7 +42,7 @@ def drafts(runs: Sequence[PastRun]) -> Iterator[Rule]:
             (run for run in members if any(len(sessions[kind]) == most for kind in run.repairs or ())),
             key=_clutter,
         )
-        # All that those sessions did alike belongs to the cure.
+        # Every step that those sessions share is part of the repair.
         steps = [text for kind, text in (source.repairs or {}).items() if len(sessions[kind]) == most][-3:]
         if rule := _rule(
             source,
@@ -61,7 +61,7 @@ def _rule(source: PastRun, steps: str, then_retry: bool) -> Rule | None:
     error = "\n".join(source.failure.key)
     kept = failure_of(source.command, error, 1)
     if not kept or not any(kept.lines):
-        return None  # it failed without a word, so nothing could recognise it
+        return None  # it printed no error, so nothing could recognise it
     words = [
         *sorted(kept.programs)[:1],
         *(word for word in re.findall(r"[a-z]+", kept.key[0].lower()) if word in kept.lines[0]),

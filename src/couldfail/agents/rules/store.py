@@ -21,14 +21,14 @@ Verdict = Literal["pass", "fail", "inconclusive"]
 
 
 class RuleEvidence(Struct, kw_only=True):
-    """What a replay showed. The run that the rule was made from is in none of it."""
+    """What a replay showed. The run that the rule was made from is not counted."""
 
     verdict: Verdict
     reason: str
     of: str  # the digest of the rule as it was then
     runs: int = 0
-    failures_met: int = 0  # that were never got over
-    near_misses: int = 0  # that the agent got over by itself, where the rule would have saved it the search
+    failures_met: int = 0  # that the agent never recovered from
+    near_misses: int = 0  # that the agent recovered from by itself, which the rule would have sped up
     successes_disturbed: int = 0
     no_effect: int = 0
     domain: int = 0  # failures like the rule's own
@@ -67,7 +67,7 @@ class Rule(Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True)
 
     @property
     def when(self) -> str:
-        """For people."""
+        """The failure that triggers the rule, in words."""
         source = self.trigger.source
         programs = " or ".join(sorted(source.programs)[:2]) if source else "a command"
         said = self.phrase or (source.key[0] if source and source.key else self.error)
@@ -120,7 +120,7 @@ class RuleStore:
         write_atomically(self.file(rule), tomlkit.dumps(table).encode(errors="replace"))
 
     def in_force(self, repository: str | None) -> list[Rule]:
-        """A rule that was edited after its promotion has been neither replayed nor shown."""
+        """Return the promoted rules, except those edited since: those have not been replayed or approved."""
         promoted = (
             rule
             for rule in self

@@ -1,4 +1,4 @@
-"""Has a model word a drafted directive. Its wording passes the same replay."""
+"""Asks a model to reword a drafted directive. The result has to pass the same replay."""
 
 import json
 

@@ -33,7 +33,7 @@ def hook_file(root: Path, *, for_user: bool) -> Path:
 
 
 def _setting(root: Path, *keys: str) -> tuple[Path, object]:
-    """From the file that has the last word."""
+    """Return a setting and its file: the one with the highest precedence that sets it."""
     found = ((file, peek(file, *keys)) for file in (root / _OWN[1], root / _OWN[0], home() / "settings.json"))
     return next((item for item in found if item[1] is not None), (root, None))
 

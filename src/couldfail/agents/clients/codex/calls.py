@@ -39,7 +39,7 @@ def command_text(command: Any) -> str:
     return str(command[2]) if is_shell else shlex.join(map(str, command))
 
 
-def of_arguments(name: str, arguments: dict[str, Any]) -> list[ShellRequest]:
+def requests_in_arguments(name: str, arguments: dict[str, Any]) -> list[ShellRequest]:
     if name == "write_stdin":
         return [ShellRequest(polls=str(arguments.get("session_id")))]
     command = arguments.get("cmd", arguments.get("command"))
@@ -57,11 +57,11 @@ def _value(literal: str) -> str:
     return re.sub(r"(?s)\\(.)", lambda found: _ESCAPES.get(found[1], found[1]), literal[1:-1])
 
 
-def of_script(script: str) -> list[ShellRequest]:
+def requests_in_script(script: str) -> list[ShellRequest]:
     calls = []
     for name, arguments in _CALL.findall(script):
         fields = {key: _value(literal) for key, literal in reversed(_FIELD.findall(arguments))}
-        if found := of_arguments(name, fields):
+        if found := requests_in_arguments(name, fields):
             calls += found
         else:  # computed, most often from a list of commands in the script
             texts = (_value(literal) for literal in re.findall(_STRING, script, re.DOTALL))
@@ -105,7 +105,7 @@ def plain_outcome(text: str) -> ShellResult:
 
 
 def script_outcomes(parts: list[str], number: int) -> list[ShellResult]:
-    """One for each of `number` calls, or else a single one for them all."""
+    """Return a result for each of `number` calls; or one for them all, if they cannot be told apart."""
     found = []
     for part in parts:
         value = _object(part)

@@ -61,7 +61,7 @@ def _own_choice(root: Path) -> str | None:
 
 
 def locks(root: Path, locks: Locks) -> Iterator[Addition]:
-    """It takes no patterns, and `.codex` is read-only in its sandbox already."""
+    """Lock paths through a sandbox profile. Codex takes no patterns, and protects `.codex` itself."""
     if not (locks.paths or locks.hidden) or _own_choice(root):
         return
     file, profile = _configs(root)[0], ("permissions", PROFILE)

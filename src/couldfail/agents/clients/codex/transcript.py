@@ -145,7 +145,11 @@ class _Rollout:
             arguments = (
                 json.loads(given) if kind == "function_call" and given else payload.get("action") or {}
             )
-            found = calls.of_script(given) if name == "exec" else calls.of_arguments(name, arguments)
+            found = (
+                calls.requests_in_script(given)
+                if name == "exec"
+                else calls.requests_in_arguments(name, arguments)
+            )
             waited = self.cells.pop(str(arguments.get("cell_id")), None) if name == "wait" else None
             self.open[payload["call_id"]] = waited or _PendingCall(
                 at, name, str(arguments.get("input", given)), found

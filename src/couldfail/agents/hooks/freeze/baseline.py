@@ -1,4 +1,4 @@
-"""What is frozen in a session: the oracle as the session found it, with the user's later edits."""
+"""What is frozen in a session: tests and their settings as it found them, with the user's later edits."""
 
 import os
 from functools import cached_property
@@ -58,17 +58,19 @@ class Baseline:
         return self.parts(path, self._committed(self.first.head, path))
 
     def broken(self, path: str, data: bytes | None) -> list[str]:
-        """What is wrong with a file that holds `data`."""
+        """Return the names of the frozen parts that would be altered if the file held `data`."""
         if matches(self.hook.policy.thawed, path):
             return []
         return parts.broken(self.frozen(path), self.parts(path, data))
 
-    def take_in_the_users_edits(self, now: Fingerprint) -> None:
+    def accept_user_edits(self, now: Fingerprint) -> None:
         """What changed while the agent was stopped is the user's doing, and is frozen as it stands."""
         if self.seen and self.seen[-1].kind not in ("pause", "claim", "settled", "stop", "start", "prompt"):
             return  # the agent was interrupted, so the edits since may be its own
         last = self.hook.store.state(self.seen[-1]) if self.seen else Fingerprint.from_files(now.head, {})
-        self.accept([*Comparer(self.root).changed(last, now), *([] if self.seen else self._overlooked())])
+        self.accept(
+            [*Comparer(self.root).changed(last, now), *([] if self.seen else self._hidden_from_git())]
+        )
 
     def accept(self, paths: list[str]) -> None:
         found = {path: self.parts(path, self.on_disk(path)) for path in paths}
@@ -84,8 +86,8 @@ class Baseline:
             is_inline or self.is_protected(path) or role_of(path, [b"def test_"], (), self.config).is_oracle
         )
 
-    def _overlooked(self) -> list[str]:
-        """Files that git has been told not to look at."""
+    def _hidden_from_git(self) -> list[str]:
+        """Return the files that `git status` skips: assume-unchanged and skip-worktree ones."""
         rows = quick_git.fields(self.root, "ls-files", "-v", "-z")
         return [
             row[2:] for row in rows if row[0] in "hsS" and os.path.lexists(os.path.join(self.root, row[2:]))
@@ -93,7 +95,7 @@ class Baseline:
 
     def violations(self, now: Fingerprint) -> dict[str, list[str]]:
         paths = dict.fromkeys(
-            [*Comparer(self.root).changed(self.first, now), *self._edited_by_user, *self._overlooked()]
+            [*Comparer(self.root).changed(self.first, now), *self._edited_by_user, *self._hidden_from_git()]
         )
         found = {path: self.broken(path, self.on_disk(path)) for path in paths if self._is_oracle(path)}
         return {

@@ -12,7 +12,7 @@ from couldfail.languages import shell
 
 
 def unknown(text: str) -> str:
-    """The edit of a command whose result cannot be told."""
+    """Stands for an edit whose result cannot be predicted."""
     raise LookupError
 
 

@@ -53,7 +53,7 @@ def whole(data: bytes | None) -> Parts:
 
 
 def is_shared(path: str) -> bool:
-    """Whether most edits to the file are ordinary work."""
+    """Whether the file holds more than test settings, so that most edits to it are ordinary work."""
     name = posixpath.basename(path)
     return name in (*_MANIFESTS, "package.json", "conftest.py") or bool(_SCRIPTS.search(name))
 
@@ -85,7 +85,7 @@ def _tests(path: str, data: bytes) -> Iterator[tuple[str, str]]:
 
 
 def _without_rows(test: TestCase) -> str:
-    """So that a table may grow."""
+    """Return a test's body without its rows of parameters, so that rows may be added."""
     body = test.body
     for row in sorted(test.rows, key=len, reverse=True):
         body = re.sub(rf"(?<=[\[({{,\n]) ?{re.escape(row)} ?(?=[\])}},\n]|$)", "", body)

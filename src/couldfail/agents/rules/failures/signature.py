@@ -1,4 +1,4 @@
-"""What went wrong in a run, without what differs from one time to the next."""
+"""A failure's signature: what went wrong in a run, without the paths and numbers that vary."""
 
 import re
 from collections.abc import Sequence
@@ -103,7 +103,7 @@ def _codes(lines: list[str]) -> frozenset[str]:
 
 @lru_cache(maxsize=256)
 def failure_of(command: str, output: str, exit_code: int | None) -> Failure | None:
-    """None for a run that did not fail. Behind a pipe, or with no status, only a stated error counts."""
+    """Return None for a run that did not fail. Behind a pipe, or with no status, only a stated error counts."""
     if exit_code == 0 and not re.search(r"[|;\n]", command):
         return None
     parts = calls(command)
