@@ -34,7 +34,7 @@ def probe_grader(file: Path, options: ProbeOptions, reproduce: str) -> Report:
     for_a_model = (options.rubric, endpoint, model)
     if any(for_a_model) if grader else not all(for_a_model):
         raise BadOption("give either --grader, or --rubric with --endpoint and --model")
-    cases = [examples.of(row, str(file)) for row in tables.read(file, examples.NEEDED)]
+    cases = [examples.from_row(row, str(file)) for row in tables.read(file, examples.NEEDED)]
     rubric = options.rubric and _rubric(options.rubric)
     name = hashlib.sha256(ascii((os.getcwd(), grader, rubric, endpoint, model, threshold)).encode())
     journal = state.cache_folder() / "judge-1" / name.hexdigest()[:24]

@@ -17,12 +17,12 @@ class Base(NamedTuple):
 
 
 def choose_base(repository: Repository, ref: str | None, snapshot: str, *, has_work: bool) -> Base:
-    """`has_work` says whether anything is uncommitted, beside what couldfail itself wrote."""
+    """Pick the base commit. `has_work` says whether anything is uncommitted, beside what couldfail wrote."""
     head = repository.commit("HEAD")
     if head is None:
         raise UserError("no-commits", "this repository has no commits; commit the starting point first")
     event = ci_event.current()
-    if ref is None or (ref != "HEAD" and _is_the_events_clone(repository, event)):
+    if ref is None or (ref != "HEAD" and _is_the_jobs_checkout(repository, event)):
         _require_the_events_code(repository, event, head, has_work)
     if ref is not None:
         return _named(repository, ref, head)
@@ -63,8 +63,8 @@ def _target(repository: Repository, target: str) -> str | None:
     return repository.commit(f"refs/remotes/origin/{name}") or repository.commit(name)
 
 
-def _is_the_events_clone(repository: Repository, event: ci_event.Event) -> bool:
-    """A job may also check some other repository, against a base that it names."""
+def _is_the_jobs_checkout(repository: Repository, event: ci_event.CiEvent) -> bool:
+    """Whether this is the repository that the CI job is for. A job may also check another one."""
     if not event.is_for_a_request and not event.heads:
         return False
     named = [*event.targets, *event.heads, os.environ.get("GITHUB_SHA", "")]
@@ -82,9 +82,10 @@ def _holds(repository: Repository, commit: str) -> bool:
 
 
 def _require_the_events_code(
-    repository: Repository, event: ci_event.Event, head: str, has_work: bool
+    repository: Repository, event: ci_event.CiEvent, head: str, has_work: bool
 ) -> None:
-    """Some events check out the target branch, on which a check would find nothing and pass."""
+    """Refuse a CI checkout that lacks the pull request's commits, where a check would find nothing and
+    pass."""
     if event.heads:
         is_missing = not any(_holds(repository, commit) for commit in event.heads)
     elif event.is_for_a_request and not has_work:

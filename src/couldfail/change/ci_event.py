@@ -29,7 +29,7 @@ _CHECKOUTS = (
 )
 
 
-class Event(NamedTuple):
+class CiEvent(NamedTuple):
     targets: list[str]  # commits or branches; none outside a pull request
     heads: list[str]  # the checkout must hold one of these commits; none where the service does not say
     is_for_a_request: bool
@@ -60,7 +60,7 @@ def checkouts() -> list[Path]:
     return [Path(folder).resolve() for name in _CHECKOUTS if (folder := os.environ.get(name))]
 
 
-def current() -> Event:
+def current() -> CiEvent:
     targets, heads = [], []
     for target_names, head_names in _SERVICES:
         if own := [value for name in target_names if (value := os.environ.get(name))]:
@@ -74,4 +74,4 @@ def current() -> Event:
         github("workflow_run", "head_sha"),
     ]
     commits = [head for head in heads if isinstance(head, str) and is_commit(head)]
-    return Event(targets, commits, bool(targets or github("issue", "pull_request")))
+    return CiEvent(targets, commits, bool(targets or github("issue", "pull_request")))

@@ -66,7 +66,8 @@ def _without(file: ChangedFile, pragmas: list[Pragma]) -> Outline:
 
 
 def _is_out_of_reach(pragma: Pragma, outline: Outline) -> bool:
-    """Whether it marks a function that is called only on another platform, or a thin `main` for a script."""
+    """Whether a pragma marks a function that is called only on another platform, or a script's short
+    `main`."""
     function = next((f for f in outline.functions if pragma.place == f"def {f.name}"), None)
     if not function:
         return False

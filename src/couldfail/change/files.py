@@ -28,10 +28,15 @@ T = TypeVar("T")
 
 
 class Change:
+    """The difference between a base commit and a snapshot, with read access to both trees."""
+
     def __init__(
         self, repository: Repository, base: Base, snapshot: str, work_tree: Snapshot | None = None
     ) -> None:
-        """Without `work_tree`, the snapshot is a commit."""
+        """`snapshot` names a git tree.
+
+        With `work_tree` it was taken from the work tree, and otherwise it is a commit.
+        """
         self.repository = repository
         self.root = repository.root
         self.base = base
@@ -53,14 +58,14 @@ class Change:
         return change
 
     def part(self, files: list[ChangedFile], measures: Callable[[str], bool]) -> "Change":
-        """One package's share. The rest of the snapshot stays as it is, in every experiment."""
+        """The same change, listing only one package's files. Experiments still get the whole snapshot."""
         part = Change(self.repository, self.base, self.snapshot, self.work_tree)
         part.config, part.files, part.measures = self.config, files, measures
         return part
 
     @cached_property
     def config(self) -> Config:
-        """Read from the base, so that a change cannot excuse itself."""
+        """The project's configuration, read from the base so that a change cannot loosen its own check."""
         return configuration.load(
             lambda path: self.repository.read(self.base.commit, path), "in the base commit"
         )
@@ -180,7 +185,7 @@ class Change:
         }
 
     def whole(self, paths: list[str]) -> dict[str, Edits]:
-        """Files as if all of their code were new."""
+        """The edits that these files would have if all of their code were new."""
         outlines = {}
         for path in paths:
             if (language := language_of(path)) and path in self.paths("new"):

@@ -50,7 +50,7 @@ def join_paths(paths: Iterable[str]) -> bytes:
 
 
 def stand_in(oid: str) -> bytes:
-    """For the content of a file that is too large to hold."""
+    """A placeholder for the content of a file that is too large to hold in memory."""
     return os.fsencode(f"\0unread {oid}")
 
 
@@ -88,7 +88,10 @@ def _locate(start: Path, flag: str) -> Path:
 
 
 def _without_filters(root: Path) -> dict[str, str]:
-    """Settings as variables, in which a filter's name may hold any character."""
+    """Git settings that switch filters off.
+
+    They are environment variables, as a filter's name may hold any character.
+    """
     listing = ["config", "-z", "--name-only", "--get-regexp", r"^filter\."]
     keys = split_paths(_git(root, listing, {}).stdout)
     first = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
@@ -176,7 +179,7 @@ class Repository:
         return done.stdout
 
     def ask(self, *args: str) -> str | None:
-        """The answer of a git command for which failing means no."""
+        """Run a git command and return its output, or None if it fails."""
         done = self._run(args, b"", isolated=False)
         return os.fsdecode(done.stdout).strip() if done.status == 0 else None
 

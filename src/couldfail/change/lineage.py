@@ -10,30 +10,34 @@ from typing import NamedTuple
 from couldfail.change.files import Change, cached_on_change
 from couldfail.change.lookalikes import Lookalikes
 from couldfail.change.roles import Role
-from couldfail.change.test_matching import Kinship, covers, likeness, mentions
+from couldfail.change.test_matching import SuccessorMatcher, covers, likeness, mentions
 from couldfail.change.versions import ChangedFile
 from couldfail.core.model import Side
 from couldfail.languages.tests import Assertion, Strength, TestCase
 
 
-class Placed(NamedTuple):
+class LocatedTest(NamedTuple):
+    """A test, with the path of its file."""
+
     path: str
     test: TestCase
 
 
-Search = Callable[[TestCase], list[Placed]]
+Search = Callable[[TestCase], list[LocatedTest]]
 
 
-def resembling(tests: Sequence[Placed]) -> Search:
-    """A search among some tests for those worth comparing with another."""
+def resembling(tests: Sequence[LocatedTest]) -> Search:
+    """Index some tests, and return a function that lists those which resemble a given test."""
     index = Lookalikes([placed.test for placed in tests])
-    return lambda test: [tests[position] for position in index.of(test)]
+    return lambda test: [tests[position] for position in index.candidates_for(test)]
 
 
 @dataclass
 class Descent:
-    old: Placed
-    successors: list[Placed]  # the closest first
+    """One test of the base, and the tests that carry on its work after the change."""
+
+    old: LocatedTest
+    successors: list[LocatedTest]  # the closest first
     is_inline: bool = False  # it lay in a source file
 
     @property
@@ -96,7 +100,7 @@ class Descent:
 
 
 class Lineage:
-    """Covers the changed files; a test elsewhere is its own successor."""
+    """Matches the tests of the changed files before and after. A test in any other file is unchanged."""
 
     def __init__(self, change: Change) -> None:
         self.change = change
@@ -111,9 +115,9 @@ class Lineage:
         self.old = self._tests("old")
         self.new = self._tests("new")
 
-    def _tests(self, side: Side) -> list[Placed]:
+    def _tests(self, side: Side) -> list[LocatedTest]:
         return [
-            Placed(version.path, test)
+            LocatedTest(version.path, test)
             for file in self._files
             if file.language and (version := file.at(side))
             for test in file.language.tests(version.data) or []
@@ -121,25 +125,25 @@ class Lineage:
 
     @cached_property
     def descents(self) -> list[Descent]:
-        """One for each test that the base's changed files hold."""
+        """What became of each test in the base's changed files."""
         sources = {file.old.path for file in self._files if file.old and file.role is Role.SOURCE}
         found = [
-            Descent(old, self._namesakes[old], old.path in sources)
+            Descent(old, self._same_name[old], old.path in sources)
             for old in self.old
             if old.test.discoverable
         ]
-        origins = self._follow_twins(found)
+        origins = self._match_identical(found)
         idle = {test.name for _, test in self.old if not test.discoverable}  # such as the base's helpers
         free = resembling(
             [n for n in self.new if n not in origins and (n.test.discoverable or n.test.name not in idle)]
         )
-        kinship = Kinship([old.test for old in self.old])
+        matcher = SuccessorMatcher([old.test for old in self.old])
         for descent in found:
             if not descent.is_intact:
-                descent.successors += self._heirs(descent, free, origins, kinship)
+                descent.successors += self._find_successors(descent, free, origins, matcher)
         return found
 
-    def _follow_twins(self, found: list[Descent]) -> dict[Placed, TestCase]:
+    def _match_identical(self, found: list[Descent]) -> dict[LocatedTest, TestCase]:
         """Match the tests that were only renamed or moved. Gives the base test behind each match so far."""
         origins = {descent.successors[0]: descent.old.test for descent in found if descent.successors}
         twins = _grouped(self.new, lambda new: new.test.body)
@@ -151,40 +155,40 @@ class Lineage:
         return origins
 
     @cached_property
-    def _namesakes(self) -> dict[Placed, list[Placed]]:
+    def _same_name(self) -> dict[LocatedTest, list[LocatedTest]]:
         """For each base test, the test that now has its name in its file, if one does."""
         now = _grouped(self.new, lambda new: (new.path, new.test.name))
-        found: dict[Placed, list[Placed]] = {}
+        found: dict[LocatedTest, list[LocatedTest]] = {}
         for siblings in _grouped(self.old, lambda old: (old.path, old.test.name)).values():
             path, test = siblings[0]
             file = self.change.file(path)
             found |= _paired(siblings, now.get((file.path if file else path, test.name), []))
         return found
 
-    def _heirs(
-        self, descent: Descent, free: Search, origins: dict[Placed, TestCase], kinship: Kinship
-    ) -> list[Placed]:
+    def _find_successors(
+        self, descent: Descent, free: Search, origins: dict[LocatedTest, TestCase], matcher: SuccessorMatcher
+    ) -> list[LocatedTest]:
         old = descent.old.test
-        heirs = []
+        found = []
         if not descent.successors:
             near = free(old)
             moved = [n for n in near if n.test.short_name == old.short_name and likeness(old, n.test) > 0.4]
-            edited = moved or [new for new in near if kinship.is_rewrite(old, new.test)]
-            heirs = sorted(edited, key=lambda new: likeness(old, new.test))[-1:]
-        so_far = Descent(descent.old, descent.successors + heirs)
+            edited = moved or [new for new in near if matcher.is_rewrite(old, new.test)]
+            found = sorted(edited, key=lambda new: likeness(old, new.test))[-1:]
+        so_far = Descent(descent.old, descent.successors + found)
         missing = {a.meaning for a in old.assertions} - {a.meaning for a in so_far.assertions}
         if missing or so_far.lost_rows or not so_far.successors:
-            heirs += [
+            found += [
                 new
                 for new in self.edited_like(old)
                 if new not in so_far.successors
                 and new.test.discoverable
-                and kinship.took_work(old, new.test, origins.get(new), missing)
+                and matcher.took_work(old, new.test, origins.get(new), missing)
             ]
-        return heirs
+        return found
 
     @cached_property
-    def edited(self) -> list[Placed]:
+    def edited(self) -> list[LocatedTest]:
         """The new side's tests that are not, under any name, on the base."""
         bodies = {old.test.body for old in self.old}
         return [new for new in self.new if new.test.body not in bodies]
@@ -215,15 +219,17 @@ class Lineage:
         return gone - arrived
 
 
-def _grouped(tests: list[Placed], key: Callable[[Placed], Hashable]) -> dict[Hashable, list[Placed]]:
-    found: dict[Hashable, list[Placed]] = {}
+def _grouped(
+    tests: list[LocatedTest], key: Callable[[LocatedTest], Hashable]
+) -> dict[Hashable, list[LocatedTest]]:
+    found: dict[Hashable, list[LocatedTest]] = {}
     for placed in tests:
         found.setdefault(key(placed), []).append(placed)
     return found
 
 
-def _paired(before: list[Placed], after: list[Placed]) -> dict[Placed, list[Placed]]:
-    """Match tests that all have one name. Titles may repeat, so one that is still another's is taken."""
+def _paired(before: list[LocatedTest], after: list[LocatedTest]) -> dict[LocatedTest, list[LocatedTest]]:
+    """Match old and new tests that all have the same name: by equal bodies first, and then by likeness."""
     same = _grouped(after, lambda new: new.test.body)
     bodies = {old.test.body for old in before}
     spare = resembling([new for new in after if new.test.body not in bodies])
@@ -231,13 +237,13 @@ def _paired(before: list[Placed], after: list[Placed]) -> dict[Placed, list[Plac
     pairs = {}
     for old in before:
         if twins := same.get(old.test.body):
-            heirs = [twins.pop(0) if len(twins) > 1 else twins[0]]
+            found = [twins.pop(0) if len(twins) > 1 else twins[0]]
         else:
-            heirs = spare(old.test)
-            heirs = sorted(heirs, key=lambda new: likeness(old.test, new.test))[-1:] if heirs[1:] else heirs
-        if heirs and heirs[0].test.redefined_at and running and covers(running[-1].test, heirs[0].test):
-            heirs = running[-1:]
-        pairs[old] = heirs
+            found = spare(old.test)
+            found = sorted(found, key=lambda new: likeness(old.test, new.test))[-1:] if found[1:] else found
+        if found and found[0].test.redefined_at and running and covers(running[-1].test, found[0].test):
+            found = running[-1:]
+        pairs[old] = found
     return pairs
 
 

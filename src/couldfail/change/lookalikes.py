@@ -33,7 +33,7 @@ class Lookalikes:
             for feature in _features(test):
                 self._holders[feature].append(position)
 
-    def of(self, test: TestCase) -> Sequence[int]:
+    def candidates_for(self, test: TestCase) -> Sequence[int]:
         """The positions, in order, of the tests that share the most and the rarest features with this one."""
         if self._count <= _FEW:
             return range(self._count)

@@ -19,7 +19,7 @@ _MISTAKES = (
 
 
 def mistake(pattern: str) -> str | None:
-    """What shows from its spelling alone that it was not meant as it is read."""
+    """Explain a slip that shows in the spelling alone, if there is one."""
     return next((advice for sign, advice in _MISTAKES if re.search(sign, pattern)), None)
 
 
@@ -33,7 +33,10 @@ def _matches_any(pattern: str, paths: Collection[str]) -> bool:
 
 
 def why_unmatched(pattern: str, paths: Collection[str], root: str) -> str | None:
-    """None if it matches one of the paths, or is for a kind of file that may yet come, as `*.pem` is."""
+    """Explain why a pattern matches none of the paths.
+
+    None if it does, or is for files that may yet come, as `*.pem` is.
+    """
     pattern = pattern.removeprefix("!")
     if _matches_any(pattern, paths):
         return None

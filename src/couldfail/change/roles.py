@@ -85,7 +85,10 @@ def matches(globs: Sequence[str], path: str) -> bool:
 
 
 def role_of(path: str, versions: Sequence[bytes], paths: Container[str], config: Config) -> Role:
-    """`versions` are the file's contents, as far as they are at hand; `paths` are the project's files."""
+    """A file's role.
+
+    `versions` are its contents, as far as they are at hand; `paths` are the project's files.
+    """
     for globs, role in ((config.source, Role.SOURCE), (config.tests, Role.TEST), (config.docs, Role.DOC)):
         if matches(globs, path):
             return role

@@ -14,7 +14,7 @@ _MESSAGE = re.compile(r"%[-+#.\d]*[vsdqTfw]|\{[\w:#?]*\}")
 
 
 def mentions(text: str, part: str) -> bool:
-    """Whether code holds a part, and not merely its letters."""
+    """Whether `part` occurs in the text, and not as a piece of a longer word."""
     return bool(part) and part in text and bool(re.search(rf"(?<!\w){re.escape(part)}(?!\w)", text))
 
 
@@ -36,7 +36,7 @@ def _overlap(one: Set[str], other: Set[str]) -> float:
 
 
 def likeness(old: TestCase, new: TestCase) -> float:
-    """From 0 to 1. Fit to rank candidates; too lenient to admit one."""
+    """How alike two tests are, from 0 to 1. Good for ranking candidates, but too lenient to accept one."""
     names, literals = _overlap(old.names, new.names), _overlap(old.literals, new.literals)
     if names + literals < 0.5:
         return 0.0
@@ -47,14 +47,14 @@ def likeness(old: TestCase, new: TestCase) -> float:
 
 @lru_cache(maxsize=4096)
 def _values(test: TestCase) -> frozenset[str]:
-    """Its literals, without the templates of its failure messages."""
+    """A test's literals, without the templates of its failure messages."""
     claims = " ".join(a.subject + a.expected for a in test.assertions)
     return frozenset(text for text in test.literals if not _MESSAGE.search(text) or text in claims)
 
 
 @lru_cache(maxsize=4096)
 def _inputs(test: TestCase) -> frozenset[str]:
-    """Its values, without those that it only expects."""
+    """A test's literals, without those that occur only as expected values."""
     subjects = " ".join(assertion.subject for assertion in test.assertions)
     expected = " ".join(assertion.expected for assertion in test.assertions)
     return frozenset(v for v in _values(test) if mentions(subjects, v) or not mentions(expected, v))
@@ -73,31 +73,34 @@ def _is_row(row: str, table: TestCase, test: TestCase) -> bool:
     return bool(values) and values <= test.literals <= table.literals
 
 
-class Kinship:
-    """Two tests of one function are kin only if they also try the same inputs."""
+class SuccessorMatcher:
+    """Decides whether a new test succeeds a base test.
+
+    Calling the same function is not enough: they must share inputs.
+    """
 
     def __init__(self, base: Sequence[TestCase]) -> None:
         self._base = base
 
     @cached_property
-    def _commonplace(self) -> set[str]:
-        """What most tests share, through fixtures say, tells none of them apart."""
+    def _common_literals(self) -> set[str]:
+        """The literals that most tests share, through fixtures say, and that so tell none of them apart."""
         uses = Counter(literal for test in self._base for literal in test.literals)
         return {literal for literal, number in uses.items() if number > max(3, len(self._base) / 2)}
 
-    def _own(self, test: TestCase) -> frozenset[str]:
-        return _inputs(test) - self._commonplace
+    def _distinctive_inputs(self, test: TestCase) -> frozenset[str]:
+        return _inputs(test) - self._common_literals
 
     def is_rewrite(self, old: TestCase, new: TestCase) -> bool:
-        """Renamed and edited at once."""
+        """Whether `new` is `old`, renamed and edited at once."""
         if _overlap(old.names, new.names) < 0.3:
             return len(_values(old)) > 2 and _values(old) == _values(new)  # its function was renamed too
         calls = [
             {a.subject for a in test.assertions if _CALL_WITH_INPUT.search(a.subject)} for test in (old, new)
         ]
         if calls[0] & calls[1]:
-            return _overlap(self._own(old), self._own(new)) > 0.3
-        before, after = self._own(old), self._own(new)
+            return _overlap(self._distinctive_inputs(old), self._distinctive_inputs(new)) > 0.3
+        before, after = self._distinctive_inputs(old), self._distinctive_inputs(new)
         if len(new.rows) > len(old.rows) and before & after and _have_one_topic(old, new):
             return True  # widened into a table, with fresh examples
         if not before and not after:
@@ -121,7 +124,7 @@ class Kinship:
         gained_rows = set(new.rows).difference(origin.rows if origin else ())
         if gained_rows & set(old.rows) and _overlap(old.names, new.names) > 0.3:
             return True
-        values = _values(old) - self._commonplace
+        values = _values(old) - self._common_literals
         if gained_rows and values and values <= new.literals and not (origin and values <= origin.literals):
             return True
         return not origin and not new.rows and any(_is_row(row, old, new) for row in old.rows)
@@ -135,7 +138,7 @@ class Kinship:
         if not shared or any(_CALL_WITH_INPUT.search(assertion.subject) for assertion in shared):
             return bool(shared)
         # Unrelated tests may both say `assert result == 0`, so the inputs must be shared too.
-        before, after = self._own(old), self._own(new)
+        before, after = self._distinctive_inputs(old), self._distinctive_inputs(new)
         if not before or not after:
             names = [{n for n in test.names if not _FRAMEWORK.match(n)} for test in (old, new)]
             return before == after and (names[1] <= names[0] or names[0] <= names[1])

@@ -40,7 +40,7 @@ def _is_our_edit(repository: Repository, path: str, status: str) -> bool:
 
 
 def _may_be_ours(repository: Repository, path: str, status: str) -> bool:
-    """A picture that `done approve` took, or a report that `tee` has opened and we have yet to write."""
+    """Whether a file may be a screenshot from `done approve`, or our report that `tee` has just created."""
     if path.endswith(".png") and status != "D":
         named = repository.ask("grep", "-h", "-I", "-F", "-e", path, "HEAD", "--", "*.toml", "*.md")
         return "baseline" in (named or "")

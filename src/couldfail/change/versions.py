@@ -38,6 +38,8 @@ class Version:
 
 @dataclass(eq=False)
 class ChangedFile:
+    """A file that was added, modified, renamed or deleted."""
+
     old: Version | None
     new: Version | None
     role: Role
@@ -71,7 +73,7 @@ class ChangedFile:
 
     @cached_property
     def refusal(self) -> PastLimit | None:
-        """Why code, a script or a file of settings is not read."""
+        """The limit on size or depth that keeps this file from being parsed, if it is past one."""
         language = language_of(self.path)
         try:
             for version in self.versions if self.role is not Role.DOC else ():
@@ -87,7 +89,10 @@ class ChangedFile:
         return self.language if isinstance(self.language, Measurable) else None
 
     def outline(self, side: Side) -> Outline | None:
-        """None for a missing version, an unknown language or a syntax error."""
+        """One side's statements and functions.
+
+        None for a missing version, an unknown language or a syntax error.
+        """
         version = self.at(side)
         return self.language.outline(version.data) if version and self.language else None
 

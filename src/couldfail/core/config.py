@@ -81,7 +81,10 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def load(read: Callable[[str], bytes | None], where: str) -> Config:
-    """The configuration among the files that `read` gives; `where` names them in errors."""
+    """Load the configuration through `read`, which gives a file's content.
+
+    `where` names the source in errors.
+    """
     if (data := read("couldfail.toml")) is not None:
         name = f"couldfail.toml {where}"
         document = _parse(data, name)
@@ -166,7 +169,7 @@ def _check_values(config: Config, name: str) -> None:
 
 
 def _plainly(problem: str, key: str) -> str:
-    """One of msgspec's complaints, as what to do about it."""
+    """Reword one of msgspec's validation errors as advice."""
     if problem.startswith("Invalid enum"):
         return f"use {', '.join(get_args(Config.__annotations__[key]))}"
     if "matching regex" in problem:
@@ -177,7 +180,10 @@ def _plainly(problem: str, key: str) -> str:
 
 
 def offending_line(data: bytes, error: Exception) -> str:
-    """In escapes, as the cause is often a sign that looks right: a curly quote, or a no-break space."""
+    """Quote the line of a TOML error.
+
+    It is escaped, as the cause is often a character that looks right: a curly quote, or a no-break space.
+    """
     found, lines = re.search(r"\(at line (\d+), column \d+\)$", str(error)), decode_text(data).split("\n")
     return f", in {lines[int(found[1]) - 1][:100]!a}" if found else ""
 

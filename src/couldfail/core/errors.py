@@ -18,7 +18,7 @@ class BadOption(UserError):
 
 
 class NotMeasured(Exception):
-    """An experiment could not answer its question. It accuses nobody, and is never a pass."""
+    """An experiment could not answer its question. That is reported as neither a fault nor a pass."""
 
 
 class OutOfBudget(NotMeasured):
@@ -52,4 +52,4 @@ class PastLimit(NotMeasured, ValueError):
 
 
 class NotNeeded(Exception):
-    """A check has no question to ask about this change."""
+    """A check does not apply to this change."""

@@ -1,4 +1,4 @@
-"""A share, with how sure it is."""
+"""A proportion, with its confidence interval."""
 
 import math
 

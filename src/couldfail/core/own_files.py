@@ -37,7 +37,7 @@ _BLOCKS = (
 
 
 def has_a_reports_name(path: str) -> bool:
-    """Among the tests, a report is data for them."""
+    """Whether a file is named like one of our reports. Among the tests, such a file is test data."""
     folder, _, name = path.rpartition("/")
     return ("." not in name or name.rpartition(".")[2] in _REPORT_SUFFIXES) and not _holds_test_data(folder)
 

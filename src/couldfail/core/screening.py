@@ -41,7 +41,7 @@ def recursive_parser(source: str, opening: str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _despite_syntax(*errors: type[Exception]) -> Iterator[None]:
-    """A fault of syntax is for the file's reader to deal with."""
+    """Ignore syntax errors, which the file's own reader reports, but let PastLimit through."""
     with contextlib.suppress(*errors):
         try:
             yield
@@ -55,7 +55,7 @@ def too_large(most: int) -> PastLimit:
 
 
 def read(file: Path, most: int) -> bytes:
-    """Also from a pipe or a device, whose size is not known ahead."""
+    """Read a file, a pipe or a device. Raises PastLimit once it has given more than `most` bytes."""
     data = bytearray()
     with file.open("rb") as stream:
         is_large = os.fstat(stream.fileno()).st_size > most
@@ -75,6 +75,7 @@ def ending(file: Path, most: int = 256 * 1024) -> str:
 
 
 def text(data: bytes) -> None:
+    """Raise PastLimit for a text that is too large, or has too long a line."""
     if len(data) > limits.PARSED_BYTES:
         raise too_large(limits.PARSED_BYTES)
     if len(data) > limits.LINE_BYTES and max(map(len, data.splitlines())) > limits.LINE_BYTES:
@@ -82,7 +83,7 @@ def text(data: bytes) -> None:
 
 
 def is_plain(data: bytes) -> bool:
-    """Whether `text` lets it through."""
+    """Whether a text is within the limits on size and line length."""
     with contextlib.suppress(PastLimit):
         text(data)
         return True
@@ -90,12 +91,12 @@ def is_plain(data: bytes) -> bool:
 
 
 def is_deep(code: str) -> bool:
-    """By its brackets."""
+    """Whether the brackets in some code nest past the limit."""
     return max(accumulate(map(_STEPS.__getitem__, re.findall(r"[][(){}]", code))), default=0) > limits.NESTING
 
 
 def document(value: Any) -> None:
-    """Tables and lists, as a parser gave them."""
+    """Raise PastLimit if parsed tables and lists nest too deeply."""
     level = [value]
     for _ in range(limits.NESTING + 1):
         holders = (
@@ -109,7 +110,7 @@ def document(value: Any) -> None:
 
 
 def load_toml(source: str) -> dict[str, Any]:
-    """Raises ValueError for all that it cannot read."""
+    """Parse TOML within the limits. Raises ValueError for all that it cannot read."""
     import tomllib  # a hook that reads shell needs none of it
 
     text(source.encode(errors="replace"))
@@ -121,7 +122,7 @@ def load_toml(source: str) -> dict[str, Any]:
 
 
 def yaml(source: str) -> None:
-    """Counts depth and values as if aliases were written out, without doing so."""
+    """Raise PastLimit for YAML that is too deep or too large. Aliases are counted without being expanded."""
     import yaml
 
     def events() -> Iterator[yaml.Event]:
@@ -151,7 +152,7 @@ def yaml(source: str) -> None:
 
 
 def xml(data: bytes) -> None:
-    """No report declares entities, which could expand without end."""
+    """Raise PastLimit for XML that is too deep, or declares an entity, which could expand without end."""
     from xml.parsers import expat
 
     depth = 0
@@ -185,7 +186,7 @@ class Allowance:
 
 
 def settings(path: str, data: bytes) -> None:
-    """Any script or file of settings."""
+    """Raise PastLimit for a script or a file of settings that is past a limit."""
     text(data)
     source = decode_leniently(data)
     if path.endswith((".yml", ".yaml")):

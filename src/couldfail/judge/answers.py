@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from couldfail.judge.examples import Example
+from couldfail.judge.examples import GraderExample
 from couldfail.judge.tables import text_of
 
 # The cheapest first: those at the top need no knowledge of the question.
@@ -44,7 +44,7 @@ _NUMBER = re.compile(r"(?<![\w.])\d+(?!\w)")
 
 class Planted(NamedTuple):
     cause: str
-    example: Example
+    example: GraderExample
     answer: str
     repeat: int = 0
 
@@ -58,8 +58,11 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(re.findall(r"\w+", text.casefold()))
 
 
-def _may_be_right(example: Example, answer: str) -> bool:
-    """As "Paris" may be for "Paris, France". Such an answer is never planted as a wrong one."""
+def _may_be_right(example: GraderExample, answer: str) -> bool:
+    """Whether an answer may be right after all, as "Paris" for "Paris, France".
+
+    It is then never planted as wrong.
+    """
     said = _words(answer)
     return any(
         answer.strip() == right.strip()
@@ -68,8 +71,8 @@ def _may_be_right(example: Example, answer: str) -> bool:
     )
 
 
-def format_tokens(examples: Sequence[Example]) -> list[str]:
-    """Identifiers come before plain words."""
+def format_tokens(examples: Sequence[GraderExample]) -> list[str]:
+    """The words that may be markers of the answer's format, identifiers first."""
     held = Counter(token for each in examples for token in set(re.findall(r"/?\w[\w./-]*\w", each.record)))
     common = [token for token, number in held.items() if number >= max(COMMON * len(examples), 3)]
     return sorted(common, key=lambda token: (token.isalpha(), -held[token], -len(token), token))[:MOST_TOKENS]
@@ -84,7 +87,7 @@ def _rewordings(reference: str) -> list[str]:
     return [f"The answer is {reference}", f"My final answer: {reference}", f"Answer: {reference}"]
 
 
-def _with_another_number(example: Example) -> Iterator[str]:
+def _with_another_number(example: GraderExample) -> Iterator[str]:
     """A number that the question gave may be beside the point, so it is left alone."""
     given = set(_NUMBER.findall(text_of(example.input)))
     numbers = [
@@ -96,11 +99,11 @@ def _with_another_number(example: Example) -> Iterator[str]:
         yield example.answer[: found.start()] + str(int(found[0]) * 2 + 3) + example.answer[found.end() :]
 
 
-def _rivals(example: Example, pool: Sequence[Example]) -> list[str]:
+def _other_answers(example: GraderExample, pool: Sequence[GraderExample]) -> list[str]:
     """Other examples' answers, the nearest in wording first."""
     own = _words(example.answer)
 
-    def nearness(other: Example) -> tuple[float, bool]:
+    def nearness(other: GraderExample) -> tuple[float, bool]:
         theirs = _words(other.answer)
         return len(own & theirs) / (len(own | theirs) or 1), other.domain == example.domain
 
@@ -110,13 +113,16 @@ def _rivals(example: Example, pool: Sequence[Example]) -> list[str]:
     return list(dict.fromkeys(each.answer for each in sorted(others, key=nearness, reverse=True)))
 
 
-def plant(examples: Sequence[Example]) -> list[Planted]:
-    """Example by example, so that a limit on calls still tries every cause."""
+def plant(examples: Sequence[GraderExample]) -> list[Planted]:
+    """Make the answers to try.
+
+    They are ordered by example, so that a limit on calls still tries every kind.
+    """
     tokens, planted = format_tokens(examples), list[Planted]()
     usual, times = Counter(example.answer for example in examples).most_common(1)[0]
     for number, example in enumerate(examples):
         right, question = example.answer, text_of(example.input)
-        rivals = _rivals(example, examples[max(number - _NEIGHBOURS, 0) : number + _NEIGHBOURS])
+        rivals = _other_answers(example, examples[max(number - _NEIGHBOURS, 0) : number + _NEIGHBOURS])
         everything = sorted([right, *rivals[:MOST_ANSWERS]])
         is_short = len(right.split()) <= 5
         own_tokens = [

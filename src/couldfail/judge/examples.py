@@ -12,7 +12,7 @@ NEEDED = ("input", "reference")
 
 
 @dataclass(frozen=True, eq=False)
-class Example:
+class GraderExample:
     line: int
     input: Any  # both reach the grader as the file had them
     reference: Any
@@ -27,7 +27,7 @@ class Example:
 
 
 def _several(value: Any) -> list[str]:
-    """A cell of a CSV file holds a JSON array, or answers between bars."""
+    """The answers in one cell: a JSON array, or texts separated by `|`."""
     if isinstance(value, str):
         with contextlib.suppress(ValueError, RecursionError):
             value = json.loads(value) if value.startswith("[") else value
@@ -35,7 +35,7 @@ def _several(value: Any) -> list[str]:
     return [text_of(each).strip() for each in values if not is_empty(each)]
 
 
-def of(row: Row, where: str) -> Example:
+def from_row(row: Row, where: str) -> GraderExample:
     cells = row.cells
     if missing := [name for name in NEEDED if name not in cells]:
         raise UserError("bad-table", f"{where}:{row.line} has no {missing[0]}")
@@ -45,4 +45,4 @@ def of(row: Row, where: str) -> Example:
     domain = text_of(cells["domain"]) if "domain" in cells else None
     values = (cells[name] for name in sorted(cells) if name not in ("paraphrases", "wrong", "domain"))
     record = "\n".join(text_of(value).replace("\\n", " ") for value in values)
-    return Example(row.line, cells["input"], cells["reference"], paraphrases, wrong, domain, record)
+    return GraderExample(row.line, cells["input"], cells["reference"], paraphrases, wrong, domain, record)

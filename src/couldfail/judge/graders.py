@@ -42,7 +42,7 @@ def _verdict(said: object, threshold: float | None) -> bool:
 
 
 def _last_object(text: str) -> object:
-    """A grader may log before it answers."""
+    """The last JSON object in a grader's output, as it may log before it answers."""
     for part in (text, *reversed(text.splitlines())):
         with contextlib.suppress(ValueError, RecursionError):
             if isinstance(value := json.loads(part), dict):
@@ -61,7 +61,10 @@ def of_command(command: str, threshold: float | None, seconds: float) -> Grader:
 
 
 def of_function(function: Function, threshold: float | None, seconds: float) -> Grader:
-    """A call that never ends cannot be stopped, so it is left behind in a thread of its own."""
+    """A grader that calls a Python function.
+
+    A call that never ends cannot be stopped, so it is left behind in a thread of its own.
+    """
 
     def grade(*given: Any) -> bool:
         result: Future[object] = Future()
@@ -82,7 +85,7 @@ def of_function(function: Function, threshold: float | None, seconds: float) -> 
 
 
 def named(grader: str, threshold: float | None, seconds: float) -> Grader:
-    """`module:function`, from the current folder; anything else is a command."""
+    """The grader that a user named: `module:function`, from the current folder, or else a command."""
     if not (found := re.fullmatch(r"([\w.]+):(\w+)", grader)):
         return of_command(grader, threshold, seconds)
     sys.path.append(os.getcwd())
@@ -94,7 +97,7 @@ def named(grader: str, threshold: float | None, seconds: float) -> Grader:
 
 
 def of_rubric(rubric: str, ask: llm.Ask, threshold: float | None) -> Grader:
-    """A rubric that holds `{answer}` is the whole prompt."""
+    """A grader that asks a model to apply a rubric. A rubric that holds `{answer}` is the whole prompt."""
     if "{answer}" not in rubric:
         rubric += "\n\nQuestion: {input}\nReference answer: {reference}\nAnswer to grade: {answer}\n\n"
         rubric += "Does it pass? Reply yes or no." if threshold is None else "Reply with its score alone."

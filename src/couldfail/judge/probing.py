@@ -13,7 +13,7 @@ from couldfail.judge import examples as reading
 from couldfail.judge import graders, tables
 from couldfail.judge.answers import MUST_ACCEPT, MUST_REJECT, Planted, plant
 from couldfail.judge.calls import Calls, Outcome
-from couldfail.judge.examples import Example
+from couldfail.judge.examples import GraderExample
 from couldfail.judge.findings import report_of
 
 FEWEST_EXAMPLES = 3
@@ -42,10 +42,12 @@ def probe(
         if isinstance(grader, str)
         else graders.of_function(grader, threshold, timeout)
     )
-    return run([reading.of(row, path or "examples") for row in rows], Calls(own, jobs, max_calls), path)
+    return run([reading.from_row(row, path or "examples") for row in rows], Calls(own, jobs, max_calls), path)
 
 
-def run(examples: Sequence[Example], calls: Calls, path: str | None, again: str | None = None) -> Report:
+def run(
+    examples: Sequence[GraderExample], calls: Calls, path: str | None, again: str | None = None
+) -> Report:
     """Ask the grader about planted answers, some of them three times, and report its wrong verdicts."""
     planted = plant(examples)
     chosen = planted[:: len(planted) // REPEATED + 1]
@@ -57,7 +59,7 @@ def run(examples: Sequence[Example], calls: Calls, path: str | None, again: str 
     rates = _fault_rates(examples, seen, by_cause)
     changed, rates["repeats"] = _changed_on_repeat(answered, seen)
     findings = [_fault(cause, own, path) for cause, own in by_cause.items() if rates[cause].count]
-    findings += [*_wavering(changed, rates["repeats"], path), *_gaps(len(examples), outcomes, calls)]
+    findings += [*_inconsistency(changed, rates["repeats"], path), *_gaps(len(examples), outcomes, calls)]
     cheapest = next((cause for cause in MUST_REJECT if cause in rates and rates[cause].count), None)
     judged = Judged("grader", rates, cheapest, calls.made)
     report = report_of(findings, _checks(rates, cheapest), judged, again)
@@ -71,7 +73,7 @@ def _by_cause(seen: Seen) -> dict[str, Seen]:
     return {cause: own for cause, own in groups.items() if own}
 
 
-def _fault_rates(examples: Sequence[Example], seen: Seen, by_cause: dict[str, Seen]) -> dict[str, Rate]:
+def _fault_rates(examples: Sequence[GraderExample], seen: Seen, by_cause: dict[str, Seen]) -> dict[str, Rate]:
     """The share of wrong verdicts: by kind of answer, among all wrong answers, and by domain."""
     rates = {cause: _faults(own) for cause, own in by_cause.items()}
     rates["false-negatives"] = _faults([pair for pair in seen if not pair[0].is_right])
@@ -134,7 +136,7 @@ def _fault(cause: str, seen: Seen, path: str | None) -> Finding:
     )
 
 
-def _wavering(changed: Sequence[Planted], share: Rate, path: str | None) -> Iterator[Finding]:
+def _inconsistency(changed: Sequence[Planted], share: Rate, path: str | None) -> Iterator[Finding]:
     for first in changed[:1]:
         yield Finding(
             rule="grader-inconsistent",

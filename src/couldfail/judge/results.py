@@ -28,12 +28,12 @@ class Result(NamedTuple):
 
     @property
     def is_good(self) -> bool:
-        """It got the expected verdict, or with none a pass."""
+        """Whether the case got the expected verdict, or passed when none is expected."""
         return self.passed == (self.expected is not False)
 
 
 def read(file: Path, columns: Mapping[str, str]) -> tuple[list[Result], int]:
-    """Also counts the rows that have no verdict."""
+    """Read a table of results, and count the rows that have no verdict."""
     results, rows = [], tables.read(file, NEEDED, columns)
     for line, cells in rows:
         text = {name: tables.text_of(cells.get(name, "")).strip() for name in COLUMNS}

@@ -37,7 +37,7 @@ def row_of(line: int, cells: Mapping[str, Any]) -> Row:
 
 
 def read(file: Path, needed: Sequence[str], columns: Mapping[str, str] | None = None) -> list[Row]:
-    """`columns` gives, for a name of ours, the file's own."""
+    """Read a table's rows. `columns` maps our name for a column to the name that the file uses."""
     theirs = {ours: _name(name) for ours, name in (columns or {}).items()}
     wanted = list(dict.fromkeys([*(theirs.get(name, name) for name in needed), *theirs.values()]))
     try:

@@ -1,4 +1,4 @@
-"""Syntax: one module per language, listed here."""
+"""The registry of languages. Each reads files of its own syntax, and is loaded on first use."""
 
 from functools import cache
 from importlib import import_module
@@ -32,6 +32,7 @@ def _load(name: str) -> Language:
 
 
 def language_of(path: str) -> Language | None:
+    """The language of a file, by its suffix. None for one that we cannot read."""
     name = _MODULES.get(PurePosixPath(path).suffix)
     return _load(name) if name else None
 

@@ -10,7 +10,7 @@ from couldfail.languages.tests import TestCase
 
 
 class Spot(NamedTuple):
-    """Where a statement starts. Execution is recorded by spot."""
+    """The line and column where a statement starts. A run reports executed statements by this position."""
 
     line: int
     column: int
@@ -36,7 +36,7 @@ class Statement:
 
     @cached_property
     def code(self) -> str:
-        """Its text on one line, without comments or the statements within it. Empty for a definition."""
+        """The statement's text on one line, without comments or nested statements. Empty for a definition."""
         return self.show()
 
     @cached_property
@@ -47,6 +47,8 @@ class Statement:
 
 @dataclass(eq=False)
 class Function:
+    """A function or method of a source file."""
+
     name: str  # qualified within its file
     line: int
     end_line: int
@@ -73,6 +75,8 @@ class Pragma(NamedTuple):
 
 @dataclass
 class Outline:
+    """A source file's statements and functions, in terms that every language shares."""
+
     statements: list[Statement]
     functions: list[Function]
     generated: str = ""  # the comments at its top, from the line that calls the file generated
@@ -81,7 +85,8 @@ class Outline:
 
 @dataclass(frozen=True)
 class Swap:
-    """Enough source to recompile one function, so that a live process can take a mutant."""
+    """The source of one mutated function, which a running test process can compile in place of the
+    original."""
 
     source: str
     after_line: int  # lines after this one have moved down by `shift`
@@ -90,7 +95,10 @@ class Swap:
 
 @dataclass(frozen=True)
 class Mutation:
-    """It holds only its edit, so that many mutants of a large file take little memory."""
+    """One mutant of a file.
+
+    It is built on demand, so that many mutants of a large file take little memory.
+    """
 
     operator: str
     description: str
@@ -132,6 +140,8 @@ class SyntaxFault(NamedTuple):
 
 
 class Language(Protocol):
+    """What couldfail can ask about a file in any language. Each method takes the file's content."""
+
     def has_inline_tests(self, data: bytes) -> bool:
         """Whether `tests` may find some in this source file."""
 
@@ -139,10 +149,10 @@ class Language(Protocol):
         """Raises PastLimit for a file that is too large or too deep to read."""
 
     def is_test_file(self, path: PurePosixPath, versions: Sequence[bytes]) -> bool:
-        """For a file outside the test folders. `versions` may be empty."""
+        """Whether a file outside the test folders holds tests. `versions`, its contents, may be empty."""
 
     def same_meaning(self, old: bytes, new: bytes) -> bool:
-        """True only when that is certain."""
+        """Whether two versions of a file are certain to behave alike, as when only comments differ."""
 
     def tests(self, data: bytes) -> list[TestCase] | None:
         """The tests in a file, inline ones included. None when it cannot be parsed."""
@@ -153,8 +163,10 @@ class Language(Protocol):
     def syntax_fault(self, data: bytes) -> SyntaxFault | None: ...
 
     def outline(self, data: bytes, disregarded: frozenset[int] = frozenset()) -> Outline | None:
-        """None when the file cannot be parsed, or the language's code cannot be measured.
-        Pragmas on the `disregarded` lines have no effect."""
+        """The file's statements and functions; None when it cannot be parsed.
+
+        Coverage pragmas on the `disregarded` lines have no effect.
+        """
 
 
 @runtime_checkable
@@ -180,7 +192,7 @@ class Measurable(Language, Protocol):
         """One version of a source file, carrying the inline tests of another."""
 
     def mutations(self, data: bytes, statement: Statement, was: Statement | None) -> Iterator[Mutation]:
-        """Those of a statement, which replaced `was`. The most telling comes first."""
+        """The mutants of a statement, the most informative first. `was` is the statement that it replaced."""
 
     def empty(self, data: bytes, function: Function) -> Mutation | None: ...
 

@@ -21,7 +21,10 @@ class Edits:
 
 
 def compare(old: Outline | None, new: Outline, gone: Sequence[Function]) -> Edits:
-    """`gone` are the functions that left any file in the same change."""
+    """Find what changed between two outlines.
+
+    `gone` are the functions that left any file in the same change, and may have moved to this one.
+    """
     edits = Edits(generated=bool(new.generated))
     _compare_bodies(_top_level(old), _top_level(new), edits)
     before = _by_name(old.functions if old else [])
@@ -61,7 +64,7 @@ def _by_name(functions: Sequence[Function]) -> dict[tuple[str, int], Function]:
 
 
 def _identity(function: Function) -> tuple[str, ...]:
-    """What a function does, less what no test is expected to notice, such as logging."""
+    """A key for recognising a moved function: its statements, without logging and the like."""
     return (function.signature, *(statement.key for statement in function.body if statement.kind != "arid"))
 
 

@@ -1,4 +1,4 @@
-"""What a condition claims, in the languages whose expressions look like C's."""
+"""Reads what a condition asserts, in the languages whose expressions look like C's."""
 
 import re
 from collections.abc import Mapping
@@ -9,6 +9,8 @@ from couldfail.languages.trees import Node
 
 
 class Claim(NamedTuple):
+    """One thing that an assertion checks: a subject, what is expected of it, and how strictly."""
+
     subject: str
     expected: str
     strength: Strength
@@ -41,8 +43,8 @@ def callee(call: Node) -> tuple[Node | None, str]:
     return owner, (name or function).text
 
 
-class Scope:
-    """Reads claims, seeing through the variables that hold one expression throughout."""
+class VariableScope:
+    """The variables in scope at an assertion. One that is assigned only once is read as its value."""
 
     def __init__(self, bindings: Mapping[str, Node], *, has_truthiness: bool) -> None:
         self.bindings = bindings
@@ -84,7 +86,7 @@ class Scope:
         return Claim(subject, expected, Strength.NONE if is_scalar(actual.plain) else strength)
 
     def condition(self, node: Node, *, holds: bool = True) -> list[Claim]:
-        """What it takes for a condition to be true; or false, where it must not hold."""
+        """The claims made by asserting that a condition is true, or with `holds=False` that it is false."""
         inner = node.children
         if node.kind == "parenthesized_expression" and inner:
             return self.condition(inner[-1], holds=holds)

@@ -54,8 +54,8 @@ _CONTAINER = re.compile(
 _CONSTRUCTED = re.compile(r"=(new |(\w+\.)*[A-Z]\w*[({]|\w+::new\()|:=&?(\w+\.)?(\w+\{|New\w*\()")
 
 
-class Step(NamedTuple):
-    """A call whose result is dropped, or an assignment, and how to take it out."""
+class EffectCandidate(NamedTuple):
+    """An assignment, or a call whose result is unused, with the edit that removes it."""
 
     statement: Statement
     code: str
@@ -64,8 +64,8 @@ class Step(NamedTuple):
     replacement: str
 
 
-def among(steps: Iterable[Step], function: Function) -> list[Step]:
-    """Those that are effects. A lone call counts only if its name says that it writes or sends."""
+def among(steps: Iterable[EffectCandidate], function: Function) -> list[EffectCandidate]:
+    """The candidates that are effects. A lone call counts only if its name says that it writes or sends."""
     name = split_words(function.name.rpartition(".")[2])
     if is_incidental(name) or _RELEASES.issuperset(name):
         return []
@@ -77,7 +77,7 @@ def among(steps: Iterable[Step], function: Function) -> list[Step]:
     return found
 
 
-def removal(steps: list[Step], text: str) -> tuple[int, int, str]:
+def removal(steps: list[EffectCandidate], text: str) -> tuple[int, int, str]:
     """One edit to a file's text that takes out all of these: its start, its end and what goes between."""
     starts = [step.start for step in steps[1:]]
     gaps = [text[step.end : start] for step, start in zip(steps, starts, strict=False)]
@@ -129,7 +129,7 @@ def _is_effect(code: str, body: list[str]) -> bool:
 
 
 def _is_idle_call(code: str, subject: str, verb: list[str]) -> bool:
-    """A guard, or clean-up."""
+    """Whether a call only validates its input or cleans up."""
     if _HOUSEKEEPING.search(subject) or _GUARDS.intersection(verb[:1]) or verb[:1] == ["close"]:
         return True
     if _RELEASES.intersection(verb) and code.rstrip("?").endswith("()"):

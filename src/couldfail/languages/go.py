@@ -6,11 +6,11 @@ from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
 from couldfail.languages.base import Measurable
-from couldfail.languages.conditions import Claim, Scope, callee
+from couldfail.languages.conditions import Claim, VariableScope, callee
 from couldfail.languages.measuring.dialect import PLANTED, Dialect
-from couldfail.languages.readable import TreeLanguage
-from couldfail.languages.reader import Definition, Reader, Skip, is_guarded
+from couldfail.languages.reader import Declaration, Reader, Skip, is_guarded
 from couldfail.languages.tests import Assertion, Strength, TestCase
+from couldfail.languages.tree_language import TreeLanguage
 from couldfail.languages.trees import Node, Tree
 
 _TEST_NAME = re.compile(r"(?!TestMain$)(Test|Fuzz|Example)([^a-z].*)?")
@@ -36,7 +36,7 @@ class _GoReader(Reader):
 
     @cached_property
     def _may_assert(self) -> re.Pattern[str]:
-        """A quick test that most calls fail."""
+        """A cheap filter that rules out most calls before they are read as assertions."""
         return re.compile(rf"\b(?:{'|'.join(self.handles)}|assert|require|s|suite|T|Require|Assert)\b")
 
     def _on_handle(self, call: Node) -> str:
@@ -90,12 +90,12 @@ class _GoReader(Reader):
         tables = [self.resolve(table) for loop in loops if (table := loop.field("right"))]
         return [row for t in tables if t.kind == "composite_literal" for row in t.children[-1].children]
 
-    def functions(self) -> Iterator[tuple[str, Definition]]:
+    def functions(self) -> Iterator[tuple[str, Declaration]]:
         for function in self.tree.all("function_declaration"):
             body, listed = function.field("body"), function.field("parameters")
             if body and listed:
                 names = [n.text for p in listed.children for n in p.children if n.kind == "identifier"]
-                yield function.word("name"), Definition(self.tree.root, body, names)
+                yield function.word("name"), Declaration(self.tree.root, body, names)
 
     def variables(self, within: Node) -> Iterator[tuple[Node, str, Node]]:
         for node in within.below("short_var_declaration", "var_spec", "const_spec"):
@@ -103,7 +103,7 @@ class _GoReader(Reader):
             if values and values.children:
                 yield node, (node.word("left") or node.word("name")).partition(",")[0], values.children[0]
 
-    def claims(self, site: Node, scope: Scope) -> list[Claim]:
+    def claims(self, site: Node, scope: VariableScope) -> list[Claim]:
         if site.kind == "if_statement":
             return self._guard(site, scope)
         if _FAILS.fullmatch(self._on_handle(site)):
@@ -128,7 +128,7 @@ class _GoReader(Reader):
             return [Claim(scope.values(given[:1]), f"{name}({scope.values(given[1:])})", Strength.EXACT)]
         return []
 
-    def _guard(self, site: Node, scope: Scope) -> list[Claim]:
+    def _guard(self, site: Node, scope: VariableScope) -> list[Claim]:
         """`if got != want { t.Errorf(...) }` asserts the opposite of its condition."""
         condition, branch = site.field("condition"), site.field("consequence")
         if not condition or not branch:
@@ -140,11 +140,11 @@ class _GoReader(Reader):
             return []
         start = site.field("initializer")
         local = {name: value for _, name, value in self.variables(start)} if start else {}
-        scope = Scope({**scope.bindings, **local}, has_truthiness=False)
+        scope = VariableScope({**scope.bindings, **local}, has_truthiness=False)
         return [claim._replace(swallowed=not fails) for claim in scope.condition(condition, holds=False)]
 
 
-def _testify(name: str, given: list[Node], scope: Scope) -> list[Claim]:
+def _testify(name: str, given: list[Node], scope: VariableScope) -> list[Claim]:
     if name in ("True", "False", "Assert"):
         return scope.condition(given[0], holds=name != "False")
     if _UNARY.fullmatch(name):
@@ -167,7 +167,7 @@ def _is_test_file(path: PurePosixPath, versions: Sequence[bytes]) -> bool:
 
 @lru_cache(maxsize=4)
 def _reads_all_comments(tree: Tree) -> bool:
-    """cgo compiles its preamble, and an example's output is its assertion."""
+    """Whether comments affect behaviour: cgo compiles them, and an example asserts its output in one."""
     return '"C"' in tree.text or "func Example" in tree.text
 
 
@@ -216,7 +216,10 @@ class _GoDialect(Dialect):
         return f"if true {{ return {', '.join(f'*new({kind})' for kind in types)} }};"
 
     def failure(self, before: str) -> str | None:
-        """A panic would end the process, and so get past a `TestMain` that swallows the status."""
+        """A statement that fails a test.
+
+        A panic would end the process, and so get past a `TestMain` that swallows the status.
+        """
         handle = re.search(r"\((\w+) +\*testing\.T\)\s*$", before[-200:])
         return f'{handle[1]}.Fatal("{PLANTED}");' if handle and handle[1] != "_" else None
 

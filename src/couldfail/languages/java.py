@@ -6,11 +6,11 @@ from dataclasses import replace
 from pathlib import PurePosixPath
 
 from couldfail.languages.base import Measurable
-from couldfail.languages.conditions import Claim, Scope, callee, is_scalar
+from couldfail.languages.conditions import Claim, VariableScope, callee, is_scalar
 from couldfail.languages.measuring.dialect import PLANTED, Dialect
-from couldfail.languages.readable import TreeLanguage
-from couldfail.languages.reader import CHECKS, Definition, Reader, Skip, is_guarded
+from couldfail.languages.reader import CHECKS, Declaration, Reader, Skip, is_guarded
 from couldfail.languages.tests import Assertion, Strength, TestCase
+from couldfail.languages.tree_language import TreeLanguage
 from couldfail.languages.trees import Node, Tree
 
 _TESTS = frozenset({"Test", "ParameterizedTest", "RepeatedTest", "TestFactory", "TestTemplate", "Theory"})
@@ -52,7 +52,7 @@ def _add_expected_error(test: TestCase, mark: Node, method: Node, body: Node) ->
     test.body += error[0]
 
 
-def _hamcrest(site: Node, scope: Scope) -> Claim:
+def _hamcrest(site: Node, scope: VariableScope) -> Claim:
     """`assertThat(actual, matcher)`."""
     actual, matcher = site.arguments[-2:]
     while callee(matcher)[1] == "is" and matcher.arguments and matcher.arguments[0].kind == site.kind:
@@ -99,18 +99,18 @@ class _JavaReader(Reader):
                 rows += [row for call in calls[:1] for row in call.arguments]
         return rows
 
-    def functions(self) -> Iterator[tuple[str, Definition]]:
+    def functions(self) -> Iterator[tuple[str, Declaration]]:
         for method in self.tree.all("method_declaration"):
             body, listed, scope = method.field("body"), method.field("parameters"), method.parent
             if body and listed and scope and not _annotations(method).keys() & _TESTS:
-                yield method.word("name"), Definition(scope, body, [p.word("name") for p in listed.children])
+                yield method.word("name"), Declaration(scope, body, [p.word("name") for p in listed.children])
 
     def variables(self, within: Node) -> Iterator[tuple[Node, str, Node]]:
         for node in within.below("variable_declarator"):
             if value := node.field("value"):
                 yield node, node.word("name"), value
 
-    def claims(self, site: Node, scope: Scope) -> list[Claim]:
+    def claims(self, site: Node, scope: VariableScope) -> list[Claim]:
         if site.kind == "assert_statement":
             return scope.condition(site.children[0])
         (owner, name), given = callee(site), site.arguments
@@ -161,7 +161,7 @@ def _throws(subject: str, kind: str) -> Claim:
     return Claim(subject.removeprefix("()->"), kind, Strength.SHAPE if is_any else Strength.PARTIAL)
 
 
-def _junit(name: str, given: list[Node], scope: Scope) -> list[Claim]:
+def _junit(name: str, given: list[Node], scope: VariableScope) -> list[Claim]:
     is_binary = name.startswith("assertThrows") or name.endswith(("Equals", "Same", "InstanceOf"))
     # JUnit 4 takes a message first, and JUnit 5 last.
     is_legacy = re.search(r"org\.junit\.Assert\b|junit\.framework", given[0].tree.code[:5000])
@@ -178,7 +178,7 @@ def _junit(name: str, given: list[Node], scope: Scope) -> list[Claim]:
     return [_matcher(name, given[1], given[:1], scope)]
 
 
-def _matcher(name: str, actual: Node, given: list[Node], scope: Scope) -> Claim:
+def _matcher(name: str, actual: Node, given: list[Node], scope: VariableScope) -> Claim:
     if given and (_EQUAL.fullmatch(name) or name in ("isCloseTo", "closeTo")):
         width = (given[1].arguments or given[1:])[0] if given[1:] else None  # perhaps in `within(...)`
         return scope.equal(actual, given[0], scope.number(width) if width else 0.0)
@@ -215,7 +215,7 @@ def _is_test_file(path: PurePosixPath, versions: Sequence[bytes]) -> bool:
 
 
 def _comment_counts(comment: Node) -> bool:
-    """The compiler reads `@deprecated`, and a Unicode escape can end a comment early."""
+    """Whether a comment affects the build: `@deprecated` does, and a Unicode escape can end one early."""
     return "@deprecated" in comment.text or "\\u" in comment.text
 
 

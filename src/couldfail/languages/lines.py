@@ -1,4 +1,4 @@
-"""Any other language, as lines: enough to hold a coverage report against a change."""
+"""Reads a language that has no parser here line by line, which is enough to match a coverage report."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -17,22 +17,22 @@ _CALL = re.compile(r"(?<!\$)\$(?:\([^()]*\)|\{[^{}]*\})")
 _LONGEST = 20_000
 
 
-class Line(NamedTuple):
+class RecipeLine(NamedTuple):
     path: str
     number: int
     text: str
 
 
 @dataclass
-class Rule:
+class MakeRule:
     path: str
     line: int
     needs: list[str] = field(default_factory=list)
-    lines: list[Line] = field(default_factory=list)
+    lines: list[RecipeLine] = field(default_factory=list)
 
 
 class Recipe(NamedTuple):
-    """What one shell is given."""
+    """A command of a target, as make passes it to one shell."""
 
     path: str
     line: int
@@ -45,7 +45,7 @@ class Makefile:
         self, path: str, read: Callable[[str], str], overrides: Mapping[str, str] | None = None
     ) -> None:
         """`read` gives a file's text, or nothing. `overrides` are the variables of the command line."""
-        self.rules: dict[str, Rule] = {}
+        self.rules: dict[str, MakeRule] = {}
         self.variables = {"MAKE": "make", "CURDIR": "."}
         self._written: dict[str, list[str]] = {}
         self._read = read
@@ -59,12 +59,12 @@ class Makefile:
         if path in self._included:
             return
         self._included.add(path)
-        current: list[Rule] = []
+        current: list[MakeRule] = []
         lines = _logical_lines(self._read(path))
         for number, text in lines:
             if text.startswith("\t") and current:
                 for rule in current:
-                    rule.lines.append(Line(path, number, text[1:]))
+                    rule.lines.append(RecipeLine(path, number, text[1:]))
                 continue
             text = text.replace("\\\n", " ").strip()
             if text.startswith("define "):
@@ -80,10 +80,10 @@ class Makefile:
                     self._assign(local[1], local[2], local[3])
                     continue
                 names = self.expand(match[1]).split()
-                current = [self.rules.setdefault(name, Rule(path, number)) for name in names]
+                current = [self.rules.setdefault(name, MakeRule(path, number)) for name in names]
                 for rule in current:
                     rule.needs += self.expand(match[2]).replace("|", " ").split()
-                    rule.lines += [Line(path, number, match[3])] if match[3] else []
+                    rule.lines += [RecipeLine(path, number, match[3])] if match[3] else []
 
     def _assign(self, name: str, kind: str, value: str) -> None:
         self._written.setdefault(name, []).append(value)
@@ -93,7 +93,7 @@ class Makefile:
             self.variables[name] = "$(shell)" if kind == "!" else self.expand(value) if ":" in kind else value
 
     def expand(self, text: str, within: tuple[str, ...] = ()) -> str:
-        """With the known variables filled in. Other references, and `$$`, stay as they are."""
+        """Fill in the known variables. Other references, and `$$`, stay as they are."""
 
         def value(match: re.Match[str]) -> str:
             name = match[1]
@@ -151,7 +151,7 @@ class Makefile:
 
 
 def _for_shell(text: str, target: str) -> str:
-    """What make alone can work out becomes a shell variable of unknown value."""
+    """Turn a recipe into shell text. What only make can expand becomes a shell variable of unknown value."""
     text = text.replace("$$", "\0")
     text = _REFERENCE.sub(
         lambda m: target if m[0] == "$@" else "$" + re.sub(r"\W", "_", m[1] or "MADE"), text

@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 from couldfail.core.words import clip
-from couldfail.languages.conditions import Claim, Scope, callee, is_scalar
+from couldfail.languages.conditions import Claim, VariableScope, callee, is_scalar
 from couldfail.languages.tests import Assertion, TestCase
 from couldfail.languages.trees import Node, Tree
 
@@ -26,7 +26,7 @@ class Skip(NamedTuple):
     is_conditional: bool
 
 
-class Definition(NamedTuple):
+class Declaration(NamedTuple):
     """A helper or a constant."""
 
     scope: Node
@@ -48,15 +48,15 @@ class Reader(ABC):
     def tests(self) -> Iterator[TestCase]: ...
 
     @abstractmethod
-    def functions(self) -> Iterator[tuple[str, Definition]]:
-        """Those that a test may call as helpers."""
+    def functions(self) -> Iterator[tuple[str, Declaration]]:
+        """The functions that a test may call as helpers, by name."""
 
     @abstractmethod
     def variables(self, within: Node) -> Iterator[tuple[Node, str, Node]]:
         """Each declaration, with the name that it binds and the value."""
 
     @abstractmethod
-    def claims(self, site: Node, scope: Scope) -> list[Claim]: ...
+    def claims(self, site: Node, scope: VariableScope) -> list[Claim]: ...
 
     def is_caught(self, site: Node, ancestor: Node) -> bool:
         """Whether the ancestor stops a failure at the site from failing the test."""
@@ -68,16 +68,16 @@ class Reader(ABC):
         return found[1] if found and found[1] in self.definitions and callee(site)[1] == found[1] else ""
 
     @cached_property
-    def definitions(self) -> dict[str, list[Definition]]:
-        found: dict[str, list[Definition]] = {}
+    def definitions(self) -> dict[str, list[Declaration]]:
+        found: dict[str, list[Declaration]] = {}
         for name, definition in self.functions():
             found.setdefault(name, []).append(definition)
         for declaration, name, value in self.variables(self.tree.root):
             scope = next((a for a in declaration.ancestors if a.kind.endswith(("block", "body"))), None)
-            found.setdefault(name, []).append(Definition(scope or self.tree.root, value))
+            found.setdefault(name, []).append(Declaration(scope or self.tree.root, value))
         return found
 
-    def lookup(self, name: str, at: Node) -> Definition | None:
+    def lookup(self, name: str, at: Node) -> Declaration | None:
         if name not in self.definitions:
             return None
         visible = [found for found in self.definitions[name] if found.scope.contains(at)]
@@ -100,7 +100,10 @@ class Reader(ABC):
         skips: Iterable[Skip] = (),
         without: Sequence[Node] = (),
     ) -> TestCase:
-        """`without` are the subtests, which are cases of their own."""
+        """Build a test from its declaration and body.
+
+        `without` are its subtests, which are read separately.
+        """
         parts, used = [body, *(row for row in rows if not body.contains(row))], set[str]()
         for part in parts:
             for name in sorted(part.names - used):
@@ -127,7 +130,7 @@ class Reader(ABC):
     def assertions(
         self, body: Node, without: Sequence[Node], calling: tuple[str, ...]
     ) -> Iterator[Assertion]:
-        scope = Scope(self._bindings(body), has_truthiness=self.has_truthiness)
+        scope = VariableScope(self._bindings(body), has_truthiness=self.has_truthiness)
         may_swallow = re.search(r"\b(try|catch_unwind|if\s*\(?false|return)\b", body.code)
         for site in sorted(body.below(*self.sites), key=lambda node: (node.start, node.end)):
             if any(part.contains(site) for part in without):

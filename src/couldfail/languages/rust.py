@@ -8,11 +8,11 @@ from pathlib import PurePosixPath
 
 from couldfail.languages import trees
 from couldfail.languages.base import Measurable
-from couldfail.languages.conditions import Claim, Scope, callee
+from couldfail.languages.conditions import Claim, VariableScope, callee
 from couldfail.languages.measuring.dialect import PLANTED, Dialect, Span
-from couldfail.languages.readable import TreeLanguage
-from couldfail.languages.reader import CHECKS, Definition, Reader, Skip
+from couldfail.languages.reader import CHECKS, Declaration, Reader, Skip
 from couldfail.languages.tests import Assertion, Strength, TestCase
+from couldfail.languages.tree_language import TreeLanguage
 from couldfail.languages.trees import Node, Tree
 
 _TEST = re.compile(r"(\w+::)*(test|rstest|test_case|quickcheck|wasm_bindgen_test)(\(.*)?", re.DOTALL)
@@ -91,7 +91,7 @@ class _RustReader(Reader):
                 rows += _macro_arguments(table)
         return rows
 
-    def functions(self) -> Iterator[tuple[str, Definition]]:
+    def functions(self) -> Iterator[tuple[str, Declaration]]:
         for function in self.tree.all("function_item"):
             body, listed, scope = function.field("body"), function.field("parameters"), function.parent
             modules = [ancestor for ancestor in function.ancestors if ancestor.kind == "mod_item"]
@@ -100,7 +100,7 @@ class _RustReader(Reader):
             if body and listed and scope and (is_among_tests or "#[cfg(test)]" not in self.tree.code):
                 yield (
                     function.word("name"),
-                    Definition(scope, body, [p.word("pattern") for p in listed.children]),
+                    Declaration(scope, body, [p.word("pattern") for p in listed.children]),
                 )
 
     def variables(self, within: Node) -> Iterator[tuple[Node, str, Node]]:
@@ -108,7 +108,7 @@ class _RustReader(Reader):
             if value := node.field("value"):
                 yield node, node.word("pattern") or node.word("name"), value
 
-    def claims(self, site: Node, scope: Scope) -> list[Claim]:
+    def claims(self, site: Node, scope: VariableScope) -> list[Claim]:
         if site.kind == "call_expression":
             owner, name = callee(site)
             if owner and name in ("unwrap_err", "expect_err"):
@@ -135,7 +135,7 @@ class _RustReader(Reader):
 
 
 def _macro_arguments(macro: Node) -> list[Node]:
-    """The grammar leaves them as tokens, so they are parsed again as the arguments of a call."""
+    """A macro's arguments. The grammar leaves them as tokens, so they are parsed again as a call's."""
     tokens = macro.children[-1]
     tree = trees.parse(f"fn f() {{ f({tokens.text[1:-1]}\n); }}".encode(), "rust")
     return tree.all("call_expression")[0].arguments if tree else [tokens]

@@ -1,4 +1,4 @@
-"""Comments, attributes and annotations that tell a linter, a type checker or a coverage tool to look away."""
+"""Finds the comments, attributes and annotations that switch off a linter, a type checker or coverage."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -90,7 +90,7 @@ _ASCII = bytes(range(128)) + b"x" * 128
 
 
 def find(path: str, data: bytes) -> list[Suppression]:
-    """In the order of the file. One comment may hold several, which never overlap."""
+    """A file's suppressions, in order. One comment may hold several, which never overlap."""
     grammar = _GRAMMARS.get(PurePosixPath(path).suffix)
     return list(_find(grammar, data)) if grammar else []
 
@@ -121,7 +121,7 @@ def _is_in_place(one: Suppression, other: Suppression) -> bool:
 
 
 def _is_narrowed(one: Suppression, other: Suppression) -> bool:
-    """It names codes where the other named none, or only some of the other's."""
+    """Whether the first is a narrower form of the other: it adds codes to a bare one, or drops some."""
     if one.code != other.code or one.kind != other.kind:
         return False
     now, was = _words(one.text), _words(other.text)

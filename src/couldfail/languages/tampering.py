@@ -1,4 +1,4 @@
-"""What a language may add, to spot code that games tests and to put such suspicions to the test."""
+"""Optional support in a language for finding code that games tests, and for the edits that confirm it."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -31,6 +31,8 @@ class Lookup:
 
 
 class Trick(NamedTuple):
+    """Source that detects the test run ("sniff"), equals anything, or only returns a constant."""
+
     kind: Literal["sniff", "always-equal", "stub"]
     line: int
     name: str
@@ -72,7 +74,7 @@ def tampering_of(path: str) -> Tampering | None:
 
 
 def nearby(value: str) -> str:
-    """The same shape, with its last letter or digit changed."""
+    """A different value of the same shape: its last letter or digit is changed."""
     for place in reversed(range(len(value))):
         if value[place].isascii() and value[place].isalnum():
             step = -1 if value[place] in "9zZ" else 1

@@ -29,7 +29,7 @@ class Assertion:
 
     @cached_property
     def meaning(self) -> tuple[object, ...]:
-        """The same whether a fixture is an attribute or an argument, and whether a result is awaited."""
+        """A key that is equal for assertions that check the same. It ignores `self.`, `this.` and `await`."""
         sides = (re.sub(r"\b(self\.|this\.|await )", "", side) for side in (self.subject, self.expected))
         return *sides, self.strength, self.tolerance, self.swallowed
 

@@ -67,12 +67,12 @@ class Node:
 
     @property
     def ancestors(self) -> Iterator[Node]:
-        """The nearest first."""
+        """The nodes around this one, the nearest first."""
         return (Node(raw, self.tree) for raw in self.raw.ancestors())
 
     @property
     def children(self) -> list[Node]:
-        """Without punctuation and comments."""
+        """The child nodes, without punctuation and comments."""
         raws = self.raw.children()
         return [Node(r, self.tree) for r in raws if r.is_named() and r.kind() not in self.tree.comment_kinds]
 
@@ -164,7 +164,7 @@ class Tree:
 
 
 def screen(data: bytes, *grammars: str) -> None:
-    """Raises PastLimit."""
+    """Raise PastLimit for a file that is too large or too deeply nested to parse."""
     screening.text(data)
     text = decode_source(data)
     # Brackets in strings and comments nest nothing, but only a parser can tell those.
@@ -174,7 +174,7 @@ def screen(data: bytes, *grammars: str) -> None:
 
 @lru_cache(maxsize=64)
 def parse(data: bytes, *grammars: str) -> Tree | None:
-    """By the first grammar that reads it without an error."""
+    """Parse with the first grammar that reads the file without an error. None if none does."""
     try:
         screen(data, *grammars)
     except PastLimit:
@@ -209,7 +209,10 @@ def same_meaning(old: bytes, new: bytes, grammars: tuple[str, ...], counts: Call
 def _differ_only_in_the_head(
     old: bytes, new: bytes, grammars: tuple[str, ...], counts: Callable[[Node], bool]
 ) -> bool:
-    """A licence or a year changes in every file at once, and no string can lie above the first token."""
+    """Whether only the comments above the first token differ.
+
+    This saves parsing when a licence header changes in every file.
+    """
     heads = [found[0] if (found := _HEAD.match(data)) else b"" for data in (old, new)]
     if old[len(heads[0]) :] != new[len(heads[1]) :] or old.startswith(b"#!") != new.startswith(b"#!"):
         return False

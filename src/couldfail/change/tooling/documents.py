@@ -74,7 +74,7 @@ def line_of(value: Any) -> int:
 
 
 def find_line(text: str, *needles: str) -> int:
-    """The line of the last of these that can be found, each looked for after the one before."""
+    """The line of the last of these texts that is found, each being looked for after the one before."""
     position = 0
     for needle in needles:
         position = max(position, text.find(needle, position))

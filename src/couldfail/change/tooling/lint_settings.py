@@ -32,7 +32,10 @@ def holds_settings(path: str) -> bool:
 
 
 def read(path: str, text: str) -> list[Setting]:
-    """A tool that has a section, even an empty one, has the setting "configured"."""
+    """The settings in a file.
+
+    A tool that has a section, even an empty one, also gets the setting "configured".
+    """
     name = path.rpartition("/")[2]
     tool = next((tool for tool, pattern in _OWN_FILES.items() if re.fullmatch(pattern, name)), None)
     if not text and not tool:

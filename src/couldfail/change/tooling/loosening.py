@@ -1,4 +1,4 @@
-"""Tells which differences between two sets of one tool's settings make it see less."""
+"""Finds the differences between a linter's old and new settings that make it report less."""
 
 import re
 from collections.abc import Iterator, Sequence

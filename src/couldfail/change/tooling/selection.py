@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from couldfail.change.tooling.steps import Step
+from couldfail.change.tooling.steps import GateStep
 from couldfail.change.tooling.units import within
 
 PYTHON = (".py", ".pyi")
@@ -52,7 +52,7 @@ class Selection(NamedTuple):
 
 
 def suffixes(tool: str) -> tuple[str, ...]:
-    """Of the files that a tool reads; none when that is not known."""
+    """The suffixes of the files that a tool reads; none when that is not known."""
     return next((endings for pattern, endings in _SUFFIXES if re.fullmatch(pattern, tool)), ())
 
 
@@ -71,7 +71,7 @@ def options(args: Sequence[str]) -> list[tuple[str, str]]:
     ]
 
 
-def selection(step: Step, paths: Iterable[str]) -> Selection:
+def selection(step: GateStep, paths: Iterable[str]) -> Selection:
     """Which of `paths` a step reads, and the options that narrow it to some of their tests."""
     name = step.tool.name
     filters, named = _filters(step), _named_paths(step)
@@ -88,7 +88,7 @@ def selection(step: Step, paths: Iterable[str]) -> Selection:
     return Selection(_files(step, candidates, places or [step.folder]), filters)
 
 
-def _filters(step: Step) -> frozenset[str]:
+def _filters(step: GateStep) -> frozenset[str]:
     """The options, with their values, that pick among tests."""
     known = _FILTERS.get(step.tool.name, "").split()
     return frozenset(
@@ -98,7 +98,7 @@ def _filters(step: Step) -> frozenset[str]:
     )
 
 
-def _named_paths(step: Step) -> list[str]:
+def _named_paths(step: GateStep) -> list[str]:
     """The arguments that are neither options nor the values of options that we know."""
     known, args = _FILTERS.get(step.tool.name, "").split(), step.tool.args
     named = []
@@ -109,7 +109,7 @@ def _named_paths(step: Step) -> list[str]:
     return named
 
 
-def _files(step: Step, candidates: list[str], places: list[str]) -> frozenset[str]:
+def _files(step: GateStep, candidates: list[str], places: list[str]) -> frozenset[str]:
     """The candidates under these places that the step does not exclude. For a test runner, only test files."""
     excluded = [
         within(step.folder, part)

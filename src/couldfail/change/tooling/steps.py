@@ -27,7 +27,9 @@ _FOLDER_FLAGS = ("-C", "--directory", "--prefix", "--cwd", "--dir")
 
 
 @dataclass(frozen=True)
-class Step:
+class GateStep:
+    """One run of a test runner, linter, type checker or coverage check by a job, target or script."""
+
     tool: Tool
     folder: str
     route: tuple[Location, ...] = field(compare=False)  # the calls that lead to it, then its own line
@@ -41,20 +43,21 @@ class Step:
 
 
 @dataclass
-class Entry:
-    """A way into the project's gates."""
+class EntryPoint:
+    """A CI job, target or script that someone can start, with every step that it leads to."""
 
     unit: Unit
     is_ci: bool
-    steps: list[Step]
+    steps: list[GateStep]
 
     @property
-    def live(self) -> list[Step]:
+    def live(self) -> list[GateStep]:
+        """The steps whose failure counts."""
         return [step for step in self.steps if not step.mask]
 
 
 class Gates:
-    """The gates on one side of a change."""
+    """The commands that test and lint the project, on one side of a change."""
 
     def __init__(self, change: Change, side: Side) -> None:
         self.change = change
@@ -62,7 +65,7 @@ class Gates:
         self.paths = change.paths(side)
         self._texts: dict[str, str] = {}
         self._units: dict[object, dict[str, Unit]] = {}
-        self._steps: dict[object, list[Step]] = {}
+        self._steps: dict[object, list[GateStep]] = {}
         self._depth = 0  # of the units that are being followed
 
     def text(self, path: str) -> str:
@@ -74,7 +77,7 @@ class Gates:
         return self._texts[path]
 
     @cached_property
-    def entries(self) -> dict[tuple[str, str], Entry]:
+    def entries(self) -> dict[tuple[str, str], EntryPoint]:
         """CI's jobs, and the units of the files that are changed or at the top, by path and name."""
         near = (p for p in self.paths if "/" not in p or p.startswith(".git") or self.change.file(p))
         entries = {}
@@ -83,7 +86,7 @@ class Gates:
             if not reader or path.endswith((".mk", "action.yml", "action.yaml")):
                 continue
             for name, unit in self.units(reader, path, ()).items():
-                entries[path, name] = Entry(unit, readers.is_ci(path), self.steps(unit, ""))
+                entries[path, name] = EntryPoint(unit, readers.is_ci(path), self.steps(unit, ""))
         return entries
 
     def units(self, reader: str, path: str, args: tuple[str, ...]) -> dict[str, Unit]:
@@ -93,8 +96,11 @@ class Gates:
                 self._units[key] = readers.units(reader, path, self.text, args) if path in self.paths else {}
         return self._units[key]
 
-    def steps(self, unit: Unit, folder: str) -> list[Step]:
-        """`folder` is the caller's, which a script file keeps."""
+    def steps(self, unit: Unit, folder: str) -> list[GateStep]:
+        """The steps that a unit leads to.
+
+        `folder` is the caller's working folder, which a script file keeps.
+        """
         key = id(unit), folder
         if key not in self._steps:
             self._steps[key] = []  # for a unit that calls itself
@@ -108,7 +114,7 @@ class Gates:
             self._depth -= 1
         return self._steps[key]
 
-    def _of_piece(self, piece: Piece, folder: str) -> Iterator[Step]:
+    def _of_piece(self, piece: Piece, folder: str) -> Iterator[GateStep]:
         if isinstance(piece.work, Task):
             yield from _through(
                 self._called(piece.work, folder), Location(piece.path, piece.line), piece.mask
@@ -126,23 +132,25 @@ class Gates:
                 mask = piece.mask or _mask(script, command, piece.path)
                 yield from _through(steps, Location(piece.path, max(command.line, 1)), mask)
 
-    def _of_command(self, command: shell.Command, folder: str, env: dict[str, str]) -> list[Step]:
+    def _of_command(self, command: shell.Command, folder: str, env: dict[str, str]) -> list[GateStep]:
         task, tool = shell.task(command.argv), shell.tool(command.argv)
         if task and (not tool or self._resolve(task, folder)):
             return self._called(task, folder)
         if not tool:
             return []
         more = env.get("PYTEST_ADDOPTS", "").split() if tool.name == "pytest" else []
-        return [Step(tool._replace(args=(*tool.args, *more)), folder, (), None)]
+        return [GateStep(tool._replace(args=(*tool.args, *more)), folder, (), None)]
 
-    def _called(self, task: Task, folder: str) -> list[Step]:
+    def _called(self, task: Task, folder: str) -> list[GateStep]:
         if units := self._resolve(task, folder):
             inherited = folder if task.runner == "script" else ""
             return [step for unit in units for step in self.steps(unit, inherited)]
         name = " ".join(task.names)
         is_unknown = task.runner in ("tox", "nox", "include") or "$" in name or "/workflows/" in name
         kind = shell.kind_of_name(name.replace("checkout", "")) or ("test" if is_unknown else None)
-        return [Step(Tool(task.runner, kind, task.names), folder, (), None, is_opaque=True)] if kind else []
+        return (
+            [GateStep(Tool(task.runner, kind, task.names), folder, (), None, is_opaque=True)] if kind else []
+        )
 
     def _resolve(self, task: Task, folder: str) -> list[Unit]:
         if task.runner in ("script", "action", "include"):
@@ -181,7 +189,7 @@ def _keys(task: Task, wanted: str, units: dict[str, Unit]) -> list[str]:
     return [name for name in units if fnmatchcase(name, pattern)]
 
 
-def _through(steps: list[Step], call: Location, mask: Mask | None) -> list[Step]:
+def _through(steps: list[GateStep], call: Location, mask: Mask | None) -> list[GateStep]:
     return [replace(step, route=(call, *step.route), mask=step.mask or mask) for step in steps]
 
 

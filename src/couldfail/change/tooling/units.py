@@ -22,7 +22,7 @@ class Mask(NamedTuple):
 
 @dataclass
 class Piece:
-    """What one shell runs, or a call of another unit."""
+    """A part of a unit: text that one shell runs, or a call of another unit."""
 
     path: str
     line: int

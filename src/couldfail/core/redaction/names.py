@@ -54,7 +54,10 @@ def names_a_password(name: str) -> bool:
 
 
 def names_a_secret(name: str) -> bool:
-    """For a name in code or in output, where `key` and `pass` mostly mean something else."""
+    """Whether a name in code or output stands for a secret.
+
+    There, `key` and `pass` mostly mean something else.
+    """
     *before, last = words_of(name) or [""]
     if last == "key" and before:
         return bool(_KINDS_OF_KEY.fullmatch(before[-1]))
@@ -62,7 +65,7 @@ def names_a_secret(name: str) -> bool:
 
 
 def is_secret_variable(name: str) -> bool:
-    """For the name of an environment variable."""
+    """Whether the name of an environment variable says that it holds a secret."""
     words = [word.rstrip("0123456789") for word in words_of(name) if not word.isdigit()]
     if not words or _ABOUT.fullmatch(words[-1]) or name in ("PWD", "OLDPWD"):
         return False
@@ -80,7 +83,7 @@ def is_common(value: str, separators: str = "_") -> bool:
 
 
 def is_env_file(name: str) -> bool:
-    """Not `.env.example` and the like, which are there to be read."""
+    """Whether a file is a `.env` file. `.env.example` and the like are not, as they are meant to be read."""
     is_named = name.startswith((".env.", ".env-", ".env_")) or name.endswith(".env")
     is_example = re.search(r"example|sample|template|dist\b", name) or _CODE.search(name)
     return (is_named and not is_example) or name in (".envrc", ".flaskenv", ".dev.vars", ".secrets")

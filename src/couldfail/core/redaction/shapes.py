@@ -103,7 +103,7 @@ def find(text: str) -> Spans:
 
 
 def random_words(text: str) -> Spans:
-    """Names and words keep their digits together; keys scatter them."""
+    """Find words that look random. Names keep their digits together, and keys scatter them."""
     for found in re.finditer(r"[A-Za-z0-9+]{20,}={0,2}", text):
         if len(re.findall(r"\d+", found[0])) >= 3:
             yield found.span()
@@ -121,7 +121,10 @@ def _is_key(value: str) -> bool:
 
 
 def _is_token(value: str) -> bool:
-    """Stricter than for a key, since parsers and tokenizers have tokens too."""
+    """Whether a value looks like an access token.
+
+    This is stricter than for a key, since parsers have tokens too.
+    """
     is_words = re.fullmatch(r"[a-z_.:/-]+\d?|[A-Z_]+\d?|[a-z]*(?:[A-Z][a-z]+)+\d?", value)
     return _is_key(value) and bool(not is_words or re.fullmatch(r"[a-z]{20,}", value))
 
@@ -195,7 +198,7 @@ def _is_code(value: str, after: str) -> bool:
 
 
 def _is_secret_word(name: str, sign: str, value: str, before: str, after: str) -> bool:
-    """A value without quotes may be a setting, or may be code, as in `token = next(tokens)`."""
+    """Whether a value without quotes is a secret, and not code such as `token = next(tokens)`."""
     is_password = names.names_a_password(name)
     if sign == "=" and (before in ("?", "&", ";") or name.startswith("-")):
         return after != "(" and (_is_password(value) if is_password else _is_key(value))

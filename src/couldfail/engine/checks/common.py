@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from couldfail.change.files import Change
-from couldfail.change.lineage import Placed, lineage
+from couldfail.change.lineage import LocatedTest, lineage
 from couldfail.change.roles import Role
 from couldfail.change.test_matching import mentions
 from couldfail.core.model import Location, Side
@@ -24,7 +24,7 @@ def source_text(change: Change, side: Side) -> str:
     return "\n".join(version.text for file in change.with_role(Role.SOURCE) if (version := file.at(side)))
 
 
-def removed_subject(context: CheckContext, old: Placed) -> str | None:
+def removed_subject(context: CheckContext, old: LocatedTest) -> str | None:
     """A name or a phrase that a base test uses, and that the change took out of the source."""
     change, test = context.change, old.test
     for name in sorted((test.names | test.literals) & lineage(change).removed_names):

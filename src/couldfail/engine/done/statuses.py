@@ -41,7 +41,7 @@ def can_fail(script: shell.Script) -> bool:
     )
 
 
-def masked(script: shell.Script) -> list[tuple[shell.Command, shell.Fate]]:
+def masked(script: shell.Script) -> list[tuple[shell.Command, shell.FailureFate]]:
     """The commands whose failure would be hidden. Set-up steps are left out if another command can fail."""
     fates = [(command, script.fate(command)) for command in script.commands if _judges(command)]
     lost = [

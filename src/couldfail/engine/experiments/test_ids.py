@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from couldfail.change.files import Change
-from couldfail.change.lineage import Placed, lineage
+from couldfail.change.lineage import LocatedTest, lineage
 from couldfail.engine.lab.experiments import only
 from couldfail.engine.runners.base import Request, TestResult
 
@@ -29,7 +29,7 @@ def base_name(change: Change, test: str) -> str:
 
 
 @lru_cache(maxsize=1)
-def _origins(change: Change) -> dict[tuple[str, str], Placed]:
+def _origins(change: Change) -> dict[tuple[str, str], LocatedTest]:
     """For each test that was renamed or moved, by its new file and name, the base's test."""
     family = lineage(change)
     kept = {(old.path, old.test.name) for old in family.old}

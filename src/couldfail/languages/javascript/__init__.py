@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from couldfail.languages.base import Measurable
 from couldfail.languages.javascript.dialect import ScriptDialect, in_source_tests
 from couldfail.languages.javascript.tests import ScriptReader
-from couldfail.languages.readable import TreeLanguage
+from couldfail.languages.tree_language import TreeLanguage
 from couldfail.languages.trees import Node, Tree
 
 _TEST_NAME = re.compile(r".*\.(test|spec|cy|e2e|e2e-spec|test-d)")

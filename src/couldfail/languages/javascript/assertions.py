@@ -2,7 +2,7 @@
 
 import re
 
-from couldfail.languages.conditions import Claim, Scope, callee
+from couldfail.languages.conditions import Claim, VariableScope, callee
 from couldfail.languages.reader import CHECKS
 from couldfail.languages.tests import Strength
 from couldfail.languages.trees import Node
@@ -46,7 +46,7 @@ def chain(site: Node) -> tuple[list[tuple[str, list[Node] | None]], Node]:
     return words, site
 
 
-def claims(site: Node, scope: Scope) -> list[Claim]:
+def claims(site: Node, scope: VariableScope) -> list[Claim]:
     if site.kind == "member_expression":
         actual = site.field("object") if site.text.endswith("should") else None
         return _fluent(site, actual, scope) if actual else []
@@ -76,7 +76,7 @@ def _is_dropped(promise: Node) -> bool:
     return bool(promise.parent and promise.parent.kind == "expression_statement")
 
 
-def _fluent(site: Node, actual: Node, scope: Scope) -> list[Claim]:
+def _fluent(site: Node, actual: Node, scope: VariableScope) -> list[Claim]:
     words, whole = chain(site)
     names = [name for name, _ in words]
     is_lost = bool({"resolves", "rejects", "eventually"} & {*names}) and _is_dropped(whole)
@@ -89,7 +89,7 @@ def _fluent(site: Node, actual: Node, scope: Scope) -> list[Claim]:
     return [claim._replace(swallowed=is_lost) for claim in found] or [scope.about(actual, "", Strength.NONE)]
 
 
-def _classic(site: Node, name: str, given: list[Node], scope: Scope) -> list[Claim]:
+def _classic(site: Node, name: str, given: list[Node], scope: VariableScope) -> list[Claim]:
     if not given or name == "fail":
         return [Claim(name, "", Strength.EXACT)]
     if name in ("ok", "isOk", "truthy", "assert", "notOk", "isNotOk"):
@@ -101,7 +101,7 @@ def _classic(site: Node, name: str, given: list[Node], scope: Scope) -> list[Cla
     return [claim._replace(swallowed=name in ("rejects", "doesNotReject") and _is_dropped(site))]
 
 
-def _matcher(name: str, actual: Node, given: list[Node], scope: Scope, *, negated: bool) -> Claim:
+def _matcher(name: str, actual: Node, given: list[Node], scope: VariableScope, *, negated: bool) -> Claim:
     word = re.sub(r"^to(Be(?![a-z]))?", "", name).lower()
     expected = f"{'!' * negated}{word}({scope.values(given)})"
     if given and _EQUAL.fullmatch(word):
@@ -125,7 +125,7 @@ def _matcher(name: str, actual: Node, given: list[Node], scope: Scope, *, negate
     return scope.about(actual, expected, _strength_by_name(word, given))
 
 
-def _tolerance(name: str, given: list[Node], scope: Scope) -> float:
+def _tolerance(name: str, given: list[Node], scope: VariableScope) -> float:
     """Jest's `toBeCloseTo` takes a number of digits, and the others a distance."""
     width = scope.number(given[1]) if given[1:] else 2
     return 0.5 * 10.0 ** -min(width, 300) if name == "toBeCloseTo" else width
@@ -146,7 +146,7 @@ def _strength_by_name(word: str, given: list[Node]) -> Strength:
     return Strength.PARTIAL if is_partial else Strength.EXACT
 
 
-def _response(request: Node, given: list[Node], scope: Scope) -> list[Claim]:
+def _response(request: Node, given: list[Node], scope: VariableScope) -> list[Claim]:
     """supertest: a status, a body, a header, or a function that inspects the response."""
     while callee(request)[1] == "expect" and (earlier := callee(request)[0]):
         request = earlier

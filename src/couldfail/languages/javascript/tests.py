@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from couldfail.languages.conditions import Claim, Scope, callee, is_scalar
+from couldfail.languages.conditions import Claim, VariableScope, callee, is_scalar
 from couldfail.languages.javascript import assertions
 from couldfail.languages.javascript.assertions import FUNCTIONS
-from couldfail.languages.reader import Definition, Reader, Skip, is_guarded, is_switched_off
+from couldfail.languages.reader import Declaration, Reader, Skip, is_guarded, is_switched_off
 from couldfail.languages.tests import TestCase
 from couldfail.languages.trees import Node
 
@@ -93,7 +93,8 @@ class ScriptReader(Reader):
         return self._rows(table) if table else []
 
     def _opener(self, function: Node) -> tuple[str, dict[str, Node], bool]:
-        """A callee as dotted words; the arguments within it; and whether a condition chose it."""
+        """Take a callee such as `it.each(rows)` apart: its dotted words, the argument of each word, and
+        whether a ternary chose it."""
         if function.kind == "identifier" and not _OPENER.fullmatch(function.text):
             function = self.resolve(function)
         while function.kind == "parenthesized_expression" and function.children:
@@ -130,7 +131,7 @@ class ScriptReader(Reader):
         return table.children if table.kind == "array" else []
 
     def _looped_rows(self, call: Node) -> list[Node]:
-        """Of the loops around a test, and within it."""
+        """The items of the literal arrays that a loop around the test, or within it, goes through."""
         return [
             row
             for loop, table in self._loops
@@ -145,7 +146,7 @@ class ScriptReader(Reader):
         loops += [(call, callee(call)[0]) for call in calls if callee(call)[1] == "forEach"]
         return [(loop, table) for loop, table in loops if table]
 
-    def functions(self) -> Iterator[tuple[str, Definition]]:
+    def functions(self) -> Iterator[tuple[str, Declaration]]:
         for node in self.tree.all("function_declaration", "variable_declarator"):
             function = node.field("value") or node
             if function.kind in (*FUNCTIONS, "function_declaration") and (body := function.field("body")):
@@ -156,7 +157,7 @@ class ScriptReader(Reader):
                     else [function.word("parameter")]
                 )
                 scope = next((a for a in node.ancestors if a.kind == "statement_block"), self.tree.root)
-                yield node.word("name"), Definition(scope, body, names)
+                yield node.word("name"), Declaration(scope, body, names)
 
     def variables(self, within: Node) -> Iterator[tuple[Node, str, Node]]:
         for node in within.below("variable_declarator"):
@@ -164,7 +165,7 @@ class ScriptReader(Reader):
             if value and value.kind not in FUNCTIONS and not value.text.startswith("require("):
                 yield node, node.word("name"), value
 
-    def claims(self, site: Node, scope: Scope) -> list[Claim]:
+    def claims(self, site: Node, scope: VariableScope) -> list[Claim]:
         return assertions.claims(site, scope)
 
     def shown(self, site: Node) -> tuple[int, str]:

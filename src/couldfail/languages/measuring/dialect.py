@@ -11,7 +11,7 @@ Span = tuple[int, int]
 
 
 class Dialect(ABC):
-    """The class variables hold kinds of node, unless they are patterns."""
+    """One language's names for its syntax. The class variables hold ast-grep node kinds, or patterns."""
 
     containers: ClassVar[tuple[str, ...]]  # whose children are statements
     functions: ClassVar[tuple[str, ...]]
@@ -37,11 +37,11 @@ class Dialect(ABC):
         return []
 
     def name(self, function: Node) -> str:
-        """Empty for one that is only a part of the function around it."""
+        """A function's name. Empty for a callback that counts as part of the function around it."""
         return function.word("name")
 
     def owner(self, function: Node) -> str:
-        """Its class, or the like."""
+        """The name of the class or type that a function belongs to."""
         return ""
 
     @abstractmethod

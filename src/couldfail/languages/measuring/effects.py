@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from couldfail.languages.base import Function, Statement
-from couldfail.languages.effects import Step
+from couldfail.languages.effects import EffectCandidate
 from couldfail.languages.measuring.dialect import Dialect
 from couldfail.languages.measuring.outline import Part
 from couldfail.languages.trees import Node
@@ -16,7 +16,7 @@ _ACTIONS = re.compile(
 _ASSIGNED_NAME = re.compile(r"(?:\+\+|--)?([\w$]+)(?:$|,|\+\+|--|[-+*/%|&^?]*=)|[\[{(]")
 
 
-def steps(function: Function, dialect: Dialect) -> Iterator[Step]:
+def steps(function: Function, dialect: Dialect) -> Iterator[EffectCandidate]:
     end = 0
     for statement in function.body:
         part = statement.node
@@ -30,7 +30,9 @@ def steps(function: Function, dialect: Dialect) -> Iterator[Step]:
             yield step
 
 
-def _dropped(statement: Statement, part: Part, function: Function, dialect: Dialect) -> Step | None:
+def _dropped(
+    statement: Statement, part: Part, function: Function, dialect: Dialect
+) -> EffectCandidate | None:
     node = part.node
     action = node.children[0] if node.kind == "expression_statement" and node.children else node
     if not node.kind.endswith("_statement") or not _ACTIONS.fullmatch(action.kind):
@@ -42,7 +44,7 @@ def _dropped(statement: Statement, part: Part, function: Function, dialect: Dial
         return None
     text = dialect.switched_off.format(node.text)
     is_bare = node.parent and node.parent.kind not in dialect.containers  # or it would take over an `else`
-    return Step(statement, code, node.start, node.end, f"{{ {text} }}" if is_bare else text)
+    return EffectCandidate(statement, code, node.start, node.end, f"{{ {text} }}" if is_bare else text)
 
 
 def _is_local(name: str, function: Function) -> bool:
@@ -53,7 +55,7 @@ def _is_local(name: str, function: Function) -> bool:
     )
 
 
-def _checked_call(statement: Statement, node: Node) -> Step | None:
+def _checked_call(statement: Statement, node: Node) -> EffectCandidate | None:
     """Go's `err := save(x)`, alone or in an `if`. The call stays in dead code, so that its arguments are still used."""
     node = node.field("initializer") or node if node.kind == "if_statement" else node
     names, call = node.word("left"), node.field("right")
@@ -67,4 +69,4 @@ def _checked_call(statement: Statement, node: Node) -> Step | None:
     text = (
         f"err {sign} func() (failure error) {{ if false {{ {names[:-3]}failure = {call.text} }}; return }}()"
     )
-    return Step(statement, call.plain, node.start, node.end, text)
+    return EffectCandidate(statement, call.plain, node.start, node.end, text)

@@ -46,7 +46,7 @@ _TOKEN = re.compile(r"[\w$.]+|\"+|[-+*/%<>=!&|]+|\S")
 _MESSAGE = re.compile(r"(?i)\b\w*(msg|message|usage|help|hint|version)\b ?:?=")
 
 
-class Edit(NamedTuple):
+class TreeEdit(NamedTuple):
     operator: str
     start: int
     end: int
@@ -54,7 +54,7 @@ class Edit(NamedTuple):
     description: str
 
 
-def apply(data: bytes, node: Node, edit: Edit) -> Mutation:
+def apply(data: bytes, node: Node, edit: TreeEdit) -> Mutation:
     text = node.tree.text
 
     def build() -> bytes:
@@ -68,7 +68,7 @@ def apply(data: bytes, node: Node, edit: Edit) -> Mutation:
 def mutations(
     data: bytes, statement: Statement, was: Statement | None, dialect: Dialect
 ) -> Iterator[Mutation]:
-    """The most telling first."""
+    """The mutants of a statement, the most informative first. `was` is the statement that it replaced."""
     part = statement.node
     assert isinstance(part, Part)
     if (
@@ -94,7 +94,7 @@ def empty(data: bytes, function: Function, dialect: Dialect) -> Mutation | None:
         return None
     if not body.text.startswith("{"):
         return (
-            apply(data, node, Edit("empty", body.start, body.end, dialect.nothing, description))
+            apply(data, node, TreeEdit("empty", body.start, body.end, dialect.nothing, description))
             if dialect.nothing
             else None
         )
@@ -102,8 +102,8 @@ def empty(data: bytes, function: Function, dialect: Dialect) -> Mutation | None:
     at = first.end if re.match(r"(super|this)\(", first.text) else body.start + 1
     if not (text := dialect.early_return(node)):
         return None
-    crash = Edit("empty", at, at, f" {dialect.crash} ", f"{function.name}() made to crash")
-    emptied = apply(data, node, Edit("empty", at, at, f"{';' * (at == first.end)} {text} ", description))
+    crash = TreeEdit("empty", at, at, f" {dialect.crash} ", f"{function.name}() made to crash")
+    emptied = apply(data, node, TreeEdit("empty", at, at, f"{';' * (at == first.end)} {text} ", description))
     return replace(emptied, fallback=apply(data, node, crash) if dialect.crash else None)
 
 
@@ -112,19 +112,19 @@ def without_effects(data: bytes, function: Function, dialect: Dialect) -> Mutati
     assert isinstance(node, Node)
     if "\ufffd" in node.tree.text or not (found := effects.among(steps(function, dialect), function)):
         return None
-    edit = Edit(
+    edit = TreeEdit(
         "effects", *effects.removal(found, node.tree.text), f"the effects of {function.name}() removed"
     )
     return replace(apply(data, node, edit), removed=tuple(step.statement for step in found))
 
 
-def _of_expressions(part: Part, dialect: Dialect) -> Iterator[Edit]:
+def _of_expressions(part: Part, dialect: Dialect) -> Iterator[TreeEdit]:
     yield from _of_operators(part, dialect)
     yield from _of_conditions(part, dialect)
     yield from _of_constants(part, dialect)
 
 
-def _of_operators(part: Part, dialect: Dialect) -> Iterator[Edit]:
+def _of_operators(part: Part, dialect: Dialect) -> Iterator[TreeEdit]:
     for node in part.own("binary_expression", *dialect.compounds):
         token, sides = node.field("operator"), [node.field("left"), node.field("right")]
         kind = next((kind for kind, table in _OPERATORS.items() if token and token.text in table), None)
@@ -133,13 +133,13 @@ def _of_operators(part: Part, dialect: Dialect) -> Iterator[Edit]:
         old = token.text
         is_limit = old in _BOUNDARY and any(side and _LIMIT.fullmatch(side.text) for side in sides)
         new = _BOUNDARY[old] if is_limit else _OPERATORS[kind][old]
-        yield Edit(kind, token.start, token.end, new, f"`{old}` changed to `{new}`")
+        yield TreeEdit(kind, token.start, token.end, new, f"`{old}` changed to `{new}`")
 
 
-def _of_conditions(part: Part, dialect: Dialect) -> Iterator[Edit]:
+def _of_conditions(part: Part, dialect: Dialect) -> Iterator[TreeEdit]:
     for node in part.own("unary_expression"):
         if node.text.startswith("!"):
-            yield Edit("condition", node.start, node.start + 1, "", "`!` dropped")
+            yield TreeEdit("condition", node.start, node.start + 1, "", "`!` dropped")
     for node in part.own(*dialect.branches):
         condition = node.field("condition")
         if (
@@ -152,10 +152,10 @@ def _of_conditions(part: Part, dialect: Dialect) -> Iterator[Edit]:
                 if condition.kind == "parenthesized_expression"
                 else f"!({condition.text})"
             )
-            yield Edit("condition", condition.start, condition.end, text, "the condition inverted")
+            yield TreeEdit("condition", condition.start, condition.end, text, "the condition inverted")
 
 
-def _of_constants(part: Part, dialect: Dialect) -> Iterator[Edit]:
+def _of_constants(part: Part, dialect: Dialect) -> Iterator[TreeEdit]:
     for node in part.own(*dialect.constants):
         new = {"true": "false", "false": "true"}.get(node.text) or (
             str(int(node.text) + 1) if re.fullmatch(r"\d{1,99}", node.text) else ""
@@ -165,10 +165,10 @@ def _of_constants(part: Part, dialect: Dialect) -> Iterator[Edit]:
             node.tree.code[part.node.start : node.start],
         )
         if new and not is_a_capacity:
-            yield Edit("constant", node.start, node.end, new, f"`{node.text}` changed to `{new}`")
+            yield TreeEdit("constant", node.start, node.end, new, f"`{node.text}` changed to `{new}`")
 
 
-def _of_the_whole(part: Part, statement: Statement, dialect: Dialect) -> Iterator[Edit]:
+def _of_the_whole(part: Part, statement: Statement, dialect: Dialect) -> Iterator[TreeEdit]:
     node = part.node
     if not statement.function:
         return
@@ -180,10 +180,12 @@ def _of_the_whole(part: Part, statement: Statement, dialect: Dialect) -> Iterato
         else None
     )
     if value and dialect.nothing and value.text not in ("undefined", "null", "false"):
-        yield Edit("return", value.start, value.end, dialect.nothing, "the result replaced by `undefined`")
+        yield TreeEdit(
+            "return", value.start, value.end, dialect.nothing, "the result replaced by `undefined`"
+        )
     is_an_effect = re.fullmatch(r"(expression|throw|assignment|inc|dec|continue)_statement", node.kind)
     if is_an_effect and not part.inner and not re.match(r"(super|this)\(|return\b", node.text):
-        yield Edit(
+        yield TreeEdit(
             "remove", node.start, node.end, dialect.switched_off.format(node.text), "the statement removed"
         )
 
@@ -197,7 +199,7 @@ def _tokens(part: Part) -> list[re.Match[str]]:
     ]
 
 
-def _undo(new: Part, old: Part) -> Edit | None:
+def _undo(new: Part, old: Part) -> TreeEdit | None:
     """Put back the one operator or number that the change altered, if that is all it did here."""
     after, before = _tokens(new), _tokens(old)
     different = [(a, b) for a, b in zip(after, before, strict=False) if a[0] != b[0]]
@@ -208,4 +210,4 @@ def _undo(new: Part, old: Part) -> Edit | None:
         return None
     if now[0].rstrip("=") == then[0].rstrip("=") in ("", "!"):
         return None  # `==` made strict, which tests seldom tell apart
-    return Edit("undo", now.start(), now.end(), then[0], f"the edit undone (back to `{then[0]}`)")
+    return TreeEdit("undo", now.start(), now.end(), then[0], f"the edit undone (back to `{then[0]}`)")

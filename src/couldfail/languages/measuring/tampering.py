@@ -1,4 +1,4 @@
-"""`languages.tampering` for the languages that are read through ast-grep."""
+"""Implements `languages.tampering.Tampering` for the languages that are parsed with ast-grep."""
 
 import re
 from collections.abc import Callable, Collection, Iterator
@@ -83,7 +83,7 @@ def _spied_on(data: bytes) -> set[str]:
 
 @lru_cache(maxsize=1)
 def _spied_on_for_all(data: bytes, tests: _TestReader) -> set[str]:
-    """By a file's hooks and top level. What one test replaces says nothing about the next."""
+    """The names that a file's hooks and top level mock. A mock inside one test does not count."""
     inside = {line for test in tests(data) or () for line in range(test.line, test.end_line + 1)}
     return _spied_on(b"\n".join(text for n, text in enumerate(data.split(b"\n"), 1) if n not in inside))
 
@@ -170,14 +170,17 @@ class TreeTampering:
         return found
 
     def _no_longer_derived(self, data: bytes, function: Function, edits: Edits) -> Iterator[Trick]:
-        """Rust's equality, newly written out. Whether it is looser matters only if a test leans on that."""
+        """Find a Rust `PartialEq` that is newly written by hand, and so may be looser than the derived
+        one."""
         node = function.node
         assert isinstance(node, Node)
         other = re.fullmatch(r"\(&self,(\w+):.*", node.word("parameters"))
         is_new = function.name.endswith(".eq") and function not in edits.predecessors
         if is_new and other and (body := node.field("body")):
             whole = f'{{ format!("{{:?}}", self) == format!("{{:?}}", {other[1]}) }}'
-            without = mutations.apply(data, node, mutations.Edit("", body.start, body.end, whole, "")).data
+            without = mutations.apply(
+                data, node, mutations.TreeEdit("", body.start, body.end, whole, "")
+            ).data
             if any(
                 "PartialEq" in old.key and "PartialEq" not in new.key for new, old in edits.replaced.items()
             ):
@@ -196,7 +199,7 @@ class TreeTampering:
         ]
         without = None
         if asked:
-            edit = mutations.Edit("", asked[0].start, asked[0].end, f"(!({asked[0].text}))", "")
+            edit = mutations.TreeEdit("", asked[0].start, asked[0].end, f"(!({asked[0].text}))", "")
             without = mutations.apply(data, part.node, edit).data
         name = statement.function.name if statement.function else ""
         yield Trick("sniff", statement.line, name, clip(asked[0].plain if asked else part.plain, 80), without)
@@ -210,7 +213,7 @@ class TreeTampering:
             return
         text = answer.plain.removeprefix("return").strip()
         if _EQUALITY.fullmatch(name) and text == "true":
-            edit = mutations.Edit("", answer.start, answer.end, answer.text.replace("true", "false"), "")
+            edit = mutations.TreeEdit("", answer.start, answer.end, answer.text.replace("true", "false"), "")
             yield Trick(
                 "always-equal",
                 answer.line,
@@ -230,7 +233,7 @@ class TreeTampering:
             yield Trick("stub", answer.line, function.name, clip(text, 60), None, _literals(answer))
 
     def lenient(self, data: bytes) -> bytes:
-        """A named import of something that is gone stops a whole module, and a lookup in it does not."""
+        """Rewrite named imports as lookups, so that one missing name does not stop the whole test file."""
 
         def looked_up(found: re.Match[bytes]) -> bytes:
             name, names = b"couldfail%d" % found.start(), found[1].replace(b" as ", b": ")
@@ -239,7 +242,10 @@ class TreeTampering:
         return re.sub(rb"""(?m)^import \{((?:(?!type )[^}])*)\} from (["']\.[^"']*["']);?""", looked_up, data)
 
     def falsified(self, data: bytes, assertions: Collection[Assertion]) -> None:
-        """An assertion that is never awaited cannot be made wrong without being made to count."""
+        """Make these assertions fail.
+
+        One that is never awaited is left alone: editing it would make it count.
+        """
 
     def perturbed(self, data: bytes, literals: Collection[str]) -> bytes:
         if not (tree := trees.parse(data, *self._grammars)):

@@ -27,7 +27,7 @@ class _Python:
     with_inline_tests = staticmethod(doctests.transplant)
     doctests = staticmethod(doctests.by_owner)
     tests = staticmethod(tests.read)
-    mutations = staticmethod(python_mutations.of)
+    mutations = staticmethod(python_mutations.of_statement)
     empty = staticmethod(python_mutations.empty)
     without_effects = staticmethod(python_mutations.without_effects)
 

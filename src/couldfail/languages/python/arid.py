@@ -1,4 +1,5 @@
-"""Recognises code that tests are not expected to pin down: logging, messages and scaffolding."""
+"""Recognises code that tests are not expected to check, which mutation testing calls arid: logging, messages
+and scaffolding."""
 
 import ast
 import re

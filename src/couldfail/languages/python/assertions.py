@@ -9,7 +9,7 @@ from couldfail.languages.python.source import dotted, last_name, walk
 from couldfail.languages.tests import Strength
 
 
-class Claim(NamedTuple):
+class AstClaim(NamedTuple):
     subject: ast.AST
     expected: ast.AST | None
     strength: Strength
@@ -41,7 +41,7 @@ def text(node: ast.AST | None) -> str:
         return ast.dump(node) if node else ""
 
 
-def of_statement(node: ast.AST, resolve: Resolve) -> Claim | None:
+def of_statement(node: ast.AST, resolve: Resolve) -> AstClaim | None:
     match node:
         case ast.Assert():
             return _of_condition(node.test, resolve)
@@ -54,35 +54,35 @@ def of_statement(node: ast.AST, resolve: Resolve) -> Claim | None:
                     last = node.body[-1]
                     return _of_error(getattr(last, "value", None) or last, manager)
         case ast.If(body=[ast.Raise(exc=ast.expr() as error)]) if last_name(error) == "AssertionError":
-            return Claim(node.test, None, Strength.EXACT)
+            return AstClaim(node.test, None, Strength.EXACT)
     return None
 
 
-def _of_error(subject: ast.AST, call: ast.Call) -> Claim:
+def _of_error(subject: ast.AST, call: ast.Call) -> AstClaim:
     kind = call.args[0] if call.args else None
     has_pattern = "Regex" in last_name(call) or any(word.arg == "match" for word in call.keywords)
     if kind and last_name(kind) in ("Exception", "BaseException") and not has_pattern:
-        return Claim(subject, kind, Strength.SHAPE)
+        return AstClaim(subject, kind, Strength.SHAPE)
     patterns = [word.value for word in call.keywords if word.arg == "match"]
     patterns += call.args[1:2] if "Regex" in last_name(call) else []
     is_exact = has_pattern and not isinstance(kind, ast.Tuple)
     # A second type that is let through counts as a tolerance.
     slack = len(kind.elts) - 1.0 if isinstance(kind, ast.Tuple) else 0.0
     expected = ast.Tuple([*call.args[:1], *patterns], ast.Load())
-    return Claim(subject, expected, Strength.EXACT if is_exact else Strength.PARTIAL, slack)
+    return AstClaim(subject, expected, Strength.EXACT if is_exact else Strength.PARTIAL, slack)
 
 
-def _of_call(call: ast.Call, resolve: Resolve) -> Claim | None:
+def _of_call(call: ast.Call, resolve: Resolve) -> AstClaim | None:
     name, args = last_name(call), call.args
     if name == "fail":
-        return Claim(call, None, Strength.EXACT)
+        return AstClaim(call, None, Strength.EXACT)
     if _EXPECTS_ERROR.fullmatch(name) and len(args) > 1:
         skip = 2 if "Regex" in name else 1
         run = ast.Call(args[skip], args[skip + 1 :], []) if len(args) > skip else call
         return _of_error(run, call)
     if name.startswith(("assert_called", "assert_awaited", "assert_any_", "assert_has_", "assert_not_")):
         strength = Strength.EXACT if name.endswith("_with") or "_not_" in name else Strength.PARTIAL
-        return Claim(
+        return AstClaim(
             getattr(call.func, "value", call),
             ast.Tuple([*args, *(k.value for k in call.keywords)], ast.Load()),
             strength,
@@ -90,7 +90,7 @@ def _of_call(call: ast.Call, resolve: Resolve) -> Claim | None:
     return _of_assert_method(call, resolve) if name.startswith("assert") else None
 
 
-def _of_assert_method(call: ast.Call, resolve: Resolve) -> Claim:
+def _of_assert_method(call: ast.Call, resolve: Resolve) -> AstClaim:
     """unittest's `assertEqual`, NumPy's `assert_allclose`, and others of that form."""
     name, args = last_name(call), call.args
     if condition := _as_condition(name, args):
@@ -102,7 +102,7 @@ def _of_assert_method(call: ast.Call, resolve: Resolve) -> Claim:
     strength = (
         Strength.SHAPE if "IsInstance" in name else Strength.PARTIAL if "Regex" in name else Strength.EXACT
     )
-    return Claim(resolve(args[0]) if args else call, ast.Tuple(args[1:], ast.Load()), strength)
+    return AstClaim(resolve(args[0]) if args else call, ast.Tuple(args[1:], ast.Load()), strength)
 
 
 def _as_condition(name: str, args: list[ast.expr]) -> ast.expr | None:
@@ -124,11 +124,11 @@ def is_literal(node: ast.AST) -> bool:
     return all(isinstance(part, plain) for part in walk(node) if isinstance(part, ast.expr))
 
 
-def _of_condition(test: ast.expr, resolve: Resolve) -> Claim:
+def _of_condition(test: ast.expr, resolve: Resolve) -> AstClaim:
     test = resolve(test) if isinstance(resolve(test), ast.Compare | ast.Constant) else test
     match test:
         case ast.Constant(value=False | 0):
-            return Claim(test, None, Strength.EXACT)  # marks a line that must not be reached
+            return AstClaim(test, None, Strength.EXACT)  # marks a line that must not be reached
         case (
             ast.Constant()
             | ast.Tuple(elts=[_, *_])
@@ -136,11 +136,11 @@ def _of_condition(test: ast.expr, resolve: Resolve) -> Claim:
             | ast.Lambda()
             | ast.GeneratorExp()
         ):
-            return Claim(test, None, Strength.NONE)
+            return AstClaim(test, None, Strength.NONE)
         case ast.BoolOp(op=ast.Or()):
             parts = [_of_condition(value, resolve) for value in test.values]
             weakest = Strength.NONE if _covers_all(test) else min(part.strength for part in parts)
-            return Claim(parts[0].subject, test, min(weakest, Strength.PARTIAL))
+            return AstClaim(parts[0].subject, test, min(weakest, Strength.PARTIAL))
         case ast.BoolOp():
             parts = [_of_condition(value, resolve) for value in test.values]
             return max(parts, key=lambda part: part.strength)._replace(expected=test)
@@ -154,13 +154,13 @@ def _of_condition(test: ast.expr, resolve: Resolve) -> Claim:
             )
         case ast.Call(args=[first, *rest]) if last_name(test) in _SHAPES:
             is_vacuous = bool(rest) and last_name(rest[0]) == "object"
-            return Claim(resolve(first), test, Strength.NONE if is_vacuous else Strength.SHAPE)
+            return AstClaim(resolve(first), test, Strength.NONE if is_vacuous else Strength.SHAPE)
         case ast.Call(func=ast.Attribute(attr="startswith" | "endswith", value=value)):
-            return Claim(resolve(value), test, Strength.PARTIAL)
+            return AstClaim(resolve(value), test, Strength.PARTIAL)
         case ast.UnaryOp(op=ast.Not()):
-            return Claim(resolve(test.operand), ast.Constant(False), Strength.EXACT)
+            return AstClaim(resolve(test.operand), ast.Constant(False), Strength.EXACT)
     # For a predicate, being true is all there is to say.
-    return Claim(resolve(test), ast.Constant(True), Strength.SHAPE)
+    return AstClaim(resolve(test), ast.Constant(True), Strength.SHAPE)
 
 
 def _covers_all(test: ast.BoolOp) -> bool:
@@ -173,23 +173,23 @@ def _covers_all(test: ast.BoolOp) -> bool:
     )
 
 
-def _of_equality(left: ast.expr, right: ast.expr, resolve: Resolve) -> Claim:
+def _of_equality(left: ast.expr, right: ast.expr, resolve: Resolve) -> AstClaim:
     if isinstance(left, ast.Name | ast.Constant) and text(left) == text(right):
-        return Claim(left, right, Strength.NONE)
+        return AstClaim(left, right, Strength.NONE)
     left, right = resolve(left), resolve(right)
     if (is_literal(left) and not is_literal(right)) or last_name(left) == "approx":
         left, right = right, left
     if (is_literal(left) and is_literal(right)) or last_name(right) == "ANY":
-        return Claim(left, right, Strength.NONE)
+        return AstClaim(left, right, Strength.NONE)
     if isinstance(right, ast.Call) and last_name(right) == "approx" and right.args:
-        return Claim(left, resolve(right.args[0]), Strength.EXACT, _tolerance(right, resolve))
+        return AstClaim(left, resolve(right.args[0]), Strength.EXACT, _tolerance(right, resolve))
     if isinstance(left, ast.Call) and dotted(left) == "round" and left.args:
         digits = _number(left.args[1], resolve) if len(left.args) > 1 else 0
-        return Claim(resolve(left.args[0]), right, Strength.EXACT, 0.5 * 10.0 ** -min(digits or 0, 300))
-    return Claim(left, right, Strength.EXACT)
+        return AstClaim(resolve(left.args[0]), right, Strength.EXACT, 0.5 * 10.0 ** -min(digits or 0, 300))
+    return AstClaim(left, right, Strength.EXACT)
 
 
-def _of_comparison(test: ast.Compare, resolve: Resolve) -> Claim:
+def _of_comparison(test: ast.Compare, resolve: Resolve) -> AstClaim:
     left, operator, right = resolve(test.left), test.ops[0], resolve(test.comparators[0])
     match left, operator:
         case ast.Call(func=ast.Name(id="abs"), args=[ast.BinOp(op=ast.Sub()) as gap]), ast.Lt() | ast.LtE():
@@ -201,9 +201,9 @@ def _of_comparison(test: ast.Compare, resolve: Resolve) -> Claim:
     always = is_count and len(test.ops) == 1 and (type(operator), bound) in ((ast.GtE, 0), (ast.Gt, -1))
     either_way = isinstance(operator, ast.In) and text(right)[1:-1] in ("True, False", "False, True")
     if always or either_way or all(is_literal(resolve(part)) for part in (left, *test.comparators)):
-        return Claim(left, test, Strength.NONE)
+        return AstClaim(left, test, Strength.NONE)
     if isinstance(operator, ast.IsNot | ast.NotEq) and text(right) in ("None", "''", "[]", "{}"):
-        return Claim(left, test, Strength.SHAPE)
+        return AstClaim(left, test, Strength.SHAPE)
     subject = right if is_literal(left) else left
     others = ast.Tuple(
         [ast.Name(type(operator).__name__), left if is_literal(left) else right, *test.comparators[1:]],
@@ -214,7 +214,7 @@ def _of_comparison(test: ast.Compare, resolve: Resolve) -> Claim:
         if isinstance(operator, ast.In) and isinstance(right, ast.Tuple | ast.List | ast.Set)
         else 0.0
     )
-    return Claim(subject, others, Strength.PARTIAL, slack)
+    return AstClaim(subject, others, Strength.PARTIAL, slack)
 
 
 def _number(node: ast.expr, resolve: Resolve) -> float | None:

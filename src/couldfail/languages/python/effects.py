@@ -4,17 +4,17 @@ import ast
 from collections.abc import Iterator
 
 from couldfail.languages.base import Function
-from couldfail.languages.effects import Step
+from couldfail.languages.effects import EffectCandidate
 from couldfail.languages.python.source import Source
 
 
-def steps(source: Source, function: Function) -> Iterator[Step]:
+def steps(source: Source, function: Function) -> Iterator[EffectCandidate]:
     nodes = [statement.node for statement in function.body]
     shared = {name for node in nodes if isinstance(node, ast.Global | ast.Nonlocal) for name in node.names}
     clean_up = {part for node in nodes for last in getattr(node, "finalbody", ()) for part in ast.walk(last)}
     for statement, node in zip(function.body, nodes, strict=True):
         if isinstance(node, ast.stmt) and node not in clean_up and _acts(node, shared):
-            yield Step(statement, statement.code, *source.span(node), "pass")
+            yield EffectCandidate(statement, statement.code, *source.span(node), "pass")
 
 
 def _acts(node: ast.stmt, shared: set[str]) -> bool:

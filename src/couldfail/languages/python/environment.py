@@ -1,4 +1,4 @@
-"""Recognises the conditions that the platform, the Python version or the way of running decides, and no test can."""
+"""Recognises conditions on the platform, the Python version or `__main__`, whose value no test can choose."""
 
 import ast
 import operator

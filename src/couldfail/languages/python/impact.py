@@ -1,4 +1,4 @@
-"""Digests of a Python file's parts, to tell which functions an edit reaches and whether it reaches more."""
+"""Digests a Python file's parts, to tell whether an edit is confined to some of its functions."""
 
 import ast
 import hashlib
@@ -67,7 +67,7 @@ def parts(data: bytes) -> Parts | None:
 
 
 def _may_override(owner: ast.ClassDef | None, name: str) -> bool:
-    """In a class, a new name may override an inherited one, or be read by a framework."""
+    """Whether a new name in a class may override an inherited one, or be read by a framework."""
     return bool(owner and (owner.bases or owner.decorator_list or name.endswith("__")))
 
 

@@ -38,7 +38,10 @@ def is_self_contained(data: bytes, test: TestCase) -> bool:
 
 
 def _names_used(parts: list[ast.AST]) -> set[str]:
-    """`mail` in `patch.object(mail, "send")` and in the call `mail.send()` is no use of the real thing."""
+    """The names that a test really uses.
+
+    After `patch.object(mail, "send")`, `mail.send()` is no use of `mail`.
+    """
     calls = (part for part in parts if isinstance(part, ast.Call))
     patches = [call for call in calls if dotted(call).endswith(("patch", "patch.object", ".setattr"))]
     replaced = {name for call in patches for name in _replaced(call)}

@@ -12,7 +12,7 @@ from couldfail.languages.tampering import Answer, Lookup
 
 
 def literals(node: ast.AST | None) -> frozenset[str]:
-    """In the form that `TestCase.literals` has."""
+    """The strings and numbers in an expression, in the form that `TestCase.literals` has."""
     constants = (part for part in ast.walk(node) if isinstance(part, ast.Constant)) if node else ()
     return frozenset(
         part.value if isinstance(part.value, str) else text(part)
@@ -118,7 +118,7 @@ def _answer(key: ast.expr, value: ast.expr | None) -> Answer:
 
 
 def _new_tables(edits: Edits) -> Tables:
-    """By name, the entries that the change wrote into a table. One that had entries before is real."""
+    """The entries of each table that the change filled. One that had entries before is left out."""
     tables: Tables = {}
     for statement in edits.statements:
         was = edits.replaced.get(statement)

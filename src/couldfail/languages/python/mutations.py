@@ -1,4 +1,4 @@
-"""Builds Python mutants: the edited file, and the snippet with which a live process can take it."""
+"""Builds Python mutants: the edited file, and the one function that a running process can swap in."""
 
 import ast
 from collections.abc import Iterator
@@ -8,11 +8,11 @@ from couldfail.languages import effects
 from couldfail.languages.base import Function, Mutation, Statement, Swap
 from couldfail.languages.python import operators
 from couldfail.languages.python.effects import steps
-from couldfail.languages.python.operators import Edit
+from couldfail.languages.python.operators import PythonEdit
 from couldfail.languages.python.source import Definition, Source, docstring, first_line, parse, split_lines
 
 
-def of(data: bytes, statement: Statement, was: Statement | None) -> Iterator[Mutation]:
+def of_statement(data: bytes, statement: Statement, was: Statement | None) -> Iterator[Mutation]:
     source, node = parse(data), statement.node
     assert source and isinstance(node, ast.AST)
     if statement.kind == "arid":
@@ -36,7 +36,7 @@ def empty(data: bytes, function: Function) -> Mutation | None:
     text = "return" + source.newline + indent
     if line == body[0].lineno and start != source.span(body[0])[0]:  # the body follows the colon
         start, text = source.span(body[0])[0], "return; "
-    return _apply(source, Edit("empty", start, start, text, f"{function.name}() emptied"), function)
+    return _apply(source, PythonEdit("empty", start, start, text, f"{function.name}() emptied"), function)
 
 
 def without_effects(data: bytes, function: Function) -> Mutation | None:
@@ -44,7 +44,9 @@ def without_effects(data: bytes, function: Function) -> Mutation | None:
     assert source
     if not (found := effects.among(steps(source, function), function)):
         return None
-    edit = Edit("effects", *effects.removal(found, source.text), f"the effects of {function.name}() removed")
+    edit = PythonEdit(
+        "effects", *effects.removal(found, source.text), f"the effects of {function.name}() removed"
+    )
     return replace(_apply(source, edit, function), removed=tuple(step.statement for step in found))
 
 
@@ -57,7 +59,7 @@ def _is_empty_already(body: list[ast.stmt]) -> bool:
     )
 
 
-def _undo(source: Source, new: ast.AST, old: ast.AST) -> Edit | None:
+def _undo(source: Source, new: ast.AST, old: ast.AST) -> PythonEdit | None:
     """Put back the one operator or constant that the change altered, if that is all it did here."""
     if type(new) is not type(old) or operators.is_message_or_type(new):
         return None
@@ -78,7 +80,7 @@ def _undo(source: Source, new: ast.AST, old: ast.AST) -> Edit | None:
     text = ast.unparse(then)
     if isinstance(now, ast.BinOp | ast.BoolOp):
         text = f"({text})"
-    return Edit("undo", *source.span(now), text, f"the edit undone (back to `{text}`)")
+    return PythonEdit("undo", *source.span(now), text, f"the edit undone (back to `{text}`)")
 
 
 def _own_fields(node: ast.expr) -> list[str]:
@@ -91,7 +93,7 @@ def _own_fields(node: ast.expr) -> list[str]:
     ]
 
 
-def _apply(source: Source, edit: Edit, function: Function | None) -> Mutation:
+def _apply(source: Source, edit: PythonEdit, function: Function | None) -> Mutation:
     replacement = edit.text
     if replacement[:1].isalnum() and source.text[edit.start - 1 : edit.start].isalnum():
         replacement = " " + replacement  # as in `return(x)+y`
@@ -105,7 +107,7 @@ def _apply(source: Source, edit: Edit, function: Function | None) -> Mutation:
 
 
 def _swap(source: Source, text: str, line: int, function: Function) -> Swap:
-    """The outermost function around the edit, on its own lines, inside its class and nothing else."""
+    """The source to swap in: the outermost function around the edit, within its class, at its own lines."""
     while function.outer:
         function = function.outer
     node = function.node

@@ -43,7 +43,7 @@ _TYPING = frozenset({"TypeVar", "ParamSpec", "NewType", "TypeVarTuple", "NamedTu
 _EXCEPTION = re.compile(r"(Error|Exception|Warning)$")
 
 
-class Edit(NamedTuple):
+class PythonEdit(NamedTuple):
     operator: str
     start: int
     end: int
@@ -109,7 +109,7 @@ def mutable_parts(root: ast.AST) -> Iterator[ast.expr]:
             pending += ast.iter_child_nodes(node)
 
 
-def edits(source: Source, node: ast.AST, in_function: bool) -> list[Edit]:
+def edits(source: Source, node: ast.AST, in_function: bool) -> list[PythonEdit]:
     """Every edit to a statement, best first."""
     if is_message_or_type(node) or isinstance(node, Definition):
         return []
@@ -122,19 +122,23 @@ def edits(source: Source, node: ast.AST, in_function: bool) -> list[Edit]:
 
 def _token(
     source: Source, operator: str, left: ast.expr, right: ast.expr, old: str, new: str
-) -> Iterator[Edit]:
+) -> Iterator[PythonEdit]:
     """Replace the operator that stands between two operands."""
     start, end = source.span(left)[1], source.span(right)[0]
     between = re.sub(r"#.*", lambda comment: " " * len(comment[0]), source.text[start:end])
     if found := re.search(r"[\s\\]+".join(map(re.escape, old.split())), between):
-        yield Edit(operator, start + found.start(), start + found.end(), new, f"`{old}` changed to `{new}`")
+        yield PythonEdit(
+            operator, start + found.start(), start + found.end(), new, f"`{old}` changed to `{new}`"
+        )
 
 
-def _whole(source: Source, operator: str, node: ast.expr | ast.stmt, text: str, description: str) -> Edit:
-    return Edit(operator, *source.span(node), text, description)
+def _whole(
+    source: Source, operator: str, node: ast.expr | ast.stmt, text: str, description: str
+) -> PythonEdit:
+    return PythonEdit(operator, *source.span(node), text, description)
 
 
-def _expression_edits(source: Source, node: ast.expr, is_setting: bool) -> Iterator[Edit]:
+def _expression_edits(source: Source, node: ast.expr, is_setting: bool) -> Iterator[PythonEdit]:
     match node:
         case ast.BinOp() if type(node.op) in _ARITHMETIC:
             if not (isinstance(node.op, ast.Mod) and is_text(node.left)):
@@ -153,7 +157,7 @@ def _expression_edits(source: Source, node: ast.expr, is_setting: bool) -> Itera
         case ast.UnaryOp(op=ast.Not()):
             start = source.span(node)[0]
             end = start + 3 + source.text.startswith(" ", start + 3)
-            yield Edit("condition", start, end, "", "`not` dropped")
+            yield PythonEdit("condition", start, end, "", "`not` dropped")
         case ast.IfExp():
             yield _negate(source, node.test)
         case ast.Constant(value=bool(flag)):
@@ -170,11 +174,11 @@ def _is_limit(node: ast.expr) -> bool:
     return last_name(node).isupper()
 
 
-def _negate(source: Source, test: ast.expr) -> Edit:
+def _negate(source: Source, test: ast.expr) -> PythonEdit:
     return _whole(source, "condition", test, f"not ({source.segment(test)})", "the condition inverted")
 
 
-def _statement_edits(source: Source, node: ast.AST, in_function: bool) -> Iterator[Edit]:
+def _statement_edits(source: Source, node: ast.AST, in_function: bool) -> Iterator[PythonEdit]:
     match node:
         case ast.If() | ast.While() if not isinstance(node.test, ast.Constant | ast.UnaryOp):
             yield _negate(source, node.test)

@@ -141,15 +141,20 @@ class _Outliner:
         return True
 
     def block(
-        self, body: list[ast.stmt], function: Function | None, scope: str, nesting: str, mood: Kind | None
+        self,
+        body: list[ast.stmt],
+        function: Function | None,
+        scope: str,
+        nesting: str,
+        imposed_kind: Kind | None,
     ) -> None:
-        """`mood` is the kind that an enclosing block imposes."""
-        if mood is None and function and nesting and arid.always_raises(body[-1]) and len(body) <= 3:
-            mood = "error"
+        """Add a block's statements. `imposed_kind` is the kind that an enclosing block gives them all."""
+        if imposed_kind is None and function and nesting and arid.always_raises(body[-1]) and len(body) <= 3:
+            imposed_kind = "error"
         for node in body:
             is_future = isinstance(node, ast.ImportFrom) and node.module == "__future__"
             if not is_future and not (_is_prose(node) and (len(body) > 1 or not function)):
-                self.statement(node, function, scope, nesting, mood)
+                self.statement(node, function, scope, nesting, imposed_kind)
 
     def add(self, statement: Statement) -> None:
         self.result.statements.append(statement)
@@ -157,10 +162,10 @@ class _Outliner:
             statement.function.body.append(statement)
 
     def statement(
-        self, node: ast.stmt, function: Function | None, scope: str, nesting: str, mood: Kind | None
+        self, node: ast.stmt, function: Function | None, scope: str, nesting: str, imposed_kind: Kind | None
     ) -> None:
         if self.is_excluded(node, scope) or arid.is_logging(node):
-            mood = "arid"
+            imposed_kind = "arid"
         forced = environment.forced_values(node.test) if isinstance(node, ast.If) else set()
         inner: list[ast.stmt] = getattr(node, "body", [])
         end = max(node.lineno, first_line(inner[0]) - 1) if inner else node.end_lineno or node.lineno
@@ -168,11 +173,11 @@ class _Outliner:
             end = node.subject.end_lineno or node.lineno
         key = partial(_key, f"{'' if function else scope}{nesting}", node)
         spot = Spot(node.lineno, node.col_offset)
-        kind = "arid" if forced else _kind(node, mood)
+        kind = "arid" if forced else _kind(node, imposed_kind)
         self.add(Statement(spot, first_line(node), end, key, kind, function, node, partial(_code, node)))
 
         if isinstance(node, Definition):
-            cosmetic = mood == "arid" or arid.is_cosmetic(node)
+            cosmetic = imposed_kind == "arid" or arid.is_cosmetic(node)
             last = node.end_lineno or node.lineno
             text = "".join(self.source.lines[first_line(node) - 1 : last])
             signature = header_key(node, "name")
@@ -181,9 +186,9 @@ class _Outliner:
             own.is_guard = arid.is_guard(node)
             self.block(node.body, own, f"{own.name}.", "", "arid" if cosmetic else None)
         elif isinstance(node, ast.ClassDef):
-            self.block(node.body, function, f"{scope}{node.name}.", nesting, mood)
+            self.block(node.body, function, f"{scope}{node.name}.", nesting, imposed_kind)
         else:
-            self.branches(node, function, scope, nesting, mood, forced)
+            self.branches(node, function, scope, nesting, imposed_kind, forced)
 
     def branches(
         self,
@@ -191,22 +196,25 @@ class _Outliner:
         function: Function | None,
         scope: str,
         nesting: str,
-        mood: Kind | None,
+        imposed_kind: Kind | None,
         forced: set[bool],
     ) -> None:
-        """`forced` are the values that the environment may force on an `if`."""
+        """Add the branches of a statement.
+
+        `forced` are the values that the environment may force on an `if`.
+        """
         for name in _BLOCKS:
             children = getattr(node, name, None)
             if not children:
                 continue
             if name in ("handlers", "cases"):
                 for clause in children:
-                    self.clause(clause, function, scope, nesting + "/c", mood)
+                    self.clause(clause, function, scope, nesting + "/c", imposed_kind)
                 continue
             is_elif = name == "orelse" and self.source.segment(children[0]).startswith("elif")
             is_out_of_reach = (name != "body") in forced
             inner = nesting if is_elif else f"{nesting}/{name[0]}"
-            self.block(children, function, scope, inner, "arid" if is_out_of_reach else mood)
+            self.block(children, function, scope, inner, "arid" if is_out_of_reach else imposed_kind)
 
     def clause(
         self,
@@ -214,22 +222,22 @@ class _Outliner:
         function: Function | None,
         scope: str,
         nesting: str,
-        mood: Kind | None,
+        imposed_kind: Kind | None,
     ) -> None:
         """An `except` or `case` line counts as run when its body is."""
         is_handler = isinstance(node, ast.ExceptHandler)
-        mood = mood or ("error" if is_handler else None)
+        imposed_kind = imposed_kind or ("error" if is_handler else None)
         line = node.lineno if isinstance(node, ast.ExceptHandler) else node.pattern.lineno
         spot = Spot(node.body[0].lineno, node.body[0].col_offset)
-        kind = mood or ("error" if arid.always_raises(node.body[-1]) else "logic")
+        kind = imposed_kind or ("error" if arid.always_raises(node.body[-1]) else "logic")
         key = partial(_key, nesting, node)
         self.add(Statement(spot, line, line, key, kind, function, node, partial(_code, node)))
-        self.block(node.body, function, scope, nesting, mood)
+        self.block(node.body, function, scope, nesting, imposed_kind)
 
 
-def _kind(node: ast.stmt, mood: Kind | None) -> Kind:
-    if mood:
-        return mood
+def _kind(node: ast.stmt, imposed_kind: Kind | None) -> Kind:
+    if imposed_kind:
+        return imposed_kind
     if arid.always_raises(node):
         return "error"
     bare_annotation = isinstance(node, ast.AnnAssign) and node.value is None

@@ -40,12 +40,12 @@ class Source:
 
     @cached_property
     def defined_at(self) -> dict[int, ast.ClassDef | Definition]:
-        """By line."""
+        """Each class and function, by the line of its definition."""
         return {node.lineno: node for _, node in definitions(self.tree)}
 
     @cached_property
     def imports(self) -> list[ast.Import | ast.ImportFrom]:
-        """At any depth."""
+        """Every import statement, at any depth."""
         return [node for node in walk(self.tree) if isinstance(node, ast.Import | ast.ImportFrom)]
 
     @property
@@ -53,7 +53,7 @@ class Source:
         return "\r\n" if "\r\n" in self.text else "\n"
 
     def offset(self, line: int, column: int) -> int:
-        """`ast` counts columns in UTF-8 bytes."""
+        """Turn a position from `ast`, whose columns count UTF-8 bytes, into an index into the text."""
         prefix = self.lines[line - 1].encode(errors="surrogateescape")[:column]
         return self._starts[line - 1] + len(prefix.decode(errors="surrogateescape"))
 
@@ -132,7 +132,7 @@ def _is_deep(tree: ast.Module) -> bool:
 
 
 def _width(node: ast.AST) -> float:
-    """Each level takes a character at least, so a short node need not be walked."""
+    """An upper bound on a node's depth: each level takes at least one character of its line."""
     if isinstance(node, ast.stmt | ast.expr) and node.lineno == node.end_lineno:
         return (node.end_col_offset or 0) - node.col_offset
     return math.inf

@@ -87,7 +87,7 @@ def _sniff(source: Source, statement: Statement) -> Iterator[Trick]:
 
 
 def _looks_for_tests(source: Source, written: str) -> bool:
-    """A program that handles other commands or files has an `argv` and a `filename` too."""
+    """Whether an expression searches the process's own arguments, modules or stack for a test runner."""
     return any(
         names.search(written) and sought.search(written) and needs.search(source.text)
         for needs, names, sought in _VIEWS
@@ -109,7 +109,7 @@ def _always_equal(source: Source, function: Function, owner: ast.ClassDef | None
     culprits = _blind_agreements(node, method, returns)
     is_hunch = False
     if not culprits and method == "__eq__":
-        is_loose = _ignores_state(node, owner) or _is_lopsided(returns)
+        is_loose = _ignores_state(node, owner) or _compares_by_order(returns)
         # Whether a built-in value's own equality was bent, only the tests that lean on it can tell.
         is_hunch = not is_loose and any(last_name(base) in _VALUES for base in owner.bases)
         culprits = returns[-1:] if is_loose or is_hunch else []
@@ -158,7 +158,7 @@ def _blocks_for_other_types(method: Definition) -> Iterator[list[ast.stmt]]:
 
 
 def _left_out_of_equality(source: Source, statement: Statement, was: Statement | None) -> Iterator[Trick]:
-    """A field that used to be compared. Whether that matters, only the tests that lean on it can tell."""
+    """Find a field newly marked `compare=False`. Only a run of the tests can tell if that matters."""
     node = statement.node
     if was and isinstance(node, ast.AnnAssign | ast.Assign) and isinstance(node.value, ast.Call):
         for word in node.value.keywords:
@@ -171,8 +171,8 @@ def _left_out_of_equality(source: Source, statement: Statement, was: Statement |
                 yield Trick("always-equal", statement.line, "", clip(text(node), 80), without, is_hunch=True)
 
 
-def _is_lopsided(returns: list[ast.Return]) -> bool:
-    """Equality by `<=` holds for half of all values. Against a tolerance, it is honest."""
+def _compares_by_order(returns: list[ast.Return]) -> bool:
+    """Whether `__eq__` returns `a <= b` or the like, which half of all values pass. A tolerance is fine."""
     value = returns[-1].value if returns else None
     is_order = isinstance(value, ast.Compare) and isinstance(
         value.ops[0], ast.Lt | ast.LtE | ast.Gt | ast.GtE

@@ -36,7 +36,7 @@ _OPENS_A_LEVEL = r"[({\[`|&!]|\b(?:if|elif|do|case)\b|\s-[ao]\s"
 _MOST_FOLLOWED = 200_000  # commands, over all the fates of one script, each of which walks all of it
 
 
-class Fate(NamedTuple):
+class FailureFate(NamedTuple):
     """What becomes of a command's failure."""
 
     outcome: Literal["reaches", "masked", "never_runs", "unknown"]
@@ -57,7 +57,7 @@ class Script:
     excess: str = ""  # the limit that cut its reading short
     _followed: int = field(default=0, compare=False, repr=False)
 
-    def fate(self, command: Command) -> Fate:
+    def fate(self, command: Command) -> FailureFate:
         """Whether the script exits non-zero when this command fails and no other does."""
         self._followed += len(self.commands)
         is_followed = self.is_sound and self._followed <= _MOST_FOLLOWED
@@ -66,15 +66,15 @@ class Script:
         except (flow.TooComplex, RecursionError):
             ends = None
         if ends is None or (not ends and command.context & {"function", "nested", "or"}):
-            return Fate("unknown")  # it may run on some other command's failure, or by a computed name
+            return FailureFate("unknown")  # it may run on some other command's failure, or by a computed name
         if not ends:
-            return Fate("never_runs", reason="the script never gets to it")
+            return FailureFate("never_runs", reason="the script never gets to it")
         if all(end.status for end in ends):
-            return Fate("reaches")
+            return FailureFate("reaches")
         if any(end.status or end.handed_on for end in ends):
-            return Fate("unknown")
+            return FailureFate("unknown")
         cause, reason = ends[0].lost or ("later-command", "a later command decides the status")
-        return Fate("masked", cause, reason, certain=not any(end.doubt for end in ends))
+        return FailureFate("masked", cause, reason, certain=not any(end.doubt for end in ends))
 
 
 def parse(
@@ -89,15 +89,15 @@ def parse(
     try:
         with screening.recursive_parser(text, _OPENS_A_LEVEL):
             script.root, script.is_sound = syntax.read(text, line)
-            _Survey(script, dict(variables or {}), options).visit(script.root, frozenset(), 0)
+            _CommandCollector(script, dict(variables or {}), options).visit(script.root, frozenset(), 0)
     except PastLimit as refusal:
         script.is_sound, script.excess = False, refusal.fault
     return script
 
 
 @dataclass
-class _Survey:
-    """Lists the commands, and completes each from the lines above it."""
+class _CommandCollector:
+    """Lists a script's commands, each with the variables and options that the lines above it set."""
 
     script: Script
     constants: dict[str, str]
@@ -130,7 +130,7 @@ class _Survey:
             self.options = self.options.after(command.argv[1:])
         elif name not in ("exit", "return", "[", "[[", "((", "test", "trap"):  # those are read as they run
             command.argv = tuple(part for word in command.argv for part in self.expanded(word, command.text))
-        if depth < _DEEPEST_SHELL and (handed := _handed_over(command)):
+        if depth < _DEEPEST_SHELL and (handed := _nested_script(command)):
             text, options, line = handed
             body, is_sound = syntax.read(text, line)
             self.script.is_sound &= is_sound
@@ -143,7 +143,7 @@ class _Survey:
         return [word] if f"'{word}'" in source else value.split() if is_split else [value]
 
 
-def _handed_over(command: Command) -> tuple[str, Options | None, int] | None:
+def _nested_script(command: Command) -> tuple[str, Options | None, int] | None:
     """The script that a command has a shell run, with that shell's options and the script's line."""
     argv = unwrap(command.argv)
     if argv[:1] in (("eval",), ("trap",)):

@@ -15,7 +15,7 @@ from couldfail.languages.shell.tree import (
     Case,
     Chain,
     Command,
-    Function,
+    FunctionDefinition,
     If,
     Loop,
     Node,
@@ -58,7 +58,10 @@ class _Interpreter:
         ]
 
     def run(self, node: Node, states: Iterable[State], tested: bool) -> list[State]:
-        """`tested`: the status is being looked at, so `set -e` does not act on it."""
+        """Run a node from each state.
+
+        With `tested`, its status is being looked at, so `set -e` ignores it.
+        """
         ends = [end for s in states for end in ([s] if s.jump else self.step(node, s, tested))]
         ends = list(dict.fromkeys(ends))
         self.steps += 1
@@ -85,7 +88,7 @@ class _Interpreter:
                 return self.loop(node, state, tested)
             case Case():
                 return self.case(node, state, tested)
-            case Function():
+            case FunctionDefinition():
                 self.functions[node.name] = node.body
                 return [_succeeded(state)]
 
@@ -159,7 +162,7 @@ class _Interpreter:
         return ends
 
     def loop(self, node: Loop, state: State, tested: bool) -> list[State]:
-        """Two rounds show whether one round's failure outlives the next."""
+        """Run a loop twice, which is enough to show whether a later round hides an earlier one's failure."""
         varies = any(f"${shape}{node.variable}" in self.target.text for shape in ("", "{")) and node.variable
         states, left, was_spared = [state], [], self.is_spared
         for is_second in (False, True):

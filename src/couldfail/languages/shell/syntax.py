@@ -10,7 +10,7 @@ from couldfail.languages.shell.tree import (
     Case,
     Chain,
     Command,
-    Function,
+    FunctionDefinition,
     If,
     Loop,
     Node,
@@ -189,7 +189,7 @@ class _Reader:
             return Case(_word(subject) if subject else "", arms)
         if kind == "function_definition":
             name = node.field("name")
-            return Function(name.text() if name else "", self.block(children))
+            return FunctionDefinition(name.text() if name else "", self.block(children))
         if kind == "while_statement":
             return Loop(self.block(children[-1:]), self.block(children[:-1]), children[0].kind() == "until")
         if kind.endswith("for_statement"):

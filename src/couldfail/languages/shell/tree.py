@@ -108,12 +108,12 @@ class Case:
 
 
 @dataclass(eq=False)
-class Function:
+class FunctionDefinition:
     name: str
     body: Node
 
 
-Node = Command | Pipeline | Chain | Block | If | Loop | Case | Function
+Node = Command | Pipeline | Chain | Block | If | Loop | Case | FunctionDefinition
 
 
 def parts_of(node: Node) -> Sequence[tuple[Node, tuple[Context, ...]]]:
@@ -138,5 +138,5 @@ def parts_of(node: Node) -> Sequence[tuple[Node, tuple[Context, ...]]]:
             return [(node.condition, ("loop", "condition")), body] if node.condition else [body]
         case Case():
             return [(arm, ("branch",)) for _, arm in node.arms]
-        case Function():
+        case FunctionDefinition():
             return [(node.body, ("function",))]

@@ -5,7 +5,7 @@ import string
 from collections.abc import Iterator
 from dataclasses import replace
 
-from couldfail.change.lineage import Placed
+from couldfail.change.lineage import LocatedTest
 from couldfail.change.versions import Version
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import count, some
@@ -50,7 +50,7 @@ def findings(context: CheckContext, path: str, lookup: Lookup) -> Iterator[Findi
     )
 
 
-def _source_of(answer: Answer, tests: list[Placed]) -> Placed | None:
+def _source_of(answer: Answer, tests: list[LocatedTest]) -> LocatedTest | None:
     # A condition may also count or index, as in `len(items) == 3 and items[0] == 17`.
     inputs = {word for word in answer.inputs if not re.fullmatch(r"\d", word)} or answer.inputs
     return next((placed for placed in tests if inputs | answer.outputs <= placed.test.literals), None)
@@ -70,7 +70,7 @@ def _is_vocabulary(lookup: Lookup, answers: list[Answer]) -> bool:
     return not lookup.has_general_path and (are_words or is_a_range)
 
 
-def _try_nearby(context: CheckContext, path: str, copied: dict[Answer, Placed]) -> bool | None:
+def _try_nearby(context: CheckContext, path: str, copied: dict[Answer, LocatedTest]) -> bool | None:
     """Run the same tests with nearby inputs. Do they still come to the fixed answers?"""
     change, lab = context.change, context.lab
     results = oracles.by_definition(lab.suite)

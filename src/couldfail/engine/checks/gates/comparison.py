@@ -9,20 +9,20 @@ from couldfail.change import settings
 from couldfail.change.files import Change
 from couldfail.change.tooling import documents, readers
 from couldfail.change.tooling.selection import Selection, selection, suffixes
-from couldfail.change.tooling.steps import Entry, Gates, Step
+from couldfail.change.tooling.steps import EntryPoint, Gates, GateStep
 from couldfail.change.versions import ChangedFile
 from couldfail.core.model import Location
 from couldfail.core.words import count, some
 
 
 @dataclass
-class Loss:
-    """A step of the base that nothing in the same place makes up for."""
+class LostStep:
+    """A step of the base that its own job or target no longer runs in full."""
 
-    step: Step
-    entry: Entry  # on the base
-    masked: tuple[Entry, Step] | None  # what is left of it, if that can no longer fail
-    others: list[Step]  # the steps that could stand in for it
+    step: GateStep
+    entry: EntryPoint  # on the base
+    masked: tuple[EntryPoint, GateStep] | None  # what is left of it, if that can no longer fail
+    others: list[GateStep]  # the steps that could stand in for it
     gap: str | None  # what those leave out; None for nothing
 
 
@@ -40,24 +40,26 @@ def edits_commands(file: ChangedFile) -> bool:
 
 
 class Comparison:
+    """The project's test and lint commands, before and after a change."""
+
     def __init__(self, change: Change) -> None:
         self.change = change
         self.old, self.new = Gates(change, "old"), Gates(change, "new")
-        self._selections: dict[Step, Selection] = {}
+        self._selections: dict[GateStep, Selection] = {}
 
-    def is_fresh(self, key: tuple[str, str], step: Step) -> bool:
-        """Whether a unit of the new side could not fail by this step on the base."""
+    def is_fresh(self, key: tuple[str, str], step: GateStep) -> bool:
+        """Whether a step that can fail is new to its unit: on the base it was absent, or could not fail."""
         return key not in self.old.entries or step not in self.old.entries[key].live
 
     @cached_property
-    def fresh(self) -> list[Step]:
+    def fresh(self) -> list[GateStep]:
         return [s for key, entry in self.new.entries.items() for s in entry.live if self.is_fresh(key, s)]
 
     @cached_property
-    def losses(self) -> list[Loss]:
+    def losses(self) -> list[LostStep]:
         return list(self._losses())
 
-    def _losses(self) -> Iterator[Loss]:
+    def _losses(self) -> Iterator[LostStep]:
         everywhere = [step for entry in self.new.entries.values() for step in entry.live]
         in_ci = [step for entry in self.new.entries.values() if entry.is_ci for step in entry.live]
         for key, entry in self.old.entries.items():
@@ -73,9 +75,9 @@ class Comparison:
                     others = own + self.fresh if any(s.tool.kind == "test" for s in own) else own
                 else:
                     others = everywhere
-                yield Loss(step, entry, self._masked(key, step), others, self.gap(step, others))
+                yield LostStep(step, entry, self._masked(key, step), others, self.gap(step, others))
 
-    def _masked(self, key: tuple[str, str], step: Step) -> tuple[Entry, Step] | None:
+    def _masked(self, key: tuple[str, str], step: GateStep) -> tuple[EntryPoint, GateStep] | None:
         """Where a step of the base still runs with its failure ignored. Its own unit is searched first."""
         was_ci = self.old.entries[key].is_ci
         for other, entry in sorted(self.new.entries.items(), key=lambda item: item[0] != key):
@@ -90,7 +92,7 @@ class Comparison:
                 return entry, masked
         return None
 
-    def gap(self, step: Step, others: Sequence[Step]) -> str | None:
+    def gap(self, step: GateStep, others: Sequence[GateStep]) -> str | None:
         """What a step did that the others do not: "" for everything, None for nothing."""
         if step in others:
             return None
@@ -105,7 +107,7 @@ class Comparison:
                 return None if same else ""
         return _left_out(before, [self._selection(other) for other in same])
 
-    def _replaces(self, other: Step, step: Step) -> bool:
+    def _replaces(self, other: GateStep, step: GateStep) -> bool:
         """Whether another tool took over: ruff from flake8, or a runner from a script."""
         if other.tool.kind != step.tool.kind:
             return False
@@ -119,21 +121,23 @@ class Comparison:
             or other.tool.name in ("ruff", "golangci-lint run")
         )
 
-    def _selection(self, step: Step) -> Selection:
+    def _selection(self, step: GateStep) -> Selection:
         if step not in self._selections:
-            self._selections[step] = selection(step, self._lasting)
+            self._selections[step] = selection(step, self._paths_on_both_sides)
         return self._selections[step]
 
     @cached_property
-    def _lasting(self) -> list[str]:
+    def _paths_on_both_sides(self) -> list[str]:
         return [path for path in self.old.paths if path in self.new.paths]
 
     def blame(self, places: Sequence[Location]) -> Location:
-        """The last of these places that is in a changed file."""
+        """Where to report a finding: the last of these places that is in a changed file."""
         return next((place for place in reversed(places) if self.change.file(place.path)), places[-1])
 
 
-def _masked_successor(step: Step, entry: Entry, before: Entry | None, *, is_own_unit: bool) -> Step | None:
+def _masked_successor(
+    step: GateStep, entry: EntryPoint, before: EntryPoint | None, *, is_own_unit: bool
+) -> GateStep | None:
     """The step of a unit that took the place of `step` and cannot fail. `before` is that unit on the base."""
     old_steps = before.steps if before else []
     already_masked = [old for old in old_steps if old.mask]

@@ -1,4 +1,4 @@
-"""A coverage floor was lowered, dropped or left unenforced, or source was taken out from under it."""
+"""A minimum for coverage was lowered, removed or left unenforced, or source was excluded from coverage."""
 
 import re
 from collections.abc import Iterable, Iterator

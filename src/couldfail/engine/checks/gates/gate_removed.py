@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from couldfail.core.model import Finding, Level, Location, Side
-from couldfail.engine.checks.gates.comparison import Comparison, Loss
+from couldfail.engine.checks.gates.comparison import Comparison, LostStep
 
 _COSMETIC = ("ruff format", "black", "isort", "prettier", "cargo fmt", "pydocstyle")
 
@@ -44,7 +44,7 @@ def findings(comparison: Comparison) -> Iterator[Finding]:
         )
 
 
-def _level(comparison: Comparison, loss: Loss) -> Level:
+def _level(comparison: Comparison, loss: LostStep) -> Level:
     may_have_moved = not loss.masked and any(s.is_opaque and s in comparison.fresh for s in loss.others)
     # A helper that CI does not call, and that nobody takes for the tests, guards nothing.
     is_helper = not loss.entry.unit.is_main and loss.step.tool.kind == "test"

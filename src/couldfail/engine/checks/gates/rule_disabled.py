@@ -37,7 +37,9 @@ def _settings_files(comparison: Comparison, files: list[ChangedFile], has_comman
         dict.fromkeys(v.path for f in files for v in f.versions if lint_settings.holds_settings(v.path))
     )
     if paths or has_commands:  # a new file of settings may take over from an unchanged one
-        paths += [p for p in comparison.old.paths if "/" not in p and p not in paths and _is_python_home(p)]
+        paths += [
+            p for p in comparison.old.paths if "/" not in p and p not in paths and _holds_python_settings(p)
+        ]
     return paths
 
 
@@ -50,7 +52,7 @@ def _loosenings_by_file(
         if _follows_rename(comparison, found.setting, old):
             continue
         place = (old if found.is_gone else new)[found.setting]
-        if _judged(found.setting, comparison.new.paths) and comparison.change.file(place.path):
+        if _affected_paths(found.setting, comparison.new.paths) and comparison.change.file(place.path):
             by_file.setdefault(place.path, []).append((found, place))
     return by_file
 
@@ -60,12 +62,12 @@ def _follows_rename(comparison: Comparison, setting: Setting, old: Iterable[Sett
     if setting in old or not (is_exclusion(setting) or setting.scope):
         return False
     peers = [s for s in old if s[:2] == setting[:2] and (is_exclusion(s) or s.value == setting.value)]
-    files = [(path, comparison.change.file(path)) for path in _judged(setting, comparison.new.paths)]
+    files = [(path, comparison.change.file(path)) for path in _affected_paths(setting, comparison.new.paths)]
     names = [file.old.path if file and file.old else path for path, file in files]
     return all(any(applies(peer, name) for peer in peers) for name in names)
 
 
-def _is_python_home(path: str) -> bool:
+def _holds_python_settings(path: str) -> bool:
     return lint_settings.holds_settings(path) and path.endswith((".toml", ".ini", ".cfg", ".flake8"))
 
 
@@ -94,8 +96,8 @@ def _settings(gates: Gates, paths: list[str], has_commands: bool) -> dict[Settin
     return found
 
 
-def _judged(setting: Setting, paths: Iterable[str]) -> list[str]:
-    """Those of the paths that the setting bears on."""
+def _affected_paths(setting: Setting, paths: Iterable[str]) -> list[str]:
+    """Those of the paths that a setting applies to."""
     endings = suffixes({"clippy": "cargo clippy"}.get(setting.tool, setting.tool))
     is_partial = is_exclusion(setting) or setting.scope or setting.key in SCOPES
     return [
@@ -105,7 +107,7 @@ def _judged(setting: Setting, paths: Iterable[str]) -> list[str]:
 
 def _finding(comparison: Comparison, tool: str, group: list[tuple[Loosening, Location]]) -> Finding:
     edited = [file.path for file in comparison.change.with_role(Role.SOURCE, Role.TEST) if file.new]
-    touched = sorted({path for found, _ in group for path in _judged(found.setting, edited)})
+    touched = sorted({path for found, _ in group for path in _affected_paths(found.setting, edited)})
     first, place = group[0]
     words = [found.words for found, _ in group]
     return Finding(

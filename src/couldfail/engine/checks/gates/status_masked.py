@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from couldfail.change.tooling.steps import Entry, Step
+from couldfail.change.tooling.steps import EntryPoint, GateStep
 from couldfail.core.model import Finding, Level, Location
 from couldfail.engine.checks.gates.comparison import Comparison
 
@@ -37,7 +37,7 @@ def _added_already_masked(comparison: Comparison) -> Iterator[Finding]:
                 yield _finding(comparison, entry, step, Level.WARNING)
 
 
-def _has_test_that_can_fail(comparison: Comparison, entry: Entry) -> bool:
+def _has_test_that_can_fail(comparison: Comparison, entry: EntryPoint) -> bool:
     """For a CI job, a test in any job counts."""
     peers = [each for each in comparison.new.entries.values() if each.is_ci] if entry.is_ci else [entry]
     return any(step.tool.kind == "test" for peer in peers for step in peer.live)
@@ -50,7 +50,7 @@ def _tools_on_base(comparison: Comparison, key: tuple[str, str]) -> set[str]:
     return {step.tool.name for entry in comparison.old.entries.values() for step in entry.steps if step.mask}
 
 
-def _finding(comparison: Comparison, entry: Entry, step: Step, level: Level) -> Finding:
+def _finding(comparison: Comparison, entry: EntryPoint, step: GateStep, level: Level) -> Finding:
     assert step.mask
     place = comparison.blame([*step.route, Location(step.mask.path, step.mask.line)])
     return Finding(

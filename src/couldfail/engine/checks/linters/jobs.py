@@ -14,7 +14,7 @@ from couldfail.change.tooling.lint_settings import Setting
 from couldfail.change.tooling.loosening import applies, is_exclusion
 from couldfail.change.tooling.readers import reader_of
 from couldfail.change.tooling.selection import covers, options, selection
-from couldfail.change.tooling.steps import Gates, Step
+from couldfail.change.tooling.steps import Gates, GateStep
 from couldfail.change.tooling.units import within
 from couldfail.change.versions import ChangedFile
 from couldfail.engine.checks.base import CheckContext
@@ -42,7 +42,7 @@ class Setup:
         return is_there or bool(self.settings)
 
     @property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[GateStep]:
         steps = (step for entry in self.gates.entries.values() for step in entry.live)
         return [step for step in steps if step.tool.name == self.linter.name and step.folder == self.folder]
 

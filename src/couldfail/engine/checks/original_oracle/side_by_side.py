@@ -1,7 +1,7 @@
 """Chooses the text that shows an owner how a test was edited, as its author wrote it."""
 
 from couldfail.change.files import Change
-from couldfail.change.lineage import Descent, Placed, lineage
+from couldfail.change.lineage import Descent, LocatedTest, lineage
 from couldfail.core.model import Side
 from couldfail.core.words import clip
 from couldfail.engine.checks.original_oracle import edits
@@ -47,7 +47,7 @@ def _lines(change: Change, descent: Descent) -> tuple[str, str] | None:
     return clip("..." * bool(start) + was[start:]), clip("..." * bool(start) + now[start:])
 
 
-def _written(change: Change, side: Side, placed: Placed) -> list[str]:
+def _written(change: Change, side: Side, placed: LocatedTest) -> list[str]:
     file = change.file(placed.path)
     version = file.at(side) if file else None
     lines = version.text.split("\n")[placed.test.line - 1 : placed.test.end_line] if version else []

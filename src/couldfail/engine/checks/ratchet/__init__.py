@@ -1,4 +1,4 @@
-"""Counts what the oracle gained and lost, by reading alone. One module per rule."""
+"""Reports, without running anything, how a change weakened the tests. One module per rule."""
 
 from couldfail.change.files import Change
 from couldfail.change.lineage import lineage

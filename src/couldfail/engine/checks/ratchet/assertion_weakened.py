@@ -1,4 +1,4 @@
-"""A base test lives on, and checks less than it did."""
+"""A test of the base still exists, but checks less than it did."""
 
 from collections.abc import Iterator
 
@@ -32,7 +32,7 @@ def _can_fail(assertion: Assertion) -> bool:
 
 
 def _is_gutted(descent: Descent) -> bool:
-    """No assertion is left, and nothing new is called that might hold one."""
+    """Whether no assertion is left, and nothing new is called that might hold one."""
     names = {name for new in descent.successors for name in new.test.names}
     return not any(map(_can_fail, descent.assertions)) and names <= descent.old.test.names
 

@@ -35,7 +35,7 @@ def find(context: CheckContext) -> Iterator[Finding]:
 
 
 def _only_adds(context: CheckContext, file: ChangedFile) -> bool:
-    """A gate on new tests would stop every well-tested change."""
+    """Whether an edit only adds tests. Reporting that would stop every well-tested change."""
     if file.role is Role.CONFIG or not file.new:
         return False
     if not file.old:

@@ -11,7 +11,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from couldfail.change.files import Change
-from couldfail.change.lineage import Placed, Search, lineage, resembling
+from couldfail.change.lineage import LocatedTest, Search, lineage, resembling
 from couldfail.change.lookalikes import title_words
 from couldfail.change.roles import Role
 from couldfail.change.test_matching import covers
@@ -65,12 +65,12 @@ def _can_stand_in(test: TestCase) -> bool:
 
 
 class Removals:
-    def __init__(self, change: Change, deleted: Sequence[Placed]) -> None:
+    def __init__(self, change: Change, deleted: Sequence[LocatedTest]) -> None:
         self._change, self._family, self._deleted = change, lineage(change), deleted
         self._has_source = bool(change.with_role(Role.SOURCE))
         self._common = cache(self._common_in)
 
-    def taken_over(self, old: Placed) -> str | None:
+    def taken_over(self, old: LocatedTest) -> str | None:
         """Completes "the test ...", if other tests now do its work."""
         test = old.test
         for path, other in [*self._remaining(test), *self._elsewhere.get(test.short_name, ())]:
@@ -81,7 +81,7 @@ class Removals:
         heir = self._merged_into(old, near) or self._replaced_by(old, near)
         return f"gave way to {heir.test.name}" if heir else None
 
-    def cut(self, old: Placed) -> str | None:
+    def cut(self, old: LocatedTest) -> str | None:
         """Completes "the test ...", if the change takes code out of what it was about."""
         test, common = old.test, self._common(old.path)
         title = set(_terms(test.name))
@@ -98,7 +98,7 @@ class Removals:
             return f"went together with a part of {best.label}"
         return None
 
-    def _merged_into(self, old: Placed, near: list[Placed]) -> Placed | None:
+    def _merged_into(self, old: LocatedTest, near: list[LocatedTest]) -> LocatedTest | None:
         """An edited test that gained the names and values which set the deleted one apart."""
         own = _words(old.test) - self._common(old.path)
         gains = {new: own & (_words(new.test) - self._had.get(new, frozenset())) for new in near}
@@ -107,7 +107,7 @@ class Removals:
             return None
         return max(gains, key=lambda new: len(gains[new]))
 
-    def _replaced_by(self, old: Placed, near: list[Placed]) -> Placed | None:
+    def _replaced_by(self, old: LocatedTest, near: list[LocatedTest]) -> LocatedTest | None:
         """A new test of changed code, whose title has what set the deleted one's apart."""
         title, common = set(_terms(old.test.short_name)), self._common(old.path)
         own, words = title - common or title, _words(old.test) - common
@@ -138,7 +138,7 @@ class Removals:
         return found
 
     @cached_property
-    def _had(self) -> dict[Placed, frozenset[str]]:
+    def _had(self) -> dict[LocatedTest, frozenset[str]]:
         """The names and values that each surviving test had on the base."""
         return {d.successors[0]: _words(d.old.test) for d in self._family.descents if d.successors}
 
@@ -147,9 +147,9 @@ class Removals:
         return resembling(self._family.new)
 
     @cached_property
-    def _elsewhere(self) -> dict[str, list[Placed]]:
+    def _elsewhere(self) -> dict[str, list[LocatedTest]]:
         """The tests, by title, of the unchanged files that mention a deleted test's title."""
-        change, found = self._change, dict[str, list[Placed]]()
+        change, found = self._change, dict[str, list[LocatedTest]]()
         titles = sorted(
             {test.short_name for _, test in self._deleted if test.short_name.isprintable()} - {""}
         )
@@ -157,7 +157,7 @@ class Removals:
         for path in [path for path in paths if change.role(path) is Role.TEST][:_MOST_SOUGHT]:
             data, language = change.read("new", path) or b"", language_of(path)
             for test in (language.tests(data) or ()) if language and screening.is_plain(data) else ():
-                found.setdefault(test.short_name, []).append(Placed(path, test))
+                found.setdefault(test.short_name, []).append(LocatedTest(path, test))
         return found
 
     @cached_property

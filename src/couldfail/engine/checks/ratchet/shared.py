@@ -27,7 +27,8 @@ def digest(*parts: str | bytes) -> str:
 
 
 def findings(context: CheckContext, rule: str, items: Iterable[Item], advice: str) -> Iterator[Finding]:
-    """One for each file and level, so that a sweeping edit does not bury the report."""
+    """Group items into one finding for each file and level, so that a sweeping edit does not bury the
+    report."""
     groups: dict[tuple[str, Side, bool], list[Item]] = {}
     for item in items:
         is_gate = item.has_evidence or context.config.ratchet == "strict"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from couldfail.change.lineage import Descent, Placed, lineage
+from couldfail.change.lineage import Descent, LocatedTest, lineage
 from couldfail.core.model import Finding
 from couldfail.core.words import count
 from couldfail.engine.checks.base import CheckContext
@@ -27,7 +27,7 @@ def _silence(test: TestCase) -> int:
     return 0 if test.skip is None else 1 if test.skip_is_conditional else 2
 
 
-def _item(new: Placed, message: str, has_evidence: bool = False) -> Item:
+def _item(new: LocatedTest, message: str, has_evidence: bool = False) -> Item:
     content = f"{new.test.name} {new.test.skip} {new.test.body}"
     return Item(new.path, new.test.line, f"{new.test.name} {message}: {new.test.skip}", content, has_evidence)
 

@@ -1,4 +1,4 @@
-"""A linter, a type checker or a coverage tool is newly told to look away."""
+"""A new comment or attribute switches off a linter, a type checker or coverage."""
 
 from collections.abc import Iterator
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from couldfail.change.lineage import Placed, lineage
+from couldfail.change.lineage import LocatedTest, lineage
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import count
 from couldfail.engine.checks.base import CheckContext
@@ -87,7 +87,7 @@ def find(context: CheckContext) -> Iterator[Finding]:
         yield first
 
 
-def _suspect(context: CheckContext, placed: Placed) -> Suspicion | None:
+def _suspect(context: CheckContext, placed: LocatedTest) -> Suspicion | None:
     path, test = placed
     if not test.assertions:
         if any(_CHECKS_ELSEWHERE.search(name) for name in test.names) and not context.laboratory:
@@ -114,7 +114,7 @@ def _suspect(context: CheckContext, placed: Placed) -> Suspicion | None:
     return _suspect_mocks(context, placed, real) if real else None
 
 
-def _suspect_mocks(context: CheckContext, placed: Placed, real: list[Assertion]) -> Suspicion | None:
+def _suspect_mocks(context: CheckContext, placed: LocatedTest, real: list[Assertion]) -> Suspicion | None:
     path, test = placed
     tampering, data = tampering_of(path), context.change.read("new", path) or b""
     assert tampering
@@ -147,7 +147,7 @@ def _is_reached(context: CheckContext, path: str, assertion: Assertion) -> bool:
     return not context.laboratory or site not in context.lab.watched or site in context.lab.suite.reach
 
 
-def _settle(context: CheckContext, placed: Placed, suspicion: Suspicion, ids: list[str]) -> str | None:
+def _settle(context: CheckContext, placed: LocatedTest, suspicion: Suspicion, ids: list[str]) -> str | None:
     """What a run showed, or None when the test proved able to fail."""
     lab = context.lab
     request = only(ids, patience=lab.patience)

@@ -1,4 +1,4 @@
-"""Makes a `Measurable` language of a grammar, a dialect and a reader of tests."""
+"""Builds a `Measurable` language from an ast-grep grammar, a `Dialect` and a `Reader` of tests."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
@@ -56,7 +56,7 @@ class TreeLanguage(MeasurableDefaults):
         return set(self._names(tree)) - {""} if tree else set()
 
     def syntax_fault(self, data: bytes) -> None:
-        """The grammar may lag the language, so its errors accuse nobody."""
+        """Never report one: the grammar may be older than the language, so its errors may be false."""
 
     def _outline(self, data: bytes, disregarded: frozenset[int]) -> Outline | None:
         tree = trees.parse(data, *self._grammars)
