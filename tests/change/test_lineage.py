@@ -1,7 +1,7 @@
 import pytest
 
 from couldfail.change.lineage import lineage
-from couldfail.change.test_matching import Kinship
+from couldfail.change.test_matching import SuccessorMatcher
 from tests.reading import MemoryChange
 
 PATH = "tests/test_a.py"
@@ -91,8 +91,10 @@ def test_each_of_many_edited_tests_is_compared_with_only_a_few(monkeypatch, name
 
     compared = []
     for method in ("is_rewrite", "took_work"):
-        real = getattr(Kinship, method)
-        monkeypatch.setattr(Kinship, method, lambda *given, real=real: compared.append(1) or real(*given))
+        real = getattr(SuccessorMatcher, method)
+        monkeypatch.setattr(
+            SuccessorMatcher, method, lambda *given, real=real: compared.append(1) or real(*given)
+        )
     found = descents(suite("test_case_{n}", "f", 0), suite(name, "g", offset))
     assert [d.successors[0].test.name for d in found] == [name.format(n=n) for n in range(300)]
     assert len(compared) < 300 * 40

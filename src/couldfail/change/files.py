@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial, wraps
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import TypeVar, TypeVarTuple, cast
 
 from couldfail.change import exclusions, uncommitted
 from couldfail.change.base import Base, choose_base
@@ -25,6 +25,7 @@ from couldfail.languages.base import Function
 from couldfail.languages.compare import Edits, compare
 
 T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 
 
 class Change:
@@ -211,14 +212,14 @@ def stored_version(repository: Repository, entry: Entry) -> Version:
 _DIFF = ("diff-tree", "-r", "-z", "--raw", "-M", "--no-abbrev", "--ignore-submodules=none")
 
 
-def cached_on_change(compute: Callable[[Change], T]) -> Callable[[Change], T]:
-    """Compute a result once for each change. The change holds it, so that the two are freed together."""
-    key = f"{compute.__module__}.{compute.__qualname__}"
+def cached_on_change(compute: Callable[[Change, *Arguments], T]) -> Callable[[Change, *Arguments], T]:
+    """Cache a function of a change and hashable arguments. The change holds the results, and frees them."""
 
     @wraps(compute)
-    def cached(change: Change) -> T:
-        if key not in vars(change):
-            vars(change)[key] = compute(change)
-        return cast(T, vars(change)[key])
+    def cached(change: Change, *arguments: *Arguments) -> T:
+        results = vars(change).setdefault("_cached_results", {})
+        if (key := (compute, *arguments)) not in results:
+            results[key] = compute(change, *arguments)
+        return cast(T, results[key])
 
     return cached

@@ -72,7 +72,7 @@ def _may_be_right(example: GraderExample, answer: str) -> bool:
 
 
 def format_tokens(examples: Sequence[GraderExample]) -> list[str]:
-    """The words that may be markers of the answer's format, identifiers first."""
+    """The words that occur in many examples, and so belong to the format. Identifiers come first."""
     held = Counter(token for each in examples for token in set(re.findall(r"/?\w[\w./-]*\w", each.record)))
     common = [token for token, number in held.items() if number >= max(COMMON * len(examples), 3)]
     return sorted(common, key=lambda token: (token.isalpha(), -held[token], -len(token), token))[:MOST_TOKENS]

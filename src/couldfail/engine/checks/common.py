@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
 
-from couldfail.change.files import Change
+from couldfail.change.files import Change, cached_on_change
 from couldfail.change.lineage import LocatedTest, lineage
 from couldfail.change.roles import Role
 from couldfail.change.test_matching import mentions
@@ -18,7 +17,7 @@ def locations(paths: Iterable[str]) -> list[Location]:
     return [Location(path) for path in paths][:10]
 
 
-@lru_cache(maxsize=2)
+@cached_on_change
 def source_text(change: Change, side: Side) -> str:
     """All the changed source on one side, as one text."""
     return "\n".join(version.text for file in change.with_role(Role.SOURCE) if (version := file.at(side)))

@@ -1,9 +1,8 @@
 """Names tests for a run, on either side of the change."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
-from couldfail.change.files import Change
+from couldfail.change.files import Change, cached_on_change
 from couldfail.change.lineage import LocatedTest, lineage
 from couldfail.engine.lab.experiments import only
 from couldfail.engine.runners.base import Request, TestResult
@@ -28,7 +27,7 @@ def base_name(change: Change, test: str) -> str:
     return file.old.path + test.removeprefix(path) if file and file.old else test
 
 
-@lru_cache(maxsize=1)
+@cached_on_change
 def _origins(change: Change) -> dict[tuple[str, str], LocatedTest]:
     """For each test that was renamed or moved, by its new file and name, the base's test."""
     family = lineage(change)

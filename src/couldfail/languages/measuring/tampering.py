@@ -170,8 +170,7 @@ class TreeTampering:
         return found
 
     def _no_longer_derived(self, data: bytes, function: Function, edits: Edits) -> Iterator[Trick]:
-        """Find a Rust `PartialEq` that is newly written by hand, and so may be looser than the derived
-        one."""
+        """Find a Rust `PartialEq` that is newly written by hand. It may be looser than the derived one."""
         node = function.node
         assert isinstance(node, Node)
         other = re.fullmatch(r"\(&self,(\w+):.*", node.word("parameters"))
@@ -242,10 +241,7 @@ class TreeTampering:
         return re.sub(rb"""(?m)^import \{((?:(?!type )[^}])*)\} from (["']\.[^"']*["']);?""", looked_up, data)
 
     def falsified(self, data: bytes, assertions: Collection[Assertion]) -> None:
-        """Make these assertions fail.
-
-        One that is never awaited is left alone: editing it would make it count.
-        """
+        """Not supported: making an assertion that is never awaited fail would also make it count."""
 
     def perturbed(self, data: bytes, literals: Collection[str]) -> bytes:
         if not (tree := trees.parse(data, *self._grammars)):

@@ -112,7 +112,7 @@ def mocked(data: bytes, test: TestCase) -> set[str]:
 
 
 def _replaced_by(assignment: ast.Assign, module: ast.AST) -> list[str]:
-    """The names that this code replaces with a mock. A lambda bound to a local name is only a helper."""
+    """The names that an assignment replaces with a mock. A lambda bound to a local name is only a helper."""
     names = [last_name(target) for target in assignment.targets]
     if isinstance(assignment.value, ast.Lambda) and isinstance(assignment.targets[0], ast.Name):
         imported = {node.asname or node.name for node in ast.walk(module) if isinstance(node, ast.alias)}

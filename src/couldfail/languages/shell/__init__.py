@@ -26,7 +26,7 @@ from couldfail.languages.shell.tree import (
 from couldfail.languages.shell.wrappers import program, shell_call, unwrap
 
 __all__ = [
-    "Command", "Fate", "Kind", "Options", "Redirect", "Script", "Task", "Tool", "kind_of_name", "parse",
+    "Command", "FailureFate", "Kind", "Options", "Redirect", "Script", "Task", "Tool", "kind_of_name", "parse",
     "program", "recognise", "shell_call", "task", "tool", "unwrap",
 ]  # fmt: skip
 

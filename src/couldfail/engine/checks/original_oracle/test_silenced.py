@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache, partial
+from functools import partial
 
-from couldfail.change.files import Change
+from couldfail.change.files import Change, cached_on_change
 from couldfail.change.lineage import lineage
 from couldfail.core.model import Finding, Level
 from couldfail.engine.checks.base import CheckContext
@@ -114,7 +114,7 @@ def _replacement(context: CheckContext, loss: Loss) -> str | None:
     return None
 
 
-@lru_cache(maxsize=1)
+@cached_on_change
 def _announcements(change: Change) -> dict[str, set[str]]:
     found = {}
     for file in change.files:
