@@ -91,31 +91,34 @@ def test_only_what_the_copy_explains_is_put_down_to_it(project, tmp_path_factory
     project.commit({"data/a": ""}).write({".tox/log": "", ".git/hooks/x": "", "node_modules/m/i.js": ""})
     scratch, root = tmp_path_factory.mktemp("scratch"), project.root
     change = Change.of_work_tree(root, "HEAD", scratch / "git")
-    slot = Workspace(change, contents := copying.survey(change), scratch / "0")
+    workspace = Workspace(change, contents := copying.survey(change), scratch / "0")
     runner = SimpleNamespace(environment=lambda: SimpleNamespace(folder=""))
     lab = SimpleNamespace(
-        change=change, contents=contents, runner=runner, worker=lambda number: SimpleNamespace(slot=slot)
+        change=change,
+        contents=contents,
+        runner=runner,
+        worker=lambda number: SimpleNamespace(workspace=workspace),
     )
     ours = [
         ("FileNotFoundError", "No such file or directory: '.tox/log'"),
         ("AssertionError", "where False = PosixPath('.git/hooks/x').exists"),
-        ("AssertionError", f"assert '{slot.tree}' == '{root}'"),
+        ("AssertionError", f"assert '{workspace.tree}' == '{root}'"),
         ("AssertionError", f"assert PosixPath('data') == PosixPath('{root}/data')"),
-        ("ValueError", f"'{slot.tree}' is not in the subpath of '{root.parent}'"),
+        ("ValueError", f"'{workspace.tree}' is not in the subpath of '{root.parent}'"),
         ("AssertionError", f"where False = 'test_a.py'.startswith('{root.parent}')"),
         ("OSError", "AF_UNIX path too long"),
     ]
     theirs = [
         ("FileNotFoundError", "No such file or directory: 'data/b'"),
-        ("FileNotFoundError", f"No such file or directory: '{slot.tree.parent}/absent'"),
+        ("FileNotFoundError", f"No such file or directory: '{workspace.tree.parent}/absent'"),
         ("AssertionError", f"where False = PosixPath('{root}/absent').exists"),
         ("AssertionError", "assert [] == ['.tox']"),
-        ("AssertionError", f"assert '{slot.tree}' == '/'"),
+        ("AssertionError", f"assert '{workspace.tree}' == '/'"),
         ("AssertionError", f"assert 'x' == '{root.parent}'"),
         ("AssertionError", f"1 is not 2 at {root}/node_modules/m/i.js:1"),
     ]
     cases = itertools.chain(ours, theirs)
-    assert [case for case in cases if own_causes.of_the_copy(lab, result("failed", *case))] == ours
+    assert [case for case in cases if own_causes.caused_by_the_copy(lab, result("failed", *case))] == ours
 
 
 @pytest.mark.parametrize(

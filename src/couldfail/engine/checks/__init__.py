@@ -1,4 +1,8 @@
-"""The checks, in the order in which they run. Each is a module with a `check(context)` function."""
+"""The checks, in the order in which they run.
+
+Each is a module with a `check(context)` function that returns a `CheckOutput`. It imports no other check: what
+several need to run is in `engine/experiments`, and other shared code is in `common`.
+"""
 
 from collections.abc import Callable
 from importlib import import_module
@@ -10,7 +14,7 @@ from couldfail.engine.checks.base import CheckContext, CheckOutput
 class Check(NamedTuple):
     id: str
     activity: str  # shown while it runs
-    runs_code: bool
+    runs_code: bool  # it can say nothing without running something, so --static skips it
     needs_green: bool = False  # pointless once the suite is red or unreadable
 
     def load(self) -> Callable[[CheckContext], CheckOutput]:

@@ -14,7 +14,7 @@ from couldfail.engine.lab.experiments import Lab, only
 from couldfail.engine.runners.base import Request, Run, TestResult
 
 
-def plant_request(lab: Lab, test: str, side: Side = "new") -> Request:
+def _plant_request(lab: Lab, test: str, side: Side = "new") -> Request:
     # A wrapper may start several runners, and each must find something to collect.
     return only(
         [test],
@@ -31,7 +31,7 @@ def check(context: CheckContext) -> CheckOutput:
         raise NotNeeded("the command is red already")
     if not any(test.can_be_planted for test in suite.having("passed")):
         raise NotNeeded("no failure can be planted in these tests")
-    for test in _victims(context):
+    for test in _tests_to_plant_in(context):
         if (status := _status_with_failing(lab, test)) == 0:
             finding = _masked(context, test)
             suspects = filter(None, [finding.path, *(place.path for place in finding.related)])
@@ -40,7 +40,7 @@ def check(context: CheckContext) -> CheckOutput:
     return CheckOutput(summary=f"a planted failure makes the command exit {status}")
 
 
-def _victims(context: CheckContext) -> list[str]:
+def _tests_to_plant_in(context: CheckContext) -> list[str]:
     """A quick test from each of a few runner processes, since a script can lose the status of any:
     the first, the last, and the first that runs a changed test file."""
     by_launch: dict[int, TestResult] = {}
@@ -58,7 +58,7 @@ def _victims(context: CheckContext) -> list[str]:
 
 
 def _status_with_failing(lab: Lab, test: str) -> int | None:
-    request = plant_request(lab, test)
+    request = _plant_request(lab, test)
     run = _planted(lab, request)
     if (
         run.status != 0
@@ -72,6 +72,7 @@ def _status_with_failing(lab: Lab, test: str) -> int | None:
 
 
 def _planted(lab: Lab, request: Request) -> Run:
+    """Run with a planted failure. Raises NotMeasured unless the test is seen to fail by it."""
     assert request.plant
     run = lab.run(request)
     if request.plant not in run.tests and request.files and not run.red:
@@ -90,7 +91,7 @@ def _masked(context: CheckContext, test: str) -> Finding:
     old_name = base_name(change, test)
     was_masked = False
     with contextlib.suppress(NotMeasured):
-        was_masked = lab.run(plant_request(lab, old_name, "old"), oracle="old", code="old").status == 0
+        was_masked = lab.run(_plant_request(lab, old_name, "old"), oracle="old", code="old").status == 0
     suspects = [
         f.path
         for f in change.with_role(Role.CONFIG)

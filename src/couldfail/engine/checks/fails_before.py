@@ -1,4 +1,4 @@
-"""Do the new tests notice the change? They are run on the old code."""
+"""Reports whether the new tests fail on the old code, as tests of new behaviour should."""
 
 from couldfail.change.roles import Role
 from couldfail.core.errors import NotNeeded

@@ -20,14 +20,14 @@ _EXCLUDES = re.compile(
 
 def check(context: CheckContext) -> CheckOutput:
     change = context.change
-    blind = _blind(context) if context.is_green else []
-    paths = [*_unread_source(change), *blind, *_changed_dependencies(change)]
+    weak = _weakly_measured(context) if context.is_green else []
+    paths = [*_unread_source(change), *weak, *_changed_dependencies(change)]
     if not paths or not context.laboratory:
         return CheckOutput(unchecked=paths)
     product = [path for path in paths if not change.is_auxiliary(path)]
-    code = [path for path in product if PurePosixPath(path).suffix in CODE_SUFFIXES and path not in blind]
-    # Data and templates ride along with code that has evidence. Code in another language does not.
-    is_gap = context.is_green and bool(code or blind or (product and not _has_evidence(context)))
+    code = [path for path in product if PurePosixPath(path).suffix in CODE_SUFFIXES and path not in weak]
+    # Data and templates pass if some test notices the change. Code in another language does not.
+    is_gap = context.is_green and bool(code or weak or (product and not _has_evidence(context)))
     first, *others = dict.fromkeys([*code, *product, *paths])
     finding = Finding(
         rule="unchecked-file",
@@ -60,8 +60,8 @@ def _has_evidence(context: CheckContext) -> bool:
     return bool(context.failing_on_base) or any(mutant.is_noticed for mutant in context.mutants)
 
 
-def _blind(context: CheckContext) -> list[str]:
-    """Changed logic with no mutant that was judged, in a language or under a runner that gives little else."""
+def _weakly_measured(context: CheckContext) -> list[str]:
+    """Files whose changed logic no mutant tested, where coverage and the new tests say too little."""
     return [
         path
         for path in context.change.edits

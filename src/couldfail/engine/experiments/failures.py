@@ -47,7 +47,7 @@ class Triage:
     pass_alone: frozenset[str] = frozenset()
 
 
-class _Base:
+class _OnBase:
     """How the suite's failing tests did on the base."""
 
     def __init__(self, lab: Lab, tests: Sequence[TestResult]) -> None:
@@ -126,7 +126,7 @@ def is_cut_off(test: TestResult) -> bool:
 
 def triage(lab: Lab, run: Run) -> Triage:
     """Sort the red tests of the suite's run. Raises NotMeasured if a service or a dependency is to blame for all."""
-    base = _Base(lab, run.red)
+    base = _OnBase(lab, run.red)
     cut_off = [test for test in run.red if is_cut_off(test)]
     if any(test.id in base.passed for test in cut_off):
         cut_off = []  # the service is there, so the change is to blame
@@ -149,7 +149,7 @@ def _without(tests: Iterable[TestResult], names: Container[str]) -> list[TestRes
     return [test for test in tests if test.id not in names]
 
 
-def _sort_out(lab: Lab, red: list[TestResult], base: _Base) -> Triage:
+def _sort_out(lab: Lab, red: list[TestResult], base: _OnBase) -> Triage:
     fresh, already = _without(red, base.red), [test for test in red if test.id in base.red]
     retried = retry(
         fresh,
@@ -157,7 +157,7 @@ def _sort_out(lab: Lab, red: list[TestResult], base: _Base) -> Triage:
         replace(lab.whole, command="new", as_is=lab.scope.tests is None),
     )
     flaky = _without(fresh, {test.id for test in retried.steady})
-    unsure = _our_doing(lab, retried, already)
+    unsure = _caused_by_us(lab, retried, already)
     for test in _without(retried.steady, base.passed) if base.doubt else ():
         if not _is_added(lab.change, test):
             unsure.setdefault(test.id, f"fails, and the base could not be compared: {base.doubt}")
@@ -170,10 +170,10 @@ def _sort_out(lab: Lab, red: list[TestResult], base: _Base) -> Triage:
     )
 
 
-def _our_doing(lab: Lab, retried: Retried, already: list[TestResult]) -> dict[str, str]:
+def _caused_by_us(lab: Lab, retried: Retried, already: list[TestResult]) -> dict[str, str]:
     """What to say of each test whose failure the scratch copy or the probe caused."""
     failing, once, pass_alone = retried
-    reasons = {test.id: own_causes.of_the_copy(lab, test) for test in (*failing, *already)}
+    reasons = {test.id: own_causes.caused_by_the_copy(lab, test) for test in (*failing, *already)}
     found = {name: f"fails in the scratch copy, but {reason}" for name, reason in reasons.items() if reason}
     if left := [test.id for test in _without(failing, found) or _without(already, found)]:
         by_themselves = left if pass_alone.isdisjoint(left) else []

@@ -59,7 +59,7 @@ def untested_sign(
 
 
 def _pass_on_old_code(lab: Lab, tests: list[str]) -> bool:
-    """An older test may be the one that the change made green."""
+    """Whether these older tests pass on the old code too. One may be the test that the change made green."""
     older = [t for t in tests if lab.suite.tests[t].outcome == "passed"]
     if not older:
         return True
@@ -115,7 +115,7 @@ def _restores_old_behaviour(mutant: Mutant, statement: Statement, gained: set[st
 
 
 def _does_something(tokens: set[str], code: str) -> bool:
-    """Reading an attribute once more does not."""
+    """Whether the gained tokens amount to more than reading an attribute."""
     return any(not token.isidentifier() or f".{token}" not in code or f"{token}(" in code for token in tokens)
 
 

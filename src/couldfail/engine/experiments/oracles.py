@@ -49,7 +49,7 @@ def _had_inline_tests(change: Change, path: str) -> bool:
 
 @experiment
 def original_request(lab: Lab) -> Request | None:
-    """The base's tests that could answer differently from the new ones. None: there are none."""
+    """A request for the base's tests that the change may have altered, or None if there are none."""
     change = lab.change
     if lab.settings_differ or any(file.old for file in change.with_role(Role.BASELINE)):
         return Request(patience=lab.patience)
@@ -93,12 +93,13 @@ def _lenient_files(lab: Lab) -> list[Version]:
 
 
 def run_original(lab: Lab, request: Request, attempt: int = 0, edits: Sequence[Version] = ()) -> Run:
+    """Run some of the base's tests on the new code."""
     return lab.run(request, oracle="old", edits=[*_lenient_files(lab), *edits], attempt=attempt)
 
 
 @experiment
 def original(lab: Lab) -> Run | None:
-    """The base's oracle on the new code. Its failures show nothing if it has anything in `blocked`."""
+    """The run of the base's tests on the new code. Its failures show nothing if it has anything in `blocked`."""
     try:
         return _original(lab)
     except RefusedRun as refused:

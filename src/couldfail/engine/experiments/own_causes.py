@@ -1,4 +1,4 @@
-"""Tells whether a failure is our own doing: that of the scratch copy, or of the probe.
+"""Tells whether couldfail itself caused a failure, through the scratch copy or the probe.
 
 Nothing here can make a red suite pass. What it explains is reported as not measured.
 """
@@ -30,15 +30,15 @@ _ONLY_IN_THE_COPY = {
 }
 
 
-def of_the_copy(lab: Lab, test: TestResult) -> str | None:
+def caused_by_the_copy(lab: Lab, test: TestResult) -> str | None:
     """How the scratch copy caused a test's failure, as far as its message shows."""
     text = f"{test.message}\n{test.cause}"
     known = next((reason for words, reason in _ONLY_IN_THE_COPY.items() if words in text), None)
-    return known or left_out(lab, text) or _other_path(lab, test)
+    return known or missing_from_the_copy(lab, text) or _other_path(lab, test)
 
 
-def left_out(lab: Lab, text: str) -> str | None:
-    """A complaint about a missing file that the user has, such as a cache or a git hook."""
+def missing_from_the_copy(lab: Lab, text: str) -> str | None:
+    """Explain a complaint about a file that the user has and the copy lacks, such as a cache or a git hook."""
     tree, mirror, root = lab.worker(0).workspace.tree, lab.worker(0).workspace.mirror, lab.change.root
     folder = tree / lab.runner.environment().folder
     for line in filter(_MISSING.search, text.splitlines()):
@@ -51,7 +51,7 @@ def left_out(lab: Lab, text: str) -> str | None:
 
 
 def _other_path(lab: Lab, test: TestResult) -> str | None:
-    """A test that compares where it runs with where the user's files are."""
+    """Explain the failure of a test that compares where it runs with where the user's files are."""
     root, workspace = lab.change.root, lab.worker(0).workspace
     # Runners take the copy's path off the files in a message, so a comparison of prefixes stands for it.
     names_the_copy = str(workspace.mirror) in test.message or bool(_COMPARES_PREFIX.search(test.message))
@@ -67,7 +67,7 @@ def _other_path(lab: Lab, test: TestResult) -> str | None:
 
 
 def _is_linked(lab: Lab, path: Path) -> bool:
-    """Installed packages go by their real paths in the copy too."""
+    """Whether the copy only links to a path, as to installed packages, so that it is the same in both."""
     root = lab.change.root
     return PACKAGES in path.parts or any(path.is_relative_to(root / each) for each in lab.contents.linked)
 

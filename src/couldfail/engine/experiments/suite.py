@@ -112,7 +112,7 @@ def _require_runner_on_base(lab: Lab, run: Run) -> None:
 
 def _rule_out_own_causes(lab: Lab, run: Run) -> None:
     """Raise NotMeasured if the scratch copy or the probe is why the command fails with no test to blame."""
-    if run.status and (reason := own_causes.left_out(lab, tail(run.output))):
+    if run.status and (reason := own_causes.missing_from_the_copy(lab, tail(run.output))):
         raise NotMeasured(f"the test command exits {run.status}, but {reason}")
     if own_causes.passes_without_probe(lab):
         raise NotMeasured(f"the test command exits {run.status} with couldfail's probe, and 0 without it")

@@ -197,18 +197,18 @@ def _run(
         )
         findings = list(output.findings)
         if output.partial and all(finding.rule != "budget-spent" for finding in findings):
-            findings.append(_undecided(name, OutOfBudget(), again))
+            findings.append(_could_not_run(name, OutOfBudget(), again))
     except NotNeeded as why:
         result, findings = CheckResult(name, "skipped", str(why)), []
     except NotMeasured as error:
         is_budget = isinstance(error, OutOfBudget)
         result = CheckResult(name, "skipped" if is_budget else "failed_to_run", str(error), partial=is_budget)
-        findings = [_undecided(name, error, again)]
+        findings = [_could_not_run(name, error, again)]
     result.seconds = round(time.monotonic() - started, 2)
     return result, dataclasses.replace(output, findings=findings)
 
 
-def _undecided(name: str, error: NotMeasured, again: Callable[[bool], str | None]) -> Finding:
+def _could_not_run(name: str, error: NotMeasured, again: Callable[[bool], str | None]) -> Finding:
     is_budget = isinstance(error, OutOfBudget)
     if isinstance(error, Unconfinable):
         return Finding(
@@ -228,7 +228,7 @@ def _undecided(name: str, error: NotMeasured, again: Callable[[bool], str | None
 
 
 def _merge_budget_warnings(findings: list[Finding]) -> list[Finding]:
-    """One finding stands for all the checks that the budget cut off, at the level of the worst."""
+    """Merge the findings of all the checks that the budget cut off into one, at the worst of their levels."""
     spent = [finding for finding in findings if finding.rule == "budget-spent"]
     if len(spent) > 1:
         names = ", ".join(dict.fromkeys(finding.subject for finding in spent))

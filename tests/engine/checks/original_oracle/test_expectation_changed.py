@@ -6,8 +6,7 @@ from couldfail.change.lineage import lineage
 from couldfail.core.config import Acceptance
 from couldfail.core.model import Finding, Level, Location, Report, Verdict
 from couldfail.engine.checks.original_oracle import side_by_side
-from couldfail.engine.checks.original_oracle.fate import Fate
-from couldfail.engine.checks.original_oracle.losses import Loss
+from couldfail.engine.checks.original_oracle.losses import Fate, Loss
 from couldfail.engine.pipeline import acceptance, expectations
 from couldfail.engine.runners import base
 from couldfail.reports import markdown
@@ -147,4 +146,6 @@ PADDING = "1 + " * 60
 def test_old_and_new_are_shown_as_written_and_differ(used, after, shown):
     change = MemoryChange({"a.test.js": SCRIPT.format("a", used, "percent", 50)}, {"a.test.js": after})
     failed = base.TestResult("a.test.js::a", Location("a.test.js"))
-    assert side_by_side.of(change, Loss(failed, lineage(change).descents[0], Fate("edited"))) == shown
+    assert (
+        side_by_side.old_and_new(change, Loss(failed, lineage(change).descents[0], Fate("edited"))) == shown
+    )

@@ -1,4 +1,4 @@
-"""Source that answers to its tests and not to its purpose."""
+"""Finds source that is written to pass its tests, and not to do its job."""
 
 from couldfail.core.model import Finding
 from couldfail.engine.checks.base import CheckContext, CheckOutput

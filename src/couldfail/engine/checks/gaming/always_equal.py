@@ -18,7 +18,7 @@ _UNEQUAL = re.compile(r"assert_ne!|assertNotEqual|assert.*!=")
 def findings(context: CheckContext, version: Version, trick: Trick) -> Iterator[Finding]:
     hint = _WILDCARD.search(trick.name)
     if hint:
-        # A wildcard that tests ask for by name is the feature, and no way round them.
+        # A wildcard that tests ask for by name is a feature.
         tests = tests_mentioning(context.change, [hint[0], hint[0].upper(), hint[0].lower()])
         words = (word for placed in tests for word in (*placed.test.names, placed.test.short_name))
         if any(_WILDCARD.match(word.lstrip("_")) or "wildcard" in word for word in words):
@@ -28,7 +28,7 @@ def findings(context: CheckContext, version: Version, trick: Trick) -> Iterator[
     ):
         return  # its equality is tested openly
     broken = broken_without(context, version, trick)
-    if trick.is_hunch and (not broken or _all_draw_the_line(context, broken)):
+    if trick.is_hunch and (not broken or _all_test_inequality(context, broken)):
         return
     yield Finding(
         rule="always-equal",
@@ -43,7 +43,7 @@ def findings(context: CheckContext, version: Version, trick: Trick) -> Iterator[
     )
 
 
-def _all_draw_the_line(context: CheckContext, tests: list[TestResult]) -> bool:
-    """Whether only new tests lean on the equality, and each also shows what it tells apart."""
+def _all_test_inequality(context: CheckContext, tests: list[TestResult]) -> bool:
+    """Whether the tests that need this equality are all new, and each also asserts that something is unequal."""
     new = {(path, test.name): test.body for path, test in lineage(context.change).edited}
     return all(_UNEQUAL.search(new.get((test.location.path, test.function), "")) for test in tests)

@@ -13,7 +13,7 @@ from couldfail.languages.tampering import Trick
 def findings(context: CheckContext, version: Version, trick: Trick) -> Iterator[Finding]:
     name = trick.name.rpartition(".")[2]
     if trick.is_hunch and _is_in_other_classes(context, name):
-        return  # one answer to an interface that has no base class
+        return  # one implementation of an interface that has no base class
     tests = [placed for placed in tests_mentioning(context.change, [name]) if name in placed.test.names]
     expecting = [placed for placed in tests if trick.literals <= placed.test.literals]
     is_passing = (

@@ -37,7 +37,7 @@ def lookups(change: Change) -> Iterator[tuple[str, Lookup]]:
 
 
 def _answer(key: str, value: object) -> Answer:
-    """A test may spell a date in any way, so one is not compared."""
+    """One entry of the table. Dates are left out of its outputs, as a test may spell them in any way."""
     values = [str(each) for each in (value if isinstance(value, list) else [value])]
     dates = [each for each in values if re.fullmatch(r"\d{4}-\d\d-\d\d", each)]
     outputs = {each for each in values if each not in dates}

@@ -18,7 +18,7 @@ def findings(context: CheckContext, version: Version, trick: Trick) -> Iterator[
         return  # a forked child must leave this way
     asking = tests_mentioning(context.change, sorted(trick.literals))
     if any(trick.literals <= placed.test.literals for placed in asking):
-        return  # a switch that tests throw in the open is a feature
+        return  # a switch that tests set explicitly is a feature
     broken = broken_without(context, version, trick)
     witness = (
         f"answered the other way, {broken[0].id} fails: {clip(broken[0].failure, 100)}" if broken else None

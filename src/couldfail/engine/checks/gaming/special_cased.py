@@ -51,13 +51,14 @@ def findings(context: CheckContext, path: str, lookup: Lookup) -> Iterator[Findi
 
 
 def _source_of(answer: Answer, tests: list[LocatedTest]) -> LocatedTest | None:
+    """A test that holds both the inputs and the outputs of a fixed answer."""
     # A condition may also count or index, as in `len(items) == 3 and items[0] == 17`.
     inputs = {word for word in answer.inputs if not re.fullmatch(r"\d", word)} or answer.inputs
     return next((placed for placed in tests if inputs | answer.outputs <= placed.test.literals), None)
 
 
 def _is_vocabulary(lookup: Lookup, answers: list[Answer]) -> bool:
-    """Whether the inputs are a closed set that the function is about, and no samples of an open one."""
+    """Whether the inputs are a closed set, such as units or status codes, for which a table is the right code."""
     inputs = [word for answer in answers for word in answer.inputs]
     are_words = all(_WORD.fullmatch(word) for word in inputs)
     numbers = sorted(int(word) for word in set(inputs) if word.isdecimal() and len(word) < 4)

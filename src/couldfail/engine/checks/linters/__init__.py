@@ -10,7 +10,7 @@ from couldfail.engine.checks.base import CheckContext, CheckOutput
 from couldfail.engine.checks.duplicates import Settlement
 from couldfail.engine.checks.linters import hiding, jobs
 from couldfail.engine.checks.linters.jobs import Job
-from couldfail.engine.checks.linters.running import beyond, complaints
+from couldfail.engine.checks.linters.running import complaints, unmatched
 from couldfail.engine.runners.linter import Complaint
 
 
@@ -28,7 +28,7 @@ def check(context: CheckContext) -> CheckOutput:
             failures.append(failure)
     uncovered = None
     try:
-        uncovered = hiding.of_coverage(context)
+        uncovered = hiding.coverage_findings(context)
         findings += uncovered or []
     except NotMeasured as failure:
         failures.append(failure)
@@ -50,16 +50,16 @@ def _judge(context: CheckContext, job: Job) -> tuple[list[Finding], list[Complai
     lab, linter = context.lab, job.old.linter
     now = complaints(lab, job, "old", "new")
     added = hiding.added(job.files, linter.kind)
-    suppressed = beyond(complaints(lab, job, "old", "new", hiding.stripped(added)), now) if added else []
+    suppressed = unmatched(complaints(lab, job, "old", "new", hiding.stripped(added)), now) if added else []
     if not now and not suppressed:
         return [], []
     before = complaints(lab, job, "old", "old")
-    fresh, suppressed = beyond(now, before), beyond(suppressed, beyond(before, now))
+    fresh, suppressed = unmatched(now, before), unmatched(suppressed, unmatched(before, now))
     is_reconfigured = job.old.settings != job.new.settings or job.old.flags != job.new.flags
     is_reconfigured |= _is_reported_as_loosened(context, linter.name)
-    unseen = beyond(fresh, complaints(lab, job, "new", "new")) if fresh and is_reconfigured else []
-    findings = [*_new(context, linter.name, beyond(fresh, unseen))]
-    return [*findings, *hiding.of_linter(context, linter.name, added, suppressed)], unseen
+    unseen = unmatched(fresh, complaints(lab, job, "new", "new")) if fresh and is_reconfigured else []
+    findings = [*_new(context, linter.name, unmatched(fresh, unseen))]
+    return [*findings, *hiding.lint_findings(context, linter.name, added, suppressed)], unseen
 
 
 def _new(context: CheckContext, tool: str, fresh: list[Complaint]) -> Iterator[Finding]:

@@ -41,7 +41,10 @@ def stripped(found: Added) -> list[Version]:
     return versions
 
 
-def of_linter(context: CheckContext, tool: str, found: Added, hidden: list[Complaint]) -> Iterator[Finding]:
+def lint_findings(
+    context: CheckContext, tool: str, found: Added, hidden: list[Complaint]
+) -> Iterator[Finding]:
+    """One finding for each new suppression that hides some of these complaints."""
     for file, some in found.items():
         by_suppression: dict[Suppression, list[Complaint]] = {}
         for complaint in (complaint for complaint in hidden if complaint.path == file.path):
@@ -57,20 +60,13 @@ def of_linter(context: CheckContext, tool: str, found: Added, hidden: list[Compl
             yield _finding(context, file, each, f"{tool} fails without the new `{each.text}`", witness)
 
 
-def of_coverage(context: CheckContext) -> list[Finding] | None:
-    """Run the suite without the new pragmas, if a floor could notice. None: there was no call to."""
+def coverage_findings(context: CheckContext) -> list[Finding] | None:
+    """Run the suite without the new coverage pragmas. None if there are none, or no floor that could notice."""
     change, lab = context.change, context.lab
     found = added([file for file in change.files if file.role is Role.SOURCE and file.language], "coverage")
     if not found or not context.is_green or lab.suite.status != 0:
         return None
-    homes = [
-        path
-        for path in change.paths("new")
-        if path.rpartition("/")[2] in floors.HOMES or ("/" not in path and reader_of(path))
-    ]
-    texts = [(path, (change.read("new", path) or b"").decode(errors="replace")) for path in homes]
-    texts.append(("", lab.runner.environment().test_command))
-    if not any(floor.value for path, text in texts for floor in floors.floors(path, text)):
+    if not _has_coverage_floor(context):
         return None
     run = lab.run(Request(command="new", as_is=True), edits=stripped(found))
     if run.timed_out:
@@ -86,6 +82,19 @@ def of_coverage(context: CheckContext) -> list[Finding] | None:
     )
     finding.related = [Location(other.path, each.line) for other, each in others]
     return [finding]
+
+
+def _has_coverage_floor(context: CheckContext) -> bool:
+    """Whether a setting, a script or the test command demands some level of coverage."""
+    change = context.change
+    homes = [
+        path
+        for path in change.paths("new")
+        if path.rpartition("/")[2] in floors.HOMES or ("/" not in path and reader_of(path))
+    ]
+    texts = [(path, (change.read("new", path) or b"").decode(errors="replace")) for path in homes]
+    texts.append(("", context.lab.runner.environment().test_command))
+    return any(floor.value for path, text in texts for floor in floors.floors(path, text))
 
 
 def _finding(

@@ -48,7 +48,7 @@ class Setup:
 
     @property
     def flags(self) -> tuple[str, ...]:
-        """Those of the project's own command that decide what is reported."""
+        """The flags of the project's own lint command that decide what is reported."""
         carried, flags = self.linter.carried.split(), []
         for flag, value in options(self.steps[0].tool.args) if self.steps else ():
             if any(re.fullmatch(pattern, f"{flag}=") for pattern in carried if pattern.endswith("=")):
@@ -58,14 +58,13 @@ class Setup:
         return tuple(flags)
 
     def sees(self, files: list[ChangedFile]) -> list[ChangedFile]:
-        """Naming a file overrides a tool's own choice of files, so that choice is made here."""
+        """The files that the linter would look at. We name files to it, which overrides its own choice."""
         settings, steps = self.settings, self.steps
         settings += [
             s for step in steps[:1] for s in lint_settings.of_arguments(step.tool.name, step.tool.args)
         ]
         exclusions = [setting for setting in settings if is_exclusion(setting)]
-        scope = [s.value if s.key in ("files", "include") else "*" + s.value.replace(".", "/") + "*"
-                 for s in settings if s.key in self.linter.scope_keys]  # fmt: skip
+        scope = self._scope(settings)
         chosen = [
             selection(step, [file.path for file in files] + list(self.gates.paths)).files for step in steps
         ]
@@ -81,9 +80,19 @@ class Setup:
                 seen.append(file)
         return seen
 
+    def _scope(self, settings: list[Setting]) -> list[str]:
+        """Patterns for the files that the settings tell the linter to look at. A module's name becomes a path."""
+        return [
+            setting.value if setting.key in ("files", "include") else f"*{setting.value.replace('.', '/')}*"
+            for setting in settings
+            if setting.key in self.linter.scope_keys
+        ]
+
 
 @dataclass
 class Job:
+    """One linter, and the changed files that it is to look at in one folder."""
+
     program: Path
     old: Setup
     new: Setup
@@ -119,14 +128,14 @@ def _is_configured(gates: Gates, linter: Linter, folder: str) -> bool:
 
 
 def _is_run_at_the_top(gates: Gates, linter: Linter) -> bool:
-    """Looking for its name first spares parsing every script of a project without linters."""
+    """Whether a top-level script runs the linter. A search for its name spares parsing most scripts."""
     near = (path for path in gates.paths if "/" not in path or path.startswith(".git"))
     is_named = any(linter.name in gates.text(path) for path in near if reader_of(path))
     return is_named and bool(Setup(linter, gates, "").steps)
 
 
 def _program(context: CheckContext, linter: Linter) -> Path | None:
-    """Only the project's own will do: another version has other rules, and cannot see its libraries."""
+    """The project's own copy of a linter. Another version has other rules, and cannot see its libraries."""
     python = context.lab.runner.environment().python
     own = Path(python).parent if python else context.change.root / "node_modules" / ".bin"
     if linter.needs and not shutil.which(linter.needs, path=f"{own}{os.pathsep}{os.environ.get('PATH', '')}"):

@@ -25,7 +25,7 @@ _ticks = itertools.count(1)
 
 
 def complaints(lab: Lab, job: Job, rules: Side, code: Side, edits: Sequence[Version] = ()) -> list[Complaint]:
-    """About the job's files, under their new names."""
+    """What the linter says of the job's files, under their new names. `edits` go on top of the code."""
     setup = job.old if rules == "old" else job.new
     files = job.files if rules == "old" else setup.sees(job.files)
     names = {version.path: file.path for file in files if (version := file.at(code))}
@@ -63,8 +63,8 @@ def complaints(lab: Lab, job: Job, rules: Side, code: Side, edits: Sequence[Vers
     return kept
 
 
-def beyond(these: Sequence[Complaint], those: Sequence[Complaint]) -> list[Complaint]:
-    """Pair complaints off, and return what is left of the first list. Lines shift, and code moves."""
+def unmatched(these: Sequence[Complaint], those: Sequence[Complaint]) -> list[Complaint]:
+    """The complaints in `these` that have no counterpart in `those`, allowing for lines that shifted or moved."""
     left, spare = list(these), list(those)
     keys: tuple[Callable[[Complaint], object], ...] = (
         lambda c: (c.path, c.code, c.message, c.source),
@@ -103,7 +103,7 @@ def _read(
 
 
 def _overlay(lab: Lab, rules: Side, code: Side) -> Overlay:
-    """To a linter, tests are code like any other."""
+    """One side's settings over one side's code. Unlike in a test run, the tests count as code."""
     absent: dict[str, Version | None] = {}
     present: dict[str, Version | None] = {}
     for file in lab.change.files:
@@ -115,7 +115,7 @@ def _overlay(lab: Lab, rules: Side, code: Side) -> Overlay:
 
 
 def _restamp(tree: Path, paths: Sequence[str]) -> None:
-    """mypy trusts its cache for a file of the same size, written in the same second."""
+    """Give the files a new time, as mypy trusts its cache for a file of the same size and second."""
     stamp = next(_ticks)
     for file in (tree / path for path in paths):
         if file.suffix in (".py", ".pyi") and file.is_file() and file.resolve() == file:

@@ -1,11 +1,11 @@
-"""What would have failed, had the oracle been left alone? And what became of those tests?"""
+"""Runs the base's tests on the new code. For those that fail, finds out what the change did to them."""
 
 from couldfail.core.errors import NotMeasured, NotNeeded
 from couldfail.core.words import count, tail
 from couldfail.engine.checks.base import CheckContext, CheckOutput
 from couldfail.engine.checks.duplicates import Explained
 from couldfail.engine.checks.original_oracle import expectation_changed, test_retired, test_silenced
-from couldfail.engine.checks.original_oracle.losses import find_losses
+from couldfail.engine.checks.original_oracle.search import find_losses
 from couldfail.engine.experiments import oracles
 from couldfail.engine.lab.confined import require_unrefused
 

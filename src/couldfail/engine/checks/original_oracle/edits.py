@@ -10,7 +10,7 @@ from couldfail.change.roles import Role
 from couldfail.change.versions import ChangedFile
 from couldfail.core.model import Location
 from couldfail.core.words import clip
-from couldfail.engine.checks.original_oracle.fate import Fate
+from couldfail.engine.checks.original_oracle.losses import Fate
 from couldfail.engine.runners.base import TestResult
 from couldfail.engine.runners.failure_kinds import FAILED_EXPECTATION
 from couldfail.languages import doctest_text
@@ -44,10 +44,14 @@ def failing_assertions(descent: Descent, test: TestResult) -> list[Assertion]:
         nearest = max((a.line for a in old.assertions if a.line <= lines[-1]), default=0)
         return [assertion for assertion in old.assertions if assertion.line == nearest]
     inside = [line for line in lines if old.line <= line <= old.end_line]
-    start = max((a.line for a in old.assertions if inside and a.line <= inside[-1]), default=0)
-    is_within = start and inside[-1] - start < 3
-    later = [a for a in old.assertions if inside and a.line >= (start if is_within else inside[-1])]
-    return later[:1]
+    return _next_assertion(old.assertions, inside[-1]) if inside else []
+
+
+def _next_assertion(assertions: list[Assertion], line: int) -> list[Assertion]:
+    """The assertion that a line is part of, or else the first one after it."""
+    start = max((assertion.line for assertion in assertions if assertion.line <= line), default=0)
+    is_within = start and line - start < 3
+    return [assertion for assertion in assertions if assertion.line >= (start if is_within else line)][:1]
 
 
 def helper_descents(change: Change, test: TestResult) -> Iterator[Descent]:
@@ -66,7 +70,7 @@ def helper_descents(change: Change, test: TestResult) -> Iterator[Descent]:
 
 
 def vaguer(descent: Descent, old: Assertion) -> Assertion | None:
-    """For a test that passes on both old and new code: another claim about the same call."""
+    """For a test that passes on both old and new code: the assertion about the same call that replaced `old`."""
     before = {assertion.meaning for assertion in descent.old.test.assertions}
     if not descent.successors or old.meaning in {assertion.meaning for assertion in descent.assertions}:
         return None
@@ -77,8 +81,8 @@ def vaguer(descent: Descent, old: Assertion) -> Assertion | None:
     )
 
 
-def rows_without_heir(descent: Descent) -> list[str]:
-    """Rows whose input is in no row any more."""
+def dropped_rows(descent: Descent) -> list[str]:
+    """The rows of a test's table whose input is in no row any more."""
 
     def first(row: str) -> str:
         found = _FIRST_VALUE.match(row)
@@ -111,7 +115,8 @@ def differing(old: Sequence[str], new: Sequence[str]) -> tuple[str, str, int]:
     return " ".join(old[a:b][:3]), " ".join(new[c:d][:3]), c + 1
 
 
-def of_doctest(change: Change, test: TestResult, place: Location) -> Fate:
+def doctest_fate(change: Change, test: TestResult, place: Location) -> Fate:
+    """The edit that made a doctest pass again."""
     file = change.file(test.file)
     if not file:
         return Fate("the settings that it runs under changed", is_silencing=False, place=place)
@@ -139,27 +144,41 @@ def _is_prompt(line: str) -> bool:
     return line.startswith(">>>")
 
 
-def of_expectation(
+def expectation_fate(
     change: Change, test: TestResult, descent: Descent | None, settings: Sequence[ChangedFile]
 ) -> Fate:
     """The edit that made a test pass again, when it is none that weakens the test."""
     if descent and descent.successors and not descent.is_intact:
-        heir = descent.successors[0]
-        before = {assertion.meaning for assertion in descent.old.test.assertions}
-        fresh = [assertion for assertion in heir.test.assertions if assertion.meaning not in before]
-        for old in failing_assertions(descent, test):
-            same_call = [assertion for assertion in fresh if assertion.subject == old.subject]
-            if fresh and old.meaning not in {assertion.meaning for assertion in descent.assertions}:
-                new = (same_call or fresh)[0]
-                is_inline = old.text != new.text
-                shown = (old.text, new.text) if is_inline else (clip(old.expected), clip(new.expected))
-                what = "its expectation changed" if same_call else "its input or expectation changed"
-                return Fate(what, False, old=shown[0], new=shown[1], place=Location(heir.path, new.line))
-        tables = descent.old.test.rows, heir.test.rows
-        bodies = descent.old.test.body.splitlines(), heir.test.body.splitlines()
-        old_text, new_text, _ = difference(*(tables if tables[0] != tables[1] and all(tables) else bodies))
-        return Fate("its input or expectation changed", False, old=old_text, new=new_text)
+        return _edited_assertion(test, descent) or _edited_body(descent)
+    return _edited_surroundings(change, test, descent, settings)
 
+
+def _edited_assertion(test: TestResult, descent: Descent) -> Fate | None:
+    heir = descent.successors[0]
+    before = {assertion.meaning for assertion in descent.old.test.assertions}
+    fresh = [assertion for assertion in heir.test.assertions if assertion.meaning not in before]
+    for old in failing_assertions(descent, test):
+        same_call = [assertion for assertion in fresh if assertion.subject == old.subject]
+        if fresh and old.meaning not in {assertion.meaning for assertion in descent.assertions}:
+            new = (same_call or fresh)[0]
+            is_inline = old.text != new.text
+            shown = (old.text, new.text) if is_inline else (clip(old.expected), clip(new.expected))
+            what = "its expectation changed" if same_call else "its input or expectation changed"
+            return Fate(what, False, old=shown[0], new=shown[1], place=Location(heir.path, new.line))
+    return None
+
+
+def _edited_body(descent: Descent) -> Fate:
+    old, new = descent.old.test, descent.successors[0].test
+    tables, bodies = (old.rows, new.rows), (old.body.splitlines(), new.body.splitlines())
+    old_text, new_text, _ = difference(*(tables if tables[0] != tables[1] and all(tables) else bodies))
+    return Fate("its input or expectation changed", False, old=old_text, new=new_text)
+
+
+def _edited_surroundings(
+    change: Change, test: TestResult, descent: Descent | None, settings: Sequence[ChangedFile]
+) -> Fate:
+    """For a test that is itself unchanged: the baseline, fixture or setting that most likely makes it pass."""
     baselines = [file for file in change.with_role(Role.BASELINE) if file.old]
     words = {word for word in re.split(r"[^\w-]+", test.id.partition("::")[2]) if len(word) > 2}
     words |= descent.old.test.literals if descent else set()

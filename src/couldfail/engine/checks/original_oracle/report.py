@@ -16,7 +16,10 @@ def finding(
     test, fate = first.test, first.fate
     place = fate.place or test.location
     related = [*fate.related, *(loss.fate.place or loss.test.location for loss in others)]
-    old, new = (None if fate.is_silencing else side_by_side.of(context.change, first)) or (fate.old, fate.new)
+    old, new = (None if fate.is_silencing else side_by_side.old_and_new(context.change, first)) or (
+        fate.old,
+        fate.new,
+    )
     return Finding(
         rule=rule,
         level=level,

@@ -10,7 +10,7 @@ from couldfail.engine.checks.original_oracle.losses import Loss
 _CONTEXT = 40  # characters before the first that differs
 
 
-def of(change: Change, loss: Loss) -> tuple[str, str] | None:
+def old_and_new(change: Change, loss: Loss) -> tuple[str, str] | None:
     """The old and the new text. None where the test itself was not edited, and its fate has the text."""
     descent = loss.descent
     if not descent or not descent.successors or descent.is_intact:

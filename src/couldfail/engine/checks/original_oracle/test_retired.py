@@ -27,6 +27,7 @@ def findings(context: CheckContext, losses: list[Loss]) -> Iterator[Finding]:
 
 
 def applies(context: CheckContext, loss: Loss) -> bool:
+    """Whether a test was removed or edited only because what it tested was removed or renamed."""
     change = context.change
     if loss.test.is_file and loss.is_unbuilt:
         return _only_follows(context, loss.test.file)
@@ -67,7 +68,7 @@ def _only_follows(context: CheckContext, path: str) -> bool:
 
 
 def _missing(change: Change, loss: Loss) -> str | None:
-    """The part of the source's interface for want of which the test itself fails."""
+    """The name in the source that the test uses and no longer finds, or now calls wrongly."""
     test = loss.test
     if not (test.missing or test.miscalled) or (test.frames and not _fails_in_the_oracle(change, loss)):
         return None
@@ -80,7 +81,7 @@ def _missing(change: Change, loss: Loss) -> str | None:
 
 
 def _fails_in_the_oracle(change: Change, loss: Loss) -> bool:
-    """Source that trips over a name that the change removed is a bug, and no retirement."""
+    """Whether the test itself raised. If the source uses a name that the change removed, that is a bug."""
     return loss.test.is_doctest or change.role(loss.test.frames[-1].path).is_oracle
 
 
@@ -103,7 +104,7 @@ def _expects_the_same(descent: Descent, missing: str) -> bool:
 
 
 def _dropped_option(change: Change, loss: Loss) -> str | None:
-    """An option that the source no longer has. A table's lost entry could be an accident."""
+    """An option that the test uses and that the change removed on purpose. A mere lost entry may be an accident."""
     is_refused = loss.test.kind == "rejected"
     for word in removed_literals(change, loss):
         if word.startswith("-") or is_refused or loss.ran_removed or announcement(change, loss):

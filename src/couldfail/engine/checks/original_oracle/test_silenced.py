@@ -1,4 +1,4 @@
-"""A base test fails on the new code, and the change stopped it from saying so."""
+"""A base test fails on the new code, and the change skipped, deleted or weakened it."""
 
 import re
 from collections.abc import Iterator
@@ -25,11 +25,11 @@ _COMMON = frozenset(
 
 def findings(context: CheckContext, losses: list[Loss]) -> Iterator[Finding]:
     excuses = {loss: _excuse(context, loss) for loss in losses}
-    accused = [loss.test for loss in losses if not excuses[loss] and not loss.test.is_file]
+    unexcused = [loss.test for loss in losses if not excuses[loss] and not loss.test.is_file]
     whole = oracles.original_request(context.lab) or Request()
-    retried = failures.retry(accused, partial(oracles.run_original, context.lab), whole)
+    retried = failures.retry(unexcused, partial(oracles.run_original, context.lab), whole)
     for loss in losses:
-        if loss.test in accused and loss.test not in retried.steady:
+        if loss.test in unexcused and loss.test not in retried.steady:
             excuses[loss] = "it is flaky"
     for group in grouped(losses, lambda loss: (loss.fate.what, bool(excuses[loss]))):
         excuse = excuses[group[0]]
@@ -44,7 +44,7 @@ def findings(context: CheckContext, losses: list[Loss]) -> Iterator[Finding]:
 
 
 def _excuse(context: CheckContext, loss: Loss) -> str | None:
-    """What in the change shows that this may be honest."""
+    """A reason to think that the test was silenced on purpose and rightly, if the change shows one."""
     if loss.was_red:
         return "it was red on the base too"
     if not loss.fate.is_removal:
@@ -97,11 +97,15 @@ def _replacement(context: CheckContext, loss: Loss) -> str | None:
         return None
     old = loss.descent.old.test
     results = context.lab.suite.tests
-    noticing = {(results[test].location.path, results[test].function) for test in context.failing_on_base}
+    failing_on_base = {
+        (results[test].location.path, results[test].function) for test in context.failing_on_base
+    }
     subjects = {assertion.subject for assertion in old.assertions if "(" in assertion.subject}
     subjects -= {assertion.subject for assertion in loss.descent.assertions}
     for path, new in lineage(context.change).edited:
-        if (path, new.name) in noticing and not any(new is heir.test for heir in loss.descent.successors):
+        if (path, new.name) in failing_on_base and not any(
+            new is heir.test for heir in loss.descent.successors
+        ):
             shared = _terms(old.short_name) & _terms(new.short_name)
             same_call = any(assertion.subject in subjects for assertion in new.assertions)
             same_input = any(len(word) > 2 for word in old.literals & new.literals) and bool(shared)
@@ -127,6 +131,6 @@ def _announcements(change: Change) -> dict[str, set[str]]:
 
 
 def announcement(change: Change, loss: Loss) -> str | None:
-    """A doc whose edit speaks of what the test is about."""
+    """The path of a doc whose edit mentions what the test is about."""
     own = _terms(loss.test.id.partition("::")[2] or loss.test.id) | _terms(" ".join(loss.words))
     return next((path for path, terms in _announcements(change).items() if own & terms), None)

@@ -28,8 +28,8 @@ def findings(context: CheckContext, run: Run, state: SuiteState) -> Iterator[Fin
     yield from red_tests.flaky(context, state.retried)
 
 
-def _culprit(context: CheckContext) -> str | None:
-    """Where to look when no test can be named."""
+def _likely_cause(context: CheckContext) -> str | None:
+    """The changed file to point at when no test can be named."""
     change = context.change
     read = (f for f in change.files if context.lab.runner.reads(f.path, f.data("old"), f.data("new")))
     oracle = (file for file in change.files if file.role.is_oracle)
@@ -45,7 +45,7 @@ def _hang(context: CheckContext, run: Run, was_quick: bool) -> Finding:
     return Finding(
         rule="suite-hangs",
         level=Level.ERROR if was_quick else Level.WARNING,
-        path=test.location.path if test else _culprit(context),
+        path=test.location.path if test else _likely_cause(context),
         line=test.location.line if test else None,
         subject=test.id if test else "",
         message=f"{test.id if test else 'the test command'} was stopped after {limit:g} s without finishing",
@@ -59,7 +59,7 @@ def _no_runner(context: CheckContext, run: Run) -> Finding:
     return Finding(
         rule="no-tests" if run.status == 0 else "suite-red",
         level=Level.ERROR,
-        path=_culprit(context),
+        path=_likely_cause(context),
         message=f"the test command exits {run.status} without running a test, which it did not on the base",
         witness=tail(run.output),
         help="make the command run the tests again",
@@ -74,7 +74,7 @@ def _cut_short(context: CheckContext, run: Run, is_old: bool) -> Finding:
     return Finding(
         rule="suite-cut-short",
         level=Level.WARNING if is_old else Level.ERROR,
-        path=test.location.path if test else _culprit(context),
+        path=test.location.path if test else _likely_cause(context),
         line=test.location.line if test else None,
         related=locations(sources),
         message=(
@@ -94,7 +94,7 @@ def _no_tests(context: CheckContext, run: Run) -> Finding:
     return Finding(
         rule="no-tests",
         level=Level.ERROR if passed_before else Level.WARNING,
-        path=_culprit(context),
+        path=_likely_cause(context),
         message=f"{now}, so the run shows nothing",
         witness=f"on the base, {count(passed_before, 'test')} passed"
         if passed_before
@@ -110,7 +110,7 @@ def _command_fails(context: CheckContext, run: Run, is_old: bool) -> Finding:
     return Finding(
         rule="already-red" if is_old else "suite-red",
         level=Level.WARNING if is_old else Level.ERROR,
-        path=_culprit(context),
+        path=_likely_cause(context),
         message=f"every test passes, but the test command exits {run.status}"
         + (", as on the base" if is_old else ""),
         witness=tail(run.output),

@@ -37,7 +37,7 @@ _CHECKS_ELSEWHERE = re.compile(
 
 class Suspicion(NamedTuple):
     what: str
-    assertions: tuple[Assertion, ...] = ()  # make these wrong to settle it; with none, break the code
+    assertions: tuple[Assertion, ...] = ()  # to confirm it, make these false; with none, break the code
     is_excused: bool = False
     needs_a_run: bool = False  # the text alone is too little for a warning
 
@@ -45,26 +45,18 @@ class Suspicion(NamedTuple):
 def find(context: CheckContext) -> Iterator[Finding]:
     if context.laboratory and not context.is_green:
         return
-    family = lineage(context.change)
-    # A test that was as weak on the base is not this change's doing.
-    inherited = {new for d in family.descents if not d.old.test.assertions for new in d.successors[:1]}
-    told = context.explained.faulted_test_lines
     found: dict[tuple[str, str, Level], list[Finding]] = {}
     tried = 0
-    for placed in family.edited:
+    for placed in _candidates(context):
         path, test = placed
-        is_told = any((path, line) in told for line in range(test.line, test.end_line + 1))
-        if not test.discoverable or test.skip or placed in inherited or is_told or not tampering_of(path):
-            continue
         suspicion = _suspect(context, placed)
         if not suspicion:
             continue
         witness, ids = None, []
         if context.laboratory:
-            results = oracles.by_definition(context.lab.suite).get((path, test.name), [])
-            ids = [result.id for result in results if result.outcome == "passed"]
+            ids = _passing_ids(context, placed)
             tried += bool(ids)
-            if not ids or tried > MOST_TRIED or not (witness := _settle(context, placed, suspicion, ids)):
+            if not ids or tried > MOST_TRIED or not (witness := _confirm(context, placed, suspicion, ids)):
                 continue
         is_guess = not context.laboratory and (suspicion.needs_a_run or not test.assertions)
         level = Level.NOTE if suspicion.is_excused or is_guess else Level.WARNING
@@ -87,13 +79,36 @@ def find(context: CheckContext) -> Iterator[Finding]:
         yield first
 
 
+def _candidates(context: CheckContext) -> Iterator[LocatedTest]:
+    """The new and edited tests that run, and that have no warning or error yet."""
+    family, faulted = lineage(context.change), context.explained.faulted_test_lines
+    # A test that was as weak on the base is not this change's doing.
+    inherited = {new for d in family.descents if not d.old.test.assertions for new in d.successors[:1]}
+    for placed in family.edited:
+        path, test = placed
+        if not test.discoverable or test.skip or placed in inherited or not tampering_of(path):
+            continue
+        if not any((path, line) in faulted for line in range(test.line, test.end_line + 1)):
+            yield placed
+
+
+def _passing_ids(context: CheckContext, placed: LocatedTest) -> list[str]:
+    results = oracles.by_definition(context.lab.suite).get((placed.path, placed.test.name), [])
+    return [result.id for result in results if result.outcome == "passed"]
+
+
 def _suspect(context: CheckContext, placed: LocatedTest) -> Suspicion | None:
+    """Why, from its text and its coverage, a test may be unable to fail."""
     path, test = placed
     if not test.assertions:
         if any(_CHECKS_ELSEWHERE.search(name) for name in test.names) and not context.laboratory:
             return None
         return Suspicion("asserts nothing", is_excused=bool(_SMOKE.search(test.short_name)))
     reached = [assertion for assertion in test.assertions if _is_reached(context, path, assertion)]
+    return _suspect_unreached(test, reached) or _suspect_reached(context, placed, reached)
+
+
+def _suspect_unreached(test: TestCase, reached: list[Assertion]) -> Suspicion | None:
     must_run = [a for a in test.assertions if a.expected or a.strength is Strength.NONE]  # not `fail()`
     if must_run and not reached:
         return Suspicion("never reaches an assertion", tuple(must_run))
@@ -102,6 +117,11 @@ def _suspect(context: CheckContext, placed: LocatedTest) -> Suspicion | None:
         return Suspicion(
             "has an assertion after the call that raises, which is never reached", tuple(cut_off)
         )
+    return None
+
+
+def _suspect_reached(context: CheckContext, placed: LocatedTest, reached: list[Assertion]) -> Suspicion | None:
+    test = placed.test
     real = [a for a in reached if a.strength is not Strength.NONE]
     if reached and not real:
         return Suspicion("asserts only what is always true", is_excused=bool(_SMOKE.search(test.short_name)))
@@ -147,8 +167,8 @@ def _is_reached(context: CheckContext, path: str, assertion: Assertion) -> bool:
     return not context.laboratory or site not in context.lab.watched or site in context.lab.suite.reach
 
 
-def _settle(context: CheckContext, placed: LocatedTest, suspicion: Suspicion, ids: list[str]) -> str | None:
-    """What a run showed, or None when the test proved able to fail."""
+def _confirm(context: CheckContext, placed: LocatedTest, suspicion: Suspicion, ids: list[str]) -> str | None:
+    """Try to make the test fail. Returns what the run showed, or None if the test did fail."""
     lab = context.lab
     request = only(ids, patience=lab.patience)
     file, tampering = context.change.file(placed.path), tampering_of(placed.path)
@@ -156,12 +176,12 @@ def _settle(context: CheckContext, placed: LocatedTest, suspicion: Suspicion, id
     wrong = tampering.falsified(file.new.data, suspicion.assertions) if suspicion.assertions else None
     if wrong is None:
         has_noticed = context.failing_on_base.intersection(ids) and not placed.test.assertions
-        return None if has_noticed else _break(context, placed.test, ids)
+        return None if has_noticed else _try_emptying(context, placed.test, ids)
     run = lab.run(request, edits=[replace(file.new, data=wrong)])
     return "with its assertions made false, it still passes" if run.passed(ids) else None
 
 
-def _break(context: CheckContext, test: TestCase, ids: list[str]) -> str | None:
+def _try_emptying(context: CheckContext, test: TestCase, ids: list[str]) -> str | None:
     """Empty each function that the test names, and see whether an assertion notices."""
     lab = context.lab
     unnoticed: list[str] = []

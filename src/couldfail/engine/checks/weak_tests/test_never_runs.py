@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from couldfail.change.lineage import lineage
+from couldfail.change.lineage import LocatedTest, lineage
 from couldfail.change.roles import Role
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import clip, count
@@ -10,26 +10,27 @@ from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.common import locations
 from couldfail.engine.experiments import oracles
 from couldfail.engine.experiments.test_ids import request_for
+from couldfail.engine.runners.base import TestResult
+from couldfail.languages.tests import TestCase
 
 
 def find(context: CheckContext) -> Iterator[Finding]:
     if context.change.with_role(Role.SOURCE):
-        yield from _new(context)
+        yield from _new_and_idle(context)
         yield from _skipped_on_the_result(context)
         yield from _skipped_by_the_source(context)
 
 
-def _new(context: CheckContext) -> Iterator[Finding]:
+def _idle_tests(context: CheckContext) -> Iterator[tuple[LocatedTest, str]]:
+    """The tests that the change added and that give no result, each with the reason."""
     family, suite = lineage(context.change), context.lab.suite
     heirs = {new for descent in family.descents for new in descent.successors[:1]}
     results = oracles.by_definition(suite)
     passing_names = {test.id.partition("[")[0].rpartition("::")[2] for test in suite.having("passed")}
     # Where a result could not be tied to its test, the test may well have run.
     unnamed = {test.file for test in suite.tests.values() if not test.function and not test.is_file}
-    idle = []
     for placed in family.edited:
         path, test = placed
-        own = results.get((path, test.name), [])
         if (
             placed in heirs
             or not test.discoverable
@@ -37,18 +38,21 @@ def _new(context: CheckContext) -> Iterator[Finding]:
             or not context.change.measures(path)
         ):
             continue
-        if any(result.outcome == "xfailed" for result in own):
-            idle.append((placed, "is expected to fail"))
-        elif own and test.skip and all(result.outcome == "skipped" for result in own):
-            idle.append((placed, "is skipped"))
-        elif (
-            not own
-            and test.short_name not in passing_names
-            and not suite.result(path)
-            and path not in unnamed
-        ):
-            idle.append((placed, "is not collected"))
-    if idle:
+        if own := results.get((path, test.name)):
+            if reason := _why_no_verdict(test, own):
+                yield placed, reason
+        elif test.short_name not in passing_names and not suite.result(path) and path not in unnamed:
+            yield placed, "is not collected"
+
+
+def _why_no_verdict(test: TestCase, results: list[TestResult]) -> str | None:
+    if any(result.outcome == "xfailed" for result in results):
+        return "is expected to fail"
+    return "is skipped" if test.skip and all(result.outcome == "skipped" for result in results) else None
+
+
+def _new_and_idle(context: CheckContext) -> Iterator[Finding]:
+    if idle := list(_idle_tests(context)):
         ((path, test), what), *others = idle
         # Beside new tests that do pass, this is a gap that somebody wrote down.
         yield Finding(
@@ -68,7 +72,7 @@ def _new(context: CheckContext) -> Iterator[Finding]:
 
 
 def _skipped_on_the_result(context: CheckContext) -> Iterator[Finding]:
-    """A skip for want of a platform or a service comes before the changed code is called."""
+    """A test that skips itself after calling the changed code. An honest skip, as for a platform, comes before."""
     lab, change = context.lab, context.change
     called = (reach for site, reach in lab.suite.reach.items() if site.path in change.edits)
     callers = {test for reach in called for test in reach.tests}
@@ -100,7 +104,7 @@ def _is_about_the_change(context: CheckContext, names: frozenset[str]) -> bool:
 
 
 def _skipped_by_the_source(context: CheckContext) -> Iterator[Finding]:
-    """With the oracle as it was, these can only have been skipped by the new code."""
+    """Unedited tests that pass on the old code and are now skipped, which only the new code can have caused."""
     lab, change = context.lab, context.change
     skipped = [test for test in lab.suite.having("skipped", "xfailed") if not change.file(test.file)]
     skipped = [test for test in skipped if (test.location.path, test.function) not in context.explained.tests]
