@@ -55,18 +55,16 @@ def examine(
 ) -> Report:
     """Check a change. `only` names the checks to run, by default all; each starts the experiments that it needs."""
     change, progress = checker.change, checker.progress
-    # Without a run, nothing shows that no test reads an edit.
-    has_code = any(checker.options.static or not file.inert for file in change.files)
     checks = [check for check in CHECKS if only is None or check.id in only]
     if checker.held_out and not checker.held_out.is_dir():
         raise UserError(
             "bad-held-out", f"{checker.held_out} is not a folder; name one that holds the held-out tests"
         )
-    whole = list(_task_checks(checker, only))
+    task_checks = list(_task_checks(checker, only))
     packages = _examine_packages(checker, checks)
     results = _results(packages)
     findings = [finding for package in packages for finding in package.findings]
-    for name, activity, function in whole:
+    for name, activity, function in task_checks:
         if progress:
             progress.stage(activity)
         result, output = _run(name, function, lambda is_budget: None)
@@ -78,9 +76,9 @@ def examine(
     acceptance.approve(findings, checker.options.approved_by, lambda path: change.read("old", path))
     together, findings = expectations.joint_fingerprint(findings), expectations.folded(findings)
 
-    criteria = checker.verifier.results if whole else []
+    criteria = checker.verifier.results if task_checks else []
     verdict = verdicts.of_change(
-        findings, has_code=has_code, has_criteria=bool(criteria), static=checker.options.static
+        findings, has_code=_has_code(checker), has_criteria=bool(criteria), static=checker.options.static
     )
     environments = _environments(packages)
     outputs = [output for package in packages for output in package.outputs]
@@ -100,6 +98,11 @@ def examine(
         expectations_fingerprint=together,
         unmatched_acceptances=unused,
     )
+
+
+def _has_code(checker: Checker) -> bool:
+    """Under --static every edit counts, since only a run can show that no test reads it."""
+    return any(checker.options.static or not file.inert for file in checker.change.files)
 
 
 def _environments(packages: Sequence[PackageReport]) -> list[Environment]:

@@ -120,7 +120,9 @@ def _suspect_unreached(test: TestCase, reached: list[Assertion]) -> Suspicion | 
     return None
 
 
-def _suspect_reached(context: CheckContext, placed: LocatedTest, reached: list[Assertion]) -> Suspicion | None:
+def _suspect_reached(
+    context: CheckContext, placed: LocatedTest, reached: list[Assertion]
+) -> Suspicion | None:
     test = placed.test
     real = [a for a in reached if a.strength is not Strength.NONE]
     if reached and not real:
