@@ -8,6 +8,7 @@ from couldfail.change.files import Change
 from couldfail.change.git import ABSENT, Entry
 from couldfail.engine.checks import gates
 from couldfail.engine.checks.base import CheckContext
+from couldfail.engine.checks.duplicates import Explained
 
 PROJECT = {
     "src/a.py": "x = 1\n",
@@ -60,9 +61,9 @@ class Imagined(Change):
         ]
 
 
-def findings(base, edits):
+def findings(base, edits, explained=None):
     change = Imagined(Trees(old=PROJECT | base, new=PROJECT | base | edits), Base("old", ""), "new")
-    return gates.check(CheckContext(change, change.config, None)).findings
+    return gates.check(CheckContext(change, change.config, None, explained=explained or Explained())).findings
 
 
 def said(base, edits):

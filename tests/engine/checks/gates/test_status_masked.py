@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from couldfail.core.model import Finding, Level
+from couldfail.engine.checks.duplicates import Explained
 from tests.engine.checks.gates.support import (
     CI,
     ci,
@@ -115,8 +115,8 @@ def test_finding_points_at_the_masking_line():
 
 
 def test_what_a_run_already_showed_is_not_repeated():
-    shown = Finding(rule="cannot-go-red", level=Level.ERROR, path="Makefile", message="")
-    assert findings(make("pytest"), make("pytest || true"), [shown]) == []
+    shown = Explained(masked_files=frozenset({"Makefile"}))
+    assert findings(make("pytest"), make("pytest || true"), shown) == []
 
 
 def test_damaged_files_never_raise():
