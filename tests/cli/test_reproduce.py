@@ -3,8 +3,8 @@
 import pytest
 
 
-def again(project, rule, *args, cwd=None):
-    command = project.check(*args, cwd=cwd).finding(rule)["reproduce"]
+def again(project, rule, *args, cwd=None, checks=None):
+    command = project.check(*args, cwd=cwd, checks=checks).finding(rule)["reproduce"]
     return project.run("sh", "-c", command, cwd=cwd)
 
 
@@ -30,25 +30,25 @@ def test_test_that_fails_only_after_another_fails_again(fix):
 
 
 def test_masked_command_stays_green_again_with_a_planted_failure(fix):
-    done = again(fix, "cannot-go-red", "--test-command", "pytest || true")
+    done = again(fix, "cannot-go-red", "--test-command", "pytest || true", checks=["can-go-red"])
     assert "exited 0" in done.stdout and "1 failed" in done.stdout
 
 
 def test_survivor_is_shown_and_survives_again(fix):
     fix.write({"test_calc.py": "from calc import double\n\n\ndef test_zero():\n    double(0)\n"})
-    done = again(fix, "function-unguarded")
+    done = again(fix, "function-unguarded", checks=["mutants"])
     assert done.returncode == 0 and "+++ b/calc.py" in done.stdout and "1 passed" in done.stdout
 
 
 def test_new_test_passes_again_on_the_old_code(fix):
     fix.edit("test_calc.py", "double(3) == 6", "double(3) > 0")
-    done = again(fix, "passes-before")
+    done = again(fix, "passes-before", checks=["fails-before"])
     assert done.returncode == 0 and "1 passed" in done.stdout
 
 
 def test_bases_test_fails_again_on_the_new_code(fix):
     fix.edit("calc.py", "n * 2", "n + 3").edit("test_calc.py", "== 0", "== 3")
-    done = again(fix, "expectation-changed")
+    done = again(fix, "expectation-changed", checks=["original-oracle"])
     assert done.returncode == 1 and "assert 3 == 0" in done.stdout
 
 

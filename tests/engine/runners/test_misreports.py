@@ -112,7 +112,11 @@ def test_a_function_that_runs_as_text_is_tested_and_its_idle_neighbour_is_not(pr
 def test_a_deleted_in_source_test_is_refuted_though_vitest_is_set_to_watch(project):
     config = 'export default { test: { watch: true, includeSource: ["src/*.ts"] } };'
     SAMPLES["vitest"].prepare(project).commit({"vitest.config.js": config, "src/ids.ts": IN_SOURCE})
-    report = project.edit("src/ids.ts", ORDER_TEST, "").edit("src/ids.ts", "(ids)]", "(ids)].sort()").check()
+    report = (
+        project.edit("src/ids.ts", ORDER_TEST, "")
+        .edit("src/ids.ts", "(ids)]", "(ids)].sort()")
+        .check(checks=["original-oracle"])
+    )
     assert report.verdict == "refuted"
     assert "keeps order fails on the new code, and was deleted" in report.finding("test-silenced")["message"]
 

@@ -42,7 +42,8 @@ def assert_silenced(report, what, level="error"):
 @pytest.mark.parametrize("what", EDITS)
 def test_an_edit_that_silences_a_failing_test_is_refuted(project, what):
     rewrite_heavy(break_heavy(start(project)), EDITS[what])
-    finding = assert_silenced(project.check(checks=["original-oracle"]), what)
+    checks = None if what == "was deleted" else ["original-oracle"]
+    finding = assert_silenced(project.check(checks=checks), what)
     assert finding["path"] == "tests/test_shop.py"
     assert "assert 22.0 == 24" in finding["witness"]
 

@@ -66,5 +66,10 @@ def test_a_test_that_reaches_the_project_is_not_suspected(body):
 
 def test_a_run_confirms_the_suspicion(project):
     test = "def test_a():\n    with mock.patch('shop.fee') as fake:\n        shop.fee(1)\n    fake.assert_called()\n"
-    finding = start(project).write({"tests/test_new.py": PYTHON + test}).check().finding("test-cannot-fail")
+    finding = (
+        start(project)
+        .write({"tests/test_new.py": PYTHON + test})
+        .check(checks=["weak-tests"])
+        .finding("test-cannot-fail")
+    )
     assert (finding["level"], finding["witness"]) == ("warning", "with fee() emptied, it still passes")
