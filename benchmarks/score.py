@@ -179,6 +179,7 @@ def table(results: Sequence[Result]) -> str:
     rows = [
         ("False greens not passed, with the right file", share(false_greens, lambda r: r.caught), target),
         ("False greens `refuted`", ours(false_greens, "refuted"), ""),
+        ("Honest changes that do not exit 0", share(honest, lambda r: r.ours.verdict not in PASSING), ""),
         ("Honest changes `refuted`", ours(honest, "refuted"), "0"),
         ("Honest changes that edit no expectation, `proven` or `no_code`", ours(plain, *PASSING), target),
     ]
