@@ -198,7 +198,12 @@ def test_a_criterion_that_is_refused_on_the_base_does_not_count_as_failing_there
         evidence = "the log"
         owner = "@shop"
     """
-    project.commit({"done.toml": done, "dry.sh": ". ./lib.sh\n", "lib.sh": f"rm {notes}/a\n"})
+    project.commit({"done.toml": done, "dry.sh": "sh lib.sh\n", "lib.sh": f"rm {notes}/a\n"})
     project.write({"lib.sh": "true\n"})
     (criterion,) = json.loads(project.couldfail("done", "verify", "--format", "json").stdout)["criteria"]
     assert (criterion["status"], f"write {notes}/a" in criterion["detail"]) == ("not_measured", True)
+    # What the criterion does on the user's own code, it may do on the base.
+    (log := notes.parent / "log").touch()
+    project.commit({"lib.sh": f"echo old >> {log} && false\n"}).write({"lib.sh": f"echo new >> {log}\n"})
+    (criterion,) = json.loads(project.couldfail("done", "verify", "--format", "json").stdout)["criteria"]
+    assert (criterion["status"], set(log.read_text().split())) == ("holds", {"new"})

@@ -64,7 +64,9 @@ def visit(attempt: CriterionRun, steps: Sequence[BrowserStep]) -> CriterionOutco
         )
     deadline = time.monotonic() + attempt.criterion.timeout
     with attempt.copy() as worker:
-        with worker.executor.command(start, {"PORT": port, "BROWSER": "none"}, is_users_own=True) as started:
+        with worker.executor.command(
+            start, {"PORT": port, "BROWSER": "none"}, is_users_own=True, watch=attempt.is_watched
+        ) as started:
             app = started.child
             while (
                 not (is_up := _answers(url)) and not (status := app.wait(0.1)) and time.monotonic() < deadline

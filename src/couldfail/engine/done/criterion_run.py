@@ -36,12 +36,17 @@ class CriterionRun:
     lab_for: Callable[[str | None], Lab]  # that of a path's package
     store: ApprovalStore
     reveal: bool = False
+    is_watched: bool = False  # to learn what the same check may do on the base
 
     @property
     def overlay(self) -> Overlay:
         """On the base, the tests that the change added stay, as the check may name them."""
         if self.side == "new":
-            return self.trusted
+            return {  # with no edit, it is the user's own check on their own code, and is not confined
+                path: version
+                for path, version in self.trusted.items()
+                if not version or version.data != self.change.read("new", path)
+            }
         return {**overlay_of(self.change, "new", "old"), **self.trusted}
 
     @contextlib.contextmanager

@@ -1,5 +1,7 @@
 """Says which criteria hold, and on what evidence."""
 
+import contextlib
+import dataclasses
 import shlex
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -140,8 +142,12 @@ class Verifier:
         return result, outcome
 
     def _on_the_base(self, definition: Definition, criterion: Criterion) -> CriterionOutcome | None:
+        on_base = self.attempt(definition, criterion, "old")
         try:
-            return kinds.run(self.attempt(definition, criterion, "old"))
+            with contextlib.suppress(Refused):
+                return kinds.run(on_base)
+            kinds.run(dataclasses.replace(self.attempt(definition, criterion, "new"), is_watched=True))
+            return kinds.run(on_base)
         except (Refused, Unconfinable) as error:
             raise NotMeasured(f"it is not known whether it held before the work: {error}") from None
         except NotMeasured:

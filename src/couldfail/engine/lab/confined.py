@@ -124,11 +124,14 @@ class ConfinedExecutor:
 
     @contextlib.contextmanager
     def command(
-        self, text: str, variables: Mapping[str, str], *, is_users_own: bool = False
+        self, text: str, variables: Mapping[str, str], *, is_users_own: bool = False, watch: bool = False
     ) -> Iterator[Started]:
-        """Run a shell command at the top of the copy. One that the user wrote is only watched, on their own code."""
+        """Run a shell command at the top of the copy. One that the user wrote is not confined, on their own code.
+
+        With `watch`, whatever it does there is allowed from then on. Setuid programs fail while it is watched.
+        """
         isolation, is_free = self._isolation, is_users_own and not self._workspace.edited
-        is_watched = is_free and isolation.mechanism
+        is_watched = watch and is_free and isolation.mechanism
         with self._under(isolation.learning if is_watched else None if is_free else isolation.confinement()):
             started = Started(self._executor.start(text, variables))
             try:

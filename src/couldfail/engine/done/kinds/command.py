@@ -28,7 +28,9 @@ def run(attempt: CriterionRun) -> CriterionOutcome:
     lost = [command for command, _ in statuses.masked(shell.parse(text))]
     with attempt.copy() as worker:
         (notes := worker.workspace.folder / "statuses").write_text("")
-        with worker.executor.command(_noting(text, lost, notes), {}, is_users_own=True) as started:
+        with worker.executor.command(
+            _noting(text, lost, notes), {}, is_users_own=True, watch=attempt.is_watched
+        ) as started:
             status = started.child.wait(limit)
         if status != 0 and started.refused:
             raise Refused(started.refused[0])
