@@ -205,4 +205,4 @@ def test_a_target_that_fails_before_its_runner_is_red(project):
     ],
 )
 def test_only_a_guess_of_ours_gives_way_after_it_fails(command, status, reached_runner, gives_way):
-    assert SuiteCommand(command, "").may_give_way(Run(status, reached_runner=reached_runner)) == gives_way
+    assert SuiteCommand(command, "").may_be_replaced(Run(status, reached_runner=reached_runner)) == gives_way
