@@ -1,7 +1,7 @@
 """One run of a criterion's check, on the snapshot or on the base."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -49,12 +49,6 @@ class CriterionRun:
             }
         return {**overlay_of(self.change, "new", "old"), **self.trusted}
 
-    @contextlib.contextmanager
-    def copy(self, path: str | None = None) -> Iterator[Worker]:
+    def copy(self, path: str | None = None) -> contextlib.AbstractContextManager[Worker]:
         """A scratch copy of the package around `path`, with the check's own files restored."""
-        worker = self.lab_for(path).worker(0)
-        with worker.workspace.overlaid(self.overlay):
-            try:
-                yield worker
-            finally:
-                worker.workspace.tidy()
+        return self.lab_for(path).scratch_copy(self.overlay)

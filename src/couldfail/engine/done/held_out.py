@@ -108,11 +108,9 @@ def _results(
     lab: Lab, change: Change, placed: dict[str, Version], files: tuple[str, ...], code: Side
 ) -> list[TestResult]:
     def run(oracle: Side) -> list[TestResult]:
-        worker = lab.worker(0)
         request = Request(command=oracle, files=files, adds_files=True, stall=lab.config.stall_seconds)
-        with worker.workspace.overlaid({**overlay_of(change, oracle, code), **placed}):
+        with lab.scratch_copy({**overlay_of(change, oracle, code), **placed}) as worker:
             ran: Run = worker.executor.run(request)
-            worker.workspace.tidy()
         require_unrefused(ran)
         if ran.foreign:
             raise NotMeasured("the held-out tests imported the work tree's code, and not the scratch copy's")

@@ -92,12 +92,12 @@ def passes_without_probe(lab: Lab, tests: Sequence[str] = ()) -> bool:
     seconds = suite.seconds * (1 if command else max(1, lab.scope.total(suite) / (len(suite.tests) or 1)))
     if not command and seconds > REPEAT_SECONDS:
         return False
-    worker = lab.worker(0)
     text, variables = command or environment.test_command, {"COULDFAIL_UNWATCHED": "1"}
     try:
-        with worker.executor.command(text, variables, is_users_own=not command) as started:
+        with (
+            lab.scratch_copy({}) as worker,
+            worker.executor.command(text, variables, is_users_own=not command) as started,
+        ):
             return started.child.wait(10 + 2 * seconds) == 0
     except Unconfinable:
         return False
-    finally:
-        worker.workspace.tidy()

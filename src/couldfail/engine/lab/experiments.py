@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -160,6 +160,17 @@ class Lab:
             return self.scope.passed.isdisjoint(test.id for test in base.red)
         return False
 
+    @contextlib.contextmanager
+    def scratch_copy(self, overlay: Overlay) -> Iterator[Worker]:
+        """Lend the first worker with these files laid over its copy, to run something other than `run` does.
+        Afterwards the files are restored, and what the run wrote is removed."""
+        worker = self.worker(0)
+        with worker.workspace.overlaid(overlay):
+            try:
+                yield worker
+            finally:
+                worker.workspace.tidy()
+
     def result(self, experiment: Callable[["Lab"], T]) -> T:
         """Run an experiment once. Later calls return the same result, or raise the same error."""
         if experiment not in self._results:
@@ -228,6 +239,11 @@ class Lab:
 
     def forget(self) -> None:
         self._runs.clear()
+
+    @property
+    def seconds_left(self) -> float:
+        """What remains of the budget. All of it, until the suite has run."""
+        return self.deadline - time.monotonic() if self.deadline else self.config.budget
 
     def check_budget(self) -> None:
         if self.deadline is not None and time.monotonic() >= self.deadline:

@@ -3,7 +3,6 @@
 import itertools
 import os
 import sys
-import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -40,20 +39,17 @@ def complaints(lab: Lab, job: Job, rules: Side, code: Side, edits: Sequence[Vers
         if linter.is_whole
         else [os.path.join(".", os.path.relpath(workspace.tree / path, folder)) for path in names]
     )
-    limit = lab.deadline - time.monotonic() if lab.deadline else lab.config.budget
     overlay = {**_overlay(lab, rules, code), **{edit.path: edit for edit in edits}}
-    with workspace.overlaid(overlay):
+    with lab.scratch_copy(overlay) as worker:
         try:
             _restamp(workspace.tree, [*names, *overlay])
-            done = lab.worker(0).executor.tool(argv, folder, _environment(lab, cache), limit, cache)
+            done = worker.executor.tool(argv, folder, _environment(lab, cache), lab.seconds_left, cache)
             if done.status is None:
                 raise OutOfBudget
             found = _read(linter.name, linter.read, done.status, done.stdout, done.stderr)
             lines = {path: (workspace.tree / path).read_bytes().splitlines() for path in names}
         except OSError as error:
             raise NotMeasured(f"{linter.name} did not start: {error.strerror}") from None
-        finally:
-            workspace.tidy()
     kept = []
     for complaint in found:
         path = within("", os.path.relpath(folder / complaint.path, workspace.tree))
