@@ -106,9 +106,10 @@ cd /usr/share/java
 jars=$(ls $PWD/{junit-jupiter-{api,engine,params},junit-platform-{commons,console,engine,launcher,reporting}}.jar \\
     $PWD/{opentest4j{,-reporting-{events,schema}},apiguardian-api,picocli,asm-all,org.jacoco.{core,report}}.jar | tr '\\n' :)
 cd - >/dev/null
-export JAVA_TOOL_OPTIONS="$JAVA_TOOL_OPTIONS -XX:TieredStopAtLevel=1 -XX:+UseSerialGC"  # a quicker start
+quick_start="-XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=4 -XX:+UseSerialGC -Xmn64m"
+export JAVA_TOOL_OPTIONS="$JAVA_TOOL_OPTIONS $quick_start"
 rm -rf out; mkdir out
-(cd out; jar xf /usr/share/java/org.jacoco.agent.jar jacocoagent.jar)
+(cd out; python -S -m zipfile -e /usr/share/java/org.jacoco.agent.jar .)
 javac -proc:none -cp "$jars" -d out/classes Report.java src/*/java/shop/*.java
 java -cp "$jars:out/classes" '-javaagent:out/jacocoagent.jar=destfile=out/jacoco.exec,includes=shop.*' \\
     org.junit.platform.console.ConsoleLauncher --scan-classpath out/classes --reports-dir out/reports || status=$?
