@@ -1,6 +1,7 @@
 """The entry point. A hook runs on every tool call of an agent, so it goes ahead of any slow import."""
 
 import gc
+import os
 import sys
 
 from couldfail.core import limits
@@ -13,11 +14,18 @@ def main() -> None:
         from couldfail.agents.hooks import hook
 
         hook.main(sys.argv[2:])
-        gc.freeze()  # or Python would search all objects for cycles as it exits, while the agent waits
+        _exit_quickly()
     else:
         from couldfail import cli
 
         cli.main()
+
+
+def _exit_quickly() -> None:
+    """Spare the waiting agent Python's clean-up of every object. A hook flushes its answer and closes its files."""
+    if "atexit" not in sys.modules:  # else something may have to run at exit
+        os._exit(0)
+    gc.freeze()  # no last search for cycles
 
 
 if __name__ == "__main__":

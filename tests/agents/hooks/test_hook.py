@@ -19,7 +19,7 @@ FOR_A_FINGERPRINT = """
     agents.record.store agents.record.trie core.litter core.own_files system.quick_git
 """
 LIST_IMPORTS = """
-import sys, __future__, gc, hashlib, json, runpy, importlib.util{more}
+import sys, __future__, atexit, gc, hashlib, json, runpy, importlib.util{more}
 before = set(sys.modules)
 import couldfail.__main__
 couldfail.__main__.main()

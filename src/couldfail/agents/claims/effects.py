@@ -272,6 +272,11 @@ def written(name: str, args: Sequence[str]) -> list[Write]:
     return [write for write in found if write.path != "-" and not write.path.startswith("/dev/")]
 
 
+def can_be_a_reader(name: str) -> bool:
+    """False when `only_reads` is false for this program, whatever its arguments."""
+    return name == "git" or name in _READERS
+
+
 def only_reads(name: str, args: Sequence[str]) -> bool:
     """True only when it is certain that the program neither writes a file nor starts another."""
     if name == "git":

@@ -5,11 +5,11 @@ import re
 from couldfail.agents.claims import effects
 
 # A discarded stream, a file that is read, the end of a simple command, a word, or anything else.
-_TOKEN = re.compile(
+_TOKEN = (
     r"""[12&]?> ?/dev/null(?![\w./-])|2>&1|\\\n|(?P<input><(?![<>(]))|(?P<end>[|&;\n])"""
     r"""|(?P<word>(?:[^\s|&;<>()`'"\\]|\\.|'[^']*+'|"(?:[^"\\`$]|\\[\s\S]|\$(?!\())*+")++)|(?P<other>\S)"""
 )
-_QUOTED = re.compile(r"""'([^']*)'|"((?:[^"\\]|\\[\s\S])*)"|\\(.)""")
+_QUOTED = r"""'([^']*)'|"((?:[^"\\]|\\[\s\S])*)"|\\(.)"""
 
 
 def _unquoted(found: re.Match[str]) -> str:
@@ -18,13 +18,16 @@ def _unquoted(found: re.Match[str]) -> str:
 
 def only_reads(command: str) -> bool:
     """True only when it is certain that the command neither writes a file nor runs a test."""
+    program = command.partition(" ")[0]
+    if program.isalnum() and not effects.can_be_a_reader(program):
+        return False  # without compiling the patterns, which a hook would wait for
     words: list[str] = []
     is_input = False
-    for token in _TOKEN.finditer(f"{command}\n\n"):
+    for token in re.finditer(_TOKEN, f"{command}\n\n"):
         if token["other"]:
             return False
         if token["word"] and not is_input:
-            words.append(_QUOTED.sub(_unquoted, token["word"]))
+            words.append(re.sub(_QUOTED, _unquoted, token["word"]))
         elif token["end"] and words:
             if not effects.only_reads(words[0], words[1:]):
                 return False
