@@ -24,7 +24,7 @@ lint: .venv/.installed
 # The last commit, against the tests that take seconds. They leave much unproven, so only `refuted` fails.
 self-check: .venv/.installed
 	$(BIN)/couldfail check --base HEAD^ --budget 15 --fail-on refuted \
-		--test-command "$(BIN)/python -m pytest tests/engine/pipeline tests/languages tests/agents/audit/test_grading.py"
+		--test-command "$(BIN)/python -m pytest tests/agents/claims/test_grading.py tests/languages tests/engine/pipeline/test_verdicts.py"
 
 docs: .venv/.installed
 	$(BIN)/python -c 'from couldfail.reports.explanations import manual; print(manual(), end="")' > docs/rules.md
