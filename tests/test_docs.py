@@ -1,6 +1,7 @@
 """The docs are held against the code."""
 
 import re
+import tomllib
 from pathlib import Path
 
 import click
@@ -44,13 +45,27 @@ def test_the_map_names_every_part_and_no_other():
     assert mapped == {part.stem for part in SOURCE.iterdir() if not part.name.startswith(("__", "py."))}
 
 
+def contract(name):
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]["contracts"]
+    return next(each for each in contracts if each["name"] == name)
+
+
+def test_the_map_has_the_order_of_the_import_contracts():
+    page = (ROOT / "docs" / "architecture.md").read_text()
+    rows = [" | ".join(re.findall(r"`(\w+)/`", row)) for row in re.findall(r"(?m)^\| (`.*?) \|", page)]
+    assert ["__main__", *rows] == contract("The parts import downwards")["layers"]
+    inner = re.findall(r"(?m)^\| ([a-z]+) \|[^|]+\| ([a-z]*) ?\|", page)
+    assert [left for left, _ in inner] == contract("The parts of the engine import downwards")["layers"]
+    assert [right for _, right in inner if right] == contract("The parts of agents import downwards")["layers"]
+
+
 def test_every_configuration_key_is_documented():
     page = (ROOT / "docs" / "configuration.md").read_text()
     assert [key for key in Config.__struct_fields__ if f"`{key}`" not in page] == []
 
 
 def test_links_between_the_docs_lead_somewhere():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+    for page in [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]:
         for target in re.findall(r"\]\(([^):#]+)[#)]", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name}: {target}"
 
