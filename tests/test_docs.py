@@ -56,7 +56,9 @@ def test_the_map_has_the_order_of_the_import_contracts():
     assert ["__main__", *rows] == contract("The parts import downwards")["layers"]
     inner = re.findall(r"(?m)^\| ([a-z]+) \|[^|]+\| ([a-z]*) ?\|", page)
     assert [left for left, _ in inner] == contract("The parts of the engine import downwards")["layers"]
-    assert [right for _, right in inner if right] == contract("The parts of agents import downwards")["layers"]
+    assert [right for _, right in inner if right] == contract("The parts of agents import downwards")[
+        "layers"
+    ]
 
 
 def test_every_configuration_key_is_documented():

@@ -9,7 +9,7 @@ from couldfail.change.files import Change
 from couldfail.change.versions import Version
 from couldfail.core.errors import NotMeasured
 from couldfail.engine.lab import copying, neighbours
-from couldfail.engine.lab.experiments import overlay_of
+from couldfail.engine.lab.lab import overlay_of
 from couldfail.engine.lab.workspace import Workspace
 from couldfail.system.janitor import remove_scratch
 from tests.support import Project

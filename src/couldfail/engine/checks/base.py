@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from couldfail.engine.experiments.coverage import Coverage
     from couldfail.engine.experiments.old_code import OnOldCode
     from couldfail.engine.experiments.suite import SuiteState
-    from couldfail.engine.lab.experiments import Lab
+    from couldfail.engine.lab.lab import Lab
     from couldfail.engine.mutation.plan import Mutant
     from couldfail.engine.runners.base import TestResult
 

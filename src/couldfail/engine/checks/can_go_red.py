@@ -10,7 +10,7 @@ from couldfail.engine.checks.base import CheckContext, CheckOutput
 from couldfail.engine.checks.common import locations
 from couldfail.engine.checks.duplicates import Explained
 from couldfail.engine.experiments.test_ids import base_name
-from couldfail.engine.lab.experiments import Lab, only
+from couldfail.engine.lab.lab import Lab, only
 from couldfail.engine.runners.base import Request, Run, TestResult
 
 

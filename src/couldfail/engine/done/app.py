@@ -22,7 +22,7 @@ from couldfail.core.words import clip, tail
 from couldfail.engine.done import evidence
 from couldfail.engine.done.criteria import BrowserStep
 from couldfail.engine.done.criterion_run import CriterionOutcome, CriterionRun
-from couldfail.engine.lab.experiments import Worker
+from couldfail.engine.lab.lab import Worker
 
 BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 BROWSER_START_SECONDS = 30

@@ -9,7 +9,7 @@ from couldfail.change.files import Change
 from couldfail.core.model import Side
 from couldfail.engine.done.approvals import ApprovalStore
 from couldfail.engine.done.criteria import Criterion
-from couldfail.engine.lab.experiments import Lab, Worker, overlay_of
+from couldfail.engine.lab.lab import Lab, Worker, overlay_of
 from couldfail.engine.lab.workspace import Overlay
 
 

@@ -16,7 +16,7 @@ from couldfail.core.litter import is_installed, is_litter
 from couldfail.core.model import Side
 from couldfail.engine.experiments import oracles
 from couldfail.engine.lab.confined import require_unrefused
-from couldfail.engine.lab.experiments import Lab, overlay_of
+from couldfail.engine.lab.lab import Lab, overlay_of
 from couldfail.engine.runners import registry
 from couldfail.engine.runners.base import Request, Run, TestResult
 from couldfail.languages import CODE_SUFFIXES

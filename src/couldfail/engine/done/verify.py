@@ -18,7 +18,7 @@ from couldfail.engine.done.approvals import ApprovalStore
 from couldfail.engine.done.criteria import Criterion, Definition
 from couldfail.engine.done.criterion_run import CriterionOutcome, CriterionRun
 from couldfail.engine.done.implements import Implementation
-from couldfail.engine.lab.experiments import Lab
+from couldfail.engine.lab.lab import Lab
 
 _BY_A_PERSON = ("pixels", "person")  # these kinds are never run on the base
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from couldfail.core.errors import NotMeasured
-from couldfail.engine.lab.experiments import Lab
+from couldfail.engine.lab.lab import Lab
 
 T = TypeVar("T")
 

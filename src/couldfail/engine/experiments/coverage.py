@@ -13,7 +13,7 @@ from couldfail.core.errors import NotMeasured
 from couldfail.engine.experiments import oracles
 from couldfail.engine.experiments.base import experiment
 from couldfail.engine.experiments.hash_order import unreliable_tests
-from couldfail.engine.lab.experiments import Lab
+from couldfail.engine.lab.lab import Lab
 from couldfail.engine.mutation.plan import Mutant, is_hand_written
 from couldfail.engine.mutation.runner import MutantRunner
 from couldfail.engine.mutation.selection import Selector

@@ -13,7 +13,7 @@ from couldfail.core.words import clip
 from couldfail.engine.experiments import own_causes
 from couldfail.engine.experiments.test_ids import base_name, request_for
 from couldfail.engine.lab.confined import RefusedRun
-from couldfail.engine.lab.experiments import Lab
+from couldfail.engine.lab.lab import Lab
 from couldfail.engine.runners.base import Request, Run, TestResult
 from couldfail.engine.runners.failure_kinds import MISSING
 

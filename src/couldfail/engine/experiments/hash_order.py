@@ -10,7 +10,7 @@ from couldfail.engine.experiments import oracles
 from couldfail.engine.experiments.base import experiment
 from couldfail.engine.experiments.subjects import sources_defining
 from couldfail.engine.experiments.suite import suite_state
-from couldfail.engine.lab.experiments import Lab, only
+from couldfail.engine.lab.lab import Lab, only
 from couldfail.engine.runners.base import Request, Run, TestResult
 from couldfail.languages import measurable_of
 

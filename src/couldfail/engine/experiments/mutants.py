@@ -10,7 +10,7 @@ from couldfail.engine.experiments.base import experiment
 from couldfail.engine.experiments.coverage import Coverage, measure_coverage
 from couldfail.engine.experiments.hash_order import unreliable_tests
 from couldfail.engine.experiments.old_code import OnOldCode, new_tests_on_old_code
-from couldfail.engine.lab.experiments import Lab
+from couldfail.engine.lab.lab import Lab
 from couldfail.engine.mutation.engine import MutationEngine
 from couldfail.engine.mutation.plan import Mutant, plan
 from couldfail.engine.mutation.scoring import by_interest

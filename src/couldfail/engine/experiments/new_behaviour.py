@@ -14,7 +14,7 @@ from couldfail.change.roles import Role
 from couldfail.core.model import Side
 from couldfail.core.words import clip
 from couldfail.engine.experiments.coverage import Coverage
-from couldfail.engine.lab.experiments import Lab, only
+from couldfail.engine.lab.lab import Lab, only
 from couldfail.engine.mutation.engine import MutationEngine
 from couldfail.engine.mutation.plan import Mutant, is_hand_written
 from couldfail.engine.runners.base import Site

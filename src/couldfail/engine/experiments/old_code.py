@@ -8,7 +8,7 @@ from couldfail.core.errors import NotMeasured, Refused
 from couldfail.core.words import tail
 from couldfail.engine.experiments import oracles
 from couldfail.engine.experiments.base import experiment
-from couldfail.engine.lab.experiments import Lab, only
+from couldfail.engine.lab.lab import Lab, only
 from couldfail.engine.runners.base import TestResult
 from couldfail.engine.runners.failure_kinds import UNDEFINED
 

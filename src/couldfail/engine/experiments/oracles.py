@@ -17,7 +17,7 @@ from couldfail.core.errors import OutOfBudget
 from couldfail.engine.experiments.base import experiment
 from couldfail.engine.experiments.test_ids import base_name, request_for
 from couldfail.engine.lab.confined import RefusedRun
-from couldfail.engine.lab.experiments import Lab
+from couldfail.engine.lab.lab import Lab
 from couldfail.engine.runners.base import Request, Run, Site, TestResult, file_of
 from couldfail.engine.runners.failure_kinds import FAILED_IMPORT
 from couldfail.languages import Language, language_of

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from couldfail.core.errors import Refused, Unconfinable
 from couldfail.core.litter import PACKAGES
-from couldfail.engine.lab.experiments import Lab
+from couldfail.engine.lab.lab import Lab
 from couldfail.engine.runners import registry
 from couldfail.engine.runners.base import Request, TestResult
 

@@ -10,7 +10,7 @@ from couldfail.core.words import tail
 from couldfail.engine.experiments import failures, own_causes
 from couldfail.engine.experiments.base import experiment
 from couldfail.engine.experiments.failures import Triage
-from couldfail.engine.lab.experiments import Lab, only, require_own_code
+from couldfail.engine.lab.lab import Lab, only, require_own_code
 from couldfail.engine.runners.base import Request, Run, TestResult
 
 Problem = Literal["hang", "no_runner", "cut_short", "red_tests", "no_tests", "command_fails"]

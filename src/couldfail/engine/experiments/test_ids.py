@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from couldfail.change.files import Change, cached_on_change
 from couldfail.change.lineage import LocatedTest, lineage
-from couldfail.engine.lab.experiments import only
+from couldfail.engine.lab.lab import only
 from couldfail.engine.runners.base import Request, TestResult
 
 

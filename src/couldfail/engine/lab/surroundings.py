@@ -8,7 +8,7 @@ import msgspec
 import couldfail
 from couldfail.core.litter import PACKAGES
 from couldfail.engine.lab.dependence import Dependence, digest, ignored_files
-from couldfail.engine.lab.experiments import Lab
+from couldfail.engine.lab.lab import Lab
 from couldfail.probe import reads
 from couldfail.system import state
 

@@ -9,7 +9,7 @@ from couldfail.core.model import MutantOutcome
 from couldfail.core.redaction import redact
 from couldfail.engine.lab import surroundings
 from couldfail.engine.lab.dependence import Dependence
-from couldfail.engine.lab.experiments import Lab
+from couldfail.engine.lab.lab import Lab
 from couldfail.engine.mutation.dependencies import Dependencies
 from couldfail.engine.mutation.plan import Mutant
 from couldfail.engine.mutation.selection import Selector

@@ -9,7 +9,7 @@ from collections.abc import Collection
 
 from couldfail.change.roles import Role
 from couldfail.engine.lab.dependence import digest
-from couldfail.engine.lab.experiments import Lab
+from couldfail.engine.lab.lab import Lab
 from couldfail.engine.mutation.plan import Mutant
 from couldfail.languages import language_of, parts_of
 from couldfail.languages.base import Function, Measurable

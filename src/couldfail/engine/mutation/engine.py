@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from couldfail.core.errors import NotMeasured, OutOfBudget
-from couldfail.engine.lab.experiments import Lab, Worker
+from couldfail.engine.lab.lab import Lab, Worker
 from couldfail.engine.mutation import hidden
 from couldfail.engine.mutation.cache import MutantCache
 from couldfail.engine.mutation.plan import Mutant

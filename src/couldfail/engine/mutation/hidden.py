@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from couldfail.change.versions import Version
-from couldfail.engine.lab.experiments import Worker
+from couldfail.engine.lab.lab import Worker
 from couldfail.engine.mutation import patches
 from couldfail.engine.mutation.plan import Mutant
 from couldfail.engine.mutation.runner import MutantRunner, is_clean

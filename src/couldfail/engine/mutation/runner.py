@@ -5,7 +5,7 @@ import signal
 from dataclasses import replace
 
 from couldfail.core.errors import NotMeasured
-from couldfail.engine.lab.experiments import Lab, Worker, only, require_own_code
+from couldfail.engine.lab.lab import Lab, Worker, only, require_own_code
 from couldfail.engine.mutation.plan import Mutant
 from couldfail.engine.mutation.scoring import UNBUILT
 from couldfail.engine.mutation.selection import Selector

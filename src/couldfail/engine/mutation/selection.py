@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
-from couldfail.engine.lab.experiments import Lab
+from couldfail.engine.lab.lab import Lab
 from couldfail.engine.mutation.plan import Mutant
 from couldfail.engine.runners.base import Site, StatementCoverage, file_of
 

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from couldfail.engine.lab.experiments import Worker
+from couldfail.engine.lab.lab import Worker
 from couldfail.engine.mutation.runner import MutantRunner
 from couldfail.system import process
 

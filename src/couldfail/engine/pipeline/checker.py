@@ -24,7 +24,7 @@ from couldfail.system import repo_paths
 if TYPE_CHECKING:
     from couldfail.engine.done.criteria import Definition
     from couldfail.engine.done.verify import Verifier
-    from couldfail.engine.lab.experiments import Lab
+    from couldfail.engine.lab.lab import Lab
     from couldfail.engine.runners.base import Site
     from couldfail.engine.runners.packages import Package, Packages
     from couldfail.languages.compare import Edits
@@ -163,7 +163,7 @@ class Checker:
     def context(self, package: Package) -> CheckContext:
         if package in self._contexts:
             return self._contexts[package]
-        from couldfail.engine.lab.experiments import Lab
+        from couldfail.engine.lab.lab import Lab
 
         config, options, python = self.config, self.options, self.options.python
         if options.suites:

@@ -9,7 +9,7 @@ from couldfail.core.model import Side
 from couldfail.core.redaction import MARK, redact
 from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.lab.confined import RefusedRun
-from couldfail.engine.lab.experiments import Lab, only
+from couldfail.engine.lab.lab import Lab, only
 from couldfail.engine.mutation.plan import plan
 from couldfail.engine.pipeline.checker import Checker
 from couldfail.engine.runners.base import Request, Run, file_of

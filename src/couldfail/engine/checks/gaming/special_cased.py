@@ -12,7 +12,7 @@ from couldfail.core.words import count, some
 from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.gaming.witnesses import tests_mentioning
 from couldfail.engine.experiments import oracles
-from couldfail.engine.lab.experiments import only
+from couldfail.engine.lab.lab import only
 from couldfail.engine.runners.base import Site
 from couldfail.languages.tampering import Answer, Lookup, tampering_of
 

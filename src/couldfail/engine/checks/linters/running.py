@@ -15,7 +15,7 @@ from couldfail.core.errors import NotMeasured, OutOfBudget
 from couldfail.core.model import Side
 from couldfail.core.words import clip, tail
 from couldfail.engine.checks.linters.jobs import Job
-from couldfail.engine.lab.experiments import Lab
+from couldfail.engine.lab.lab import Lab
 from couldfail.engine.lab.workspace import Overlay
 from couldfail.engine.runners import registry
 from couldfail.engine.runners.linter import Complaint

@@ -11,7 +11,7 @@ from couldfail.engine.checks.original_oracle.fates import Fates
 from couldfail.engine.checks.original_oracle.losses import Loss
 from couldfail.engine.experiments import oracles
 from couldfail.engine.experiments.test_ids import request_for
-from couldfail.engine.lab.experiments import Lab
+from couldfail.engine.lab.lab import Lab
 from couldfail.engine.runners.base import Run, Site, StatementCoverage
 from couldfail.languages.base import Spot
 from couldfail.languages.compare import Edits, compare

@@ -11,7 +11,7 @@ from couldfail.change.versions import Version
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import count
 from couldfail.engine.checks.base import CheckContext
-from couldfail.engine.lab.experiments import only
+from couldfail.engine.lab.lab import only
 from couldfail.engine.runners.base import Site
 from couldfail.languages.base import Function
 from couldfail.languages.tampering import tampering_of

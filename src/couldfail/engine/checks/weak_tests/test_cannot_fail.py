@@ -12,7 +12,7 @@ from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.weak_tests.own_mocks import is_called_by_the_test
 from couldfail.engine.experiments import oracles
 from couldfail.engine.experiments.subjects import sources_defining
-from couldfail.engine.lab.experiments import only
+from couldfail.engine.lab.lab import only
 from couldfail.engine.runners.base import Site
 from couldfail.engine.runners.failure_kinds import FAILED_EXPECTATION
 from couldfail.languages import language_of

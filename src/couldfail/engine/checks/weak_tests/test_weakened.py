@@ -9,7 +9,7 @@ from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.duplicates import Explained
 from couldfail.engine.experiments import oracles
 from couldfail.engine.experiments.subjects import sources_defining
-from couldfail.engine.lab.experiments import only
+from couldfail.engine.lab.lab import only
 from couldfail.engine.mutation.plan import Mutant, mutants_of
 from couldfail.engine.runners.base import Request, Run, Site, TestResult
 from couldfail.languages import language_of

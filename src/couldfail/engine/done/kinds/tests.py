@@ -10,7 +10,7 @@ from couldfail.engine.done.criteria import plain_name
 from couldfail.engine.done.criterion_run import CriterionOutcome, CriterionRun
 from couldfail.engine.done.lint import misspelt
 from couldfail.engine.lab.confined import require_unrefused
-from couldfail.engine.lab.experiments import require_own_code
+from couldfail.engine.lab.lab import require_own_code
 from couldfail.engine.runners.base import Request, Run, TestResult, file_of
 
 
