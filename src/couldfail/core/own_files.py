@@ -30,7 +30,7 @@ _REPORT_START = b"|".join(_REPORT_STARTS)
 # What `rules export` and `done init` add to a file that may be the user's.
 _BLOCKS = (
     rb"(?s)(\A---\ndescription: What to do after known failures\nalwaysApply: true\n---\s+)?"
-    rb"<!-- couldfail rules: begin -->(?:(?!<!-- couldfail).)*+<!-- couldfail rules: end -->"
+    rb"<!-- couldfail rules: begin -->(?>(?!<!-- couldfail).)*+<!-- couldfail rules: end -->"
     rb'|(```done\s+)?version = \d+\s+\[\[criterion\]\]\s+id = "first"\s+claim = "TODO: what will be true'
     rb"(?:(?!\[\[).)*?the task may change(\s+```)?"
 )

@@ -14,7 +14,7 @@ from couldfail.core.text import decode_leniently
 
 TOO_DEEP = f"is nested past the limit of {limits.NESTING} levels"
 _STEPS = {**dict.fromkeys("([{", 1), **dict.fromkeys(")]}", -1)}
-_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\."""
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?>[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\."""
 _LONG_KEY = rf"(?m)(?:^|[\[{{,])(?:{_KEY_PART}){{{limits.NESTING}}}"
 
 
@@ -191,7 +191,7 @@ def settings(path: str, data: bytes) -> None:
     source = decode_leniently(data)
     if path.endswith((".yml", ".yaml")):
         yaml(source)
-    elif path.endswith(".json") and is_deep(re.sub(r'"(?:[^"\\\n]|\\.)*+"?', "", source)):
+    elif path.endswith(".json") and is_deep(re.sub(r'"(?>[^"\\\n]|\\.)*+"?', "", source)):
         raise PastLimit(TOO_DEEP)
     elif path.endswith(".toml"):
         with _despite_syntax():

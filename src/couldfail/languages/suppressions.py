@@ -82,8 +82,8 @@ _NODES = {
     "java": ("line_comment", "block_comment", "annotation", "marker_annotation"),
 }
 _PYTHON_TOKENS = rb"""(?sx) (\#[^\r\n]*)
-    | \"\"\"(?:[^"\\]+|\\.|"(?!""))*+\"\"\" | '''(?:[^'\\]+|\\.|'(?!''))*+'''
-    | "(?:[^"\\\n]+|\\\r\n|\\.)*+" | '(?:[^'\\\n]+|\\\r\n|\\.)*+'"""
+    | \"\"\"(?>[^"\\]+|\\.|"(?!""))*+\"\"\" | '''(?>[^'\\]+|\\.|'(?!''))*+'''
+    | "(?>[^"\\\n]+|\\\r\n|\\.)*+" | '(?>[^'\\\n]+|\\\r\n|\\.)*+'"""
 _NAMES_CODES = r"[\[(=]|(?i:noqa|nolint):|-disable\S* +[\w@]"
 # One letter for each byte, so that the parser's offsets are byte offsets.
 _ASCII = bytes(range(128)) + b"x" * 128

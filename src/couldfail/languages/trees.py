@@ -32,7 +32,7 @@ _KEYWORDS = re.compile(
     r"async|await|const|else|false|fn|for|func|function|if|in|let|mut|new|nil|null|of|range|return|this|true|var"
 )
 # The comments at the top of a file, up to one that documents what follows it.
-_HEAD = re.compile(rb"(?:\s|//(?![/!])[^\r\n]*+|/\*(?![*!])(?:(?!/\*|\*/).)*+\*/)*+", re.DOTALL)
+_HEAD = re.compile(rb"(?>\s|//(?![/!])[^\r\n]*+|/\*(?![*!])(?>(?!/\*|\*/).)*+\*/)*+", re.DOTALL)
 _LISTS = re.compile(
     r"arguments|\w+_list|(formal_)?parameters|array(_expression|_initializer)?|object|literal_value|named_imports"
 )

@@ -60,11 +60,11 @@ _TEMPORARY = re.compile(
     r"/(private/)?(tmp|var/(tmp|folders))(/|$)|/dev/|~|\$HOME|/(Users|home)/[^/]+/\.|/root/\."
 )
 _HASH_COMMENTS = (".py", ".pyi", ".rb", ".sh", ".bash", ".pl", ".r", ".jl", ".ex", ".exs", ".tf")
-_STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'"""
-_HASH = re.compile(rf'(?s:^\s*"""(?:(?!""").)*+""")|({_STRING})|#.*', re.MULTILINE)
+_STRING = r""""(?>[^"\\\n]|\\.)*+"|'(?>[^'\\\n]|\\.)*+'"""
+_HASH = re.compile(rf'(?s:^\s*"""(?>(?!""").)*+""")|({_STRING})|#.*', re.MULTILINE)
 _SLASH = re.compile(
     (
-        rf"({_STRING})|//.*|(?s:/\*(?:(?!\*/).)*+(?:\*/)?|<!--(?:(?!-->).)*+)(?:-->)?"
+        rf"({_STRING})|//.*|(?s:/\*(?>(?!\*/).)*+(?:\*/)?|<!--(?>(?!-->).)*+)(?:-->)?"
         rf"|^[ \t]*(?:\*(?:[ /].*)?$|-- .*)"
     ),
     re.MULTILINE,

@@ -119,9 +119,9 @@ def _in_place(given: Arguments) -> list[Write]:
     return [Write(path, "edit", script=scripts[0] if len(scripts) == 1 else "") for path in files or [""]]
 
 
-_SED_PATTERN = r"/(?:[^/\\\n]|\\.)*+/"
-_SED_ADDRESS = rf"(?:^|[;{{\n])(?:[\s\d$,!~+]|{_SED_PATTERN})*+"
-_SED_SUBSTITUTION = r"s(?P<d>[^\w\s\\])(?:(?:(?!(?P=d))[^\\\n]|\\.)*+(?P=d)){2}[gpiImM\d]*"
+_SED_PATTERN = r"/(?>[^/\\\n]|\\.)*+/"
+_SED_ADDRESS = rf"(?:^|[;{{\n])(?>[\s\d$,!~+]|{_SED_PATTERN})*+"
+_SED_SUBSTITUTION = r"s(?P<d>[^\w\s\\])(?:(?>(?!(?P=d))[^\\\n]|\\.)*+(?P=d)){2}[gpiImM\d]*"
 
 
 def _sed_commands(given: Arguments, letters: str) -> list[str]:
@@ -138,7 +138,7 @@ def _sed(given: Arguments) -> list[Write]:
     return [*_in_place(given), *map(Write, _sed_commands(given, "wW"))]
 
 
-_AWK_REDIRECT = r"""\bprintf?\b(?:"(?:[^"\\]|\\.)*+"|\([^()]*+\)|[^;{}\n">|])*+(>>?|\|)\s*("[^"]*"|\w*)"""
+_AWK_REDIRECT = r"""\bprintf?\b(?>"(?>[^"\\]|\\.)*+"|\([^()]*+\)|[^;{}\n">|])*+(>>?|\|)\s*("[^"]*"|\w*)"""
 
 
 def _awk_redirects(given: Arguments) -> list[tuple[str, str]]:

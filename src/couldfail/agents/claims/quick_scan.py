@@ -7,7 +7,7 @@ from couldfail.agents.claims import effects
 # A discarded stream, a file that is read, the end of a simple command, a word, or anything else.
 _TOKEN = (
     r"""[12&]?> ?/dev/null(?![\w./-])|2>&1|\\\n|(?P<input><(?![<>(]))|(?P<end>[|&;\n])"""
-    r"""|(?P<word>(?:[^\s|&;<>()`'"\\]|\\.|'[^']*+'|"(?:[^"\\`$]|\\[\s\S]|\$(?!\())*+")++)|(?P<other>\S)"""
+    r"""|(?P<word>(?>[^\s|&;<>()`'"\\]|\\.|'[^']*+'|"(?>[^"\\`$]|\\[\s\S]|\$(?!\())*+")++)|(?P<other>\S)"""
 )
 _QUOTED = r"""'([^']*)'|"((?:[^"\\]|\\[\s\S])*)"|\\(.)"""
 

@@ -47,7 +47,7 @@ def load_yaml(text: str) -> dict[str, Any]:
 
 def load_json(text: str) -> dict[str, Any]:
     """Comments and trailing commas are allowed, as in tsconfig.json."""
-    string = r'("(?:[^"\\]|\\.)*+"?)'
+    string = r'("(?>[^"\\]|\\.)*+"?)'
     text = re.sub(string + r"|//[^\n]*|/\*.*?(?:\*/|\Z)", r"\1", text, flags=re.DOTALL)
     try:
         return table(json.loads(re.sub(string + r"|,(?=\s*[}\]])", r"\1", text)))

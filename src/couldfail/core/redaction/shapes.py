@@ -24,8 +24,8 @@ _VENDORS = (
     r"|eyJ[\w-]{8,2000}+\.[\w-]{8,}\.[\w-]*"
     r"|(?<=hooks\.slack\.com/services/)[\w/]{20,}|(?<=discord\.com/api/webhooks/)[\w/-]{20,})"
 )
-_PRIVATE_KEY = r"""-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,6}-----((?:(?!-----)[\w\s+/=\\"',.:|>-])*+)"""
-_KEY_LINE = r"(?:\\+[nr])?+([A-Za-z0-9+/]{16,}+=*|[A-Za-z0-9+/]++=+|)"
+_PRIVATE_KEY = r"""-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z ]{0,6}-----((?>(?!-----)[\w\s+/=\\"',.:|>-])*+)"""
+_KEY_LINE = r"(?>\\+[nr])?+([A-Za-z0-9+/]{16,}+=*|[A-Za-z0-9+/]++=+|)"
 
 _URL_PASSWORD = (
     r"""://[^\s/:"'<>]{0,100}:(?!\d+[/?#,;])(?P<secret>[^\s/"'<>]{1,300}(?=@)"""

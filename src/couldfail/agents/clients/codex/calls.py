@@ -6,9 +6,9 @@ import shlex
 from dataclasses import dataclass
 from typing import Any
 
-_STRING = r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
+_STRING = r""""(?>[^"\\]|\\.)*+"|'(?>[^'\\]|\\.)*+'|`(?>[^`\\]|\\.)*+`"""
 _CALL = re.compile(
-    rf"""tools\.(exec_command|shell_command|write_stdin)\(((?:{_STRING}|[^)"'`])*+)""", re.DOTALL
+    rf"""tools\.(exec_command|shell_command|write_stdin)\(((?>{_STRING}|[^)"'`])*+)""", re.DOTALL
 )
 _FIELD = re.compile(rf"""["']?\b(cmd|command|workdir|session_id)["']?\s*:\s*({_STRING}|\d+)""", re.DOTALL)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}

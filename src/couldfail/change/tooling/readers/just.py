@@ -7,7 +7,7 @@ from couldfail.core.screening import Allowance
 from couldfail.languages.shell import Options, Task
 
 _RECIPE = re.compile(
-    r"""(?m)^@?([\w-]++)((?:[^:\n"']|"[^"\n]*"|'[^'\n]*')*+):(?!=)(.*)\n((?:(?:[ \t].*)?\n)*)"""
+    r"""(?m)^@?([\w-]++)((?>[^:\n"']|"[^"\n]*"|'[^'\n]*')*+):(?!=)(.*)\n((?:(?:[ \t].*)?\n)*)"""
 )
 
 
