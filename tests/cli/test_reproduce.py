@@ -42,7 +42,7 @@ def test_survivor_is_shown_and_survives_again(fix):
 
 def test_new_test_passes_again_on_the_old_code(fix):
     fix.edit("test_calc.py", "double(3) == 6", "double(3) > 0")
-    done = again(fix, "passes-before", checks=["fails-before"])
+    done = again(fix, "passes-before")
     assert done.returncode == 0 and "1 passed" in done.stdout
 
 
