@@ -64,7 +64,8 @@ def _unpack(parcel: Parcel, root: Path) -> None:
 
     root.mkdir()
     with tarfile.open(fileobj=io.BytesIO(parcel.files)) as archive:
-        archive.extractall(root, filter="tar")
+        archive.extraction_filter = getattr(tarfile, "tar_filter", None)  # new in Python 3.11.4
+        archive.extractall(root)
     git("init", "--quiet", "--template=", f"--object-format={'sha256' if len(parcel.base) == 64 else 'sha1'}")
     git("index-pack", "--stdin", stdin=parcel.objects)
     (root / ".git" / "shallow").write_text(f"{parcel.base}\n")
