@@ -1,7 +1,14 @@
 """The docs' main examples, run as they are written."""
 
+import re
+import sys
+import textwrap
+import types
+
+from couldfail.engine.checks import ratchet
+from couldfail.engine.checks.base import Rule
 from tests.agents.audit.sessions import GREEN, claude, edit, save, say, sh, user
-from tests.documents import blocks
+from tests.documents import ROOT, blocks
 
 SOURCE = 'import re\n\n\ndef slugify(title):\n    return "-".join(re.findall(r"[{}]+", title.lower()))\n'
 TEST = """
@@ -84,3 +91,14 @@ def test_the_tutorial_goes_from_unproven_to_proven_and_on_to_hooks_and_ci(projec
     assert follow(project, mended)[-1].startswith("PROVEN")
     assert "settling" in follow(project, hooks)[-1]
     assert follow(project, ci)[0].startswith("Wrote .github/workflows/couldfail.yml")
+
+
+def test_the_contributors_sample_rule_passes_its_sample_test(monkeypatch):
+    page = (ROOT / "CONTRIBUTING.md").read_text()
+    rule, test = map(textwrap.dedent, re.findall(r"(?s)```python\n(.*?) *```", page))
+    module, names = types.ModuleType(f"{ratchet.__name__}.sleep_added"), {}
+    exec(rule, vars(module))
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    monkeypatch.setattr(ratchet, "RULES", (*ratchet.RULES, Rule("sleep_added")))
+    exec(test, names)
+    names["test_a_new_sleep_is_a_warning_and_a_removed_one_is_not"]()

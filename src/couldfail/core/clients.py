@@ -58,7 +58,8 @@ def title(name: str) -> str:
 
 def titles(conjunction: str) -> str:
     """Return all clients' titles, joined by a word such as "or"."""
-    return f" {conjunction} ".join(client.title for client in CLIENTS)
+    *others, last = (client.title for client in CLIENTS)
+    return f"{', '.join(others)} {conjunction} {last}"
 
 
 def folders() -> list[str]:

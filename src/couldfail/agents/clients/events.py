@@ -9,9 +9,9 @@ from typing import Literal
 class Event:
     file: str = ""  # the transcript that holds it, which for a subagent's may be its own
     line: int = 0  # from 1: that of the message, or of the tool call
-    time: float | None = None  # seconds since the epoch
+    time: float | None = None  # seconds since the epoch, where the client tells
     agent: str = ""  # a subagent's id; empty for the main thread
-    key: str = ""  # the same wherever a fork has copied it
+    key: str = ""  # the same wherever a fork has copied it; empty for a client that has no forks
     is_copy: bool = False  # history that another file already gave: evidence, but never counted
 
 
@@ -27,7 +27,8 @@ class Message(Event):
     """The agent's words. From a subagent, a final one is its report to the parent."""
 
     text: str
-    is_final: bool = False  # the agent stopped after it
+    # The agent stopped after it. Only these are graded. With no mark for that, take the last before each prompt.
+    is_final: bool = False
 
 
 @dataclass(kw_only=True)
@@ -76,6 +77,6 @@ class Session:
     client: str
     file: str
     id: str
-    project: str  # the folder in which it began
+    project: str  # the folder in which it began; if empty, `--project` never selects the session
     events: Iterable[Event]  # in order, read once; a subagent's come where the parent learned of them
     skipped: dict[str, int] = field(default_factory=dict)  # lines by cause, complete once `events` is spent

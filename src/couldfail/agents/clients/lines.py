@@ -28,7 +28,10 @@ def _open(file: Path) -> IO[bytes]:
 
 
 def rows(file: Path, skipped: dict[str, int], ignored: bytes = b"") -> Iterator[tuple[int, Row]]:
-    """Each object with its line number. A line that holds `ignored` near its start is not decoded."""
+    """Each object with its line number. A line that holds `ignored` near its start is not decoded.
+
+    Lines that cannot be read are counted in `skipped`, by cause. Give the same dict to the `Session`.
+    """
     number = 0
     with _open(file) as stream:
         while True:

@@ -16,7 +16,7 @@ class Item(NamedTuple):
     line: int
     message: str
     content: str  # all that an owner agrees to by accepting it
-    has_evidence: bool = False
+    has_evidence: bool = False  # it is a warning, and not only a note, without `ratchet = "strict"`
     side: Side = "new"
     is_excused: bool = False  # there is evidence, and also a likely honest reason
 
