@@ -4,12 +4,27 @@ from types import SimpleNamespace
 
 import pytest
 
-from couldfail.core.errors import OutOfBudget
+from couldfail.core.errors import NotMeasured, OutOfBudget
 from couldfail.core.model import Finding, Level, verdict_of
 from couldfail.engine.checks import CHECKS
 from couldfail.engine.checks.base import CheckContext, CheckOutput
 from couldfail.engine.checks.duplicates import Explained
 from couldfail.engine.pipeline.check import completed, run_checks
+
+
+def findings_of(checks, is_required=True):
+    context = CheckContext(SimpleNamespace(base=SimpleNamespace(commit="abc")), None, None)
+    listed = [
+        SimpleNamespace(
+            id=each.__name__, runs_code=False, is_required=is_required, load=lambda each=each: each
+        )
+        for each in checks
+    ]
+    return completed(run_checks(context, listed).findings, None)
+
+
+def lacks_a_tool(context):
+    raise NotMeasured("no build backend")
 
 
 def leftover_mutants(context):
@@ -35,12 +50,14 @@ def stopped_halfway(context):
     ],
 )
 def test_only_leftover_mutants_are_forgiven(checks, verdict):
-    context = CheckContext(SimpleNamespace(base=SimpleNamespace(commit="abc")), None, None)
-    listed = [
-        SimpleNamespace(id=each.__name__, runs_code=False, load=lambda each=each: each) for each in checks
-    ]
-    findings = completed(run_checks(context, listed).findings, None)
+    findings = findings_of(checks)
     assert (verdict_of(findings), [finding.rule for finding in findings]) == (verdict, ["budget-spent"])
+
+
+def test_a_check_that_is_not_required_may_fail_to_run_but_not_be_cut_off():
+    assert verdict_of(findings_of([lacks_a_tool])) == "unproven"
+    assert [each.level for each in findings_of([lacks_a_tool], is_required=False)] == [Level.NOTE]
+    assert verdict_of(findings_of([never_started], is_required=False)) == "unproven"
 
 
 def test_the_linters_run_before_the_checks_that_take_many_runs():

@@ -16,6 +16,7 @@ class Check(NamedTuple):
     activity: str  # shown while it runs
     runs_code: bool  # it can say nothing without running something, so --static skips it
     needs_green: bool = False  # pointless once the suite is red or unreadable
+    is_required: bool = True  # False: failing to run is only a note, unless the time budget was the cause
 
     def load(self) -> Callable[[CheckContext], CheckOutput]:
         module = import_module(f"couldfail.engine.checks.{self.id.replace('-', '_')}")

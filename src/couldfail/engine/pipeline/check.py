@@ -153,7 +153,8 @@ def run_checks(
         if progress:
             progress.stage(check.activity)
         given = dataclasses.replace(context, explained=report.explained)
-        result, output = _run(check.id, partial(check.load(), given), partial(_command_to_retry, context))
+        again = partial(_command_to_retry, context)
+        result, output = _run(check.id, partial(check.load(), given), again, is_required=check.is_required)
         report.add(result, output)
         if progress:
             for finding in output.findings:
@@ -185,7 +186,7 @@ def _why_skipped(check: Check, context: CheckContext) -> str | None:
 
 
 def _run(
-    name: str, check: Callable[[], CheckOutput], again: Callable[[bool], str | None]
+    name: str, check: Callable[[], CheckOutput], again: Callable[[bool], str | None], is_required: bool = True
 ) -> tuple[CheckResult, CheckOutput]:
     """Run one check. If it could not finish, its findings say so, and `again` gives them their command."""
     started, output = time.monotonic(), CheckOutput()
@@ -207,6 +208,8 @@ def _run(
         is_budget = isinstance(error, OutOfBudget)
         result = CheckResult(name, "skipped" if is_budget else "failed_to_run", str(error), partial=is_budget)
         findings = [_could_not_run(name, error, again)]
+        if not (is_required or is_budget or isinstance(error, Unconfinable)):
+            findings = [replace(findings[0], level=Level.NOTE), *output.findings]
     result.seconds = round(time.monotonic() - started, 2)
     return result, dataclasses.replace(output, findings=findings)
 
