@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+INSTALL ?= $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
 # Without bytecode, each of the many pytest processes that the tests start compiles its plugins again.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -38,7 +39,7 @@ lock:
 .venv/.installed: pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("couldfail needs Python 3.11 or newer: run make PYTHON=python3.11")'
 	@test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --requirement requirements.lock --editable .
-	@# As pip would, but on every core. Some packages ship files that are not meant to compile.
-	@$(BIN)/python -m compileall -qq -j 0 .venv/lib || true
+	$(INSTALL) --requirement requirements.lock --editable .
+	@# On every core, and without the large packages that few tests load. Some files are not meant to compile.
+	@$(BIN)/python -m compileall -qq -j 0 -x '/(tests|openai|dask|distributed|pip|mypy|mypyc|lexers)/' .venv/lib || true
 	@touch $@
