@@ -68,3 +68,28 @@ def test_no_commits_and_a_bad_count_are_usage_errors(project):
     project.git("init", "--quiet")
     assert "[no-commits]" in project.couldfail("backtest").stderr
     assert project.couldfail("backtest", "--last", "0").returncode == 2
+
+
+def test_run_gives_each_commit_its_verdict_and_confines_old_code(project, tmp_path):
+    outside = tmp_path / "written-by-old-code"
+    test = "import m\ndef test_f():\n    assert m.f(1) == {}\n".format
+    config = f"setup = 'touch {outside}'"
+    project.commit({"m.py": "def f(x):\n    return x\n", "test_m.py": test(1), "couldfail.toml": config})
+    project.commit({"m.py": f"open({str(outside)!r}, 'w')\ndef f(x):\n    return x\n"}, "Write outside")
+    project.commit({"m.py": "def f(x):\n    return x + 1\n", "test_m.py": None, "test_n.py": test(2)}, "Fix")
+    project.commit({"m.py": "def f(x):\n    return x + 2\n"}, "Break")
+    project.write({"m.py": "uncommitted(", "test_today.py": "uncommitted("})
+    before = files(project)
+    report = backtest(project, "--run")
+    assert files(project) == before and not outside.exists()
+    broken, fixed = report["verdicts"]
+    assert (broken["subject"], broken["verdict"], broken["rules"]) == ("Break", "refuted", ["suite-red"])
+    assert fixed["verdict"] != "refuted"
+    assert (
+        "could not run" in report["omitted"][0]["reason"] and str(outside) in report["omitted"][0]["reason"]
+    )
+
+
+def test_options_of_a_run_need_it(history):
+    done = history.couldfail("backtest", "--budget", "5")
+    assert done.returncode == 2 and "--budget needs --run" in done.stderr

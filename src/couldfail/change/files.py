@@ -71,6 +71,11 @@ class Change:
             lambda path: self.repository.read(self.base.commit, path), "in the base commit"
         )
 
+    @property
+    def is_past(self) -> bool:
+        """Whether the new side is an earlier commit, and so not the code that the user has in front of them."""
+        return bool(self.work_tree and self.work_tree.past_commit)
+
     def paths(self, side: Side) -> dict[str, Entry]:
         return self.repository.tree(self.base.commit if side == "old" else self.snapshot)
 

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import shutil
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import IO, NamedTuple
@@ -20,6 +21,7 @@ class Snapshot(NamedTuple):
     tree: str
     installed: list[str]  # untracked files and folders that are left out for being installed
     submodules: dict[str, "Snapshot"]  # those that are checked out, by path
+    past_commit: str | None = None  # its files stand in for the work tree's
 
 
 def is_environment(folder: Path) -> bool:
@@ -54,6 +56,18 @@ def take_snapshot(repository: Repository) -> Snapshot:
     else:
         tree = repository.git("write-tree", "--missing-ok", isolated=True)
     return Snapshot(repository, tree.decode().strip(), installed, submodules)
+
+
+def snapshot_of_commit(repository: Repository, commit: str) -> Snapshot:
+    """The work tree as if a commit were checked out, with today's environments and ignored files.
+
+    Only the private index changes. A file that differs on disk counts as edited since the snapshot, so
+    scratch copies get it from git."""
+    _, installed = _untracked(repository)
+    repository.git("read-tree", "--reset", "--no-sparse-checkout", commit)
+    shutil.copy2(repository.index, repository.user_index)
+    tree = repository.git("rev-parse", f"{commit}^{{tree}}").decode().strip()
+    return Snapshot(repository, tree, installed, {}, commit)
 
 
 def has_content(entry: Entry, stream: io.BufferedReader | io.BytesIO) -> bool:

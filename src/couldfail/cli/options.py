@@ -72,21 +72,30 @@ def python_option(function: F) -> F:
     )(function)
 
 
-def change_options(function: F) -> F:
-    """Say which change, and how its tests run."""
+def suite_options(function: F) -> F:
+    """Say how the tests run."""
     function = click.option(
         "--test-timeout",
         type=Number(above=0),
         metavar="SECONDS",
         help="When one test counts as hanging. Default: the budget, and at least 30.",
     )(function)
-    function = python_option(function)
-    for flag, metavar, text in (
-        ("--test-command", "CMD", "The shell command that runs the tests. Default: detected."),
-        ("--base", "REF", "The commit to compare with. Default: where the work began."),
-    ):
-        function = click.option(flag, metavar=metavar, help=text, callback=not_blank)(function)
-    return function
+    return click.option(
+        "--test-command",
+        metavar="CMD",
+        callback=not_blank,
+        help="The shell command that runs the tests. Default: detected.",
+    )(python_option(function))
+
+
+def change_options(function: F) -> F:
+    """Say which change, and how its tests run."""
+    return click.option(
+        "--base",
+        metavar="REF",
+        callback=not_blank,
+        help="The commit to compare with. Default: where the work began.",
+    )(suite_options(function))
 
 
 def engine_options(function: F) -> F:

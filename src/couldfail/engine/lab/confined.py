@@ -43,9 +43,13 @@ class ConfinedExecutor:
         """Let confined runs reach the servers that were started for this worker alone."""
         self._launcher.own_hosts = hosts
 
+    @property
+    def _holds_users_code(self) -> bool:
+        return not (self._workspace.edited or self._workspace.change.is_past)
+
     def run(self, request: Request, progress: OnProgress | None = None) -> Run:
         """Run tests, confined unless the run is the user's own. What was refused is in `Run.blocked`."""
-        if self._workspace.edited or not request.is_users_own:
+        if not (self._holds_users_code and request.is_users_own):
             return self._run_confined(request, partial(self._executor.run, request, progress))
         with self._under(None):
             run = self._executor.run(request, progress)
@@ -103,7 +107,7 @@ class ConfinedExecutor:
         """Repeat the first run, once for all workers, and allow from now on whatever it does."""
         isolation = self._isolation
         with isolation.watching:
-            if isolation.is_watched or not (rules := isolation.learning):
+            if isolation.is_watched or self._workspace.change.is_past or not (rules := isolation.learning):
                 return
             self._workspace.tidy()
             with self._workspace.unedited(), self._under(rules if isolation.mechanism else None):
@@ -130,7 +134,7 @@ class ConfinedExecutor:
 
         With `watch`, whatever it does there is allowed from then on. Setuid programs fail while it is watched.
         """
-        isolation, is_free = self._isolation, is_users_own and not self._workspace.edited
+        isolation, is_free = self._isolation, is_users_own and self._holds_users_code
         is_watched = watch and is_free and isolation.mechanism
         with self._under(isolation.learning if is_watched else None if is_free else isolation.confinement()):
             started = Started(self._executor.start(text, variables))

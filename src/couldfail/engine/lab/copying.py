@@ -63,7 +63,7 @@ def survey(change: Change) -> Contents:
 def _survey(root: Path, prefix: str, snapshot: Snapshot, contents: Contents) -> None:
     """Add one repository, which lies at `prefix`, and its submodules."""
     repository = snapshot.repository
-    contents.repositories[prefix] = GitFolder(repository)
+    contents.repositories[prefix] = GitFolder(repository, snapshot.past_commit)
     for entry in repository.tree(snapshot.tree).values():
         path = prefix + entry.path
         if entry.path in snapshot.submodules:

@@ -39,12 +39,12 @@ _CREDENTIAL = re.compile(r"(?i)(?:(?<=http://)|(?<=https://))[^/\s]*@|(?<=://)[^
 class GitFolder:
     """Reads the user's repository once, for all the copies."""
 
-    def __init__(self, repository: Repository) -> None:
+    def __init__(self, repository: Repository, detached_at: str | None = None) -> None:
         self.repository = repository
         listed = repository.git("for-each-ref", "--format=%(objectname) %(refname) %(symref)")
         self.refs = [os.fsdecode(line).split(" ") for line in listed.splitlines()]
         branch = repository.ask("symbolic-ref", "--quiet", "HEAD")  # with reftable, the file is a dummy
-        self.head = f"ref: {branch}" if branch else repository.commit("HEAD")
+        self.head = detached_at or (f"ref: {branch}" if branch else repository.commit("HEAD"))
         self.settings = _settings(repository)
         self.is_sha256 = repository.ask("rev-parse", "--show-object-format") == "sha256"
 

@@ -136,6 +136,7 @@ class Lab:
         )
         while not self.runner.accept_first_run(run := worker.executor.run(request, self.progress)):
             worker.workspace.tidy()
+        require_unrefused(run)  # only a past commit's first run is confined
         return run
 
     def _why_not_enough(self, chooser: ScopeChooser, run: Run) -> str | None:

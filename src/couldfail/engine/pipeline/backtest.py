@@ -1,23 +1,32 @@
-"""Replays a repository's history through the checks that only read."""
+"""Replays a repository's history through the checks that only read, or through all of them."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from couldfail.change.base import Base
 from couldfail.change.files import Change
 from couldfail.change.git import Repository
+from couldfail.change.snapshot import snapshot_of_commit
 from couldfail.core import config as configuration
 from couldfail.core.config import Config
-from couldfail.core.errors import UserError
-from couldfail.core.model import Finding, Level
+from couldfail.core.errors import NotMeasured, UserError
+from couldfail.core.model import Finding, Level, Report, Verdict, redacted
+from couldfail.core.options import CheckOptions
 from couldfail.core.progress import Progress
+from couldfail.engine.checks import CHECKS
 from couldfail.engine.checks.base import CheckContext
+from couldfail.engine.lab.scratch import scratch_folder
 from couldfail.engine.pipeline import acceptance
-from couldfail.engine.pipeline.check import completed, run_checks
+from couldfail.engine.pipeline.check import completed, examine, run_checks
+from couldfail.engine.pipeline.checker import Checker
+from couldfail.languages import project_parsers
+from couldfail.system.log import warn
 
 EXAMPLES = 3
+_BASE_REASON = "the commit's first parent"
 
 
 class Commit(NamedTuple):
@@ -33,6 +42,13 @@ class CommitExample(Struct):
     path: str | None
     line: int | None
     message: str
+
+
+class CommitVerdict(Struct):
+    commit: str
+    subject: str
+    verdict: Verdict
+    rules: list[str]  # of its errors and warnings
 
 
 class Tally(Struct):
@@ -62,15 +78,22 @@ class Backtest(Struct, kw_only=True):
     commits: Tally
     rules: list[RuleRecord]
     omitted: list[Omission]
+    verdicts: list[CommitVerdict] | None = None  # newest first; None if the commits were only read
 
 
-def replay_history(repository: Repository, last: int, progress: Progress | None = None) -> Backtest:
-    """Judge each of the last first-parent commits against its parent, by the configuration at HEAD."""
-    replayed, omitted = [], []
+def replay_history(
+    repository: Repository, last: int, run: CheckOptions | None = None, progress: Progress | None = None
+) -> Backtest:
+    """Judge each of the last first-parent commits against its parent, by the configuration at HEAD.
+
+    With `run`, each gets the whole check, with those options. Otherwise it is only read."""
+    replayed, omitted, verdicts = [], [], []
     head = repository.commit("HEAD")
     if head is None:
         raise UserError("no-commits", "this repository has no commits, so there is nothing to replay")
     config = configuration.load(lambda path: repository.read(head, path), "in HEAD")
+    if run and (config.setup or config.teardown):
+        warn("`setup` and `teardown` are left out, as they would run old code unconfined")
     commits = log(repository, "--first-parent", f"--max-count={last}", head)
     if progress:
         progress.stage("replaying commits")
@@ -86,8 +109,17 @@ def replay_history(repository: Repository, last: int, progress: Progress | None 
             omitted.append(Omission(commit.id, f"it has no parent, as {reason}"))
             continue
         try:
-            replayed.append((commit, replay(repository, commit, config)))
-        except UserError as error:  # a partial clone may lack its objects
+            if run:
+                report = _check(commit, config, run)
+                findings = sorted(report.findings, key=lambda finding: finding.level.rank)
+                verdicts.append(_verdict(commit, report.verdict, findings))
+            else:
+                findings = replay(repository, commit, config)
+            replayed.append((commit, findings))
+        except (
+            UserError,
+            NotMeasured,
+        ) as error:  # it lacks a dependency, say, or a partial clone its objects
             omitted.append(Omission(commit.id, str(error)))
     return Backtest(
         requested=last,
@@ -97,6 +129,7 @@ def replay_history(repository: Repository, last: int, progress: Progress | None 
             _records(replayed), key=lambda r: (-r.commits.error, -r.commits.warning, -r.commits.note, r.rule)
         ),
         omitted=omitted,
+        verdicts=verdicts if run else None,
     )
 
 
@@ -112,7 +145,7 @@ def log(repository: Repository, *selection: str) -> list[Commit]:
 
 def change_of(repository: Repository, commit: Commit, config: Config) -> Change:
     assert commit.parent
-    change = Change(repository, Base(commit.parent, "the commit's first parent"), commit.id)
+    change = Change(repository, Base(commit.parent, _BASE_REASON), commit.id)
     change.config = config
     return change
 
@@ -126,6 +159,30 @@ def replay(repository: Repository, commit: Commit, config: Config) -> list[Findi
         return sorted(findings, key=lambda finding: finding.level.rank)
     finally:
         repository.forget()
+
+
+def _check(commit: Commit, config: Config, options: CheckOptions) -> Report:
+    """Run every check on a commit, with the checkout's environment. Raises NotMeasured if its suite cannot run.
+
+    The criteria and held-out tests are left out, as they describe today's task."""
+    assert commit.parent
+    with project_parsers.scope(), scratch_folder() as scratch:
+        repository = Repository(options.start, scratch / "git")
+        snapshot = snapshot_of_commit(repository, commit.id)
+        change = Change(repository, Base(commit.parent, _BASE_REASON), snapshot.tree, snapshot)
+        change.config = replace(config, setup=None, teardown=None, cache=False, full=True)
+        checker = Checker(change, options, scratch)
+        with checker.closing:
+            report = examine(checker, only=[check.id for check in CHECKS])
+    for result in report.checks:
+        if result.id == "suite" and result.status == "failed_to_run":
+            raise NotMeasured(f"its tests could not run: {result.reason}")
+    return redacted(report)
+
+
+def _verdict(commit: Commit, verdict: Verdict, findings: Sequence[Finding]) -> CommitVerdict:
+    rules = dict.fromkeys(finding.rule for finding in findings if finding.level is not Level.NOTE)
+    return CommitVerdict(commit.id, commit.subject, verdict, list(rules))
 
 
 def _tally(commits: Sequence[Sequence[Finding]]) -> Tally:
