@@ -13,6 +13,9 @@ _MODULES = {
     **dict.fromkeys((".py", ".pyi"), "python"),
     **dict.fromkeys((".js", ".jsx", ".mjs", ".cjs"), "javascript"),
     **dict.fromkeys((".ts", ".tsx", ".mts", ".cts"), "javascript:TYPESCRIPT"),
+    **dict.fromkeys((".d.ts", ".d.mts", ".d.cts"), "javascript:DECLARATIONS"),
+    ".vue": "javascript:VUE",
+    ".svelte": "javascript:SVELTE",
     **dict.fromkeys((".rb", ".php", ".cs", ".kt", ".scala", ".swift"), "lines"),
     ".go": "go",
     ".rs": "rust",
@@ -33,7 +36,8 @@ def _load(name: str) -> Language:
 
 def language_of(path: str) -> Language | None:
     """The language of a file, by its suffix. None for one that we cannot read."""
-    name = _MODULES.get(PurePosixPath(path).suffix)
+    pure = PurePosixPath(path)
+    name = _MODULES.get("".join(pure.suffixes[-2:])) or _MODULES.get(pure.suffix)
     return _load(name) if name else None
 
 

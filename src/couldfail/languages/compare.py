@@ -1,7 +1,7 @@
 """Finds the changed statements of a file by comparing outlines, so that layout and moves do not count."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 from functools import lru_cache
@@ -27,13 +27,13 @@ def compare(old: Outline | None, new: Outline, gone: Sequence[Function]) -> Edit
     """
     edits = Edits(generated=bool(new.generated))
     _compare_bodies(_top_level(old), _top_level(new), edits)
-    before = _by_name(old.functions if old else [])
+    before = _paired(old.functions if old else [], new.functions)
     moved, namesakes = _indexed(tuple(gone))
-    for name, function in _by_name(new.functions).items():
-        if name in before and before[name].text == function.text:
-            edits.predecessors[function] = before[name]
+    for function in new.functions:
+        if function in before and before[function].text == function.text:
+            edits.predecessors[function] = before[function]
             continue
-        was = before.get(name) or moved.get(_identity(function)) or namesakes.get(function.name)
+        was = before.get(function) or moved.get(_identity(function)) or namesakes.get(function.name)
         if was:
             edits.predecessors[function] = was
         if not was or _identity(was) != _identity(function):
@@ -54,13 +54,18 @@ def _top_level(outline: Outline | None) -> list[Statement]:
     return [statement for statement in outline.statements if not statement.function] if outline else []
 
 
-def _by_name(functions: Sequence[Function]) -> dict[tuple[str, int], Function]:
-    seen: Counter[str] = Counter()  # overloads, and a property's getter and setter, share a name
-    named = {}
-    for function in reversed(functions):
-        named[function.name, seen[function.name]] = function
-        seen[function.name] += 1
-    return dict(reversed(named.items()))
+def _paired(old: Sequence[Function], new: Sequence[Function]) -> dict[Function, Function]:
+    """Each new function's old namesake. Overloads and handlers share a name, so the most alike pair first."""
+    pairs: dict[Function, Function] = {}
+    likenesses: list[Callable[[Function], object]] = [lambda f: f.text, _identity, lambda f: None]
+    for likeness in likenesses:
+        taken, spare = set(pairs.values()), defaultdict(list)
+        for function in (function for function in old if function not in taken):
+            spare[function.name, likeness(function)].append(function)
+        for function in reversed(new) if spare else ():
+            if function not in pairs and (alike := spare[function.name, likeness(function)]):
+                pairs[function] = alike.pop()
+    return pairs
 
 
 def _identity(function: Function) -> tuple[str, ...]:

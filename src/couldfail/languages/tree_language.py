@@ -32,8 +32,11 @@ class TreeLanguage(MeasurableDefaults):
         self._is_test_file, self._comment_counts, self._names = is_test_file, comment_counts, defined_names
         self._tests = lru_cache(maxsize=256)(self._read)
 
+    def parse(self, data: bytes) -> Tree | None:
+        return trees.parse(data, *self._grammars)
+
     def _read(self, data: bytes) -> list[TestCase] | None:
-        tree = trees.parse(data, *self._grammars)
+        tree = self.parse(data)
         return list(self._reader(tree).tests()) if tree else None
 
     def screen(self, data: bytes) -> None:
@@ -52,14 +55,14 @@ class TreeLanguage(MeasurableDefaults):
         return self._tests(data)
 
     def defined_names(self, data: bytes) -> set[str]:
-        tree = trees.parse(data, *self._grammars)
+        tree = self.parse(data)
         return set(self._names(tree)) - {""} if tree else set()
 
     def syntax_fault(self, data: bytes) -> None:
         """Never report one: the grammar may be older than the language, so its errors may be false."""
 
     def _outline(self, data: bytes, disregarded: frozenset[int]) -> Outline | None:
-        tree = trees.parse(data, *self._grammars)
+        tree = self.parse(data)
         return outline.outline(tree, self._dialect, disregarded) if tree else None
 
     def outline(self, data: bytes, disregarded: frozenset[int] = frozenset()) -> Outline | None:
@@ -76,7 +79,7 @@ class TreeLanguage(MeasurableDefaults):
 
     def _split(self, data: bytes) -> tuple[str, str] | None:
         """A source file with its inline tests blanked, and those tests."""
-        if not (tree := trees.parse(data, *self._grammars)):
+        if not (tree := self.parse(data)):
             return None
         code, spans = tree.text, self._dialect.test_spans(tree)
         for start, end in reversed(spans):

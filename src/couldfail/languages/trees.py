@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import copy
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
@@ -90,6 +91,12 @@ class Node:
         given = self.field("arguments")
         return given.children if given else []
 
+    @property
+    def unwrapped(self) -> Node:
+        """The expression within any parentheses."""
+        inner = self.children if self.kind == "parenthesized_expression" else []
+        return inner[0].unwrapped if len(inner) == 1 else self
+
     def contains(self, other: Node) -> bool:
         return self.start <= other.start and other.end <= self.end
 
@@ -114,7 +121,8 @@ class Tree:
     def __init__(self, text: str, grammar: str) -> None:
         from ast_grep_py import SgRoot
 
-        self.text = text
+        self.grammar = grammar
+        self.text = self._parsed = text
         self.comment_kinds, self.string_kinds = _LEXICON[grammar]
         self.is_script = _LEXICON[grammar] is _SCRIPT
         self.root = Node(SgRoot(text, grammar).root(), self)
@@ -126,11 +134,24 @@ class Tree:
             self._found[kinds] = [Node(raw, self) for raw in raws]
         return self._found[kinds]
 
+    def is_markup(self, node: Node) -> bool:
+        """Whether a statement at the top level only stands for some code of a template."""
+        return False
+
     def plain(self, start: int, end: int) -> str:
         """Equal for code that differs only in layout, comments and style of quotes."""
         text = self._quoted[start:end]
         text = text.replace(";", " ") if self.is_script else text
         return _LAYOUT.sub("", " ".join(text.split())).translate(_SHOW)
+
+    def without(self, spans: Iterable[tuple[int, int]]) -> Tree:
+        """The same tree, whose plain text leaves out these spans."""
+        letters = list(self._quoted)
+        for start, end in spans:
+            letters[start:end] = " " * (end - start)
+        other = copy.copy(self)
+        other._quoted = "".join(letters)
+        return other
 
     @cached_property
     def _quoted(self) -> str:
@@ -156,11 +177,11 @@ class Tree:
             if node.start >= at:
                 is_comment = node.kind in self.comment_kinds
                 parts += [
-                    self.text[at : node.start],
+                    self._parsed[at : node.start],
                     " " * len(node.text) if is_comment else string(node.text),
                 ]
                 at = node.end
-        return "".join(parts) + self.text[at:]
+        return "".join(parts) + self._parsed[at:]
 
 
 def screen(data: bytes, *grammars: str) -> None:

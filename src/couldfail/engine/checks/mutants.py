@@ -24,6 +24,7 @@ def check(context: CheckContext) -> CheckOutput:
     findings = [
         *_emptied(context, results),
         *_without_effects(context, results),
+        *_conditions(context, results),
         *_survivors(context, results),
         *_not_run(context, results),
         *_blocked(context, mutants),
@@ -83,8 +84,9 @@ def _first_tests(context: CheckContext, results: MutantResults, tests: Iterable[
 def _with_others(findings: list[Finding], survivors: Survivors) -> list[Finding]:
     """The last finding also points at the functions that have none of their own."""
     for mutant in survivors.others:
-        assert mutant.function
-        findings[-1].related.append(Location(mutant.path, mutant.function.line))
+        is_whole = mutant.function and mutant.mutation.operator != "guard"
+        line = mutant.function.line if mutant.function and is_whole else mutant.mutation.line
+        findings[-1].related.append(Location(mutant.path, line))
     return findings
 
 
@@ -111,6 +113,15 @@ def _without_effects(context: CheckContext, results: MutantResults) -> list[Find
         finding.related += _first_tests(context, results, coverage.at(mutant.site).watchers)
         findings.append(finding)
     return _with_others(findings, results.without_effects)
+
+
+def _conditions(context: CheckContext, results: MutantResults) -> list[Finding]:
+    findings = []
+    for mutant in results.conditions.confirmed:
+        message = f"no test notices {mutant.mutation.description}"
+        findings.append(_finding(context, results, mutant, "condition-unguarded", Level.WARNING, message))
+        findings[-1].help = "test the component with this condition true and with it false"
+    return _with_others(findings, results.conditions)
 
 
 def _survivors(context: CheckContext, results: MutantResults) -> Iterator[Finding]:

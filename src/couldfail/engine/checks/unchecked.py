@@ -16,6 +16,7 @@ from couldfail.languages import CODE_SUFFIXES
 _EXCLUDES = re.compile(
     rb":nocov:|simplecov:disable|_EXCL_(LINE|START)|@codeCoverageIgnore|ExcludeFromCodeCoverage|coverage:ignore"
 )
+_STYLESHEETS = (".css", ".scss", ".sass", ".less")
 
 
 def check(context: CheckContext) -> CheckOutput:
@@ -24,7 +25,7 @@ def check(context: CheckContext) -> CheckOutput:
     paths = [*_unread_source(change), *weak, *_changed_dependencies(change)]
     if not paths or not context.laboratory:
         return CheckOutput(unchecked=paths)
-    product = [path for path in paths if not change.is_auxiliary(path)]
+    product = [path for path in paths if not change.is_auxiliary(path) and not path.endswith(_STYLESHEETS)]
     code = [path for path in product if PurePosixPath(path).suffix in CODE_SUFFIXES and path not in weak]
     # Data and templates pass if some test notices the change. Code in another language does not.
     is_gap = context.is_green and bool(code or weak or (product and not _has_evidence(context)))

@@ -41,6 +41,7 @@ class MutantResults:
     sign: new_behaviour.Sign | None = None  # of new behaviour, though all new tests pass on the old code
     is_partial: bool = False  # the budget ran out
     error: NotMeasured | None = None  # what stopped the experiment; the outcomes so far still hold
+    conditions: Survivors = field(default_factory=Survivors)  # a component's condition was fixed one way
 
 
 @experiment
@@ -64,7 +65,8 @@ def _run(lab: Lab, mutants: Sequence[Mutant]) -> MutantResults:
     without_effects = _confirm(
         engine, (m for m in guarded if m.outcome == "survived" and m.function and effects_run(m, coverage))
     )
-    small = [mutant for mutant in guarded if mutant.mutation.operator not in ("empty", "effects")]
+    conditions = _confirm(engine, _with_fixed_condition(guarded))
+    small = [mutant for mutant in guarded if mutant.mutation.operator not in ("empty", "effects", "guard")]
     shown: list[Mutant] = []
     for mutant in _most_telling_first(small):
         if len(shown) < SHOWN and engine.confirm(
@@ -75,7 +77,7 @@ def _run(lab: Lab, mutants: Sequence[Mutant]) -> MutantResults:
     results = MutantResults(mutants, engine.selector, emptied, without_effects, shown, too_many)
     if before.all_pass and not (emptied.confirmed or without_effects.confirmed or too_many):
         results = replace(results, sign=new_behaviour.untested_sign(lab, engine, coverage, before.passing))
-    return replace(results, is_partial=engine.is_partial)
+    return replace(results, conditions=conditions, is_partial=engine.is_partial)
 
 
 def effects_run(mutant: Mutant, coverage: Coverage) -> list[Statement]:
@@ -85,6 +87,11 @@ def effects_run(mutant: Mutant, coverage: Coverage) -> list[Statement]:
 
 def _emptied(mutants: Sequence[Mutant]) -> list[Mutant]:
     return [m for m in mutants if m.outcome == "survived" and m.mutation.operator == "empty"]
+
+
+def _with_fixed_condition(mutants: Sequence[Mutant]) -> Iterable[Mutant]:
+    """One survivor for each statement."""
+    return {m.site: m for m in mutants if m.outcome == "survived" and m.mutation.operator == "guard"}.values()
 
 
 def _confirm(engine: MutationEngine, mutants: Iterable[Mutant]) -> Survivors:

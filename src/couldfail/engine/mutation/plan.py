@@ -3,10 +3,9 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
 
 from couldfail.change.files import Change
 from couldfail.change.versions import Version
@@ -56,7 +55,7 @@ class Mutant:
     @property
     def is_decisive(self) -> bool:
         """Whether its survival alone can be a warning."""
-        return self.mutation.operator in ("empty", "undo") or bool(self.mutation.removed)
+        return self.mutation.operator in ("empty", "undo", "guard") or bool(self.mutation.removed)
 
     def result(self) -> MutantResult:
         diff = patch(self.path, self.original.data, self.mutation.data)
@@ -117,18 +116,30 @@ def _without_effects(
             yield Mutant(version, Site(version.path, function.entry), function, mutation)
 
 
+def _best(mutations: Iterator[Mutation]) -> Iterator[Mutation]:
+    """A statement's first mutant; or, if it holds guards, those of its guards."""
+    has_guard = False
+    for mutation in mutations:
+        if mutation.operator != "guard":
+            yield from [mutation] if mutation.operator == "undo" or not has_guard else []
+            return
+        has_guard = True
+        yield mutation
+
+
 def mutants_of(
     version: Version, language: Measurable, edits: Edits, *, is_full: bool = False
 ) -> Iterable[Mutant]:
     emptied = set()
+    names = {function.name.rpartition(".")[2] for function in edits.functions if not function.stands_for}
     for changed in edits.functions:
-        if mutation := language.empty(version.data, changed):
+        if changed.stands_for not in names and (mutation := language.empty(version.data, changed)):
             emptied.add(changed)
             yield Mutant(version, Site(version.path, changed.entry), changed, mutation)
     for statement in edits.statements:
         function = statement.function
         is_whole_body = function is not None and function in emptied and len(function.body) == 1
         mutations = language.mutations(version.data, statement, edits.replaced.get(statement))
-        for mutation in islice(mutations, None if is_full else 1):
+        for mutation in mutations if is_full else _best(mutations):
             if not (is_whole_body and mutation.operator in ("return", "remove", "value")):
                 yield Mutant(version, Site(version.path, statement.spot), function, mutation)

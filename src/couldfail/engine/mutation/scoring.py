@@ -13,6 +13,7 @@ _BY_INTEREST = (
     "empty",
     "undo",
     "effects",
+    "guard",
     "condition",
     "logic",
     "comparison",

@@ -1,13 +1,14 @@
-"""JavaScript and TypeScript, with or without JSX."""
+"""JavaScript and TypeScript, with or without JSX, and the components of Vue and Svelte."""
 
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from couldfail.languages.base import Measurable
+from couldfail.languages.javascript.components import Svelte, Vue
 from couldfail.languages.javascript.dialect import ScriptDialect, in_source_tests
+from couldfail.languages.javascript.language import GRAMMARS, Declarations, ScriptLanguage
 from couldfail.languages.javascript.tests import ScriptReader
-from couldfail.languages.tree_language import TreeLanguage
 from couldfail.languages.trees import Node, Tree
 
 _TEST_NAME = re.compile(r".*\.(test|spec|cy|e2e|e2e-spec|test-d)")
@@ -59,10 +60,10 @@ def _defined_names(tree: Tree) -> Iterator[str]:
     yield from re.findall(types, tree.code)
 
 
-def _language(*, is_typed: bool) -> Measurable:
-    # A cast such as `<T>value` reads only as TypeScript, and a few old forms only as JavaScript.
-    grammars, dialect = ("tsx", "typescript", "javascript"), ScriptDialect(is_typed=is_typed)
-    return TreeLanguage(grammars, ScriptReader, _is_test_file, _comment_counts, _defined_names, dialect)
+def _language(kind: type[ScriptLanguage] = ScriptLanguage, *, is_typed: bool = False) -> Measurable:
+    dialect = ScriptDialect(is_typed=is_typed)
+    return kind(GRAMMARS, ScriptReader, _is_test_file, _comment_counts, _defined_names, dialect)
 
 
-LANGUAGE, TYPESCRIPT = _language(is_typed=False), _language(is_typed=True)
+LANGUAGE, TYPESCRIPT = _language(), _language(is_typed=True)
+DECLARATIONS, VUE, SVELTE = _language(Declarations), _language(Vue), _language(Svelte)

@@ -1,7 +1,11 @@
 """JavaScript's statements, for outlines and mutants."""
 
 import re
+from collections.abc import Iterable
+from functools import lru_cache
 
+from couldfail.languages.javascript import embedded, jsx, type_syntax
+from couldfail.languages.javascript.markup import Piece
 from couldfail.languages.measuring.dialect import PLANTED, Dialect, Span
 from couldfail.languages.trees import Node, Tree
 
@@ -12,6 +16,10 @@ _SKEW = (
 
 
 _UNDER_VITEST = re.compile(r"\(+import\.meta(?: as \w+\))?\.vitest(?:!==?(?:null|undefined))?\)+")
+_WRAPPERS = re.compile(r"(React\.)?(memo|forwardRef|useCallback)|computed|\$derived\.by")
+_IDLE_HANDLER = re.compile(
+    r"(\(?[\w$:.<>]*\)?=>)?\{?(([\w$]+\.(preventDefault|stopPropagation)\(\)|console\.\w+\([^()]*\)) ?)*\}?"
+)
 _OPENS_A_TEST = re.compile(r"\b(it|test|describe|suite|bench)(\.\w+)*\(")
 
 
@@ -25,6 +33,11 @@ def in_source_tests(tree: Tree) -> list[Span]:
         and not node.field("alternative")
         and _OPENS_A_TEST.search(node.code)
     ]
+
+
+@lru_cache(maxsize=64)
+def _logic(tree: Tree) -> Tree:
+    return tree.without([*type_syntax.spans(tree), *jsx.markup_of(tree).static])
 
 
 class ScriptDialect(Dialect):
@@ -47,10 +60,10 @@ class ScriptDialect(Dialect):
         "arrow_function",
     )
     passed_over = re.compile(
-        r"\w*(function|class)_declaration|method_definition|decorator|empty_statement|hash_bang_line"
+        r"\w*(function|class)_declaration|method_definition|decorator|empty_statement|hash_bang_line|(internal_)?module"
     )
     declarations = re.compile(
-        r"import_statement|(interface|type_alias|ambient|enum)_declaration|\w+_signature"
+        r"import_(statement|alias)|(interface|type_alias|ambient|enum)_declaration|\w+_signature"
     )
     compounds = ("augmented_assignment_expression",)
     constants = ("number", "true", "false")
@@ -74,10 +87,27 @@ class ScriptDialect(Dialect):
     def test_spans(self, tree: Tree) -> list[Span]:
         return in_source_tests(tree)
 
+    def embedded(self, tree: Tree) -> Iterable[tuple[Node, bool]]:
+        return embedded.nodes(jsx.markup_of(tree))
+
+    def logic(self, tree: Tree) -> Tree:
+        return _logic(tree)
+
+    def is_cosmetic(self, function: Node) -> bool:
+        """True for a component that is only markup, and for a handler that only stops its event or logs."""
+        body = function.field("body")
+        assert body
+        if isinstance(function, Piece):
+            return function.hole is not None and bool(_IDLE_HANDLER.fullmatch(body.plain))
+        has_markup = body.tree.grammar != "typescript" and bool(body.below(*jsx.ELEMENTS))
+        return has_markup and _logic(body.tree).plain(body.start, body.end) in ("", "{return}")
+
     def name(self, function: Node) -> str:
+        if isinstance(function, Piece):
+            return function.name
         holder = function.parent
         if holder and holder.kind == "arguments" and (call := holder.parent):  # `const f = memo(() => ...)`
-            is_a_wrapper = re.fullmatch(r"(React\.)?(memo|forwardRef|useCallback)", call.word("function"))
+            is_a_wrapper = _WRAPPERS.fullmatch(call.word("function"))
             holder = call.parent if is_a_wrapper else None
         kind = holder.kind if holder else ""
         is_named = bool(re.fullmatch(r"variable_declarator|assignment_expression|\w*field_definition", kind))

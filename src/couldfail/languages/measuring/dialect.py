@@ -2,6 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import ClassVar
 
 from couldfail.languages.trees import Node, Tree
@@ -35,6 +36,18 @@ class Dialect(ABC):
     def test_spans(self, tree: Tree) -> list[Span]:
         """The inline tests of a source file."""
         return []
+
+    def embedded(self, tree: Tree) -> Iterable[tuple[Node, bool]]:
+        """The statements and functions that stand within markup. True marks a function."""
+        return ()
+
+    def logic(self, tree: Tree) -> Tree:
+        """The tree, whose plain text leaves out what needs no test, such as types."""
+        return tree
+
+    def is_cosmetic(self, function: Node) -> bool:
+        """Whether a function does nothing that a test is expected to notice."""
+        return False
 
     def name(self, function: Node) -> str:
         """A function's name. Empty for a callback that counts as part of the function around it."""
