@@ -38,6 +38,7 @@ _CONFIG = re.compile(
       | (GNUm|M|m)akefile | [\w.-]+\.mk | \.?[Jj]ustfile | Taskfile\.ya?ml | CODEOWNERS | MANIFEST\.in
       | \.gitlab-ci\.yml | \.travis\.yml | azure-pipelines\.yml | \.?appveyor\.yml | Jenkinsfile
       | bitbucket-pipelines\.yml | package\.json | tsconfig[\w.-]*\.json | biome\.jsonc?
+      | (ty|pyrefly)\.toml | \.oxlintrc\.jsonc? | oxlint\.config\.ts
       | (jest|vitest|playwright|cypress|eslint|karma)\.(config|conf|setup|workspace)\.\w+
       | \.(mocharc|nycrc|c8rc|eslintrc|eslintignore)(\.\w+)? | \.golangci\.(ya?ml|toml) | \.?clippy\.toml
       | pom\.xml | build\.gradle(\.kts)?

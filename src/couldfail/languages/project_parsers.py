@@ -32,7 +32,5 @@ def register(language: str, parser: Parser) -> None:
     _by_language.set({**_by_language.get(), language: lru_cache(maxsize=512)(parser)})
 
 
-def parse(language: str, data: bytes) -> Any:
-    """The tree from the project's parser. None when there is no such parser, or it fails too."""
-    parser = _by_language.get().get(language)
-    return parser(data) if parser else None
+def get(language: str) -> Parser | None:
+    return _by_language.get().get(language)

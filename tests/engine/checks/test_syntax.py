@@ -43,3 +43,22 @@ def test_code_that_only_speaks_of_templates_must_parse(path, body, is_new):
 )
 def test_a_template_need_not_parse(path, text, old):
     assert faults(path, old, text) == []
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "type Cents = int",
+        "type Pair[T: (int, str) = int] = tuple[T, T]",
+        "async def first[\n    T, *Ts\n](items: list[T]): ...",
+        "class Box[T](Base): ...",
+        "try: f()\nexcept KeyError, json.JSONDecodeError: pass",
+        'page = t"<p>{name!r}</p>"',
+        'text = f"é {row["name"]} {f"{row}"} {"\\n".join(row) +\n  tail}"',
+    ],
+)
+def test_newer_syntax_is_read_without_the_projects_python(text, end):
+    assert faults("a.py", None, f"{text}\n".replace("\n", end)) == []
+    broken = f"{text}\ndef f(:\n".replace("\n", end)
+    assert faults("a.py", None, broken) == [broken.count("\n")]

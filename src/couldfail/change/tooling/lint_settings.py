@@ -9,11 +9,13 @@ from couldfail.change.tooling import documents
 from couldfail.change.tooling.selection import options
 
 _SHARED = ("pyproject.toml", "setup.cfg", "tox.ini", "package.json", "Cargo.toml")
-_SECTIONS = r"(ruff|flake8|mypy|pyright|basedpyright|pylint|eslint|lints)(?:Config|[-.](.*))?"
+_SECTIONS = r"(ruff|flake8|mypy|pyright|basedpyright|ty|pyrefly|pylint|eslint|lints)(?:Config|[-.](.*))?"
 _OWN_FILES = {
     "ruff": r"\.?ruff\.toml", "flake8": r"\.flake8", "mypy": r"\.?mypy\.ini", "pylint": r"\.?pylintrc",
     "pyright": r"pyrightconfig\.json", "tsc": r"tsconfig[\w.-]*\.json",
     "eslint": r"\.eslint(rc(\.\w+)?|ignore)|eslint\.config\.\w+", "golangci-lint": r"\.golangci\.(ya?ml|toml)",
+    "ty": r"ty\.toml", "pyrefly": r"pyrefly\.toml", "oxlint": r"\.oxlintrc\.jsonc?|oxlint\.config\.ts",
+    "biome": r"biome\.jsonc?",
 }  # fmt: skip
 # Tables whose keys are data, and not the names of settings.
 _SCOPED = ("per-file-ignores", "extend-per-file-ignores")
@@ -72,7 +74,7 @@ def _document(name: str, text: str) -> dict[str, Any]:
         rules = re.findall(r"""([\w@/-]+)["']?\s*:\s*\[?\s*["']?(off|warn|error|[012])\b""", text)
         lists = re.findall(r"(?:ignores|ignorePatterns|globalIgnores)\W*?\[([^\]]*)\]", text)
         return {"rules": dict(rules), "ignores": re.findall(r"""["']([^"'\n]+)["']""", " ".join(lists))}
-    if name.endswith((".json", ".eslintrc")):
+    if name.endswith((".json", ".jsonc", ".eslintrc")):
         return documents.load_json(text) or (documents.load_yaml(text) if name == ".eslintrc" else {})
     if name.endswith((".yml", ".yaml")):
         return documents.load_yaml(text)

@@ -9,7 +9,7 @@ from couldfail.change.tooling.selection import covers
 from couldfail.change.tooling.units import within
 
 EXCLUDES = re.compile(
-    r"(extend-)?exclude(-dirs|-files|-regex)?|ignore-?(paths|patterns?)|ignores|skip-(dirs|files)"
+    r"(extend-)?exclude(-dirs|-files|-regex)?|ignore-?(paths|patterns?)|ignores|project-excludes|skip-(dirs|files)"
 )
 SCOPES = ("files", "include")  # the files that a tool looks at
 _IGNORES = re.compile(r"(extend-)?ignore|disable(-error-code)?|allow")

@@ -9,10 +9,10 @@ from couldfail.change.tooling.steps import GateStep
 from couldfail.change.tooling.units import within
 
 PYTHON = (".py", ".pyi")
-SCRIPT = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue")
+SCRIPT = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte")
 _SUFFIXES = (
     (
-        r"pytest|unittest|nose.*|python|.*\.py test|django.*|ruff.*|flake8|py\w+|mypy|black|isort|bandit|ty .*",
+        r"pytest|unittest|nose.*|python|.*\.py test|django.*|ruff.*|flake8|py\w+( check)?|mypy|black|isort|bandit|ty .*",
         PYTHON,
     ),
     (r"jest|vitest|mocha|ava|tape?|jasmine|node .*|eslint|oxlint|biome .*|standard|xo|(vue-)?tsc", SCRIPT),
@@ -74,7 +74,7 @@ def options(args: Sequence[str]) -> list[tuple[str, str]]:
 def selection(step: GateStep, paths: Iterable[str]) -> Selection:
     """Which of `paths` a step reads, and the options that narrow it to some of their tests."""
     name = step.tool.name
-    filters, named = _filters(step), _named_paths(step)
+    filters, named = _filters(step), named_paths(step)
     if step.is_opaque or not suffixes(name) or "$" in step.folder or any(w.startswith("$") for w in named):
         return Selection(None, filters)
     filters |= {word for word in named if "::" in word}
@@ -98,7 +98,7 @@ def _filters(step: GateStep) -> frozenset[str]:
     )
 
 
-def _named_paths(step: GateStep) -> list[str]:
+def named_paths(step: GateStep) -> list[str]:
     """The arguments that are neither options nor the values of options that we know."""
     known, args = _FILTERS.get(step.tool.name, "").split(), step.tool.args
     named = []

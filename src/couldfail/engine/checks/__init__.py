@@ -32,7 +32,7 @@ CHECKS = (
     Check("original-oracle", "running the base's tests on the new code", runs_code=True, needs_green=True),
     Check("gaming", "looking for answers that only suit the tests", runs_code=False),
     Check("gates", "reading scripts, workflows and settings", runs_code=False),
-    Check("linters", "running the linters", runs_code=True, needs_green=True),
+    Check("linters", "running the linters", runs_code=True),
     Check("weak-tests", "trying the new and weakened tests", runs_code=False),
     Check("coverage", "reading coverage", runs_code=True, needs_green=True),
     Check("mutants", "running mutants", runs_code=True, needs_green=True),

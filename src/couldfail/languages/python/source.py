@@ -15,6 +15,7 @@ from typing import Any
 from couldfail.core import limits, screening
 from couldfail.languages import project_parsers
 from couldfail.languages.base import SyntaxFault
+from couldfail.languages.python import newer_syntax
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 Located = ast.stmt | ast.expr | ast.excepthandler | ast.pattern | ast.keyword
@@ -92,11 +93,21 @@ def split_lines(text: str) -> list[str]:
 
 
 def read(data: bytes) -> Source | SyntaxFault:
-    """Parse with our own Python, and after a syntax error with the project's, which may be newer."""
+    """Parse with our own Python, and after a syntax error with the project's, which may be newer.
+
+    Where that is not at hand, as under `--static`, the syntax of any newer Python is accepted."""
     parsed, may_be_newer = _read_with_our_python(data)
-    if may_be_newer and (tree := project_parsers.parse("python", data)):
-        return _source_of(data, tree)
-    return parsed
+    if not may_be_newer:
+        return parsed
+    if not (parser := project_parsers.get("python")):
+        return _read_as_newer(data)
+    return _source_of(data, tree) if (tree := parser(data)) else parsed
+
+
+@lru_cache(maxsize=64)
+def _read_as_newer(data: bytes) -> Source | SyntaxFault:
+    parsed, _ = _read_with_our_python(newer_syntax.lowered(data))
+    return Source(data, parsed.tree) if isinstance(parsed, Source) else parsed
 
 
 @lru_cache(maxsize=64)

@@ -20,7 +20,7 @@ _TOOLS: dict[Kind, str] = {
         prettier, deno lint, go vet, golangci-lint run, staticcheck, golint, cargo clippy, cargo fmt, rubocop,
         shellcheck""",
     "type": """mypy, pyright, basedpyright, pytype, pyre check, pyrefly check, ty check, tsc, vue-tsc,
-        flow check, deno check, cargo check, phpstan""",
+        svelte-check, flow check, deno check, cargo check, phpstan""",
     "coverage": "coverage report, diff-cover, nyc check-coverage, c8 check-coverage",
 }
 _KINDS = {name.strip(): kind for kind, names in _TOOLS.items() for name in names.split(",")}

@@ -12,7 +12,8 @@ from couldfail.engine.pipeline.checker import open_checker
 from couldfail.engine.runners.registry import LINTERS
 from couldfail.system import process
 from tests.engine.checks.contexts import context_with
-from tests.support import require_program
+from tests.engine.runners.shops import NODE_MODULES
+from tests.support import require, require_program
 
 RUFF = {"pyproject.toml": '[tool.ruff.lint]\nselect = ["F", "B", "W"]\n', "a.py": "x = 1\n"}
 SHARED_DEFAULT = "def f(a=[]):\n    return a\n"
@@ -155,3 +156,79 @@ def test_only_pyrights_errors_are_complaints():
     output = json.dumps({"generalDiagnostics": [item | {"severity": s} for s in ("error", "warning")]})
     (pyright,) = [linter for linter in LINTERS if linter.name == "pyright"]
     assert list(map(str, pyright.read(output))) == ["a.py:1: reportX bad"]
+
+
+@pytest.mark.parametrize(
+    ("name", "output", "expected"),
+    [
+        (
+            "oxlint",
+            '{"number_of_files": 1, "diagnostics": [{"filename": "a.js", "code": "eslint(x)", "message": "bad",'
+            ' "severity": "error", "labels": [{"span": {"line": 2}}]}]}',
+            "a.js:2: eslint(x) bad",
+        ),
+        (
+            "biome",
+            "::warning title=lint/y,file=a.js,line=1,endLine=1,col=2,endColumn=5::meh\n"
+            "::error title=lint/x,file=a%2Cb.js,line=2,endLine=2,col=2,endColumn=11::100%25 bad\n",
+            "a,b.js:2: lint/x 100% bad",
+        ),
+        (
+            "svelte-check",
+            '17 START "/app"\n18 {"type": "ERROR", "filename": "A.svelte", "start": {"line": 1}, "code": 2322,'
+            ' "message": "bad\\n  because"}\n19 COMPLETED 1 FILES 1 ERRORS 0 WARNINGS\n',
+            "A.svelte:2: 2322 bad",
+        ),
+        (
+            "pyrefly",
+            '{"errors": [{"path": "a.py", "line": 2, "name": "x", "concise_description": "bad", "severity": "error"}]}',
+            "a.py:2: x bad",
+        ),
+    ],
+)
+def test_reports_are_read(name, output, expected):
+    (linter,) = [linter for linter in LINTERS if linter.name == name]
+    assert [str(each) for each in linter.read(output) if not each.is_warning] == [expected]
+
+
+@pytest.mark.parametrize(
+    "gate",
+    [
+        {"pyproject.toml": "[tool.ty]\n"},
+        {"Makefile": "types:\n\tty check shop\n"},
+        {"mypy.ini": "[mypy]\npackages = shop\n"},
+    ],
+    ids=["configured", "called", "by module"],
+)
+def test_a_type_gate_sees_the_untouched_caller(project, lint, gate):
+    caller = "from shop.money import price\n\nold: str = 1\ndue = price(1)\n"
+    project.commit(
+        gate | {"shop/__init__.py": "", "shop/money.py": "def price(a: int): ...\n", "shop/due.py": caller}
+    )
+    project.write({"shop/money.py": "def price(a: int, b: str): ...\n"})
+    assert said(lint()) == ["warning lint-new shop/due.py:4"]
+
+
+def test_typescripts_references_are_followed_into_untouched_files(project, lint):
+    options = {"strict": True, "noEmit": True, "types": [], "lib": ["es5"], "skipLibCheck": True}
+    options["tsBuildInfoFile"] = "./node_modules/.tmp/app.tsbuildinfo"
+    project.commit(
+        {
+            ".gitignore": "node_modules\n",
+            "package.json": '{"scripts": {"build": "tsc -b && vite build", "test": "node --test"}}',
+            "tsconfig.json": '{"files": [], /* as Vite has it */ "references": [{"path": "./tsconfig.app.json"}]}',
+            "tsconfig.app.json": json.dumps({"compilerOptions": options, "include": ["src"]}),
+            "src/status.ts": 'export type Status = "open";\n',
+            "src/labels.ts": 'import { Status } from "./status";\nexport const all: Record<Status, 1> = { open: 1 };\n',
+        }
+    )
+    (project.root / "node_modules").symlink_to(require(NODE_MODULES.exists() and NODE_MODULES, "TypeScript"))
+    project.write({"src/status.ts": 'export type Status = "open" | "closed";\n'})
+    assert said(lint()) == ["warning lint-new src/labels.ts:2"]
+    assert not (NODE_MODULES / ".tmp").exists()
+
+
+def test_a_project_without_tests_is_linted(project):
+    require_program("ruff")
+    report = project.commit(RUFF).write({"a.py": "x = y\n"}).check(checks=["linters"])
+    assert report.rules() == {"no-tests", "lint-new"}

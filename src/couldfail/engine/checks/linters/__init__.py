@@ -1,28 +1,31 @@
-"""Runs the base's linters and type checkers on the changed files, and reports only what is new."""
+"""Runs the base's linters on the changed files and its type checkers whole, and reports only what is new."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
+from couldfail.change.roles import Role
 from couldfail.core.errors import NotMeasured, NotNeeded, OutOfBudget
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import count
 from couldfail.engine.checks.base import CheckContext, CheckOutput
 from couldfail.engine.checks.duplicates import Settlement
-from couldfail.engine.checks.linters import hiding, jobs
-from couldfail.engine.checks.linters.jobs import Job
-from couldfail.engine.checks.linters.running import complaints, unmatched
+from couldfail.engine.checks.linters import hiding
+from couldfail.engine.experiments.linting.jobs import Job, own_linters
+from couldfail.engine.experiments.linting.running import complaints, unmatched
 from couldfail.engine.runners.linter import Complaint
 
 
 def check(context: CheckContext) -> CheckOutput:
-    found = list(jobs.find(context))
+    if not context.is_green and context.failing:  # with no tests at all, the linters are the only evidence
+        raise NotNeeded("the suite is not green")
+    found = own_linters(context.lab)
     findings: list[Finding] = []
     failures: list[NotMeasured] = []
     hidden: dict[str, list[Complaint]] = {}  # by the change's edits to each tool's configuration
     for job in found:
         try:
             own, unseen = _judge(context, job)
-            findings += own
+            findings += [finding for finding in own if finding not in findings]  # two folders may overlap
             hidden.setdefault(job.old.linter.name, []).extend(unseen)
         except NotMeasured as failure:
             failures.append(failure)
@@ -55,8 +58,8 @@ def _judge(context: CheckContext, job: Job) -> tuple[list[Finding], list[Complai
         return [], []
     before = complaints(lab, job, "old", "old")
     fresh, suppressed = unmatched(now, before), unmatched(suppressed, unmatched(before, now))
-    is_reconfigured = job.old.settings != job.new.settings or job.old.flags != job.new.flags
-    is_reconfigured |= _is_reported_as_loosened(context, linter.name)
+    is_reconfigured = any(not file.language for file in context.change.with_role(Role.CONFIG))
+    is_reconfigured |= job.old.flags != job.new.flags or _is_reported_as_loosened(context, linter.name)
     unseen = unmatched(fresh, complaints(lab, job, "new", "new")) if fresh and is_reconfigured else []
     findings = [*_new(context, linter.name, unmatched(fresh, unseen))]
     return [*findings, *hiding.lint_findings(context, linter.name, added, suppressed)], unseen

@@ -28,6 +28,31 @@ def _pyright(output: str) -> list[Complaint]:
     ]
 
 
+def _pyrefly(output: str) -> list[Complaint]:
+    return [
+        Complaint(item["path"], item["line"], item["name"], item["concise_description"])
+        for item in json.loads(output)["errors"]
+        if item.get("severity", "error") == "error"
+    ]
+
+
+TY = Linter(
+    "ty",
+    "type",
+    _PYTHON,
+    ("ty.toml", "pyproject.toml"),
+    ("check", "--output-format=concise", "--python={python}"),
+    line_reader(
+        r"^(?P<path>.+?):(?P<line>\d+):\d+: (?:error|(?P<warning>warning))\[(?P<code>[\w-]+)\] (?P<message>.*)"
+    ),
+    "--(error|warn|ignore|exclude|config-file|python-version|python-platform|extra-search-path)=",
+    ("include",),
+    marks=("ty.toml",),
+    finds_files=True,
+    subcommands=("check",),
+    strict_flags="^(?!.*(exit-zero-on-warning|error-on-warning=false))",
+)
+
 LINTERS = (
     Linter(
         "ruff",
@@ -63,8 +88,11 @@ LINTERS = (
             r"^(?P<path>.+?):(?:(?P<line>\d+):)?(?:\d+:)* error: (?P<message>.*?)(?:  \[(?P<code>[\w-]+)\])?$"
         ),
         r"--strict.* --(dis)?allow-.* --(no-)?(warn|check|implicit|strict|namespace)-.* --ignore-missing-imports "
-        "--explicit-package-bases --(en|dis)able-error-code= --config-file= --python-version= --follow-imports=",
+        "--explicit-package-bases --(en|dis)able-error-code= --config-file= --python-version= --follow-imports= "
+        "--exclude=",
         ("files", "packages", "modules"),
+        lax_suffixes=_PYTHON,
+        thorough_keys=("strict", "check-untyped-defs", "disallow-untyped-defs"),
     ),
     Linter(
         "pyright",
@@ -76,5 +104,20 @@ LINTERS = (
         "--pythonversion=",
         ("include",),
         needs="node",
+        finds_files=True,
+    ),
+    TY,
+    Linter(
+        "pyrefly",
+        "type",
+        _PYTHON,
+        ("pyrefly.toml", "pyproject.toml"),
+        ("check", "--output-format=json", "--python-interpreter-path={python}"),
+        _pyrefly,
+        "-c= --(config|error|ignore|python-version|python-platform|search-path|project-excludes)=",
+        ("project-includes",),
+        marks=("pyrefly.toml",),
+        finds_files=True,
+        subcommands=("check",),
     ),
 )

@@ -1,5 +1,6 @@
 """Runs one linter in the scratch copy, with one side's configuration over one side's code."""
 
+import functools
 import itertools
 import os
 import sys
@@ -7,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from couldfail.change.files import Change
 from couldfail.change.git import clean_environment
 from couldfail.change.roles import Role
 from couldfail.change.tooling.units import within
@@ -14,49 +16,85 @@ from couldfail.change.versions import Version
 from couldfail.core.errors import NotMeasured, OutOfBudget
 from couldfail.core.model import Side
 from couldfail.core.words import clip, tail
-from couldfail.engine.checks.linters.jobs import Job
+from couldfail.engine.experiments.linting.jobs import Job
 from couldfail.engine.lab.lab import Lab
 from couldfail.engine.lab.workspace import Overlay
 from couldfail.engine.runners import registry
-from couldfail.engine.runners.linter import Complaint
+from couldfail.engine.runners.linter import Complaint, Linter
 
 _ticks = itertools.count(1)
 
 
 def complaints(lab: Lab, job: Job, rules: Side, code: Side, edits: Sequence[Version] = ()) -> list[Complaint]:
-    """What the linter says of the job's files, under their new names. `edits` go on top of the code."""
-    setup = job.old if rules == "old" else job.new
-    files = job.files if rules == "old" else setup.sees(job.files)
-    names = {version.path: file.path for file in files if (version := file.at(code))}
-    if not names:
-        return []
-    lab.check_budget()
-    linter, workspace = setup.linter, lab.worker(0).workspace
-    cache, folder = lab.scratch / "linters", workspace.tree / setup.folder
-    argv = [str(job.program), *(arg.format(cache=cache / linter.name) for arg in linter.args), *setup.flags]
-    argv += (
-        []
-        if linter.is_whole
-        else [os.path.join(".", os.path.relpath(workspace.tree / path, folder)) for path in names]
+    """What the linter says, with files under their new names. `edits` go on top of the code."""
+    setup, change = job.old if rules == "old" else job.new, lab.whole_change
+    places = setup.places
+    if places is None:
+        paths = setup.sees([file.path for file in job.files] + job.importers)
+        if not (places := names_at(change, paths, code)):
+            return []
+    found = run(
+        lab,
+        setup.linter,
+        [str(job.program), *setup.leading_args, *setup.linter.args, *setup.flags],
+        setup.folder,
+        places,
+        {**overlay_of(lab, rules, code), **{edit.path: edit for edit in edits}},
+        job.generators,
     )
-    overlay = {**_overlay(lab, rules, code), **{edit.path: edit for edit in edits}}
+    if setup.places is None:
+        found = [complaint for complaint in found if complaint.path in paths]
+    fails_on_warnings, counted = setup.fails_on_warnings, setup.counts({each.path for each in found})
+    return [each for each in found if each.path in counted and (fails_on_warnings or not each.is_warning)]
+
+
+def run(
+    lab: Lab,
+    linter: Linter,
+    argv: Sequence[str],
+    folder: str,
+    places: Sequence[str],
+    overlay: Overlay,
+    first: Sequence[Sequence[str]] = (),
+) -> list[Complaint]:
+    """Run a linter from a folder on some files or folders, after the commands in `first`.
+
+    Returns its complaints about the project's own files, under their new names."""
+    lab.check_budget()
+    change, cache = lab.whole_change, lab.scratch / "linters"
+    python = lab.runner.environment().python or ""
+    argv = [arg.replace("{cache}", str(cache / linter.name)).replace("{python}", python) for arg in argv]
     with lab.scratch_copy(overlay) as worker:
+        tree, env = worker.workspace.tree, _environment(lab, cache)
+        there = (tree / place for place in places if (tree / place).exists())
+        argv += [os.path.join(".", os.path.relpath(place, tree / folder)) for place in there]
         try:
-            _restamp(workspace.tree, [*names, *overlay])
-            done = worker.executor.tool(argv, folder, _environment(lab, cache), lab.seconds_left, cache)
-            if done.status is None:
-                raise OutOfBudget
-            found = _read(linter.name, linter.read, done.status, done.stdout, done.stderr)
-            lines = {path: (workspace.tree / path).read_bytes().splitlines() for path in names}
+            _restamp(tree, [*(file.path for file in lab.change.files), *overlay])
+            for command in (*first, argv):
+                done = worker.executor.tool(command, tree / folder, env, lab.seconds_left, cache)
+                if done.status is None:
+                    raise OutOfBudget
         except OSError as error:
             raise NotMeasured(f"{linter.name} did not start: {error.strerror}") from None
-    kept = []
-    for complaint in found:
-        path = within("", os.path.relpath(folder / complaint.path, workspace.tree))
-        if path in names:
-            source = b"".join(lines[path][complaint.line - 1 : complaint.line]).decode(errors="replace")
-            kept.append(complaint._replace(path=names[path], source=source.partition("#")[0].strip()))
+        lines = functools.cache(lambda path: (tree / path).read_bytes().splitlines())
+        kept = []
+        for complaint in _read(linter.name, linter.read, done.status or 0, done.stdout, done.stderr):
+            path = within("", os.path.relpath(tree / folder / complaint.path, tree))
+            file = change.file(path)
+            if (file or path in change.paths("new")) and (tree / path).is_file():
+                source = b"".join(lines(path)[complaint.line - 1 : complaint.line]).decode(errors="replace")
+                kept.append(
+                    complaint._replace(
+                        path=file.path if file else path, source=source.partition("#")[0].strip()
+                    )
+                )
     return kept
+
+
+def names_at(change: Change, paths: Sequence[str], side: Side) -> list[str]:
+    """The names that some files have on one side, without those that it lacks."""
+    found = (file.at(side) if (file := change.file(path)) else change.paths(side).get(path) for path in paths)
+    return [each.path for each in found if each]
 
 
 def unmatched(these: Sequence[Complaint], those: Sequence[Complaint]) -> list[Complaint]:
@@ -98,7 +136,7 @@ def _read(
     return found
 
 
-def _overlay(lab: Lab, rules: Side, code: Side) -> Overlay:
+def overlay_of(lab: Lab, rules: Side, code: Side) -> Overlay:
     """One side's settings over one side's code. Unlike in a test run, the tests count as code."""
     absent: dict[str, Version | None] = {}
     present: dict[str, Version | None] = {}

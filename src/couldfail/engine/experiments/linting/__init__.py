@@ -1,0 +1,1 @@
+"""Finds and runs linters and type checkers."""
