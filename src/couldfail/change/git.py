@@ -190,6 +190,12 @@ class Repository:
     def shallow(self) -> bool:
         return (self.common_dir / "shallow").exists()
 
+    @property
+    def main_checkout(self) -> Path | None:
+        """For a linked worktree, the checkout that it was made from, unless the repository is bare."""
+        main = self.common_dir.resolve().parent
+        return main if self.common_dir.name == ".git" and main != self.root else None
+
     def commit(self, ref: str) -> str | None:
         return self._resolve(f"{ref}^{{commit}}")
 

@@ -1,5 +1,8 @@
 """The failures that couldfail expects. Anything else is a bug of ours."""
 
+# The slugs that say that a package's tests cannot start on this machine.
+NO_TOOLCHAIN = ("no-python", "no-pytest", "bad-test-command")
+
 
 class UserError(Exception):
     """Bad usage, configuration or environment. The message names the cause and what to do."""

@@ -30,10 +30,16 @@ _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 opening_in: dict[int, int | None] = {}  # by thread, the dir_fd that the "open" event leaves out
 
 
+def _opening(path: str) -> Iterator[Effect]:
+    """Nothing can be written in a folder that does not exist, as a test of that error may try."""
+    if exists(path.rpartition("/")[0] or "/"):
+        yield "write", path
+
+
 def _open(args: Any) -> Iterator[Effect]:
     path, _, flags = args
     if flags & _WRITING and not isinstance(path, int):
-        yield "write", resolve(path, opening_in.get(_thread.get_ident()))
+        yield from _opening(resolve(path, opening_in.get(_thread.get_ident())))
 
 
 def _writes(*places: tuple[int, int | None], follow: bool = False, if_there: bool | None = None) -> Reader:
@@ -54,7 +60,7 @@ def _sqlite(args: Any) -> Iterator[Effect]:
     if name not in ("", ":memory:") and not any(
         o in options for o in ("mode=ro", "mode=memory", "immutable")
     ):
-        yield "write", resolve(name)
+        yield from _opening(resolve(name))
 
 
 def _connect(args: Any) -> Iterator[Effect]:
@@ -79,8 +85,14 @@ def _lookup(args: Any) -> Iterator[Effect]:
 
 
 def _import(args: Any) -> Iterator[Effect]:
-    if (name := args[0].partition(".")[0]) in DRIVERS:
+    if (name := args[0].partition(".")[0]) in DRIVERS and _is_installed(name):
         yield "driver", name
+
+
+def _is_installed(module: str) -> bool:
+    """The event comes before the search, so it also reports an optional import that will fail."""
+    finders = [finder for finder in sys.meta_path if hasattr(finder, "find_spec")]
+    return module in sys.modules or any(finder.find_spec(module, None) for finder in finders)
 
 
 def _start(argv: Any, cwd: Any = None) -> Iterator[Effect]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 
 from .order import order
 
@@ -12,6 +12,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
+
+_GENERATED = (".so", "version.py")
 
 
 def _is_installed(path: str) -> bool:
@@ -30,6 +32,30 @@ def in_tree(path: str) -> str | None:
     if real == order.root or real.startswith(order.root + "/"):
         return order.tree + real[len(order.root) :]
     return None
+
+
+def _own_code(path: str) -> str | None:
+    """As `in_tree`, and also for a path in the main checkout, whose environment a worktree may use."""
+    main = order.main_checkout
+    if (moved := in_tree(path)) or not main or not path.startswith("/") or path.startswith(order.tree):
+        return moved
+    real = os.path.realpath(path)
+    if _is_installed(path) or not f"{real}/".startswith(f"{main}/"):
+        return None
+    moved = order.tree + real[len(main) :]
+    # What the worktree lacks altogether, such as an ignored folder of dependencies, stays where it is.
+    return moved if os.path.exists(os.path.dirname(moved) if moved.endswith(".py") else moved) else None
+
+
+def _generated_in_main_checkout(name: str, folders: Any) -> ModuleSpec | None:
+    """Find a module that installing the project wrote into the main checkout, and so not into a worktree."""
+    if not order.main_checkout or not folders:
+        return None
+    theirs = [
+        order.main_checkout + each[len(order.tree) :] for each in folders if each.startswith(order.tree)
+    ]
+    spec = PathFinder.find_spec(name, theirs)
+    return spec if spec and (spec.origin or "").endswith(_GENERATED) else None
 
 
 def foreign_modules() -> list[str]:
@@ -80,7 +106,7 @@ def _redirect(name: str, spec: ModuleSpec | None) -> ModuleSpec | None:
     """Return the spec of the scratch copy's module, where the one that was found is the project's own."""
     origin = spec.origin if spec and spec.has_location else None
     folders = list(spec.submodule_search_locations or []) if origin and spec else []
-    if origin and (moved := in_tree(origin)):  # an editable install's own finder
+    if origin and (moved := _own_code(origin)):  # an editable install's own finder
         if not os.path.exists(moved):
             raise ModuleNotFoundError(f"No module named {name!r}", name=name)
         return _spec_at(name, os.path.dirname(moved) if folders else moved, [])
@@ -102,7 +128,7 @@ def _is_from_elsewhere(name: str, origin: str) -> bool:
 
 
 def _has_generated_files(folder: str) -> bool:
-    return any(name.endswith((".so", "version.py")) for name in os.listdir(folder))
+    return any(name.endswith(_GENERATED) for name in os.listdir(folder))
 
 
 class _Finder:
@@ -121,7 +147,7 @@ class _Finder:
                     break
         finally:
             self.busy.discard(name)
-        spec = _redirect(name, spec)
+        spec = _redirect(name, spec) or _generated_in_main_checkout(name, path)
         if spec and name in self.hooks and isinstance(spec.loader, SourceFileLoader):
             _after_import(spec.loader, self.hooks[name])
         return spec
@@ -145,7 +171,7 @@ def hook_pytest(rewrite: Any) -> None:
 
 def install(hooks: dict[str, Callable[[Any], None]]) -> None:
     """`hooks` are called with the named modules, once those are imported."""
-    sys.path[:] = [in_tree(entry) or entry for entry in sys.path]
+    sys.path[:] = [_own_code(entry) or entry for entry in sys.path]
     sys.meta_path.insert(0, _Finder(hooks))
     for name, hook in hooks.items():
         if name in sys.modules:

@@ -27,6 +27,7 @@ class Real:
 
 class Order:
     root: str  # the user's work tree
+    main_checkout = ""  # if that is a linked worktree, where an editable install may lead
     tree: str  # the scratch copy
     boot: str  # the folder that starts the probe when it is on PYTHONPATH
     cache: str

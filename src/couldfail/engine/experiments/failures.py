@@ -14,6 +14,7 @@ from couldfail.engine.experiments import own_causes
 from couldfail.engine.experiments.test_ids import base_name, request_for
 from couldfail.engine.lab.confined import RefusedRun
 from couldfail.engine.lab.lab import Lab
+from couldfail.engine.runners import registry
 from couldfail.engine.runners.base import Request, Run, TestResult
 from couldfail.engine.runners.failure_kinds import MISSING
 
@@ -25,6 +26,7 @@ UNREACHABLE = re.compile(
     r"|connection to server (at|on socket) .* failed|could not connect to server|connect call failed"
     r"|can't connect to (local )?(MySQL )?server|ServerSelectionTimeoutError|connection timeout expired"
 )
+NOT_INSTALLED = re.compile(r": (command )?not found|Error 127|No module named|Cannot find (module|package)")
 # These may quote such words, as a file's name or an error that was expected, with no service at fault.
 _NO_SERVICE = re.compile(r"FileNotFoundError:|.*(DID NOT RAISE|not raised)")
 
@@ -135,10 +137,15 @@ def triage(lab: Lab, run: Run) -> Triage:
         raise NotMeasured(unreachable(cut_off[0].failure))
     if not run.having("passed") and all(t.id in base.red and t.kind == "missing_module" for t in red):
         raise NotMeasured(
-            f"no test could load, here or on the base ({clip(red[0].message)}); "
-            "install the project's dependencies, or pass its interpreter with --python"
+            f"no test could load, here or on the base ({clip(red[0].message)}); {how_to_install(lab)}"
         )
     return replace(_sort_out(lab, red, base), cut_off=cut_off)
+
+
+def how_to_install(lab: Lab) -> str:
+    environment = lab.runner.environment()
+    advice = registry.TOOLCHAINS[environment.ecosystem].how_to_install(lab.change.root, environment.folder)
+    return advice + (", or pass its interpreter with --python" if environment.python else "")
 
 
 def unreachable(error: str) -> str:

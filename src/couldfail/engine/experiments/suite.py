@@ -6,7 +6,7 @@ from typing import Literal
 
 from couldfail.change import submodules
 from couldfail.core.errors import NotMeasured
-from couldfail.core.words import tail
+from couldfail.core.words import clip, tail
 from couldfail.engine.experiments import failures, own_causes
 from couldfail.engine.experiments.base import experiment
 from couldfail.engine.experiments.failures import Triage
@@ -106,6 +106,8 @@ def _require_runner_on_base(lab: Lab, run: Run) -> None:
         return
     if lines := [line for line in run.output.splitlines() if failures.UNREACHABLE.search(line)]:
         raise NotMeasured(failures.unreachable(lines[-1]))
+    if lines := [line for line in run.output.splitlines() if failures.NOT_INSTALLED.search(line)]:
+        raise NotMeasured(f"the tests did not start ({clip(lines[-1])}); {failures.how_to_install(lab)}")
     output = f"; it printed: {tail(run.output, 3)}" if run.output.strip() else ""
     raise NotMeasured(f"the test command exited {run.status} without {lab.runner.expects}{output}")
 

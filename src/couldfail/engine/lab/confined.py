@@ -1,14 +1,16 @@
 """The one way to run anything in a scratch copy. It confines every run but the user's own tests on their code."""
 
 import contextlib
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from couldfail.core.errors import Refused
+from couldfail.core.errors import NotMeasured, OutOfBudget, Refused
 from couldfail.core.words import clip
+from couldfail.engine.lab.builds import Builder, BuildPlan
 from couldfail.engine.lab.isolation import Isolation
 from couldfail.engine.lab.workspace import Workspace
 from couldfail.engine.runners.base import Executor, OnProgress, Request, Run
@@ -17,6 +19,8 @@ from couldfail.system import process, sandbox
 from couldfail.system.sandbox.rules import Confinement
 
 T = TypeVar("T", Run, Run | None)
+
+BUILD_SECONDS = 600
 
 
 @dataclass
@@ -30,7 +34,10 @@ class Started:
 class ConfinedExecutor:
     """Checks reach a runner only through this class, so an experiment is confined without asking to be."""
 
-    def __init__(self, executor: Executor, workspace: Workspace, isolation: Isolation) -> None:
+    def __init__(
+        self, executor: Executor, workspace: Workspace, isolation: Isolation, plan: BuildPlan
+    ) -> None:
+        self._builder = Builder(plan, workspace)
         self._executor, self._launcher, self._workspace, self._isolation = (
             executor,
             executor.launcher,
@@ -49,6 +56,19 @@ class ConfinedExecutor:
 
     def run(self, request: Request, progress: OnProgress | None = None) -> Run:
         """Run tests, confined unless the run is the user's own. What was refused is in `Run.blocked`."""
+        run = self._builder.run(partial(self._run_tests, request, progress), partial(self._build, request))
+        self._builder.guess_coverage(run, request.trace)
+        return run
+
+    def _build(self, request: Request, command: str) -> Run:
+        began = time.monotonic()
+        with self.command(command, {}) as started:
+            status = started.child.wait(request.deadline - began if request.deadline else BUILD_SECONDS)
+        if status is None:
+            raise OutOfBudget if request.deadline else NotMeasured(f"`{command}` did not finish")
+        return Run(status, self.output(), time.monotonic() - began, blocked=started.refused)
+
+    def _run_tests(self, request: Request, progress: OnProgress | None) -> Run:
         if not (self._holds_users_code and request.is_users_own):
             return self._run_confined(request, partial(self._executor.run, request, progress))
         with self._under(None):

@@ -13,6 +13,7 @@ from couldfail.change.files import Change
 from couldfail.change.git import EXECUTABLE, SUBMODULE, SYMLINK, Entry, Repository, split_paths, stand_in
 from couldfail.change.snapshot import Snapshot, edited_since, has_content, is_environment, recover
 from couldfail.change.versions import Version
+from couldfail.core.ecosystems import JAVASCRIPT
 from couldfail.core.litter import PACKAGES, is_litter
 from couldfail.engine.lab import neighbours
 from couldfail.engine.lab.git_folder import GitFolder
@@ -41,6 +42,7 @@ class Contents(Listing):
     origins: dict[str, tuple[Repository, Entry]] = field(default_factory=dict)  # of the snapshot's files
     repositories: dict[str, GitFolder] = field(default_factory=dict)  # by folder: "", and each submodule
     around: Listing = field(default_factory=Listing)  # outside the repository, as `../name`
+    borrowed: Listing = field(default_factory=Listing)  # from the main checkout of a linked worktree
 
 
 def survey(change: Change) -> Contents:
@@ -48,6 +50,8 @@ def survey(change: Change) -> Contents:
     contents = Contents()
     _survey(change.root, "", change.work_tree, contents)
     contents.copied = list(dict.fromkeys(contents.copied))
+    if main := change.repository.main_checkout:
+        _borrow_packages(change, main, contents)
     for path, is_link in neighbours.entries(change):
         name = path.rpartition("/")[2]
         if name == PACKAGES:
@@ -58,6 +62,19 @@ def survey(change: Change) -> Contents:
         else:
             contents.around.linked.append(path)
     return contents
+
+
+def _borrow_packages(change: Change, main: Path, contents: Contents) -> None:
+    """Give a worktree the main checkout's packages, where it has none or only a link to those."""
+    for manifest in change.paths("new"):
+        folder, name = os.path.split(manifest)
+        path = os.path.join(folder, PACKAGES)
+        if name not in JAVASCRIPT.manifests or not (main / path).is_dir():
+            continue
+        if not (change.root / path).exists() or (change.root / path).samefile(main / path):
+            for paths in (contents.copied, contents.linked, contents.folders):
+                paths[:] = [each for each in paths if not f"{each}/".startswith(f"{path}/")]
+            _link_packages(main, path, contents.borrowed)
 
 
 def _survey(root: Path, prefix: str, snapshot: Snapshot, contents: Contents) -> None:

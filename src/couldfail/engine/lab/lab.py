@@ -19,6 +19,7 @@ from couldfail.core.model import Side
 from couldfail.core.progress import Progress
 from couldfail.engine.lab import copying
 from couldfail.engine.lab.affected.scope import ScopeChooser, SuiteScope
+from couldfail.engine.lab.builds import BuildPlan
 from couldfail.engine.lab.confined import ConfinedExecutor, require_unrefused
 from couldfail.engine.lab.isolation import Isolation
 from couldfail.engine.lab.services import Services
@@ -62,6 +63,7 @@ class Lab:
         self.watcher = watcher
         self.progress = watcher.advance if watcher else None
         self.isolation = Isolation(change.root, config)
+        self.builds = BuildPlan(change)
         self.scope = SuiteScope()
         self.deadline: float | None = None
         self._workers: list[Worker] = []
@@ -90,7 +92,9 @@ class Lab:
             workspace = Workspace(self.change, self.contents, self.scratch / str(len(self._workers)), first)
             services = Services(self.config, self.scratch, workspace)
             services.start()
-            executor = ConfinedExecutor(self.runner.executor(workspace), workspace, self.isolation)
+            executor = ConfinedExecutor(
+                self.runner.executor(workspace), workspace, self.isolation, self.builds
+            )
             executor.open_hosts(services.addresses)
             self._workers.append(Worker(workspace, executor, services))
         return self._workers[number]
@@ -134,9 +138,22 @@ class Lab:
             stall=self.config.stall_seconds,
             on_failure=self.watcher.failed if self.watcher else None,
         )
-        while not self.runner.accept_first_run(run := worker.executor.run(request, self.progress)):
+        while not self.runner.accept_first_run(run := self._with_needed_builds(request)):
             worker.workspace.tidy()
         require_unrefused(run)  # only a past commit's first run is confined
+        return run
+
+    def _with_needed_builds(self, request: Request) -> Run:
+        """Run the tests, and learn which builds they need."""
+        worker = self.worker(0)
+
+        def attempt() -> Run:
+            worker.workspace.tidy()
+            return worker.executor.run(request, self.progress)
+
+        run = self.builds.settle(worker.executor.run(request, self.progress), attempt)
+        if run.unbuilt:
+            require_unrefused(run)
         return run
 
     def _why_not_enough(self, chooser: ScopeChooser, run: Run) -> str | None:

@@ -32,21 +32,22 @@ class Workspace:
         self.mirror = folder / "w"
         self.tree = neighbours.place_of(change.root, self.mirror)
         self.edited: list[str] = []
-        self._overlay: Overlay = {}
+        self.overlay: Overlay = {}
         self.built: list[str] = list(like.built) if like else []
         parents = {os.path.dirname(path) for path in (*contents.copied, *contents.linked, *self.built)}
         folders = sorted(
             {str(each) for path in {"", *parents, *contents.folders} for each in _with_parents(path)}
         )
         remove(folder)  # what an attempt that failed has left
-        for path in (*folders, *contents.around.folders):
+        for path in (*folders, *contents.around.folders, *contents.borrowed.folders):
             (self.tree / path).mkdir(parents=True, exist_ok=True)
         self._real_tree = self.tree.resolve()
-        for listing in (contents, contents.around):
-            copying.copy_files(change.root, self.tree, contents, listing.copied)
+        root, main = change.root, change.repository.main_checkout or change.root
+        for source, listing in ((root, contents), (root, contents.around), (main, contents.borrowed)):
+            copying.copy_files(source, self.tree, contents, listing.copied)
             for path in listing.linked:
                 with contextlib.suppress(FileExistsError):
-                    os.symlink(os.path.normpath(f"{change.root}/{path}"), f"{self.tree}/{path}")
+                    os.symlink(os.path.normpath(f"{source}/{path}"), f"{self.tree}/{path}")
         for path in self.built if like else ():
             assert like
             remove(self.tree / path)
@@ -67,38 +68,45 @@ class Workspace:
     @contextlib.contextmanager
     def overlaid(self, overlay: Overlay) -> Iterator[None]:
         """Write some versions of files over the copy, and put it back afterwards."""
-        self.edited, self._overlay = list(overlay), overlay
+        self.edited, self.overlay = list(overlay), overlay
         try:
             self._apply(overlay)
             yield
         finally:
-            self.edited, self._overlay = [], {}
+            self.edited, self.overlay = [], {}
             self._put_back(overlay)
 
     @contextlib.contextmanager
     def unedited(self) -> Iterator[None]:
         """Take the overlay off, and put it on again afterwards."""
-        self._put_back(overlay := self._overlay)
-        self.edited, self._overlay = [], {}
+        self._put_back(overlay := self.overlay)
+        self.edited, self.overlay = [], {}
         try:
             yield
         finally:
-            self.edited, self._overlay = list(overlay), overlay
+            self.edited, self.overlay = list(overlay), overlay
             self._apply(overlay)
 
     def tidy(self, keep: Callable[[str], bool] = lambda path: False) -> list[str]:
         """Undo what a run wrote, and return those paths. What `keep` accepts becomes part of the copy."""
         state.require_space(self.folder)
         now = dict(self._scan(""))
-        touched = [
-            path for path in now.keys() | self._stamps.keys() if now.get(path) != self._stamps.get(path)
-        ]
+        touched = self._touched(now)
         kept = [path for path in touched if path in now and path not in self.edited and keep(path)]
         self.built += kept
         self._restamp(kept)
         self._put_back(set(touched) - set(kept) - set(self.built))
-        self._apply({path: self._overlay[path] for path in touched if path in self._overlay})
+        self._apply({path: self.overlay[path] for path in touched if path in self.overlay})
         return sorted(touched)
+
+    def adopt(self) -> None:
+        """Make what a build has written or removed part of the copy."""
+        made = [path for path in self._touched(dict(self._scan(""))) if path not in self.edited]
+        self.built = list(dict.fromkeys([*self.built, *made]))
+        self._restamp([*made, *self.edited])
+
+    def _touched(self, now: Mapping[str, Stamp]) -> list[str]:
+        return [path for path in now.keys() | self._stamps.keys() if now.get(path) != self._stamps.get(path)]
 
     @property
     def size(self) -> int:
@@ -107,13 +115,13 @@ class Workspace:
     def _apply(self, overlay: Overlay) -> None:
         self._clear(overlay, staying=[path for path, version in overlay.items() if version])
         for version in overlay.values():
-            if version and version.mode != SUBMODULE and self._is_direct(version.path):
+            if version and version.mode != SUBMODULE and self.is_direct(version.path):
                 copying.write_version(self.change.root, self.tree, version)
         self._restamp(overlay)
 
     def _put_back(self, paths: Iterable[str]) -> None:
         self._clear(paths, staying=self._known)
-        wanted = [path for path in paths if path in self._known and self._is_direct(path)]
+        wanted = [path for path in paths if path in self._known and self.is_direct(path)]
         for path in wanted:
             (self.tree / path).parent.mkdir(parents=True, exist_ok=True)
         copying.copy_files(self.change.root, self.tree, self.contents, wanted)
@@ -126,7 +134,7 @@ class Workspace:
         if self.tree.resolve() != self._real_tree:
             raise NotMeasured("a test replaced the scratch copy with a link")
         for path in paths:
-            if not self._is_direct(path):
+            if not self.is_direct(path):
                 continue
             remove(self.tree / path)
             if path.endswith(".py"):  # Python tells a stale one only by size and the second
@@ -139,7 +147,7 @@ class Workspace:
                 with contextlib.suppress(OSError):
                     (self.tree / parent).rmdir()
 
-    def _is_direct(self, path: str) -> bool:
+    def is_direct(self, path: str) -> bool:
         """Whether no link leads to the path. Through one, we would edit another file, or the work tree."""
         folder = str(self.tree)
         return not any(os.path.islink(folder := f"{folder}/{part}") for part in path.split("/")[:-1])
@@ -150,7 +158,7 @@ class Workspace:
                 status = (self.tree / path).lstat()
             except OSError:
                 status = None
-            if status and not stat.S_ISDIR(status.st_mode) and self._is_direct(path):
+            if status and not stat.S_ISDIR(status.st_mode) and self.is_direct(path):
                 self._stamps[path] = _stamp(status)
             else:
                 self._stamps.pop(path, None)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from couldfail.change.files import Change
 from couldfail.core import screening
 from couldfail.core.config import Acceptance
-from couldfail.core.errors import NotMeasured, NotNeeded, OutOfBudget, Unconfinable, UserError
+from couldfail.core.errors import NO_TOOLCHAIN, NotMeasured, NotNeeded, OutOfBudget, Unconfinable, UserError
 from couldfail.core.model import CheckResult, Environment, Finding, Level, MutantResult, Report, fingerprint
 from couldfail.core.progress import Progress
 from couldfail.core.words import clip
@@ -34,6 +34,7 @@ class PackageReport:
     findings: list[Finding] = field(default_factory=list)
     outputs: list[CheckOutput] = field(default_factory=list)
     explained: Explained = field(default_factory=Explained)
+    obstacle: UserError | None = None  # what kept its tests from starting
 
     def add(self, result: CheckResult, output: CheckOutput) -> None:
         for settlement in output.settles:
@@ -124,12 +125,37 @@ def _mutants(outputs: Sequence[CheckOutput]) -> list[MutantResult]:
 
 def _examine_packages(checker: Checker, checks: Sequence[Check]) -> list[PackageReport]:
     """Check each changed package, and run the suite of each other one that the change may break."""
-    done = [run_checks(context, checks, checker.progress) for context in (checker.contexts if checks else ())]
+    done = [
+        _try_checks(context, checks, checker.progress) for context in (checker.contexts if checks else ())
+    ]
+    if done and all(package.obstacle for package in done):
+        raise next(filter(None, (package.obstacle for package in done)))
     suite = [check for check in checks if check.id == "suite"]
     for context in checker.bystanders if suite else ():
         if not checker.has_run(context):
-            done.append(run_checks(context, suite, checker.progress))
+            done.append(_try_checks(context, suite, checker.progress))
     return done
+
+
+def _try_checks(context: CheckContext, checks: Sequence[Check], progress: Progress | None) -> PackageReport:
+    """A package whose tests cannot start is only read, so that the others are still measured."""
+    try:
+        return run_checks(context, checks, progress)
+    except UserError as error:
+        if error.slug not in (*NO_TOOLCHAIN, "bad-python"):
+            raise
+        reading = [check for check in checks if not check.runs_code]
+        report = run_checks(dataclasses.replace(context, laboratory=None), reading, progress)
+        report.obstacle = error
+        finding = Finding(
+            rule="not-measured",
+            level=Level.WARNING,
+            path=context.change.files[0].path if context.is_changed and context.change.files else None,
+            subject=f"suite of {context.package}",
+            message=f"the tests of {context.package} could not run: {error}",
+        )
+        report.add(CheckResult("suite", "failed_to_run", str(error)), CheckOutput([finding]))
+        return report
 
 
 def _task_checks(

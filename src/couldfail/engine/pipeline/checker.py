@@ -163,12 +163,15 @@ class Checker:
     def context(self, package: Package) -> CheckContext:
         if package in self._contexts:
             return self._contexts[package]
+        from couldfail.engine.lab.builds import BuildPlan, committed_output
         from couldfail.engine.lab.lab import Lab
 
         config, options, python = self.config, self.options, self.options.python
         if options.suites:
             python = self._use_fixed_command(package)
-        change = self.change.part(package.files, package.measures)
+        builds = self.packages.builds(package.ecosystem)
+        output = committed_output(self.change, builds)
+        change = self.change.part([f for f in package.files if f.path not in output], package.measures)
         if package in self._limited_edits:
             change.edits = self._limited_edits[package]
         scratch = self.closing.enter_context(scratch_folder()) if self._contexts else self.scratch
@@ -180,6 +183,7 @@ class Checker:
         watched = partial(_watched, change) if package.is_changed else tuple
         lab = Lab(change, runner, config, scratch, watched, self.progress)
         lab.whole_change = self.change
+        lab.builds = BuildPlan(self.change, builds, self._limited_edits.get(package, ()))
         self.closing.callback(lab.close)
         needs_suite = package.is_dependent and self.packages.has_test_files(package)
         context = CheckContext(

@@ -11,6 +11,7 @@ from couldfail.change.files import Change
 from couldfail.change.roles import Role
 from couldfail.core.ecosystems import Ecosystem
 from couldfail.core.text import decode_leniently
+from couldfail.engine.runners.build import Build
 
 
 def folders_above(path: str) -> list[str]:
@@ -104,6 +105,10 @@ class Layout:
     def top_has_wrapper(self) -> bool:
         """Whether a Makefile or a script at the top runs the members' tests."""
         return False
+
+    def builds(self) -> list[Build]:
+        """Return the builds that tests may load and that the test runner does not make, each after those it needs."""
+        return []
 
     def package_names(self, manifest: str) -> list[str]:
         """Return the names by which others depend on a package, from the text of its manifest."""

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from couldfail.change.files import Change
@@ -82,6 +83,7 @@ class Packages:
             name: toolchain.layout(self.files, toolchain.ecosystem)
             for name, toolchain in registry.TOOLCHAINS.items()
         }
+        self.builds = cache(lambda ecosystem: self.layouts[ecosystem].builds())
         self._found: dict[tuple[str, str], Package] = {}
 
     def _home(self, path: str, ecosystem: Ecosystem) -> str | None:

@@ -53,6 +53,16 @@ class Toolchain(ABC):
         """Return how CI installs the repository with these files, or None if it does not use this toolchain."""
         return None
 
+    def install_command(self, root: Path, folder: str) -> str | None:
+        """Return the command, to be run in a package's folder, that installs what its tests need."""
+        return None
+
+    def how_to_install(self, root: Path, folder: str) -> str:
+        """Return the advice for a package whose tests lack a dependency."""
+        command = self.install_command(root, folder)
+        where = f" in {folder}" if folder else ""
+        return "install the project's dependencies" + (f" with `{command}`{where}" if command else "")
+
     def is_build_folder(self, folder: Path) -> bool:
         """Whether an ignored folder holds build output, which a scratch copy is better off without."""
         return False

@@ -1,17 +1,13 @@
 """Is the suite green, by the runner's own results and whatever the command's exit status?"""
 
-import re
 from collections import Counter
 
-from couldfail.core.errors import NotMeasured, NotNeeded, PastLimit, UserError
+from couldfail.core.errors import NO_TOOLCHAIN, NotMeasured, NotNeeded, PastLimit, UserError
 from couldfail.engine.checks.base import CheckContext, CheckOutput
 from couldfail.engine.checks.suite import problems
 from couldfail.engine.experiments import failures
 from couldfail.engine.experiments.suite import suite_run, suite_state
 from couldfail.engine.runners.base import Run
-
-_NO_TOOLCHAIN = ("no-python", "no-pytest", "bad-test-command")
-_NOT_INSTALLED = re.compile(r": (command )?not found|Error 127|No module named|Cannot find (module|package)")
 
 
 def check(context: CheckContext) -> CheckOutput:
@@ -33,7 +29,7 @@ def _check_if_it_can_run(context: CheckContext) -> CheckOutput:
     try:
         run = suite_run(context.lab)
     except (UserError, NotMeasured) as error:
-        if isinstance(error, PastLimit) or (isinstance(error, UserError) and error.slug not in _NO_TOOLCHAIN):
+        if isinstance(error, PastLimit) or (isinstance(error, UserError) and error.slug not in NO_TOOLCHAIN):
             raise
         raise NotNeeded(f"no suite can run: {error}") from None
     try:
@@ -59,5 +55,5 @@ def _cannot_run(run: Run) -> bool:
     if run.reached_runner:
         return run.finished
     return run.status == 0 or bool(
-        _NOT_INSTALLED.search(run.output) or failures.UNREACHABLE.search(run.output)
+        failures.NOT_INSTALLED.search(run.output) or failures.UNREACHABLE.search(run.output)
     )

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Mapping, Sequence
 
 from couldfail.core.ecosystems import JAVASCRIPT, PYTHON
+from couldfail.engine.runners.build import Build
 from couldfail.engine.runners.javascript import manifests
 from couldfail.engine.runners.layout import Layout
 
@@ -28,6 +29,11 @@ class JavaScriptLayout(Layout):
 
     def tested_together(self, changed: Mapping[str, bool]) -> list[str]:
         return list(changed) if "" in changed and self._is_workspace("") else []
+
+    def builds(self) -> list[Build]:
+        from couldfail.engine.runners.javascript import builds
+
+        return builds.find(self.files)
 
     def package_names(self, manifest: str) -> list[str]:
         return [str(name)] if (name := manifests.load(manifest).get("name")) else []

@@ -41,6 +41,18 @@ def dependencies(manifest: Manifest) -> set[str]:
     }
 
 
+def entry_points(manifest: Manifest) -> list[str]:
+    """Return the files, or patterns for files, that a package offers to those who install it."""
+    found: list[str] = []
+    pending = [manifest.get(key) for key in ("main", "module", "types", "bin", "exports")]
+    for value in pending:
+        if isinstance(value, str):
+            found.append(value)
+        elif isinstance(value, dict | list):
+            pending += value.values() if isinstance(value, dict) else value
+    return found
+
+
 def has_tests(manifest: Manifest) -> bool:
     return any(has_script(manifest, name) for name in TEST_SCRIPTS) or bool(
         dependencies(manifest) & set(_RUNNER_KEYS)

@@ -15,7 +15,7 @@ from couldfail.engine.runners.base import OnProgress, Request, Run, file_of
 from couldfail.engine.runners.common.executor import CommandExecutor
 from couldfail.engine.runners.common.naming import Namer
 from couldfail.engine.runners.common.runner import CommandRunner
-from couldfail.engine.runners.javascript import events, manifests
+from couldfail.engine.runners.javascript import events, managers, manifests
 from couldfail.engine.runners.scratch_copy import ScratchCopy
 from couldfail.engine.runners.wrappers import DOES_MORE
 
@@ -37,21 +37,17 @@ _QUIET = {
 class JavaScriptRunner(CommandRunner):
     expects = "starting node:test, Jest, Vitest or Mocha (for another runner, set `junit`)"
 
-    def _manager(self) -> str:
-        folders = [Path(self.folder), *Path(self.folder).parents]
-        locks = (("pnpm", "pnpm-lock.yaml"), ("yarn", "yarn.lock"))
-        used = [
-            name for name, lock in locks for folder in folders if (self.change.root / folder / lock).exists()
-        ]
-        return next((name for name in used if shutil.which(name)), "npm")
-
     def candidates(self, side: Side) -> Iterator[tuple[str, str]]:
-        manifest, manager = manifests.load(self.text(side, "package.json")), self._manager()
+        manifest = manifests.load(self.text(side, "package.json"))
+        manager = managers.for_scripts(self.change.root, self.folder)
         scripts = manifests.scripts(manifest)
         for name in manifests.TEST_SCRIPTS:
             text = " ".join(scripts.get(f"{prefix}{name}", "") for prefix in ("pre", "", "post"))
             if manifests.has_script(manifest, name) and not DOES_MORE.search(text.replace("watchAll", "")):
-                yield f"{manager} run {name}" if name != "test" else f"{manager} test", "package.json"
+                yield (
+                    f"{manager} run {name}" if name != "test" or manager == "bun" else f"{manager} test",
+                    "package.json",
+                )
         called = " ".join(text for name, text in scripts.items() if name.startswith("test"))
         direct = [
             name

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from couldfail.core import ecosystems
 from couldfail.core.litter import PACKAGES
+from couldfail.engine.runners.javascript import managers
 from couldfail.engine.runners.javascript.layout import JavaScriptLayout
 from couldfail.engine.runners.javascript.linters import LINTERS
 from couldfail.engine.runners.toolchain import CiSetup, Toolchain
@@ -41,6 +42,9 @@ class JavaScriptToolchain(Toolchain):
         from couldfail.engine.runners.javascript.runner import JavaScriptRunner
 
         return JavaScriptRunner(setup)
+
+    def install_command(self, root: Path, folder: str) -> str:
+        return managers.install_command(root, folder)
 
     def ci_setup(self, root: Path, paths: Sequence[str]) -> CiSetup | None:
         if "package.json" not in paths:

@@ -11,6 +11,7 @@ import msgspec
 
 from couldfail.core.errors import UserError
 from couldfail.engine.runners.launcher import shell
+from couldfail.engine.runners.python import environments
 from couldfail.system import process
 
 _DESCRIBE = """
@@ -90,8 +91,17 @@ def find(named: tuple[str, str] | None, folders: list[Path]) -> Interpreter:
         return _describe(os.path.abspath(found), reason, folders[0])
     for found, reason in _candidates(folders):
         if found:
-            return _describe(found, reason, folders[0])
+            python = _describe(found, reason, folders[0])
+            return python if "pytest" in python.modules else _managed_with_pytest(folders) or python
     raise UserError("no-python", "found no Python for the project; activate its environment or pass --python")
+
+
+def _managed_with_pytest(folders: list[Path]) -> Interpreter | None:
+    """A project that tests through tox, nox or Hatch may keep only that tool in its own environment."""
+    for environment, reason in environments.managed(folders[0]):
+        if environments.has_pytest(environment):
+            return _describe(str(environment / "bin" / "python"), reason, folders[0])
+    return None
 
 
 def in_container(prefix: str, python: str, cwd: Path) -> Interpreter:
@@ -118,6 +128,8 @@ def _candidates(folders: list[Path]) -> Iterator[tuple[str | None, str]]:
             answer = process.run(["poetry", "env", "info", "--path"], cwd=folder, timeout=30)
             if answer.status == 0:
                 yield _inside(Path(os.fsdecode(answer.stdout).strip())), "Poetry's environment"
+    for folder in folders:
+        yield from ((_inside(environment), reason) for environment, reason in environments.managed(folder))
     for name in ("python", "python3"):
         yield shutil.which(name), f"{name} on PATH"
 

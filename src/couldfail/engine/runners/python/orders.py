@@ -71,6 +71,7 @@ class Orders:
         }
         order: dict[str, Any] = {
             "root": str(project.root),
+            "main_checkout": str(project.main_checkout or ""),
             "tree": str(self.launcher.tree),
             "boot": str(self.boot),
             "cache": str(project.bytecode),

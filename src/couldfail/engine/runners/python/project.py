@@ -22,6 +22,7 @@ class Project:
     can_fork: bool
     command: Callable[[Side], SuiteCommand]
     bytecode: Path
+    main_checkout: Path | None = None  # of a linked worktree
     launches: list[Launch] = field(default_factory=list)
     runners: list[str] = field(default_factory=list)
     launched_in: tuple[str, str] = ("", "")  # the folder and the TMPDIR of the executor that ran the suite

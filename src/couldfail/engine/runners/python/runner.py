@@ -17,7 +17,7 @@ from couldfail.core.errors import UserError
 from couldfail.core.model import Environment, Side
 from couldfail.engine.runners.base import Run, RunnerSetup, SuiteCommand
 from couldfail.engine.runners.launcher import container_prefix
-from couldfail.engine.runners.python import bytecode, detect, interpreter, shadow
+from couldfail.engine.runners.python import bytecode, detect, environments, interpreter, shadow
 from couldfail.engine.runners.python.executor import PythonExecutor
 from couldfail.engine.runners.python.layout import importable
 from couldfail.engine.runners.python.project import Project
@@ -73,9 +73,9 @@ class PythonRunner:
         elif self._command and (inside := re.match(r"(\S+/bin)/(python[\d.]*|pytest)\b", self._command.text)):
             program = root / self._command.folder / inside[1] / "python"
             named = (str(program), "the test command") if program.exists() else None
-        nearby = [root / folder for folder in sorted({path.rpartition("/")[0] for path in self._manifests})]
-        main_work_tree = self.change.repository.common_dir.parent
-        return interpreter.find(named, list(dict.fromkeys([*nearby[::-1], root, main_work_tree])))
+        nearby = sorted({"", *(path.rpartition("/")[0] for path in self._manifests)}, reverse=True)
+        checkouts = filter(None, [root, self.change.repository.main_checkout])
+        return interpreter.find(named, [checkout / folder for checkout in checkouts for folder in nearby])
 
     @property
     def _manifests(self) -> list[str]:
@@ -102,6 +102,7 @@ class PythonRunner:
             can_fork,
             self.command,
             compiled,
+            self.change.repository.main_checkout,
         )
         project.databases.mkdir()
         script = self.scratch / shadow.PROBE / "sql.py"
@@ -141,11 +142,12 @@ class PythonRunner:
         return commands
 
     def _no_pytest(self) -> UserError:
-        python = self.python
+        python, install = self.python, environments.install_command(self.change.root, self.folder)
+        where = f" in {self.folder}" if self.folder else ""
         return UserError(
             "no-pytest",
             f"the tests need pytest, but {python.executable} ({python.reason}) does not have it; "
-            "install it there, or pass the project's interpreter with --python",
+            f"install it with `{install}`{where}, or pass the project's interpreter with --python",
         )
 
     def command(self, side: Side) -> SuiteCommand:

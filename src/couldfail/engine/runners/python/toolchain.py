@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
-import re
-import shlex
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from couldfail.core import ecosystems, screening
-from couldfail.core.text import decode_text
+from couldfail.core import ecosystems
 from couldfail.engine.runners.python.layout import PythonLayout
 from couldfail.engine.runners.python.linters import LINTERS
 from couldfail.engine.runners.toolchain import CiSetup, Toolchain
@@ -24,19 +20,9 @@ def _install_commands(root: Path, paths: Sequence[str]) -> list[str]:
         return ["python -m pip install uv", "uv sync --all-extras"]
     if "poetry.lock" in paths:
         return ["python -m pip install poetry", "poetry install"]
-    words = [f"-r {shlex.quote(p)}" for p in paths if re.fullmatch(r"([\w-]*requirements[\w-]*)\.txt", p)]
-    table = {}
-    with contextlib.suppress(OSError, ValueError):
-        table = screening.load_toml(decode_text((root / "pyproject.toml").read_bytes()))
-    names = ("test", "tests", "testing", "dev")
-    extras = [name for name in names if name in table.get("project", {}).get("optional-dependencies", ())]
-    if "project" in table or "setup.py" in paths:
-        words.append(f"-e '.[{extras[0]}]'" if extras else "-e .")
-    words += [f"--group {name}" for name in names if name in table.get("dependency-groups", ())][:1]
-    return [
-        "python -m pip install --upgrade pip",
-        f"python -m pip install {' '.join([*words, 'pytest'])}",
-    ]
+    from couldfail.engine.runners.python.environments import pip_arguments
+
+    return ["python -m pip install --upgrade pip", f"python -m pip install {' '.join(pip_arguments(root))}"]
 
 
 class PythonToolchain(Toolchain):
@@ -56,6 +42,11 @@ class PythonToolchain(Toolchain):
         from couldfail.engine.runners.python.runner import PythonRunner
 
         return PythonRunner(setup)
+
+    def install_command(self, root: Path, folder: str) -> str:
+        from couldfail.engine.runners.python import environments
+
+        return environments.install_command(root, folder)
 
     def ci_setup(self, root: Path, paths: Sequence[str]) -> CiSetup | None:
         """Python also serves a repository that has the manifest of no other toolchain."""
