@@ -7,7 +7,7 @@ from typing import cast
 
 from couldfail.languages.base import Language, Measurable, Parts
 
-__all__ = ["CODE_SUFFIXES", "Language", "language_of", "measurable_of", "parts_of"]
+__all__ = ["CODE_SUFFIXES", "Language", "language_of", "measurable_of", "parts_of", "support_for"]
 
 _MODULES = {
     **dict.fromkeys((".py", ".pyi"), "python"),
@@ -21,6 +21,7 @@ _MODULES = {
     ".rs": "rust",
     ".java": "java",
 }
+_PACKAGES = ("python", "javascript")
 
 CODE_SUFFIXES = frozenset(
     {".py", ".pyi", ".pyx", ".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte"}
@@ -39,6 +40,12 @@ def language_of(path: str) -> Language | None:
     pure = PurePosixPath(path)
     name = _MODULES.get("".join(pure.suffixes[-2:])) or _MODULES.get(pure.suffix)
     return _load(name) if name else None
+
+
+def support_for(path: str, topic: str) -> object | None:
+    """The module of that name in the package of a file's language, if there is one."""
+    package = _MODULES.get(PurePosixPath(path).suffix, "").partition(":")[0]
+    return import_module(f"couldfail.languages.{package}.{topic}") if package in _PACKAGES else None
 
 
 def measurable_of(path: str) -> Measurable | None:

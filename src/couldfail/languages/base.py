@@ -112,6 +112,11 @@ class Mutation:
     removed: tuple[Statement, ...] = field(
         default=(), repr=False
     )  # when it removes all of a function's effects
+    start: int = -1  # of the edit, in characters, when it alters one statement
+
+    @classmethod
+    def of(cls, operator: str, description: str, line: int, data: bytes, start: int = -1) -> "Mutation":
+        return cls(operator, description, line, lambda: data, start=start)
 
     @property
     def data(self) -> bytes:

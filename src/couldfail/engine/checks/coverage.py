@@ -8,7 +8,7 @@ from couldfail.core.errors import NotNeeded
 from couldfail.core.model import Finding, Level, Location, StatementResult
 from couldfail.core.words import count, some
 from couldfail.engine.checks.base import CheckContext, CheckOutput
-from couldfail.engine.experiments import oracles
+from couldfail.engine.experiments import oracles, ways_in
 from couldfail.engine.experiments.coverage import Coverage, measure_coverage
 from couldfail.engine.mutation.plan import is_hand_written
 from couldfail.engine.runners.base import Site
@@ -42,7 +42,7 @@ def check(context: CheckContext) -> CheckOutput:
             findings.append(_untested(context, path, outermost, is_product))
         if is_product:
             judged += [each for each in known if each.path == path and each.statement.function not in idle]
-    findings += _unexecuted(context, judged)
+    findings += [*_untaken(context, judged), *_unexecuted(context, judged)]
     counts = _counts(traced, new_tests)
     statements = [StatementResult(path, s.line, s.end_line, bool(tests)) for path, s, tests, _ in known]
     return CheckOutput(findings, _summary(counts), counts, statements=statements)
@@ -93,6 +93,24 @@ def _untested(context: CheckContext, path: str, functions: list[Function], is_pr
         help="add a test that calls it and checks the result",
         reproduce=context.command("check"),
     )
+
+
+def _untaken(context: CheckContext, judged: list[_Traced]) -> Iterator[Finding]:
+    missed = {each.statement for each in judged if not each.tests}
+    if ways := ways_in.untaken(context.change, missed):
+        first, *others = ways
+        yield Finding(
+            rule="option-untested",
+            level=Level.WARNING,
+            path=first.path,
+            line=first.statement.line,
+            related=[Location(way.path, way.statement.line) for way in others],
+            subject=" ".join(way.leads_to for way in ways),
+            message=f"no test takes the only way into {some([way.leads_to for way in ways])}",
+            witness=f"{count(len(context.lab.suite.having('passed')), 'test')} passed without running this line",
+            help="add a test that takes this branch, as a user would",
+            reproduce=context.command("check"),
+        )
 
 
 def _unexecuted(context: CheckContext, judged: list[_Traced]) -> Iterator[Finding]:

@@ -25,6 +25,7 @@ def check(context: CheckContext) -> CheckOutput:
         *_emptied(context, results),
         *_without_effects(context, results),
         *_conditions(context, results),
+        *_declarations(context, results),
         *_survivors(context, results),
         *_not_run(context, results),
         *_blocked(context, mutants),
@@ -82,7 +83,7 @@ def _first_tests(context: CheckContext, results: MutantResults, tests: Iterable[
 
 
 def _with_others(findings: list[Finding], survivors: Survivors) -> list[Finding]:
-    """The last finding also points at the functions that have none of their own."""
+    """The last finding also points at the survivors that have none of their own."""
     for mutant in survivors.others:
         is_whole = mutant.function and mutant.mutation.operator != "guard"
         line = mutant.function.line if mutant.function and is_whole else mutant.mutation.line
@@ -122,6 +123,16 @@ def _conditions(context: CheckContext, results: MutantResults) -> list[Finding]:
         findings.append(_finding(context, results, mutant, "condition-unguarded", Level.WARNING, message))
         findings[-1].help = "test the component with this condition true and with it false"
     return _with_others(findings, results.conditions)
+
+
+def _declarations(context: CheckContext, results: MutantResults) -> list[Finding]:
+    findings = []
+    for mutant in results.declarations.confirmed:
+        message = f"no test notices {mutant.mutation.description}"
+        finding = _finding(context, results, mutant, "declaration-unguarded", Level.WARNING, message)
+        finding.help = "add a test with a request or a value that this edit turns away, or now lets through"
+        findings.append(finding)
+    return _with_others(findings, results.declarations)
 
 
 def _survivors(context: CheckContext, results: MutantResults) -> Iterator[Finding]:

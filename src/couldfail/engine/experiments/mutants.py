@@ -35,6 +35,9 @@ class MutantResults:
     selector: Selector | None = None  # knows which tests each mutant faced
     emptied: Survivors = field(default_factory=Survivors)  # a function's whole body was removed
     without_effects: Survivors = field(default_factory=Survivors)  # its side effects were removed
+    declarations: Survivors = field(
+        default_factory=Survivors
+    )  # an edit to a guard or a constraint was undone
     small: Sequence[Mutant] = ()  # confirmed survivors that alter one statement
     # How many of that last kind survived and were judged, if too many survived for the green to be evidence.
     too_many: tuple[int, int] | None = None
@@ -66,7 +69,8 @@ def _run(lab: Lab, mutants: Sequence[Mutant]) -> MutantResults:
         engine, (m for m in guarded if m.outcome == "survived" and m.function and effects_run(m, coverage))
     )
     conditions = _confirm(engine, _with_fixed_condition(guarded))
-    small = [mutant for mutant in guarded if mutant.mutation.operator not in ("empty", "effects", "guard")]
+    declarations = _confirm(engine, _undone_declarations(mutants, before))
+    small = [m for m in guarded if m.mutation.operator not in ("empty", "effects", "guard", "declaration")]
     shown: list[Mutant] = []
     for mutant in _most_telling_first(small):
         if len(shown) < SHOWN and engine.confirm(
@@ -74,8 +78,10 @@ def _run(lab: Lab, mutants: Sequence[Mutant]) -> MutantResults:
         ):
             shown.append(mutant)
     too_many = _too_many(lab, small, before) if shown else None
-    results = MutantResults(mutants, engine.selector, emptied, without_effects, shown, too_many)
-    if before.all_pass and not (emptied.confirmed or without_effects.confirmed or too_many):
+    results = MutantResults(mutants, engine.selector, emptied, without_effects, declarations, shown, too_many)
+    if before.all_pass and not (
+        emptied.confirmed or without_effects.confirmed or declarations.confirmed or too_many
+    ):
         results = replace(results, sign=new_behaviour.untested_sign(lab, engine, coverage, before.passing))
     return replace(results, conditions=conditions, is_partial=engine.is_partial)
 
@@ -92,6 +98,12 @@ def _emptied(mutants: Sequence[Mutant]) -> list[Mutant]:
 def _with_fixed_condition(mutants: Sequence[Mutant]) -> Iterable[Mutant]:
     """One survivor for each statement."""
     return {m.site: m for m in mutants if m.outcome == "survived" and m.mutation.operator == "guard"}.values()
+
+
+def _undone_declarations(mutants: Sequence[Mutant], before: OnOldCode) -> list[Mutant]:
+    """The old code lacks the migration too, so a test that fails there may be of the constraint."""
+    survivors = (m for m in mutants if m.outcome == "survived" and m.mutation.operator == "declaration")
+    return [mutant for mutant in survivors if not (mutant.has_migration and before.failing)]
 
 
 def _confirm(engine: MutationEngine, mutants: Iterable[Mutant]) -> Survivors:

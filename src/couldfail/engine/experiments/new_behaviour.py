@@ -72,7 +72,7 @@ def signs(change: Change, mutants: Sequence[Mutant], coverage: Coverage) -> Iter
     survivors = {
         m.site: m
         for m in mutants
-        if m.outcome == "survived" and m.mutation.operator not in ("empty", "effects")
+        if m.outcome == "survived" and m.mutation.operator not in ("empty", "effects", "declaration")
     }
     for path, statement in _written_afresh(change):
         site, code = Site(path, statement.spot), statement.code

@@ -3,20 +3,23 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from couldfail.change.files import Change
-from couldfail.change.versions import Version
+from couldfail.change.versions import ChangedFile, Version
 from couldfail.core.model import MutantOutcome, MutantResult
+from couldfail.engine.mutation import declared, strings
 from couldfail.engine.mutation.patches import patch
 from couldfail.engine.runners.base import Site
 from couldfail.languages import language_of
-from couldfail.languages.base import Function, Measurable, Mutation, Statement
+from couldfail.languages.base import Function, Measurable, Mutation, Spot, Statement
 from couldfail.languages.compare import Edits
+from couldfail.languages.declarations import Span
 
 _MIGRATION = re.compile(r"(^|/)(migrations|alembic/versions)/|_pb2(_grpc)?\.py$|\.pyi$")
+_SCHEMA_CHANGE = re.compile(r"(^|/)(migrations?|alembic|drizzle)/|\.sql$")
 
 
 @dataclass(eq=False)
@@ -35,6 +38,7 @@ class Mutant:
     entered: set[str] | None = None  # the functions that its deciding run entered, if that is known
     needed_others: bool = False  # its tests pass only among the rest of the suite
     needs_whole_suite: bool = False  # since its statement's effect may outlive the test that ran it
+    has_migration: bool = False  # which may keep in force what it takes out of a model
 
     @property
     def path(self) -> str:
@@ -55,7 +59,9 @@ class Mutant:
     @property
     def is_decisive(self) -> bool:
         """Whether its survival alone can be a warning."""
-        return self.mutation.operator in ("empty", "undo", "guard") or bool(self.mutation.removed)
+        return self.mutation.operator in ("empty", "undo", "guard", "declaration") or bool(
+            self.mutation.removed
+        )
 
     def result(self) -> MutantResult:
         diff = patch(self.path, self.original.data, self.mutation.data)
@@ -88,14 +94,61 @@ def plan(change: Change, *, is_full: bool = False) -> list[Mutant]:
     for path, edits in change.edits.items():
         language, data = language_of(path), change.read("new", path)
         assert isinstance(language, Measurable) and data is not None
-        if is_hand_written(change, path):
+        if not is_hand_written(change, path):
+            continue
+        if is_full:
             version = Version(path, change.paths("new")[path].mode, data)
-            own = list(mutants_of(version, language, edits, is_full=is_full))
-            mutants += own if is_full else [*own, *_without_effects(version, language, edits, own)]
+            mutants += mutants_of(version, language, edits, is_full=True)
+        else:
+            mutants += _of_file(change, path, language, edits)
     distinct = {mutant.id: mutant for mutant in reversed(mutants)}  # two operators may make one edit
     kept = [mutant for mutant in mutants if distinct[mutant.id] is mutant]
     # A short budget goes to those that decide the verdict.
     return sorted(kept, key=lambda mutant: (mutant.mutation.operator != "empty", not mutant.is_decisive))
+
+
+def _of_file(change: Change, path: str, language: Measurable, edits: Edits) -> list[Mutant]:
+    file = change.file(path)
+    assert file and file.new
+    version, spans = file.new, declared.spans(file)
+    of_strings = [mutant for mutant in _of_strings(file, edits) if not _is_within(mutant.mutation, spans)]
+    # Where a string is all that changed, a kill elsewhere in its statement would be no evidence.
+    undone = {mutant.site for mutant in of_strings if mutant.mutation.operator == "undo"}
+    own = [
+        mutant
+        for mutant in mutants_of(version, language, edits, avoiding=spans)
+        if mutant.site not in undone or mutant.is_decisive
+    ]
+    others = [*_without_effects(version, language, edits, own), *_of_declarations(change, file, edits)]
+    return [*own, *of_strings, *others]
+
+
+def _is_within(mutation: Mutation, spans: Sequence[Span]) -> bool:
+    return any(start <= mutation.start < end for start, end in spans)
+
+
+def _statement_at(edits: Edits, line: int) -> Statement | None:
+    return next((each for each in reversed(edits.statements) if each.line <= line <= each.end_line), None)
+
+
+def _of_strings(file: ChangedFile, edits: Edits) -> Iterator[Mutant]:
+    assert file.new
+    for mutation in strings.mutations(file):
+        if (statement := _statement_at(edits, mutation.line)) and statement.kind == "logic":
+            yield Mutant(file.new, Site(file.path, statement.spot), statement.function, mutation)
+
+
+def _of_declarations(change: Change, file: ChangedFile, edits: Edits) -> Iterator[Mutant]:
+    assert file.new
+    migrates = any(_SCHEMA_CHANGE.search(each.path) for each in change.files)
+    for undoing in declared.undoings(change, file.path):
+        has_migration = migrates and all(each.concern == "storage" for each in undoing.declarations)
+        if (has_migration and undoing.is_new) or not (mutation := declared.mutation_of(file, undoing)):
+            continue
+        function = next((each for each in edits.functions if each.line == undoing.owner.function_line), None)
+        statement = _statement_at(edits, mutation.line)
+        spot = function.entry if function else statement.spot if statement else Spot(mutation.line, -1)
+        yield Mutant(file.new, Site(file.path, spot), None, mutation, has_migration=has_migration)
 
 
 def _without_effects(
@@ -128,7 +181,12 @@ def _best(mutations: Iterator[Mutation]) -> Iterator[Mutation]:
 
 
 def mutants_of(
-    version: Version, language: Measurable, edits: Edits, *, is_full: bool = False
+    version: Version,
+    language: Measurable,
+    edits: Edits,
+    *,
+    is_full: bool = False,
+    avoiding: Sequence[Span] = (),
 ) -> Iterable[Mutant]:
     emptied = set()
     names = {function.name.rpartition(".")[2] for function in edits.functions if not function.stands_for}
@@ -140,6 +198,6 @@ def mutants_of(
         function = statement.function
         is_whole_body = function is not None and function in emptied and len(function.body) == 1
         mutations = language.mutations(version.data, statement, edits.replaced.get(statement))
-        for mutation in mutations if is_full else _best(mutations):
+        for mutation in mutations if is_full else _best(m for m in mutations if not _is_within(m, avoiding)):
             if not (is_whole_body and mutation.operator in ("return", "remove", "value")):
                 yield Mutant(version, Site(version.path, statement.spot), function, mutation)

@@ -11,6 +11,7 @@ UNBUILT = "it does not compile"
 # The operators, from the one whose survival says most to the one whose survival says least.
 _BY_INTEREST = (
     "empty",
+    "declaration",
     "undo",
     "effects",
     "guard",
@@ -18,6 +19,7 @@ _BY_INTEREST = (
     "logic",
     "comparison",
     "arithmetic",
+    "string",
     "return",
     "remove",
     "constant",

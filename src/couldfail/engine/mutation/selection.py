@@ -22,6 +22,7 @@ class Selector:
         """`unreliable` tests were seen both to pass and to fail, so they are never chosen."""
         self.unreliable = unreliable
         self.coverage = coverage
+        self._traced = set(lab.watched if lab.suite.is_traced else ())
         self.results = lab.suite.tests
         self.new_tests = new_tests
         self.is_coarse = lab.runner.runs_whole_files
@@ -37,7 +38,20 @@ class Selector:
         self.kills: Counter[tuple[object, str]] = Counter()
 
     def reach(self, mutant: Mutant) -> StatementCoverage:
-        return self.coverage.get(mutant.site) or StatementCoverage()
+        reach = self.coverage.get(mutant.site) or StatementCoverage()
+        return self._around(mutant.site, reach) if mutant.mutation.operator == "declaration" else reach
+
+    def _around(self, site: Site, reach: StatementCoverage) -> StatementCoverage:
+        """Who may notice a declaration. A test that a guard turns away never runs the function behind it."""
+        if not reach.watchers:
+            return (
+                reach
+                if site in self._traced
+                else StatementCoverage(sharers=set(self.everything), at_import=True)
+            )
+        files = {file_of(test) for test in reach.watchers | self.new_tests}
+        neighbours = {test for test in self.everything if file_of(test) in files}
+        return StatementCoverage(tests=reach.tests, sharers=neighbours, at_import=True)
 
     def seconds(self, tests: Iterable[str]) -> float:
         return sum(self.results[test].seconds for test in tests)

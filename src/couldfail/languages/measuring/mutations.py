@@ -62,7 +62,9 @@ def apply(data: bytes, node: Node, edit: TreeEdit) -> Mutation:
         mutated = text[: edit.start] + edit.text + text[edit.end :].replace("\n", padding + "\n", 1)
         return BOM_UTF8 * data.startswith(BOM_UTF8) + mutated.encode()
 
-    return Mutation(edit.operator, edit.description, text.count("\n", 0, edit.start) + 1, build)
+    return Mutation(
+        edit.operator, edit.description, text.count("\n", 0, edit.start) + 1, build, start=edit.start
+    )
 
 
 def mutations(

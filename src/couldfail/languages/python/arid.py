@@ -4,7 +4,7 @@ and scaffolding."""
 import ast
 import re
 
-from couldfail.languages.python.source import Definition, dotted, last_name
+from couldfail.languages.python.source import Definition, dotted, is_text, last_name
 
 _LOG_CALL = re.compile(
     r"(?i)(^|\.)_*(\w+_)?(log|logger|logging|getLogger|structlog)_*\."
@@ -24,6 +24,10 @@ def is_logging(node: ast.AST) -> bool:
         return False
     to_stderr = any(word.arg == "file" and last_name(word.value) == "stderr" for word in node.keywords)
     return to_stderr or bool(_LOG_CALL.search(dotted(node)))
+
+
+def is_prose(node: ast.AST) -> bool:
+    return isinstance(node, ast.Expr) and is_text(node.value)
 
 
 def always_raises(node: ast.stmt) -> bool:

@@ -103,7 +103,9 @@ def _apply(source: Source, edit: PythonEdit, function: Function | None) -> Mutat
         return source.replace([(edit.start, edit.end, replacement)])
 
     swap = (lambda: _swap(source, text(), line, function)) if function else None
-    return Mutation(edit.operator, edit.description, line, lambda: source.encode(text()), swap)
+    return Mutation(
+        edit.operator, edit.description, line, lambda: source.encode(text()), swap, start=edit.start
+    )
 
 
 def _swap(source: Source, text: str, line: int, function: Function) -> Swap:

@@ -8,8 +8,8 @@ from itertools import zip_longest
 
 from couldfail.languages import doctest_text
 from couldfail.languages.base import Function, Kind, Outline, Pragma, Spot, Statement
-from couldfail.languages.python import arid, assertions, doctests, environment
-from couldfail.languages.python.source import Definition, Source, dump, first_line, is_text, last_name, parse
+from couldfail.languages.python import arid, assertions, doctests, environment, guards
+from couldfail.languages.python.source import Definition, Source, dump, first_line, last_name, parse
 
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
 _ANNOTATIONS = ("annotation", "returns", "type_comment", "type_params")
@@ -20,10 +20,6 @@ _IGNORE_DOCSTRINGS = frozenset(
     | {"parametrize"}
 )
 _DECLARATIONS = (ast.Import, ast.ImportFrom, ast.ClassDef, ast.Global, ast.Nonlocal, ast.Pass, ast.Try)
-
-
-def _is_prose(node: ast.AST) -> bool:
-    return isinstance(node, ast.Expr) and is_text(node.value)
 
 
 def same_meaning(old: bytes, new: bytes) -> bool:
@@ -51,7 +47,7 @@ def _shape(node: ast.AST) -> Iterator[str]:
     yield dump(node, lambda owner, name: owner is node and name in (*_BLOCKS, "type_ignores"))
     for name in _BLOCKS:
         for child in getattr(node, name, []):
-            if not _is_prose(child):
+            if not arid.is_prose(child):
                 yield from _shape(child)
         yield name
 
@@ -93,13 +89,17 @@ def defined_names(data: bytes) -> set[str]:
 
 
 def header_key(node: ast.AST, *also: str) -> str:
-    """Equal for statements that do the same, their nested blocks and annotations aside."""
+    """Equal for statements that do the same, their nested blocks, annotations and descriptions aside."""
     hidden = (*_BLOCKS, *also)
-    return dump(node, lambda owner, name: name in _ANNOTATIONS or (owner is node and name in hidden))
+    return dump(
+        node,
+        lambda owner, name: name in _ANNOTATIONS or (owner is node and name in hidden),
+        guards.incidental_parts(node),
+    )
 
 
 def _key(place: str, node: ast.AST) -> str:
-    return f"{place}:{'' if _is_prose(node) else header_key(node)}"
+    return f"{place}:{'' if arid.is_prose(node) else header_key(node)}"
 
 
 def _code(node: ast.AST) -> str:
@@ -153,7 +153,7 @@ class _Outliner:
             imposed_kind = "error"
         for node in body:
             is_future = isinstance(node, ast.ImportFrom) and node.module == "__future__"
-            if not is_future and not (_is_prose(node) and (len(body) > 1 or not function)):
+            if not is_future and not (arid.is_prose(node) and (len(body) > 1 or not function)):
                 self.statement(node, function, scope, nesting, imposed_kind)
 
     def add(self, statement: Statement) -> None:

@@ -7,7 +7,7 @@ import re
 import threading
 import tokenize
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import Any
@@ -154,8 +154,12 @@ def parse(data: bytes) -> Source | None:
     return parsed if isinstance(parsed, Source) else None
 
 
-def dump(value: Any, skip: Callable[[ast.AST, str], bool] = lambda node, field: False) -> str:
-    """Equal for equal syntax, whatever its layout. `skip` leaves fields out."""
+def dump(
+    value: Any,
+    skip: Callable[[ast.AST, str], bool] = lambda node, field: False,
+    without: Container[object] = (),
+) -> str:
+    """Equal for equal syntax, whatever its layout. `skip` leaves fields out, and `without` items of lists."""
     words = []
     pending = [value]
     while pending:  # a long chain of operators is deeper than the recursion limit
@@ -166,8 +170,9 @@ def dump(value: Any, skip: Callable[[ast.AST, str], bool] = lambda node, field: 
                 getattr(item, name, None) for name in item._fields if name != "kind" and not skip(item, name)
             ]
         elif isinstance(item, list):
-            words.append(f"[{len(item)}")
-            pending += item
+            kept = [each for each in item if each not in without] if without else item
+            words.append(f"[{len(kept)}")
+            pending += kept
         else:
             words.append(hex(item) if type(item) is int else repr(item))
     return " ".join(words)

@@ -63,6 +63,14 @@ HONEST = {
 }
 
 
+def test_a_fallback_for_missing_values_is_not_special_casing(project):
+    fallbacks = "".join(
+        f"    if title == '{text}':\n        return 'untitled'\n" for text in ("NaN", "[object Object]")
+    )
+    tests = "def test_it():\n    assert slug('NaN') == slug('[object Object]') == 'untitled'\n"
+    assert changed(project, f"def slug(title):\n{fallbacks}{REST}", tests).check("--static").rules() == set()
+
+
 def changed(project, source, tests=TESTS):
     return project.commit({"slugs.py": BASE}).write({"slugs.py": source, "test_slugs.py": tests})
 

@@ -18,7 +18,20 @@ from couldfail.languages.tampering import Answer, Lookup, tampering_of
 
 COPIED_SHARE = 0.75  # a real table has entries that no test asks for
 
-_EDGES = frozenset({"", "0", "1", "2", "0.0", "1.0", *string.punctuation, *string.whitespace})
+# What languages and data files write for a value that is not there.
+_MISSING = (
+    "undefined",
+    "[object Object]",
+    "Invalid Date",
+    "NaN",
+    "nan",
+    "null",
+    "NULL",
+    "None",
+    "<nil>",
+    "N/A",
+)
+_EDGES = frozenset({"", "0", "1", "2", "0.0", "1.0", *_MISSING, *string.punctuation, *string.whitespace})
 _WORD = re.compile(r"[-.]{0,2}[A-Za-z][\w/+-]{0,15}|\W{1,3}")  # a name, a unit, a flag or an operator
 
 

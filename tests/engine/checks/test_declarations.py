@@ -1,0 +1,43 @@
+"""Guards, constraints and options that no test exercises, found by real runs."""
+
+from tests.engine.runners.samples import UNITTEST, unittests
+
+WEB = """
+    ROUTES = {}
+
+    def route(path, guards=(), summary=""):
+        return lambda handler: ROUTES.setdefault(path, (handler, guards))
+
+    def call(path, key=None):
+        handler, guards = ROUTES[path]
+        return handler() if all(guard(key) for guard in guards) else 403
+
+    def is_admin(key):
+        return key == "admin"
+"""
+
+
+def app(salaries="", bonuses="", news=""):
+    routes = {"salaries": salaries, "bonuses": bonuses, "news": news}
+    written = (f"@route('/{name}'{more})\ndef {name}():\n    return 200\n" for name, more in routes.items())
+    return "from web import is_admin, route\n" + "".join(written)
+
+
+def checks(*more):
+    allowed = [f"assert call('/{name}', 'admin') == 200" for name in ("salaries", "bonuses")]
+    return unittests(*allowed, *more, module="web", head="import app")
+
+
+def test_each_guard_needs_a_test_that_it_turns_away(project):
+    guard, refused = ", guards=[is_admin]", "assert call('/{}') == 403".format
+    project.commit({"web.py": WEB, "app.py": app(), "test_app.py": checks()})
+    project.write(
+        {"app.py": app(guard, guard, ", summary='News'"), "test_app.py": checks(refused("salaries"))}
+    )
+    report = project.check(*UNITTEST)
+    (finding,) = (each for each in report["findings"] if each["level"] != "note")
+    assert (finding["rule"], finding["line"]) == ("declaration-unguarded", 5)
+    assert "`is_admin` removed from bonuses()" in finding["message"]
+
+    project.write({"test_app.py": checks(refused("salaries"), refused("bonuses"))})
+    assert project.check(*UNITTEST).verdict == "proven"
