@@ -4,7 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from couldfail.languages.declarations import Declaration, Owner, TextEdit, is_generous_length, without_item
+from couldfail.languages.declarations import (
+    Concern,
+    Declaration,
+    Owner,
+    TextEdit,
+    is_generous_length,
+    without_item,
+)
 from couldfail.languages.trees import Node, Tree
 
 _BUILDER = re.compile(
@@ -126,6 +133,6 @@ def of_options(options: Node, *, is_stored: bool) -> Iterator[Declaration]:
             is_routine = bool(option["routine"]) or (
                 name.lower() == "maxlength" and is_generous_length(value)
             )
-            concern = "storage" if is_stored and name in _STORED else "validation"
+            concern: Concern = "storage" if is_stored and name in _STORED else "validation"
             removal = without_item(options.tree.text, span)
             yield Declaration(f"{name}: {without_messages(value)}", concern, span, removal, is_routine)

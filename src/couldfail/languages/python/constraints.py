@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from couldfail.languages.declarations import Declaration, TextEdit, is_generous_length, without_item
+from couldfail.languages.declarations import Concern, Declaration, TextEdit, is_generous_length, without_item
 from couldfail.languages.python.assertions import text
 from couldfail.languages.python.source import Source, dotted, last_name, walk
 
@@ -69,5 +69,5 @@ def _of_option(source: Source, call: ast.Call, word: ast.keyword) -> Declaration
     if name == "choices":
         value = "..."  # they grow with the product's vocabulary, and nobody tests each
     removal = None if name == "on_delete" else without_item(source.text, span)  # Django requires it
-    concern = "storage" if name in _STORING else "validation"
+    concern: Concern = "storage" if name in _STORING else "validation"
     return Declaration(f"{_SYNONYMS.get(name, name)}={value}", concern, span, removal, is_routine)

@@ -18,7 +18,7 @@ from couldfail.languages.base import SyntaxFault
 from couldfail.languages.python import newer_syntax
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
-Located = ast.stmt | ast.expr | ast.excepthandler | ast.pattern | ast.keyword
+Located = ast.stmt | ast.expr | ast.excepthandler | ast.pattern | ast.keyword | ast.arg
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 TOO_DEEP = SyntaxFault(1, f"it {screening.TOO_DEEP}")
