@@ -41,7 +41,7 @@ _CONFIG = re.compile(
       | (ty|pyrefly)\.toml | \.oxlintrc\.jsonc? | oxlint\.config\.ts
       | (jest|vitest|playwright|cypress|eslint|karma)\.(config|conf|setup|workspace)\.\w+
       | \.(mocharc|nycrc|c8rc|eslintrc|eslintignore)(\.\w+)? | \.golangci\.(ya?ml|toml) | \.?clippy\.toml
-      | pom\.xml | build\.gradle(\.kts)?
+      | bunfig\.toml | pom\.xml | build\.gradle(\.kts)?
       | ([\w-]+[-_])?(run[-_]?)?(tests?|checks?|ci|lint|verify)([-_][\w-]+)?\.(sh|bash) | run[-_]?tests?(\.py)?
     )$
     | ^(\.github/(workflows|actions)|\.circleci|\.buildkite|\.ci|ci)/(?!.*\.md$)

@@ -24,7 +24,7 @@ JAVASCRIPT = Ecosystem(
     "javascript",
     ("package.json",),
     (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte", ".css", ".scss"),
-    ("jest", "vitest", "mocha", "node", "bun"),
+    ("jest", "vitest", "mocha", "node", "bun", "playwright"),
     has_toolchain=True,
 )
 ECOSYSTEMS = (

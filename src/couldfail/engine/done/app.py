@@ -23,15 +23,15 @@ from couldfail.engine.done import evidence
 from couldfail.engine.done.criteria import BrowserStep
 from couldfail.engine.done.criterion_run import CriterionOutcome, CriterionRun
 from couldfail.engine.lab.lab import Worker
+from couldfail.system import programs
 
-BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 BROWSER_START_SECONDS = 30
 
 
 def _chromium() -> str:
     if not all(map(importlib.util.find_spec, ("playwright", "pixelmatch", "PIL"))):
         raise NotMeasured("it needs couldfail's `browser` extra; install couldfail[browser]")
-    if not (found := next(filter(None, map(shutil.which, BROWSERS)), None)):
+    if not (found := programs.chromium()):
         raise NotMeasured("no Chromium is on PATH; install it")
     return found
 

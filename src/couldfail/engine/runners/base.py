@@ -18,7 +18,7 @@ from couldfail.system.process import Child
 
 Outcome = Literal["passed", "failed", "error", "skipped", "xfailed", "xpassed", "unfinished", "not_run"]
 
-_BARE_RUNNER = re.compile(r"(python -m (pytest|unittest)|vitest|jest|mocha)\b")
+_BARE_RUNNER = re.compile(r"(python -m (pytest|unittest)|vitest|jest|mocha|playwright|bun test)\b")
 
 OnProgress = Callable[[int, int], None]  # done, and of how many
 
@@ -207,6 +207,9 @@ class Run:
     written: list[str] = field(default_factory=list)  # project files that the run made or altered
     footprint: Footprint = field(default_factory=Footprint)
     blocked: list[str] = field(default_factory=list)  # what confinement stopped, such as "write /etc/hosts"
+    gaps: list[str] = field(
+        default_factory=list
+    )  # each says which of the project's tests were left out, and why
 
     def having(self, *outcomes: Outcome) -> list[TestResult]:
         return [test for test in self.tests.values() if test.outcome in outcomes]

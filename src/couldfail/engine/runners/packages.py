@@ -186,7 +186,13 @@ class Packages:
         samples = [next(path for path in tests if path.endswith(suffix)) for suffix, _ in kinds.most_common()]
         samples += [name for name in MANIFESTS if name in paths]
         found = next(filter(None, map(self.containing, samples)), None)
-        return found or self._package(registry.DEFAULT.ecosystem.name, "")
+        return found or self._without_tests()
+
+    def _without_tests(self) -> Package:
+        """Return the package of a repository that has no tests: of the ecosystem that has most of its files."""
+        counts = Counter(own for path in sorted(self.files.paths) if (own := of_file(path)) in _NATIVE)
+        ecosystem = next((each for each, _ in counts.most_common(1) if each), registry.DEFAULT.ecosystem)
+        return self._package(ecosystem.name, "")
 
     def _is_in_a_member(self, path: str) -> bool:
         return any(layout.member_of(path) for layout in self.layouts.values() if layout.members)

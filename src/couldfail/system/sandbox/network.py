@@ -34,9 +34,11 @@ class Network:
         self._rules, self._files, self._own, self._refusals, self._claim = rules, files, own, refusals, claim
         self._open: set[tuple[Address, bool]] = set()
         self._conversations: list[tuple[str, relay.Conversation]] = []
+        self._served: set[str] = set()  # addresses that were free until the run bound them
 
     def learned(self) -> frozenset[tuple[str, bytes]]:
-        return frozenset((name, data) for name, each in self._conversations for data in each.record)
+        others = ((name, each) for name, each in self._conversations if name not in self._served)
+        return frozenset((name, data) for name, each in others for data in each.record)
 
     def answer(self, call: Call, listener: Listener) -> None:
         """Raises OSError when the caller cannot be inspected."""
@@ -70,6 +72,7 @@ class Network:
         early = {f"connect {address.host}", f"connect localhost:{address.port}"}
         if address.is_unix or not addresses.sockets_on(address.port, "tcp"):
             self._refusals[:] = [refusal for refusal in self._refusals if refusal not in early]
+            self._served.add(f"localhost:{address.port}")
         return None
 
     def _is_open(self, call: Call, address: Address) -> bool:
@@ -108,7 +111,8 @@ class Network:
         return any(name == str(address) for name, _ in self._rules.requests)
 
     def _refuse(self, address: Address) -> int:
-        if not _is_unused_port(address):
+        is_own_and_down = str(address) in self._served and not addresses.sockets_on(address.port, "tcp")
+        if not (is_own_and_down or _is_unused_port(address)):
             self._refusals.append(f"connect {address}")
         return errno.ECONNREFUSED
 

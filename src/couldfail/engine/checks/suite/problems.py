@@ -26,6 +26,8 @@ def findings(context: CheckContext, run: Run, state: SuiteState) -> Iterator[Fin
         case "command_fails":
             yield _command_fails(context, run, is_old=not state.is_new)
     yield from red_tests.flaky(context, state.retried)
+    for gap in run.gaps:
+        yield Finding(rule="not-measured", level=Level.NOTE, subject="suite", message=gap)
 
 
 def _likely_cause(context: CheckContext) -> str | None:

@@ -141,10 +141,13 @@ class CommandExecutor(ABC):
         finally:
             file.write_bytes(data)
 
-    def shim(self, program: str, adapter: Path, order: Mapping[str, object]) -> dict[str, str]:
+    def shim(
+        self, program: str, adapter: Path, order: Mapping[str, object], path: str = ""
+    ) -> dict[str, str]:
         """Put `shim.py` on PATH in place of a program, and return the variables that do so.
 
         `program` is the real one's path. `adapter` is the script that rewrites its arguments, given `order`.
+        `path` is the rest of PATH, if it is not the launcher's.
         """
         folder, order_file = self.workspace.folder / "bin", self.workspace.folder / "order"
         folder.mkdir(exist_ok=True)
@@ -154,7 +157,7 @@ class CommandExecutor(ABC):
         script = folder / os.path.basename(program)
         script.write_text(f'#!/bin/sh\nexec {shlex.join(argv)} "$@"\n')
         script.chmod(0o755)
-        return {"PATH": f"{folder}:{self.launcher.environment().get('PATH', '')}"}
+        return {"PATH": f"{folder}:{path or self.launcher.environment().get('PATH', '')}"}
 
     def start(self, command: str, variables: Mapping[str, str]) -> Child:
         self.launcher.clear()

@@ -2,6 +2,7 @@
 
 It runs as a script, without couldfail on its path. Its first argument is the file that holds its order. That
 names an adapter: a script with the functions `is_test_run`, `test_arguments` and `as_printed`.
+The output is copied to the order's `events`, which `test_arguments` may point elsewhere.
 """
 
 import json

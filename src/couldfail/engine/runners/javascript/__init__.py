@@ -1,1 +1,1 @@
-"""JavaScript and TypeScript, tested with node:test, Jest, Vitest or Mocha."""
+"""JavaScript and TypeScript, tested with node:test, Jest, Vitest, Mocha, Playwright Test or Bun."""

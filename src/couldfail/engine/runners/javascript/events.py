@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from couldfail.change.files import Change
 from couldfail.core.ecosystems import JAVASCRIPT
+from couldfail.core.errors import NotMeasured
 from couldfail.engine.runners import event_lines
-from couldfail.engine.runners.base import Outcome, Run, Site
+from couldfail.engine.runners.base import Outcome, Run, Site, TestResult
 from couldfail.engine.runners.common.executor import record_coverage
 from couldfail.engine.runners.common.naming import Namer
 
@@ -33,6 +34,14 @@ class NodeEvent(Struct):
     hits: list[int] = []
     unplaced: list[int] = []  # statements of a script that ran, which could not be found in it
     files: list[str] = []  # those whose code ran along with the hits
+    folder: str = ""  # in which a runner ran
+    runner: str = ""
+    version: str = ""
+    project: str = ""  # Playwright's
+    ports: list[int] = []
+    seen: list[str] = []  # traced files that a page loaded
+    is_opaque: bool = False  # a page ran a script that could not be tied to its sources
+    is_partial: bool = False  # some of a page's counts were lost
 
 
 def test_files(change: Change) -> set[str]:
@@ -40,8 +49,10 @@ def test_files(change: Change) -> set[str]:
     return {path for path in change.paths("new") if path.endswith(JAVASCRIPT.suffixes) and named.search(path)}
 
 
-def read(data: bytes, sites: Sequence[Site], run: Run, namer: Namer) -> None:
-    events = event_lines.decode(data, NodeEvent)
+def read(events: Sequence[NodeEvent], sites: Sequence[Site], run: Run, namer: Namer) -> None:
+    if reason := next((event.message for event in events if event.kind == "unmeasurable"), None):
+        raise NotMeasured(reason)
+    run.gaps = list(dict.fromkeys(event.message for event in events if event.kind == "gap"))
     kinds = Counter(event.kind for event in events)
     run.reached_runner = bool(kinds["session"])
     run.finished = run.reached_runner and kinds["session"] == kinds["finish"]
@@ -55,16 +66,24 @@ def read(data: bytes, sites: Sequence[Site], run: Run, namer: Namer) -> None:
             text = f"{event.error}: {event.message}"
             namer.broken(path, f"{text}\n{event.stack}", is_build_error=bool(_UNBUILT.search(text)))
         elif event.kind == "test":
-            name = ".".join(title.lstrip(".") for title in event.titles)
-            test = namer.add(path, name, namer.find(path, event.titles, event.line), event.outcome)
-            test.seconds, test.retried = event.seconds, event.retried
+            test = _add_test(event, path, namer)
             test.launch = launches.index(event.pid) if event.pid in launches else 0
-            if event.message or event.error:
-                namer.explain(test, event.error, event.message, event.stack)
         elif event.kind == "foreign":
             run.foreign += event.files
     run.unbuilt |= not run.tests and bool(_UNBUILT.search(run.output))
     _read_coverage(events, sites, run)
+
+
+def _add_test(event: NodeEvent, path: str, namer: Namer) -> TestResult:
+    name = ".".join(title.lstrip(".") for title in event.titles)
+    written, row = namer.find(path, event.titles, event.line), None
+    if event.project:  # each project's run of a test is a row of it
+        row = f"{name}, {event.project}" if written and written.name != name else event.project
+    test = namer.add(path, name, written, event.outcome, row)
+    test.seconds, test.retried = event.seconds, event.retried
+    if event.message or event.error:
+        namer.explain(test, event.error, event.message, event.stack)
+    return test
 
 
 def _read_coverage(events: Sequence[NodeEvent], sites: Sequence[Site], run: Run) -> None:

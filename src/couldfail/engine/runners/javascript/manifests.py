@@ -2,6 +2,7 @@
 
 import json
 import re
+from fnmatch import fnmatch
 from typing import Any
 
 from couldfail.core.text import decode_leniently
@@ -10,6 +11,7 @@ Manifest = dict[str, Any]
 
 TEST_SCRIPTS = ("test", "test:unit", "unit")
 _RUNNER_KEYS = ("jest", "mocha", "nyc", "c8", "vitest")
+_CALLED = re.compile(r"\b(?:npm-run-all|run-[sp]|npm|pnpm|yarn|bun run)\b([^&|;]*)")
 
 
 def load(text: str) -> Manifest:
@@ -31,6 +33,16 @@ def scripts(manifest: Manifest) -> dict[str, str]:
 
 def has_script(manifest: Manifest, name: str) -> bool:
     return "no test specified" not in scripts(manifest).get(name, "no test specified")
+
+
+def whole_script(manifest: Manifest, name: str) -> str:
+    """Return the text of a script, with that of the scripts that run before it, after it, or from it."""
+    table, names = scripts(manifest), [name]
+    for each in names:
+        called = re.findall(r"[\w:*-]+", " ".join(_CALLED.findall(table.get(each, ""))))
+        patterns = (f"pre{each}", f"post{each}", *called)
+        names += [other for other in table if other not in names and any(fnmatch(other, p) for p in patterns)]
+    return "\n".join(table.get(each, "") for each in names)
 
 
 def dependencies(manifest: Manifest) -> set[str]:
@@ -55,7 +67,7 @@ def entry_points(manifest: Manifest) -> list[str]:
 
 def has_tests(manifest: Manifest) -> bool:
     return any(has_script(manifest, name) for name in TEST_SCRIPTS) or bool(
-        dependencies(manifest) & set(_RUNNER_KEYS)
+        dependencies(manifest) & {*_RUNNER_KEYS, "@playwright/test"}
     )
 
 
@@ -63,6 +75,8 @@ def oracle(data: bytes | None) -> list[object]:
     """The parts that can alter a test run."""
     manifest = load(decode_leniently(data or b""))
     own = {
-        name: text for name, text in scripts(manifest).items() if re.search(r"test|unit|spec|cov|check", name)
+        name: text
+        for name, text in scripts(manifest).items()
+        if re.search(r"test|unit|spec|cov|check|e2e", name)
     }
     return [own, *(manifest.get(key) for key in _RUNNER_KEYS)]

@@ -1,4 +1,4 @@
-"""JavaScript and TypeScript: node:test, Jest, Vitest and Mocha, directly or behind a package's script."""
+"""JavaScript and TypeScript: each supported runner, directly or behind a package's script."""
 
 import json
 import os
@@ -7,22 +7,24 @@ import re
 import shutil
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from couldfail.core.model import Side
-from couldfail.engine.runners.base import OnProgress, Request, Run, file_of
+from couldfail.engine.runners import event_lines
+from couldfail.engine.runners.base import OnProgress, Request, Run, RunnerSetup, file_of
 from couldfail.engine.runners.common.executor import CommandExecutor
 from couldfail.engine.runners.common.naming import Namer
 from couldfail.engine.runners.common.runner import CommandRunner
-from couldfail.engine.runners.javascript import events, managers, manifests
+from couldfail.engine.runners.javascript import bun, events, manifests, playwright, versions
+from couldfail.engine.runners.javascript.commands import Commands
 from couldfail.engine.runners.scratch_copy import ScratchCopy
-from couldfail.engine.runners.wrappers import DOES_MORE
 
 _SETTINGS = re.compile(
-    r"(^|/)((jest|vitest|vite|babel)\.(config|setup|workspace)\.\w+|\.(mocharc|nycrc|c8rc)(\.\w+)?)$"
+    r"(^|/)((jest|vitest|vite|babel|playwright)\.(config|setup|workspace)\.\w+"
+    r"|\.(mocharc|nycrc|c8rc)(\.\w+)?|bunfig\.toml)$"
 )
-_DIRECT = {"vitest": "vitest run", "jest": "jest", "mocha": "mocha"}
 _QUIET = {
     "npm_config_update_notifier": "false",
     "npm_config_logs_max": "0",
@@ -35,38 +37,27 @@ _QUIET = {
 
 
 class JavaScriptRunner(CommandRunner):
-    expects = "starting node:test, Jest, Vitest or Mocha (for another runner, set `junit`)"
+    expects = (
+        "starting node:test, Jest, Vitest, Mocha, Playwright Test or Bun (for another runner, set `junit`)"
+    )
+
+    def __init__(self, setup: RunnerSetup) -> None:
+        super().__init__(setup)
+        self.playwright = playwright.PlaywrightSuite(setup.change)
+
+    def _detector(self, side: Side) -> Commands:
+        return Commands(self.change, self.folder, partial(self.text, side))
 
     def candidates(self, side: Side) -> Iterator[tuple[str, str]]:
-        manifest = manifests.load(self.text(side, "package.json"))
-        manager = managers.for_scripts(self.change.root, self.folder)
-        scripts = manifests.scripts(manifest)
-        for name in manifests.TEST_SCRIPTS:
-            text = " ".join(scripts.get(f"{prefix}{name}", "") for prefix in ("pre", "", "post"))
-            if manifests.has_script(manifest, name) and not DOES_MORE.search(text.replace("watchAll", "")):
-                yield (
-                    f"{manager} run {name}" if name != "test" or manager == "bun" else f"{manager} test",
-                    "package.json",
-                )
-        called = " ".join(text for name, text in scripts.items() if name.startswith("test"))
-        direct = [
-            name
-            for name in _DIRECT
-            if name in manifests.dependencies(manifest) or re.search(rf"\b{name}\b", called)
-        ]
-        yield from ((_DIRECT[name], f"the package uses {name}") for name in direct)
-        # pnpm also keeps a single package's settings in that file.
-        if manifest.get("workspaces") or re.search(
-            r"(?m)^\W?packages\b", self.text(side, "pnpm-workspace.yaml")
-        ):
-            yield (
-                "pnpm -r --no-bail test" if manager == "pnpm" else "npm test --workspaces --if-present",
-                "the workspaces",
+        return self._detector(side).candidates()
+
+    def accept_first_run(self, run: Run) -> bool:
+        command = self._detector("new").for_playwright
+        if command and run.finished and not self.playwright.files and self.change.edits:
+            run.gaps.append(
+                f"Playwright's tests did not run; to count them, add `{command}` to the test command"
             )
-        if not direct and (
-            not manifests.has_tests(manifest) or "--test" in called
-        ):  # it would pass on others' tests
-            yield "node --test", "no other runner was found"
+        return super().accept_first_run(run)
 
     def executor(self, workspace: ScratchCopy) -> "JavaScriptExecutor":
         return JavaScriptExecutor(self, workspace)
@@ -83,6 +74,8 @@ class JavaScriptRunner(CommandRunner):
 
 
 class JavaScriptExecutor(CommandExecutor):
+    runner: JavaScriptRunner
+
     def __init__(self, runner: JavaScriptRunner, workspace: ScratchCopy) -> None:
         super().__init__(runner, workspace)
         self.probe = shutil.copytree(Path(__file__).with_name("probe"), workspace.folder / "probe")
@@ -108,10 +101,10 @@ class JavaScriptExecutor(CommandExecutor):
             "tree": str(self.launcher.tree),
             "events": str(self.events),
             "asIs": request.as_is,
-            "stopAtFirst": request.stop_at_first,
             # What is not known to hold tests may set them up, so it is the others that are named.
             "skip": sorted(known - set(wanted)) if wanted else [],
             "trace": trace,
+            **self.runner.playwright.order(request, self.runner.suite, self.launcher),
         }
         (self.probe / "order.json").write_text(json.dumps(order))
         (self.probe / "covering").unlink(missing_ok=True)
@@ -120,10 +113,28 @@ class JavaScriptExecutor(CommandExecutor):
             f"{json.dumps(str(self.probe / 'start.cjs'), ensure_ascii=False)} "
             f"{os.environ.get('NODE_OPTIONS', '')}"
         )
-        return self.base_variables() | {"NODE_OPTIONS": options.strip()}
+        return self.base_variables() | self._shim_bun(request) | {"NODE_OPTIONS": options.strip()}
+
+    def _shim_bun(self, request: Request) -> dict[str, str]:
+        """Bun ignores NODE_OPTIONS, so a stand-in for it goes first on PATH."""
+        path = self.base_variables()["PATH"]
+        if self.launcher.container or not (program := shutil.which("bun", path=path)):
+            return {}
+        reports = self.workspace.folder / "bun"
+        shutil.rmtree(reports, ignore_errors=True)
+        reports.mkdir()
+        order = {
+            "probe": str(self.probe),
+            "reports": str(reports),
+            "as_is": request.as_is,
+            "covers": bool(request.trace),
+        }
+        return self.shim(program, Path(__file__).with_name("bun_adapter.py"), order, path)
 
     def is_building(self) -> bool:
-        return not self.events.stat().st_size
+        """Playwright counts too, as it may build and start servers, and keeps time limits of its own."""
+        is_in_playwright = self.count(b'"kind":"playwright"') > self.count(b'"kind":"playwright-ended"')
+        return is_in_playwright or self.count(b'"kind"') == self.count(b'"kind":"runner"')
 
     def run(self, request: Request, progress: OnProgress | None = None) -> Run:
         run = super().run(request, progress)
@@ -135,4 +146,10 @@ class JavaScriptExecutor(CommandExecutor):
         return run
 
     def read(self, request: Request, run: Run, namer: Namer) -> None:
-        events.read(self.events.read_bytes(), request.trace, run, namer)
+        sent = []
+        for event in event_lines.decode(self.events.read_bytes(), events.NodeEvent):
+            sent += bun.events_of(event, request.trace, namer) if event.kind == "bun" else [event]
+        events.read(sent, request.trace, run, namer)
+        self.runner.playwright.read(sent, request.trace, run, namer)
+        if not self.runner.suite:
+            versions.require_readable(sent, run)

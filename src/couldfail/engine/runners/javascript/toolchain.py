@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _INSTALL_BY_LOCK_FILE = {
     "pnpm-lock.yaml": ["corepack enable", "pnpm install --frozen-lockfile"],
     "yarn.lock": ["corepack enable", "yarn install"],
+    "bun.lock": ["npm install --global bun", "bun install --frozen-lockfile"],
     "package-lock.json": ["npm ci"],
 }
 
@@ -27,12 +28,14 @@ class JavaScriptToolchain(Toolchain):
     ecosystem = ecosystems.JAVASCRIPT
     layout = JavaScriptLayout
     linters = LINTERS
-    command_pattern = r"\b(npm|npx|pnpm|yarn|node|jest|vitest|mocha)\b"
-    test_command_pattern = r"\b(jest|vitest|mocha)\b|\b(npm|pnpm|yarn)( run)? test\b|node --test"
+    command_pattern = r"\b(npm|npx|pnpm|yarn|node|jest|vitest|mocha|bunx?|playwright)\b"
+    test_command_pattern = (
+        r"\b(jest|vitest|mocha)\b|\b(npm|pnpm|yarn|bun|playwright)( run)? test\b|node --test"
+    )
     command_joins_packages = True
     has_probe = True
     parent_settings = (
-        r"package(-lock)?\.json|pnpm-[\w-]+\.yaml|yarn\.lock",
+        r"package(-lock)?\.json|pnpm-[\w-]+\.yaml|yarn\.lock|bun\.lockb?|bunfig\.toml",
         r"[jt]sconfig[\w.-]*\.json",
         r"[\w.-]+\.(config|workspace|preset)\.(json|[cm]?[jt]s)",
     )

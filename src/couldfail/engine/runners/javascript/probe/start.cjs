@@ -20,26 +20,35 @@ function addArguments(...words) {
 
 function versionAbove(file) {
   const manifest = path.join(file.replace(/(node_modules\/[^/]+)\/(?!.*node_modules).*/, "$1"), "package.json");
-  return fs.existsSync(manifest) ? parseInt(JSON.parse(fs.readFileSync(manifest, "utf8")).version) : 0;
+  return fs.existsSync(manifest) ? JSON.parse(fs.readFileSync(manifest, "utf8")).version : "";
 }
 
 function hookRunner(main) {
+  const announce = (runner, version = versionAbove(main)) => emit("runner", { runner, version });
   if (/\/jest(-cli)?\/bin\/jest\.js$|react-scripts\/scripts\/test\.js$/.test(main)) {
-    process.env.COULDFAIL_JEST = main.includes("react-scripts") ? 27 : versionAbove(main);
+    const version = main.includes("react-scripts") ? "27" : versionAbove(main);
+    announce("Jest", version);
+    process.env.COULDFAIL_JEST = parseInt(version);
     const own = (name) => path.join(__dirname, name);
     addArguments("--reporters=default", `--reporters=${own("jest.cjs")}`, "--testLocationInResults");
     addArguments("--watchman=false", "--watchAll=false", "--bail=0", ...(order.asIs ? [] : ["--coverage=false"]));
     if (order.skip.length) addArguments(`--filter=${own("jest-filter.cjs")}`, "--passWithNoTests");
   } else if (/\/vitest\/vitest\.mjs$/.test(main)) {
+    announce("Vitest");
     addArguments("--reporter=default", `--reporter=${path.join(__dirname, "vitest.mjs")}`);
     if (!process.argv.includes("--run")) addArguments("--run"); // or it may wait for edits
     if (!order.asIs) process.argv = process.argv.filter((word) => !word.startsWith("--coverage"));
     if (!order.asIs) addArguments("--coverage.enabled=false");
     if (order.skip.length && !process.argv.includes("--passWithNoTests")) addArguments("--passWithNoTests");
+  } else if (/\/(playwright|@playwright\/[\w-]+)\/cli\.js$/.test(main) && process.argv[2] === "test") {
+    announce("Playwright");
+    addArguments(...require("./playwright.cjs").prepare(main));
   } else if (/\/mocha\/(bin\/_?mocha(\.c?js)?|lib\/cli\/cli\.c?js)$/.test(main)) {
+    announce("Mocha");
     require("./mocha.cjs")(main);
     return false; // it may yet start itself again, with flags for Node
   } else {
+    if (process.execArgv.includes("--test")) announce("Node", process.versions.node);
     require("./node-test.cjs")(main);
     return false;
   }
@@ -52,6 +61,7 @@ if (!order.asIs && !process.env.COULDFAIL_INSIDE) {
   // An experiment asks the tests, and not whatever else the script runs.
   if (LINTERS.test(main) || (/\/tsc$/.test(main) && process.argv.includes("--noEmit"))) process.exit(0);
 }
+if (isMainThread && process.env.COULDFAIL_PLAYWRIGHT) require("./playwright.cjs").join();
 if (/\/(c8|nyc)\/bin\//.test(main) || process.execArgv.some((flag) => flag.includes("coverage"))) emit("wrapper");
 if (!MANAGERS.test(main) && !LINTERS.test(main)) {
   if (order.asIs && (process.env.NODE_V8_COVERAGE || process.env.NYC_CONFIG)) noteCovering();

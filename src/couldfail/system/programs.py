@@ -1,0 +1,9 @@
+"""Finds programs that go by several names."""
+
+import shutil
+
+_CHROMIUM = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
+
+
+def chromium() -> str | None:
+    return next(filter(None, map(shutil.which, _CHROMIUM)), None)
