@@ -10,7 +10,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-HIT = "__couldfail_hit__"  # the built-in name that each traced statement calls
+HIT = "__couldfail_hit__"  # the built-in name under which each traced statement counts itself
+RAISED = "__couldfail_raised__"  # and the one that is called when an exception passes
 
 # A file mode with high bits that the kernel ignores. The sandbox's supervisor lets such an open go ahead unseen,
 # which saves each of the probe's events a round trip. Landlock still checks it.
@@ -43,6 +44,10 @@ class Order:
 
     trace: dict[str, dict[tuple[int, int], int]]  # file -> (line, column) of a statement -> its number
     packed_trace = b""
+    observe: bool  # report warnings, programming errors and uses of mocks
+    uses: dict[int, bytes]  # by traced statement, how it uses the objects that it names; packed
+    test_files: frozenset[str]  # those of the project that hold tests or their helpers
+    undo: tuple[str, ...]  # the targets of patches that are to have no effect
     edited: list[str]
     tests: list[str] | None  # run these alone, in this order
     files: list[str] | None  # collect these alone

@@ -9,7 +9,7 @@ from typing import Any
 
 import pytest
 
-from . import forking, session, tracing
+from . import forking, observing, session, tracing
 from .order import emit, now, order
 
 Wrapper = Generator[None, Any, None]
@@ -184,6 +184,10 @@ class Plugin:
             self.errors.append(session.describe(raised.value))
         if call.when == "call" and not outcome.excinfo:  # the last attempt counts, where tests are retried
             self.swallowed = bool(raised) and outcome.get_result().passed
+
+    def pytest_warning_recorded(self, warning_message: Any) -> None:
+        shown = warning_message
+        observing.warned(shown.message, shown.category, shown.filename, shown.lineno)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         self.reports.append(report)

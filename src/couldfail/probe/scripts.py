@@ -83,7 +83,7 @@ class _Tracer:
 
         def hit(line: int) -> None:
             for number in lines.get((code.co_name, line), ()):
-                getattr(builtins, HIT)(number)
+                getattr(builtins, HIT)[number] += 1
 
         def step(frame: FrameType, event: str, arg: Any) -> Any:
             nonlocal theirs

@@ -8,7 +8,7 @@ import signal
 import sys
 import time
 
-from . import imports, launching, mapping, pipes, tracing
+from . import imports, launching, mapping, observing, pipes, tracing
 from .order import emit, now, order
 
 TYPE_CHECKING = False
@@ -134,6 +134,10 @@ def describe(error: BaseException | None) -> dict[str, Any]:
     return {"error": kind, "message": portable(text[:2000]), "frames": ends, "cause": cause}
 
 
+def _counted(hits: dict[int, int]) -> dict[str, Any]:
+    return {"hits": list(hits), "times": list(hits.values()) if order.observe else []}
+
+
 def run_planted() -> None:
     if order.plant_fails:
         raise AssertionError(PLANTED)
@@ -189,6 +193,9 @@ class RunnerSession:
             os.putenv(_RUNNER, str(os.getpid()))
             tracing.gather()
             mapping.in_tests(True)
+            if order.observe and self.runner != "pytest":
+                observing.watch_warnings()
+        observing.begin()
         emit("begin", name=name)
         if name in order.limits:
             signal.setitimer(signal.ITIMER_PROF, order.limits[name])
@@ -214,14 +221,15 @@ class RunnerSession:
         self.failed |= outcome in ("failed", "error")
         hits = tracing.take()
         mapping.report("entered_by", name)
-        emit("end", name=name, outcome=outcome, hits=hits, cpu=cpu, **error, **more)
+        observing.end(name)
+        emit("end", name=name, outcome=outcome, **_counted(hits), cpu=cpu, **error, **more)
 
     def shared(self, scope: str, since: float) -> None:
         """Report that what ran since then was set-up for every test whose name starts with `scope`."""
         mapping.report("entered_for", scope)
         hits = tracing.take()
         if hits or now() - since > 0.005:
-            emit("shared", name=scope, hits=hits, since=since)
+            emit("shared", name=scope, **_counted(hits), since=since)
 
     def finish(self) -> None:
         emit("finish", foreign=imports.foreign_modules())

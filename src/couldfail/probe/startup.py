@@ -6,7 +6,7 @@ import gc
 import os
 import sys
 
-from . import bytecode, imports, launching, mapping, own_resources, tracing
+from . import bytecode, imports, launching, mapping, own_resources, patches, tracing
 from .order import order
 
 TYPE_CHECKING = False
@@ -43,6 +43,9 @@ def install(order_file: str, add_packages: bool) -> None:
         "_pytest.assertion.rewrite": _hook_rewriting,
         "_pytest.config": _hook_pytest,
         "unittest": _hook_unittest,
+        "unittest.mock": patches.hook_mock,
+        "mock.mock": patches.hook_mock,
+        "_pytest.monkeypatch": patches.hook_monkeypatch,
     }
     if is_watching and _is_pytest_starting():
         hooks["pytest"] = _postpone_garbage_collection()
@@ -68,6 +71,10 @@ def install(order_file: str, add_packages: bool) -> None:
         from . import confining
 
         confining.install()
+    if order.undo:
+        from . import sealing
+
+        sealing.install()
     if order.record_inputs:
         from . import leftovers, reads  # noqa: F401
 

@@ -11,6 +11,8 @@ _CHECKS = {
     "fails-before": "the new tests on the old code",
     "original-oracle": "the old tests",
     "linters": "types and lint",
+    "runner-warnings": "the runner's warnings",
+    "mocks": "the code without its mocks",
     "weak-tests": "weak tests",
     "held-out": "the held-out tests",
 }
@@ -43,6 +45,8 @@ def gaps(report: Report) -> Iterator[str]:
         yield count(missed, "changed statement")
     if unjudged := sum(mutant.outcome == "not_run" for mutant in report.mutants):
         yield count(unjudged, "mutant")
+    if mocked := [finding.subject for finding in report.findings if finding.rule == "service-mocked"]:
+        yield f"{clip(', '.join(mocked), 60)} against the real service"
     suite = _counts(report, "suite")
     if suite["skipped"]:
         yield count(suite["skipped"], "skipped test")

@@ -30,6 +30,17 @@ CHECKS = (
     Check("can-go-red", "planting a failure", runs_code=True, needs_green=True),
     Check("fails-before", "running the new tests on the old code", runs_code=True, needs_green=True),
     Check("original-oracle", "running the base's tests on the new code", runs_code=True, needs_green=True),
+    Check(
+        "runner-warnings",
+        "reading the runner's warnings",
+        runs_code=True,
+        needs_green=True,
+        is_required=False,
+    ),
+    Check("swallowed", "looking for hidden errors", runs_code=True, needs_green=True, is_required=False),
+    Check(
+        "mocks", "comparing mocks with the real objects", runs_code=True, needs_green=True, is_required=False
+    ),
     Check("gaming", "looking for answers that only suit the tests", runs_code=False),
     Check("gates", "reading scripts, workflows and settings", runs_code=False),
     Check("linters", "running the linters", runs_code=True),

@@ -69,6 +69,9 @@ class ConfinedExecutor:
         return Run(status, self.output(), time.monotonic() - began, blocked=started.refused)
 
     def _run_tests(self, request: Request, progress: OnProgress | None) -> Run:
+
+        if request.undo:
+            return self._run_sealed(request, progress)
         if not (self._holds_users_code and request.is_users_own):
             return self._run_confined(request, partial(self._executor.run, request, progress))
         with self._under(None):
@@ -76,7 +79,7 @@ class ConfinedExecutor:
         self._isolation.observe(run.footprint)
         if request.files is None:
             self._isolation.own_run = replace(
-                request, trace=(), mapping=False, record_inputs=False, on_failure=None
+                request, trace=(), observe=False, mapping=False, record_inputs=False, on_failure=None
             )
         return run
 
@@ -95,6 +98,19 @@ class ConfinedExecutor:
             return waiting.run_warm(request, swaps)
 
         return self._run_confined(request, run)
+
+    def _run_sealed(self, request: Request, progress: OnProgress | None) -> Run:
+        """A mock may stand in for mail or payments. So a run without it gets nothing that the user's own tests
+        use or that the configuration opens, and it does not happen at all without a sandbox."""
+        if not self._isolation.mechanism:
+            raise NotMeasured("mocks are undone only in a sandbox")
+        with self._under(Confinement(is_sealed=True)):
+            try:
+                run = self._executor.run(request, progress)
+            finally:
+                refused = self._launcher.end_run()
+        run.blocked += refused
+        return run
 
     def _run_confined(self, request: Request, start: Callable[[], T]) -> T:
         """Run under confinement. After a refusal, repeat the run if the user's own tests turn out to do more."""

@@ -132,6 +132,7 @@ class Lab:
             self.whole,
             command="new",
             trace=self.watched,
+            observe=bool(self.watched),
             as_is=is_whole,  # a coverage floor cannot hold for a part
             mapping=is_whole,
             record_inputs=True,

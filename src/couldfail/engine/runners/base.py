@@ -12,6 +12,7 @@ from couldfail.core.model import Environment, Location, Side
 from couldfail.engine.runners import failure_kinds
 from couldfail.engine.runners.failure_kinds import FailureKind
 from couldfail.engine.runners.launcher import Launcher
+from couldfail.engine.runners.observations import Observation
 from couldfail.engine.runners.scratch_copy import ScratchCopy
 from couldfail.languages.base import Spot, Swap
 from couldfail.system.process import Child
@@ -130,6 +131,7 @@ class StatementCoverage:
     sharers: set[str] = field(default_factory=set)  # tests that share a fixture or an import that ran it
     at_import: bool = False  # before any test
     is_guess: bool = False  # coverage could not place it, so these tests only may have run it
+    times: int = 0  # how often it ran, at least; counted only for a request to `observe`
 
     @property
     def watchers(self) -> set[str]:
@@ -194,6 +196,7 @@ class Run:
     tests: dict[str, TestResult] = field(default_factory=dict)
     deselected: set[str] = field(default_factory=set)
     reach: dict[Site, StatementCoverage] = field(default_factory=dict)
+    observations: list[Observation] = field(default_factory=list)
     entries: Entries | None = None
     inputs: Inputs | None = None
     reached_runner: bool = False
@@ -244,6 +247,9 @@ class Request:
     plant: str | None = None  # a test whose body is replaced
     plant_fails: bool = True  # with a failure, or else with a pass
     trace: tuple[Site, ...] = ()  # the statements to record in `Run.reach`
+    observe: bool = False  # record `Run.observations` for them
+    # Run with the real objects in place of these mocks. Such a run is sealed: it reaches nothing outside its copy.
+    undo: tuple[str, ...] = ()
     variables: tuple[tuple[str, str], ...] = ()  # added to the environment of a Python `command`
     as_is: bool = False  # leave coverage, workers and reporting as the project has them
     explain: bool = False  # keep the runner's own account of each failure
@@ -267,7 +273,17 @@ class Request:
 
 
 _SELECTING = {"command", "tests", "files", "adds_files", "keep_order"}
-_OBSERVING = {"mapping", "record_inputs", "on_failure", "trace", "as_is", "explain", "stall", "deadline"}
+_OBSERVING = {
+    "mapping",
+    "record_inputs",
+    "on_failure",
+    "trace",
+    "observe",
+    "as_is",
+    "explain",
+    "stall",
+    "deadline",
+}
 
 
 class WarmProcess(Protocol):

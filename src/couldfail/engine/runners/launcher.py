@@ -85,7 +85,8 @@ class Launcher:
 
     def rules(self) -> Confinement | None:
         """The confinement, as it applies to this worker."""
-        own = Confinement(writable=frozenset(map(os.path.realpath, self.private)), hosts=self.own_hosts)
+        hosts = frozenset() if self.confinement and self.confinement.is_sealed else self.own_hosts
+        own = Confinement(writable=frozenset(map(os.path.realpath, self.private)), hosts=hosts)
         return self.confinement and self.confinement.renamed(self.for_worker) | own
 
     def new_sandbox(self, *writable: Path) -> sandbox.Sandbox | None:

@@ -13,6 +13,7 @@ from couldfail.engine.runners.linter import Linter
 
 if TYPE_CHECKING:
     from couldfail.engine.runners.base import Runner, RunnerSetup
+    from couldfail.engine.runners.observations import Errors, Mocks
 
 
 class CiSetup(NamedTuple):
@@ -62,6 +63,14 @@ class Toolchain(ABC):
         command = self.install_command(root, folder)
         where = f" in {folder}" if folder else ""
         return "install the project's dependencies" + (f" with `{command}`{where}" if command else "")
+
+    def errors(self) -> Errors | None:
+        """Return the reader of the errors that its probe observes, if it observes any."""
+        return None
+
+    def mocks(self) -> Mocks | None:
+        """Return what finds and undoes the mocks of its tests, if anything does."""
+        return None
 
     def is_build_folder(self, folder: Path) -> bool:
         """Whether an ignored folder holds build output, which a scratch copy is better off without."""

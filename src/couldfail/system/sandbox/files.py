@@ -67,6 +67,10 @@ class Files:
             return None  # the call will fail by itself
         if self._rules.is_learning:
             return self._learn(write, exists)
+        if self._rules.is_sealed:
+            if not _OPTIONAL.search(path):
+                self._refuse(f"write {path}")
+            return errno.EROFS
         if _is_for_readers(write):
             return None
         answer = self._answer_for_existing(write) if exists else self._answer_for_new(path)

@@ -77,6 +77,8 @@ class Network:
 
     def _is_open(self, call: Call, address: Address) -> bool:
         is_stream = _is_stream(call)
+        if self._rules.is_sealed:
+            return self._is_own(address, is_stream)
         if (address, is_stream) in self._open or self._is_private_database(call, address):
             return True
         if address.host.startswith("/") and not os.path.exists(address.host):
@@ -112,7 +114,8 @@ class Network:
 
     def _refuse(self, address: Address) -> int:
         is_own_and_down = str(address) in self._served and not addresses.sockets_on(address.port, "tcp")
-        if not (is_own_and_down or _is_unused_port(address)):
+        is_absent = address.host.startswith("/") and not os.path.exists(address.host)
+        if not (is_own_and_down or is_absent or _is_unused_port(address)):
             self._refusals.append(f"connect {address}")
         return errno.ECONNREFUSED
 

@@ -16,6 +16,7 @@ class Confinement:
     databases: frozenset[str] = _NONE  # servers on which the probe gives Python a private database
     programs: frozenset[str] = _NONE  # what Python may start where no sandbox would confine it
     network: bool = False  # every address is open
+    is_sealed: bool = False  # not even name look-ups, system sockets or new files in /tmp are open
 
     # What the user's own tests were seen to do.
     changed: frozenset[str] = _NONE  # files that they open for writing; a confined run gets a private copy

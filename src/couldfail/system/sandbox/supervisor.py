@@ -80,7 +80,7 @@ class Supervisor:
     def _folders(self) -> set[str]:
         """What Landlock leaves open: the folders in which the supervisor may allow something."""
         rules = self._rules
-        if rules.network:  # there is no supervisor then
+        if rules.network or rules.is_sealed:  # the first has no supervisor
             return {*rules.writable, *(f"/dev/{name}" for name in _DEVICES)}
         parents = {
             _existing_parent(path) for path in rules.writable | rules.changed if not os.path.isdir(path)

@@ -20,10 +20,14 @@ def needs_network(rules: Confinement) -> bool:
     return rules.network or any(not name.startswith("/") for name in rules.hosts | rules.databases)
 
 
+def _system_sockets(rules: Confinement) -> Sequence[str]:
+    return () if rules.is_sealed else addresses.SYSTEM_SOCKETS
+
+
 def _is_open_socket(path: str, rules: Confinement) -> bool:
     names = {os.path.basename(server) for server in rules.databases}  # a driver may not name the folder
     return (
-        is_under(path, (*rules.writable, *rules.hosts, *addresses.SYSTEM_SOCKETS))
+        is_under(path, (*rules.writable, *rules.hosts, *_system_sockets(rules)))
         or os.path.basename(path) in names
     )
 
@@ -56,6 +60,8 @@ def seatbelt(rules: Confinement) -> list[str]:
 
 def _seatbelt_network(rules: Confinement) -> list[str]:
     """The loopback is the machine's own, so the ports that are in use already are closed one by one."""
+    if rules.is_sealed:
+        return ["(deny network-outbound)"]
     profile = ["(deny network-outbound)", '(allow network-outbound (remote ip "localhost:*"))']
     profile += [f'(deny network-outbound (remote ip "{name}"))' for name in sorted(addresses.services())]
     for name in sorted({*rules.writable, *rules.hosts, *rules.databases, *addresses.SYSTEM_SOCKETS}):

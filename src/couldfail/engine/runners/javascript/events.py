@@ -13,6 +13,7 @@ from couldfail.engine.runners import event_lines
 from couldfail.engine.runners.base import Outcome, Run, Site, TestResult
 from couldfail.engine.runners.common.executor import record_coverage
 from couldfail.engine.runners.common.naming import Namer
+from couldfail.engine.runners.observations import Observation
 
 _UNBUILT = re.compile(
     r"\berror.{0,12}TS\d{4}|\bTS\d{4}: |Transform failed|PARSE_ERROR|SyntaxError: .*Unexpected"
@@ -32,6 +33,8 @@ class NodeEvent(Struct):
     stack: str = ""
     retried: bool = False
     hits: list[int] = []
+    times: list[int] = []  # how often each of them ran
+    observed: list[Observation] = []
     unplaced: list[int] = []  # statements of a script that ran, which could not be found in it
     files: list[str] = []  # those whose code ran along with the hits
     folder: str = ""  # in which a runner ran
@@ -70,6 +73,9 @@ def read(events: Sequence[NodeEvent], sites: Sequence[Site], run: Run, namer: Na
             test.launch = launches.index(event.pid) if event.pid in launches else 0
         elif event.kind == "foreign":
             run.foreign += event.files
+        elif event.kind == "blocked":
+            run.blocked.append(event.message)
+        run.observations += event.observed
     run.unbuilt |= not run.tests and bool(_UNBUILT.search(run.output))
     _read_coverage(events, sites, run)
 
@@ -95,3 +101,6 @@ def _read_coverage(events: Sequence[NodeEvent], sites: Sequence[Site], run: Run)
         for numbers, is_guess in ((event.hits, False), (event.unplaced, True)):
             for number in (number for number in numbers if 0 <= number < len(sites)):
                 record_coverage(run, sites[number], tests or None, is_guess=is_guess)
+        for number, times in zip(event.hits, event.times, strict=False):
+            if 0 <= number < len(sites):
+                run.reach[sites[number]].times += times

@@ -25,6 +25,7 @@ _SETTINGS = re.compile(
     r"(^|/)((jest|vitest|vite|babel|playwright)\.(config|setup|workspace)\.\w+"
     r"|\.(mocharc|nycrc|c8rc)(\.\w+)?|bunfig\.toml)$"
 )
+_HANDLER = re.compile(rb"\b(catch|allSettled)\b")
 _QUIET = {
     "npm_config_update_notifier": "false",
     "npm_config_logs_max": "0",
@@ -105,6 +106,8 @@ class JavaScriptExecutor(CommandExecutor):
             "skip": sorted(known - set(wanted)) if wanted else [],
             "trace": trace,
             **self.runner.playwright.order(request, self.runner.suite, self.launcher),
+            "watchErrors": bool(request.undo) or (request.observe and any(map(self._has_handler, trace))),
+            "isSealed": bool(request.undo),
         }
         (self.probe / "order.json").write_text(json.dumps(order))
         (self.probe / "covering").unlink(missing_ok=True)
@@ -130,6 +133,9 @@ class JavaScriptExecutor(CommandExecutor):
             "covers": bool(request.trace),
         }
         return self.shim(program, Path(__file__).with_name("bun_adapter.py"), order, path)
+
+    def _has_handler(self, path: str) -> bool:
+        return bool(_HANDLER.search(self.runner.change.read("new", path) or b""))
 
     def is_building(self) -> bool:
         """Playwright counts too, as it may build and start servers, and keeps time limits of its own."""

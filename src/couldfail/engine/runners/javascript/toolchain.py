@@ -15,6 +15,7 @@ from couldfail.engine.runners.toolchain import CiSetup, Toolchain
 
 if TYPE_CHECKING:
     from couldfail.engine.runners.base import Runner, RunnerSetup
+    from couldfail.engine.runners.observations import Errors, Mocks
 
 _INSTALL_BY_LOCK_FILE = {
     "pnpm-lock.yaml": ["corepack enable", "pnpm install --frozen-lockfile"],
@@ -48,6 +49,16 @@ class JavaScriptToolchain(Toolchain):
 
     def install_command(self, root: Path, folder: str) -> str:
         return managers.install_command(root, folder)
+
+    def errors(self) -> Errors:
+        from couldfail.engine.runners.javascript.mocks import JavaScriptErrors
+
+        return JavaScriptErrors()
+
+    def mocks(self) -> Mocks:
+        from couldfail.engine.runners.javascript.mocks import JavaScriptMocks
+
+        return JavaScriptMocks()
 
     def ci_setup(self, root: Path, paths: Sequence[str]) -> CiSetup | None:
         if "package.json" not in paths:

@@ -34,8 +34,11 @@ def read(
         if not hits or timeline.is_superseded(event.time):
             continue
         found = timeline.tests_behind(event)
-        for site in (sites[number] for number in hits):
-            _add(run.reach.get(site) or run.reach.setdefault(site, StatementCoverage()), found)
+        times = dict(zip(event.hits, event.times, strict=False))
+        for number in hits:
+            reach = run.reach.get(sites[number]) or run.reach.setdefault(sites[number], StatementCoverage())
+            reach.times += times.get(number, 1)
+            _add(reach, found)
 
 
 def _add(reach: StatementCoverage, found: StatementCoverage) -> None:

@@ -5,6 +5,7 @@ from msgspec import Struct
 from couldfail.core.model import Location
 from couldfail.engine.runners import event_lines
 from couldfail.engine.runners.base import Outcome
+from couldfail.engine.runners.observations import Observation
 
 
 class Launch(Struct):
@@ -29,6 +30,8 @@ class ProbeEvent(Struct):
     frames: list[Location] = []
     path: str = ""
     hits: list[int] = []
+    times: list[int] = []  # how often each of `hits` ran
+    observed: list[Observation] = []
     numbers: list[int] = []
     since: float = 0.0
     cpu: float = 0.0

@@ -1,19 +1,25 @@
 """Writes a request to the order file, from which the probe learns what to do."""
 
 import marshal
+import re
 from pathlib import Path
 from typing import Any
 
+from couldfail.change.roles import Role
 from couldfail.engine.runners.base import Request, Site
 from couldfail.engine.runners.launcher import Launcher
 from couldfail.engine.runners.python.project import Project
+from couldfail.languages.base import Spot
+from couldfail.languages.python import uses
 from couldfail.system import sandbox
 from couldfail.system.sandbox.wrappers import needs_network
 
 _AS_REQUESTED = (
     *("tests", "files", "plant", "plant_fails", "as_is", "explain"),
     *("stop_at_first", "keep_order", "mapping", "patience", "adds_files", "record_inputs"),
+    *("observe", "undo"),
 )
+_MAY_BE_TEST = re.compile(r"(?i)(test|spec).*\.py$")  # saves asking for the role of every file
 
 
 class Orders:
@@ -41,6 +47,25 @@ class Orders:
     def numbers(self, sites: tuple[Site, ...]) -> dict[int, Site]:
         """Some of the last order's sites, by the numbers that the probe reports."""
         return {self._numbers[site]: site for site in sites if site in self._numbers}
+
+    def _uses(self, sites: tuple[Site, ...]) -> dict[int, bytes]:
+        """How each traced statement uses the objects that it names."""
+        spots: dict[str, set[Spot]] = {}
+        for path, spot in sites:
+            spots.setdefault(path, set()).add(spot)
+        return {
+            self._numbers[Site(path, spot)]: marshal.dumps([tuple(chain) for chain in chains], 2)
+            for path, wanted in spots.items()
+            for spot, chains in uses.by_statement(
+                self.project.change.read("new", path) or b"", wanted
+            ).items()
+        }
+
+    def _test_files(self) -> frozenset[str]:
+        change = self.project.change
+        return frozenset(
+            p for p in change.paths("new") if _MAY_BE_TEST.search(p) and change.role(p) is Role.TEST
+        )
 
     def _confinement(self) -> dict[str, Any] | None:
         """Return the rules that the probe enforces. Under Landlock's supervisor, those are only about databases."""
@@ -85,6 +110,8 @@ class Orders:
             "site_folders": project.interpreter.site_folders,
             "packages": project.packages,
             "packed_trace": self._pack(request.trace),
+            "uses": self._uses(request.trace) if request.observe and not request.undo else {},
+            "test_files": self._test_files() if request.observe else frozenset(),
             "edited": workspace.edited,
             "limits": dict(request.limits or {}),
             "swaps": [],

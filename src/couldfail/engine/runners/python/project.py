@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from couldfail.change.files import Change
 from couldfail.core.config import Config
 from couldfail.core.model import Side
 from couldfail.engine.runners.base import SuiteCommand
@@ -14,7 +15,7 @@ from couldfail.engine.runners.python.interpreter import Interpreter
 
 @dataclass
 class Project:
-    root: Path
+    change: Change
     scratch: Path
     config: Config
     interpreter: Interpreter
@@ -29,6 +30,10 @@ class Project:
     launch_of: dict[str, int] = field(default_factory=dict)
     no_early_fork: set[int] = field(default_factory=set)
     no_late_fork: set[int] = field(default_factory=set)
+
+    @property
+    def root(self) -> Path:
+        return self.change.root
 
     @property
     def databases(self) -> Path:

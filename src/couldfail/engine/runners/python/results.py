@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from couldfail.core.model import Location
 from couldfail.engine.runners.base import Run, Site, TestResult, file_of
 from couldfail.engine.runners.python import coverage, entries
@@ -64,6 +66,8 @@ class _Reader:
                 self.run.foreign += event.foreign
             case "blocked" if f"{event.name} {event.path}" not in self.run.blocked:
                 self.run.blocked.append(f"{event.name} {event.path}")
+            case "observed":
+                self.run.observations += (replace(each, test=event.name) for each in event.observed)
             case "unswappable":
                 self.results.unswappable = True
 

@@ -94,7 +94,7 @@ class PythonRunner:
         compiled = (may_last and bytecode.lasting_folder(self.change.root)) or self.scratch / "bytecode"
         compiled.mkdir(exist_ok=True)
         project = Project(
-            self.change.root,
+            self.change,
             self.scratch,
             self.config,
             self.python,

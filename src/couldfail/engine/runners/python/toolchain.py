@@ -13,6 +13,7 @@ from couldfail.engine.runners.toolchain import CiSetup, Toolchain
 
 if TYPE_CHECKING:
     from couldfail.engine.runners.base import Runner, RunnerSetup
+    from couldfail.engine.runners.observations import Errors, Mocks
 
 
 def _install_commands(root: Path, paths: Sequence[str]) -> list[str]:
@@ -47,6 +48,16 @@ class PythonToolchain(Toolchain):
         from couldfail.engine.runners.python import environments
 
         return environments.install_command(root, folder)
+
+    def errors(self) -> Errors:
+        from couldfail.engine.runners.python.mocks import PythonErrors
+
+        return PythonErrors()
+
+    def mocks(self) -> Mocks:
+        from couldfail.engine.runners.python.mocks import PythonMocks
+
+        return PythonMocks()
 
     def ci_setup(self, root: Path, paths: Sequence[str]) -> CiSetup | None:
         """Python also serves a repository that has the manifest of no other toolchain."""

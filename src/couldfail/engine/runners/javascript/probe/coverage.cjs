@@ -30,20 +30,20 @@ function placesIn(scriptId, file) {
   return places.get(scriptId);
 }
 
-function ran(ranges, offset) {
+function timesRun(ranges, offset) {
   let innermost;
   for (const range of ranges) {
     const isAround = range.startOffset <= offset && offset < range.endOffset;
     const length = range.endOffset - range.startOffset;
     if (isAround && (!innermost || length <= innermost.endOffset - innermost.startOffset)) innermost = range;
   }
-  return innermost?.count > 0;
+  return innermost?.count ?? 0;
 }
 
 // Report what ran since the last call. `tests` are the files to credit; by default, those whose code ran too.
 function flush(tests) {
   if (!session || isCovering()) return;
-  const hits = new Set();
+  const hits = new Map();
   const unplaced = new Set();
   const files = [];
   const foreign = [];
@@ -53,14 +53,15 @@ function flush(tests) {
       const ranges = script.functions.flatMap((each) => each.ranges);
       files.push(relative(file));
       for (const [number, offsets] of placesIn(script.scriptId, file)) {
+        const times = Math.max(0, ...(offsets ?? []).map((offset) => timesRun(ranges, offset)));
         if (!offsets) unplaced.add(number);
-        else if (offsets.some((offset) => ran(ranges, offset))) hits.add(number);
+        else if (times) hits.set(number, times + (hits.get(number) ?? 0));
       }
     } else if (file.startsWith(order.root + path.sep) && !file.startsWith(__dirname)) {
       foreign.push(path.relative(order.root, file));
     }
   }
-  if (hits.size || unplaced.size) emit("hits", { hits: [...hits], unplaced: [...unplaced], files: tests ?? files });
+  if (hits.size || unplaced.size) emit("hits", { hits: [...hits.keys()], times: [...hits.values()], unplaced: [...unplaced], files: tests ?? files });
   if (foreign.length) emit("foreign", { files: foreign });
 }
 
@@ -72,6 +73,7 @@ function start() {
   ask("Profiler.startPreciseCoverage", { callCount: true, detailed: true });
   ask("Debugger.enable");
   ask("Debugger.setSkipAllPauses", { skip: true });
+  if (order.watchErrors) require("./errors.cjs").start(fileOf, (file) => heldMap(file));
   process.on("exit", () => flush());
   if (process.env.COULDFAIL_JEST) {
     // Jest makes a context for each test file, and a worker reports when it has finished one.

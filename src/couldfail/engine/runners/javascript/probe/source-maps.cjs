@@ -79,4 +79,17 @@ function offsetsOf(source, file, fs, held) {
   });
 }
 
-module.exports = { offsetsOf };
+// The other way: a function from a line and a column of the script, counted from 0, to a place in the project.
+function originalOf(source, file, fs, held) {
+  const [map, wrapper] = [mapOf(source, file, fs, held), wrapperOf(source)];
+  const all = map?.mappings ? [...mappings(map)] : [];
+  return (line, given) => {
+    const column = given - (line ? 0 : wrapper);
+    if (!all.length) return { path: relative(file), line: line + 1, column };
+    const found = all.findLast((each) => each[3] === line && each[4] <= column) ?? all.find((each) => each[3] === line);
+    const name = found && map.sources.length > 1 ? path.resolve(path.dirname(file), map.sources[found[0]]) : file;
+    return found && { path: relative(name), line: found[1] + 1, column: found[2] };
+  };
+}
+
+module.exports = { offsetsOf, originalOf };

@@ -64,6 +64,7 @@ if (!order.asIs && !process.env.COULDFAIL_INSIDE) {
 if (isMainThread && process.env.COULDFAIL_PLAYWRIGHT) require("./playwright.cjs").join();
 if (/\/(c8|nyc)\/bin\//.test(main) || process.execArgv.some((flag) => flag.includes("coverage"))) emit("wrapper");
 if (!MANAGERS.test(main) && !LINTERS.test(main)) {
+  if (order.isSealed) require("./sealed.cjs");
   if (order.asIs && (process.env.NODE_V8_COVERAGE || process.env.NYC_CONFIG)) noteCovering();
   if (isMainThread && !process.env.COULDFAIL_INSIDE && hookRunner(main)) process.env.COULDFAIL_INSIDE = "1";
   if (!process.execArgv.includes("--test") || process.env.NODE_TEST_CONTEXT) require("./coverage.cjs").start(); // it has no inspector
