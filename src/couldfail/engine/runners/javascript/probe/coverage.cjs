@@ -93,4 +93,4 @@ function flushBefore(owner, name, when = () => true) {
 // For a runner that keeps source maps to itself: a function from a script's path to its map, as JSON.
 const findMapsWith = (find) => (heldMap = find);
 
-module.exports = { start, flush, ran, findMapsWith };
+module.exports = { start, flush, timesRun, findMapsWith };

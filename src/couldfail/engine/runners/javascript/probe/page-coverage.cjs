@@ -2,7 +2,7 @@
 const fs = require("fs");
 const path = require("path");
 const { order, emit, relative } = require("./order.cjs");
-const { ran } = require("./coverage.cjs");
+const { timesRun } = require("./coverage.cjs");
 const { offsetsOf } = require("./source-maps.cjs");
 
 const NOT_THE_PROJECTS = /\/node_modules\/|\/@(vite|id|react-refresh)\b/;
@@ -77,7 +77,7 @@ async function count(page, testFiles) {
       if (!known.has(script.hash)) known.set(script.hash, await place(session, script));
       const { files, places, isOpaque } = known.get(script.hash);
       const ranges = functions.flatMap((each) => each.ranges);
-      const hits = places.filter(([, offsets]) => offsets?.some((offset) => ran(ranges, offset))).map(([number]) => number);
+      const hits = places.filter(([, offsets]) => offsets?.some((offset) => timesRun(ranges, offset))).map(([number]) => number);
       const unplaced = places.filter(([, offsets]) => !offsets).map(([number]) => number);
       if (files.length || isOpaque) emit("page", { hits, unplaced, files: testFiles(), seen: files.map(relative), is_opaque: isOpaque });
     }
