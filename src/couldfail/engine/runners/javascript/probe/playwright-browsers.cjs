@@ -55,9 +55,14 @@ function hook(main, config) {
   if (playwright) return;
   hasServers = Boolean(config.webServer);
   playwright = createRequire(main)("playwright/test");
-  for (const type of [playwright.chromium, playwright.firefox, playwright.webkit]) {
+  hookBrowsers(playwright, watch);
+}
+
+// `watch` gets each new browser context, and whether its browser is Chromium. It returns the context.
+function hookBrowsers({ chromium, firefox, webkit }, watch) {
+  for (const type of [chromium, firefox, webkit]) {
     const [plain, persistent] = [type.launch.bind(type), type.launchPersistentContext.bind(type)];
-    const isChromium = type === playwright.chromium;
+    const isChromium = type === chromium;
     type.launchPersistentContext = async (folder, options) =>
       watch(await launch((own) => persistent(folder, own), options, isChromium), isChromium);
     type.launch = async (options) => {
@@ -69,4 +74,4 @@ function hook(main, config) {
   }
 }
 
-module.exports = { hook, lacks, localPort, refuseIfTaken };
+module.exports = { hook, hookBrowsers, lacks, localPort, refuseIfTaken };

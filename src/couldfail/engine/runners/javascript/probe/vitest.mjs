@@ -36,18 +36,40 @@ function report(task, file, titles, inherited) {
   });
 }
 
+// The scratch copy only links to the installed packages, and Vite serves no file from outside its allow list.
+function allowServing(project, setUp) {
+  const packages = fs.realpathSync(process.argv[1]).replace(/(\/node_modules)\/.*/, "$1");
+  const own = path.join(order.root, path.relative(order.tree, project.config.root), "node_modules");
+  (project.vite ?? project.server)?.config.server.fs?.allow?.push(packages, own, setUp);
+}
+
+// In browser mode the tests run in pages, which Playwright opens.
+function watchPages(root) {
+  const pages = require("./page-coverage.cjs");
+  const { resolve } = createRequire(path.join(root, "package.json"));
+  if (!resolve.paths("playwright").some((folder) => fs.existsSync(path.join(folder, "playwright")))) return;
+  require("./playwright-browsers.cjs").hookBrowsers(require(resolve("playwright")), (context, isChromium) => {
+    if (Object.keys(order.trace).length) pages.watch(context, isChromium, () => undefined);
+    return context;
+  });
+}
+
 export default class {
   onInit(vitest) {
     this.vitest = vitest;
     if (vitest.config.coverage?.enabled) noteCovering();
-    for (const { config } of vitest.projects) {
+    const inBrowser = vitest.projects.find(({ config }) => config.browser?.enabled);
+    if (inBrowser) watchPages(inBrowser.config.root);
+    for (const project of vitest.projects) {
+      const { config } = project;
+      const setUp = path.join(config.root, "couldfail-run-setup.mjs");
+      allowServing(project, setUp);
       const from = config.dir || config.root;
       const skipped = order.skip.map((file) => path.relative(from, path.join(order.tree, file)));
       config.exclude = [...config.exclude, ...skipped.map((file) => file.replace(/[()[\]{}*?!+@]/g, "\\$&"))];
       config.includeTaskLocation = true;
       config.bail = 0;
       if (Object.keys(order.trace).length && !config.browser?.enabled) {
-        const setUp = path.join(config.root, "couldfail-run-setup.mjs"); // Vite serves only the project's files
         fs.writeFileSync(setUp, SET_UP);
         config.setupFiles = [setUp, ...config.setupFiles];
       }
