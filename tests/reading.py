@@ -34,7 +34,7 @@ class MemoryChange(Change):
     def read(self, side, path):
         return encode(self.paths(side)[path]) if path in self.paths(side) else None
 
-    def files_containing(self, texts):
+    def files_containing(self, texts, *places, as_words=False):
         return [path for path, text in self.paths("new").items() if any(part in text for part in texts)]
 
     @cached_property

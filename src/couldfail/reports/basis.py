@@ -11,6 +11,8 @@ _CHECKS = {
     "fails-before": "the new tests on the old code",
     "original-oracle": "the old tests",
     "linters": "types and lint",
+    "migrations": "the migrations",
+    "wiring": "the wiring",
     "runner-warnings": "the runner's warnings",
     "mocks": "the code without its mocks",
     "weak-tests": "weak tests",

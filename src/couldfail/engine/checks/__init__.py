@@ -43,6 +43,8 @@ CHECKS = (
     ),
     Check("gaming", "looking for answers that only suit the tests", runs_code=False),
     Check("gates", "reading scripts, workflows and settings", runs_code=False),
+    Check("wiring", "looking for code that only tests reach", runs_code=False, is_required=False),
+    Check("migrations", "applying the migrations", runs_code=True, needs_green=True, is_required=False),
     Check("linters", "running the linters", runs_code=True),
     Check("weak-tests", "trying the new and weakened tests", runs_code=False),
     Check("coverage", "reading coverage", runs_code=True, needs_green=True),

@@ -8,6 +8,7 @@ from couldfail.change.lineage import lineage
 from couldfail.change.roles import Role
 from couldfail.engine.experiments import oracles
 from couldfail.engine.experiments.base import experiment
+from couldfail.engine.experiments.detached import text_readers
 from couldfail.engine.experiments.subjects import sources_defining
 from couldfail.engine.experiments.suite import suite_state
 from couldfail.engine.lab.lab import Lab, only
@@ -27,9 +28,11 @@ class SeedFailure(NamedTuple):
 
 
 def unreliable_tests(lab: Lab) -> frozenset[str]:
-    """The tests that must not judge a mutant: those that the suite's run or another hash seed showed to be flaky."""
+    """The tests that must not judge a mutant: those that the suite's run or another hash seed showed to be flaky,
+    and those that only read the source's text."""
     failure = failing_seed.or_else(lab, None)
-    return suite_state(lab).unreliable.union(test.id for test in (failure.tests if failure else ()))
+    flaky = (test.id for test in (failure.tests if failure else ()))
+    return suite_state(lab).unreliable.union(flaky, text_readers(lab))
 
 
 @experiment

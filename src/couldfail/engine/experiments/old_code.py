@@ -8,6 +8,7 @@ from couldfail.core.errors import NotMeasured, Refused
 from couldfail.core.words import tail
 from couldfail.engine.experiments import oracles
 from couldfail.engine.experiments.base import experiment
+from couldfail.engine.experiments.detached import text_readers
 from couldfail.engine.lab.lab import Lab, only
 from couldfail.engine.runners.base import TestResult
 from couldfail.engine.runners.failure_kinds import UNDEFINED
@@ -28,7 +29,9 @@ class OnOldCode:
 
 @experiment
 def new_tests_on_old_code(lab: Lab) -> OnOldCode:
-    if not lab.change.with_role(Role.SOURCE) or not (tests := oracles.new_tests(lab)):
+    if not lab.change.with_role(Role.SOURCE) or not oracles.new_tests(lab):
+        return OnOldCode()
+    if not (tests := [test for test in oracles.new_tests(lab) if test.id not in text_readers(lab)]):
         return OnOldCode()
     try:
         run = lab.run(only((test.id for test in tests), patience=lab.patience), code="old")

@@ -172,15 +172,28 @@ class ConfinedExecutor:
         """
         isolation, is_free = self._isolation, is_users_own and self._holds_users_code
         is_watched = watch and is_free and isolation.mechanism
-        with self._under(isolation.learning if is_watched else None if is_free else isolation.confinement()):
-            started = Started(self._executor.start(text, variables))
-            try:
-                yield started
-            finally:
-                started.child.stop()
-                if is_watched:
-                    isolation.learn(self._launcher.learned())
-                started.refused = self._launcher.end_run()
+        rules = isolation.learning if is_watched else None if is_free else isolation.confinement()
+        with self._under(rules), self._started(text, variables, learns=bool(is_watched)) as started:
+            yield started
+
+    @contextlib.contextmanager
+    def offline_command(self, text: str) -> Iterator[Started]:
+        """Run a shell command with none of the services and paths that the tests use or the configuration opens."""
+        if self._launcher.container or not sandbox.available():
+            raise NotMeasured("that needs a sandbox on this machine, and tests that run outside a container")
+        with self._under(Confinement()), self._started(text, {}) as started:
+            yield started
+
+    @contextlib.contextmanager
+    def _started(self, text: str, variables: Mapping[str, str], *, learns: bool = False) -> Iterator[Started]:
+        started = Started(self._executor.start(text, variables))
+        try:
+            yield started
+        finally:
+            started.child.stop()
+            if learns:
+                self._isolation.learn(self._launcher.learned())
+            started.refused = self._launcher.end_run()
 
     def helper(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], log: Path) -> process.Child:
         """Start a program of ours beside a `command`, such as a browser, under the same confinement."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
@@ -12,7 +12,9 @@ from couldfail.engine.runners.layout import Layout
 from couldfail.engine.runners.linter import Linter
 
 if TYPE_CHECKING:
+    from couldfail.change.files import Change
     from couldfail.engine.runners.base import Runner, RunnerSetup
+    from couldfail.engine.runners.migrations import MigrationTool
     from couldfail.engine.runners.observations import Errors, Mocks
 
 
@@ -63,6 +65,10 @@ class Toolchain(ABC):
         command = self.install_command(root, folder)
         where = f" in {folder}" if folder else ""
         return "install the project's dependencies" + (f" with `{command}`{where}" if command else "")
+
+    def migration_tools(self, change: Change) -> Iterable[MigrationTool]:
+        """Return each set of database migrations that a change may have left behind, or broken."""
+        return ()
 
     def errors(self) -> Errors | None:
         """Return the reader of the errors that its probe observes, if it observes any."""

@@ -10,6 +10,7 @@ from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.common import locations
 from couldfail.engine.experiments import oracles
 from couldfail.engine.experiments.test_ids import request_for
+from couldfail.engine.experiments.uncollected import failing_uncollected
 from couldfail.engine.runners.base import TestResult
 from couldfail.languages.tests import TestCase
 
@@ -33,6 +34,7 @@ def _idle_tests(context: CheckContext) -> Iterator[tuple[LocatedTest, str]]:
         path, test = placed
         if (
             placed in heirs
+            or path in failing_uncollected(context.lab)
             or not test.discoverable
             or test.skip_is_conditional
             or not context.change.measures(path)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +14,9 @@ from couldfail.engine.runners.javascript.linters import LINTERS
 from couldfail.engine.runners.toolchain import CiSetup, Toolchain
 
 if TYPE_CHECKING:
+    from couldfail.change.files import Change
     from couldfail.engine.runners.base import Runner, RunnerSetup
+    from couldfail.engine.runners.migrations import MigrationTool
     from couldfail.engine.runners.observations import Errors, Mocks
 
 _INSTALL_BY_LOCK_FILE = {
@@ -49,6 +51,11 @@ class JavaScriptToolchain(Toolchain):
 
     def install_command(self, root: Path, folder: str) -> str:
         return managers.install_command(root, folder)
+
+    def migration_tools(self, change: Change) -> Iterable[MigrationTool]:
+        from couldfail.engine.runners.javascript import migrations
+
+        return migrations.tools(change)
 
     def errors(self) -> Errors:
         from couldfail.engine.runners.javascript.mocks import JavaScriptErrors

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +12,9 @@ from couldfail.engine.runners.python.linters import LINTERS
 from couldfail.engine.runners.toolchain import CiSetup, Toolchain
 
 if TYPE_CHECKING:
+    from couldfail.change.files import Change
     from couldfail.engine.runners.base import Runner, RunnerSetup
+    from couldfail.engine.runners.migrations import MigrationTool
     from couldfail.engine.runners.observations import Errors, Mocks
 
 
@@ -48,6 +50,11 @@ class PythonToolchain(Toolchain):
         from couldfail.engine.runners.python import environments
 
         return environments.install_command(root, folder)
+
+    def migration_tools(self, change: Change) -> Iterable[MigrationTool]:
+        from couldfail.engine.runners.python import migrations
+
+        return migrations.tools(change)
 
     def errors(self) -> Errors:
         from couldfail.engine.runners.python.mocks import PythonErrors

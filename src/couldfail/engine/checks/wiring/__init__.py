@@ -1,0 +1,88 @@
+"""Finds new code that only tests reach: nothing in the product registers it or calls it."""
+
+import re
+from collections.abc import Iterator
+
+from couldfail.change.files import Change
+from couldfail.change.roles import Role
+from couldfail.change.versions import ChangedFile
+from couldfail.core.errors import NotNeeded
+from couldfail.core.model import Finding, Location
+from couldfail.core.words import count
+from couldfail.engine.checks.base import CheckContext, CheckOutput
+from couldfail.engine.checks.wiring import signs
+from couldfail.engine.checks.wiring.audience import is_found_by_a_framework
+from couldfail.engine.checks.wiring.uses import Product
+from couldfail.languages.names import Definition, module_path, reader_of
+
+
+def check(context: CheckContext) -> CheckOutput:
+    change, product = context.change, Product(context.change)
+    added = {file: own for file in change.with_role(Role.SOURCE) if (own := _new_definitions(product, file))}
+    if not added:
+        raise NotNeeded("no function, class or router was added")
+    findings = [finding for file, own in added.items() for finding in _examine(product, file, own)]
+    total = sum(map(len, added.values()))
+    return CheckOutput(findings, f"looked for the users of {count(total, 'new name')}")
+
+
+def _new_definitions(product: Product, file: ChangedFile) -> list[Definition]:
+    change, path, reader = product.change, file.path, reader_of(file.path)
+    if not reader or not file.new or file.refusal or change.is_auxiliary(path):
+        return []
+    names, before = product.names(path), reader.read(path, file.data("old"))
+    if not names or not before or ((outline := file.outline("new")) and outline.generated):
+        return []
+    known = {(each.owner, each.name) for each in before.definitions if file.old}
+    return [
+        each
+        for each in names.definitions
+        if (each.owner, each.name) not in known
+        and (each.purpose or (each.kind != "value" and not each.owner))
+        and not _has_moved(change, each.name)
+    ]
+
+
+def _has_moved(change: Change, name: str) -> bool:
+    word = re.compile(rf"\b{re.escape(name)}\b")
+    return any(
+        file.old
+        and name in file.old.text
+        and word.search(file.old.text)
+        and name.encode() not in file.data("new")
+        for file in change.with_role(Role.SOURCE)
+    )
+
+
+def _examine(product: Product, file: ChangedFile, added: list[Definition]) -> Iterator[Finding]:
+    path, names = file.path, product.names(file.path)
+    if not names or is_found_by_a_framework(product, path):
+        return
+    # A router has to be mounted, but what is decorated registers itself as soon as it is imported.
+    must_be_used = any(each.kind == "value" for each in added)
+    if not (file.old or names.is_program or product.use_of_module(path, loading_is_enough=not must_be_used)):
+        main = max(added, key=lambda each: (not each.owner, bool(each.purpose), each.is_public))
+        is_tested = product.elsewhere(module_path(path).name, Role.TEST)
+        if is_tested and (sign := signs.of_module(product, path, main)):
+            yield _finding(path, main, "no product code uses its file", sign)
+        return
+    for each in added:
+        if each.is_decorated or (each.is_default and names.is_program) or product.use_of(path, each):
+            continue
+        is_tested = product.elsewhere(each.name, Role.TEST)
+        if is_tested and (sign := signs.of_definition(product, path, each, added)):
+            yield _finding(path, each, "nothing registers or calls it", sign)
+
+
+def _finding(path: str, definition: Definition, problem: str, sign: signs.Sign) -> Finding:
+    return Finding(
+        rule="never-wired",
+        level=sign.level,
+        path=path,
+        line=definition.line,
+        related=[Location(sign.place)] if sign.place and sign.place != path else [],
+        subject=definition.name,
+        message=f"only tests reach the new {definition.purpose or definition.kind} {definition.name}: "
+        f"{problem}, though {sign.reason}",
+        help="wire it in, and test it the way that a user reaches it",
+    )
