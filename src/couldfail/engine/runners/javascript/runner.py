@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from couldfail.core.errors import NotMeasured
 from couldfail.core.model import Side
 from couldfail.engine.runners import event_lines
 from couldfail.engine.runners.base import OnProgress, Request, Run, RunnerSetup, file_of
@@ -80,6 +81,7 @@ class JavaScriptExecutor(CommandExecutor):
     def __init__(self, runner: JavaScriptRunner, workspace: ScratchCopy) -> None:
         super().__init__(runner, workspace)
         self.probe = shutil.copytree(Path(__file__).with_name("probe"), workspace.folder / "probe")
+        self._runners: set[str] = set()  # those that have run here
 
     def base_variables(self) -> dict[str, str]:
         tree, folder = self.launcher.tree, Path(self.runner.command("new").folder)
@@ -143,10 +145,13 @@ class JavaScriptExecutor(CommandExecutor):
         return is_in_playwright or self.count(b'"kind"') == self.count(b'"kind":"runner"')
 
     def run(self, request: Request, progress: OnProgress | None = None) -> Run:
+        if request.undo and (unguarded := sorted(self._runners & {"Bun", "Playwright"})):
+            raise NotMeasured(f"mocks are not undone under {unguarded[0]}, whose tests could start programs")
         run = super().run(request, progress)
         # Reading V8's counts resets them, so a project that reads them itself gets a second run.
         if request.trace and (self.probe / "covering").exists():
-            run.reach = super().run(replace(request, as_is=False), progress).reach
+            traced = super().run(replace(request, as_is=False), progress)
+            run.reach, run.observations = traced.reach, traced.observations
             for reach in run.reach.values():
                 reach.sharers &= run.tests.keys()
         return run
@@ -155,6 +160,7 @@ class JavaScriptExecutor(CommandExecutor):
         sent = []
         for event in event_lines.decode(self.events.read_bytes(), events.NodeEvent):
             sent += bun.events_of(event, request.trace, namer) if event.kind == "bun" else [event]
+        self._runners |= {event.runner for event in sent}
         events.read(sent, request.trace, run, namer)
         self.runner.playwright.read(sent, request.trace, run, namer)
         if not self.runner.suite:
