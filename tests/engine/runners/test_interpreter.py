@@ -14,6 +14,7 @@ from tests.engine.runners.samples import (
     make_venv,
     unittests,
 )
+from tests.support import TOOLS, require
 
 
 @pytest.fixture
@@ -78,7 +79,7 @@ def test_an_environment_whose_python_is_gone_is_not_passed_over_in_silence(root)
         interpreter.find(None, [root])
 
 
-@pytest.mark.parametrize("version", ["3.9", "3.10", "3.11", "3.12", "3.13"])
+@pytest.mark.parametrize("version", ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14"])
 def test_an_honest_fix_is_proven_on_every_supported_python(project, version):
     make_venv(fix(project, {".gitignore": ".venv\n"}).root / ".venv", find_python(version))
     report = project.check()
@@ -112,3 +113,9 @@ def test_tests_that_need_a_missing_pytest_are_a_user_error(project):
         done = project.couldfail("check", *flags)
         assert done.returncode == 2
         assert "no-pytest" in done.stderr
+
+
+def test_an_honest_fix_is_proven_with_the_oldest_supported_pytest(project):
+    python = TOOLS / "pytest7/bin/python"
+    require(python.exists(), f"{python}, as .ci/run installs it")
+    assert_proven(fix(project).check("--python", str(python), "--test-command", "python -m pytest"))

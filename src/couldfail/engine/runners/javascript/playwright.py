@@ -11,7 +11,7 @@ from couldfail.core.errors import NotMeasured
 from couldfail.engine.runners.base import Request, Run, Site, file_of
 from couldfail.engine.runners.common.executor import record_coverage
 from couldfail.engine.runners.common.naming import Namer
-from couldfail.engine.runners.javascript import manifests
+from couldfail.engine.runners.javascript import managers, manifests
 from couldfail.engine.runners.javascript.events import NodeEvent
 from couldfail.engine.runners.launcher import Launcher
 from couldfail.engine.runners.wrappers import DOES_MORE
@@ -48,8 +48,9 @@ def is_run_by(command: str, manifest: manifests.Manifest) -> bool:
 class PlaywrightSuite:
     """What the runs of one package know of its Playwright tests."""
 
-    def __init__(self, change: Change) -> None:
+    def __init__(self, change: Change, folder: str) -> None:
         self.change = change
+        self.manager = managers.for_scripts(change.root, folder)
         self.files: set[str] = set()  # those that were seen to hold its tests
         self._services: set[str] | None = None
 
@@ -62,6 +63,7 @@ class PlaywrightSuite:
         wanted = set(request.files or map(file_of, request.tests or ()))
         is_limited = seconds and (request.patience or request.limits is not None)
         return {
+            "manager": self.manager,
             "chromium": None if launcher.container else programs.chromium(),
             "takenPorts": [int(each[10:]) for each in self._services if each.startswith("localhost:")],
             "skipsPlaywright": bool(wanted) and wanted <= {test.file for test in tests} - self.files,

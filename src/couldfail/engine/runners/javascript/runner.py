@@ -45,7 +45,7 @@ class JavaScriptRunner(CommandRunner):
 
     def __init__(self, setup: RunnerSetup) -> None:
         super().__init__(setup)
-        self.playwright = playwright.PlaywrightSuite(setup.change)
+        self.playwright = playwright.PlaywrightSuite(setup.change, setup.folder)
 
     def _detector(self, side: Side) -> Commands:
         return Commands(self.change, self.folder, partial(self.text, side))

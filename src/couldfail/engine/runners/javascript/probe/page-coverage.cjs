@@ -6,7 +6,10 @@ const { timesRun } = require("./coverage.cjs");
 const { offsetsOf } = require("./source-maps.cjs");
 
 const NOT_THE_PROJECTS = /\/node_modules\/|\/@(vite|id|react-refresh)\b/;
+// The counts go with their document, so they are read before a test or the page itself leaves it.
 const LEAVING = ["goto", "reload", "goBack", "goForward", "setContent", "close"];
+const PAUSE_BEFORE_LEAVING = `navigation.addEventListener("navigate", (event) => { if (!event.destination.sameDocument) debugger; })`;
+const PATIENCE = 10000; // milliseconds
 const lines = (text) => text.replace(/^\ufeff/, "").trimEnd().split(/\r?\n/);
 const known = new Map(); // by a script's hash: what `place` found
 
@@ -45,49 +48,55 @@ async function place(session, script) {
   return file ? { files: [file], places: offsetsOf(text, file, fs) } : { files: [], places: [] };
 }
 
+const lost = () => emit("page", { is_partial: true });
+
+async function report(session, scripts, testFile) {
+  for (const { scriptId, functions } of (await session.send("Profiler.takePreciseCoverage")).result) {
+    const script = scripts.get(scriptId);
+    if (!script) continue;
+    if (!known.has(script.hash)) known.set(script.hash, await place(session, script));
+    const { files, places, isOpaque } = known.get(script.hash);
+    const ranges = functions.flatMap((each) => each.ranges);
+    const counts = places.map(([number, offsets]) => [number, Math.max(0, ...(offsets ?? []).map((offset) => timesRun(ranges, offset)))]);
+    const hits = new Map(counts.filter(([, times]) => times));
+    const unplaced = places.filter(([, offsets]) => !offsets).map(([number]) => number);
+    const tests = testFile ? [relative(testFile)] : [];
+    const ran = { hits: [...hits.keys()], times: [...hits.values()], unplaced };
+    if (files.length || isOpaque) emit("page", { ...ran, files: tests, seen: files.map(relative), is_opaque: isOpaque });
+  }
+}
+
 // Starts counting in a page, and returns a function that reports what has run since it was last called.
-async function count(page, testFiles) {
+async function count(page, testFile) {
   const session = await page.context().newCDPSession(page);
   const scripts = new Map();
-  let [hasScripts, isLeaving] = [false, false];
+  // A page that is busy in a loop never answers.
+  const take = () =>
+    new Promise((resolve) => {
+      const timer = setTimeout(() => resolve(lost()), PATIENCE);
+      report(session, scripts, testFile()).catch(lost).finally(() => resolve(clearTimeout(timer)));
+    });
   session.on("Debugger.scriptParsed", (script) => {
-    const isInPage = script.startLine || script.startColumn;
-    if (!/^(https?|file|webpack[\w-]*):/.test(script.url) || isInPage || NOT_THE_PROJECTS.test(script.url)) return;
-    scripts.set(script.scriptId, script);
-    hasScripts = true;
+    const isInline = script.startLine || script.startColumn;
+    const isOwn = /^(https?|file|webpack[\w-]*):/.test(script.url) && !NOT_THE_PROJECTS.test(script.url);
+    if (isOwn && !isInline) scripts.set(script.scriptId, script);
   });
-  // The counts may go with a document, and one that a click replaces gives no time to read them.
-  session.on("Runtime.executionContextsCleared", () => {
-    if (hasScripts && !isLeaving) emit("page", { is_partial: true });
-    hasScripts = isLeaving = false;
-  });
-  page.on("worker", () => emit("page", { is_partial: true }));
+  session.on("Debugger.paused", () => take().then(() => session.send("Debugger.resume")).catch(lost));
+  page.on("worker", lost).on("popup", lost);
   await Promise.all([
-    session.send("Runtime.enable"),
     session.send("Profiler.enable"),
     session.send("Profiler.startPreciseCoverage", { callCount: true, detailed: true }),
     session.send("Debugger.enable"),
-    session.send("Debugger.setSkipAllPauses", { skip: true }),
+    session.send("Page.enable"),
+    session.send("Page.addScriptToEvaluateOnNewDocument", { source: PAUSE_BEFORE_LEAVING, worldName: "couldfail" }),
   ]);
-  return async () => {
-    isLeaving = hasScripts;
-    for (const { scriptId, functions } of (await session.send("Profiler.takePreciseCoverage")).result) {
-      const script = scripts.get(scriptId);
-      if (!script) continue;
-      if (!known.has(script.hash)) known.set(script.hash, await place(session, script));
-      const { files, places, isOpaque } = known.get(script.hash);
-      const ranges = functions.flatMap((each) => each.ranges);
-      const hits = places.filter(([, offsets]) => offsets?.some((offset) => timesRun(ranges, offset))).map(([number]) => number);
-      const unplaced = places.filter(([, offsets]) => !offsets).map(([number]) => number);
-      if (files.length || isOpaque) emit("page", { hits, unplaced, files: testFiles(), seen: files.map(relative), is_opaque: isOpaque });
-    }
-  };
+  return take;
 }
 
-function reportBefore(owner, name, report) {
+function reportBefore(owner, name, take) {
   const original = owner[name].bind(owner);
   owner[name] = async (...given) => {
-    await report();
+    await take();
     return original(...given);
   };
 }
@@ -95,24 +104,16 @@ function reportBefore(owner, name, report) {
 // Counts in each page of a browser context. `testFile` gives the file of the test that is running.
 function watch(context, isChromium, testFile) {
   if (!isChromium) return emit("page", { is_opaque: true });
-  const lost = () => emit("page", { is_partial: true });
-  const reports = new Map();
+  const takers = new Map();
   const newPage = context.newPage.bind(context);
   context.newPage = async () => {
     const page = await newPage();
-    const take = await count(page, () => [testFile()].filter(Boolean).map(relative));
-    // A page that is busy in a loop never answers.
-    const report = () => new Promise((resolve) => {
-      const timer = setTimeout(() => resolve(lost()), 5000);
-      take().catch(lost).finally(() => resolve(clearTimeout(timer)));
-    });
-    reports.set(page, report);
-    for (const name of LEAVING) reportBefore(page, name, report);
-    page.on("popup", lost);
+    takers.set(page, await count(page, testFile));
+    for (const name of LEAVING) reportBefore(page, name, () => page.isClosed() || takers.get(page)());
     return page;
   };
   if (context.pages().length) lost();
-  reportBefore(context, "close", () => Promise.all(context.pages().map((page) => reports.get(page)?.())));
+  reportBefore(context, "close", () => Promise.all(context.pages().map((page) => takers.get(page)?.())));
 }
 
 module.exports = { watch };

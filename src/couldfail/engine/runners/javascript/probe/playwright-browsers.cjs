@@ -2,24 +2,12 @@
 const fs = require("fs");
 const os = require("os");
 const { createRequire } = require("module");
-const { order, emit } = require("./order.cjs");
+const { order } = require("./order.cjs");
 const pages = require("./page-coverage.cjs");
+const { localPort, refuseIfTaken } = require("./playwright-servers.cjs");
 
 let playwright;
 let hasServers; // without its own, any server that a page visits may be the app
-
-function localPort(address) {
-  const url = URL.canParse(address) ? new URL(address) : {};
-  const isLocal = /^((.+\.)?localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1?\])$/.test(url.hostname);
-  return isLocal ? Number(url.port || (url.protocol === "https:" ? 443 : 80)) : undefined;
-}
-
-// Whether a server had this port before the run began. If so, the run is no evidence.
-function refuseIfTaken(port) {
-  const isTaken = order.takenPorts.includes(port);
-  if (isTaken) emit("taken", { ports: [port] });
-  return isTaken;
-}
 
 // Chromium may be installed as its headless shell alone, which only starting it shows.
 const lacks = (name) => name !== "chromium" && !fs.existsSync(playwright[name].executablePath());
@@ -74,4 +62,4 @@ function hookBrowsers({ chromium, firefox, webkit }, watch) {
   }
 }
 
-module.exports = { hook, hookBrowsers, lacks, localPort, refuseIfTaken };
+module.exports = { hook, hookBrowsers, lacks };

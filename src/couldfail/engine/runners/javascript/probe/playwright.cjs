@@ -4,6 +4,7 @@ const path = require("path");
 const { order, emit } = require("./order.cjs");
 const coverage = require("./coverage.cjs");
 const browsers = require("./playwright-browsers.cjs");
+const { ownServers } = require("./playwright-servers.cjs");
 
 const NAMES = ["ts", "js", "mts", "mjs", "cts", "cjs"].map((ending) => `playwright.config.${ending}`);
 const PREFIX = ".couldfail-run-";
@@ -22,28 +23,12 @@ function wrapConfig() {
   if (!fs.existsSync(given)) return [`--config=${given}`];
   const isFolder = fs.statSync(given).isDirectory();
   const own = isFolder ? NAMES.find((name) => fs.existsSync(path.join(given, name))) : path.basename(given);
-  const wrapper = path.join(isFolder ? given : path.dirname(given), PREFIX + (own ?? "playwright.config.js"));
+  const folder = isFolder ? given : path.dirname(given);
+  const wrapper = path.join(folder, PREFIX + (own ?? "playwright.config.js"));
   const load = own ? `import config from ${JSON.stringify(`./${own}`)};` : "const config = {};";
-  fs.writeFileSync(wrapper, `${load}\nexport default globalThis.couldfailAdapt(config.default ?? config);\n`);
+  fs.writeFileSync(wrapper, `${load}\nexport default globalThis.couldfailAdapt(config.default ?? config, ${JSON.stringify(folder)});\n`);
   process.on("exit", () => fs.rmSync(wrapper, { force: true }));
   return [`--config=${wrapper}`];
-}
-
-// A server that is running already serves the work tree, or anything else, and never the scratch copy.
-function ownServers(config) {
-  const servers = [config.webServer ?? []].flat();
-  const bases = [config, ...(config.projects ?? [])].map((each) => each.use?.baseURL);
-  const ports = servers.map((server) => server.port ?? browsers.localPort(server.url)).filter(Boolean);
-  if (!process.env.TEST_WORKER_INDEX) {
-    if ([...ports, ...bases.map(browsers.localPort)].some(browsers.refuseIfTaken)) process.exit(1);
-    if (servers.length) emit("servers", { ports });
-  }
-  const gracefulShutdown = { signal: "SIGTERM", timeout: 3000 }; // which gives them time to report their coverage
-  return servers.map((server) => ({
-    ...(Object.keys(order.trace).length ? { gracefulShutdown } : {}),
-    ...server,
-    reuseExistingServer: false,
-  }));
 }
 
 // Narrows a project to the ordered files. One that sets up for others runs whole.
@@ -73,9 +58,9 @@ function runnable(projects, config) {
   return projects.map((project) => (lacking.includes(project) ? { ...project, testMatch: [] } : project));
 }
 
-function adapt(config) {
+function adapt(config, folder) {
   browsers.hook(process.env.COULDFAIL_PLAYWRIGHT, config);
-  const servers = ownServers(config);
+  const servers = ownServers(config, folder);
   const reporters = typeof config.reporter === "string" ? [[config.reporter]] : (config.reporter ?? []);
   return {
     ...config,

@@ -1,0 +1,94 @@
+"""Playwright Test, with a real server and Chromium."""
+
+import socket
+
+from tests.engine.runners.javascript import releases
+from tests.support import require_program
+
+CONFIG = """
+export default {
+  workers: 1,
+  projects: [{ name: "chromium" }, { name: "firefox", use: { browserName: "firefox" } }],
+  webServer: { command: "node server.js", port: %d, reuseExistingServer: true },
+};
+"""
+SERVER = """
+import fs from "node:fs";
+import http from "node:http";
+
+const PAGE = '<button>0</button><a href="/">again</a><script src="app.js"></script>';
+http.createServer((request, response) => {
+  if (request.url === "/app.js") return response.end(fs.readFileSync("app.js"));
+  // server
+  response.setHeader("content-type", "text/html");
+  response.end(PAGE);
+}).listen(%d);
+"""
+ROUTE = 'if (request.method === "DELETE") {\n    response.statusCode = 204;\n    return response.end();\n  }'
+HANDLERS = """
+button.addEventListener("click", () => {
+  button.textContent = "1";
+});
+button.addEventListener("dblclick", () => {
+  button.textContent = "0";
+  button.disabled = true;
+});
+"""
+TESTS = """
+import { expect, test } from "@playwright/test";
+
+test("counts", async ({ page }) => {
+  await page.goto("/");
+  await page.getByRole("button").click();
+  await expect(page.getByRole("button")).toHaveText("1");
+  await page.getByRole("link").click();
+  await expect(page.getByRole("button")).toHaveText("0");
+});
+test.skip("later", () => {});
+test.fail("known fault", () => expect(1).toBe(2));
+"""
+FLAKY = """
+import { expect, test } from "@playwright/test";
+
+test.describe.configure({ retries: 1 });
+test("second try", () => expect(test.info().retry).toBe(1));
+"""
+
+
+def app(project, port):
+    releases.use(project, "newest")
+    return project.commit(
+        {
+            "package.json": '{"type": "module", "devDependencies": {"@playwright/test": "1"}}',
+            "playwright.config.js": CONFIG % port,
+            "server.js": SERVER % port,
+            "app.js": 'const button = document.querySelector("button");',
+            "app.spec.js": TESTS,
+            "flaky.spec.js": FLAKY,
+        }
+    )
+
+
+def test_pages_and_servers_are_measured_and_a_confined_browser_works(project):
+    require_program("chromium")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    app(project, port).edit("server.js", "// server", ROUTE).edit("app.js", ";", f";{HANDLERS}")
+    # It is loaded by nothing that can be watched, such as a web worker.
+    project.write({"worker.js": "onmessage = (event) => {\n  postMessage(event.data + 1);\n};\n"})
+    report = project.check(checks=["can-go-red", "coverage"])
+    assert report.outcomes == {"passed": 2, "skipped": 1, "xfailed": 1}
+    assert "second try" in report.finding("flaky-test")["message"]
+    assert report.check("can-go-red")["summary"] == "a planted failure makes the command exit 1"
+    assert "did not run in firefox" in report.finding("not-measured")["message"]
+    assert releases.executed(report, "app.js") == {2: True, 3: True, 5: True, 6: False, 7: False}
+    assert releases.executed(report, "server.js") == {7: True, 8: False, 9: False}
+    assert releases.executed(report, "worker.js") == {}
+
+
+def test_a_server_that_was_running_already_is_not_tested(project):
+    with socket.create_server(("127.0.0.1", 0)) as running:
+        port = running.getsockname()[1]
+        report = app(project, port).edit("app.js", ";", f";{HANDLERS}").check(checks=["coverage"])
+    assert (report.verdict, report.rules()) == ("unproven", {"not-measured"})
+    assert f"already running on port {port}" in report.finding("not-measured")["message"]
