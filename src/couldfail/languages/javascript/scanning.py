@@ -92,9 +92,8 @@ class Scanner(ABC):
             self.closed = block
             if block.condition:
                 block.condition.shows = self.text[block.condition.place[1] : end]
-                self.behaviour.append(
-                    f"end of branch, around {len(self.found) - block.earlier} pieces of code"
-                )
+                inside = sum(each.hole.role != "style" for each in self.found[block.earlier :])
+                self.behaviour.append(f"end of a branch with {inside} pieces of code")
 
     def _raw(self, tag: str, at: int) -> int:
         if not (opening := re.compile(r"""("[^"]*"|'[^']*'|[^'">])*>""").match(self.text, at)):

@@ -1,0 +1,194 @@
+"""What counts as logic in JSX, Vue, Svelte and TypeScript."""
+
+import pytest
+
+from couldfail.languages import language_of
+from couldfail.languages.compare import compare
+
+
+def edits(path, old, new):
+    language = language_of(path)
+    return compare(language.outline(old.encode()), language.outline(new.encode()), [])
+
+
+def needing_a_test(path, old, new):
+    found = edits(path, old, new)
+    functions = [function.name for function in found.functions if not function.cosmetic]
+    return functions + [statement.code for statement in found.statements if statement.kind == "logic"]
+
+
+def component(path, markup):
+    return {
+        "a.tsx": f"export function A({{ n }}) {{\n  return (<div>{markup}<b>{{n}}</b></div>);\n}}",
+        "a.vue": f'<script setup lang="ts">\nlet n = 1\n</script>\n<template><div>{markup}<b>{{{{ n }}}}</b></div></template>',
+        "a.svelte": f'<script lang="ts">\nlet n = $state(1)\n</script>\n<div>{markup}<b>{{n}}</b></div>',
+    }[path]
+
+
+def mutants(path, markup, operator):
+    data, language = component(path, markup).encode(), language_of(path)
+    statements = language.outline(data).statements
+    return [m for each in statements for m in language.mutations(data, each, None) if m.operator == operator]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("function f(a): any { return g(a) }", "function f<T>(a?: T): T { return g<T>(a!) as T }"),
+        ("function f(a) { return (a as any).b }", "function f(a: A) { return a.b }"),
+        ("function f(a) { if (a) g(<any>a) }", "function f(a): a is A { if (a as B) g(a as unknown as A) }"),
+        ("export const a = { b: 1 }", "export const a = { b: 1 } satisfies A"),
+        ("class A { b = 1; f() { g() } }", "class A implements B { c?: C; private readonly b = 1; override f() { g() } }"),
+        ("", "import type { A } from './a'\nexport namespace N { export type B = A }\nnamespace M { interface C {} }"),
+        ("", "declare global { interface Window { a: 1 } }\ndeclare module 'a' { export const b: B }\nexport {}"),
+    ],
+)
+def test_types_need_no_test(old, new):
+    assert needing_a_test("a.ts", old, new) == []
+
+
+def test_a_file_of_declarations_needs_no_test():
+    assert needing_a_test("a.d.ts", "", "export const a: A;\nexport = a;") == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("function f() { return ((a + b) as number) * 2 }", "function f() { return a + b * 2 }"),
+        ("function f() { return a!.b }", "function f() { return a?.b }"),
+        ("class A { constructor(b?: B) { g() } }", "class A { constructor(public b?: B) { g() } }"),
+        ("@Injectable() class A { constructor(b: B) { g() } }", "@Injectable() class A { constructor(b: C) { g() } }"),
+        ("", "export namespace N { export const a = f() }"),
+    ],
+)
+def test_what_only_looks_like_a_type_needs_one(old, new):
+    assert needing_a_test("a.ts", old, new)
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("a.tsx", "<p>Hi</p>", '<Card size={2}><h1 className={css.a} style={{ top: 1 }}>It\'s{" "}me</h1></Card>'),
+        ("a.tsx", '<p className={n ? "a" : "b"}>{n && <i>x</i>}</p>', '<a className={n ? "c" : "d"}>{n && <u>y</u>}</a>'),
+        ("a.vue", '<p v-if="n">Hi</p>', '<Card /><h1 v-if="n" :class="{ a: n }" :style="{ top: 1 }">a < b</h1>'),
+        ("a.svelte", "{#if n}<p>Hi</p>{/if}", "<Card /><!-- {x} -->{#if n}<h1 class:a={n}>It's me</h1>{/if}"),
+    ],
+)
+def test_text_tags_and_styles_need_no_test(path, old, new):
+    assert needing_a_test(path, component(path, old), component(path, new)) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("a.tsx", "export const metadata = { title: 'A' }\nconst A = () => <h1>Us</h1>\nexport default A"),
+        ("a.tsx", "export default function A({ children }) {\n  return (\n<main><Nav />{children}</main>);\n}"),
+        ("a.vue", "<template><h1>Us</h1><slot /></template>\n<style>h1 { top: 0 }</style>"),
+        ("a.svelte", "<h1>Us</h1>\n<style>h1 { top: 0 }</style>"),
+    ],
+)
+def test_a_new_page_of_plain_markup_needs_no_test(path, text):
+    assert needing_a_test(path, "", text) == []
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new"),
+    [
+        ("a.tsx", "<RequireAuth><Admin /></RequireAuth>", "<Admin />"),
+        ("a.tsx", "{n ? <Admin /> : <Login />}", "{n ? <Login /> : <Admin />}"),
+        ("a.tsx", "<input required />", "<input />"),
+        ("a.tsx", "<Pager limit={10} />", "<Pager limit={20} />"),
+        ("a.vue", '<Admin v-if="n" />', "<Admin />"),
+        ("a.vue", '<form @submit.prevent="f" />', '<form @submit="f" />'),
+        ("a.svelte", "{#if n}<p>{a}</p>{/if}", "{#if n}<p></p>{/if}{a}"),
+    ],
+)
+def test_markup_that_decides_something_needs_a_test(path, old, new):
+    assert needing_a_test(path, component(path, old), component(path, new))
+
+
+@pytest.mark.parametrize(
+    ("path", "handler", "name", "emptied"),
+    [
+        ("a.tsx", "<a onClick={() => %s()} />", "A.onClick", "<a onClick={(undefined as never)} />"),
+        ("a.tsx", "<a onClick={cart.%s} />", "A.onClick", "<a onClick={(undefined as never)} />"),
+        ("a.vue", '<a @click.stop="%s(); n = 0" />', "template.@click", "<a  />"),
+        ("a.vue", '<a v-model="%s" />', "template.v-model", "<a  />"),
+        ("a.svelte", "<a onclick={() => { %s('}') }} />", "template.onclick", "<a  />"),
+        ("a.svelte", "<a on:click|once={%s} />", "template.on:click", "<a  />"),
+    ],
+)
+def test_a_new_handler_is_a_function_apart_from_its_namesakes(path, handler, name, emptied):
+    old, new = component(path, handler % "f"), component(path, handler % "f" + handler % "g")
+    (added,) = (function for function in edits(path, old, new).functions if function.outer)
+    assert added.name == name
+    assert language_of(path).empty(new.encode(), added).data.decode() == component(path, handler % "f" + emptied)
+
+
+def test_a_handler_that_only_stops_its_event_needs_no_test():
+    new = component("a.tsx", "<a onClick={(e) => e.stopPropagation()} />")
+    assert "A.onClick" not in needing_a_test("a.tsx", "", new)
+
+
+@pytest.mark.parametrize(
+    ("path", "markup", "values"),
+    [
+        ("a.tsx", "{%s && <Admin />}", ["true", "false"]),
+        ("a.tsx", "{%s ? <b>{user.name}</b> : <Login />}", ["true", "false"]),
+        ("a.tsx", "{%s && <b>{user.name}</b>}", ["false"]),
+        ("a.tsx", "<button disabled={%s} />", ["false"]),
+        ("a.tsx", "<a onClick={() => { if (%s) return; f() }} />", ["false"]),
+        ("a.vue", '<p v-if="%s">{{ user.name }}</p><br><p>é</p>', ["false"]),
+        ("a.vue", '<p v-if="%s">{{ user.name }}<br></p><p v-else>Nobody</p>', ["true", "false"]),
+        ("a.svelte", "{#if %s}{user.name}{/if}", ["false"]),
+        ("a.svelte", "{#if %s}{user.name}{:else}Nobody{/if}", ["true", "false"]),
+    ],
+)
+def test_a_condition_is_fixed_each_way_that_a_test_should_notice(path, markup, values):
+    made = [mutant.data.decode() for mutant in mutants(path, markup % "user.name", "guard")]
+    assert made == [component(path, markup % value) for value in values]
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "{isLoading ? <Spinner /> : <List />}{error && <Alert />}",
+        "<button disabled={disabled} onClick={() => { if (!node) return; f() }} />",
+        '<p className={n ? "a" : "b"} />',
+    ],
+)
+def test_passing_states_and_styles_are_no_guards(markup):
+    assert mutants("a.tsx", markup, "guard") == []
+
+
+def test_an_early_return_behind_a_disabled_control_is_no_second_guard():
+    markup = "<button disabled={!text.trim()} onClick={() => { if (!text.trim()) return; f() }} />"
+    assert len(mutants("a.tsx", markup, "guard")) == 1
+
+
+@pytest.mark.parametrize(
+    ("path", "markup", "expected"),
+    [
+        ("a.vue", '<p v-for="(a, i) in list" #x="{ b }" v-bind="{ c, d }">{{ a < i }}</p>', "list {c,d} a<i"),
+        ("a.svelte", "{#each list as { a }, i (a)}{@const b = a}{b}{/each}", "list b=a b"),
+        ("a.svelte", '{#await p then v}<a href="/{v}/{w}" {...rest} {x}>{`${v}}`}</a>{/await}', "p v w rest x `${v}}`"),
+    ],
+)
+def test_the_code_of_a_template_is_found_where_it_stands(path, markup, expected):
+    text = component(path, markup).replace("\n", "\r\n")
+    found = [s for s in language_of(path).outline(b"\xef\xbb\xbf" + text.encode()).statements if s.function and s.code]
+    assert " ".join(statement.code for statement in found) == f"{expected} n"
+    assert all(text.splitlines()[s.spot.line - 1][s.spot.column] == s.code[0] for s in found)
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("a.vue", '<template lang="pug">\np(v-if="a")\n</template>'),
+        ("a.vue", '<template><p v-if="a ) b">x</p></template>'),
+        ("a.svelte", "<p>{a</p>"),
+        ("a.svelte", "<script>let a"),
+    ],
+)
+def test_a_component_that_cannot_be_read_has_no_outline(path, text):
+    assert language_of(path).outline(text.encode()) is None
