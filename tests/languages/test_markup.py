@@ -38,9 +38,18 @@ def mutants(path, markup, operator):
         ("function f(a) { return (a as any).b }", "function f(a: A) { return a.b }"),
         ("function f(a) { if (a) g(<any>a) }", "function f(a): a is A { if (a as B) g(a as unknown as A) }"),
         ("export const a = { b: 1 }", "export const a = { b: 1 } satisfies A"),
-        ("class A { b = 1; f() { g() } }", "class A implements B { c?: C; private readonly b = 1; override f() { g() } }"),
-        ("", "import type { A } from './a'\nexport namespace N { export type B = A }\nnamespace M { interface C {} }"),
-        ("", "declare global { interface Window { a: 1 } }\ndeclare module 'a' { export const b: B }\nexport {}"),
+        (
+            "class A { b = 1; f() { g() } }",
+            "class A implements B { c?: C; private readonly b = 1; override f() { g() } }",
+        ),
+        (
+            "",
+            "import type { A } from './a'\nexport namespace N { export type B = A }\nnamespace M { interface C {} }",
+        ),
+        (
+            "",
+            "declare global { interface Window { a: 1 } }\ndeclare module 'a' { export const b: B }\nexport {}",
+        ),
     ],
 )
 def test_types_need_no_test(old, new):
@@ -57,7 +66,10 @@ def test_a_file_of_declarations_needs_no_test():
         ("function f() { return ((a + b) as number) * 2 }", "function f() { return a + b * 2 }"),
         ("function f() { return a!.b }", "function f() { return a?.b }"),
         ("class A { constructor(b?: B) { g() } }", "class A { constructor(public b?: B) { g() } }"),
-        ("@Injectable() class A { constructor(b: B) { g() } }", "@Injectable() class A { constructor(b: C) { g() } }"),
+        (
+            "@Injectable() class A { constructor(b: B) { g() } }",
+            "@Injectable() class A { constructor(b: C) { g() } }",
+        ),
         ("", "export namespace N { export const a = f() }"),
     ],
 )
@@ -68,9 +80,21 @@ def test_what_only_looks_like_a_type_needs_one(old, new):
 @pytest.mark.parametrize(
     ("path", "old", "new"),
     [
-        ("a.tsx", "<p>Hi</p>", '<Card size={2}><h1 className={css.a} style={{ top: 1 }}>It\'s{" "}me</h1></Card>'),
-        ("a.tsx", '<p className={n ? "a" : "b"}>{n && <i>x</i>}</p>', '<a className={n ? "c" : "d"}>{n && <u>y</u>}</a>'),
-        ("a.vue", '<p v-if="n">Hi</p>', '<Card /><h1 v-if="n" :class="{ a: n }" :style="{ top: 1 }">a < b</h1>'),
+        (
+            "a.tsx",
+            "<p>Hi</p>",
+            '<Card size={2}><h1 className={css.a} style={{ top: 1 }}>It\'s{" "}me</h1></Card>',
+        ),
+        (
+            "a.tsx",
+            '<p className={n ? "a" : "b"}>{n && <i>x</i>}</p>',
+            '<a className={n ? "c" : "d"}>{n && <u>y</u>}</a>',
+        ),
+        (
+            "a.vue",
+            '<p v-if="n">Hi</p>',
+            '<Card /><h1 v-if="n" :class="{ a: n }" :style="{ top: 1 }">a < b</h1>',
+        ),
         ("a.svelte", "{#if n}<p>Hi</p>{/if}", "<Card /><!-- {x} -->{#if n}<h1 class:a={n}>It's me</h1>{/if}"),
     ],
 )
@@ -82,7 +106,10 @@ def test_text_tags_and_styles_need_no_test(path, old, new):
     ("path", "text"),
     [
         ("a.tsx", "export const metadata = { title: 'A' }\nconst A = () => <h1>Us</h1>\nexport default A"),
-        ("a.tsx", "export default function A({ children }) {\n  return (\n<main><Nav />{children}</main>);\n}"),
+        (
+            "a.tsx",
+            "export default function A({ children }) {\n  return (\n<main><Nav />{children}</main>);\n}",
+        ),
         ("a.vue", "<template><h1>Us</h1><slot /></template>\n<style>h1 { top: 0 }</style>"),
         ("a.svelte", "<h1>Us</h1>\n<style>h1 { top: 0 }</style>"),
     ],
@@ -122,7 +149,9 @@ def test_a_new_handler_is_a_function_apart_from_its_namesakes(path, handler, nam
     old, new = component(path, handler % "f"), component(path, handler % "f" + handler % "g")
     (added,) = (function for function in edits(path, old, new).functions if function.outer)
     assert added.name == name
-    assert language_of(path).empty(new.encode(), added).data.decode() == component(path, handler % "f" + emptied)
+    assert language_of(path).empty(new.encode(), added).data.decode() == component(
+        path, handler % "f" + emptied
+    )
 
 
 def test_a_handler_that_only_stops_its_event_needs_no_test():
@@ -171,12 +200,20 @@ def test_an_early_return_behind_a_disabled_control_is_no_second_guard():
     [
         ("a.vue", '<p v-for="(a, i) in list" #x="{ b }" v-bind="{ c, d }">{{ a < i }}</p>', "list {c,d} a<i"),
         ("a.svelte", "{#each list as { a }, i (a)}{@const b = a}{b}{/each}", "list b=a b"),
-        ("a.svelte", '{#await p then v}<a href="/{v}/{w}" {...rest} {x}>{`${v}}`}</a>{/await}', "p v w rest x `${v}}`"),
+        (
+            "a.svelte",
+            '{#await p then v}<a href="/{v}/{w}" {...rest} {x}>{`${v}}`}</a>{/await}',
+            "p v w rest x `${v}}`",
+        ),
     ],
 )
 def test_the_code_of_a_template_is_found_where_it_stands(path, markup, expected):
     text = component(path, markup).replace("\n", "\r\n")
-    found = [s for s in language_of(path).outline(b"\xef\xbb\xbf" + text.encode()).statements if s.function and s.code]
+    found = [
+        s
+        for s in language_of(path).outline(b"\xef\xbb\xbf" + text.encode()).statements
+        if s.function and s.code
+    ]
     assert " ".join(statement.code for statement in found) == f"{expected} n"
     assert all(text.splitlines()[s.spot.line - 1][s.spot.column] == s.code[0] for s in found)
 

@@ -5,6 +5,7 @@ const { isMainThread } = require("worker_threads");
 const { order, emit, noteCovering } = require("./order.cjs");
 
 const LINTERS = /node_modules\/(eslint|prettier|xo|standard|tsd|oxlint|stylelint|jshint|@biomejs\/biome)\//;
+const VITEST = /\/vitest\/vitest\.mjs$/;
 const MANAGERS = /\/(npm|pnpm|yarn|corepack|c8|nyc|cross-env|typescript)\/(bin|dist|src)\//;
 
 // A test command may `cd` to the user's own checkout, by a path that could not be rewritten.
@@ -33,7 +34,7 @@ function hookRunner(main) {
     addArguments("--reporters=default", `--reporters=${own("jest.cjs")}`, "--testLocationInResults");
     addArguments("--watchman=false", "--watchAll=false", "--bail=0", ...(order.asIs ? [] : ["--coverage=false"]));
     if (order.skip.length) addArguments(`--filter=${own("jest-filter.cjs")}`, "--passWithNoTests");
-  } else if (/\/vitest\/vitest\.mjs$/.test(main)) {
+  } else if (VITEST.test(main)) {
     announce("Vitest");
     addArguments("--reporter=default", `--reporter=${path.join(__dirname, "vitest.mjs")}`);
     if (!process.argv.includes("--run")) addArguments("--run"); // or it may wait for edits
@@ -67,5 +68,7 @@ if (!MANAGERS.test(main) && !LINTERS.test(main)) {
   if (order.isSealed) require("./sealed.cjs");
   if (order.asIs && (process.env.NODE_V8_COVERAGE || process.env.NYC_CONFIG)) noteCovering();
   if (isMainThread && !process.env.COULDFAIL_INSIDE && hookRunner(main)) process.env.COULDFAIL_INSIDE = "1";
-  if (!process.execArgv.includes("--test") || process.env.NODE_TEST_CONTEXT) require("./coverage.cjs").start(); // it has no inspector
+  const hasInspector = !process.execArgv.includes("--test") || process.env.NODE_TEST_CONTEXT;
+  // Counting would slow the compilers in Vitest's own process, so its reporter decides.
+  if (hasInspector && !VITEST.test(main)) require("./coverage.cjs").start();
 }

@@ -58,6 +58,7 @@ export default class {
   onInit(vitest) {
     this.vitest = vitest;
     if (vitest.config.coverage?.enabled) noteCovering();
+    if ([vitest, ...vitest.projects].some(({ config }) => config.globalSetup?.length)) require("./coverage.cjs").start();
     const inBrowser = vitest.projects.find(({ config }) => config.browser?.enabled);
     if (inBrowser) watchPages(inBrowser.config.root);
     for (const project of vitest.projects) {
