@@ -154,6 +154,12 @@ def test_a_new_handler_is_a_function_apart_from_its_namesakes(path, handler, nam
     )
 
 
+def test_a_component_that_loses_all_its_logic_needs_a_test():
+    page = "export const A = () => %s"
+    assert needing_a_test("a.tsx", page % "<RequireAuth><B /></RequireAuth>", page % "<B />") == ["A"]
+    assert needing_a_test("a.svelte", "{#if a}<B />{/if}", "<B />") == ["template"]
+
+
 def test_a_handler_that_only_stops_its_event_needs_no_test():
     new = component("a.tsx", "<a onClick={(e) => e.stopPropagation()} />")
     assert "A.onClick" not in needing_a_test("a.tsx", "", new)

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
 from functools import lru_cache
 
@@ -34,10 +34,12 @@ def compare(old: Outline | None, new: Outline, gone: Sequence[Function]) -> Edit
             edits.predecessors[function] = before[function]
             continue
         was = before.get(function) or moved.get(_identity(function)) or namesakes.get(function.name)
+        has_lost_its_logic = function.is_bare and was and not was.cosmetic
+        now = replace(function, cosmetic=False) if has_lost_its_logic else function
         if was:
-            edits.predecessors[function] = was
+            edits.predecessors[now] = was
         if not was or _identity(was) != _identity(function):
-            edits.functions.append(function)
+            edits.functions.append(now)
             _compare_bodies(was.body if was else [], function.body, edits)
     edits.statements.sort(key=lambda statement: statement.spot)
     return edits

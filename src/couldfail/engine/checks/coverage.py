@@ -80,7 +80,7 @@ def _summary(counts: dict[str, int]) -> str:
 
 
 def _untested(context: CheckContext, path: str, functions: list[Function], is_product: bool) -> Finding:
-    names = [f"{function.name}()" for function in functions]
+    names = list(dict.fromkeys(f"{function.name}()" for function in functions))
     return Finding(
         rule="function-untested",
         level=Level.WARNING if is_product else Level.NOTE,

@@ -51,7 +51,8 @@ class _Component(ScriptLanguage):
         outline, tree = super()._outline(data, disregarded), self.parse(data)
         if outline and tree and (whole := tree.markup.template):
             template = next(function for function in outline.functions if function.node is whole)
-            template.cosmetic |= not tree.behaviour
+            template.is_bare = not (template.cosmetic or tree.behaviour)
+            template.cosmetic |= template.is_bare
             first = template.body[0]
             first.kind = "arid" if template.cosmetic else "declaration"
             first.describe, first.show = partial(str, tree.behaviour), str

@@ -46,7 +46,7 @@ def _conditions(part: Part, found: Markup) -> Iterator[tuple[Node, tuple[str, ..
         condition = branch.field("left" if branch.word("operator") == "&&" else "condition")
         if condition and any(arm.kind in jsx.ELEMENTS for arm in arms):
             yield condition, _either_way(condition, first.text if all(map(markup.is_nothing, others)) else "")
-    if found.holes and (condition := _refusal(part.node, found)):
+    if (found.static or found.template) and (condition := _refusal(part.node, found)):
         yield condition, ("false",)
 
 

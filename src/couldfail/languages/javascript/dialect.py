@@ -93,7 +93,7 @@ class ScriptDialect(Dialect):
     def logic(self, tree: Tree) -> Tree:
         return _logic(tree)
 
-    def is_cosmetic(self, function: Node) -> bool:
+    def is_bare(self, function: Node) -> bool:
         """True for a component that is only markup, and for a handler that only stops its event or logs."""
         body = function.field("body")
         assert body

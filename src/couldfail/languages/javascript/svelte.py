@@ -32,7 +32,7 @@ _LEXEME = re.compile(
 
 
 def _role(attribute: str) -> Role:
-    if re.fullmatch(r"on\S+|bind:(value|checked|group|files)", attribute):
+    if re.fullmatch(r"on(?!line|ly|ce|e$|board)\S+|bind:(value|checked|group|files)", attribute):
         return "handler"
     return "style" if attribute == "bind:this" else markup.role_of_attribute(attribute)
 

@@ -45,8 +45,8 @@ class Dialect(ABC):
         """The tree, whose plain text leaves out what needs no test, such as types."""
         return tree
 
-    def is_cosmetic(self, function: Node) -> bool:
-        """Whether a function does nothing that a test is expected to notice."""
+    def is_bare(self, function: Node) -> bool:
+        """Whether a function has no logic that a test could be expected to notice."""
         return False
 
     def name(self, function: Node) -> str:

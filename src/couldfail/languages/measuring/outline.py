@@ -94,9 +94,9 @@ def outline(tree: Tree, dialect: Dialect, disregarded: frozenset[int]) -> Outlin
             around.append((node, statement))
         elif name := dialect.name(node) or ("" if function else _called_with(node)):
             result.functions.append(own := _function(node, name, function, dialect))
-            is_cosmetic = dialect.is_cosmetic(node)
-            own.cosmetic |= is_excluded or is_cosmetic
-            if is_cosmetic and parent and not function:
+            own.is_bare = not (own.cosmetic or is_excluded) and dialect.is_bare(node)
+            own.cosmetic |= is_excluded or own.is_bare
+            if own.is_bare and parent and not function:
                 parent.kind = "arid"  # it only gives the function its name
             around.append((node, own))
     result.functions = [function for function in result.functions if function.body]

@@ -16,7 +16,7 @@ from couldfail.engine.runners.common.naming import Namer
 from couldfail.engine.runners.observations import Observation
 
 _UNBUILT = re.compile(
-    r"\berror.{0,12}TS\d{4}|\bTS\d{4}: |Transform failed|PARSE_ERROR|SyntaxError: .*Unexpected"
+    r"\berror.{0,12}TS\d{4}|\bTS\d{4}: |Transform failed|PARSE_ERROR|CompileError|SyntaxError: .*Unexpected"
 )
 
 
