@@ -1,6 +1,5 @@
 """Vue and Svelte files. The script is read as any other, and the markup as a function named `template`."""
 
-from collections.abc import Callable
 from functools import lru_cache, partial
 from typing import ClassVar
 
@@ -17,7 +16,7 @@ from couldfail.languages.javascript.vue import VueScanner
 
 
 @lru_cache(maxsize=64)
-def _parse(data: bytes, syntax: Callable[[str], Scanner]) -> ComponentTree | None:
+def _parse(data: bytes, syntax: type[Scanner]) -> ComponentTree | None:
     try:
         _screen(data)
         scanner = syntax(decode_source(data))
@@ -35,11 +34,11 @@ def _screen(data: bytes) -> None:
 
 
 class _Component(ScriptLanguage):
-    syntax: ClassVar[Callable[[str], Scanner]]
+    syntax: ClassVar[type[Scanner]]
     no_markup: ClassVar[str]
 
     def parse(self, data: bytes) -> ComponentTree | None:
-        return _parse(data, type(self).syntax)
+        return _parse(data, self.syntax)
 
     def screen(self, data: bytes) -> None:
         _screen(data)
