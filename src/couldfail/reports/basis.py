@@ -15,6 +15,9 @@ _CHECKS = {
     "wiring": "the wiring",
     "runner-warnings": "the runner's warnings",
     "mocks": "the code without its mocks",
+    "clone": "a fresh clone",
+    "dependencies": "declared dependencies",
+    "package": "the built package",
     "weak-tests": "weak tests",
     "held-out": "the held-out tests",
 }

@@ -10,6 +10,7 @@ from couldfail.engine.runners.layout import ProjectFiles
 from tests.support import require_program
 
 COPY = "mkdir -p dist && cp src/*.js dist/"
+BARE = ("--test-command", "node --test")  # which saves starting npm
 WRONG, RIGHT = (
     f"exports.total = (price, count) => {{\n  return {x};\n}};\n" for x in ("price", "price * count")
 )
@@ -37,7 +38,7 @@ def cart(project):
 def test_an_edit_that_breaks_a_test_is_refuted_although_the_old_build_passes(cart):
     cart.commit({"src/cart.js": RIGHT, "test/cart.test.js": suite("../dist/cart.js", 3)})
     cart.write({"src/cart.js": WRONG, "dist/cart.js": RIGHT})
-    assert cart.check(checks=["can-go-red"]).finding("suite-red")["level"] == "error"
+    assert cart.check(*BARE, checks=["can-go-red"]).finding("suite-red")["level"] == "error"
     assert (cart.root / "dist/cart.js").read_text() == RIGHT
 
 
@@ -73,7 +74,7 @@ def test_a_worktree_borrows_packages_and_builds_its_own_sibling(cart):
             "packages/shop/shop.test.js": "require('facade');\n" + suite("cart", 1, 3),
         }
     )
-    report = cart.check()
+    report = cart.check(*BARE)
     assert report.verdict == "proven", report["findings"]
     assert report.check("fails-before")["counts"]["assertion"] == 1
 
@@ -81,7 +82,7 @@ def test_a_worktree_borrows_packages_and_builds_its_own_sibling(cart):
 def test_a_build_that_the_tests_do_not_load_is_not_made(cart):
     cart.write({"package.json": package(build="exit 1"), "dist/cart.js": WRONG})
     cart.commit({"src/cart.js": RIGHT, "test/cart.test.js": suite("../src/cart.js", 3)})
-    report = cart.write({"src/cart.js": WRONG}).check(checks=["can-go-red"])
+    report = cart.write({"src/cart.js": WRONG}).check(*BARE, checks=["can-go-red"])
     assert report.finding("suite-red")["path"] == "test/cart.test.js"
 
 

@@ -9,12 +9,11 @@ from couldfail.change import submodules
 from couldfail.change.files import Change
 from couldfail.change.lineage import lineage
 from couldfail.core.errors import NotMeasured, Refused, Unconfinable
-from couldfail.core.words import clip
+from couldfail.core.words import clip, some
 from couldfail.engine.experiments import own_causes
 from couldfail.engine.experiments.test_ids import base_name, request_for
 from couldfail.engine.lab.confined import RefusedRun
 from couldfail.engine.lab.lab import Lab
-from couldfail.engine.runners import registry
 from couldfail.engine.runners.base import Request, Run, TestResult
 from couldfail.engine.runners.failure_kinds import MISSING
 
@@ -139,12 +138,22 @@ def triage(lab: Lab, run: Run) -> Triage:
         raise NotMeasured(
             f"no test could load, here or on the base ({clip(red[0].message)}); {how_to_install(lab)}"
         )
+    if {test.kind for test in _without(red, base.red)} == {"missing_module"}:
+        require_new_dependencies(lab)
     return replace(_sort_out(lab, red, base), cut_off=cut_off)
+
+
+def require_new_dependencies(lab: Lab) -> None:
+    """Raise NotMeasured if the change declares a package that has not been installed yet."""
+    if dependencies := lab.toolchain.dependencies(lab.whole_change, lab.runner):
+        manifests = filter(dependencies.is_manifest, (file.path for file in lab.change.files))
+        if names := [name for path in manifests for name in dependencies.added_but_not_installed(path)]:
+            raise NotMeasured(f"the change adds {some(names)}, not installed here; {how_to_install(lab)}")
 
 
 def how_to_install(lab: Lab) -> str:
     environment = lab.runner.environment()
-    advice = registry.TOOLCHAINS[environment.ecosystem].how_to_install(lab.change.root, environment.folder)
+    advice = lab.toolchain.how_to_install(lab.change.root, environment.folder)
     return advice + (", or pass its interpreter with --python" if environment.python else "")
 
 

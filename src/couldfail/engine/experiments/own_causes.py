@@ -12,7 +12,6 @@ from pathlib import Path
 from couldfail.core.errors import Refused, Unconfinable
 from couldfail.core.litter import PACKAGES
 from couldfail.engine.lab.lab import Lab
-from couldfail.engine.runners import registry
 from couldfail.engine.runners.base import Request, TestResult
 
 # A whole suite that takes longer is not run a second time without the probe.
@@ -84,9 +83,8 @@ def fail_when_traced(lab: Lab, request: Request) -> set[str]:
 def passes_without_probe(lab: Lab, tests: Sequence[str] = ()) -> bool:
     """Whether a command that failed exits 0 when nothing of ours watches it. `tests` fail by themselves."""
     suite, environment = lab.suite, lab.runner.environment()
-    has_probe = registry.TOOLCHAINS[environment.ecosystem].has_probe
     # With no status to go by, a pass would show nothing. Without the probe, a test database is not our own.
-    if not has_probe or not suite.status or suite.footprint.databases:
+    if not lab.toolchain.has_probe or not suite.status or suite.footprint.databases:
         return False
     command = lab.runner.reproduce(tests) if tests and all(tests) else None
     seconds = suite.seconds * (1 if command else max(1, lab.scope.total(suite) / (len(suite.tests) or 1)))

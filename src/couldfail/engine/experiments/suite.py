@@ -69,6 +69,8 @@ def _is_new(lab: Lab, run: Run, problem: Problem | None) -> bool:
             was = hung_test_on_base(lab)
             return was is not None and was.outcome == "passed" and was.seconds * 10 < lab.config.stall_seconds
         case "no_runner":
+            if failures.NOT_INSTALLED.search(run.output):
+                failures.require_new_dependencies(lab)
             _require_runner_on_base(lab, run)
             _rule_out_own_causes(lab, run)
             return True

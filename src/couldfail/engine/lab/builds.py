@@ -39,7 +39,7 @@ class BuildPlan:
 
     def __init__(self, change: Change, builds: Sequence[Build] = (), mutated: Iterable[str] = ()) -> None:
         """`mutated` are files that experiments will edit, even if the change does not."""
-        self.root = change.root
+        self.root, self.all = change.root, builds
         touched = {*mutated, *(version.path for file in change.files for version in file.versions)}
         self.gone = {path for path in touched if path not in change.paths("new")}
         self.suspect = [each for each in builds if touched & each.inputs or self._is_old(each)]
@@ -119,7 +119,9 @@ class Builder:
     def _refresh(self, build: Build, command: Callable[[str], Run]) -> Run | None:
         workspace = self.workspace
         edits = {
-            path: v for path, v in workspace.overlay.items() if path in build.inputs or build.makes(path)
+            path: version
+            for path, version in workspace.overlay.items()
+            if path in build.inputs or build.makes(path) or path not in workspace.change.paths("new")
         }
         if self._made_from.get(build) == edits:
             return None

@@ -24,7 +24,9 @@ from couldfail.engine.lab.confined import ConfinedExecutor, require_unrefused
 from couldfail.engine.lab.isolation import Isolation
 from couldfail.engine.lab.services import Services
 from couldfail.engine.lab.workspace import Overlay, Workspace
+from couldfail.engine.runners import registry
 from couldfail.engine.runners.base import Request, Run, Runner, Site, StatementCoverage, file_of
+from couldfail.engine.runners.toolchain import Toolchain
 
 T = TypeVar("T")
 
@@ -81,6 +83,10 @@ class Lab:
     @cached_property
     def contents(self) -> copying.Contents:
         return copying.survey(self.change)
+
+    @property
+    def toolchain(self) -> Toolchain:
+        return registry.TOOLCHAINS[self.runner.environment().ecosystem]
 
     @property
     def workers_started(self) -> int:

@@ -122,8 +122,11 @@ class Workspace:
     def _put_back(self, paths: Iterable[str]) -> None:
         self._clear(paths, staying=self._known)
         wanted = [path for path in paths if path in self._known and self.is_direct(path)]
-        for path in wanted:
-            (self.tree / path).parent.mkdir(parents=True, exist_ok=True)
+        for folder in {
+            *map(os.path.dirname, wanted),
+            *filter(self.is_direct, set(paths) & set(self.contents.folders)),
+        }:
+            (self.tree / folder).mkdir(parents=True, exist_ok=True)
         copying.copy_files(self.change.root, self.tree, self.contents, wanted)
         for path in wanted:
             with contextlib.suppress(OSError):  # or a build tool would keep what it made of the edit

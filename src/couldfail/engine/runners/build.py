@@ -7,6 +7,7 @@ from dataclasses import dataclass
 class Build:
     """Paths are from the top of the repository."""
 
+    folder: str
     name: str  # by which other packages import it
     command: str  # for a shell, at the top of the repository; empty if only the test command builds
     inputs: frozenset[str]  # the files that it is made from, on either side of the change

@@ -14,8 +14,11 @@ from couldfail.engine.runners.linter import Linter
 if TYPE_CHECKING:
     from couldfail.change.files import Change
     from couldfail.engine.runners.base import Runner, RunnerSetup
+    from couldfail.engine.runners.build import Build
+    from couldfail.engine.runners.dependencies import Dependencies
     from couldfail.engine.runners.migrations import MigrationTool
     from couldfail.engine.runners.observations import Errors, Mocks
+    from couldfail.engine.runners.packaging import Packaging
 
 
 class CiSetup(NamedTuple):
@@ -76,6 +79,16 @@ class Toolchain(ABC):
 
     def mocks(self) -> Mocks | None:
         """Return what finds and undoes the mocks of its tests, if anything does."""
+        return None
+
+    def dependencies(self, change: Change, runner: Runner) -> Dependencies | None:
+        """Return what holds imports against the manifests, if the toolchain does not do that by itself."""
+        return None
+
+    def packaging(
+        self, change: Change, path: str, runner: Runner, builds: Sequence[Build]
+    ) -> Packaging | None:
+        """Return the published archive that a file would go into, if there is one."""
         return None
 
     def is_build_folder(self, folder: Path) -> bool:

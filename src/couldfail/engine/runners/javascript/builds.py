@@ -87,6 +87,7 @@ class _Packages:
         own = {path for each in (folder, *bundled) for path in self._own_files[each]}
         caches = (self.change.root / folder).glob("*.tsbuildinfo")
         return Build(
+            folder=folder,
             name=scalar(manifest.get("name")),
             command=f"cd {shlex.quote(folder or '.')} && {run}" if script else "",
             inputs=frozenset(path for path in own if not path.startswith(made)),

@@ -65,6 +65,16 @@ def entry_points(manifest: Manifest) -> list[str]:
     return found
 
 
+def is_published(manifest: Manifest) -> bool:
+    """`npm init` gives any application a name, a version and a `main`, so those are not enough."""
+    signs = {"files", "exports", "bin", "types", "publishConfig", "peerDependencies", "repository"}
+    return (
+        not manifest.get("private")
+        and {"name", "version"} <= manifest.keys()
+        and bool(signs & manifest.keys())
+    )
+
+
 def has_tests(manifest: Manifest) -> bool:
     return any(has_script(manifest, name) for name in TEST_SCRIPTS) or bool(
         dependencies(manifest) & {*_RUNNER_KEYS, "@playwright/test"}

@@ -16,8 +16,11 @@ from couldfail.engine.runners.toolchain import CiSetup, Toolchain
 if TYPE_CHECKING:
     from couldfail.change.files import Change
     from couldfail.engine.runners.base import Runner, RunnerSetup
+    from couldfail.engine.runners.build import Build
+    from couldfail.engine.runners.dependencies import Dependencies
     from couldfail.engine.runners.migrations import MigrationTool
     from couldfail.engine.runners.observations import Errors, Mocks
+    from couldfail.engine.runners.packaging import Packaging
 
 _INSTALL_BY_LOCK_FILE = {
     "pnpm-lock.yaml": ["corepack enable", "pnpm install --frozen-lockfile"],
@@ -66,6 +69,18 @@ class JavaScriptToolchain(Toolchain):
         from couldfail.engine.runners.javascript.mocks import JavaScriptMocks
 
         return JavaScriptMocks()
+
+    def dependencies(self, change: Change, runner: Runner) -> Dependencies | None:
+        from couldfail.engine.runners.javascript.dependencies import JavaScriptDependencies
+
+        return JavaScriptDependencies(change)
+
+    def packaging(
+        self, change: Change, path: str, runner: Runner, builds: Sequence[Build]
+    ) -> Packaging | None:
+        from couldfail.engine.runners.javascript import tarballs
+
+        return tarballs.find(change, path, builds)
 
     def ci_setup(self, root: Path, paths: Sequence[str]) -> CiSetup | None:
         if "package.json" not in paths:

@@ -14,8 +14,11 @@ from couldfail.engine.runners.toolchain import CiSetup, Toolchain
 if TYPE_CHECKING:
     from couldfail.change.files import Change
     from couldfail.engine.runners.base import Runner, RunnerSetup
+    from couldfail.engine.runners.build import Build
+    from couldfail.engine.runners.dependencies import Dependencies
     from couldfail.engine.runners.migrations import MigrationTool
     from couldfail.engine.runners.observations import Errors, Mocks
+    from couldfail.engine.runners.packaging import Packaging
 
 
 def _install_commands(root: Path, paths: Sequence[str]) -> list[str]:
@@ -26,6 +29,14 @@ def _install_commands(root: Path, paths: Sequence[str]) -> list[str]:
     from couldfail.engine.runners.python.environments import pip_arguments
 
     return ["python -m pip install --upgrade pip", f"python -m pip install {' '.join(pip_arguments(root))}"]
+
+
+def _site_folders(runner: Runner) -> list[str]:
+    """Those in a container are out of our sight."""
+    from couldfail.engine.runners.python.runner import PythonRunner
+
+    assert isinstance(runner, PythonRunner)
+    return [] if runner.config.container else runner.python.site_folders
 
 
 class PythonToolchain(Toolchain):
@@ -65,6 +76,18 @@ class PythonToolchain(Toolchain):
         from couldfail.engine.runners.python.mocks import PythonMocks
 
         return PythonMocks()
+
+    def dependencies(self, change: Change, runner: Runner) -> Dependencies | None:
+        from couldfail.engine.runners.python.dependencies import PythonDependencies
+
+        return PythonDependencies(change, _site_folders(runner))
+
+    def packaging(
+        self, change: Change, path: str, runner: Runner, builds: Sequence[Build]
+    ) -> Packaging | None:
+        from couldfail.engine.runners.python import wheels
+
+        return wheels.find(change, path, _site_folders(runner))
 
     def ci_setup(self, root: Path, paths: Sequence[str]) -> CiSetup | None:
         """Python also serves a repository that has the manifest of no other toolchain."""
