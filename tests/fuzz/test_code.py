@@ -44,6 +44,18 @@ describe.each([[1, 2]])("a %s", (n: number) => {
 });
 export function f(n) { if (n === 2 && !g) { return "a"; } else throw e; switch (n) { case 1: n += 2; } }
 """,
+    "a.tsx": """
+export const A = ({ n }: P) => { if (!n!.b) return <B />;
+  return (<a {...n} className={n ? "a" : ""} onClick={() => f(n as N)}>{n > 1 && <b>{g(n)}</b>}{/* c */}</a>) }
+""",
+    "a.vue": """
+<script setup lang="ts">const n = ref(0); function f() { if (n.value > 1) return; g() }</script>
+<template><p v-if="n > 1" :a="{ n }" @click="f(); n++">{{ n ? g(n) : 1 }}<br></p><B v-else v-for="a in b" /></template>
+""",
+    "a.svelte": """
+<script>let n = $state(0)</script>
+{#if n > 1}<p class="a {n ? 'b' : ''}" {n} onclick={() => n++}>{g(n)}</p>{:else if n}{#each a as b (b)}{b}{/each}{/if}
+""",
     "a_test.go": """
 package a
 func TestA(t *testing.T) {
