@@ -18,6 +18,7 @@ from couldfail.engine.lab.lab import Lab
 from couldfail.engine.runners.layout import folders_above
 from couldfail.languages import loads
 
+MOST_CANDIDATES = 50
 MOST_TRIED_ALONE = 3
 # What an install, a compiler or a code generator writes.
 _GENERATED_PATH = re.compile(
@@ -28,7 +29,7 @@ _GENERATED_HEADER = re.compile(
     rb"(?i)generated (by|from|with|code|file)|auto-?generated|@generated|do not edit"
 )
 _SCRIPT = re.compile(
-    r"(^|/)(scripts?|tools?|bin)/|(?i:gen|build|download|fetch)[^/]*$|\.(sh|prisma)$|akefile$"
+    r"(^|/)(scripts?|tools?|bin)/|(^|[/_-])(gen|codegen|build|download|fetch)[^/]*$|\.(sh|prisma)$|akefile$"
 )
 _WRITES = re.compile(r"(?i)>(?!=)|\s-o\b|\bout|write|gen|download|\bcp\b|mkdir|[-_]file\b")
 _TEMPLATE = re.compile(r"[._-](example|sample|template|dist|default)s?\b")
@@ -44,7 +45,9 @@ class _Need(NamedTuple):
 
 def check(context: CheckContext) -> CheckOutput:
     lab = context.lab
-    needs = [need for need in _needs(context) if not _is_generated(context.change, need.path)]
+    needs = [
+        need for need in _needs(context)[:MOST_CANDIDATES] if not _is_generated(context.change, need.path)
+    ]
     if not needs:
         raise NotNeeded("the change names no file that git would leave out")
     findings = []
@@ -64,7 +67,7 @@ def _needs(context: CheckContext) -> list[_Need]:
         for path in lab.contents.copied
         if path not in lab.contents.origins and not _is_tools_own(lab, path)
     ]
-    folders = [path for path in lab.contents.folders if not _is_tools_own(lab, path)]
+    folders = [path for path in lab.contents.folders if not _is_tools_own(lab, f"{path}/")]
     tracked = (
         {folder for path in lab.contents.origins for folder in folders_above(path)} if folders else set()
     )
@@ -104,7 +107,11 @@ def _added_lines(change: Change) -> Iterator[tuple[Location, str]]:
 
 
 def _is_tools_own(lab: Lab, path: str) -> bool:
-    return any(map(is_installed, path.split("/"))) or any(build.makes(path) for build in lab.builds.all)
+    return (
+        bool(_GENERATED_PATH.search(path))
+        or any(map(is_installed, path.split("/")))
+        or any(build.makes(path) for build in lab.builds.all)
+    )
 
 
 def _imports(change: Change, ignored: set[str]) -> Iterator[_Need]:
@@ -126,8 +133,6 @@ def _imports(change: Change, ignored: set[str]) -> Iterator[_Need]:
 def _is_generated(change: Change, path: str) -> bool:
     """Whether the project has a way to make a file, or a template from which users copy it."""
     file = change.root / path
-    if _GENERATED_PATH.search(path + "/" * file.is_dir()):
-        return True
     if file.is_file() and os.access(file, os.R_OK):
         with file.open("rb") as stream:
             if _GENERATED_HEADER.search(stream.read(500)):
@@ -140,18 +145,20 @@ def _is_generated(change: Change, path: str) -> bool:
         return True
     folder, name = posixpath.split(path)
     is_folder_ignored = not any(each.startswith(f"{folder}/") for each in change.paths("new"))
-    names = [name, *(["/".join(folder.split("/")[-2:])] if "/" in folder and is_folder_ignored else [])]
-    for holder in change.files_containing(names):
-        if change.role(holder) is Role.CONFIG or (
-            _SCRIPT.search(holder) and change.role(holder) is Role.SOURCE
-        ):
-            lines = (change.read("new", holder) or b"").decode(errors="replace").splitlines()
-            is_script = change.role(holder) is Role.SOURCE and not change.file(holder)
-            if is_script or any(
-                _WRITES.search(line) for line in lines if any(each in line for each in names)
-            ):
-                return True
-    return False
+    names = [name, *(["/".join(folder.split("/")[-2:])] if folder and is_folder_ignored else [])]
+    return any(_may_write(change, holder, names) for holder in change.files_containing(names))
+
+
+def _may_write(change: Change, holder: str, names: list[str]) -> bool:
+    """Whether a file that has one of these names in it is a script or a setting that writes to that path."""
+    role = change.role(holder)
+    is_script = role is Role.SOURCE and _SCRIPT.search(holder)
+    if not (is_script or role is Role.CONFIG or ".config." in holder):
+        return False
+    lines = (change.read("new", holder) or b"").decode(errors="replace").splitlines()
+    if is_script and not change.file(holder) and any(names[0] in line for line in lines):
+        return True
+    return any(_WRITES.search(line) for line in lines if any(name in line for name in names))
 
 
 def _with_contents(lab: Lab, needs: list[_Need]) -> list[str]:

@@ -11,6 +11,17 @@ from couldfail.core.model import Location, Side
 from couldfail.engine.checks.base import CheckContext
 
 _SHORTEST_PHRASE = 8  # a shorter string leaves the source by chance
+# Code that serves the developers, though it lies among the product's.
+_TOOLING = re.compile(
+    r"(^|/)(scripts?|tools?|dev|docs?|examples?|bench\w*|mocks?|testing|stories|fixtures|seeds?|prisma|cypress|\.\w+)/"
+    r"|(^|/)(tasks|fabfile|dev\w*|local|factories|hatch_build|\w*pytest\w*|\w*test\w*)\.py$"
+    r"|[./](config|stories|bench|setup)\.\w+$|(?i:(^|/)(\.|gulpfile|gruntfile|build\.|seed|[\w.-]*test)[^/]*$)"
+)
+
+
+def is_product_code(change: Change, path: str) -> bool:
+    """Whether a file runs for the project's users."""
+    return change.role(path) is Role.SOURCE and not _TOOLING.search(path) and not change.is_auxiliary(path)
 
 
 def locations(paths: Iterable[str]) -> list[Location]:

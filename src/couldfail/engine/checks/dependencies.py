@@ -12,17 +12,12 @@ from couldfail.change.versions import Version
 from couldfail.core.errors import NotMeasured, NotNeeded
 from couldfail.core.model import Finding, Level, Location, Side
 from couldfail.engine.checks.base import CheckContext, CheckOutput
+from couldfail.engine.checks.common import is_product_code
 from couldfail.engine.experiments import absence
 from couldfail.engine.lab.lab import Lab
 from couldfail.engine.runners.dependencies import Dependencies, Undeclared
 from couldfail.languages.loads import Load, loads_of, required_by
 
-# Code that serves the developers, though it lies among the product's.
-_TOOLING = re.compile(
-    r"(^|/)(scripts?|tools?|dev|docs?|examples?|bench\w*|mocks?|testing|stories|fixtures|seeds?|prisma|cypress|\.\w+)/"
-    r"|(^|/)(tasks|fabfile|dev\w*|local|factories|hatch_build|\w*pytest\w*|\w*test\w*)\.py$"
-    r"|[./](config|stories|bench|setup)\.\w+$|(?i:(^|/)(\.|gulpfile|gruntfile|build\.|seed|[\w.-]*test)[^/]*$)"
-)
 MOST_FILES = 200
 
 
@@ -34,7 +29,7 @@ def check(context: CheckContext) -> CheckOutput:
         raise NotNeeded("no import was added, and no dependency removed")
     faults = {}
     for path, load in sorted(
-        imports, key=lambda each: (not _is_product(change, each[0]), each[1].is_deferred)
+        imports, key=lambda each: (not is_product_code(change, each[0]), each[1].is_deferred)
     ):
         if (fault := _judge(change, dependencies, "new", path, load)) and fault.package not in faults:
             faults[fault.package] = path, load, fault
@@ -46,14 +41,10 @@ def check(context: CheckContext) -> CheckOutput:
     return CheckOutput(findings, "every new import is declared" if not findings else None)
 
 
-def _is_product(change: Change, path: str) -> bool:
-    return change.role(path) is Role.SOURCE and not _TOOLING.search(path) and not change.is_auxiliary(path)
-
-
 def _judge(
     change: Change, dependencies: Dependencies, side: Side, path: str, load: Load
 ) -> Undeclared | None:
-    is_product = _is_product(change, path)
+    is_product = is_product_code(change, path)
     if not is_product and change.role(path) is not Role.TEST:
         return None
     return dependencies.undeclared(side, path, load, is_product=is_product)
@@ -91,7 +82,7 @@ def _was_undeclared(change: Change, dependencies: Dependencies, path: str, load:
         (fault := _judge(change, dependencies, "old", other, old)) and now and fault.package == now.package
         for other, old in _importers(change, "old", name)
         if (not old.is_optional or load.is_deferred)
-        and (_is_product(change, other) or not _is_product(change, path))
+        and (is_product_code(change, other) or not is_product_code(change, path))
     )
 
 
@@ -107,7 +98,7 @@ def _is_on_the_side(change: Change, path: str, fault: Undeclared) -> bool:
     ]
     if not uses and fault.standing == "development":
         return posixpath.dirname(path) == posixpath.dirname(fault.manifest)
-    return {load.is_optional for user, load in uses if _is_product(change, user)} == {True}
+    return {load.is_optional for user, load in uses if is_product_code(change, user)} == {True}
 
 
 def _failure_without(lab: Lab, path: str, load: Load) -> str | None:
@@ -123,7 +114,7 @@ def _failure_without(lab: Lab, path: str, load: Load) -> str | None:
 
 
 def _finding(context: CheckContext, path: str, load: Load, fault: Undeclared) -> Finding:
-    is_product = _is_product(context.change, path)
+    is_product = is_product_code(context.change, path)
     is_certain = fault.is_absent and is_product and not load.is_deferred
     failed = _failure_without(context.lab, path, load) if is_certain else None
     how = {

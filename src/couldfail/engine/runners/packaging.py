@@ -21,7 +21,7 @@ class Packaging(ABC):
     is_compiled = False  # the archive holds a build, and not the source
     ships_folders = False  # users can import any module in a folder that it holds
 
-    def leftovers(self, path: str) -> bool:
+    def is_left_over(self, path: str) -> bool:
         """Whether an ignored file is left from an earlier build, and would get into this one."""
         return False
 

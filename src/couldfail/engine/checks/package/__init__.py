@@ -91,7 +91,9 @@ def _gaps(lab: Lab, packaging: Packaging, side: Side) -> list[Gap]:
     remove(folder)
     folder.mkdir()
     leftovers = [
-        path for path in lab.contents.copied if path not in change.paths("new") and packaging.leftovers(path)
+        path
+        for path in lab.contents.copied
+        if path not in change.paths("new") and packaging.is_left_over(path)
     ]
     with lab.scratch_copy({**lab.overlay(side, side), **dict.fromkeys(leftovers)}) as worker:
         with worker.executor.command(command, {}) as started:

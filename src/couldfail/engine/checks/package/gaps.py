@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from couldfail.change.files import Change
 from couldfail.change.roles import Role
 from couldfail.core.model import Location
+from couldfail.engine.checks.common import is_product_code
 from couldfail.engine.runners.layout import folders_above
 from couldfail.engine.runners.packaging import Archive, Packaging
 from couldfail.languages import CODE_SUFFIXES, loads
@@ -49,7 +50,9 @@ def find(change: Change, packaging: Packaging, archive: Archive, files: set[str]
             yield from _data(
                 change, path, archive, code, is_inside=is_inside, is_compiled=packaging.is_compiled
             )
-        elif is_inside and loads.reader_of(path) and b"exclude" not in listed:
+        elif (
+            is_inside and loads.reader_of(path) and is_product_code(change, path) and b"exclude" not in listed
+        ):
             yield Gap(path, "holds")
 
 

@@ -51,7 +51,7 @@ class Tarball(Packaging):
         self._build = next((each for each in builds if each.folder == folder and each.command), None)
         self.is_compiled = self._build is not None
 
-    def leftovers(self, path: str) -> bool:
+    def is_left_over(self, path: str) -> bool:
         return bool(self._build and self._build.makes(path))
 
     def outputs(self, tree: Path) -> Iterator[str]:

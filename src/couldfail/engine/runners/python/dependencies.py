@@ -7,6 +7,7 @@ from functools import cache, cached_property
 from importlib import metadata
 
 from couldfail.change.files import Change
+from couldfail.change.roles import Role
 from couldfail.core.model import Side
 from couldfail.core.text import decode_leniently
 from couldfail.engine.runners.dependencies import Undeclared
@@ -80,6 +81,7 @@ def _are_kin(one: str, other: str) -> bool:
 class PythonDependencies:
     def __init__(self, change: Change, site_folders: list[str]) -> None:
         self.change, self._site_folders = change, site_folders
+        self._manifest_paths = cache(lambda side: list(filter(self.is_manifest, change.paths(side))))
         self._read = cache(lambda side, path: requirements.read(path, change.read(side, path) or b""))
 
     @cached_property
@@ -96,7 +98,7 @@ class PythonDependencies:
         """`app/redis.py` does not provide the `redis` that it imports, but a module beside the top package does."""
         paths = self.change.paths("new")
         return module in self._own_names and any(
-            f"{found[1]}__init__.py" not in paths and (found[2] == ".py" or "migrat" not in other)
+            f"{found[1]}__init__.py" not in paths
             for other in paths
             if other != path
             and (found := re.match(rf"((?:.*/)?){re.escape(module)}(\.py$|/__init__\.py$)", other))
@@ -107,11 +109,10 @@ class PythonDependencies:
 
     def _manifests(self, side: Side, path: str) -> dict[str, Declared]:
         """The manifests in the folders above a file, the nearest first."""
-        every = [each for each in self.change.paths(side) if self.is_manifest(each)]
         return {
             each: self._read(side, each)
             for prefix in (posixpath.join(folder, "") for folder in folders_above(path))
-            for each in every
+            for each in self._manifest_paths(side)
             if each.startswith(prefix) and requirements.MANIFEST.fullmatch(each.removeprefix(prefix))
         }
 
@@ -140,7 +141,14 @@ class PythonDependencies:
         name = self._installed.by_name[owners[0]].name
         if through := next(filter(None, map(brought.get, owners)), None):
             return Undeclared(name, "transitive", home, through)
-        is_absent = all(each in self._installed.by_name for each in allowed)  # or one of those may bring it
+        others = self.change.files_containing(
+            [name, owners[0]], "*.txt", "*.in", "*Dockerfile*", as_words=True
+        )
+        if any(not self.is_manifest(each) and self.change.role(each) is not Role.DOC for each in others):
+            return None  # it is installed by a file that we do not read
+        is_absent = all(
+            each in self._installed.by_name for each in allowed.keys() - {"python"}
+        )  # or one of those may bring it
         if development.keys().isdisjoint(owners):
             return Undeclared(name, "nowhere", home, is_absent=is_absent)
         return Undeclared(name, "development", home, is_absent=is_absent)
@@ -163,7 +171,7 @@ class PythonDependencies:
 
     def added_but_not_installed(self, manifest: str) -> list[str]:
         added = self._only_on("new", manifest, with_development=True)
-        return sorted(name for name in added if name not in self._installed.by_name)
+        return sorted(name for name in added if self._site_folders and name not in self._installed.by_name)
 
 
 def _joined(lists: Iterable[list[object]]) -> Requirements:

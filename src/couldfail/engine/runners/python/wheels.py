@@ -4,6 +4,7 @@ import posixpath
 import re
 import shlex
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -97,7 +98,7 @@ class Wheel(Packaging):
             *(table(parts, *keys) for keys in tables),
         ]
 
-    def leftovers(self, path: str) -> bool:
+    def is_left_over(self, path: str) -> bool:
         return path.startswith(f"{self.prefix}build/") or ".egg-info/" in path
 
     def command(self, folder: Path) -> str:
@@ -128,17 +129,18 @@ class Wheel(Packaging):
             files |= dict.fromkeys(
                 placed[:1] or [path for path in alike if (tree / path).read_bytes() == data], data
             )
-        listing = b"\n".join(
-            data for name, data in held.items() if name.endswith(".dist-info/entry_points.txt")
-        )
-        entry_points = {
-            module: paths
-            for module in re.findall(r"(?m)= *([\w.]+)", listing.decode(errors="replace"))
-            for paths in loads.targets("", Load(module, 0), sorted(roots))
-            if any((tree / root / module.partition(".")[0]).exists() for root in roots) or "." not in module
-            if loads.targets("", Load(module, 0), [""])[0][0] not in held
-        }
-        return Archive(files, sorted(roots), entry_points)
+        return Archive(files, sorted(roots), dict(_entry_points(held, sorted(roots), tree)))
+
+
+def _entry_points(held: dict[str, bytes], roots: list[str], tree: Path) -> Iterator[tuple[str, list[str]]]:
+    """Yield each of the project's own modules that a script or a plug-in names, with the paths it could have."""
+    listing = b"\n".join(data for name, data in held.items() if name.endswith(".dist-info/entry_points.txt"))
+    for module in re.findall(r"= *([\w.]+)", listing.decode(errors="replace")):
+        (names,), (paths,) = (loads.targets("", Load(module, 0), starts) for starts in ([""], roots))
+        top = module.partition(".")[0]
+        is_own = any((tree / root / name).exists() for root in roots for name in (top, f"{top}.py"))
+        if is_own and held.keys().isdisjoint(names):
+            yield module, paths
 
 
 def _edited(old: bytes, new: bytes) -> bytes:
