@@ -20,7 +20,7 @@ def needing_a_test(path, old, new):
 def component(path, markup):
     return {
         "a.tsx": f"export function A({{ n }}) {{\n  return (<div>{markup}<b>{{n}}</b></div>);\n}}",
-        "a.vue": f'<script setup>\nlet n = 1\n</script>\n<template><div>{markup}<b>{{{{ n }}}}</b></div></template>',
+        "a.vue": f"<script setup>\nlet n = 1\n</script>\n<template><div>{markup}<b>{{{{ n }}}}</b></div></template>",
         "a.svelte": f'<script lang="ts">\nlet n = $state(1)\n</script>\n<div>{markup}<b>{{n}}</b></div>',
     }[path]
 

@@ -35,10 +35,14 @@ def cart(project):
     return project.write({".gitignore": "dist\nnode_modules\n", "package.json": package()})
 
 
-def test_an_edit_that_breaks_a_test_is_refuted_although_the_old_build_passes(cart):
-    cart.commit({"src/cart.js": RIGHT, "test/cart.test.js": suite("../dist/cart.js", 3)})
-    cart.write({"src/cart.js": WRONG, "dist/cart.js": RIGHT})
-    assert cart.check(*BARE, checks=["can-go-red"]).finding("suite-red")["level"] == "error"
+def test_an_edit_that_breaks_a_compiled_test_is_refuted_although_the_old_build_passes(cart):
+    tests = suite("./cart.js", 3)
+    cart.commit({"src/cart.js": RIGHT, "src/cart.test.js": tests})
+    cart.write({"src/cart.js": WRONG, "dist/cart.js": RIGHT, "dist/cart.test.js": tests})
+    red = cart.check("--test-command", "node --test dist/*.test.js", checks=["can-go-red"]).finding(
+        "suite-red"
+    )
+    assert (red["level"], red["path"]) == ("error", "src/cart.test.js")
     assert (cart.root / "dist/cart.js").read_text() == RIGHT
 
 

@@ -46,6 +46,10 @@ class CommandExecutor(ABC):
     def read(self, request: Request, run: Run, namer: Namer) -> None:
         """Fill in a run's results and coverage from what the command wrote."""
 
+    def forms_of(self, path: str) -> list[str]:
+        """Return a test file's path, and that of what it was compiled to if the runner loads that."""
+        return [path]
+
     def is_building(self) -> bool:
         """Whether the run is still compiling, in which case a long silence is no hang."""
         return False
@@ -121,25 +125,19 @@ class CommandExecutor(ABC):
     @contextlib.contextmanager
     def _planted(self, request: Request) -> Iterator[None]:
         """Keep a failure in the body of the requested test, on disk, for the length of a run."""
-        if not request.plant or not request.plant_fails:
-            yield
-            return
-        file, language = self.workspace.tree / file_of(request.plant), language_of(file_of(request.plant))
-        data, name = file.read_bytes() if file.is_file() else b"", request.plant.partition("::")[2]
-        tests = sorted(
-            (language.tests(data) or []) if language else [],
-            key=lambda t: (t.name != name, not name.startswith(t.name + "[")),
-        )
-        edited = (
-            (language.planted(data, test) for test in tests) if isinstance(language, Plantable) else iter(())
-        )
-        if not (planted := next(filter(None, edited), None)):
-            raise NotMeasured(f"no failure could be planted in {request.plant}")
+        test = request.plant if request.plant_fails else None
+        files = [self.workspace.tree / path for path in self.forms_of(file_of(test))] if test else []
+        saved = {file: file.read_bytes() for file in files if file.is_file()}
+        planted = {file: _with_failure(file, data, test or "") for file, data in saved.items()}
+        if test and not any(planted.values()):
+            raise NotMeasured(f"no failure could be planted in {test}")
         try:
-            file.write_bytes(planted)
+            for file, data in planted.items():
+                file.write_bytes(data or saved[file])
             yield
         finally:
-            file.write_bytes(data)
+            for file, data in saved.items():
+                file.write_bytes(data)
 
     def shim(
         self, program: str, adapter: Path, order: Mapping[str, object], path: str = ""
@@ -171,6 +169,16 @@ class CommandExecutor(ABC):
 
     def close(self) -> None:
         self.closing.close()
+
+
+def _with_failure(file: Path, data: bytes, test_id: str) -> bytes | None:
+    language, name = language_of(str(file)), test_id.partition("::")[2]
+    if not language or not isinstance(language, Plantable):
+        return None
+    tests = sorted(
+        language.tests(data) or [], key=lambda t: (t.name != name, not name.startswith(t.name + "["))
+    )
+    return next(filter(None, (language.planted(data, test) for test in tests)), None)
 
 
 def record_coverage(run: Run, site: Site, tests: set[str] | None = None, *, is_guess: bool = False) -> None:

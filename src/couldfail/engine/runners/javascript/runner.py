@@ -20,6 +20,7 @@ from couldfail.engine.runners.common.naming import Namer
 from couldfail.engine.runners.common.runner import CommandRunner
 from couldfail.engine.runners.javascript import bun, events, manifests, playwright, versions
 from couldfail.engine.runners.javascript.commands import Commands
+from couldfail.engine.runners.javascript.compiled_tests import CompiledTests
 from couldfail.engine.runners.scratch_copy import ScratchCopy
 
 _SETTINGS = re.compile(
@@ -46,6 +47,7 @@ class JavaScriptRunner(CommandRunner):
     def __init__(self, setup: RunnerSetup) -> None:
         super().__init__(setup)
         self.playwright = playwright.PlaywrightSuite(setup.change, setup.folder)
+        self.compiled_tests = CompiledTests(setup.change)
 
     def _detector(self, side: Side) -> Commands:
         return Commands(self.change, self.folder, partial(self.text, side))
@@ -105,7 +107,7 @@ class JavaScriptExecutor(CommandExecutor):
             "events": str(self.events),
             "asIs": request.as_is,
             # What is not known to hold tests may set them up, so it is the others that are named.
-            "skip": sorted(known - set(wanted)) if wanted else [],
+            "skip": self.runner.compiled_tests.with_outputs(sorted(known - set(wanted))) if wanted else [],
             "trace": trace,
             **self.runner.playwright.order(request, self.runner.suite, self.launcher),
             "watchErrors": bool(request.undo) or (request.observe and any(map(self._has_handler, trace))),
@@ -139,6 +141,9 @@ class JavaScriptExecutor(CommandExecutor):
     def _has_handler(self, path: str) -> bool:
         return bool(_HANDLER.search(self.runner.change.read("new", path) or b""))
 
+    def forms_of(self, path: str) -> list[str]:
+        return self.runner.compiled_tests.with_outputs([path])
+
     def is_building(self) -> bool:
         """Playwright counts too, as it may build and start servers, and keeps time limits of its own."""
         is_in_playwright = self.count(b'"kind":"playwright"') > self.count(b'"kind":"playwright-ended"')
@@ -161,6 +166,7 @@ class JavaScriptExecutor(CommandExecutor):
         for event in event_lines.decode(self.events.read_bytes(), events.NodeEvent):
             sent += bun.events_of(event, request.trace, namer) if event.kind == "bun" else [event]
         self._runners |= {event.runner for event in sent}
+        self.runner.compiled_tests.rename(sent, namer)
         events.read(sent, request.trace, run, namer)
         self.runner.playwright.read(sent, request.trace, run, namer)
         if not self.runner.suite:
