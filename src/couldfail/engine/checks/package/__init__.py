@@ -123,7 +123,9 @@ def _findings(context: CheckContext, packaging: Packaging) -> Iterator[Finding]:
         own = [gap for gap in new if gap.use == use]
         failure = failure_without(lab, [gap.path for gap in own]) if use == "reads" else None
         if use != "reads" or failure:
-            was_broken = any(old.use == use and use != "holds" and old.user for old in before)
+            kinds = {posixpath.splitext(gap.path)[1] for gap in own}
+            alike = (old for old in before if old.use == use and posixpath.splitext(old.path)[1] in kinds)
+            was_broken = any(old.user for old in alike)
             yield _finding(context, packaging, own, failure, was_broken)
             return
 
