@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from couldfail.change import regrouping
 from couldfail.change.files import Change, cached_on_change
 from couldfail.change.lookalikes import Lookalikes
+from couldfail.change.renames.applying import for_new_code
+from couldfail.change.renames.finding import module_name
 from couldfail.change.roles import Role
 from couldfail.change.test_matching import SuccessorMatcher, covers, likeness, mentions
 from couldfail.change.versions import ChangedFile
@@ -116,11 +118,15 @@ class Lineage:
         self.new = self._tests("new")
 
     def _tests(self, side: Side) -> list[LocatedTest]:
+        """The base's are read with the change's renames applied, so a test that only follows those is intact."""
         return [
             LocatedTest(version.path, test)
             for file in self._files
             if file.language and (version := file.at(side))
-            for test in file.language.tests(version.data) or []
+            for test in file.language.tests(
+                (for_new_code(self.change, version) if side == "old" else version).data
+            )
+            or []
         ]
 
     @cached_property
@@ -133,6 +139,7 @@ class Lineage:
             if old.test.discoverable
         ]
         origins = self._match_identical(found)
+        self._match_regrouped(found, origins)
         idle = {test.name for _, test in self.old if not test.discoverable}  # such as the base's helpers
         free = resembling(
             [n for n in self.new if n not in origins and (n.test.discoverable or n.test.name not in idle)]
@@ -153,6 +160,18 @@ class Lineage:
                 descent.successors.append(twin)
                 origins.setdefault(twin, descent.old.test)
         return origins
+
+    def _match_regrouped(self, found: list[Descent], origins: dict[LocatedTest, TestCase]) -> None:
+        """Match the tests whose class or group is gone, and add them to `origins`."""
+        groups = {"", *(regrouping.group_of(test) for _, test in self.new)}
+        lost = {
+            d.old.test: d for d in found if not d.successors and regrouping.group_of(d.old.test) not in groups
+        }
+        free = {new.test: new for new in self.new if lost and new not in origins}
+        near = resembling(list(free.values()))
+        for old, new in regrouping.successors(lost, lambda test: (each.test for each in near(test))).items():
+            lost[old].successors.append(free[new])
+            origins[free[new]] = old
 
     @cached_property
     def _same_name(self) -> dict[LocatedTest, list[LocatedTest]]:
@@ -212,8 +231,8 @@ class Lineage:
             before, after = _defined(file, "old"), _defined(file, "new")
             if file.new and not after and file.language and not _is_readable(file):
                 continue  # a file that cannot be parsed has not lost its names
-            before |= {_module(file.old.path)} if file.old else set()
-            after |= {_module(file.new.path)} if file.new else set()
+            before |= {module_name(file.old.path)} if file.old else set()
+            after |= {module_name(file.new.path)} if file.new else set()
             gone |= before - after
             arrived |= after - before
         return gone - arrived
@@ -254,11 +273,6 @@ def _is_readable(file: ChangedFile) -> bool:
 
 def _defined(file: ChangedFile, side: Side) -> set[str]:
     return set(file.language.defined_names(file.data(side))) if file.language and file.at(side) else set()
-
-
-def _module(path: str) -> str:
-    pure = PurePosixPath(path)
-    return pure.parent.name if pure.stem in ("__init__", "index", "mod") else pure.stem
 
 
 @cached_on_change

@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 from couldfail.languages.tests import TestCase
 
 _CALL_WITH_INPUT = re.compile(r"""\(.*(["']|\b\d)""")
-_FRAMEWORK = re.compile(r"self$|assert|pytest$|expect$")
+FRAMEWORK = re.compile(r"self$|assert|pytest$|expect$")
 _MESSAGE = re.compile(r"%[-+#.\d]*[vsdqTfw]|\{[\w:#?]*\}")
 
 
@@ -140,6 +140,6 @@ class SuccessorMatcher:
         # Unrelated tests may both say `assert result == 0`, so the inputs must be shared too.
         before, after = self._distinctive_inputs(old), self._distinctive_inputs(new)
         if not before or not after:
-            names = [{n for n in test.names if not _FRAMEWORK.match(n)} for test in (old, new)]
+            names = [{n for n in test.names if not FRAMEWORK.match(n)} for test in (old, new)]
             return before == after and (names[1] <= names[0] or names[0] <= names[1])
         return len(before & after) * 2 > min(len(before), len(after))

@@ -45,3 +45,13 @@ def test_a_new_test_that_loops_on_the_old_code_notices_the_fix(project):
     project.commit({"calc.py": source, "test_calc.py": unittests(OLD_TEST)})
     report = project.write({"calc.py": FIXED, "test_calc.py": unittests(OLD_TEST, NEW_TEST)}).check(*UNITTEST)
     assert counts(report) == {"assertion": 1}
+
+
+def test_a_new_import_does_not_hide_what_the_other_tests_do(project):
+    head = "from calc import HALF, half\nROWS = [HALF.real]"
+    tests = unittests(
+        OLD_TEST, NEW_TEST, "assert double(2) > 3", "assert half(4) == 2", "assert ROWS", head=head
+    )
+    source = FIXED + "HALF = 2\ndef half(n):\n    return n // HALF\n"
+    report = fix(project).write({"calc.py": source, "test_calc.py": tests}).check(*UNITTEST, "--budget", "60")
+    assert counts(report) == {"assertion": 1, "import_error": 2, "pass": 1}

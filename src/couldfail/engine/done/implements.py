@@ -7,6 +7,7 @@ from collections.abc import Callable, Collection
 from couldfail.change.files import Change
 from couldfail.change.git import EXECUTABLE
 from couldfail.change.lineage import lineage
+from couldfail.change.renames.applying import adapted_tests
 from couldfail.change.roles import Role, matches
 from couldfail.change.versions import ChangedFile, Version
 from couldfail.engine.done.criteria import Criterion, Definition, plain_name
@@ -128,4 +129,5 @@ class Implementation:
     def _only_gained_tests(self, path: str) -> bool:
         descents = [descent for descent in lineage(self.change).descents if descent.old.path == path]
         is_kept = all(d.is_intact and d.successors[0].test.skip == d.old.test.skip for d in descents)
+        is_kept &= path not in adapted_tests(self.change, "old")  # the names are part of what was agreed
         return bool(descents) and is_kept and self._trusted(path) == self.change.read("old", path)

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from couldfail.change.files import Change
 from couldfail.change.lineage import lineage
+from couldfail.change.renames.applying import adapted_tests, for_new_code
 from couldfail.change.roles import Role
 from couldfail.change.versions import Version
 from couldfail.core.ecosystems import INLINE_TEST_SUFFIXES
@@ -72,7 +73,8 @@ def original_request(lab: Lab) -> Request | None:
 def _first_original(lab: Lab) -> Run | None:
     request = original_request(lab)
     source = tuple(site for site in lab.watched if site.path in lab.change.edits)
-    return lab.run(replace(request, trace=source), oracle="old") if request else None
+    renamed = list(adapted_tests(lab.change, "old").values())
+    return lab.run(replace(request, trace=source), oracle="old", edits=renamed) if request else None
 
 
 @experiment
@@ -83,18 +85,20 @@ def _lenient_files(lab: Lab) -> list[Version]:
     change, run = lab.change, _first_original(lab)
     broken = [t for t in run.red if t.is_file and t.kind in FAILED_IMPORT] if run else []
     paths = {test.frames[-1].path for test in broken if test.frames}
-    return [
-        Version(path, change.paths("old")[path].mode, tampering.lenient(data))
+    versions = (
+        for_new_code(change, Version(path, change.paths("old")[path].mode, data))
         for path in sorted(paths)
-        if change.role(path).is_oracle
-        and (tampering := tampering_of(path))
-        and (data := change.read("old", path))
+        if change.role(path).is_oracle and (data := change.read("old", path))
+    )
+    return [
+        replace(v, data=tampering.lenient(v.data)) for v in versions if (tampering := tampering_of(v.path))
     ]
 
 
 def run_original(lab: Lab, request: Request, attempt: int = 0, edits: Sequence[Version] = ()) -> Run:
-    """Run some of the base's tests on the new code."""
-    return lab.run(request, oracle="old", edits=[*_lenient_files(lab), *edits], attempt=attempt)
+    """Run some of the base's tests on the new code, with the change's renames applied."""
+    renamed = adapted_tests(lab.change, "old").values()
+    return lab.run(request, oracle="old", edits=[*renamed, *_lenient_files(lab), *edits], attempt=attempt)
 
 
 @experiment

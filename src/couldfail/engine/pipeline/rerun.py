@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from couldfail.change.renames.applying import adapted_tests
 from couldfail.change.versions import Version
 from couldfail.core.errors import UserError
 from couldfail.core.model import Side
@@ -45,7 +46,8 @@ def rerun(
         raise UserError("bad-mutant", f"this change has no mutant {mutant!r}; run `couldfail check` again")
     if plant:
         request = replace(request, files=None)
-    run = _run(context.lab, request, oracle, code, [found.version for found in chosen])
+    adapted = adapted_tests(context.change, oracle).values() if oracle != code else ()
+    run = _run(context.lab, request, oracle, code, [*adapted, *(found.version for found in chosen)])
     if tests and run.finished and not run.tests:
         raise UserError("bad-test", f"no test matches {tests[0]!r}; name it from the top of the repository")
     return "".join(found.result().diff for found in chosen), run

@@ -9,7 +9,7 @@ from couldfail.languages.declarations import Owner, Text, TextEdit, applied
 from couldfail.languages.javascript import guards, schemas
 from couldfail.languages.trees import Node, Tree
 
-_ONLY_TELLS = re.compile(r"throw\b|import\b|(this\.)?(console|logger|log)\.")
+_ONLY_TELLS = re.compile(r"throw\b|(this\.)?(console|logger|log)\.")
 
 
 def _parse(data: bytes) -> Tree | None:
@@ -25,17 +25,20 @@ def owners(data: bytes) -> list[Owner]:
 
 def texts(data: bytes) -> list[Text]:
     tree = _parse(data)
-    nodes = tree.all(*tree.string_kinds) if tree else []
-    return [Text((n.start, n.end), n.text, _is_pattern(n)) for n in nodes if not _only_tells(n)]
+    if not tree:
+        return []
+    statements = tree.all("expression_statement", "throw_statement")
+    telling = (node for node in statements if _ONLY_TELLS.match(tree.text, node.start))
+    messages = {text for node in telling for text in node.below(*tree.string_kinds)}
+    return [
+        Text((n.start, n.end), n.text, _is_pattern(n))
+        for n in tree.all(*tree.string_kinds)
+        if n not in messages
+    ]
 
 
 def _is_pattern(node: Node) -> bool:
     return node.kind == "regex" or node.tree.text.endswith("RegExp(", 0, node.start)
-
-
-def _only_tells(node: Node) -> bool:
-    statement = next((outer for outer in node.ancestors if outer.kind.endswith("_statement")), None)
-    return bool(statement and _ONLY_TELLS.match(node.tree.text, statement.start))
 
 
 def edited(data: bytes, edits: Sequence[TextEdit], old: bytes) -> bytes | None:

@@ -1,3 +1,5 @@
+import shlex
+
 from tests.engine.checks.shop import rewrite_heavy, start
 
 
@@ -38,3 +40,11 @@ def test_source_that_trips_over_a_removed_name_is_no_retirement(project):
     report = project.check(checks=["original-oracle"])
     assert "test-silenced" in report.rules()
     assert "test-retired" not in report.rules("note")
+
+
+def test_a_rename_does_not_cover_an_edited_input(project):
+    rename(start(project)).edit("shop.py", ".strip()", "")
+    project.edit("tests/test_shop.py", 'caption(" ann ")', 'caption("ann")')
+    finding = project.check(checks=["original-oracle"]).finding("expectation-changed")
+    assert 'caption(" ann ")' in finding["old"] and "NameError" not in finding["witness"]
+    assert "' Ann '" in project.couldfail(*shlex.split(finding["reproduce"])[1:]).stdout

@@ -25,6 +25,7 @@ def check(context: CheckContext) -> CheckOutput:
         *test_silenced.findings(context, silenced),
         *expectation_changed.findings(context, edited, run),
         *test_retired.findings(context, retired),
+        *test_retired.followed_renames(context),
     ]
     if run.reached_runner and not run.finished and not losses:
         raise NotMeasured(f"the base's tests did not run to their end on the new code: {tail(run.output, 2)}")

@@ -2,6 +2,7 @@
 
 from couldfail.change.files import Change
 from couldfail.change.lineage import Descent, LocatedTest, lineage
+from couldfail.change.renames.applying import for_new_code
 from couldfail.core.model import Side
 from couldfail.core.words import clip
 from couldfail.engine.checks.original_oracle import edits
@@ -50,6 +51,7 @@ def _lines(change: Change, descent: Descent) -> tuple[str, str] | None:
 def _written(change: Change, side: Side, placed: LocatedTest) -> list[str]:
     file = change.file(placed.path)
     version = file.at(side) if file else None
+    version = for_new_code(change, version) if version and side == "old" else version
     lines = version.text.split("\n")[placed.test.line - 1 : placed.test.end_line] if version else []
     code = (" ".join(line.split()) for line in lines)
     return [line for line in code if line and not line.startswith(("# ", "//"))]

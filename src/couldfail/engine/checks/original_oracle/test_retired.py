@@ -6,7 +6,10 @@ from collections.abc import Iterator
 
 from couldfail.change.files import Change
 from couldfail.change.lineage import Descent, lineage
+from couldfail.change.renames.applying import adapted_tests
+from couldfail.change.renames.finding import renames
 from couldfail.core.model import Finding, Level
+from couldfail.core.words import some
 from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.common import removed_subject
 from couldfail.engine.checks.original_oracle import report
@@ -24,6 +27,21 @@ def findings(context: CheckContext, losses: list[Loss]) -> Iterator[Finding]:
         )
         message = f"went with `{name}`" if group[0].fate.is_silencing else f"follows the change to `{name}`"
         yield report.finding(context, group, "test-retired", Level.NOTE, message, None)
+
+
+def followed_renames(context: CheckContext) -> Iterator[Finding]:
+    """Says that the base's tests were not run quite as they were written."""
+    names, paths = renames(context.change), list(adapted_tests(context.change, "old"))
+    if names and paths:
+        pairs = [f"`{old}` to `{new}`" for old, new in names.items()]
+        yield Finding(
+            rule="test-retired",
+            level=Level.NOTE,
+            path=paths[0],
+            side="old",
+            subject=" ".join(pairs),
+            message=f"the base's tests were run with the change's renames: {some(pairs)}",
+        )
 
 
 def applies(context: CheckContext, loss: Loss) -> bool:

@@ -6,6 +6,7 @@ from functools import partial
 
 from couldfail.change.files import Change, cached_on_change
 from couldfail.change.lineage import lineage
+from couldfail.change.renames.finding import renames
 from couldfail.core.model import Finding, Level
 from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.common import source_text
@@ -55,6 +56,8 @@ def _excuse(context: CheckContext, loss: Loss) -> str | None:
         return "the new code refuses its input with a new `raise`"
     if loss.test.is_file or loss.test.kind in UNDEFINED:
         return "it fails for want of a name that the change took away"
+    if renamed := [old for old, new in renames(context.change).items() if new in loss.words]:
+        return f"the change renames or replaces `{renamed[0]}`"
     if removed_literals(context.change, loss):
         return f"the change removes {removed_literals(context.change, loss)[0]!r} from the source"
     if heir := _replacement(context, loss):
