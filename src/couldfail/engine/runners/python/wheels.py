@@ -23,7 +23,7 @@ from couldfail.languages.python import loads
 _FILES = ("pyproject.toml", "setup.py", "setup.cfg", "MANIFEST.in", "hatch.toml")
 _PURE_BACKENDS = ("setuptools", "hatchling", "flit_core", "poetry", "pdm", "uv_build")
 # These take the list of files from git's history, which does not hold the change yet; or they compile.
-_CANNOT_TELL = re.compile(rb"(?i)setuptools[-_]scm|\bpbr\b|ext[-_]modules|cython|setuptools[-_]rust")
+_CANNOT_TELL = re.compile(rb"(?i)setuptools[-_]scm|\bpbr\b|ext[-_]modules|cython")
 _BUILD = "import pkgutil, sys; pkgutil.resolve_name(sys.argv[1]).build_wheel(sys.argv[2])"
 
 
