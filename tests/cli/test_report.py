@@ -38,7 +38,7 @@ def on_terminal(project, *args, **env):
 def test_verdict_comes_first_then_the_excerpt_witness_help_and_command():
     whole = finding(path="a.py", line=3, excerpt="x = 1", witness="1 != 2", help="fix it", reproduce="run it")
     assert text(whole).splitlines()[:8] == [
-        "REFUTED: the suite is red, or tests were changed to hide a failure (1 error)",
+        "REFUTED: the change is shown to be broken, or tests were changed to hide a failure (1 error)",
         "",
         "error[a-rule]: it broke",
         "  --> a.py:3",

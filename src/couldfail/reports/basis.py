@@ -18,6 +18,8 @@ _CHECKS = {
     "clone": "a fresh clone",
     "dependencies": "declared dependencies",
     "package": "the built package",
+    "starts": "imports and entry points",
+    "references": "names and calls",
     "weak-tests": "weak tests",
     "held-out": "the held-out tests",
 }

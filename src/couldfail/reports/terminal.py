@@ -22,7 +22,7 @@ _COLOURS = {
     Level.NOTE: "cyan",
 }
 _MEANINGS = {
-    Verdict.REFUTED: "the suite is red, or tests were changed to hide a failure",
+    Verdict.REFUTED: "the change is shown to be broken, or tests were changed to hide a failure",
     Verdict.UNPROVEN: "the tests say too little about this change",
     Verdict.PROVEN: "the evidence could have failed, and did not",
     Verdict.NO_CODE: "only docs and inert edits",
@@ -33,6 +33,7 @@ _REFUTED_BY = {
     "suite-cut-short": "the suite stops before its end",
     "no-tests": "no test ran",
     "syntax-error": "the code does not parse",
+    "does-not-start": "the tests pass, but the code does not start",
     "test-silenced": "tests were changed to hide a failure",
     "cannot-go-red": "the test command was changed to hide a failure",
     "status-masked": "a command was changed to hide a failure",

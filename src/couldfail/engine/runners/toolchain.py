@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from couldfail.engine.runners.migrations import MigrationTool
     from couldfail.engine.runners.observations import Errors, Mocks
     from couldfail.engine.runners.packaging import Packaging
+    from couldfail.engine.runners.references import ReferenceChecker
+    from couldfail.engine.runners.starts import Occasion, Starter
 
 
 class CiSetup(NamedTuple):
@@ -90,6 +92,16 @@ class Toolchain(ABC):
     ) -> Packaging | None:
         """Return the published archive that a file would go into, if there is one."""
         return None
+
+    def reference_checker(
+        self, change: Change, runner: Runner, program: Callable[[str], Path | None]
+    ) -> ReferenceChecker | None:
+        """Return a type checker for code that no gate checks. `program` finds the project's copy of a tool."""
+        return None
+
+    def starters(self, change: Change, runner: Runner, occasion: Occasion) -> Iterable[Starter]:
+        """Return the ways to start, outside the tests, what a change may have kept from starting."""
+        return ()
 
     def is_build_folder(self, folder: Path) -> bool:
         """Whether an ignored folder holds build output, which a scratch copy is better off without."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from couldfail.engine.runners.migrations import MigrationTool
     from couldfail.engine.runners.observations import Errors, Mocks
     from couldfail.engine.runners.packaging import Packaging
+    from couldfail.engine.runners.references import ReferenceChecker
+    from couldfail.engine.runners.starts import Occasion, Starter
 
 _INSTALL_BY_LOCK_FILE = {
     "pnpm-lock.yaml": ["corepack enable", "pnpm install --frozen-lockfile"],
@@ -81,6 +83,19 @@ class JavaScriptToolchain(Toolchain):
         from couldfail.engine.runners.javascript import tarballs
 
         return tarballs.find(change, path, builds)
+
+    def reference_checker(
+        self, change: Change, runner: Runner, program: Callable[[str], Path | None]
+    ) -> ReferenceChecker | None:
+        from couldfail.engine.runners.javascript.references import TypeScriptChecker
+
+        compiler = program("tsc")
+        return TypeScriptChecker(change, runner.environment().folder, compiler) if compiler else None
+
+    def starters(self, change: Change, runner: Runner, occasion: Occasion) -> Iterable[Starter]:
+        from couldfail.engine.runners.javascript.starts import starters
+
+        return starters(change, runner.environment().folder, occasion)
 
     def ci_setup(self, root: Path, paths: Sequence[str]) -> CiSetup | None:
         if "package.json" not in paths:

@@ -11,6 +11,8 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
+import ty
+
 from couldfail.change import settings
 from couldfail.change.roles import Role
 from couldfail.core.errors import UserError
@@ -18,6 +20,7 @@ from couldfail.core.model import Environment, Side
 from couldfail.engine.runners.base import Run, RunnerSetup, SuiteCommand
 from couldfail.engine.runners.launcher import container_prefix
 from couldfail.engine.runners.python import bytecode, detect, environments, interpreter, shadow
+from couldfail.engine.runners.python.declared import Declared
 from couldfail.engine.runners.python.executor import PythonExecutor
 from couldfail.engine.runners.python.layout import importable
 from couldfail.engine.runners.python.project import Project
@@ -194,7 +197,8 @@ class PythonRunner:
         ):
             files += islice(place.rglob("*.py"), MOST_EDITABLE_FILES) if place.is_dir() else ()
         packages = sorted((str(file), file.lstat().st_mtime_ns) for file in files)
-        return hashlib.sha256(repr((python.binary, python.version, packages)).encode()).hexdigest()
+        others = Declared(self.change, self.folder).older_python(python), os.stat(ty.__file__).st_mtime_ns
+        return hashlib.sha256(repr((python.binary, python.version, packages, others)).encode()).hexdigest()
 
     def executor(self, workspace: ScratchCopy) -> PythonExecutor:
         return PythonExecutor(self.project, workspace)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from couldfail.core import ecosystems
 from couldfail.engine.runners.python.layout import PythonLayout
@@ -19,6 +19,9 @@ if TYPE_CHECKING:
     from couldfail.engine.runners.migrations import MigrationTool
     from couldfail.engine.runners.observations import Errors, Mocks
     from couldfail.engine.runners.packaging import Packaging
+    from couldfail.engine.runners.python.runner import PythonRunner
+    from couldfail.engine.runners.references import ReferenceChecker
+    from couldfail.engine.runners.starts import Occasion, Starter
 
 
 def _install_commands(root: Path, paths: Sequence[str]) -> list[str]:
@@ -96,6 +99,18 @@ class PythonToolchain(Toolchain):
         if not is_python and any(name in paths for other in others for name in other.manifests):
             return None
         return CiSetup("python:3.13", _install_commands(root, paths), has_python=True)
+
+    def reference_checker(
+        self, change: Change, runner: Runner, program: Callable[[str], Path | None]
+    ) -> ReferenceChecker:
+        from couldfail.engine.runners.python.references import TyChecker
+
+        return TyChecker(change, cast("PythonRunner", runner).python)
+
+    def starters(self, change: Change, runner: Runner, occasion: Occasion) -> Iterable[Starter]:
+        from couldfail.engine.runners.python.starts import starters
+
+        return starters(cast("PythonRunner", runner), occasion)
 
     def linter_variables(self, cache: Path) -> dict[str, str]:
         return {

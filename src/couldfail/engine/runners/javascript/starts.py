@@ -1,0 +1,145 @@
+"""Chooses what to start of a JavaScript package: its bundler's build, or else its modules and commands in Node."""
+
+import json
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from couldfail.change.files import Change
+from couldfail.change.roles import Role
+from couldfail.change.tooling.documents import scalar, table
+from couldfail.change.tooling.units import within
+from couldfail.core.model import Location
+from couldfail.core.text import decode_leniently
+from couldfail.engine.runners.javascript import manifests
+from couldfail.engine.runners.layout import folders_above
+from couldfail.engine.runners.starts import Failure, Occasion, Start, Starter, is_script
+
+MOST_MODULES = 10
+_BUILD = re.compile(
+    r"(?:^|&& *)((?:(?:vite|next|astro|nuxt|ng|react-scripts|react-router|rsbuild|parcel) build|webpack)\b[^&|;]*)"
+)
+# With one of these, Node is not what loads the source.
+_TRANSFORMS = re.compile(
+    r"@babel/.*|@swc/.*|vite|webpack|next|esbuild|rollup|parcel|tsx|wrangler|react|vue|svelte|electron"
+)
+_IS_MODULE = re.compile(r"(?m)^(import|export)\b|\brequire\(|\bmodule\.exports\b")
+_PARSES_ARGUMENTS = re.compile(r"""["'](commander|yargs|meow|cac|--help)\b|\bparseArgs\b""")
+_NODE_FAULT = re.compile(
+    r"SyntaxError: (The requested module|Named export)|ReferenceError: Cannot access|Error \[ERR_REQUIRE_ESM"
+    r"|ReferenceError: (?!window|document|navigator|self|location|\w+Storage|[A-Z])|Error: Cannot find module '\."
+    r"|TypeError: .*(is not a (function|constructor)|Class extends)"
+)
+_NOT_RESOLVED = re.compile(r"ERR_MODULE_NOT_FOUND\]: Cannot find module '(.*?)'|ERR_UNSUPPORTED_DIR_IMPORT")
+_BUILD_FAULT = re.compile(
+    r"(?i)(could not|failed to|can't) resolve (import )?\W+(\.|@/|~/)|is not exported|missing_export|could not load"
+    r"|export .* (was not found|doesn't exist)|unexpected token|syntax ?error|parse_error|type error:|missing end tag"
+    r"|you're importing a (component|module) that|cannot apply unknown utility|unclosed block"
+)
+_PLACE = re.compile(r"(?:file://)?([\w@.\[\]()+$/-]+\.\w+)(?:(?::| \()(\d+))?")
+
+
+def starters(change: Change, folder: str, occasion: Occasion) -> Iterator[Starter]:
+    """Each file belongs to the nearest package, which in a workspace may lie below the one that is tested."""
+    assets = [file.path for file in change.with_role(Role.SOURCE) if not file.language]
+    by_package: dict[str, list[str]] = {}
+    for path in (*occasion.modules, *assets):
+        homes = (each for each in folders_above(path) if within(each, "package.json") in change.paths("new"))
+        by_package.setdefault(next(homes, folder), []).append(path)
+    for home, paths in by_package.items():
+        package = _Package(change, home)
+        yield from (_Starter(package, [start]) for start in package.starts(paths))
+
+
+class _Package:
+    def __init__(self, change: Change, folder: str) -> None:
+        self.change, self.folder = change, folder
+        self.manifest = manifests.load(self._text(within(folder, "package.json")))
+        self.scripts = manifests.scripts(self.manifest)
+
+    def _text(self, path: str) -> str:
+        return decode_leniently(self.change.read("new", path) or b"")
+
+    def starts(self, paths: Sequence[str]) -> Iterator[Start]:
+        if build := _BUILD.search(self.scripts.get("build", "")):  # without the script's other steps
+            where = f"cd {shlex.quote(self.folder)} && " if self.folder else ""
+            command = f"{where}npx --no-install {build[1].strip()}"
+            yield Start(within(self.folder, "package.json"), f"`{build[1].strip()}`", command, (build[1],))
+        elif "build" not in self.scripts and not any(
+            map(_TRANSFORMS.fullmatch, manifests.dependencies(self.manifest))
+        ):
+            yield from self._in_node(paths)
+
+    def _in_node(self, paths: Sequence[str]) -> Iterator[Start]:
+        named = [self.manifest.get("bin"), *table(self.manifest, "bin").values()]
+        commands = [within(self.folder, each) for each in map(scalar, named) if each]
+        modules = [
+            path
+            for path in paths
+            if path.endswith((".js", ".mjs", ".cjs"))
+            and path not in commands
+            and not is_script(self.change, path)
+            and _IS_MODULE.search(self._text(path))
+            and "process.argv" not in self._text(path)
+        ]
+        for path in modules[:MOST_MODULES]:
+            code = f"import({json.dumps(f'./{path}')}).then(() => process.exit())"
+            yield Start(path, f"importing {path} in Node", shlex.join(["node", "-e", code]))
+        for path in commands if any(each.endswith((".js", ".mjs", ".cjs")) for each in paths) else ():
+            if _PARSES_ARGUMENTS.search(self._text(path)):
+                yield Start(path, f"`{path} --help`", shlex.join(["node", f"./{path}", "--help"]))
+
+    @property
+    def is_run_by_node(self) -> bool:
+        """Whether it says so. A test runner completes the path of an import, where Node does not."""
+        started = (text for name, text in self.scripts.items() if not name.startswith("test"))
+        return bool({"main", "bin", "exports"} & self.manifest.keys()) or any(
+            "node" in text for text in started
+        )
+
+
+@dataclass
+class _Starter:
+    package: _Package
+    starts: Sequence[Start]
+    control = None
+
+    def command(self, starts: Sequence[Start], seconds: float) -> str:
+        (start,) = starts
+        if not start.order:
+            return start.command
+        folder = shlex.quote(self.package.folder or ".")
+        return f'cd {folder} && PATH="$PWD/node_modules/.bin:$PATH" NO_COLOR=1 NEXT_TELEMETRY_DISABLED=1 {start.order[0]}'
+
+    def read(self, starts: Sequence[Start], status: int, output: str) -> dict[Start, Failure | None]:
+        (start,) = starts
+        if status == 0:
+            return {start: None}
+        lines = re.sub(r"\x1b\[[\d;]*m", "", output).splitlines()
+        is_fault = _BUILD_FAULT.search if start.order else self._is_fault_in_node
+        number = next((number for number, line in enumerate(lines) if is_fault(line)), None)
+        if number is None:
+            return {
+                start: Failure(next((line for line in lines if "rror" in line), f"exit {status}"), (), False)
+            }
+        near = [lines[number], *lines[max(0, number - 6) : number + 8]]
+        return {start: Failure(lines[number].strip(), self._places(near)[::-1], True)}
+
+    def _is_fault_in_node(self, line: str) -> bool:
+        return bool(_NODE_FAULT.match(line) or (_NOT_RESOLVED.search(line) and self.package.is_run_by_node))
+
+    def _places(self, lines: Sequence[str]) -> list[Location]:
+        """The project's source files that some lines name, each with its line if one is given."""
+        change, found = self.package.change, dict[str, int]()
+        for name, line in _PLACE.findall("\n".join(lines)):
+            for path in {
+                posixpath.normpath(name.lstrip("([")),
+                within(self.package.folder, name.lstrip("([")),
+            }:
+                if path in change.paths("new") and change.role(path) is Role.SOURCE:
+                    found[path] = found.get(path) or int(line or 0)
+        return [
+            Location(path, line or 1) for path, line in sorted(found.items(), key=lambda item: not item[1])
+        ]
