@@ -17,6 +17,7 @@ WITH_E2E = "npm run test:unit; first=$?; npm run test:e2e && exit $first"
     ("scripts", "changed", "expected"),
     [
         (BOTH, SOURCE, "npm run test:unit"),
+        (BOTH, {"src/a.test.ts": "test('a', () => list({ page: 2 }));\n"}, "npm run test:unit"),
         (BOTH, SOURCE | SPEC, WITH_E2E),
         (BOTH | {"test": "npm run test:unit -- --run && npm run test:e2e"}, SPEC, "npm test"),
         (BOTH | {"test": "run-s test:*"}, SPEC, "npm test"),

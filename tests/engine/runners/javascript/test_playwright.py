@@ -47,12 +47,6 @@ test("counts", async ({ page }) => {
 test.skip("later", () => {});
 test.fail("known fault", () => expect(1).toBe(2));
 """
-FLAKY = """
-import { expect, test } from "@playwright/test";
-
-test.describe.configure({ retries: 1 });
-test("second try", () => expect(test.info().retry).toBe(1));
-"""
 
 
 def app(project, port):
@@ -64,7 +58,6 @@ def app(project, port):
             "server.js": SERVER % port,
             "app.js": 'const button = document.querySelector("button");',
             "app.spec.js": TESTS,
-            "flaky.spec.js": FLAKY,
         }
     )
 
@@ -77,8 +70,7 @@ def test_pages_and_servers_are_measured_and_a_confined_browser_works(project):
     # It is loaded by nothing that can be watched, such as a web worker.
     project.write({"worker.js": "onmessage = (event) => {\n  postMessage(event.data + 1);\n};\n"})
     report = project.check(checks=["can-go-red", "coverage"])
-    assert report.outcomes == {"passed": 2, "skipped": 1, "xfailed": 1}
-    assert "second try" in report.finding("flaky-test")["message"]
+    assert report.outcomes == {"passed": 1, "skipped": 1, "xfailed": 1}
     assert report.check("can-go-red")["summary"] == "a planted failure makes the command exit 1"
     assert "did not run in firefox" in report.finding("not-measured")["message"]
     assert releases.executed(report, "app.js") == {2: True, 3: True, 5: True, 6: False, 7: False}

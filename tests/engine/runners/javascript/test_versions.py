@@ -18,12 +18,13 @@ BRANCH = "  if (count > 9) {\n    count = count - 9;\n    count = count * 2;\n  
 TESTS = "%s\ntest('fee', () => assert.equal(fee(1), 5));\ntest.skip('later', () => {});\n"
 IMPORTS = "import assert from 'node:assert'; import { fee } from './fee.js'; import { test } from '%s';"
 REQUIRES = "const assert = require('assert'), { fee } = require('./fee.js'), test = it;"
+ON_RETRY = "test.describe.configure({ retries: 1 }); test.afterEach(() => assert.ok(test.info().retry));"
 RUNNERS = {
     "jest": ("jest", REQUIRES),
     "mocha": ("mocha fee.test.js", REQUIRES),
     "vitest": ("vitest run", IMPORTS % "vitest"),
     "node": ("node --test", IMPORTS % "node:test"),
-    "playwright": ("playwright test", IMPORTS % "@playwright/test"),
+    "playwright": ("playwright test", IMPORTS % "@playwright/test" + ON_RETRY),
     "bun": ("bun test", IMPORTS % "bun:test"),
 }
 
@@ -44,6 +45,7 @@ def test_results_and_coverage_are_read(project, release, runner):
     project.write({"fee.js": FEE % (BRANCH, export)})
     report = project.check("--test-command", command, checks=["coverage"])
     assert report.outcomes == {"passed": 1, "skipped": 1}
+    assert ("flaky-test" in report.rules("warning", "note")) == (ON_RETRY in head)
     assert releases.executed(report, "fee.js").items() >= {2: True, 3: False, 4: False}.items()
 
 

@@ -17,6 +17,7 @@ from couldfail.engine.runners.observations import Observation
 
 _UNBUILT = re.compile(
     r"\berror.{0,12}TS\d{4}|\bTS\d{4}: |Transform failed|PARSE_ERROR|CompileError|SyntaxError: .*Unexpected"
+    r"|Failed to (compile|type check)"
 )
 
 

@@ -20,7 +20,7 @@ from couldfail.system.sandbox import addresses
 
 _CALL = re.compile(r"\bplaywright test\b")
 _FOR_A_PERSON = re.compile(r"--(ui|headed|debug|update-snapshots|list)\b| -u\b|PWDEBUG")
-_ITS_TESTS = re.compile(rb"""["']@playwright/test["']|\btest\b.*\(\s*\{[^}]*\b(page|request|browser)\b""")
+_ITS_TESTS = re.compile(rb"""["']@playwright/test["']|\btest[.(].*async\s*\(\s*\{[^}]*\b(page|request)\b""")
 
 
 def command(manifest: manifests.Manifest, manager: str) -> str | None:

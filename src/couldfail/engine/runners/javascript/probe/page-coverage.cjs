@@ -3,6 +3,7 @@ const fs = require("fs");
 const path = require("path");
 const { order, emit, relative } = require("./order.cjs");
 const { timesRun } = require("./coverage.cjs");
+const { localPort } = require("./playwright-servers.cjs");
 const { offsetsOf } = require("./source-maps.cjs");
 
 const NOT_THE_PROJECTS = /\/node_modules\/|\/@(vite|id|react-refresh)\b/;
@@ -23,9 +24,11 @@ function fileWith(name, content) {
     .find((file) => fs.existsSync(file) && lines(fs.readFileSync(file, "utf8")).every(isSame));
 }
 
+// A script's source map, if it is inline or on this machine.
 async function mapOf({ url, sourceMapURL }) {
   try {
-    return await (await fetch(URL.canParse(sourceMapURL) ? sourceMapURL : new URL(sourceMapURL, url))).json();
+    const address = sourceMapURL.startsWith("data:") ? sourceMapURL : new URL(sourceMapURL, url).href;
+    return address.startsWith("data:") || localPort(address) ? await (await fetch(address)).json() : null;
   } catch {
     return null;
   }
@@ -78,7 +81,7 @@ async function count(page, testFile) {
     });
   session.on("Debugger.scriptParsed", (script) => {
     const isInline = script.startLine || script.startColumn;
-    const isOwn = /^(https?|file|webpack[\w-]*):/.test(script.url) && !NOT_THE_PROJECTS.test(script.url);
+    const isOwn = (localPort(script.url) || /^(file|webpack[\w-]*):/.test(script.url)) && !NOT_THE_PROJECTS.test(script.url);
     if (isOwn && !isInline) scripts.set(script.scriptId, script);
   });
   session.on("Debugger.paused", () => take().then(() => session.send("Debugger.resume")).catch(lost));

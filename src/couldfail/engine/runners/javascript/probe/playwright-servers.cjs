@@ -43,6 +43,7 @@ function ownServers(config, folder) {
   return servers.map((server) => ({
     ...(Object.keys(order.trace).length ? { gracefulShutdown } : {}),
     ...rebuilding(server, folder),
+    ...(order.asIs ? {} : { stdout: "pipe" }), // where a compiler says that a mutant does not build
     reuseExistingServer: false,
   }));
 }

@@ -20,7 +20,7 @@ function addArguments(...words) {
 }
 
 function versionAbove(file) {
-  const manifest = path.join(file.replace(/(node_modules\/[^/]+)\/(?!.*node_modules).*/, "$1"), "package.json");
+  const manifest = path.join(file.replace(/(node_modules\/(?:@[^/]+\/)?[^/]+)\/(?!.*node_modules).*/, "$1"), "package.json");
   return fs.existsSync(manifest) ? JSON.parse(fs.readFileSync(manifest, "utf8")).version : "";
 }
 
