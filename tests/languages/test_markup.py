@@ -235,3 +235,13 @@ def test_the_code_of_a_template_is_found_where_it_stands(path, markup, expected)
 )
 def test_a_component_that_cannot_be_read_has_no_outline(path, text):
     assert language_of(path).outline(text.encode()) is None
+
+
+def test_a_listener_for_what_a_user_does_is_a_function_of_its_own():
+    code = b"""function setUp(box, signal) {
+      box.addEventListener('wheel', (event) => zoom(event.deltaY));
+      box.addEventListener("submit", (event) => { event.preventDefault(); });
+      signal.addEventListener("abort", () => stop());
+    }"""
+    functions = language_of("a.js").outline(code).functions
+    assert [function.name for function in functions if not function.cosmetic] == ["setUp", "setUp.onwheel"]

@@ -21,6 +21,17 @@ _IDLE_HANDLER = re.compile(
     r"(\(?[\w$:.<>]*\)?=>)?\{?(([\w$]+\.(preventDefault|stopPropagation)\(\)|console\.\w+\([^()]*\)) ?)*\}?"
 )
 _OPENS_A_TEST = re.compile(r"\b(it|test|describe|suite|bench)(\.\w+)*\(")
+_USER_EVENT = re.compile(
+    r'"((?:dbl|aux)?click|contextmenu|submit|reset|input|change|key(?:down|up|press)|wheel|drop|paste)"'
+)
+
+
+def _listener_name(function: Node) -> str:
+    """`onclick` for the callback of `addEventListener("click", ...)`, and so for each thing that a user does."""
+    call = function.parent.parent if function.parent and function.parent.kind == "arguments" else None
+    is_listener = call and call.word("function").endswith("addEventListener")
+    event = _USER_EVENT.fullmatch(call.arguments[0].plain) if call and is_listener else None
+    return f"on{event[1]}" if event else ""
 
 
 def in_source_tests(tree: Tree) -> list[Span]:
@@ -99,12 +110,16 @@ class ScriptDialect(Dialect):
         assert body
         if isinstance(function, Piece):
             return function.hole is not None and bool(_IDLE_HANDLER.fullmatch(body.plain))
+        if _listener_name(function):
+            return bool(_IDLE_HANDLER.fullmatch(body.plain))
         has_markup = body.tree.grammar != "typescript" and bool(body.below(*jsx.ELEMENTS))
         return has_markup and _logic(body.tree).plain(body.start, body.end) in ("", "{return}")
 
     def name(self, function: Node) -> str:
         if isinstance(function, Piece):
             return function.name
+        if listener := _listener_name(function):
+            return listener
         holder = function.parent
         if holder and holder.kind == "arguments" and (call := holder.parent):  # `const f = memo(() => ...)`
             is_a_wrapper = _WRAPPERS.fullmatch(call.word("function"))

@@ -26,12 +26,12 @@ http.createServer((request, response) => {
 """
 ROUTE = 'if (request.method === "DELETE") {\n    response.statusCode = 204;\n    return response.end();\n  }'
 HANDLERS = """
-button.addEventListener("click", () => {
+button.addEventListener("click", (event) => {
   button.textContent = "1";
-});
-button.addEventListener("dblclick", () => {
-  button.textContent = "0";
-  button.disabled = true;
+  if (event.shiftKey) {
+    button.textContent = "10";
+    button.disabled = true;
+  }
 });
 """
 TESTS = """
@@ -73,7 +73,7 @@ def test_pages_and_servers_are_measured_and_a_confined_browser_works(project):
     assert report.outcomes == {"passed": 1, "skipped": 1, "xfailed": 1}
     assert report.check("can-go-red")["summary"] == "a planted failure makes the command exit 1"
     assert "did not run in firefox" in report.finding("not-measured")["message"]
-    assert releases.executed(report, "app.js") == {2: True, 3: True, 5: True, 6: False, 7: False}
+    assert releases.executed(report, "app.js") == {2: True, 3: True, 4: True, 5: False, 6: False}
     assert releases.executed(report, "server.js") == {7: True, 8: False, 9: False}
     assert releases.executed(report, "worker.js") == {}
 

@@ -162,7 +162,7 @@ class JavaScriptExecutor(CommandExecutor):
         return run
 
     def read(self, request: Request, run: Run, namer: Namer) -> None:
-        sent = []
+        sent: list[events.NodeEvent] = []
         for event in event_lines.decode(self.events.read_bytes(), events.NodeEvent):
             sent += bun.events_of(event, request.trace, namer) if event.kind == "bun" else [event]
         self._runners |= {event.runner for event in sent}
