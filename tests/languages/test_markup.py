@@ -160,6 +160,16 @@ def test_a_component_that_loses_all_its_logic_needs_a_test():
     assert needing_a_test("a.svelte", "{#if a}<B />{/if}", "<B />") == ["template"]
 
 
+def test_an_ampersand_in_markup_is_read_and_one_in_code_keeps_its_meaning():
+    markup = '<a href="?a=1&b=2">Tom & Jerry {n %s 1}</a>'
+    assert [mutant.description for mutant in mutants("a.tsx", markup % "&", "arithmetic")] == [
+        "`&` changed to `|`"
+    ]
+    old, new = (component("a.tsx", markup % sign) for sign in "&|")
+    assert needing_a_test("a.tsx", old, new)
+    assert not language_of("a.tsx").same_meaning(old.encode(), new.encode())
+
+
 def test_a_handler_that_only_stops_its_event_needs_no_test():
     new = component("a.tsx", "<a onClick={(e) => e.stopPropagation()} />")
     assert "A.onClick" not in needing_a_test("a.tsx", "", new)

@@ -28,6 +28,7 @@ _LEXICON = {
 _HIDE = str.maketrans(" \t\r\n,;", "\ue000\ue001\ue002\ue003\ue004\ue005")
 _SHOW = {hidden: shown for shown, hidden in _HIDE.items()}
 _LAYOUT = re.compile(r"(?<![\w$]) | (?![\w$])|[,;](?= ?[)\]}])|;$")
+_LONE_AMPERSAND = re.compile(r"(?<!&)&(?!&)")
 _WORD = re.compile(r"[\w$]+(?:(?<=\d)\.\d+)?")
 _KEYWORDS = re.compile(
     r"async|await|const|else|false|fn|for|func|function|if|in|let|mut|new|nil|null|of|range|return|this|true|var"
@@ -125,7 +126,11 @@ class Tree:
         self.text = self._parsed = text
         self.comment_kinds, self.string_kinds = _LEXICON[grammar]
         self.is_script = _LEXICON[grammar] is _SCRIPT
-        self.root = Node(SgRoot(text, grammar).root(), self)
+        root = SgRoot(text, grammar).root()
+        if grammar in ("tsx", "javascript") and _LONE_AMPERSAND.search(text) and root.find(kind="ERROR"):
+            # These grammars reject one in JSX's text and strings. In code, `|` parses wherever `&` does.
+            root = SgRoot(_LONE_AMPERSAND.sub("|", text), grammar).root()
+        self.root = Node(root, self)
         self._found: dict[tuple[str, ...], list[Node]] = {}
 
     def all(self, *kinds: str) -> list[Node]:
