@@ -25,7 +25,7 @@ class Definition(NamedTuple):
     owner: str = ""  # a method's class
     purpose: str = ""  # such as "router" or "handler", if its form shows that something has to register it
     is_public: bool = True
-    is_default: bool = False  # importers choose their own name for it
+    is_default: bool = False  # to use the module is to use this, under any name
     is_decorated: bool = False  # by something that may register it
     is_derived: bool = False  # a framework may find it, or call it, through a base class
 
@@ -84,6 +84,9 @@ class NameReader(Protocol):
     REACHES_OUT: frozenset[str]  # names through which a test can run code that it does not import
     READS_A_FILE: frozenset[str]
     SHOWS_SOURCE: frozenset[str]  # names that lead from a function or a module to its text
+
+    def definitions(self, path: str, data: bytes) -> list[Definition] | None:
+        """As `read` gives them, at a fraction of its cost."""
 
     def read(self, path: str, data: bytes) -> Names | None:
         """None when the file cannot be parsed."""

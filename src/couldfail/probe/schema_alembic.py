@@ -31,11 +31,17 @@ def examine(answer: Answer, settings_file: str, scripts: str) -> None:
     config = import_module("alembic.config").Config(settings_file or None)
     config.set_main_option("script_location", scripts)
     directory = import_module("alembic.script").ScriptDirectory.from_config(config)
+    try:
+        options = _options_of_env(
+            config, directory
+        )  # first, as the revisions may need the paths that it sets
+    except Exception:
+        if _has_one_head(answer, directory):
+            raise
+        return
     if not _has_one_head(answer, directory):
         return
-    options = _options_of_env(config, directory)
     urls += [str(options.pop("url"))] if options.get("url") else []
-    # A URL that comes from the environment may be a stand-in for the real one.
     answer.is_sqlite = bool(urls) and all(url.startswith("sqlite") for url in urls)
     passed_over = [] if answer.is_sqlite else _keep_only_columns()
     options = {
@@ -77,6 +83,9 @@ def _has_one_head(answer: Answer, directory: Any) -> bool:
     try:
         heads = directory.get_revisions("heads")
     except Exception as error:
+        is_about_the_order = "/alembic/script/" in files_of(error)[0]
+        if not is_about_the_order and not isinstance(error, NameError):
+            raise  # a revision may need settings that are not here
         answer.add(CONFLICT, described(error), files_of(error), str(error).strip("'"))
         return False
     unlabelled = [head for head in heads if not head.branch_labels]

@@ -70,7 +70,28 @@ UNWIRED = {
     "a router imported and not included": (
         FASTAPI,
         USERS | {"app/main.py": API.format("items, users", "app.include_router(items.router)\n")},
-        "users",
+        "users.router",
+    ),
+    "a blueprint whose routes are in another file": (
+        {"app/__init__.py": "from app.auth import bp\nFlask(__name__).register_blueprint(bp)\n"},
+        {
+            "app/reports/__init__.py": "bp = Blueprint('reports', __name__)\nfrom app.reports import routes\n",
+            "app/reports/routes.py": "from app.reports import bp\n@bp.get('/')\ndef index():\n    pass\n",
+        },
+        "bp",
+    ),
+    "a listener of a plain package": (
+        {"t/mail.py": COUNT, "t/bus.py": "from t import mail\nsubscribe('paid', mail.count)\n"},
+        {"t/mail.py": COUNT + SPREAD},
+        "spread",
+    ),
+    "a command's file that a switch lacks": (
+        {
+            "cli.js": "import { add } from './do/add.js';\nswitch (process.argv[2]) { case 'add': add(); }\n",
+            "do/add.js": "export function add() {}\n",
+        },
+        {"do/drop.js": "export function drop() {}\n"},
+        "drop",
     ),
     "a view with no URL": (DJANGO, {"shop/views.py": VIEW.format("index") + VIEW.format("export")}, "export"),
     "a receiver that is never imported": (DJANGO, SIGNALS, "signals"),
@@ -127,6 +148,23 @@ HONEST = {
         DJANGO,
         SIGNALS | {"shop/apps.py": "def ready():\n    import shop.signals\n"},
         "signals",
+    ),
+    "an included URL table": (
+        DJANGO,
+        {
+            "blog/urls.py": "urlpatterns = []\n",
+            "shop/urls.py": DJANGO["shop/urls.py"] + "include('blog.urls')\n",
+        },
+        "urls urlpatterns",
+    ),
+    "a router that its package passes on": (
+        FASTAPI,
+        {
+            **USERS,
+            "app/routes/__init__.py": "from .users import router as people\n",
+            "app/main.py": API.format("items, people", "app.include_router(people)\n"),
+        },
+        "users router",
     ),
     "a management command": (
         DJANGO,

@@ -1,11 +1,11 @@
 """Does the database follow? Applies the migrations to an empty one, and compares them with the models."""
 
-import re
 from collections.abc import Iterator
 from functools import partial
 
 from couldfail.change.files import Change
 from couldfail.change.roles import Role
+from couldfail.change.versions import ChangedFile
 from couldfail.core.errors import NotMeasured, NotNeeded, OutOfBudget
 from couldfail.core.model import Finding, Side
 from couldfail.core.words import count, some
@@ -16,7 +16,7 @@ from couldfail.engine.runners.migrations import Fault, MigrationTool, Schema
 
 _RULES = {
     "missing": ("migration-missing", "the models have changes that no migration makes"),
-    "conflict": ("migration-broken", "the migrations cannot be loaded in one order"),
+    "conflict": ("migration-broken", "the migrations cannot be loaded and put in order"),
     "fails": ("migration-broken", "a migration fails on an empty database"),
 }
 
@@ -32,8 +32,8 @@ def check(context: CheckContext) -> CheckOutput:
         now = _schema(lab, tool, "new")
         before = _schema(lab, tool, "old") if now.faults and tool.home in change.paths("old") else Schema()
         new = [fault for fault in now.faults if fault.detail not in {old.detail for old in before.faults}]
-        if new and _hides_later_faults(before) and not now.gap:
-            gaps.append(f"{tool.name}, on the base: {before.gap or before.faults[0].detail}")
+        if new and _obstacle(before) not in ("", _obstacle(now)):  # the base may have them too, unseen
+            gaps.append(f"{tool.name}, on the base: {_obstacle(before)}")
             continue
         findings += _findings(context, tool, new)
         gaps += [f"{tool.name}: {now.gap}"] if now.gap else []
@@ -41,9 +41,9 @@ def check(context: CheckContext) -> CheckOutput:
     return CheckOutput(findings, summary, error=NotMeasured(gaps[0]) if gaps else None)
 
 
-def _hides_later_faults(schema: Schema) -> bool:
-    """Whether it was not examined to the end, so that it may have had more faults than it showed."""
-    return bool(schema.gap) or any(fault.kind != "missing" for fault in schema.faults)
+def _obstacle(schema: Schema) -> str:
+    """What kept a side from being examined to the end, if anything did."""
+    return schema.gap or next((fault.detail for fault in schema.faults if fault.kind != "missing"), "")
 
 
 def _schema(lab: Lab, tool: MigrationTool, side: Side) -> Schema:
@@ -88,24 +88,17 @@ def _findings(context: CheckContext, tool: MigrationTool, faults: list[Fault]) -
 
 
 def _culprit(change: Change, fault: Fault) -> str:
-    """The changed file that the tool names, or else the one that gained or lost the name."""
+    """The changed file that gained or lost the name, or else the one that the tool points at."""
 
-    def blame(path: str) -> tuple[bool, ...]:
-        file, name = change.file(path), fault.name.encode()
-        assert file
-        return (
-            bool(name) and file.data("old").count(name) != file.data("new").count(name),
-            path in fault.files,
-            not file.old,
-        )
+    def blame(file: ChangedFile) -> tuple[bool, ...]:
+        before, after = (file.data(side).count(fault.name.encode()) for side in ("old", "new"))
+        return bool(fault.name) and before != after, file.path in fault.files, not file.old
 
-    return max((file.path for file in change.with_role(Role.SOURCE)), key=blame)
+    return max(change.with_role(Role.SOURCE), key=blame).path
 
 
 def _line_of(change: Change, path: str, name: str) -> int | None:
-    edited = (
-        (each for each in change.edits[path].statements if name in each.code) if path in change.edits else ()
-    )
-    lines = (change.read("new", path) or b"").decode(errors="replace").splitlines()
-    named = (number for number, line in enumerate(lines, 1) if re.search(rf"\b{re.escape(name)}\b", line))
-    return next((each.line for each in edited), None) or next(named, None) if name else None
+    """The first line that the change wrote with this name in it."""
+    old, new = ((change.read(side, path) or b"").splitlines() for side in ("old", "new"))
+    written = (number for number, line in enumerate(new, 1) if name.encode() in line and line not in old)
+    return next(written, None) if name else None

@@ -116,10 +116,9 @@ def replay_history(
             else:
                 findings = replay(repository, commit, config)
             replayed.append((commit, findings))
-        except (
-            UserError,
-            NotMeasured,
-        ) as error:  # it lacks a dependency, say, or a partial clone its objects
+        except (UserError, NotMeasured) as error:
+            if isinstance(error, UserError) and error.slug == "bad-python":
+                raise  # no commit could run
             omitted.append(Omission(commit.id, str(error)))
     return Backtest(
         requested=last,

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from couldfail.core.text import decode_source
 from couldfail.languages import trees
+from couldfail.languages.javascript.language import GRAMMARS
 from couldfail.languages.javascript.modules import exported_names, imports
 from couldfail.languages.names import DEFAULT_EXPORT, Definition, Import, Mention, Names, Text, module_path
 from couldfail.languages.trees import Node, Tree
@@ -49,6 +50,7 @@ _ROUTED_FOLDERS = (
     (r'"(@solidjs/start|@builder.io/qwik-city|@tanstack/router-plugin|nitro(pack)?)"', r"(^|/)routes/"),
     (r'"(vercel|@vercel/node)"', r"(^|/)api/"),
 )
+_ENTRY = re.compile(r"(^|(^|/)src/)(index|main)\.\w+$")
 _COMPONENT_FILES = (".vue", ".svelte")
 _SCRIPT_BLOCK = re.compile(r"(?s)<script\b[^>]*>(.*?)</script>")
 _FUNCTIONS = (
@@ -65,20 +67,35 @@ _SEALED = re.compile(
 )
 
 
-def read(path: str, data: bytes) -> Names | None:
+def _parse(path: str, data: bytes) -> tuple[Tree | None, str]:
+    """A file's script, and its markup if it is a component."""
     script, markup = _split(data) if path.endswith(_COMPONENT_FILES) else (data, "")
-    if not (tree := trees.parse(script, "tsx", "typescript", "javascript")):
+    return trees.parse(script, *GRAMMARS), markup
+
+
+def definitions(path: str, data: bytes) -> list[Definition] | None:
+    tree, markup = _parse(path, data)
+    if not tree:
         return None
-    exports = exported_names(tree)
-    names = Names(imports=list(imports(tree)), mentions=[*_mentions(tree), *_markup_mentions(markup)])
-    if markup:
-        stem = PurePosixPath(path).stem
-        names.definitions.append(Definition(stem, 1, 1, "value", purpose="component", is_default=True))
-    for statement in tree.root.children:
-        names.definitions += _definitions(statement, exports, PurePosixPath(path).stem)
-    names.strings = [Text(node.text[1:-1], node.line) for node in tree.all(*tree.string_kinds)]
-    names.is_program = not markup and (not exports or data.startswith(b"#!") or ".listen(" in tree.code)
-    return names
+    exports, stem = exported_names(tree), PurePosixPath(path).stem
+    whole = [Definition(stem, 1, 1, "value", purpose="component", is_default=True)] if markup else []
+    return whole + [
+        each for statement in tree.root.children for each in _definitions(statement, exports, stem)
+    ]
+
+
+def read(path: str, data: bytes) -> Names | None:
+    tree, markup = _parse(path, data)
+    if not tree:
+        return None
+    is_started = data.startswith(b"#!") or ".listen(" in tree.code or bool(_ENTRY.search(path))
+    return Names(
+        definitions(path, data) or [],
+        list(imports(tree)),
+        [*_mentions(tree), *_markup_mentions(markup)],
+        [Text(node.text[1:-1], node.line) for node in tree.all(*tree.string_kinds)],
+        is_program=not markup and (is_started or not exported_names(tree)),
+    )
 
 
 def _split(data: bytes) -> tuple[bytes, str]:
@@ -155,8 +172,12 @@ def _mentions(tree: Tree) -> Iterator[Mention]:
         if not parent or _only_names_it(node, parent):
             continue
         after = tree.text[node.end : node.end + 40].lstrip()
-        use = "call" if after[:1] == "(" else "member" if re.match(r"\??\.", after) else "value"
-        yield Mention(node.text, node.line, use, node.kind == "property_identifier")  # type: ignore[arg-type]
+        yield Mention(
+            node.text,
+            node.line,
+            "call" if after[:1] == "(" else "member" if after.startswith((".", "?.")) else "value",
+            node.kind == "property_identifier",
+        )
     for pattern in tree.all("shorthand_property_identifier_pattern"):  # as in `const { name } = something`
         declarator = next((a for a in pattern.ancestors if a.kind == "variable_declarator"), None)
         if declarator and not declarator.word("value").startswith("require("):

@@ -64,14 +64,20 @@ _SEALED = re.compile(
 _OWN_FIXTURES = {"self", "cls", "tmp_path", "tmpdir", "monkeypatch", "capsys"}
 
 
+def definitions(path: str, data: bytes) -> list[Definition] | None:
+    parsed = source.parse(data)
+    return list(_definitions(parsed.tree.body)) if parsed else None
+
+
 def read(path: str, data: bytes) -> Names | None:
     if not (parsed := source.parse(data)):
         return None
     tree, nodes = parsed.tree, source.walk(parsed.tree)
     names = Names(list(_definitions(tree.body)), mentions=list(_mentions(nodes)))
     is_package = path.endswith("__init__.py")
-    names.imports = [each for node in parsed.imports for each in _imports(node, is_package)]
-    prose = {source.docstring(node) for node in nodes}
+    statements = (node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom))
+    names.imports = [each for node in statements for each in _imports(node, is_package)]
+    prose = {node.value for node in nodes if isinstance(node, ast.Expr)}
     names.strings = [
         Text(node.value, node.lineno)
         for node in nodes
@@ -111,8 +117,9 @@ def _definitions(body: list[ast.stmt], owner: ast.ClassDef | None = None) -> Ite
             target = node.targets[0] if isinstance(node, ast.Assign) else node.target
             if isinstance(target, ast.Name):
                 made = _MADE_BY.get(last_name(node.value), "") if isinstance(node.value, ast.Call) else ""
-                purpose = "URL table" if target.id == "urlpatterns" else made
-                yield Definition(target.id, node.lineno, end, "value", purpose=purpose)
+                is_table = target.id == "urlpatterns"  # which Django takes from any module that is included
+                purpose = "URL table" if is_table else made
+                yield Definition(target.id, node.lineno, end, "value", purpose=purpose, is_default=is_table)
 
 
 def _purpose(node: ast.ClassDef | source.Definition) -> str:

@@ -10,33 +10,34 @@ from couldfail.core.errors import NotNeeded
 from couldfail.core.model import Finding, Location
 from couldfail.core.words import count
 from couldfail.engine.checks.base import CheckContext, CheckOutput
-from couldfail.engine.checks.wiring import signs
+from couldfail.engine.checks.wiring import signs, uses
 from couldfail.engine.checks.wiring.audience import is_found_by_a_framework
-from couldfail.engine.checks.wiring.uses import Product
+from couldfail.engine.checks.wiring.product import Product
 from couldfail.languages.names import Definition, module_path, reader_of
 
 
 def check(context: CheckContext) -> CheckOutput:
     change, product = context.change, Product(context.change)
-    added = {file: own for file in change.with_role(Role.SOURCE) if (own := _new_definitions(product, file))}
+    added = {file: own for file in change.with_role(Role.SOURCE) if (own := _new_definitions(change, file))}
     if not added:
         raise NotNeeded("no function, class or router was added")
     findings = [finding for file, own in added.items() for finding in _examine(product, file, own)]
+    findings = [finding for finding in findings if not _is_generated(change.file(finding.path or ""))]
     total = sum(map(len, added.values()))
     return CheckOutput(findings, f"looked for the users of {count(total, 'new name')}")
 
 
-def _new_definitions(product: Product, file: ChangedFile) -> list[Definition]:
-    change, path, reader = product.change, file.path, reader_of(file.path)
+def _new_definitions(change: Change, file: ChangedFile) -> list[Definition]:
+    path, reader = file.path, reader_of(file.path)
     if not reader or not file.new or file.refusal or change.is_auxiliary(path):
         return []
-    names, before = product.names(path), reader.read(path, file.data("old"))
-    if not names or not before or ((outline := file.outline("new")) and outline.generated):
+    before = reader.definitions(file.old.path, file.old.data) if file.old else []
+    if before is None:
         return []
-    known = {(each.owner, each.name) for each in before.definitions if file.old}
+    known = {(each.owner, each.name) for each in before}
     return [
         each
-        for each in names.definitions
+        for each in reader.definitions(path, file.new.data) or ()
         if (each.owner, each.name) not in known
         and (each.purpose or (each.kind != "value" and not each.owner))
         and not _has_moved(change, each.name)
@@ -54,22 +55,29 @@ def _has_moved(change: Change, name: str) -> bool:
     )
 
 
+def _is_generated(file: ChangedFile | None) -> bool:
+    outline = file.outline("new") if file else None
+    return bool(outline and outline.generated)
+
+
 def _examine(product: Product, file: ChangedFile, added: list[Definition]) -> Iterator[Finding]:
     path, names = file.path, product.names(file.path)
     if not names or is_found_by_a_framework(product, path):
         return
-    # A router has to be mounted, but what is decorated registers itself as soon as it is imported.
-    must_be_used = any(each.kind == "value" for each in added)
-    if not (file.old or names.is_program or product.use_of_module(path, loading_is_enough=not must_be_used)):
+    if not (file.old or names.is_program or uses.of_module(product, path)):
         main = max(added, key=lambda each: (not each.owner, bool(each.purpose), each.is_public))
         is_tested = product.elsewhere(module_path(path).name, Role.TEST)
         if is_tested and (sign := signs.of_module(product, path, main)):
             yield _finding(path, main, "no product code uses its file", sign)
         return
     for each in added:
-        if each.is_decorated or (each.is_default and names.is_program) or product.use_of(path, each):
+        if (
+            each.is_decorated
+            or (each.is_default and names.is_program)
+            or uses.of_definition(product, path, each)
+        ):
             continue
-        is_tested = product.elsewhere(each.name, Role.TEST)
+        is_tested = product.elsewhere(module_path(path).name if each.is_default else each.name, Role.TEST)
         if is_tested and (sign := signs.of_definition(product, path, each, added)):
             yield _finding(path, each, "nothing registers or calls it", sign)
 

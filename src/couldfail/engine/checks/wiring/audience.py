@@ -5,7 +5,7 @@ import re
 
 from couldfail.change.roles import Role
 from couldfail.core import ecosystems
-from couldfail.engine.checks.wiring.uses import Product
+from couldfail.engine.checks.wiring.product import Product
 from couldfail.languages.names import EVERY_NAME, Definition, module_path, reader_of
 
 _PUBLISHED = re.compile(r'"(exports|types|typings|module|peerDependencies)" *:|Typing :: Typed|:: Libraries')
@@ -32,10 +32,15 @@ def is_found_by_a_framework(product: Product, path: str) -> bool:
     return bool(reader and reader.is_found_by_its_path(path, _manifest_text(product, path)))
 
 
+def is_published(product: Product, path: str) -> bool:
+    """Whether the package around a file says that it is a library."""
+    return bool(_PUBLISHED.search(_manifest_text(product, path)))
+
+
 def is_in_an_application(product: Product, path: str) -> bool:
     """Whether the package around a file starts a program, and is not published as a library."""
     reader, ecosystem = reader_of(path), ecosystems.of_file(path)
-    if not reader or _PUBLISHED.search(_manifest_text(product, path)):
+    if not reader or is_published(product, path):
         return False
     package = "".join(posixpath.join(posixpath.dirname(each), "") for each in _manifests(product, path)[:1])
     return any(

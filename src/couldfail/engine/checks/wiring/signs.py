@@ -8,8 +8,15 @@ from typing import NamedTuple
 
 from couldfail.change.roles import Role
 from couldfail.core.model import Level
-from couldfail.engine.checks.wiring.audience import is_found_by_a_framework, is_in_an_application, is_offered
-from couldfail.engine.checks.wiring.uses import Product, Use
+from couldfail.engine.checks.wiring import uses
+from couldfail.engine.checks.wiring.audience import (
+    is_found_by_a_framework,
+    is_in_an_application,
+    is_offered,
+    is_published,
+)
+from couldfail.engine.checks.wiring.product import Product
+from couldfail.engine.checks.wiring.uses import Use
 from couldfail.languages.names import Definition, module_path, reader_of
 
 MOST_NEIGHBOURS = 6  # each costs a search
@@ -24,41 +31,45 @@ class Sign(NamedTuple):
 
 def of_module(product: Product, path: str, main: Definition) -> Sign | None:
     """For a new file that nothing uses. `main` is the definition that stands for it."""
-    if not is_in_an_application(product, path) or is_offered(product, path, main):
+    if is_offered(product, path, main) or uses.is_used_without_import(product, path, main):
         return None
-    if product.is_in_a_loaded_folder(path) or product.is_used_without_import(path, main):
+    beside = {other: uses.of_module(product, other) for other in _modules_beside(product, path)}
+    # Neighbours that are imported by name show that no far-off loader serves this folder.
+    if uses.is_in_a_loaded_folder(product, path, from_afar=not any(beside.values())):
         return None
-    beside = _modules_beside(product, path)
-    uses = {other: use for other in beside if (use := product.use_of_module(other, loading_is_enough=True))}
-    if len(uses) < len(beside):
-        return None  # then something that we cannot see may load this folder
-    if main.purpose or main.is_decorated:
-        return _in_an_application(Level.WARNING, uses)
-    return _in_an_application(Level.NOTE, uses) if uses and not _FOR_TESTS.search(path) else None
+    return _sign(product, path, main, beside)
 
 
 def of_definition(product: Product, path: str, new: Definition, added: list[Definition]) -> Sign | None:
     """For a new name that nothing uses, in a file that is used."""
-    if product.is_searched(path) or is_offered(product, path, new):
+    if uses.is_searched(product, path) or is_offered(product, path, new):
+        return None
+    if new.kind == "value" and uses.is_in_a_loaded_folder(product, path, from_afar=True):
         return None
     beside = _definitions_beside(product, path, new, added)
-    uses = {each.name: use for each in beside if (use := product.use_of(path, each))}
-    may_be_inherited = new.owner or (new.is_derived and not new.purpose)
-    if len(uses) < len({each.name for each in beside}) or (may_be_inherited and not uses):
-        return None  # then something that we cannot see may call it
+    if not beside and (new.owner or (new.is_derived and not new.purpose)):
+        return None  # a framework may call it, or find it, through a base class
+    return _sign(product, path, new, {each.name: uses.of_definition(product, path, each) for each in beside})
+
+
+def _sign(product: Product, path: str, new: Definition, neighbours: Mapping[str, Use | None]) -> Sign | None:
+    used = {name: use for name, use in neighbours.items() if use}
+    # One neighbour with no visible user may be dead code. More suggest that something finds them by itself.
+    if len(used) < len(neighbours) * 3 / 4:
+        return None
     is_application = is_in_an_application(product, path)
-    are_registered = uses and all(use.is_registration for use in uses.values())
-    if are_registered and new.kind == "function" and (is_application or new.purpose):
-        name, use = uses.popitem()
+    registered = {
+        name: use for name, use in used.items() if use.is_keyed or (use.is_handed_over and is_application)
+    }
+    if len(registered) * 2 > len(used) and new.kind == "function" and not is_published(product, path):
+        name, use = registered.popitem()
         return Sign(Level.WARNING, f"{use.path} registers {name}, beside it", use.path)
-    if is_application and new.purpose:
-        return _in_an_application(Level.WARNING, uses)
-    is_plain = is_application and uses and not _FOR_TESTS.search(new.name)
-    return _in_an_application(Level.NOTE, uses) if is_plain else None
-
-
-def _in_an_application(level: Level, uses: Mapping[str, Use]) -> Sign:
-    for name, use in uses.items():
+    if not is_application:
+        return None
+    level = Level.WARNING if new.purpose or new.is_decorated else Level.NOTE
+    if level is Level.NOTE and (not used or _FOR_TESTS.search(f"{new.name} {path}")):
+        return None
+    for name, use in used.items():
         return Sign(level, f"{use.path} uses {name}, beside it", use.path)
     return Sign(level, "this is an application")
 
