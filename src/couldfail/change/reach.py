@@ -114,6 +114,8 @@ class _TestFile:
         ]
 
     def _reads_anything(self, lines: set[int]) -> bool:
+        if any(each.line in lines for each in self.imports):
+            return True  # the import itself may be what it tests
         outside = self.reader.READS_A_FILE | {each.local for each in self.imports}
         return any(mention.name in outside for mention in self._mentions(lines))
 

@@ -39,6 +39,7 @@ class Import(NamedTuple):
     local: str = ""  # the name that it binds; none for an import that is there for its effects
     is_passed_on: bool = False  # the file exports it again
     is_text: bool = False  # it gives the file's text, and runs nothing
+    line: int = 0  # where it is known
 
 
 class Mention(NamedTuple):

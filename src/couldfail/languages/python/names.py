@@ -138,10 +138,10 @@ def _purpose(node: ast.ClassDef | source.Definition) -> str:
 def _imports(node: ast.Import | ast.ImportFrom, is_package: bool) -> Iterator[Import]:
     for alias in node.names:
         if isinstance(node, ast.Import):
-            yield Import(alias.name, local=alias.asname or alias.name.partition(".")[0])
+            yield Import(alias.name, local=alias.asname or alias.name.partition(".")[0], line=node.lineno)
         else:
             module = "." * node.level + (node.module or "")
-            yield Import(module, alias.name, alias.asname or alias.name, is_package)
+            yield Import(module, alias.name, alias.asname or alias.name, is_package, line=node.lineno)
 
 
 def _outside_fixtures(tree: ast.Module, names: Names) -> Iterator[Import]:

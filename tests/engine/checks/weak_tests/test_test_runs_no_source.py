@@ -50,6 +50,10 @@ HONEST = {
         "py",
         "import subprocess\ndef test_a():\n    assert subprocess.run(['slug']).stdout == 1\n",
     ),
+    "an import that warns": (
+        "py",
+        "import pytest\ndef test_a():\n    with pytest.warns(Warning):\n        import slug\n",
+    ),
     "a data file": ("py", "def test_a():\n    assert 'lower' in open('words.txt').read()\n"),
     "a house rule": ("py", "def test_a():\n    assert 'print(' not in open('slug.py').read()\n"),
     "text that is evaluated": ("js", READ + "it('a', () => expect(eval(text)('A')).toBe('toLowerCase'));\n"),
