@@ -41,3 +41,14 @@ def test_each_guard_needs_a_test_that_it_turns_away(project):
 
     project.write({"test_app.py": checks(refused("salaries"), refused("bonuses"))})
     assert project.check(*UNITTEST).verdict == "proven"
+
+
+def test_a_new_option_needs_a_test_however_well_the_code_behind_it_is_tested(project):
+    before = "def main(words):\n    return ' '.join(words)\n"
+    project.commit({"calc.py": before, "test_calc.py": unittests("assert main(['a', 'b']) == 'a b'")})
+    after = "def shout(words):\n    return ' '.join(words).upper()\n" + before.replace(
+        "    return", "    if '--shout' in words:\n        return shout(words[1:])\n    return"
+    )
+    tests = unittests("assert main(['a', 'b']) == 'a b'", "assert shout(['a', 'b']) == 'A B'")
+    report = project.write({"calc.py": after, "test_calc.py": tests}).check(*UNITTEST, checks=["coverage"])
+    assert (report.rules(), report.finding("option-untested")["line"]) == ({"option-untested"}, 5)

@@ -15,9 +15,9 @@ def main(branch, taken, parameters="args", first="pass"):
 
 def ways(after, unrun):
     change = MemoryChange({"cli.py": BEFORE}, {"cli.py": after})
-    missed = {statement for statement in change.edits["cli.py"].statements if statement.code == unrun}
-    assert missed
-    return [way.leads_to for way in untaken(change, missed)]
+    has_run = {statement: statement.code != unrun for statement in change.edits["cli.py"].statements}
+    assert not all(has_run.values())
+    return [way.leads_to for way in untaken(change, has_run)]
 
 
 @pytest.mark.parametrize(

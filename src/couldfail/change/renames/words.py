@@ -23,7 +23,7 @@ def substitutions(one: str, other: str, sought: Set[str]) -> Iterator[Substituti
         return
     lines = [text.splitlines(keepends=True) for text in (one, other)]
     starts, other_starts = ([0, *accumulate(map(len, side))] for side in lines)
-    for tag, a, b, c, d in SequenceMatcher(None, *lines).get_opcodes():
+    for tag, a, b, c, d in SequenceMatcher(None, lines[0], lines[1]).get_opcodes():
         if tag == "replace" and not sought.isdisjoint(WORD.findall(one, starts[a], starts[b])):
             before = list(_TOKEN.finditer(one, starts[a], starts[b]))
             after = _TOKEN.findall(other, other_starts[c], other_starts[d])
@@ -42,5 +42,5 @@ def _among(before: list[re.Match[str]], after: list[str]) -> Iterator[Substituti
 
 def likeness(one: str, other: str) -> float:
     """From 0 to 1. Brackets and commas do not count, since all code has them."""
-    sides = (re.findall(r"[\w$]+|[-+*/%<>=!&|]+", text)[:_MOST_TOKENS] for text in (one, other))
-    return SequenceMatcher(None, *sides).ratio()
+    left, right = (re.findall(r"[\w$]+|[-+*/%<>=!&|]+", text)[:_MOST_TOKENS] for text in (one, other))
+    return SequenceMatcher(None, left, right).ratio()

@@ -96,8 +96,8 @@ def _untested(context: CheckContext, path: str, functions: list[Function], is_pr
 
 
 def _untaken(context: CheckContext, judged: list[_Traced]) -> Iterator[Finding]:
-    missed = {each.statement for each in judged if not each.tests}
-    if ways := ways_in.untaken(context.change, missed):
+    has_run = {each.statement: bool(each.tests) for each in judged}
+    if ways := ways_in.untaken(context.change, has_run):
         first, *others = ways
         yield Finding(
             rule="option-untested",

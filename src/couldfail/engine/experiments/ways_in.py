@@ -4,7 +4,7 @@ The code behind one may be tested directly and well, so that the share of change
 """
 
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterator, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from couldfail.change.test_matching import mentions
 from couldfail.core.model import Side
 from couldfail.engine.mutation.plan import is_hand_written
 from couldfail.languages.base import Function, Statement
+from couldfail.languages.effects import split_words
 
 _FLAG = re.compile(r"""["'`\s]--([a-z][\w-]+)""")
 _BRANCH = re.compile(r"(else )?if\b")
@@ -27,8 +28,8 @@ class WayIn(NamedTuple):
     leads_to: str
 
 
-def untaken(change: Change, unrun: Set[Statement]) -> list[WayIn]:
-    """`unrun` are the changed statements that no test ran, in functions that some test did."""
+def untaken(change: Change, has_run: Mapping[Statement, bool]) -> list[WayIn]:
+    """`has_run` leaves out the functions that no test calls, which have their own finding."""
     changed = [
         (path, statement)
         for path, edits in change.edits.items()
@@ -38,11 +39,11 @@ def untaken(change: Change, unrun: Set[Statement]) -> list[WayIn]:
     missed = [
         (path, statement)
         for path, statement in changed
-        if statement.kind == "logic" and statement.function and statement in unrun
+        if statement.kind == "logic" and statement.function and has_run.get(statement) is False
     ]
     if not missed:
         return []
-    found = [*_behind_options(change, changed, missed), *_to_functions(change, changed, missed)]
+    found = [*_behind_options(change, changed, missed), *_to_functions(change, changed, missed, has_run)]
     return list({way.leads_to: way for way in reversed(found)}.values())[::-1]
 
 
@@ -83,13 +84,18 @@ def _is_new_parameter(word: str, function: Function, was: Function) -> bool:
 
 
 def _to_functions(
-    change: Change, changed: list[tuple[str, Statement]], missed: list[tuple[str, Statement]]
+    change: Change,
+    changed: list[tuple[str, Statement]],
+    missed: list[tuple[str, Statement]],
+    has_run: Mapping[Statement, bool],
 ) -> Iterator[WayIn]:
     for edits in change.edits.values():
         for function in edits.functions:
-            if function in edits.predecessors or function.outer or function.cosmetic:
+            owner, _, name = function.name.rpartition(".")
+            if function in edits.predecessors or function.outer or not any(map(has_run.get, function.body)):
                 continue
-            name = function.name.rpartition(".")[2]
+            if owner and len(split_words(name)) < 2:
+                continue  # such as `write`, which code that we cannot see may call
             uses = [
                 (path, statement)
                 for path, statement in changed
