@@ -66,8 +66,10 @@ def active() -> list[Patch]:
     return _patches
 
 
-def replaced_by(double: Any) -> Patch | None:
-    return next((patch for patch in reversed(_patches) if patch.double is double), None)
+def replaced_by(double: Any, name: str = "") -> Patch | None:
+    """The latest patch that put this in place. `name` chooses, where one mock replaces several things."""
+    own = [patch for patch in reversed(_patches) if patch.double is double]
+    return next((patch for patch in own if patch.name == name), own[0] if own else None)
 
 
 def _note(owner: Any, name: str, original: Any) -> None:

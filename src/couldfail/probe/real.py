@@ -72,7 +72,7 @@ class Real:
         """None if it cannot be told what the attribute is."""
         value = self.value
         own = MISSING if self.is_instance or is_class(value) else namespace(value).get(name, MISSING)
-        if own is not MISSING:
+        if _unpatched(own) is not MISSING:
             return of(own)
         if is_module(value):
             self._require_open_module(name)
@@ -143,7 +143,7 @@ def of(value: Any, *, through_instance: bool = False) -> Real | None:
 
 def instance_of(kind: Any) -> Real | None:
     kind = _unpatched(kind)
-    is_telling = is_class(kind) and kind.__module__ not in ("typing", "collections.abc") and kind is not type
+    is_telling = is_class(kind) and kind.__module__ not in ("builtins", "typing", "collections.abc")
     return Real(kind, is_instance=True) if is_telling and not is_test_code(kind) else None
 
 

@@ -32,6 +32,7 @@ REAL = {
             def close(self):
                 pass
     """,
+    "bank.py": "class Gateway:\n    def charge(self, cents): pass\n",
     "weather.py": """
         import os
         from urllib.request import urlopen
@@ -85,6 +86,23 @@ ORDERS = """
         mailer.deliver("a")
         mailer.invented()  # FAULT
 
+    def never_loaded(gateway):
+        return gateway.charge(5, currency="EUR")  # FAULT
+
+    def hidden_method(mailer):
+        return mailer.deliver()  # FAULT
+
+    def given_instance():
+        archive = ZipFile("a.zip")
+        return archive.put("a")  # FAULT
+
+    def created():
+        return mail.send_all()  # FAULT
+
+    def rebound(mailer: Mailer):
+        mailer = mailer.hook("a")
+        return mailer.anything()
+
     def made_up_input():
         return mail.find("nobody").name
 
@@ -98,6 +116,19 @@ TESTS = """
     class FakeMailer:
         def post(self, to): pass
         def close(self): pass
+
+    class FakeGateway:
+        def charge(self, cents, currency): pass
+
+    def test_other_ways():
+        orders.never_loaded(FakeGateway())
+        orders.rebound(MagicMock())
+        mailer = mail.Mailer()
+        mailer.deliver = MagicMock()
+        orders.hidden_method(mailer)
+        with patch("orders.ZipFile", return_value=MagicMock()), patch("mail.send_all", create=True):
+            orders.given_instance()
+            orders.created()
 
     @patch("orders.send")
     def test_keyword(send):
@@ -170,6 +201,7 @@ SCRIPT = """
       return mail.send("a").data.id; // FAULT
     }
     function madeUpInput() {
+      mail.find("a", "b"); // FAULT
       return mail.find("nobody").name;
     }
     async function forecast() {

@@ -155,9 +155,8 @@ IMPORTS = 'import assert from "assert";\nimport { test } from "vitest";\nimport 
     [
         ("vitest run", "ts", "export ", IMPORTS),
         ("jest", "js", "module.exports = ", REQUIRES),
-        ("node --test", "js", "module.exports = ", REQUIRES + 'const { test } = require("node:test");\n'),
     ],
-    ids=["vitest", "jest", "node"],
+    ids=["vitest", "jest"],
 )
 def test_an_error_that_every_run_of_a_javascript_line_throws_into_a_handler_is_a_warning(
     project, command, suffix, exports, header

@@ -1,10 +1,9 @@
 """Would the changed code work with the real objects that its tests replace?"""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from couldfail.core.errors import NotMeasured, NotNeeded
-from couldfail.core.model import Finding, Level, Location
+from couldfail.core.model import Finding, Level
 from couldfail.core.words import clip, count, some
 from couldfail.engine.checks.base import CheckContext, CheckOutput
 from couldfail.engine.experiments import oracles
@@ -16,29 +15,31 @@ from couldfail.engine.experiments.observed import (
     toolchain_of,
 )
 from couldfail.engine.lab.confined import RefusedRun
-from couldfail.engine.lab.lab import only
-from couldfail.engine.runners.base import Site
-from couldfail.engine.runners.observations import MockUse, Observation
+from couldfail.engine.lab.lab import Lab, only
+from couldfail.engine.runners.base import Run, Site
+from couldfail.engine.runners.observations import Mocks, MockUse, Observation
 
 _TESTS_FOR_EACH_USE = 3
 
 
 def check(context: CheckContext) -> CheckOutput:
-    uses = mock_uses(context.lab)
-    if not uses:
+    lab = context.lab
+    uses, mocks = mock_uses(lab), toolchain_of(lab).mocks()
+    if not uses or not mocks:
         raise NotNeeded("no changed statement ran only with mocks")
-    misfits = {
-        seen.at: seen for _, seen in on_changed_statements(context.change, context.lab.suite, "misfit")
-    }
-    findings = [_drift(context, seen, seen.subject, seen.message) for seen in misfits.values()]
-    output = CheckOutput(
-        [*findings, *_on_services(context, uses)],
-        f"{count(len(uses), 'changed statement')} ran only with mocks",
+    every = [use for each in uses.values() for use in each]
+    findings, error = list(_misfits(context, mocks, lab.suite, every)), None
+    if undone := [use for use in every if use.can_undo]:
+        try:
+            run = _run_without(lab, mocks, undone)
+            findings += [*_misfits(context, mocks, run, []), *_failures(context, mocks, run, uses)]
+        except NotMeasured as why:
+            error = None if findings else why
+    first_of_line = {(finding.path, finding.line): finding for finding in reversed(findings)}
+    summary = f"{count(len(uses), 'changed statement')} ran only with mocks"
+    return CheckOutput(
+        [*reversed(first_of_line.values()), *_on_services(context, uses)], summary, error=error
     )
-    try:
-        return replace(output, findings=[*output.findings, *_with_real_objects(context, uses, set(misfits))])
-    except NotMeasured as error:
-        return output if findings else replace(output, error=error)
 
 
 def _drift(context: CheckContext, seen: Observation, target: str, witness: str) -> Finding:
@@ -55,28 +56,32 @@ def _drift(context: CheckContext, seen: Observation, target: str, witness: str) 
     )
 
 
-def _with_real_objects(
-    context: CheckContext, uses: dict[Site, list[MockUse]], known: set[Location]
-) -> Iterator[Finding]:
+def _misfits(context: CheckContext, mocks: Mocks, run: Run, uses: list[MockUse]) -> Iterator[Finding]:
+    for seen in mocks.misfits(context.change, run, uses):
+        if changed_statement(context.change, seen.at):
+            yield _drift(context, seen, seen.subject, seen.message)
+
+
+def _run_without(lab: Lab, mocks: Mocks, undone: list[MockUse]) -> Run:
     """Run some of the tests once more, sealed and without the mocks. They will fail; what matters is where."""
-    lab, change = context.lab, context.change
-    mocks = toolchain_of(lab).mocks()
-    undone = [use for each in uses.values() for use in each if use.can_undo]
-    if not undone or not mocks:
-        return
-    undoing = mocks.undoing(change, undone)
+    undoing = mocks.undoing(lab.change, undone)
     tests = sorted({test for use in undone for test in sorted(use.tests)[:_TESTS_FOR_EACH_USE]})
     request = only(tests, trace=lab.watched, observe=True, undo=undoing.names, patience=lab.patience)
     try:
-        run = lab.run(request, edits=undoing.edits)
+        return lab.run(request, edits=undoing.edits)
     except RefusedRun as refused:
-        run = refused.run
-    known |= {seen.at for seen in lab.suite.observations if seen.kind == "raised"}
-    for statement, seen in on_changed_statements(change, run, "raised"):
+        return refused.run
+
+
+def _failures(
+    context: CheckContext, mocks: Mocks, run: Run, uses: dict[Site, list[MockUse]]
+) -> Iterator[Finding]:
+    """The errors that changed statements raise only without their mocks."""
+    raised_anyway = {seen.at for seen in context.lab.suite.observations if seen.kind == "raised"}
+    for statement, seen in on_changed_statements(context.change, run, "raised"):
         own = [use for use in uses.get(Site(seen.at.path, statement.spot), ()) if use.can_undo]
-        is_new = own and seen.origin == seen.at and seen.at not in known
-        if is_new and mocks.is_drift(change, seen, own, run):
-            known.add(seen.at)
+        is_new = own and seen.origin == seen.at and seen.at not in raised_anyway
+        if is_new and mocks.is_drift(context.change, seen, own, run):
             targets = sorted({use.target for use in [use for use in own if use.is_direct] or own})
             yield _drift(context, seen, some(targets), f"without the mock, {seen.text}")
 

@@ -76,6 +76,6 @@ def _judge(
         subject=first.error,
         message="this line fails every time a test runs it, and a handler hides that",
         witness=f"{clip(first.text)} ({count(reach.times, 'time')} of {reach.times}, in tests that pass)",
-        help="fix the line, and add a test whose result differs from the fallback",
+        help="fix the line, or the mock that feeds it, and add a test whose result differs from the fallback",
         reproduce=context.command("check"),
     )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol
 
 from msgspec import Struct
@@ -30,7 +30,7 @@ class Observation(Struct, frozen=True):
     test: str = ""  # if the probe can tell
     column: int | None = None
     error: str = ""  # the class of the error or the warning
-    message: str = ""
+    message: str = ""  # for a stand-in whose real class is not loaded, the name of that class
     times: int = 1
     origin: Location | None = None  # where an error began
     callers: tuple[Location, ...] = ()  # the project's own frames, innermost first
@@ -85,6 +85,9 @@ class Mocks(Protocol):
     """Finds a toolchain's mocks, and takes them away."""
 
     def uses(self, change: Change, suite: Run) -> list[MockUse]: ...
+
+    def misfits(self, change: Change, run: Run, uses: Sequence[MockUse]) -> Iterable[Observation]:
+        """The uses of mocks in a run that the real objects would refuse."""
 
     def undoing(self, change: Change, uses: Sequence[MockUse]) -> Undoing: ...
 

@@ -30,14 +30,14 @@ class Mock(NamedTuple):
     callee: tuple[int, int]  # where `vi.mock` or the like stands in the file's text
 
 
-def _tree(data: bytes) -> Tree | None:
+def read(data: bytes) -> Tree | None:
     return parse(data, "tsx", "typescript", "javascript")
 
 
 def imports(data: bytes) -> dict[str, set[str]]:
     """The modules that a file imports or requires, each with the names that this binds."""
     found: dict[str, set[str]] = {}
-    tree = _tree(data)
+    tree = read(data)
     for node in tree.all("import_statement", "call_expression") if tree else ():
         if node.kind == "import_statement" and not node.text.startswith("import type "):
             found.setdefault(_specifier(node.field("source")), set()).update(node.names)
@@ -62,7 +62,7 @@ def _specifier(node: Node | None) -> str:
 
 
 def mocks(data: bytes) -> Iterator[Mock]:
-    tree = _tree(data)
+    tree = read(data)
     for call in tree.all("call_expression") if tree else ():
         callee, arguments = call.field("function"), call.arguments
         if not callee or not arguments:
@@ -76,7 +76,7 @@ def mocks(data: bytes) -> Iterator[Mock]:
 
 
 def without(data: bytes, undone: Sequence[Mock]) -> bytes:
-    tree = _tree(data)
+    tree = read(data)
     assert tree
     text = tree.text
     for start, end in sorted((mock.callee for mock in undone), reverse=True):

@@ -96,13 +96,22 @@ def _declared(
 
 
 def _of_name(function: Definition, name: str) -> list[ast.expr]:
-    """A parameter's annotation, or else the classes from which the function makes a default for it."""
+    """A parameter's annotation, and the class of any default that the function makes for it.
+
+    Nothing if the name is reused for something else, as in `path = Path(path)`.
+    """
     arguments = function.args
-    for argument in (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs):
-        if argument.arg == name:
-            assigned = [each for value in _assigned(function, name) for each in _constructors(value)]
-            return [argument.annotation] if argument.annotation else assigned
-    return []
+    every = (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs)
+    if not (argument := next((each for each in every if each.arg == name), None)):
+        return []
+    uses = [node for node in ast.walk(function) if isinstance(node, ast.Name) and node.id == name]
+    calls = (
+        each for value in _assigned(function, name) for each in _choices(value) if isinstance(each, ast.Call)
+    )
+    defaults = [call.func for call in calls if not any(node in uses for node in ast.walk(call))]
+    if sum(isinstance(node.ctx, ast.Store) for node in uses) > len(defaults):
+        return []
+    return [argument.annotation] if argument.annotation else defaults
 
 
 def _of_attribute(owner: ast.ClassDef, name: str) -> list[ast.expr]:

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from couldfail.change.files import Change
+from couldfail.change.files import Change, cached_on_change
 from couldfail.change.roles import Role
 from couldfail.change.versions import Version
 from couldfail.core.ecosystems import JAVASCRIPT
@@ -12,7 +12,7 @@ from couldfail.core.model import Location
 from couldfail.engine.runners.base import Run, Site, file_of
 from couldfail.engine.runners.observations import Handler, MockUse, Observation, Undoing
 from couldfail.languages.base import Statement
-from couldfail.languages.javascript import handlers, mocks
+from couldfail.languages.javascript import calls, handlers, mocks
 
 _SERVICE = re.compile(
     r"(node:)?(https?|net|child_process)$|(axios|got|ky|undici|node-fetch|cross-fetch|superagent|ws|execa|nodemailer"
@@ -73,6 +73,17 @@ class JavaScriptMocks:
                 found += _uses(change, path, file, statements)
         return found
 
+    def misfits(self, change: Change, run: Run, uses: Sequence[MockUse]) -> Iterator[Observation]:
+        for path, line, home in sorted(
+            {(use.at.path, use.at.line, use.home) for use in uses if use.is_direct and use.home}
+        ):
+            source, real = change.read("new", path) or b"", change.read("new", home) or b""
+            last = max(each.end_line for each in change.edits[path].statements if each.line == line)
+            for at, fault in calls.misfits(
+                source, range(line, last + 1), _imported(change, path)[home], real
+            ):
+                yield Observation("misfit", Location(path, at), message=fault, subject=home)
+
     def undoing(self, change: Change, uses: Sequence[MockUse]) -> Undoing:
         edits, targets = [], {use.target for use in uses}
         for file in sorted({file_of(test) for use in uses for test in use.tests}):
@@ -129,6 +140,13 @@ def _resolve(change: Change, importer: str, specifier: str) -> str:
     return next((name for name in names if name in change.paths("new")), specifier)
 
 
+@cached_on_change
+def _imported(change: Change, path: str) -> dict[str, set[str]]:
+    """The names that a file binds, by the file or the package from which they come."""
+    imports = mocks.imports(change.read("new", path) or b"")
+    return {_resolve(change, path, specifier): names for specifier, names in imports.items()}
+
+
 def _target(change: Change, file: str, mock: mocks.Mock) -> str:
     module = _resolve(change, file, mock.module)
     return f"{mock.method} of {module}" if mock.method else module
@@ -149,7 +167,7 @@ def _uses(
     data, source = change.read("new", file) or b"", change.read("new", path) or b""
     if not _MAY_MOCK.search(data):
         return
-    imported = {_resolve(change, path, name): bound for name, bound in mocks.imports(source).items()}
+    imported = _imported(change, path)
     for mock in mocks.mocks(data):
         if (module := _resolve(change, file, mock.module)) not in imported:
             continue

@@ -71,13 +71,18 @@ class PythonMocks:
             )
             for (at, kind, subject, home), names in tests.items()
         ]
-        return [*uses, *_intercepted(change, suite)]
+        return [*uses, *_of_unloaded_classes(change, suite), *_intercepted(change, suite)]
+
+    def misfits(self, change: Change, run: Run, uses: Sequence[MockUse]) -> list[Observation]:
+        return [seen for seen in run.observations if seen.kind == "misfit"]
 
     def undoing(self, change: Change, uses: Sequence[MockUse]) -> Undoing:
         return Undoing(tuple(sorted({use.target for use in uses})))
 
     def is_drift(self, change: Change, raised: Observation, uses: Sequence[MockUse], run: Run) -> bool:
-        if _OF_SET_UP.search(raised.message):
+        if _OF_SET_UP.search(re.sub(r"NoneType(?=.*await)", "", raised.message)):
+            return False
+        if (handler := PythonErrors().handler(change, raised, set())) and handler.is_deliberate:
             return False
         if _WRONG_CALL.search(raised.message):
             return True
@@ -107,6 +112,17 @@ def _is_service(change: Change, home: str) -> bool:
     if home.endswith(".py"):
         return bool(_IMPORTS_SERVICE.search(change.read("new", home) or b""))
     return bool(_IS_SERVICE.match(home))
+
+
+def _of_unloaded_classes(change: Change, suite: Run) -> Iterator[MockUse]:
+    """Fakes for a class of the project that no test imports. A sealed run can load it, to compare the two."""
+    fakes = [seen for seen in suite.observations if seen.kind == "mocked" and seen.message]
+    for name in {seen.message for seen in fakes}:
+        files = change.files_containing([f"class {name}:", f"class {name}("], "*.py")
+        if len(homes := [path for path in files if change.role(path) is Role.SOURCE]) == 1:
+            module = re.sub(r"^(.*/)?src/|(/__init__)?\.py$", "", homes[0]).replace("/", ".")
+            for seen in (each for each in fakes if each.message == name):
+                yield MockUse(seen.at, f"{module}:{name}", frozenset([seen.test]), homes[0], can_undo=True)
 
 
 def _intercepted(change: Change, suite: Run) -> Iterator[MockUse]:

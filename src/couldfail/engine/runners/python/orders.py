@@ -110,7 +110,7 @@ class Orders:
             "site_folders": project.interpreter.site_folders,
             "packages": project.packages,
             "packed_trace": self._pack(request.trace),
-            "uses": self._uses(request.trace) if request.observe and not request.undo else {},
+            "uses": self._uses(request.trace) if request.observe else {},
             "test_files": self._test_files() if request.observe else frozenset(),
             "edited": workspace.edited,
             "limits": dict(request.limits or {}),

@@ -1,0 +1,44 @@
+import pytest
+
+from couldfail.languages.javascript import calls
+
+REAL = b"""
+export function send(to, title) {}
+export const post = ({ to, title, urgent = false }: Letter) => {};
+export async function load(id) {}
+export function log(...words) {}
+function hidden(one) {}
+export { wrapped as hidden };
+"""
+
+
+@pytest.mark.parametrize(
+    ("code", "fault"),
+    [
+        ("send(a, b, c)", "is given 3 arguments"),
+        ("mail.send({ to: a, subject: b })", "is given one object in place of its arguments"),
+        ("post({ to, subject })", "is given subject and no title"),
+        ("post('a')", "in place of an object"),
+        ("const user = load(1); user.name", "without an await"),
+        ("const { name } = load(1)", "without an await"),
+        ("send(a)", None),
+        ("send(...all, b, c)", None),
+        ("post({ to, title, extra })", None),
+        ("post({ to })", None),
+        ("post({ to, ...rest })", None),
+        ("log(a, b, c)", None),
+        ("hidden(a, b)", None),
+        ("other.deep.send(a, b, c)", None),
+        ("const user = load(1); user.then(show)", None),
+        ("const user = await load(1); user.name", None),
+    ],
+)
+def test_a_call_is_held_to_its_declaration(code, fault):
+    caller = f"async function run() {{ {code}; }}".encode()
+    found = [
+        text
+        for _, text in calls.misfits(
+            caller, range(1, 2), {"mail", "send", "post", "load", "log", "hidden"}, REAL
+        )
+    ]
+    assert [text.endswith(fault) for text in found] == [True] if fault else not found
