@@ -104,9 +104,14 @@ def test_the_projects_typescript_reads_plain_javascript(project, places):
         import { price, cost } from "./money.js";
         import { gone } from "./gone.js"; // crashes
         import logo from "./logo.svg";
+        function Till() { this.open = true; }
+        /** @param {number} digits */
+        function round(digits) {}
         export function due(options = {}) {
           [1].flatten(); // crashes
           options.onDone();
+          new Till().on("sale");
+          round();
           price(1, 2, 3);
           process.exit(__VERSION__);
           return totl; // crashes

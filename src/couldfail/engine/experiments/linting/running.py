@@ -85,7 +85,9 @@ def run(
                 source = b"".join(lines(path)[complaint.line - 1 : complaint.line]).decode(errors="replace")
                 kept.append(
                     complaint._replace(
-                        path=file.path if file else path, source=source.partition("#")[0].strip()
+                        path=file.path if file else path,
+                        message=complaint.message.replace(f"{tree}/", ""),
+                        source=source.partition("#")[0].strip(),
                     )
                 )
     return kept

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from couldfail.change.files import Change
+from couldfail.change.interfaces import altered_names
 from couldfail.change.tooling.documents import listed, load_json, scalar, table
 from couldfail.change.tooling.units import within
 from couldfail.core.text import decode_leniently
@@ -35,7 +36,7 @@ _USES_NODE = re.compile(
 )
 # Types whose values may have more than their declarations show.
 _GENERAL = re.compile(
-    r"""'(\{\}|object|Object|never|unknown|\w*(Error|Element|Event|Target|Node)|Window\b.*|.* [|&] .*)'"""
+    r"""'(\{\}|object|Object|Function|never|unknown|\w*(Error|Element|Event|Target|Node)|Window\b.*|.* [|&] .*)'"""
 )
 
 
@@ -81,28 +82,43 @@ class TypeScriptChecker:
         return [word for word in words if re.fullmatch(r"[\w$-]+", word)]
 
     def would_crash(self, complaint: Complaint) -> bool:
-        name = re.escape(next(reversed(self.names(complaint)), ""))
-        text = self._text(complaint.path)
+        names = self.names(complaint)
         if complaint.source.startswith(("*", "/*", "//", "import type")):
             return False  # a type, which does not run
         if complaint.code == "TS2307":  # a bundler may know other kinds of file
             found = re.search(r"'(\.\.?/(?:[\w.-]+/)*[\w-]+)(\.[cm]?[jt]sx?)?'", complaint.message)
             return bool(found and self._is_absent(within(posixpath.dirname(complaint.path), found[1])))
-        if complaint.code == "TS2554":  # too many arguments do no harm
+        if complaint.code == "TS2554":  # JSDoc often fails to say that a parameter is optional
             wanted, *_, given = map(int, re.findall(r"\d+", complaint.message))
-            return given < wanted and "resolve(" not in complaint.source
-        if complaint.code in _NO_NAME:  # in a script or with a bundler's help, it may be a global
-            is_module = re.search(r"(?m)^(import|export)\b|\brequire\(", text)
-            is_declared = re.search(rf"typeof {name}\b|/\* *globals? [^*]*\b{name}\b", text)
-            is_declared = is_declared or re.search(
-                r'auto-import|"nuxt"', self._text(within(self.folder, "package.json"))
-            )
-            return bool(is_module) and not is_declared and not _GLOBALS.fullmatch(name)
-        if complaint.code in _NO_PROPERTY:
-            is_tested = re.search(rf"""\.{name}\b *(\?|&&|\)|[!=]=|=)|["']{name}["']""", text)
-            is_called = re.search(rf"\.{name}\(", complaint.source)
-            return bool(is_called) and not is_tested and not _GENERAL.search(complaint.message)
+            return given < wanted and not altered_names(self.change).isdisjoint(names)
+        if complaint.code in _NO_NAME and names:
+            return not self._may_be_global(complaint.path, names[-1])
+        if complaint.code in _NO_PROPERTY and names:
+            return self._calls_missing_method(complaint, names[0], names[-1])
         return complaint.code in (*_NO_EXPORT, *_ALWAYS)
+
+    def _may_be_global(self, path: str, name: str) -> bool:
+        """A script may use another's names, and a bundler may provide some."""
+        text, word = self._text(path), re.escape(name)
+        return bool(
+            _GLOBALS.fullmatch(name)
+            or not re.search(r"(?m)^(import|export)\b|\brequire\(", text)
+            or re.search(rf"typeof {word}\b|/\* *globals? [^*]*\b{word}\b", text)
+            or re.search(r'auto-import|"nuxt"', self._text(within(self.folder, "package.json")))
+        )
+
+    def _calls_missing_method(self, complaint: Complaint, owner: str, name: str) -> bool:
+        """Reading a missing property does no harm. And TypeScript does not follow inheritance that is set up by hand."""
+        word = re.escape(name)
+        if not re.search(rf"\.{word}\(", complaint.source) or _GENERAL.search(complaint.message):
+            return False
+        if re.search(rf"""\.{word}\b *(\?|&&|\)|[!=]=|=)|["']{word}["']""", self._text(complaint.path)):
+            return False  # the code tests for it, or sets it
+        by_hand = rf"\bfunction {re.escape(owner)}\(|\b{re.escape(owner)}\.prototype\b|\.prototype\.{word} *="
+        holders = self.change.files_containing(
+            [owner, name], *(f"*{end}" for end in TSC.suffixes), as_words=True
+        )
+        return not any(re.search(by_hand, self._text(path)) for path in holders)
 
     def _is_absent(self, stem: str) -> bool:
         """Whether the source has no file of any kind under a name, outside the folders that a build makes."""
