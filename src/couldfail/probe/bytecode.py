@@ -12,7 +12,7 @@ import os
 import sys
 from importlib.machinery import SourceFileLoader
 
-from . import mapping, tracing
+from . import counters, mapping, tracing
 from .order import Real, order
 
 TYPE_CHECKING = False
@@ -89,7 +89,7 @@ def hook_pytest(rewrite: Any) -> None:
 
     def instrument_too(tree: Any, source: bytes, path: str | None = None, *args: Any, **kwargs: Any) -> None:
         if path and (spots := order.spots(path)):
-            tracing.instrument(tree, spots)
+            counters.instrument(tree, spots)
         if path and mapping.applies(path):
             mapping.instrument(tree, order.relative(path) + "::")
         rewrite_asserts(tree, source, path, *args, **kwargs)

@@ -16,7 +16,6 @@ _ERRORS = (NameError, AttributeError, TypeError)
 _WRONG_SHAPE = (KeyError, ValueError)  # telling only when a real result has taken a mock's place
 
 _seen: dict[object, dict[str, Any]] = {}
-_ran_for_real: set[int] = set()
 _is_gathering = False
 
 
@@ -56,21 +55,8 @@ def is_test_file(file: str) -> bool:
     return relative(file) in order.test_files
 
 
-def first_reached(number: int, frame: FrameType) -> None:
-    """A test has come to a traced statement. One that has run once with real objects needs no more looks."""
-    if (
-        _is_gathering
-        and number in order.uses
-        and number not in _ran_for_real
-        and is_own(frame.f_code.co_filename)
-    ):
-        try:
-            from . import doubles
-
-            if not doubles.examine(order.uses[number], frame):
-                _ran_for_real.add(number)
-        except Exception:  # an object that resists a look must not fail the test
-            _ran_for_real.add(number)
+def is_gathering() -> bool:
+    return _is_gathering
 
 
 def note(kind: str, file: str, line: int, **details: Any) -> None:

@@ -14,7 +14,7 @@ import os
 import sys
 from _collections import defaultdict  # type: ignore[import-not-found]
 
-from . import mapping, observing
+from . import counters, mapping, observing
 from .order import HIT, RAISED, emit, order
 
 TYPE_CHECKING = False
@@ -23,13 +23,32 @@ if TYPE_CHECKING:
     from typing import Any
 
 
+def _look_for_mocks(number: int, frame: FrameType) -> None:
+    """A statement that has once run with real objects needs no more looks."""
+    if observing.is_gathering() and number in order.uses and number not in _ran_for_real:
+        try:
+            from . import doubles
+
+            is_mocked = observing.is_own(frame.f_code.co_filename) and doubles.examine(
+                order.uses[number], frame
+            )
+        except Exception:  # an object that resists a look must not fail the test
+            is_mocked = False
+        if not is_mocked:
+            _ran_for_real.add(number)
+
+
 class _Observed(dict):  # type: ignore[type-arg]
+    """Counts, and acts when a test first comes to a statement."""
+
     def __missing__(self, number: int) -> int:
-        observing.first_reached(number, sys._getframe(1))
+        _look_for_mocks(number, sys._getframe(1))
         return 0
 
 
 class _Reported:
+    """Takes the place of the counts where hits are written at once."""
+
     def __getitem__(self, number: int) -> int:
         return 0
 
@@ -38,6 +57,7 @@ class _Reported:
 
 
 _hits: dict[int, int] = {}  # how often each statement ran
+_ran_for_real: set[int] = set()
 _seen: set[int] = set()
 _reported: set[tuple[int, str]] = set()
 _auditing = False
@@ -86,67 +106,10 @@ def instrumented(source: Any, path: str) -> Any:
         return source
     tree = compile(source, path, "exec", _ast.PyCF_ONLY_AST, dont_inherit=True)
     if spots:
-        instrument(tree, spots)
+        counters.instrument(tree, spots)
     if is_mapped:
         mapping.instrument(tree, order.relative(path) + "::")
     return tree
-
-
-def _at(node: Any) -> dict[str, int]:
-    line, column = node.lineno, node.col_offset
-    return {"lineno": line, "col_offset": column, "end_lineno": line, "end_col_offset": column}
-
-
-def _counter(number: int, at: Any) -> Any:
-    count = _ast.Subscript(_ast.Name(HIT, _ast.Load(), **at), _ast.Constant(number, **at), _ast.Store(), **at)
-    return _ast.AugAssign(count, _ast.Add(), _ast.Constant(1, **at), **at)
-
-
-def _onlooker(at: Any) -> Any:
-    call = _ast.Call(_ast.Name(RAISED, _ast.Load(), **at), [], [], **at)
-    return _ast.ExceptHandler(call, None, [_ast.Raise(None, None, **at)], **at)
-
-
-def _is_docstring(node: Any) -> bool:
-    return isinstance(node, _ast.Expr) and isinstance(node.value, _ast.Constant)
-
-
-def _suppresses(item: Any) -> bool:
-    called = getattr(item.context_expr, "func", None)
-    return "suppress" in (getattr(called, "id", None), getattr(called, "attr", None))
-
-
-def _watch_exceptions(node: Any) -> None:
-    """Show the probe each exception that this block catches, or that leaves this function."""
-    if isinstance(node, _ast.Try) and node.handlers:
-        node.handlers.insert(0, _onlooker(_at(node.handlers[0])))
-    elif isinstance(node, (_ast.FunctionDef, _ast.AsyncFunctionDef)) or any(
-        map(_suppresses, getattr(node, "items", ()))
-    ):
-        start = int(_is_docstring(node.body[0]))
-        at = _at(node.body[start])
-        node.body[start:] = [_ast.Try(node.body[start:], [_onlooker(at)], [], [], **at)]
-
-
-def instrument(node: Any, spots: dict[tuple[int, int], int]) -> bool:
-    """Returns whether there is a traced statement below the node."""
-    is_traced = False
-    for name in ("body", "handlers", "orelse", "finalbody", "cases"):
-        block = getattr(node, name, None)
-        if not isinstance(block, list):
-            continue
-        result = []
-        for child in block:
-            is_traced |= instrument(child, spots)
-            result.append(child)
-            if isinstance(child, _ast.stmt) and (child.lineno, child.col_offset) in spots:
-                is_traced = True
-                counter = _counter(spots[child.lineno, child.col_offset], _at(child))
-                result.insert(len(result) - (not _is_docstring(child)), counter)
-        block[:] = result
-    if is_traced:
-        _watch_exceptions(node)
-    return is_traced
 
 
 def _is_instrumented(code: CodeType) -> bool:

@@ -17,7 +17,8 @@ from couldfail.engine.experiments.observed import (
 from couldfail.engine.lab.confined import RefusedRun
 from couldfail.engine.lab.lab import Lab, only
 from couldfail.engine.runners.base import Run, Site
-from couldfail.engine.runners.observations import Mocks, MockUse, Observation
+from couldfail.engine.runners.observations import Observation
+from couldfail.engine.runners.observers import Mocks, MockUse
 
 _TESTS_FOR_EACH_USE = 3
 

@@ -11,7 +11,8 @@ from couldfail.core.words import clip, count
 from couldfail.engine.checks.base import CheckContext, CheckOutput
 from couldfail.engine.experiments.observed import changed_statement, on_changed_statements, toolchain_of
 from couldfail.engine.runners.base import Site
-from couldfail.engine.runners.observations import Errors, Observation
+from couldfail.engine.runners.observations import Observation
+from couldfail.engine.runners.observers import Errors
 from couldfail.languages.base import Statement
 
 _ON_PURPOSE = re.compile(r"\s*(raise|throw)\b")

@@ -8,7 +8,8 @@ from couldfail.engine.experiments.base import experiment
 from couldfail.engine.lab.lab import Lab
 from couldfail.engine.runners import registry
 from couldfail.engine.runners.base import Run, Site
-from couldfail.engine.runners.observations import Kind, MockUse, Observation
+from couldfail.engine.runners.observations import Kind, Observation
+from couldfail.engine.runners.observers import MockUse
 from couldfail.engine.runners.toolchain import Toolchain
 from couldfail.languages.base import Statement
 

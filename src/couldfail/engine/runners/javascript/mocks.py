@@ -10,7 +10,8 @@ from couldfail.change.versions import Version
 from couldfail.core.ecosystems import JAVASCRIPT
 from couldfail.core.model import Location
 from couldfail.engine.runners.base import Run, Site, file_of
-from couldfail.engine.runners.observations import Handler, MockUse, Observation, Undoing
+from couldfail.engine.runners.observations import Observation
+from couldfail.engine.runners.observers import Handler, MockUse, Undoing
 from couldfail.languages.base import Statement
 from couldfail.languages.javascript import calls, handlers, mocks
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from couldfail.engine.runners.build import Build
     from couldfail.engine.runners.dependencies import Dependencies
     from couldfail.engine.runners.migrations import MigrationTool
-    from couldfail.engine.runners.observations import Errors, Mocks
+    from couldfail.engine.runners.observers import Errors, Mocks
     from couldfail.engine.runners.packaging import Packaging
     from couldfail.engine.runners.references import ReferenceChecker
     from couldfail.engine.runners.starts import Occasion, Starter

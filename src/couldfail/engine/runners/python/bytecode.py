@@ -17,7 +17,7 @@ def lasting_folder(root: Path) -> Path | None:
     """Return the folder for one project's compiled modules, or None if the cache cannot be written."""
     compilers = (
         Path(probe.__file__).with_name(name)
-        for name in ("bytecode.py", "tracing.py", "mapping.py", "order.py")
+        for name in ("bytecode.py", "tracing.py", "counters.py", "mapping.py", "order.py")
     )
     key = hashlib.sha256(os.fsencode(root) + b"".join(file.read_bytes() for file in compilers))
     folder = state.cache_folder().resolve() / "bytecode" / key.hexdigest()[:24]

@@ -7,7 +7,8 @@ from couldfail.change.files import Change
 from couldfail.change.roles import Role
 from couldfail.core.model import Location
 from couldfail.engine.runners.base import Run, Site
-from couldfail.engine.runners.observations import Handler, MockUse, Observation, Undoing
+from couldfail.engine.runners.observations import Observation
+from couldfail.engine.runners.observers import Handler, MockUse, Undoing
 from couldfail.languages.python import handlers
 
 _SERVICES = (
