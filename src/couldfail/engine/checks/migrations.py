@@ -27,7 +27,8 @@ def check(context: CheckContext) -> CheckOutput:
     tools = [*toolchain.migration_tools(change), *sql_migrations.tools(change)]
     if not tools:
         raise NotNeeded("no model or migration changed")
-    findings, gaps = [], []
+    findings: list[Finding] = []
+    gaps: list[str] = []
     for tool in tools:
         now = _schema(lab, tool, "new")
         before = _schema(lab, tool, "old") if now.faults and tool.home in change.paths("old") else Schema()

@@ -1,4 +1,4 @@
-"""Finds the new tests that run none of the source. They are no evidence, whatever makes them fail."""
+"""Finds the new tests that run none of the source. They are no evidence for the change."""
 
 from couldfail.change import reach
 from couldfail.change.reach import Detached
