@@ -123,3 +123,9 @@ def test_terminal_shows_progress_then_a_coloured_verdict(fix):
 def test_no_color_and_dumb_terminals_are_honoured(fix):
     assert "\x1b[3" not in on_terminal(fix, "check", "--static", NO_COLOR="1")
     assert "\x1b" not in on_terminal(fix, "check", "--static", TERM="dumb")
+
+
+def test_the_verdicts_line_names_what_ran_only_against_a_mocked_service():
+    mocked = finding(Level.NOTE, rule="service-mocked", subject="forecast()")
+    shown = click.unstyle(terminal.render(Report(verdict=Verdict.PROVEN, findings=[mocked])))
+    assert "not checked: forecast() against the real service" in " ".join(shown.split())
