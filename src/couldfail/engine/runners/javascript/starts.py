@@ -121,11 +121,10 @@ class _Starter:
         is_fault = _BUILD_FAULT.search if start.order else self._is_fault_in_node
         number = next((number for number, line in enumerate(lines) if is_fault(line)), None)
         if number is None:
-            return {
-                start: Failure(next((line for line in lines if "rror" in line), f"exit {status}"), (), False)
-            }
+            said = next((line for line in lines if re.search(r"(?i)error.*: ", line)), f"exit {status}")
+            return {start: Failure(said.strip(), (), is_fault=False)}
         near = [lines[number], *lines[max(0, number - 6) : number + 8]]
-        return {start: Failure(lines[number].strip(), self._places(near)[::-1], True)}
+        return {start: Failure(lines[number].strip(), self._places(near)[::-1], is_fault=True)}
 
     def _is_fault_in_node(self, line: str) -> bool:
         return bool(_NODE_FAULT.match(line) or (_NOT_RESOLVED.search(line) and self.package.is_run_by_node))

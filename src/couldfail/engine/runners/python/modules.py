@@ -14,7 +14,6 @@ class Modules:
     def __init__(self, change: Change) -> None:
         self.change, self.paths = change, change.paths("new")
         own = importable(change)
-        self.tops = {name.partition(".")[0] for name in own}
         self.roots = {"/".join(path.split("/")[: -1 - name.count(".")]) for name, path in own.items()}
 
     def root_of(self, path: str) -> str:
@@ -48,6 +47,16 @@ class Modules:
 
     def should_exist(self, name: str) -> bool:
         """Whether a module that cannot be found belongs to the project's source, and is not one that a build makes."""
-        gone = {PurePosixPath(file.old.path).stem for file in self.change.files if file.old}
-        is_own = name.startswith(".") or name.partition(".")[0] in self.tops | gone
+        moved = (file.old.path for file in self.change.files if file.old and file.status != "modified")
+        packages = {posixpath.dirname(path) for path in self.paths if path.endswith(".py")}
+        itself = PurePosixPath(*name.split("."))
+        is_own = (
+            name.startswith(".")
+            or any(name == PurePosixPath(path).stem for path in moved)
+            or any(
+                posixpath.join(root, package) in packages
+                for root in {"", *self.roots}
+                for package in (itself, *itself.parents[:-1])
+            )
+        )
         return is_own and not re.search(r"(^|\.)_|_pb2|version$|(local|dev)_settings|settings_local", name)

@@ -88,8 +88,8 @@ class TyChecker:
             return False
         kind, owner, member = missing.groups()
         if kind == "Module":
-            is_known = self._modules.should_exist(owner) or owner.partition(".")[0] in sys.stdlib_module_names
-            return (is_known or f"{member}(" in complaint.source) and not self._may_be_set(member)
+            is_known = self._modules.path_of(owner) or owner.partition(".")[0] in sys.stdlib_module_names
+            return bool(is_known or f"{member}(" in complaint.source) and not self._may_be_set(member)
         owner = contexts.class_at(data, complaint.line) if owner.startswith("Self@") else owner
         return self._lacks(owner.rpartition(".")[2], member, is_called=f".{member}(" in complaint.source)
 
