@@ -2,6 +2,9 @@
 
 import pytest
 
+from couldfail.change.versions import Version
+from couldfail.engine.experiments.mutants import is_a_kill_in_markup
+from couldfail.engine.mutation.plan import mutants_of
 from couldfail.languages import language_of
 from couldfail.languages.compare import compare
 
@@ -168,6 +171,17 @@ def test_an_ampersand_in_markup_is_read_and_one_in_code_keeps_its_meaning():
     old, new = (component("a.tsx", markup % sign) for sign in "&|")
     assert needing_a_test("a.tsx", old, new)
     assert not language_of("a.tsx").same_meaning(old.encode(), new.encode())
+
+
+def test_kills_of_conditions_and_handlers_count_towards_the_score():
+    text = component("a.vue", '<a :disabled="n > 4" @click="n++" />')
+    version = Version("a.vue", "100644", text.encode())
+    planned = list(mutants_of(version, language_of("a.vue"), edits("a.vue", "", text)))
+    assert not any(map(is_a_kill_in_markup, planned))
+    for mutant in planned:
+        mutant.outcome = "killed"
+    counted = [mutant.mutation.description for mutant in planned if is_a_kill_in_markup(mutant)]
+    assert counted == ["template.@click() emptied", "`n > 4` made always false"]
 
 
 def test_a_handler_that_only_stops_its_event_needs_no_test():

@@ -59,6 +59,7 @@ class Function:
     cosmetic: bool = False  # no test is expected to notice what it does
     is_guard: bool = False  # it gives no result, and may raise
     is_bare: bool = False  # it is cosmetic only for having no logic, such as plain markup
+    is_handler: bool = False  # of an event, in markup
     stands_for: str = ""  # of a handler in markup that only names a function: that name
     body: list[Statement] = field(default_factory=list, repr=False)  # without nested functions' bodies
 

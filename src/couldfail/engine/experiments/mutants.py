@@ -71,13 +71,14 @@ def _run(lab: Lab, mutants: Sequence[Mutant]) -> MutantResults:
     conditions = _confirm(engine, _with_fixed_condition(guarded))
     declarations = _confirm(engine, _undone_declarations(mutants, before))
     small = [m for m in guarded if m.mutation.operator not in ("empty", "effects", "guard", "declaration")]
+    scored = [*small, *filter(is_a_kill_in_markup, guarded)]
     shown: list[Mutant] = []
     for mutant in _most_telling_first(small):
         if len(shown) < SHOWN and engine.confirm(
-            mutant, widely=not shown and bool(_too_many(lab, small, before))
+            mutant, widely=not shown and bool(_too_many(lab, scored, before))
         ):
             shown.append(mutant)
-    too_many = _too_many(lab, small, before) if shown else None
+    too_many = _too_many(lab, scored, before) if shown else None
     results = MutantResults(mutants, engine.selector, emptied, without_effects, declarations, shown, too_many)
     if before.all_pass and not (
         emptied.confirmed or without_effects.confirmed or declarations.confirmed or too_many
@@ -93,6 +94,12 @@ def effects_run(mutant: Mutant, coverage: Coverage) -> list[Statement]:
 
 def _emptied(mutants: Sequence[Mutant]) -> list[Mutant]:
     return [m for m in mutants if m.outcome == "survived" and m.mutation.operator == "empty"]
+
+
+def is_a_kill_in_markup(mutant: Mutant) -> bool:
+    """A fixed condition or a removed handler stands in for the mutant of its statement, so its kill counts as one."""
+    is_a_handler = mutant.mutation.operator == "empty" and mutant.function and mutant.function.is_handler
+    return mutant.is_noticed and bool(is_a_handler or mutant.mutation.operator == "guard")
 
 
 def _with_fixed_condition(mutants: Sequence[Mutant]) -> Iterable[Mutant]:

@@ -19,8 +19,9 @@ class ScriptLanguage(TreeLanguage):
     def _outline(self, data: bytes, disregarded: frozenset[int]) -> Outline | None:
         outline = super()._outline(data, disregarded)
         for function in outline.functions if outline else ():
-            if isinstance(node := function.node, Piece) and node.body and node.body.kind == "identifier":
-                function.stands_for = node.body.text
+            if isinstance(node := function.node, Piece) and node.hole and node.body:
+                function.is_handler = True
+                function.stands_for = node.body.text if node.body.kind == "identifier" else ""
         return outline
 
     def mutations(self, data: bytes, statement: Statement, was: Statement | None) -> Iterator[Mutation]:
