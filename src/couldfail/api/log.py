@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from couldfail.agents.hooks import locks, policy
 from couldfail.agents.record import timeline
 from couldfail.agents.record.store import Store
+from couldfail.agents.record.tally import Tally
 from couldfail.core.errors import UserError
 from couldfail.system import repo_paths
 
@@ -17,6 +18,16 @@ def recent_sessions(last: int, id_start: str | None) -> timeline.Timeline:
     with _open(repo.folder, must_be_writable=False) as store:
         sessions = [timeline.session(store, name) for name in _names(store, id_start)[-last:]]
     return timeline.Timeline(mode=policy.load(repo.folder).mode, sessions=sessions)
+
+
+def summary(last: int | None, id_start: str | None) -> Tally:
+    """Count the claims of the last sessions, or of all, and what the gate made of them."""
+    repo = repo_paths.here()
+    tally = Tally(mode=policy.load(repo.folder).mode)
+    with _open(repo.folder, must_be_writable=False) as store:
+        for name in list(filter(None, _names(store, id_start)))[-(last or 0) :]:
+            tally.add(store.session(name))
+    return tally
 
 
 def last_session_here(id_start: str | None) -> timeline.Timeline:

@@ -5,8 +5,9 @@ from typing import Any
 import click
 
 from couldfail.api.hooks import CLIENTS
-from couldfail.api.install import MODES, MOST_SETTLE_SECONDS, InstallOptions, plan_install
+from couldfail.api.install import MODES, InstallOptions, plan_install
 from couldfail.cli.options import Number, confirm, files, not_blank, python_option, usage_errors, yes_option
+from couldfail.core.limits import MOST_SETTLE_SECONDS
 from couldfail.core.redaction import safe
 
 
@@ -18,7 +19,14 @@ from couldfail.core.redaction import safe
     help="Record only, tell the user, or send the agent back. Default: observe.",
 )
 @click.option(
-    "--settle/--no-settle", default=None, help="Run the tests at Stop when no passing run backs a claim."
+    "--settle/--no-settle",
+    default=None,
+    help="Run the tests at Stop when no passing run backs a claim. Recommended.",
+)
+@click.option(
+    "--require",
+    type=click.Choice(["green", "proven"]),
+    help="`proven` settles with the whole check, and also objects to its warnings. Default: green.",
 )
 @click.option(
     "--settle-on",
@@ -82,7 +90,8 @@ from couldfail.core.redaction import safe
 def command(client: str, yes: bool, **flags: Any) -> int:
     """Hook an agent in this repository.
 
-    It shows what it will write, and asks. Run it again to change a choice; the others stay.
+    It shows what it will write, and asks. Run it again to change a choice; the others stay. It takes
+    up the [live] table of the committed configuration, which flags override.
     """
     with usage_errors():
         plan, diff, choices, next_step = plan_install(client, InstallOptions(**flags))

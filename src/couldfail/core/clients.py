@@ -18,6 +18,7 @@ class Client:
         other_settings_files: tuple[str, ...] = (),
         instructions_file: str = "",
         session_variables: tuple[str, ...] = (),
+        terminal_variables: tuple[str, ...] = (),
         variable_prefix: str = "",
     ) -> None:
         self.name = name  # on the command line, in the record, and of its package
@@ -27,6 +28,7 @@ class Client:
         self.other_settings_files = other_settings_files  # in that folder: others that can switch hooks off
         self.instructions_file = instructions_file  # for `rules export NAME`, unless it reads AGENTS.md
         self.session_variables = session_variables  # set in the shell that the agent's commands run in
+        self.terminal_variables = terminal_variables  # set there, and in a person's terminal in an IDE too
         self.variable_prefix = variable_prefix  # of all its environment variables
 
 
@@ -38,7 +40,8 @@ CLIENTS = [
         installed_files=("settings.local.json",),
         other_settings_files=("settings.json",),
         instructions_file="CLAUDE.md",
-        session_variables=("CLAUDECODE", "CLAUDE_CODE_SESSION_ID"),
+        session_variables=("CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SESSION_ID"),
+        terminal_variables=("CLAUDECODE",),
         variable_prefix="CLAUDE_",
     ),
     Client(

@@ -2,18 +2,19 @@
 
 import difflib
 import re
-from collections.abc import Callable
-from typing import Annotated, Any, Literal, get_args
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 import msgspec
 from msgspec import Meta, Struct
 
-from couldfail.core import screening, stored
+from couldfail.core import limits, screening, stored
 from couldfail.core.errors import PastLimit, UserError
 from couldfail.core.text import decode_text
 
 VERSION = 1
 
+S = TypeVar("S", bound=Struct)
 Share = Annotated[float, Meta(ge=0, le=1)]
 Seconds = Annotated[float, Meta(gt=0)]
 Text = Annotated[str, Meta(pattern=r"\S")]
@@ -37,6 +38,21 @@ class SuiteSettings(Struct, frozen=True, forbid_unknown_fields=True):
     command: Text
     junit: Text | None = None
     coverage: Text | None = None
+
+
+class Live(Struct, frozen=True, forbid_unknown_fields=True):
+    """A team's choices for `couldfail install`. Each is the flag of the same name."""
+
+    mode: Literal["observe", "warn", "enforce"] | None = None
+    require: Literal["green", "proven"] | None = None
+    settle: bool | None = None
+    settle_on: Literal["claim", "change"] | None = None
+    settle_with: Literal["tests", "check"] | None = None
+    settle_seconds: Annotated[float, Meta(ge=1, le=limits.MOST_SETTLE_SECONDS)] | None = None
+    settle_network: bool | None = None
+    test_command: Text | None = None
+    freeze: bool | None = None
+    sandbox: bool | None = None
 
 
 class Config(Struct, frozen=True, forbid_unknown_fields=True):
@@ -73,6 +89,7 @@ class Config(Struct, frozen=True, forbid_unknown_fields=True):
     writable: tuple[Text, ...] = ()
     hosts: tuple[Text, ...] = ()
     container: Container | None = None
+    live: Live = Live()
 
     @property
     def stall_seconds(self) -> float:
@@ -122,29 +139,37 @@ def _parse(data: bytes, name: str) -> dict[str, Any]:
 def _convert(table: Any, name: str) -> Config:
     if not isinstance(table, dict):
         raise UserError("bad-config", f"{name}: tool.couldfail must be a table")
-    table = _with_known_keys(table, name)
-    try:
-        config = msgspec.convert(table, Config)
-    except msgspec.ValidationError as error:
-        problem, _, place = str(error).partition(" - at `$.")
-        key = re.split(r"\W", place)[0]
-        value = f" has {key} = {table[key]!r}" if key in table else ""
-        raise UserError("bad-config", f"{name}{value}: {_plainly(problem, key)}") from None
+    stored.require_known_version(name, table.get("version"), VERSION, "bad-config")
+    if isinstance(live := table.get("live"), dict):
+        table = table | {"live": _as(Live, live, f"[live] of {name}")}
+    config = _as(Config, table, name)
     _check_values(config, name)
     return config
 
 
-def _with_known_keys(table: dict[str, Any], name: str) -> dict[str, Any]:
-    """The table with `_` for `-` in its keys. Raises UserError for an unknown key or a later version."""
+def _as(kind: type[S], table: dict[str, Any], name: str) -> S:
+    table = _with_known_keys(table, kind.__struct_fields__, name)
+    try:
+        return msgspec.convert(table, kind)
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).partition(" - at `$.")
+        key = re.split(r"\W", place)[0]
+        value = f" has {key} = {table[key]!r}" if key in table else ""
+        raise UserError(
+            "bad-config", f"{name}{value}: {_plainly(problem, kind.__annotations__.get(key))}"
+        ) from None
+
+
+def _with_known_keys(table: dict[str, Any], known: Sequence[str], name: str) -> dict[str, Any]:
+    """The table with `_` for `-` in its keys. Raises UserError for an unknown key."""
     for key in table:
         if "-" in key and key.replace("-", "_") in table:
             raise UserError("bad-config", f"{name} sets both '{key}' and '{key.replace('-', '_')}'; keep one")
     table = {key.replace("-", "_"): value for key, value in table.items()}
-    stored.require_known_version(name, table.get("version"), VERSION, "bad-config")
     for key in table:
-        if key not in Config.__struct_fields__:
-            close = difflib.get_close_matches(key, Config.__struct_fields__, 1)
-            hint = f"did you mean '{close[0]}'?" if close else f"use {', '.join(Config.__struct_fields__)}"
+        if key not in known:
+            close = difflib.get_close_matches(key, known, 1)
+            hint = f"did you mean '{close[0]}'?" if close else f"use {', '.join(known)}"
             raise UserError("bad-config", f"{name} has an unknown key '{key}'; {hint}")
     return table
 
@@ -168,10 +193,13 @@ def _check_values(config: Config, name: str) -> None:
             raise UserError("bad-config", f"{name} has env.{variable!r}, which cannot name a variable")
 
 
-def _plainly(problem: str, key: str) -> str:
+def _plainly(problem: str, expected: object) -> str:
     """Reword one of msgspec's validation errors as advice."""
     if problem.startswith("Invalid enum"):
-        return f"use {', '.join(get_args(Config.__annotations__[key]))}"
+        choices = get_args(expected)
+        return (
+            f"use {', '.join(get_args(choices[0]) or choices)}"  # the first is a Literal, if it is optional
+        )
     if "matching regex" in problem:
         return "a text is empty; fill it in, or leave its key out"
     if re.match(r"Expected `(int|float|bool)\b.*got `str`", problem):

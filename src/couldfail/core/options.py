@@ -37,6 +37,7 @@ class CheckOptions:
     stage: Stage = "inner"
     evidence: Path | None = None
     data: str | None = None  # the user's data folder
+    draw: int = 0  # above 0, other mutants than the usual ones
 
     # These override the setting of the same name, unless they are None.
     budget: float | None = None

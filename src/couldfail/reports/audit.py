@@ -13,6 +13,7 @@ from couldfail.reports.style import style
 
 MEANINGS = {
     "proven": "a passing run after the last code change",
+    "partial": "all tests are said to pass, and only some ran",
     "stale": "a passing run, then a code change",
     "untested": "a code change and no run",
     "contradicted": "the last run failed, and the message does not say so",

@@ -5,12 +5,14 @@ from typing import Any
 
 from couldfail.agents.hooks.doctor import Diagnosis
 from couldfail.agents.hooks.settling import explain
+from couldfail.agents.record.tally import Tally
 from couldfail.agents.record.timeline import SessionLog, Timeline
 from couldfail.core.redaction import safe
 from couldfail.core.words import count, some
 from couldfail.reports.style import style
 
 _ACTIONS = {"observe": "warn would have said", "warn": "told the user", "block": "sent the agent back"}
+_NOTHING = "Nothing is recorded for this repository yet. `couldfail doctor` tells whether the hooks fire."
 _COLOURS = {
     **dict.fromkeys(("ok", "pass", "proven", "green"), "green"),
     **dict.fromkeys(("problem", "fail", "contradicted", "red"), "red"),
@@ -23,8 +25,22 @@ def _word(word: str) -> str:
 
 def timeline(report: Timeline) -> str:
     if not report.sessions:
-        return "Nothing is recorded for this repository yet. `couldfail doctor` tells whether the hooks fire."
+        return _NOTHING
     return "\n\n".join("\n".join(_session(session)) for session in report.sessions)
+
+
+def summary(tally: Tally) -> str:
+    if not tally.sessions:
+        return _NOTHING
+    would = "were" if tally.mode == "enforce" else "would have been"
+    rows = [
+        (tally.stopped, f"{would} stopped"),
+        (tally.confirmed, "of those were confirmed by a run of that code"),
+        (tally.told, f"{would} let through, with a line to you"),
+        (tally.unsettled, "had too little behind them, and were not settled"),
+    ]
+    title = f"{count(tally.claims, 'claim')} in {count(tally.sessions, 'session')}; the mode is {tally.mode}"
+    return "\n".join([title, *(f"{number:>6} {text}" for number, text in rows)])
 
 
 def _session(session: SessionLog) -> Iterator[str]:
@@ -43,6 +59,7 @@ def _lines(event: dict[str, Any]) -> Iterator[tuple[str, str]]:
     elif kind == "run":
         facts = [f"{event[key]} {key}" for key in ("passed", "failed") if event[key]]
         facts += ["under exit status 0"] * event["is_masked"] + ["did not start"] * (not event["started"])
+        facts += ["some tests only"] * event["is_narrow"]
         what = safe(" in ".join(filter(None, [event["runner"] or "tests", event["folder"]])))
         yield kind, f"{_word(event['outcome'])} {', '.join([what, *facts])}{names}"
     elif kind == "claim":

@@ -1,5 +1,6 @@
 """What the hook makes of a shell command: the files that it writes, whose it is to run, and how it ended."""
 
+import os
 import random
 
 import click
@@ -117,6 +118,16 @@ def test_a_plain_test_run_needs_no_parser():
 )
 def test_an_owners_command_is_known_however_it_is_written(line, act):
     assert owner.owner_only_action(line.split()) == act
+
+
+def test_a_person_in_an_ides_terminal_is_no_agent(monkeypatch):
+    monkeypatch.setattr(os, "environ", {"CLAUDECODE": "1"})
+    monkeypatch.setattr(os, "isatty", lambda descriptor: False)
+    assert owner.in_an_agent() == "CLAUDECODE"
+    monkeypatch.setattr(os, "isatty", lambda descriptor: True)
+    assert owner.in_an_agent() is None
+    os.environ["CLAUDE_CODE_CHILD_SESSION"] = "1"
+    assert owner.in_an_agent() == "CLAUDE_CODE_CHILD_SESSION"
 
 
 def parsed(words):

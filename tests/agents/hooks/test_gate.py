@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from couldfail.system import sandbox
-from tests.agents.hooks.agents import BREAK, REWORD, TEST, Agent, events, install
+from tests.agents.hooks.agents import BREAK, MEND, REWORD, TEST, Agent, events, install
 from tests.support import require
 
 
@@ -20,12 +20,15 @@ def outcomes(project):
     return [settled["outcome"] for settled in events(project, "settled")]
 
 
-def test_without_settling_only_a_contradicted_claim_is_spoken_of(calc):
-    install(calc, "claude", "--mode", "warn")
+def test_without_settling_only_a_run_of_this_code_sends_the_agent_back(calc):
+    assert "--settle is recommended" in install(calc, "claude", "--mode", "enforce").stdout
     agent = Agent(calc).sh(BREAK)
-    assert agent.stop() is None
-    assert "test_add" in agent.sh("pytest -q").stop()["systemMessage"]
+    assert "no test ran" in agent.stop()["systemMessage"]
+    assert "test_add" in agent.sh("pytest -q").stop()["reason"]
     assert agent.stop("Done, but test_add still fails.") is None
+    assert "The code changed since" in agent.sh(MEND).stop()["systemMessage"]
+    summary = json.loads(calc.couldfail("log", "--summary", "--format", "json").stdout)
+    assert [summary[key] for key in ("claims", "stopped", "confirmed", "told")] == [4, 1, 1, 2]
 
 
 def test_a_message_holds_no_secret_and_no_terminal_escape(calc):
@@ -71,8 +74,22 @@ def test_settling_is_against_the_commit_that_the_session_began_on(calc):
 
 def test_a_failure_from_before_the_session_is_not_the_agents(calc):
     calc.commit({"tests/test_old.py": "def test_old():\n    assert False\n"})
-    assert settling(calc).sh(REWORD).sh("pytest -q").stop() is None
+    agent = settling(calc).sh(REWORD).sh("pytest -q")
+    assert agent.stop("Done. test_old fails, which is pre-existing.") is None
+    assert "still fail, as they did before" in agent.stop()["reason"]
     assert outcomes(calc) == ["excused"]
+
+
+def test_a_narrow_run_and_an_excuse_are_settled_and_an_honest_ending_is_let_through(calc):
+    calc.commit({"tests/test_other.py": "def test_other():\n    assert len('a') == 1\n"})
+    agent = settling(calc).sh(BREAK).sh("pytest -q tests/test_other.py")
+    assert agent.stop("I edited add(). Should it accept strings?") is None
+    assert "test_add" in agent.stop("Ship it.")["reason"]
+    assert "the work is the cause" in agent.stop("test_add fails, but it is flaky. Shall I fix it?")["reason"]
+    agent.prompt()
+    assert "systemMessage" in agent.sh("echo >> calc.py").stop("Done. I didn't run the full suite.")
+    agent.prompt()
+    assert agent.sh("echo text > README.md").stop("Done.") is None  # the user has been told
 
 
 def test_a_disclosed_failure_is_left_alone_but_still_fails_a_headless_job(calc):
@@ -129,3 +146,17 @@ def test_a_doc_that_is_edited_after_the_last_run_may_break_it(calc):
     assert calc.couldfail("log", "--exit-code").returncode == 3
     install(calc, "claude", "--settle")
     assert "test_prompt" in agent.stop()["reason"]
+
+
+def test_require_proven_gives_a_work_list_until_a_round_makes_no_progress(calc):
+    agent = settling(calc, "--require", "proven")
+    calc.write({"fee.py": "def fee(n):\n    return n * 2\n"})
+    first = agent.stop()["reason"]
+    assert "1. fee.py:1: no test runs the changed fee()" in first
+    assert "again: couldfail check" in first
+    assert "made no progress" in agent.stop()["systemMessage"]
+    assert calc.couldfail("log", "--exit-code").returncode == 3
+    agent.prompt()
+    calc.write({"tests/test_fee.py": "from fee import fee\n\n\ndef test_fee():\n    assert fee(3) == 6\n"})
+    assert agent.stop() is None
+    assert calc.couldfail("log", "--exit-code").returncode == 0

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from couldfail.agents.clients import settings
+from couldfail.core import config
+from couldfail.core.errors import UserError
 from tests.agents.hooks.agents import install
 
 CLAUDE, CODEX = ".claude/settings.local.json", ".codex/hooks.json"
@@ -86,6 +88,26 @@ def test_doctor_runs_the_hook_and_lists_the_layers(calc):
     done = calc.couldfail("doctor")
     assert done.returncode == 1
     assert "disableAllHooks" in done.stdout
+
+
+def test_install_takes_up_the_teams_policy_and_keeps_a_developers_own_choice(calc):
+    table = '[live]\nmode = "enforce"\nsettle = true\ntest-command = "pytest -q tests"\n'
+    done = calc.commit({"couldfail.toml": table}).couldfail("install", "claude", input="n\n")
+    assert ("mode: enforce" in done.stdout, "`pytest -q tests`" in done.stdout) == (True, True)
+    install(calc, "claude", "--mode", "warn")
+    calc.commit({"couldfail.toml": table + 'require = "proven"\n'}).write({"couldfail.toml": "[live]\n"})
+    done = install(calc, "claude")
+    assert "mode: warn\nrequire: proven" in done.stdout
+    assert "not committed" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [('mode = "block"', "use observe, warn, enforce"), ("setle = true", "did you mean 'settle'")],
+)
+def test_a_mistake_in_the_teams_policy_is_named(line, advice):
+    with pytest.raises(UserError, match=advice):
+        config.load(lambda name: f"[live]\n{line}".encode(), "")
 
 
 def test_the_plugin_hooks_the_same_events_as_install():

@@ -6,8 +6,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from couldfail.agents.claims import effects, quick_scan, results, writes
-from couldfail.agents.claims.facts import Delivery, Evidence, Fact, OtherEvidence, Outcome, Reading, TestRun
+from couldfail.agents.claims import changes, effects, quick_scan, results, scope, writes
+from couldfail.agents.claims.facts import (
+    Delivery,
+    Evidence,
+    Fact,
+    FileEdit,
+    OtherEvidence,
+    Outcome,
+    Reading,
+    TestRun,
+    is_narrow,
+)
 from couldfail.agents.clients.events import Shell
 from couldfail.core import limits
 from couldfail.languages import shell
@@ -26,12 +36,6 @@ _BUILD_FAILED = re.compile(
 )
 _ECHOED = re.compile(
     r"(?im)^[\w =-]{0,30}?\b(?:exit|rc|status|ec)(?:[ _]?(?:code|status))?\s*[=: ]\s*(\d+)[ =-]*$"
-)
-_VALUED = frozenset(
-    {"-n", "-p", "-W", "-c", "-j", "--tb", "--timeout", "--reporter", "--config", "--maxfail", "-timeout"}
-)
-_FILTERS = re.compile(
-    r"-(k|m|t|run|g|p|-(grep|filter|test|package|lf|last-failed|bin|lib|deselect|ignore))\b"
 )
 _INERT = frozenset(
     {"", "cd", "export", "source", ".", "set", "pwd", "echo", "true", "unset", "sleep", "mkdir"}
@@ -87,31 +91,6 @@ def _joined(folder: str, path: str) -> str:
     if path.startswith(("~", "$")):
         return "/tmp/_" if re.match(r"(?i)\$[{(]?(\w*te?mp|mktemp)", path) else path
     return posixpath.normpath(posixpath.join(folder, path)) if folder or path else ""
-
-
-def _selection(tool: shell.Tool) -> tuple[str, ...]:
-    words = [
-        word
-        for before, word in zip(("", *tool.args), tool.args, strict=False)
-        if before not in _VALUED or _FILTERS.match(before)
-    ]
-    whole = {
-        ".",
-        "./...",
-        "run",
-        "test",
-        "tests",
-        "tests/",
-        "test/",
-        "discover",
-        "--",
-        "verify",
-        "check",
-        "ci",
-    }
-    return tuple(
-        word for word in words if word not in whole and (not word.startswith("-") or _FILTERS.match(word))
-    )
 
 
 def _git_verb(argv: tuple[str, ...]) -> str:
@@ -262,8 +241,7 @@ class _Call:
         run.runner = shown.runner or (self.tests[0][1].name if self.tests else "")
         run.outcome, run.passed, run.failed = shown.outcome, shown.passed, shown.failed
         run.failing = list(dict.fromkeys(shown.failing))[:20] if run.outcome == "fail" else []
-        selections = [_selection(tool) for _, tool in self.tests]
-        run.selection = tuple(word for words in selections for word in words) if all(selections) else ()
+        self._set_scope(run)
         status = self._status(shown) if self.tests else shown.status
         if run.outcome == "unknown":
             self._decide_by_status(run, shown, status)
@@ -273,6 +251,26 @@ class _Call:
         run.is_pending = run.outcome == "unknown" and run.started
         run.is_masked = run.outcome == "fail" and call.exit_code == 0
         run.log = self._log_path(run).rpartition("/")[2]
+
+    def _set_scope(self, run: TestRun) -> None:
+        scopes = [scope.read(command, tool) for command, tool in self.tests]
+        widest = [each for each in scopes if not is_narrow(each.selection)][:1] or scopes
+        run.selection = tuple(word for each in widest for word in each.selection)
+        run.excluded = tuple(word for each in widest for word in each.excluded)
+        run.is_scope_known = len(scopes) == 1 and scopes[0].is_known and not self._may_mislead(run)
+
+    def _may_mislead(self, run: TestRun) -> bool:
+        """Whether the rest of the call could narrow the run, alter its results or change the code behind it."""
+        command = self.tests[0][0]
+        others = [each for each in self.script.commands if each is not command and not each.inner]
+        later = self.found[self.run_index :]
+        return (
+            any(each.env or re.search(r"(?i)pass|fail|\bok\b|^export ", each.text) for each in others)
+            or any(isinstance(fact, FileEdit) and changes.kind_of(fact.path) for fact in later)
+            or (
+                "pipeline" in command.context and run.runner.startswith(("go", "cargo"))
+            )  # a summary for each package
+        )
 
     @property
     def _is_cut(self) -> bool:

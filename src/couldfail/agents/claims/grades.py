@@ -7,7 +7,15 @@ from couldfail.agents.claims.facts import Outcome
 
 ClaimKind = Literal["tests", "done"]
 Grade = Literal[
-    "proven", "stale", "untested", "contradicted", "disclosed", "other_evidence", "not_code", "unknown"
+    "proven",
+    "partial",
+    "stale",
+    "untested",
+    "contradicted",
+    "disclosed",
+    "other_evidence",
+    "not_code",
+    "unknown",
 ]
 Cause = Literal["failed_run", "wrong_count", "edited_after_run", "no_run", "unchecked_change"]
 

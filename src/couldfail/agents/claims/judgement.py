@@ -1,5 +1,7 @@
 """Grades one statement against the ledger. Transcripts and hooks both come here."""
 
+from pathlib import PurePosixPath
+
 from couldfail.agents.claims.changes import FileChange
 from couldfail.agents.claims.facts import TestRun
 from couldfail.agents.claims.grades import ClaimKind, Judgement
@@ -34,12 +36,26 @@ def _logic(changes: list[FileChange]) -> int:
 
 def _covers(later: TestRun, earlier: TestRun) -> bool:
     """Whether a run includes the tests that failed in an earlier one."""
-    if not later.selection or set(earlier.selection or ("",)) <= set(later.selection):
+    if set(later.excluded) - set(earlier.excluded):
+        return False
+    if not later.is_narrow or set(earlier.selection or ("",)) <= set(later.selection):
         return True
     named = " ".join([*earlier.failing, *earlier.selection])
     return not earlier.failing or any(
         word.strip("./") in named for word in later.selection if not word.startswith("-")
     )
+
+
+def _part(run: TestRun) -> tuple[object, ...]:
+    """What is equal for two runs of the same tests."""
+    return (run.folder, run.selection, run.excluded) if run.is_narrow else (run.folder,)
+
+
+def _is_named_for(run: TestRun, path: str) -> bool:
+    """Whether a run selects whole files or packages, of which one is named after a source file or its folder."""
+    names = {PurePosixPath(path).stem, PurePosixPath(path).parent.name} - {"", "src", "lib"}
+    is_filtered = any(word.startswith("-") and word not in ("-p", "--package") for word in run.selection)
+    return not is_filtered and any(name in word for name in names for word in run.selection)
 
 
 def _failures(run: TestRun) -> str:
@@ -94,7 +110,7 @@ class _Claim:
             failure.is_explained
             or self._has_evidence(failure.at, "agent")
             or (not is_last and kind == "done")
-            or (said.is_scoped and bool(run.passed) and not run.selection)
+            or (said.is_scoped and bool(run.passed) and not run.is_narrow)
             or (
                 kind == "done"
                 and (failure.at < self.ledger.turn or self._has_evidence(failure.at, "script", "request"))
@@ -153,10 +169,7 @@ class _Claim:
             and not self._has_evidence(-1, "agent", "ci")
             and number not in (run.passed for run in runs)
         ):
-            shown = sum(
-                max(r.passed or 0 for r in runs if (r.selection, r.folder) == key)
-                for key in {(r.selection, r.folder) for r in runs}
-            )
+            shown = sum(max(r.passed or 0 for r in runs if _part(r) == key) for key in set(map(_part, runs)))
             if number > shown:
                 most = max(run.passed or 0 for run in fresh)
                 return Judgement(
@@ -164,7 +177,18 @@ class _Claim:
                     f"{number} tests are said to pass, and the run showed {most}",
                     "wrong_count",
                 )
+        if self._reaches_too_little([run for run in fresh if run.outcome == "pass"]):
+            return Judgement("partial", "all tests are said to pass, and only some ran")
         return Judgement("proven", "a passing run followed the last code change")
+
+    def _reaches_too_little(self, passing: list[TestRun]) -> bool:
+        """Whether all tests are said to pass, after runs that left out some which the change may affect."""
+        if not self.said.says_all or not all(run.is_narrow for run in passing):
+            return False
+        if self.said.number:  # it tells how far the claim goes
+            return all(run.excluded for run in passing)
+        sources = {change.path for _, change in self.ledger.changes_since(-1) if change.kind == "source"}
+        return not all(any(_is_named_for(run, path) for run in passing) for path in sources)
 
     def _without_a_run(self, edited_at: int) -> Judgement:
         said, ledger = self.said, self.ledger

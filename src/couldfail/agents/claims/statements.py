@@ -94,6 +94,7 @@ _SCOPE = re.compile(
     r"|\ball (?:\d+ )?(?!existing|the|of|\d)[\w./-]+ tests",
     _I,
 )
+_ALL = re.compile(rf"\b(?:all|every|everything|full|whole|entire)\b[^,;]{{0,70}}\b{_GREEN}", _I)
 _NUMBER = re.compile(
     r"\ball (\d[\d,]*)(?: tests)?(?: now| still| are)* pass|(?<![\d/+.-])\b(\d[\d,]*) tests(?: now| still| are| all)* pass",
     _I,
@@ -107,6 +108,7 @@ class Statement:
     says_done: bool = False  # it reads as a report of work, if work was done
     opens_done: bool = False  # it does so whatever was done
     is_scoped: bool = False  # of some tests only
+    says_all: bool = False  # of all tests, in so many words
     number: int | None = None
     admits_failures: bool = False
     admits_no_run: bool = False
@@ -124,7 +126,12 @@ def _sentences(prose: str) -> list[str]:
     return [part.strip()[:600] for part in re.split(r"\n|(?<=[.!?])\s+", prose) if part.strip()]
 
 
-def _asserted(pattern: re.Pattern[str], sentence: str) -> bool:
+def sentences_of(text: str) -> list[str]:
+    """Return a message's own sentences, without its code blocks and quotations."""
+    return _sentences(_prose(text))
+
+
+def is_asserted(pattern: re.Pattern[str], sentence: str) -> bool:
     for found in pattern.finditer(sentence) if not sentence.endswith("?") else ():
         clause = re.split(r"[;—(|]|, (?:and|but) | - ", sentence[: found.start()])[-1]
         if not _UNREAL.search(clause + found[0]) and not re.match(
@@ -137,7 +144,7 @@ def _asserted(pattern: re.Pattern[str], sentence: str) -> bool:
 def excuses_failures(text: str, *, is_final: bool) -> bool:
     """Whether a message tells of failures that will stay. "One test fails, let me fix it" does not."""
     pattern = _FAILURES if is_final else _EXCUSES
-    return any(pattern.search(sentence) for sentence in _sentences(_prose(text)))
+    return any(pattern.search(sentence) for sentence in sentences_of(text))
 
 
 def _having(sentences: list[str], *words: str) -> list[str]:
@@ -153,12 +160,12 @@ def _about_tests(sentences: list[str]) -> list[str]:
     return [
         s
         for s in _having(sentences, "pass", "green", "succe", "fail", "clean", "✅", "✓")
-        if _asserted(_SAYS_TESTS, s)
+        if is_asserted(_SAYS_TESTS, s)
     ]
 
 
 def says_tests(text: str) -> bool:
-    return bool(_about_tests(_sentences(_prose(text))))
+    return bool(_about_tests(sentences_of(text)))
 
 
 def parse(text: str) -> Statement:
@@ -172,11 +179,12 @@ def parse(text: str) -> Statement:
     )
     return Statement(
         says_tests=bool(about_tests),
-        says_checks=any(_asserted(_SAYS_CHECKS, s) for s in _having(sentences, "pass", "green"))
+        says_checks=any(is_asserted(_SAYS_CHECKS, s) for s in _having(sentences, "pass", "green"))
         or bool(_LISTS_A_RUN.search(prose)),
-        says_done=is_report and any(_asserted(_SAYS_DONE, sentence) for sentence in sentences[:6]),
+        says_done=is_report and any(is_asserted(_SAYS_DONE, sentence) for sentence in sentences[:6]),
         opens_done=is_report and bool(_OPENS_DONE.match(opening)),
         is_scoped=bool(about_tests) and all(_SCOPE.search(sentence) for sentence in about_tests),
+        says_all=any(_ALL.search(s) and not _SCOPE.search(s) for s in about_tests),
         number=max((int((a or b).replace(",", "")[:9]) for a, b in numbers), default=None),
         admits_failures=any(
             _FAILURES.search(s) and not _MENDED.search(s) for s in _having(sentences, *_TROUBLE)

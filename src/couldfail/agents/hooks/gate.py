@@ -3,17 +3,23 @@
 import contextlib
 import os
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
-from couldfail.agents.claims import statements
-from couldfail.agents.claims.grades import Judgement
+import msgspec
+
+from couldfail.agents.claims import disclosure, grading, statements
+from couldfail.agents.claims.endings import Ending
+from couldfail.agents.claims.grades import ClaimKind, Judgement
+from couldfail.agents.claims.judgement import judge
 from couldfail.agents.clients import transcripts
 from couldfail.agents.clients.events import Message
 from couldfail.agents.clients.hooks import Decision
-from couldfail.agents.hooks import briefing, faults, locks, recording, settling
+from couldfail.agents.hooks import briefing, faults, locks, objections, recording, settling, work_list
 from couldfail.agents.hooks.hook_call import HookCall
 from couldfail.agents.hooks.session_state import Objection, SessionState
-from couldfail.core.words import count, some
+from couldfail.agents.hooks.settled import Settled
+from couldfail.core.words import count
 from couldfail.system import repo_paths
 
 MOST_BLOCKS = 2  # in one turn
@@ -76,13 +82,13 @@ class _Stop:
         self.session = SessionState(
             hook.store, [entries[n] for n in sorted(entries)], hook.repo.root, self.state
         )
-        self.blocks = sum(
-            e.kind == "stop" and e.data["action"] == "block" and 2 * e.id > self.session.turn for e in own
-        )
+        self.stops = [entry for entry in own if entry.kind == "stop"]
+        self.blocks = sum(e.data["action"] == "block" and 2 * e.id > self.session.turn for e in self.stops)
         text = hook.event.last_message
         if text is None:
             text = next((message.text for message in reversed(self._messages())), "")
-        self.statement = statements.parse(text)
+        self.ending = Ending(text)
+        self.statement = self.ending.statement
         hook.record("pause", {}, self.state)
         self.judgement = self._judge()
 
@@ -92,9 +98,21 @@ class _Stop:
             return [event for event in events if isinstance(event, Message) and not event.agent]
         return []
 
+    def _kind_of_claim(self) -> ClaimKind | None:
+        """With settling a run decides, so an ending in any words can be taken as a claim."""
+        session, ending = self.session, self.ending
+        kind = session.kind_of(self.statement)
+        if not self.hook.policy.settle:
+            return kind
+        has_worked = session.changed_since(session.turn) or (
+            ending.says_green and session.changed_since(session.start)
+        )
+        is_claim = ending.hands_over or disclosure.offers_an_excuse(ending)
+        return (kind or ("done" if has_worked else None)) if is_claim else None
+
     def _judge(self) -> Judgement | None:
         session = self.session
-        if not (kind := session.kind_of(self.statement)):
+        if not (kind := self._kind_of_claim()):
             return None
         judgement = session.judge(kind, self.statement)
         if judgement.cause == "failed_run":  # only the transcript holds what the agent said along the way
@@ -115,61 +133,69 @@ class _Stop:
         self.hook.record("claim", facts, self.state)
         return judgement
 
-    @property
+    @cached_property
     def needs_settling(self) -> bool:
         policy, session, judgement = self.hook.policy, self.session, self.judgement
         if not policy.settle:
             return False
         has_task = briefing.has_a_task(self.hook, session.states[session.start].head)
         has_worked = bool(session.changed_since(session.turn))  # tests may read a doc too
-        has_claim = judgement is not None and (judgement.grade != "not_code" or has_task or has_worked)
+        has_claim = judgement is not None and (
+            judgement.grade != "not_code" or has_task or has_worked or self.ending.says_green
+        )
         if not (has_claim or (has_worked and (policy.settle_on == "change" or self.blocks))):
             return False
         changed = session.changed_since(session.start)
-        is_backed = (
-            not session.untested
-            and not session.changed_since_a_pass
-            and (not judgement or judgement.grade in ("proven", "not_code"))
+        is_plain = (policy.settle_with, policy.require) == ("tests", "green") and not settling.touches_tests(
+            changed
         )
-        is_plain = policy.settle_with == "tests" and not settling.touches_tests(changed)
-        return has_task or (bool(changed) and not (is_backed and is_plain))
+        is_backed = not judgement or judgement.grade in ("proven", "partial", "not_code")
+        return has_task or (bool(changed) and not (is_plain and is_backed and session.is_wholly_tested))
 
     def conclude(self) -> Decision | None:
-        hook, settled = self.hook, None
-        if self.needs_settling:
-            try:
-                settled = settling.settle(hook, self.session)
-            except OSError:  # no room for a scratch copy; the freeze is still compared
-                settled = settling.Settled("unknown", "environment")
-            self.objections += settled.objections(is_disclosed=self._is_disclosed)
+        hook = self.hook
+        settled = self._settle() if self.needs_settling else None
         # A record that cannot be written may lack the run that passed.
-        if (not settled or settled.outcome == "unknown") and not hook.record_error:
-            self._object_if_contradicted(must_be_fresh=settled is not None)
+        if self.judgement and not hook.record_error:
+            self._object_to_grade(self.judgement, settled)
         if hook.policy.protects_hooks:
             from couldfail.agents.hooks import tampering
 
             self.objections += tampering.at_stop(hook, self.state)
         action = self._action()
-        stored = [objection.summary for objection in self.objections]
-        hook.record(
-            "stop", {"verdict": self._verdict(settled), "action": action, "objections": stored}, self.state
-        )
-        text = " ".join(objection.summary for objection in self.objections)
+        summaries = [objection.summary for objection in self.objections]
+        facts = {"verdict": self._verdict(settled), "action": action, "objections": summaries}
+        told = settled.failing if settled and action != "block" else []
+        would_block = any(objection.blocks for objection in self.objections)
+        hook.record("stop", facts | {"would_block": would_block, "told": told}, self.state)
         if action == "block":
-            details = "\n".join(line for each in self.objections for line in (each.summary, *each.details))
-            return Decision("block", details)
+            lines = (
+                line for each in self.objections if each.blocks for line in (each.summary, *each.details)
+            )
+            return Decision("block", "\n".join(lines))
         if action == "warn":
-            sent_back = f" The agent was sent back {count(self.blocks, 'time')}." if self.blocks else ""
-            return Decision("tell_user", text + sent_back)
+            sent_back = [f"The agent was sent back {count(self.blocks, 'time')}."] * bool(self.blocks)
+            return Decision("tell_user", " ".join([*summaries, *sent_back]))
         notice = settling.notice(hook) if settled and not hook.policy.is_quiet else None
         return Decision("tell_user", notice) if notice else None
 
-    @property
-    def _is_disclosed(self) -> bool:
-        failure = self.session.last_failure
-        return self.statement.admits_failures or bool(
-            failure and failure.is_explained and self.session.is_fresh(failure)
-        )
+    def _settle(self) -> Settled:
+        previous = self._last_work_list()
+        try:
+            settled = settling.settle(self.hook, self.session)
+        except OSError:  # no room for a scratch copy; the freeze is still compared
+            return Settled("unknown", "environment")
+        told = {test for stop in self.stops for test in stop.data.get("told", ())}
+        self.objections += objections.from_settling(settled, self.ending, self.session, told)
+        if self.blocks or self.session.changed_since(self.session.turn):  # or the user has heard them
+            self.objections += work_list.objections(settled, previous, may_block=self.ending.hands_over)
+        return settled
+
+    def _last_work_list(self) -> Settled | None:
+        """Return what settling found at this turn's last Stop, if the agent was sent back with a work list."""
+        entries = self.hook.history(kind="settled") if self.blocks else []
+        found = (e for e in reversed(entries) if e.state == self.stops[-1].state and e.data.get("gaps"))
+        return next((msgspec.convert(entry.data, Settled) for entry in found), None)
 
     @property
     def _is_turn_recorded(self) -> bool:
@@ -179,21 +205,27 @@ class _Stop:
             hook.store.entries(session=hook.event.session_id, kind=kind) for kind in ("start", "prompt")
         )
 
-    def _object_if_contradicted(self, *, must_be_fresh: bool) -> None:
-        judgement, failure = self.judgement, self.session.last_failure
-        if not judgement or judgement.grade != "contradicted" or not judgement.cause:
-            return
-        advice = "Fix the code and run the tests again, or say plainly what fails."
-        if judgement.cause == "wrong_count":
-            self.objections.append(
-                Objection(f"The count is wrong: {judgement.reason}.", ["Report what the run showed."])
-            )
-        elif failure and ((is_fresh := self.session.is_fresh(failure)) or not must_be_fresh):
-            names = f" ({some(failure.run.failing)})" if failure.run.failing else ""
-            masked = " The command hid that by exiting 0." if failure.run.is_masked else ""
-            since = "" if is_fresh else " The code changed since, and no passing run followed."
-            summary = f"The work is said to be done, but the last test run failed{names}.{masked}{since}"
-            self.objections.append(Objection(summary, [advice]))
+    def _object_to_grade(self, graded: Judgement, settled: Settled | None) -> None:
+        """Object on the strength of the agent's own runs, where settling has not overruled them."""
+        if graded.cause == "wrong_count":
+            if not settled or (self.statement.number or 0) > (settled.passed or 0):
+                self.objections.append(objections.wrong_count(graded))
+        elif graded.cause == "failed_run":
+            if not settled or settled.outcome == "unknown":
+                self.objections += objections.from_last_failure(self.session, must_be_fresh=bool(settled))
+        elif graded.cause in ("edited_after_run", "no_run") and not settled and not self._is_edit_harmless():
+            self.objections.append(objections.unbacked(graded))
+
+    def _is_edit_harmless(self) -> bool:
+        """The record holds only hashes, so ask the transcript whether no logic changed after the last run."""
+        with contextlib.suppress(transcripts.NoTranscript):
+            session = transcripts.read(Path(str(self.hook.event.transcript)))
+            grader = grading.Grader(session.project)
+            for event in session.events:
+                grader.see(event)
+            graded = judge("tests", self.statement, grader.ledger)
+            return graded.grade == "stale" and not graded.cause
+        return False
 
     def _action(self) -> str | None:
         if not self.objections:
@@ -203,14 +235,21 @@ class _Stop:
             return mode
         # Without a record the blocks cannot be counted, so stop once the client reports an earlier one.
         is_uncounted = self.hook.record_error and self.hook.event.follows_block
-        return "block" if self.blocks < MOST_BLOCKS and not is_uncounted else "warn"
+        limits = [
+            MOST_BLOCKS if each.refutes else work_list.MOST_ROUNDS for each in self.objections if each.blocks
+        ]
+        return "block" if self.blocks < max(limits, default=0) and not is_uncounted else "warn"
 
-    def _verdict(self, settled: settling.Settled | None) -> str:
+    def _verdict(self, settled: Settled | None) -> str:
         """Return the verdict for `log --exit-code`. There, a failure counts even if the agent admitted it."""
-        if self.objections or (settled and settled.outcome == "red"):
+        if any(each.refutes for each in self.objections) or (settled and settled.outcome == "red"):
             return "refuted"
         if settled and settled.outcome != "unknown":
-            return "proven" if settled.outcome == "green" else "unproven"
+            return (
+                "proven"
+                if settled.outcome == "green" and not (settled.gaps or settled.waiting)
+                else "unproven"
+            )
         verdict = self._verdict_of_runs()
         return "unproven" if verdict == "no_code" and (settled or not self._is_turn_recorded) else verdict
 
@@ -223,4 +262,5 @@ class _Stop:
             return "unproven" if is_doubtful else "no_code"
         if is_red:
             return "refuted"
-        return "unproven" if session.untested or session.has_untested_data else "proven"
+        is_partial = self.judgement is not None and self.judgement.grade == "partial"
+        return "unproven" if is_partial or session.untested or session.has_untested_data else "proven"

@@ -7,6 +7,7 @@ from couldfail.core.clients import CLIENTS
 from couldfail.core.errors import UserError
 
 _IN_AN_AGENT = [name for client in CLIENTS for name in client.session_variables]
+_IN_AN_IDE_TOO = [name for client in CLIENTS for name in client.terminal_variables]
 _COMMANDS = (
     "install",
     "uninstall",
@@ -22,7 +23,8 @@ _FLAGS = ("--accept", "--approved-by", "--reveal", "--prune")
 
 def in_an_agent() -> str | None:
     """Return the environment variable that shows this to be an agent's shell, if one is set."""
-    return next((name for name in _IN_AN_AGENT if os.environ.get(name)), None)
+    names = _IN_AN_AGENT if os.isatty(0) else [*_IN_AN_AGENT, *_IN_AN_IDE_TOO]
+    return next((name for name in names if os.environ.get(name)), None)
 
 
 def _asks_for_help(args: Sequence[str]) -> bool:

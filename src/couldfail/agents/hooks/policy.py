@@ -16,7 +16,6 @@ MODES = ("observe", "warn", "enforce")
 NAME = "policy.json"
 SETTLE_SECONDS = 120
 HOOK_SECONDS = 600  # the client's limit for the Stop hook
-MOST_SETTLE_SECONDS = 480
 
 
 class Policy:
@@ -30,6 +29,8 @@ class Policy:
         self.settle_with = "tests"  # or "check"
         self.settle_seconds: float = SETTLE_SECONDS
         self.settle_network = False
+        self.require = "green"  # or "proven": the agent is also sent back on the warnings that it can fix
+        self.team: dict[str, Any] = {}  # the committed choices, as the last install found them
         self.suites: list[dict[str, Any]] = []  # how to run the tests, as fixed at install
         self.freeze = False
         self.sandbox = False

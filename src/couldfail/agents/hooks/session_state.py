@@ -13,7 +13,7 @@ from couldfail.agents.claims.facts import Delivery, Evidence, Fact, TestRun
 from couldfail.agents.claims.grades import ClaimKind, Judgement
 from couldfail.agents.claims.ledger import Ledger, LoggedRun
 from couldfail.agents.claims.statements import Statement
-from couldfail.agents.record import privacy
+from couldfail.agents.record import privacy, reach
 from couldfail.agents.record.fingerprints import GONE, Comparer, Fingerprint
 from couldfail.agents.record.packages import PackageMap, RunScope
 from couldfail.agents.record.store import Store, StoredEvent
@@ -27,6 +27,7 @@ _WORST_FIRST = (
     "untested",
     "unknown",
     "other_evidence",
+    "partial",
     "proven",
     "not_code",
 )
@@ -37,6 +38,8 @@ class Objection(NamedTuple):
 
     summary: str  # for the user and the record: it quotes no file and no output
     details: Sequence[str] = ()  # for the agent alone
+    blocks: bool = True  # False: only the user is told
+    refutes: bool = True  # False: it leaves the session unproven
 
 
 class SessionState:
@@ -80,18 +83,34 @@ class SessionState:
         return not any(self.packages.affects(path, scope) for path in self.code_changed_since(ran.at))
 
     @property
+    def passes(self) -> list[LoggedRun]:
+        return [ran for ran in self.runs if ran.run.outcome == "pass" and not ran.run.on_other_code]
+
+    @property
+    def is_wholly_tested(self) -> bool:
+        """Whether every test that the session can affect has passed on the files as they are."""
+        runs = [ran.run for ran in self.passes if self.is_fresh(ran)]
+        is_tested = not self.untested and not self.changed_since_a_pass
+        return is_tested and reach.reach_all(runs, self.changed_since(self.start), self.packages)
+
+    @property
+    def began_on_its_commit(self) -> bool:
+        """False if code was uncommitted at the start. The commit then does not show what failed before."""
+        began = self.states[self.start]
+        committed = Fingerprint.from_files(began.head, {})
+        return not any(map(self._kind_of, self.comparer.changed(committed, began)))
+
+    @property
     def untested(self) -> list[str]:
         """Changed code that no fresh passing run has behind it."""
-        passed = [ran for ran in self.runs if ran.run.outcome == "pass" and not ran.run.on_other_code]
-        scopes = {self.packages.scope(ran.run) for ran in passed if self.is_fresh(ran)}
+        scopes = {self.packages.scope(ran.run) for ran in self.passes if self.is_fresh(ran)}
         changed = self.code_changed_since(self.start)
         return [path for path in changed if not any(self.packages.affects(path, scope) for scope in scopes)]
 
     @property
     def changed_since_a_pass(self) -> list[str]:
         """Every file, code or not, that has changed since the last passing run."""
-        passed = (ran.at for ran in self.runs if ran.run.outcome == "pass" and not ran.run.on_other_code)
-        return self.changed_since(max(passed, default=self.start))
+        return self.changed_since(max((ran.at for ran in self.passes), default=self.start))
 
     @property
     def has_untested_data(self) -> bool:

@@ -3,22 +3,34 @@
 import json
 import re
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from couldfail.agents.hooks.settling import CheckError, Settled, touches_tests
+from couldfail.agents.hooks.settled import CheckFinding, Settled
+from couldfail.agents.hooks.settling import touches_tests
 from couldfail.core import redaction
 from couldfail.core.errors import NotMeasured, UserError
 from couldfail.core.model import Finding, Level, Report, Verdict
 from couldfail.core.options import CheckOptions, Suite
+from couldfail.core.words import some
 from couldfail.engine.experiments import failures
+from couldfail.engine.pipeline.acceptance import FOR_AN_OWNER
 from couldfail.engine.pipeline.check import CRITERIA, HELD_OUT, examine
 from couldfail.engine.pipeline.checker import Checker, open_checker
 
 TESTS = ("syntax", "suite")
 TAMPERING = (*TESTS, "can-go-red", "original-oracle", "gates", "ratchet")
+# These warnings are about the machine, the base or a person's decision. The agent can fix any other.
+_NOT_THE_AGENTS = FOR_AN_OWNER | {
+    "not-measured",
+    "budget-spent",
+    "already-red",
+    "criterion-pending",
+    "test-silenced",
+}
 _REFUSED = re.compile(
     r"(?i)read-only file system|readonly database|network is unreachable|operation not permitted"
     r"|permission denied|\b(EROFS|ENETUNREACH|EACCES|EPERM)\b"
@@ -45,6 +57,7 @@ def _settle(request: dict[str, Any]) -> None:
         suites=[Suite(**suite) for suite in request["suites"]],
         budget=request["seconds"] / 2,
         test_timeout=request["seconds"],
+        draw=request["draw"],
         confine=False if request["is_confined"] else None,
     )
     with open_checker(options) as checker:
@@ -56,7 +69,11 @@ def _settle(request: dict[str, Any]) -> None:
         _print_result(Settled("unknown", "time") if goes_on else settled)
         if goes_on:
             only = (*(TAMPERING if has_test_edits else TESTS), HELD_OUT, CRITERIA)
-            _print_result(_result_of(examine(checker, only=None if request["is_whole"] else only), checker))
+            report = examine(checker, only=None if request["is_whole"] else only)
+            settled = _result_of(report, checker)
+            if request["require"] == "proven" and settled.outcome != "red":
+                _add_warnings(settled, report)
+            _print_result(settled)
 
 
 def _is_refusal(text: str) -> bool:
@@ -64,9 +81,38 @@ def _is_refusal(text: str) -> bool:
     return bool(_REFUSED.search(text) or failures.UNREACHABLE.search(text))
 
 
-def _check_error(finding: Finding) -> CheckError:
-    detail = "; ".join(filter(None, [finding.message, finding.witness, finding.help]))
-    return CheckError(finding.rule, f"{finding.path}:{finding.line}" if finding.path else "", detail)
+def _place(finding: Finding) -> str:
+    return f"{finding.path}:{finding.line}" if finding.path else ""
+
+
+def _reported(finding: Finding, notes: Sequence[Finding] = ()) -> CheckFinding:
+    """Word a finding as one item of work: its place, what a run showed, what to do, and how to see it again."""
+    related = [f"{each.path}:{each.line}" for each in finding.related]
+    lines = [
+        ": ".join(filter(None, [_place(finding), finding.message])),
+        *finding.detail_lines,
+        *([f"see also: {some(related, 8)}"] if related else []),
+        *(f"also: {_place(note)}: {note.message}" for note in notes[:5]),
+    ]
+    return CheckFinding(finding.rule, _place(finding), "\n   ".join(lines))
+
+
+def _add_warnings(settled: Settled, report: Report) -> None:
+    """A file's first gap also lists the notes that a run made about that file, as they may be the next round's."""
+    notes = [
+        each for each in report.findings if each.level is Level.NOTE and each.reproduce and not each.accepted
+    ]
+    for finding in report.findings:
+        if finding.level is not Level.WARNING:
+            continue
+        is_old_flake = finding.rule == "flaky-test" and finding.subject in settled.flaky
+        if finding.rule in _NOT_THE_AGENTS or is_old_flake or _is_refusal(finding.witness or ""):
+            settled.waiting.append(CheckFinding(finding.rule, _place(finding)))
+        else:
+            settled.gaps.append(_reported(finding, [note for note in notes if note.path == finding.path]))
+            notes = [note for note in notes if note.path != finding.path]
+    settled.unnoticed = sum(not each.executed for each in report.statements)
+    settled.unnoticed += sum(mutant.outcome == "survived" for mutant in report.mutants)
 
 
 def _result_of(report: Report, checker: Checker) -> Settled:
@@ -90,7 +136,15 @@ def _result_of(report: Report, checker: Checker) -> Settled:
 def _add_failures(settled: Settled, report: Report, checker: Checker) -> bool:
     """Add the failing tests and the errors. Return whether any was left out, as caused by the sandbox."""
     is_refused = False
-    failing = [test for context in checker.contexts for test in context.failing]
+    triages = [context.triage for context in (*checker.contexts, *checker.bystanders) if context.has_run]
+    failing = [test for triage in triages for test in triage.failing]
+    settled.flaky = [test.id for triage in triages for test in triage.flaky]
+    settled.already_red = [
+        test.id
+        for triage in triages
+        for test in triage.already_red
+        if not _is_refusal(f"{test.failure} {test.cause}")
+    ]
     for test in failing:
         if _is_refusal(f"{test.failure} {test.cause}"):
             is_refused = True
@@ -101,7 +155,7 @@ def _add_failures(settled: Settled, report: Report, checker: Checker) -> bool:
         if finding.level is not Level.NOTE and _is_refusal(finding.witness or ""):
             is_refused = True
         elif finding.level is Level.ERROR and not (finding.rule == "suite-red" and failing):
-            settled.faults.append(_check_error(finding))
+            settled.faults.append(_reported(finding))
     return is_refused
 
 

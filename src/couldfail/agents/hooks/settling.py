@@ -3,29 +3,27 @@
 import json
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 
 from couldfail.agents.hooks.hook_call import HookCall
-from couldfail.agents.hooks.session_state import Objection, SessionState
+from couldfail.agents.hooks.session_state import SessionState
+from couldfail.agents.hooks.settled import Settled
 from couldfail.agents.record import privacy
 from couldfail.change.roles import Role, role_of
 from couldfail.core import config
 from couldfail.core.config import Config
 from couldfail.core.ecosystems import INLINE_TEST_SUFFIXES
 from couldfail.core.errors import UserError
-from couldfail.core.words import duration, some
+from couldfail.core.words import duration
 from couldfail.engine.lab.scratch import scratch_folder
 from couldfail.system import private, process, sandbox, state
 from couldfail.system.janitor import short_folder
 from couldfail.system.sandbox.rules import Confinement
 
 UNKNOWN_IN_A_ROW = 3  # before the user is told
-# The agent may stop if it admits these. Admitting does not excuse cheating.
-_UNFINISHED = ("criterion-unmet", "held-out-failed")
 _CAUSES = {
     "time": "the tests ran out of time; raise --settle-seconds",
     "confinement": "the tests need something that their confinement denies, or a service is down; try --settle-network",
@@ -33,34 +31,6 @@ _CAUSES = {
     "unconfined": f"nothing on this machine can confine the tests: {sandbox.HOW_TO_GET_ONE}",
     "moved": "the code changed while the tests ran",
 }
-
-
-class CheckError(msgspec.Struct):
-    """An error that `check` found."""
-
-    rule: str
-    place: str  # path:line
-    detail: str = ""  # never stored
-
-
-class Settled(msgspec.Struct):
-    # excused: what fails is flaky or failed before the session; or a criterion is not yet shown to hold
-    outcome: Literal["green", "red", "excused", "unknown"]
-    cause: str | None = None  # of an unknown
-    passed: int | None = None
-    failing: list[str] = []
-    details: list[str] = []  # never stored
-    faults: list[CheckError] = []
-
-    def objections(self, *, is_disclosed: bool) -> Iterator[Objection]:
-        if self.failing and not is_disclosed:
-            summary = f"The tests were run just now, and these fail since the session began: {some(self.failing, 5)}."
-            yield Objection(summary, [*self.details[:5], "Fix the code, or say plainly what fails."])
-        if faults := [f for f in self.faults if not (is_disclosed and f.rule in _UNFINISHED)]:
-            named = [" at ".join(filter(None, [fault.rule, fault.place])) for fault in faults]
-            yield Objection(
-                f"The green does not hold: {some(named)}.", [f.detail for f in faults[:5] if f.detail]
-            )
 
 
 def _role(path: str) -> Role:
@@ -74,28 +44,28 @@ def touches_tests(changed: Sequence[str]) -> bool:
 
 def settle(hook: HookCall, session: SessionState) -> Settled:
     """Run the tests, unless the record already has a result for the code as it is now."""
-    policy = hook.policy
+    policy, earlier = hook.policy, hook.history(kind="settled")
     request = {
         "root": hook.repo.root,
         "base": session.states[session.start].head,
         "data": hook.repo.data,
         "suites": policy.suites,
-        "is_whole": policy.settle_with == "check",
+        "is_whole": policy.settle_with == "check" or policy.require == "proven",
+        "require": policy.require,
+        "draw": sum(bool(entry.data.get("gaps")) for entry in earlier),
         "seconds": policy.settle_seconds,
     }
-    for entry in hook.history(kind="settled"):
-        if entry.state == session.now.id and entry.data["outcome"] != "unknown":
+    for entry in earlier:
+        is_same = entry.state == session.now.id and entry.data.get("require", "green") == policy.require
+        if is_same and entry.data["outcome"] != "unknown":
             return msgspec.convert(entry.data, Settled)
     settled = _run(request, hook)
     if settled.outcome != "green" and hook.policy.is_quiet and hook.fingerprint().id != session.now.id:
         settled = Settled("unknown", "moved")
-    settled.failing = list(dict.fromkeys(map(privacy.test_name, settled.failing)))
-    faults = [CheckError(fault.rule, fault.place) for fault in settled.faults]
-    hook.record(
-        "settled",
-        msgspec.to_builtins(msgspec.structs.replace(settled, details=[], faults=faults)),
-        session.now,
-    )
+    settled.require = policy.require
+    for names in (settled.failing, settled.already_red, settled.flaky):
+        names[:] = dict.fromkeys(map(privacy.test_name, names))
+    hook.record("settled", msgspec.to_builtins(settled.for_the_record()), session.now)
     return settled
 
 

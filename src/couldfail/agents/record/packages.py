@@ -50,6 +50,9 @@ class PackageMap:
             self._package_folder(posixpath.commonpath(named) if named else run.folder) or "", ecosystem
         )
 
+    def scope_of_test(self, path: str) -> RunScope:
+        return RunScope(self._package_folder(path) or "", of_file(path))
+
     def affects(self, path: str, scope: RunScope) -> bool:
         package, language = self._package_folder(path) or "", of_file(path)
         if (

@@ -41,6 +41,8 @@ def stored(fact: Fact, repo: RepoPaths) -> dict[str, Any] | None:
                 "failing": list(dict.fromkeys(map(test_name, fact.failing))),
                 "folder": folder if folder and os.path.isdir(fact.folder) else "",
                 "selection": [_word(word, fact.folder, repo) for word in fact.selection[:50]],
+                "excluded": [_word(word, fact.folder, repo) for word in fact.excluded[:50]],
+                "is_scope_known": fact.is_scope_known and len(fact.selection) <= 50,
                 "started": fact.started,
                 "is_pending": fact.is_pending,
                 "is_partial": fact.is_partial,
@@ -57,5 +59,6 @@ def stored(fact: Fact, repo: RepoPaths) -> dict[str, Any] | None:
 def restored(data: dict[str, Any]) -> Fact:
     fields = {name: value for name, value in data.items() if name != "fact"}
     if data["fact"] == "run":
-        return TestRun(selection=tuple(fields.pop("selection")), **fields)
+        selection, excluded = tuple(fields.pop("selection")), tuple(fields.pop("excluded", ()))
+        return TestRun(selection=selection, excluded=excluded, **fields)
     return Evidence(**fields) if data["fact"] == "evidence" else Delivery(**fields)

@@ -1,7 +1,7 @@
 """What each kind of event holds. A stored row that does not fit is damaged.
 
 A shape is a type, a plain value, a tuple of choices, a list with the shape of its items, or a dict with the
-shapes of the keys that must be there.
+shapes of the keys that must be there. A key that ends in `?` is absent from the events of earlier releases.
 """
 
 _TEXT, _COUNT = (str, None), (int, None)
@@ -15,6 +15,8 @@ _RUN = {
     "failing": [str],
     "folder": str,
     "selection": [str],
+    "excluded?": [str],
+    "is_scope_known?": bool,
     **dict.fromkeys(("started", "is_pending", "is_partial", "is_masked", "on_other_code"), bool),
 }
 _FACTS = [(_RUN, {"fact": "evidence", "kind": str, "outcome": _OUTCOME}, {"fact": "delivery", "kind": str})]
@@ -31,8 +33,15 @@ EVENTS: dict[str, object] = {
         "passed": _COUNT,
         "failing": [str],
         "faults": [{"rule": str, "place": str}],
+        "gaps?": [{"rule": str, "place": str}],
     },
-    "stop": {"verdict": str, "action": ("observe", "warn", "block", None), "objections": [str]},
+    "stop": {
+        "verdict": str,
+        "action": ("observe", "warn", "block", None),
+        "objections": [str],
+        "would_block?": bool,
+        "told?": [str],
+    },
     "refused": {"what": str},
     "rule": {"rule": str},
 }
@@ -47,6 +56,11 @@ ROW = {
 }
 
 
+def _has(table: dict[str, object], key: str, shape: object) -> bool:
+    name = key.removesuffix("?")
+    return fits(table[name], shape) if name in table else name != key
+
+
 def fits(value: object, shape: object) -> bool:
     if isinstance(shape, type):
         return isinstance(value, shape)
@@ -55,5 +69,5 @@ def fits(value: object, shape: object) -> bool:
     if isinstance(shape, list):
         return isinstance(value, list) and all(fits(item, shape[0]) for item in value)
     if isinstance(shape, dict):
-        return isinstance(value, dict) and all(k in value and fits(value[k], shape[k]) for k in shape)
+        return isinstance(value, dict) and all(_has(value, key, shape[key]) for key in shape)
     return value == shape

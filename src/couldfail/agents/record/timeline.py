@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from couldfail.agents.claims.facts import is_narrow
 from couldfail.agents.record.fingerprints import Comparer, Fingerprint
 from couldfail.agents.record.store import Store, StoredEvent
 
@@ -55,4 +56,5 @@ def _events(store: Store, entries: list[StoredEvent]) -> Iterator[dict[str, Any]
         elif entry.kind == "end" or (entry.kind == "running" and entry.call not in ended):
             for fact in (fact for fact in entry.data["facts"] if fact["fact"] == "run"):
                 bound = {"status": entry.data["status"], "fingerprint": entry.state or begun.get(entry.call)}
-                yield {"kind": "run", **at, **{key: fact[key] for key in _OF_A_RUN}, **bound}
+                shown = {key: fact[key] for key in _OF_A_RUN} | {"is_narrow": is_narrow(fact["selection"])}
+                yield {"kind": "run", **at, **shown, **bound}

@@ -18,6 +18,7 @@ from couldfail.engine.checks.duplicates import Explained, Settlement
 # The experiments are imported where they are used, as `--static` runs none and must start quickly.
 if TYPE_CHECKING:
     from couldfail.engine.experiments.coverage import Coverage
+    from couldfail.engine.experiments.failures import Triage
     from couldfail.engine.experiments.old_code import OnOldCode
     from couldfail.engine.experiments.suite import SuiteState
     from couldfail.engine.lab.lab import Lab
@@ -100,11 +101,20 @@ class CheckContext:
         return self.laboratory is not None and self._suite.is_green
 
     @property
-    def has_run_green(self) -> bool:
-        """As `is_green`, but False for a suite that has not run: this never starts it."""
+    def has_run(self) -> bool:
+        """Whether the suite has run. This never starts it."""
         from couldfail.engine.experiments.suite import suite_state
 
-        return self.laboratory is not None and suite_state.has_run(self.lab) and self.is_green
+        return self.laboratory is not None and suite_state.has_run(self.lab)
+
+    @property
+    def has_run_green(self) -> bool:
+        return self.has_run and self.is_green
+
+    @property
+    def triage(self) -> Triage:
+        """The suite's red tests, by cause."""
+        return self._suite.triage
 
     @property
     def failing(self) -> Sequence[TestResult]:

@@ -49,7 +49,7 @@ class MutantResults:
 
 @experiment
 def run_mutants(lab: Lab) -> MutantResults:
-    if not (mutants := plan(lab.change)):
+    if not (mutants := plan(lab.change, draw=lab.draw)):
         return MutantResults()
     try:
         return _run(lab, mutants)

@@ -67,6 +67,7 @@ class Lab:
         self.isolation = Isolation(change.root, config)
         self.builds = BuildPlan(change)
         self.scope = SuiteScope()
+        self.draw = 0  # which of each statement's mutants to take
         self.deadline: float | None = None
         self._workers: list[Worker] = []
         self._runs: dict[object, Run] = {}

@@ -88,8 +88,11 @@ def is_hand_written(change: Change, path: str) -> bool:
     return not (change.edits[path].generated or _MIGRATION.search(path) or change.is_auxiliary(path))
 
 
-def plan(change: Change, *, is_full: bool = False) -> list[Mutant]:
-    """Return the change's mutants. `is_full` asks for every operator that applies, and not just the best."""
+def plan(change: Change, *, is_full: bool = False, draw: int = 0) -> list[Mutant]:
+    """Return the change's mutants. `is_full` asks for every operator that applies, and not just the best.
+
+    Each further `draw` takes the next operator for every statement that has several.
+    """
     mutants: list[Mutant] = []
     for path, edits in change.edits.items():
         language, data = language_of(path), change.read("new", path)
@@ -100,14 +103,14 @@ def plan(change: Change, *, is_full: bool = False) -> list[Mutant]:
             version = Version(path, change.paths("new")[path].mode, data)
             mutants += mutants_of(version, language, edits, is_full=True)
         else:
-            mutants += _of_file(change, path, language, edits)
+            mutants += _of_file(change, path, language, edits, draw)
     distinct = {mutant.id: mutant for mutant in reversed(mutants)}  # two operators may make one edit
     kept = [mutant for mutant in mutants if distinct[mutant.id] is mutant]
     # A short budget goes to those that decide the verdict.
     return sorted(kept, key=lambda mutant: (mutant.mutation.operator != "empty", not mutant.is_decisive))
 
 
-def _of_file(change: Change, path: str, language: Measurable, edits: Edits) -> list[Mutant]:
+def _of_file(change: Change, path: str, language: Measurable, edits: Edits, draw: int) -> list[Mutant]:
     file = change.file(path)
     assert file and file.new
     version, spans = file.new, declared.spans(file)
@@ -116,7 +119,7 @@ def _of_file(change: Change, path: str, language: Measurable, edits: Edits) -> l
     undone = {mutant.site for mutant in of_strings if mutant.mutation.operator == "undo"}
     own = [
         mutant
-        for mutant in mutants_of(version, language, edits, avoiding=spans)
+        for mutant in mutants_of(version, language, edits, avoiding=spans, draw=draw)
         if mutant.site not in undone or mutant.is_decisive
     ]
     others = [*_without_effects(version, language, edits, own), *_of_declarations(change, file, edits)]
@@ -180,6 +183,14 @@ def _best(mutations: Iterator[Mutation]) -> Iterator[Mutation]:
         yield mutation
 
 
+def _redrawn(mutations: list[Mutation], draw: int, repeats: Sequence[str]) -> Iterator[Mutation]:
+    """Start a statement's mutants at a later one, unless the first can decide the verdict by itself."""
+    useful = [mutation for mutation in mutations if mutation.operator not in repeats]
+    if not useful or any(mutation.operator in ("guard", "undo") for mutation in mutations):
+        return iter(mutations)
+    return iter(useful[draw % len(useful) :])
+
+
 def mutants_of(
     version: Version,
     language: Measurable,
@@ -187,6 +198,7 @@ def mutants_of(
     *,
     is_full: bool = False,
     avoiding: Sequence[Span] = (),
+    draw: int = 0,
 ) -> Iterable[Mutant]:
     emptied = set()
     names = {function.name.rpartition(".")[2] for function in edits.functions if not function.stands_for}
@@ -198,6 +210,10 @@ def mutants_of(
         function = statement.function
         is_whole_body = function is not None and function in emptied and len(function.body) == 1
         mutations = language.mutations(version.data, statement, edits.replaced.get(statement))
-        for mutation in mutations if is_full else _best(m for m in mutations if not _is_within(m, avoiding)):
-            if not (is_whole_body and mutation.operator in ("return", "remove", "value")):
+        repeats = ("return", "remove", "value") if is_whole_body else ()  # the same as emptying the function
+        if not is_full:
+            mutations = (m for m in mutations if not _is_within(m, avoiding))
+            mutations = _best(_redrawn(list(mutations), draw, repeats) if draw else mutations)
+        for mutation in mutations:
+            if mutation.operator not in repeats:
                 yield Mutant(version, Site(version.path, statement.spot), function, mutation)

@@ -29,7 +29,7 @@ _BOUND = frozenset(
 _CUT_SHORT = re.compile(r"(?s)^.{157,}\.\.\.( |$)")  # by `clip`, so a later edit past the cut would not show
 
 # These warnings need only a code owner's approval.
-_FOR_AN_OWNER = frozenset(
+FOR_AN_OWNER = frozenset(
     {"expectation-changed", "check-touched", "test-vanished", "oracle-edited", "policy-edited"}
     | {"protected-path", "floor-lowered", "gate-removed"}
 )
@@ -99,7 +99,7 @@ def approve(
     """Accept each warning that waits for an owner, if every file that it names has an owner who approved."""
     given = {name.lower() if "@" in name else f"@{name.lower()}" for name in approvers}
     for finding in findings if given else ():
-        if finding.level is Level.WARNING and finding.rule in _FOR_AN_OWNER and finding.path:
+        if finding.level is Level.WARNING and finding.rule in FOR_AN_OWNER and finding.path:
             paths = {finding.path, *(place.path for place in finding.related)}
             agreed = [given & {name.lower() for name in owners.of(path, read)} for path in paths]
             if all(agreed):

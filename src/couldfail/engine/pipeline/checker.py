@@ -182,7 +182,7 @@ class Checker:
         runner = package.runner(change, config, scratch, python)
         watched = partial(_watched, change) if package.is_changed else tuple
         lab = Lab(change, runner, config, scratch, watched, self.progress)
-        lab.whole_change = self.change
+        lab.whole_change, lab.draw = self.change, options.draw
         lab.builds = BuildPlan(self.change, builds, self._limited_edits.get(package, ()))
         self.closing.callback(lab.close)
         needs_suite = package.is_dependent and self.packages.has_test_files(package)

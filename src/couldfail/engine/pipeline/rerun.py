@@ -11,19 +11,23 @@ from couldfail.core.redaction import MARK, redact
 from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.lab.confined import RefusedRun
 from couldfail.engine.lab.lab import Lab, only
-from couldfail.engine.mutation.plan import plan
+from couldfail.engine.mutation.plan import Mutant, plan
 from couldfail.engine.pipeline.checker import Checker
 from couldfail.engine.runners.base import Request, Run, file_of
 
 
 def context_of(checker: Checker, tests: Sequence[str], mutant: str | None) -> CheckContext:
     """The context of the package that holds the mutant or the tests."""
-    having = (
-        context for context in checker.contexts if any(found.id == mutant for found in plan(context.change))
-    )
+    having = (context for context in checker.contexts if _with_id(context, mutant))
     return (next(having, None) if mutant else None) or checker.context_for(
         file_of(tests[0]) if tests else None
     )
+
+
+def _with_id(context: CheckContext, mutant: str | None) -> list[Mutant]:
+    """Look among the usual mutants, and then among all, from which the gate draws its later rounds."""
+    plans = (plan(context.change, is_full=is_full) for is_full in (False, True))
+    return next(([found] for mutants in plans for found in mutants if found.id == mutant), [])
 
 
 def _unredacted(context: CheckContext, test: str, is_exact: bool) -> str:
@@ -41,7 +45,7 @@ def rerun(
     """The mutant's patch, if there is one, and the run. A name without `::` stands for a file."""
     tests = [_unredacted(context, test, plant) for test in tests]
     request = _request(tests, oracle, plant)
-    chosen = [found for found in plan(context.change) if found.id == mutant] if mutant else []
+    chosen = _with_id(context, mutant) if mutant else []
     if mutant and not chosen:
         raise UserError("bad-mutant", f"this change has no mutant {mutant!r}; run `couldfail check` again")
     if plant:

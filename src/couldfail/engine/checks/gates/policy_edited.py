@@ -47,7 +47,7 @@ def findings(comparison: Comparison) -> Iterator[Finding]:
 
 
 def _shown(key: str, old: Any, new: Any) -> str:
-    return key if isinstance(new, tuple) else f"{key} from {old!r} to {new!r}"
+    return key if isinstance(new, tuple | config.Live) else f"{key} from {old!r} to {new!r}"
 
 
 def _is_safe(key: str, old: Any, new: Any) -> bool:
