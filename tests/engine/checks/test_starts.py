@@ -72,6 +72,19 @@ def test_only_what_the_change_broke_is_accused_and_nothing_is_harmed(project, st
     assert again.returncode and "circular import" in again.stderr
 
 
+def test_a_cycle_is_entered_from_each_of_its_members(project, start):
+    project.commit(
+        {
+            "test_a.py": TEST,
+            "a.py": "import b\ndef name(): ...\n",
+            "b.py": "import c\n",
+            "c.py": "",
+            "loads_in_any_order.py": "import c\n",
+        }
+    ).write({"c.py": "import loads_in_any_order\nfrom a import name\n"})
+    assert start() == {"error c.py:2": "importing a"}
+
+
 def test_an_edit_inside_a_function_starts_nothing(project, start):
     project.commit({"test_a.py": TEST, "a.py": "def f():\n    return 1\n"}).edit("a.py", "1", "2")
     with pytest.raises(NotNeeded):
@@ -110,6 +123,32 @@ def test_node_loads_the_importers_of_a_changed_module(project, start):
         {"src/money.js": "export function cost() {}\n", "src/page.js": "export const a = document.body;\n"}
     )
     assert start() == {"error src/due.js:1": "importing src/due.js in Node"}
+
+
+def test_node_loads_what_the_compiler_builds(project, start):
+    options = {
+        "module": "esnext",
+        "moduleResolution": "bundler",
+        "outDir": "dist",
+        "types": [],
+        "lib": ["es5"],
+    }
+    scripts = {"test": "node --test", "build": "tsc", "start": "node dist/cart.js"}
+    project.commit(
+        {
+            ".gitignore": "node_modules\ndist\n",
+            "package.json": json.dumps({"type": "module", "scripts": scripts}),
+            "tsconfig.json": json.dumps({"compilerOptions": options, "include": ["src"]}),
+            "src/cart.ts": "export const total = 1;\n",
+        }
+    ).write(
+        {
+            "src/a_tax.ts": "export const tax = 1;\n",
+            "src/cart.ts": 'import { tax } from "./a_tax";\nexport const total = tax;\n',
+        }
+    )
+    (project.root / "node_modules").symlink_to(require(NODE_MODULES.exists() and NODE_MODULES, "TypeScript"))
+    assert start() == {"error src/cart.ts:1": "importing the build of src/cart.ts in Node"}
 
 
 def test_the_bundler_builds(project, start):

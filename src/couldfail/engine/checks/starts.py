@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 from couldfail.change.files import Change
-from couldfail.change.importers import importers
+from couldfail.change.importers import cycle_members, importers
 from couldfail.change.interfaces import altered_names, outside_functions
 from couldfail.change.roles import Role
 from couldfail.change.versions import ChangedFile
@@ -62,7 +62,8 @@ def _occasion(context: CheckContext) -> Occasion:
     files = [
         file for file in sources if (file.old and altered_names(change)) or _loads_differently(context, file)
     ]
-    modules = [file.path for file in files if file.new] + importers(change, files)
+    own = [file.path for file in files if file.new]
+    modules = list(dict.fromkeys([*own, *cycle_members(change, files), *importers(change, files)]))
     new_tests = oracles.new_test_ids(context.lab) if context.is_green else set()
     return Occasion(modules, sorted(test for test in new_tests if context.lab.suite.passed([test])))
 

@@ -25,12 +25,16 @@ _BUILD = re.compile(
 _TRANSFORMS = re.compile(
     r"@babel/.*|@swc/.*|vite|webpack|next|esbuild|rollup|parcel|tsx|wrangler|react|vue|svelte|electron"
 )
+# A script that gives Node a file in a folder, with no flag that might bring a loader.
+_RUNS_OUTPUT = re.compile(r"(?:^|&& *|=\S* +)node (?:--(?:env-file|enable-source-maps)\S* )*(?:\./)?(\w+)/")
+_RESOLVES_ALIASES = {"tsconfig-paths", "module-alias"}
 _IS_MODULE = re.compile(r"(?m)^(import|export)\b|\brequire\(|\bmodule\.exports\b")
 _PARSES_ARGUMENTS = re.compile(r"""["'](commander|yargs|meow|cac|--help)\b|\bparseArgs\b""")
 _NODE_FAULT = re.compile(
     r"SyntaxError: (The requested module|Named export)|ReferenceError: Cannot access|Error \[ERR_REQUIRE_ESM"
     r"|ReferenceError: (?!window|document|navigator|self|location|\w+Storage|[A-Z])|Error: Cannot find module '\."
     r"|TypeError: .*(is not a (function|constructor)|Class extends)"
+    r"|Error.*: Cannot find (module|package) '[@~]/|TypeError \[ERR_IMPORT_A\w+_MISSING"
 )
 _NOT_RESOLVED = re.compile(r"ERR_MODULE_NOT_FOUND\]: Cannot find module '(.*?)'|ERR_UNSUPPORTED_DIR_IMPORT")
 _BUILD_FAULT = re.compile(
@@ -67,14 +71,53 @@ class _Package:
             where = f"cd {shlex.quote(self.folder)} && " if self.folder else ""
             command = f"{where}npx --no-install {build[1].strip()}"
             yield Start(within(self.folder, "package.json"), f"`{build[1].strip()}`", command, (build[1],))
+        elif output := self._compiled_folder():
+            yield from self._compiled(paths, output)
         elif "build" not in self.scripts and not any(
             map(_TRANSFORMS.fullmatch, manifests.dependencies(self.manifest))
         ):
             yield from self._in_node(paths)
 
-    def _in_node(self, paths: Sequence[str]) -> Iterator[Start]:
+    def _commands(self) -> list[str]:
         named = [self.manifest.get("bin"), *table(self.manifest, "bin").values()]
-        commands = [within(self.folder, each) for each in map(scalar, named) if each]
+        return [posixpath.normpath(each) for each in map(scalar, named) if each]
+
+    def _compiled_folder(self) -> str | None:
+        """The folder into which `tsc` builds what plain Node then runs."""
+        if not re.search(r"\btsc\b", self.scripts.get("build", "")):
+            return None
+        if _RESOLVES_ALIASES & manifests.dependencies(self.manifest):
+            return None
+        run = _RUNS_OUTPUT.findall(self.scripts.get("start", ""))
+        folders = (*run, *(each.partition("/")[0] for each in self._commands()))
+        return next((each for each in folders if each in ("dist", "build", "out", "lib")), None)
+
+    def _compiled(self, paths: Sequence[str], output: str) -> Iterator[Start]:
+        """Build once, and import what the modules compile to. Test runners accept imports that Node does not."""
+        modules = [
+            path
+            for path in paths
+            if re.search(r"(?<!\.d)\.[cm]?ts$", path)
+            and not is_script(self.change, path)
+            and not re.search(r"process\.argv|^#!", self._text(path))
+        ][:MOST_MODULES]
+        if not modules:
+            return
+        inside = (re.sub(r"ts$", "js", posixpath.relpath(path, self.folder or ".")) for path in modules)
+        # The compiler leaves out the folder that all sources share.
+        files = [f"./{output}/{each}" for path in inside for each in {path, path.split("/", 1)[-1]}]
+        code = (
+            f"(async () => {{ for (const file of {json.dumps(sorted(files))}) "
+            "if (fs.existsSync(file)) await import(file); process.exit() })()"
+        )
+        path = next((path for path in modules if path in self.change.paths("old")), modules[0])
+        command = (
+            f"cd {shlex.quote(self.folder or '.')} && npm run --silent build && node -e {shlex.quote(code)}"
+        )
+        yield Start(path, f"importing the build of {path} in Node", command)
+
+    def _in_node(self, paths: Sequence[str]) -> Iterator[Start]:
+        commands = [within(self.folder, each) for each in self._commands()]
         modules = [
             path
             for path in paths
