@@ -66,6 +66,11 @@ PANEL = "export class Panel {{\n  constructor() {{ on('a', this.onAdd); }}\n  on
 
 UNWIRED = {
     "a command missing from the table": (TABLE, {"t/commands.py": COUNT + SPREAD}, "spread"),
+    "a plain file among the routes": (
+        EXPRESS,
+        {"routes/quotes.js": "function quote() {}\nmodule.exports = { 'GET /quotes': quote };\n"},
+        "quotes",
+    ),
     "a router in a file that nothing imports": (FASTAPI, USERS, "users"),
     "a router imported and not included": (
         FASTAPI,

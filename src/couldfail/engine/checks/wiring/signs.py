@@ -20,6 +20,10 @@ from couldfail.engine.checks.wiring.uses import Use
 from couldfail.languages.names import Definition, module_path, reader_of
 
 MOST_NEIGHBOURS = 6  # each costs a search
+# Folders whose files do nothing until they are registered.
+_PURPOSE_FOLDER = re.compile(
+    r"(?:^|/)(route|router|endpoint|controller|handler|listener|subscriber|command|resolver|middleware|job)s?/[^/]+$"
+)
 _FOR_TESTS = re.compile(r"(?i)test|mock|fake|stub|fixture|^_*(reset|clear)")
 
 
@@ -37,6 +41,8 @@ def of_module(product: Product, path: str, main: Definition) -> Sign | None:
     # Neighbours that are imported by name show that no far-off loader serves this folder.
     if uses.is_in_a_loaded_folder(product, path, from_afar=not any(beside.values())):
         return None
+    if not main.purpose and (folder := _PURPOSE_FOLDER.search(path)):
+        main = main._replace(purpose=folder[1])
     return _sign(product, path, main, beside)
 
 
