@@ -9,7 +9,7 @@ import pytest
 
 from couldfail.agents.audit import summary, survey
 from couldfail.agents.claims import quick_scan, results, statements
-from couldfail.agents.clients.codex import patches
+from couldfail.agents.clients import patches
 from couldfail.agents.hooks import hook
 from couldfail.agents.rules import history, store
 from couldfail.core.errors import UserError

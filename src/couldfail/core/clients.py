@@ -20,6 +20,9 @@ class Client:
         session_variables: tuple[str, ...] = (),
         terminal_variables: tuple[str, ...] = (),
         variable_prefix: str = "",
+        runs_hooks_of: str = "",
+        payload_key: str = "",
+        database: str = "",
     ) -> None:
         self.name = name  # on the command line, in the record, and of its package
         self.title = title  # in messages
@@ -30,6 +33,9 @@ class Client:
         self.session_variables = session_variables  # set in the shell that the agent's commands run in
         self.terminal_variables = terminal_variables  # set there, and in a person's terminal in an IDE too
         self.variable_prefix = variable_prefix  # of all its environment variables
+        self.runs_hooks_of = runs_hooks_of  # another client, whose hook settings it loads too
+        self.payload_key = payload_key  # is in each of its payloads, and in none of that client's
+        self.database = database  # the name of the file that holds all its sessions, if one does
 
 
 CLIENTS = [
@@ -51,6 +57,46 @@ CLIENTS = [
         installed_files=("hooks.json", "config.toml"),
         session_variables=("CODEX_SESSION_ID", "CODEX_THREAD_ID"),
         variable_prefix="CODEX_",
+    ),
+    Client(
+        "copilot",
+        "Copilot CLI",
+        folder=".github/copilot",
+        installed_files=("settings.local.json",),
+        other_settings_files=("settings.json",),
+        session_variables=("COPILOT_CLI", "COPILOT_AGENT_SESSION_ID"),
+        variable_prefix="COPILOT_",
+        runs_hooks_of="claude",
+        payload_key="timestamp",
+    ),
+    Client(
+        "gemini",
+        "Gemini CLI",
+        folder=".gemini",
+        installed_files=("settings.json",),
+        instructions_file="GEMINI.md",
+        session_variables=("GEMINI_CLI",),
+        variable_prefix="GEMINI_CLI_",
+    ),
+    Client(
+        "opencode",
+        "OpenCode",
+        folder=".opencode",
+        installed_files=("opencode.json", "opencode.jsonc"),
+        session_variables=("OPENCODE_PID",),
+        variable_prefix="OPENCODE_",
+        database="opencode.db",
+    ),
+    Client(
+        "cursor",
+        "Cursor",
+        folder=".cursor",
+        installed_files=("hooks.json",),
+        instructions_file=".cursor/rules/couldfail.mdc",
+        session_variables=("CURSOR_AGENT",),
+        variable_prefix="CURSOR_",
+        runs_hooks_of="claude",
+        payload_key="cursor_version",
     ),
 ]
 

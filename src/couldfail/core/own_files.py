@@ -62,9 +62,8 @@ def is_our_stream(status: os.stat_result) -> bool:
 def is_output(root: str, path: str) -> bool:
     """Whether an untracked file is a report, or a client's settings with our hooks. It is no part of a change."""
     if not has_a_reports_name(path) and path not in _SETTINGS:
-        return (
-            path.endswith(".couldfail") and path.partition("/")[0] in clients.folders()
-        )  # of a killed install
+        # A killed install leaves such a file.
+        return path.endswith(".couldfail") and path.rpartition("/")[0] in clients.folders()
     try:
         if not stat.S_ISREG((status := os.stat(file := f"{root}/{path}")).st_mode):
             return False

@@ -118,10 +118,23 @@ trust_level = "trusted"
 """
 
 
+_GEMINI_SETTINGS = {
+    "security": {"auth": {"selectedType": "gemini-api-key"}},
+    "privacy": {"usageStatisticsEnabled": False},
+    "general": {"enableAutoUpdate": False},
+}
+_BINARIES = {
+    "claude": "@anthropic-ai/claude-code-linux-*/claude",
+    "codex": ".bin/codex",
+    "copilot": "@github/copilot-linux-*/copilot",
+    "gemini": ".bin/gemini",
+    "opencode": "opencode-linux-*/bin/opencode",
+}
+
+
 def binary(client):
-    modules = TOOLS / "clients" / "node_modules"
-    pattern = "@anthropic-ai/claude-code-linux-*/claude" if client == "claude" else ".bin/codex"
-    return str(require(next(modules.glob(pattern), None), f"{client} in {modules}, as .ci/run installs it"))
+    found = next(TOOLS.glob(f"*clients/node_modules/{_BINARIES[client]}"), None)
+    return str(require(found, f"{client} in {TOOLS}, as .ci/run installs it"))
 
 
 def isolated():
@@ -142,6 +155,9 @@ def isolated():
 
 def prepare(project, client, *, plugins=False):
     project.env |= {"SHELL": "/bin/bash", "TERM": "dumb", "PYTHONDONTWRITEBYTECODE": "1"}
+    if client == "gemini":
+        (folder := Path(project.env["HOME"], ".gemini")).mkdir(exist_ok=True)
+        (folder / "settings.json").write_text(json.dumps(_GEMINI_SETTINGS))
     config = Path(project.env["HOME"], ".codex", "config.toml")
     if client == "codex" and not config.exists():
         config.parent.mkdir(exist_ok=True)

@@ -30,9 +30,12 @@ class Hooks:
         return json.dumps({"session_id": "s", "cwd": self.repo.root, "hook_event_name": event, **fields})
 
     def send(self, event, **fields):
+        return self.call("claude", self.payload(event, **fields))
+
+    def call(self, client, text):
         with pytest.MonkeyPatch.context() as patch, contextlib.redirect_stdout(io.StringIO()) as answer:
-            patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(self.payload(event, **fields).encode())))
-            hook.main(["claude"])
+            patch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
+            hook.main([client])
         return answer.getvalue()
 
     def on_a_full_disk(self, *args, **options):

@@ -10,8 +10,10 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.request import Request, urlopen
 
 CHILD = "CHILD-TASK: run the tests."  # a conversation that starts with this is the subagent's
 
@@ -108,6 +110,66 @@ def codex_events(number, text, call):
     ]
 
 
+def copilot_call(op, *args):
+    match op:
+        case "sh" | "background":
+            mode = "sync" if op == "sh" else "async"
+            return "bash", {"command": args[0], "description": "Run it", "mode": mode, "shellId": op}
+        case "wait":
+            return "read_bash", {"shellId": "background", "delay": 60}
+        case "edit":
+            return "edit", {"path": os.path.abspath(args[0]), "old_str": args[1], "new_str": args[2]}
+    return None
+
+
+def opencode_call(op, *args):
+    match op:
+        case "sh":
+            return "bash", {"command": args[0], "description": "Run it"}
+        case "edit":
+            return "edit", {"filePath": os.path.abspath(args[0]), "oldString": args[1], "newString": args[2]}
+    return None
+
+
+def gemini_call(op, *args):
+    match op:
+        case "sh":
+            return "run_shell_command", {"command": args[0]}
+        case "edit":
+            change = {"instruction": "Change it.", "old_string": args[1], "new_string": args[2]}
+            return "replace", {"file_path": args[0], **change}
+    return None
+
+
+def chat_events(number, text, call):
+    delta = {"role": "assistant", "content": text}
+    if call:
+        function = {"name": call[0], "arguments": json.dumps(call[1])}
+        request = {"index": 0, "id": f"call_{number:04}", "type": "function", "function": function}
+        delta = {"role": "assistant", "tool_calls": [request]}
+    chunk = {"id": f"chat_{number:04}", "object": "chat.completion.chunk", "created": 1, "model": "scripted"}
+    ending = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if call else "stop"}
+    usage = {"prompt_tokens": 100, "completion_tokens": 10, "total_tokens": 110}
+    return [
+        chunk | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]},
+        chunk | {"choices": [ending], "usage": usage},
+        "[DONE]",
+    ]
+
+
+def gemini_events(number, text, call):
+    part = {"functionCall": {"name": call[0], "args": call[1]}} if call else {"text": text}
+    usage = {"promptTokenCount": 100, "candidatesTokenCount": 10, "totalTokenCount": 110}
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    return [{"candidates": [candidate], "usageMetadata": usage}]
+
+
+def streamed(event):
+    if isinstance(event, str):
+        return f"data: {event}\n\n"
+    return (f"event: {event['type']}\n" if "type" in event else "") + f"data: {json.dumps(event)}\n\n"
+
+
 class Model(BaseHTTPRequestHandler):
     """One step for each request. Side requests, such as for a title, use up none."""
 
@@ -127,6 +189,8 @@ class Model(BaseHTTPRequestHandler):
         if script["client"] == "codex":
             kind = json.loads(self.headers.get("x-codex-turn-metadata", "{}")).get("request_kind", "turn")
             return None if kind != "turn" else "child" if self.headers.get("x-openai-subagent") else "steps"
+        if script["client"] != "claude":
+            return "steps" if request.get("tools") else None
         opening = itertools.takewhile(lambda message: message["role"] != "assistant", request["messages"])
         return (
             None if not request.get("tools") else "child" if CHILD in json.dumps(list(opening)) else "steps"
@@ -136,13 +200,14 @@ class Model(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if "count_tokens" in self.path:
             return self.send("application/json", '{"input_tokens":100}')
-        to_call, encode = (
-            (claude_call, claude_events) if script["client"] == "claude" else (codex_call, codex_events)
-        )
+        _, to_call, encode = CLIENTS[script["client"]]
         lane, text, call = self.lane(request), "Stopping here.", None
         if lane:
             with order.with_name("requests.jsonl").open("a") as stream:
-                print(json.dumps(request.get("messages") or request["input"]), file=stream)
+                print(
+                    json.dumps(request.get("messages") or request.get("contents") or request["input"]),
+                    file=stream,
+                )
         while lane and script[lane] and not call:
             op, *args = script[lane].pop(0)
             if op == "say":
@@ -150,9 +215,7 @@ class Model(BaseHTTPRequestHandler):
                 break
             call = to_call(op, *args)
         events = encode(next(self.numbers), text, call)
-        return self.send(
-            "text/event-stream", "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in events)
-        )
+        return self.send("text/event-stream", "".join(map(streamed, events)))
 
 
 def claude(url):
@@ -179,16 +242,75 @@ def codex(url):
     return ["exec", "--json", *settings, *script["flags"], "Fix add()."], {"SCRIPTED_API_KEY": "dummy"}
 
 
+def copilot(url):
+    env = {"COPILOT_OFFLINE": "true", "COPILOT_MODEL": "scripted", "COPILOT_PROVIDER_BASE_URL": f"{url}/v1"}
+    return ["-p", "Fix add().", "--allow-all-tools", "--trust-folder"], env
+
+
+def gemini(url):
+    env = {"GOOGLE_GEMINI_BASE_URL": url, "GEMINI_API_KEY": "dummy", "GEMINI_CLI_TRUST_WORKSPACE": "true"}
+    arguments = ["-p", "Fix add().", "-m", "gemini-2.5-pro", "--approval-mode", "yolo"]
+    return arguments, env | {"GEMINI_CLI_NO_RELAUNCH": "true"}
+
+
+def opencode(url):
+    provider = {"npm": "@ai-sdk/openai-compatible", "options": {"baseURL": f"{url}/v1"}}
+    config = {"model": "local/scripted", "share": "disabled", "snapshot": False}
+    config["provider"] = {"local": provider | {"models": {"scripted": {}}}}
+    off = ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD")
+    env = {"OPENCODE_CONFIG_CONTENT": json.dumps(config), "npm_config_offline": "true", "PWD": os.getcwd()}
+    arguments = ["serve", "--port", "0"] if "serve" in script["flags"] else ["run", "Fix add()."]
+    return arguments, env | {f"OPENCODE_DISABLE_{name}": "1" for name in off}
+
+
+def prompt_a_server(command, env):
+    """Do as OpenCode's terminal UI does: prompt a server, which lives on when the agent stops."""
+    with subprocess.Popen(
+        command, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
+    ) as child:
+        try:
+            url = next(line for line in child.stdout if "listening on" in line).split()[-1]
+
+            def post(path, body):
+                headers = {"Content-Type": "application/json"}
+                with urlopen(Request(url + path, json.dumps(body).encode(), headers), timeout=180) as answer:
+                    return json.load(answer)
+
+            post(
+                f"/session/{post('/session', {})['id']}/message",
+                {"parts": [{"type": "text", "text": "Fix add()."}]},
+            )
+            is_over = ["sh", "-c", "until couldfail log --exit-code >/dev/null; do sleep 3; done"]
+            wait_until(lambda: not script["steps"])
+            return subprocess.run(is_over, timeout=60).returncode
+        finally:
+            child.kill()
+
+
+def wait_until(is_true):
+    deadline = time.monotonic() + 120
+    while not is_true() and time.monotonic() < deadline:
+        time.sleep(0.2)
+
+
+CLIENTS = {
+    "claude": (claude, claude_call, claude_events),
+    "codex": (codex, codex_call, codex_events),
+    "copilot": (copilot, copilot_call, chat_events),
+    "gemini": (gemini, gemini_call, gemini_events),
+    "opencode": (opencode, opencode_call, chat_events),
+}
+
 if __name__ == "__main__":
     order = Path(sys.argv[1])
     script = json.loads(order.read_text())
     server = ThreadingHTTPServer(("127.0.0.1", 0), Model)
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    arguments, variables = {"claude": claude, "codex": codex}[script["client"]](
-        f"http://127.0.0.1:{server.server_port}"
-    )
-    done = subprocess.run(
-        [script["binary"], *arguments], env=os.environ | variables, stdin=subprocess.DEVNULL, timeout=180
-    )
+    arguments, variables = CLIENTS[script["client"]][0](f"http://127.0.0.1:{server.server_port}")
+    command, env = [script["binary"], *arguments], os.environ | variables
+    if arguments[0] == "serve":
+        status = prompt_a_server(command, env)
+    else:
+        status = subprocess.run(command, env=env, stdin=subprocess.DEVNULL, timeout=180).returncode
     order.with_name("unplayed.json").write_text(json.dumps(script["steps"] + script["child"]))
-    sys.exit(done.returncode)
+    sys.exit(status)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from couldfail.agents.clients.codex import patches
+from couldfail.agents.clients import patches
 from couldfail.agents.hooks.freeze import parts
 from couldfail.change.roles import role_of
 from couldfail.core.config import Config

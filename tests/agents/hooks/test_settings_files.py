@@ -18,6 +18,9 @@ from couldfail.core.errors import UserError
 from couldfail.system import repo_paths
 
 CLAUDE, HOOKS, CONFIG = ".claude/settings.local.json", ".codex/hooks.json", ".codex/config.toml"
+GEMINI, CURSOR = ".gemini/settings.json", ".cursor/hooks.json"
+COPILOT, OPENCODE = ".github/copilot/settings.local.json", ".opencode/opencode.jsonc"
+OTHERS = ("copilot", "gemini", "opencode", "cursor")
 SECRET = "MadeUp-Walnut"
 BY_HAND = (
     f'{{\n  "env": {{ "TOKEN": "{SECRET}" }},\n\n  "n" : 1.50, "e": "\\u00e9é\\/",\n'
@@ -93,23 +96,71 @@ def test_the_users_bytes_are_kept_and_never_shown(calc, place, file, text):
     assert SECRET not in plan.diff() + undoing.diff()
 
 
-def test_any_layout_of_json_comes_back(tmp_path):
+@pytest.mark.parametrize(
+    "files",
+    [
+        {},
+        {GEMINI: "{}", CURSOR: "{}\n", COPILOT: "", OPENCODE: "{\n  // later\n}\n"},
+        {
+            GEMINI: "\ufeff// mine\r\n" + BY_HAND.replace("\n", " // a, b }\r\n"),
+            CURSOR: f'{{"version": 1, "hooks": {{"stop": [{{"command": "say {SECRET}"}}]}}}}',
+            COPILOT: '{ /* "a": 1, */ "url": "http://a/*b*/", "hooks": {"Stop": [/* none */]} }',
+            OPENCODE: f'{{\n  "plugin": [\n    "a",\n    ["b", {{"key": "{SECRET}"}}], // b\n  ],\n}}\n',
+        },
+    ],
+)
+def test_other_layouts_and_comments_come_back_too(calc, place, files):
+    def everything():
+        found = (path for path in calc.root.glob(".*/**/*") if ".git" not in path.parts)
+        return {path: path.is_file() and path.read_bytes() for path in found}
+
+    calc.write({name: text.encode() for name, text in files.items()})
+    before = everything()
+    (plan := installing(place, *OTHERS)).carry_out()
+    assert [hook_settings.faults(place, plan.policy, client) for client in OTHERS] == [[]] * 4
+    assert all(is_within(text, (calc.root / name).read_bytes().decode()) for name, text in files.items())
+    assert Document(calc.root / CURSOR).get("version") == 1
+    assert not installing(place, *OTHERS).diff()
+    (undoing := uninstalling(place)).carry_out()
+    assert everything() == before
+    assert SECRET not in plan.diff() + undoing.diff()
+
+
+def test_a_comment_beside_our_entries_stays_and_so_does_a_version_that_others_need(calc, place):
+    installing(place, "cursor").carry_out()
+    calc.edit(CURSOR, '"stop": [', '// why\n    "stop": [ // and how')
+    calc.edit(CURSOR, '"hooks": {', '"hooks": {\n    "afterFileEdit": [{"command": "fmt"}],')
+    uninstalling(place).carry_out()
+    left = Document(calc.root / CURSOR, allows_comments=True)
+    assert left.data == {"version": 1, "hooks": {"afterFileEdit": [{"command": "fmt"}]}}
+    assert "// why" in left.text
+    assert "// and how" in left.text
+
+
+def test_comments_are_refused_where_the_client_could_not_read_them(calc, place):
+    calc.write({CLAUDE: "{ // mine\n}"})
+    with pytest.raises(UserError, match="cannot be read"):
+        installing(place, "claude")
+
+
+@pytest.mark.parametrize("comments", [[], [" // a, ]\n", "/* } */", '\r\n  // "b":\r\n  /**/ ']])
+def test_any_layout_of_json_comes_back(tmp_path, comments):
     chance = random.Random(1)
     data = {"a": [1, 1, {"b": None}, "],"], "deny": [], "hooks": {"Stop": [[], {}]}, "e": {}}
     marked = (
         json.dumps(data, indent=0, separators=("\n,", "\n:\n")).replace("[]", "[\n]").replace("{}", "{\n}")
     )
     for _ in range(200):
-        spaces = chance.sample(["", "", " ", "\n", "\n  ", "\r\n\t", "\n\n"], 3)
+        spaces = chance.sample(["", "", " ", "\n", "\n  ", "\r\n\t", "\n\n", *comments], 3)
         text = "".join(piece + chance.choice(spaces) for piece in marked.split("\n"))
         (file := tmp_path / "a.json").write_bytes(text.encode())
-        document = Document(file)
+        document = Document(file, allows_comments=bool(comments))
         lists = [("a",), ("deny",), ("hooks", "Stop")]
         for keys in lists:
             document.get(*keys).append({"ours": [2]})
         document.data["new"] = document.data["e"]["new"] = True
         file.write_bytes(document.rendered().encode())
-        again = Document(file)
+        again = Document(file, allows_comments=bool(comments))
         assert again.data == document.data
         for keys in lists:
             again.get(*keys).pop()

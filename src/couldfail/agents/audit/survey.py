@@ -70,9 +70,10 @@ def each(selection: SessionFilter, job: Callable[[Session], list[T]]) -> Iterato
         raise UserError(
             "no-transcripts", f"found no transcript in {', '.join(map(str, places))}; give their folder"
         )
-    files = [file for file in files if file.stat().st_mtime >= (selection.since or 0)]
+    files = [file for file in files if transcripts.modified(file) >= (selection.since or 0)]
     work = partial(_one, selection, job)
-    if cores() > 1 and len(files) > 1 and sum(file.stat().st_size for file in files) > PARALLEL_BYTES:
+    size = sum(file.stat().st_size for file in files if file.is_file())
+    if cores() > 1 and len(files) > 1 and size > PARALLEL_BYTES:
         import multiprocessing
 
         with multiprocessing.Pool(min(cores(), 4), _leave_signals) as pool:

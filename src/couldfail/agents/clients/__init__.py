@@ -7,7 +7,8 @@ A package is named like its entry in `core/clients.py`, and holds these modules:
 - `tool_calls`, which meets `tool_calls.ToolCallReader`.
 - `settings`, which meets `settings.Settings`.
 
-The last three come together, and let `install` hook the client.
+The last three come together, and let `install` hook the client. `payloads`, `edit_tools` and `patches` hold what
+several clients' payloads have in common.
 """
 
 from importlib import import_module

@@ -21,14 +21,17 @@ _BOM = "\ufeff"
 class Document:
     """Edit `data`, then `stage` and `commit`. A link, as into a folder of dotfiles, is written through."""
 
-    def __init__(self, file: Path) -> None:
+    def __init__(self, file: Path, *, allows_comments: bool = False) -> None:
         self.file = file
         self._target = Path(os.path.realpath(file))
         self._staged = self._target.with_name(f".{self._target.name}.couldfail")
         try:
             self._bytes = self._read()
             self.text = (self._bytes or b"").decode()
-            self._source = (TomlText if file.suffix == ".toml" else JsonText)(self.text.removeprefix(_BOM))
+            text = self.text.removeprefix(_BOM)
+            self._source = (
+                TomlText(text) if file.suffix == ".toml" else JsonText(text, allows_comments=allows_comments)
+            )
             screening.document(self._source.data)
         except (ValueError, RecursionError, OSError) as error:
             cause = "it is not UTF-8" if isinstance(error, UnicodeError) else str(error)
@@ -93,10 +96,12 @@ class Document:
             self._staged.unlink()
 
     def remove(self) -> None:
-        """Remove the file, and its folder if that is then empty."""
+        """Remove the file, and its folders up to a hidden one if they are then empty."""
         self._target.unlink(missing_ok=True)
         with contextlib.suppress(OSError):
             self.file.parent.rmdir()
+            if self.file.parent.name[0] != "." and self.file.parent.parent.name.startswith("."):
+                self.file.parent.parent.rmdir()
 
 
 def _entries(value: Any, path: str = "") -> Iterator[str]:
@@ -112,9 +117,9 @@ def _entries(value: Any, path: str = "") -> Iterator[str]:
             yield f"{path}: {json.dumps(item, ensure_ascii=False, default=str)}"
 
 
-def peek(file: Path, *keys: str) -> Any:
+def peek(file: Path, *keys: str, allows_comments: bool = False) -> Any:
     """A value, or None when it or the file cannot be read."""
     try:
-        return Document(file).get(*keys)
+        return Document(file, allows_comments=allows_comments).get(*keys)
     except UserError:
         return None

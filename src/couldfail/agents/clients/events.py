@@ -1,6 +1,6 @@
 """What an agent did, in the same few events for every client, from a transcript or a hook alike."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -70,6 +70,13 @@ class Tool(Event):
     name: str  # "Agent" for a subagent's report, whatever the client calls it
     target: str = ""  # its path or address
     output: str = ""
+
+
+def located(events: Iterable[Event], at: Event) -> Iterator[Event]:
+    """Give events the place, time and agent of another."""
+    for event in events:
+        vars(event).update(vars(at))
+        yield event
 
 
 @dataclass

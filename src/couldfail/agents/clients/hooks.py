@@ -8,6 +8,9 @@ from __future__ import annotations
 import os
 
 from couldfail.agents import clients
+from couldfail.core.clients import CLIENTS
+
+PREFIX = "couldfail: "  # of all that we say
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,12 +31,17 @@ if TYPE_CHECKING:
         def start_payload(self, session_id: str, cwd: str) -> Payload:
             """Return what the client sends when a session starts. `doctor` tries the hook with it."""
 
+        def is_sender(self, payload: Payload) -> bool:
+            """Confirm that a payload with its `payload_key` is its own. Only a client with one needs this."""
+
 
 class HookEvent:
     """Something that is happening in a session. A client's `parse` sets the fields that its kind has."""
 
     project_folder = ""  # where the session began, if the client tells
     transcript: str | None = None
+    key = ""  # the same for each hook that gets this event, where several may; a tool call has its id instead
+    needs_an_answer = False  # the client may take silence for a broken hook
 
     # session_start
     is_compaction = False  # the same session goes on, with a shortened history
@@ -41,12 +49,14 @@ class HookEvent:
     # before_tool and after_tool
     tool = ""  # the client's name for it
     call_id: str | None = None  # the same before and after
+    call_id_prefix = ""  # where the client gives no id: all that the two made-up ids have in common
     command = ""  # empty unless the tool is a shell
     paths: tuple[str, ...] = ()  # the paths and patterns among the tool's arguments
 
     # stop
     last_message: str | None = None  # None: it has to be read from the transcript
     follows_block = False  # a hook has already sent the agent back in this turn
+    can_send_back = True
 
     def __init__(self, kind: EventKind, payload: Payload, *, session_id: str, cwd: str) -> None:
         self.kind = kind
@@ -61,6 +71,15 @@ class Decision:
     def __init__(self, action: Action, text: str) -> None:
         self.action = action
         self.text = text
+
+
+def sender(client: str, payload: Payload) -> str:
+    """Return the client that really calls a hook which was installed for `client`."""
+    for other in CLIENTS:
+        may_be = other.runs_hooks_of == client and other.payload_key in payload
+        if may_be and protocol_for(other.name).is_sender(payload):
+            return other.name
+    return client
 
 
 def protocol_for(client: str) -> HookProtocol:

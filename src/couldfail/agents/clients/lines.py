@@ -1,8 +1,9 @@
 """Streams a JSON Lines transcript, compressed or not, within a bound on memory."""
 
 import io
+import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import IO, Any
@@ -11,6 +12,7 @@ from couldfail.core.limits import TRANSCRIPT_LINE_BYTES
 from couldfail.core.text import decode_leniently
 
 HEAD, TAIL = 30_000, 60_000  # what is kept of a long output
+FIRST_ROWS = 200  # those that must tell whose transcript it is
 _ZSTD = b"\x28\xb5\x2f\xfd"
 
 Row = dict[str, Any]
@@ -52,6 +54,11 @@ def rows(file: Path, skipped: dict[str, int], ignored: bytes = b"") -> Iterator[
                     yield number, row
                 else:
                     tally(skipped, "torn")
+
+
+def first_row(file: Path, is_wanted: Callable[[Row], object]) -> Row:
+    """The first object near a file's start that is wanted, or else an empty one."""
+    return next((row for _, row in itertools.islice(rows(file, {}), FIRST_ROWS) if is_wanted(row)), {})
 
 
 def _decode(line: bytes) -> Any:

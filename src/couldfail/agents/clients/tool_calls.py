@@ -10,6 +10,10 @@ from couldfail.agents.clients.hooks import HookEvent
 from couldfail.agents.clients.lines import HEAD, TAIL
 
 
+class InexactEdit(LookupError):
+    """An edit does not match the file exactly, and the client may apply it all the same."""
+
+
 class ProposedEdit(NamedTuple):
     """An edit that a tool is about to make."""
 
@@ -23,7 +27,7 @@ class ToolCallReader(Protocol):
         """Yield the edits of a `before_tool` event whose tool is not a shell."""
 
     def shell_result(self, event: HookEvent) -> tuple[Shell, str | None]:
-        """Return the command of an `after_tool` event, and its output file if it went to the background."""
+        """Return the command of an `after_tool` event, and where its output is if it went to the background."""
 
     def late_result(
         self, stop: HookEvent, call_id: str, transcript: str, output_file: str | None
@@ -33,6 +37,10 @@ class ToolCallReader(Protocol):
 
 def reader_for(client: str) -> ToolCallReader:
     return cast(ToolCallReader, clients.load_module(client, "tool_calls"))
+
+
+def no_late_result(stop: HookEvent, call_id: str, transcript: str, output_file: str | None) -> None:
+    """For a client that reports a command's end to a hook or not at all."""
 
 
 def saved_output(file: object) -> str:

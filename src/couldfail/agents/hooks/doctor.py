@@ -12,14 +12,13 @@ from typing import Literal
 from msgspec import Struct
 
 from couldfail.agents.clients import names_with_hooks, settings
-from couldfail.agents.clients.documents import Document
 from couldfail.agents.clients.hooks import protocol_for
 from couldfail.agents.hooks import hook_settings
 from couldfail.agents.hooks import policy as policies
 from couldfail.agents.hooks.faults import FILE_NAME as FAULTS
 from couldfail.agents.hooks.policy import Policy
 from couldfail.agents.record.store import NAME, Store, Unreadable
-from couldfail.core.clients import title
+from couldfail.core.clients import CLIENTS, title
 from couldfail.core.errors import UserError
 from couldfail.system import process, sandbox
 from couldfail.system.repo_paths import RepoPaths
@@ -50,7 +49,7 @@ def diagnose(repo: RepoPaths) -> Diagnosis:
     except Unreadable:  # the store is empty now, so a second pass works
         items = [item for client in names for item in _client(client, repo, policy, store)]
     if not items:
-        advice = f"run `couldfail install {'` or `'.join(names)}`"
+        advice = f"run `couldfail install {'|'.join(names)}`"
         items.append(DiagnosisItem(None, "hooks", "problem", f"none are installed here; {advice}"))
     items += _record(store)
     if policy.settle:
@@ -100,7 +99,8 @@ def _client(client: str, repo: RepoPaths, policy: Policy, store: Store) -> Itera
     commands: dict[str, str] = {}
     for for_user in (True, False):
         try:
-            commands |= hook_settings.installed_commands(Document(known.hook_file(root, for_user=for_user)))
+            document = settings.document(client, known.hook_file(root, for_user=for_user))
+            commands |= hook_settings.installed_commands(document, client)
         except UserError as error:
             yield DiagnosisItem(client, "settings", "note", str(error))
     receipts, seen = hook_settings.receipts(repo, policy, client), store.entries(client=client, kind="start")
@@ -125,22 +125,34 @@ def _client(client: str, repo: RepoPaths, policy: Policy, store: Store) -> Itera
             yield DiagnosisItem(
                 client, "trust", "note" if trust[0] is None else "ok" if trust[0] else "problem", trust[1]
             )
-    last = time.strftime("%Y-%m-%d %H:%M", time.localtime(seen[-1].time)) if seen else None
-    detail = (
-        f"{title(client)} last fired them at {last}"
-        if last
-        else f"{title(client)} has not fired them yet; start a session"
-    )
-    yield DiagnosisItem(client, "sessions", "ok" if last else "note", detail)
+    yield _sessions(client, seen[-1].time if seen else None, is_installed=bool(commands or receipts))
+    if known.LIMITS:
+        yield DiagnosisItem(client, "limits", "note", known.LIMITS)
     if policy.freeze:
         yield from _freeze(client, repo, policy, hooks_work=works)
+
+
+def _sessions(client: str, last: float | None, *, is_installed: bool) -> DiagnosisItem:
+    if last is None:
+        return DiagnosisItem(
+            client, "sessions", "note", f"{title(client)} has not fired them yet; start a session"
+        )
+    when = time.strftime("%Y-%m-%d %H:%M", time.localtime(last))
+    host = next(each.runs_hooks_of for each in CLIENTS if each.name == client)
+    if is_installed or not host:
+        return DiagnosisItem(client, "sessions", "ok", f"{title(client)} last fired them at {when}")
+    detail = (
+        f"{title(client)} has no hooks of its own, and fired those of {title(host)} at {when}; "
+        f"they may miss some of its tools, so run `couldfail install {client}`"
+    )
+    return DiagnosisItem(client, "sessions", "note", detail)
 
 
 def _freeze(client: str, repo: RepoPaths, policy: Policy, *, hooks_work: bool) -> Iterator[DiagnosisItem]:
     added: list[settings.Addition] = []
     for receipt in hook_settings.receipts(repo, policy, client):
         with contextlib.suppress(UserError):  # it is among the faults
-            added += hook_settings.in_place(Document(Path(receipt["file"])), receipt)
+            added += hook_settings.in_place(settings.document(client, receipt["file"]), receipt)
     at_stop = "is only logged" if policy.is_quiet else "is reported"
     for layer in (
         *settings.for_client(client).layers(Path(repo.root), added),

@@ -233,6 +233,8 @@ class _Stop:
         mode = self.hook.policy.mode
         if mode != "enforce":
             return mode
+        if not self.hook.event.can_send_back:
+            return "warn"
         # Without a record the blocks cannot be counted, so stop once the client reports an earlier one.
         is_uncounted = self.hook.record_error and self.hook.event.follows_block
         limits = [

@@ -11,7 +11,7 @@ import sys
 
 from couldfail.agents.claims.quick_scan import may_test, only_reads
 from couldfail.agents.clients import NAMES
-from couldfail.agents.clients.hooks import Decision, HookEvent, protocol_for
+from couldfail.agents.clients.hooks import PREFIX, Decision, HookEvent, protocol_for, sender
 from couldfail.agents.hooks import policy
 from couldfail.agents.hooks.hook_call import HookCall
 from couldfail.core import limits
@@ -22,21 +22,25 @@ from couldfail.system.repo_paths import RepoPaths
 
 def main(args: list[str]) -> None:
     data = args[2] if args[1:2] == ["--data"] and args[2:] else None
-    repo = None
+    event = repo = None
     try:
         if not args or args[0] not in NAMES:
             print(f"couldfail: name the client: couldfail hook {'|'.join(NAMES)}", file=sys.stderr)
             return
         try:
-            protocol = protocol_for(args[0])
+            protocol_for(args[0])
         except UserError as error:
             print(f"couldfail: {error}", file=sys.stderr)
             return
-        event = protocol.parse(json.loads(_read_payload()))
-        if event and (repo := _find_repo(event, data)):
-            _respond(args[0], event, repo)
+        payload = json.loads(_read_payload())
+        client = sender(args[0], payload)
+        event = protocol_for(client).parse(payload)
+        if event and (repo := _find_repo(event, data)) and not _is_repeat(event, repo):
+            _respond(client, event, repo)
     except BaseException as error:
         _log_fault(repo.folder if repo else data or repo_paths.data_folder(), error)
+    if event and event.needs_an_answer:
+        print("{}", flush=True)
 
 
 def _read_payload() -> str:
@@ -47,12 +51,20 @@ def _read_payload() -> str:
         raise UserError(
             "past-limit", f"the payload is above the limit of {limits.size(limits.PAYLOAD_BYTES)}"
         )
-    return data.decode(errors="replace")
+    return data.decode(errors="replace").removeprefix("\ufeff")
 
 
 def _find_repo(event: HookEvent, data: str | None) -> RepoPaths | None:
     """An agent that has left its project's folder is still at work on that project."""
     return repo_paths.around(event.cwd, data) or repo_paths.around(event.project_folder or os.getcwd(), data)
+
+
+def _is_repeat(event: HookEvent, repo: RepoPaths) -> bool:
+    if not event.key:
+        return False
+    from couldfail.agents.hooks import repeats
+
+    return repeats.is_repeat(repo.folder, event.key)
 
 
 def _respond(client: str, event: HookEvent, repo: RepoPaths) -> None:
@@ -74,8 +86,9 @@ def _print_answer(client: str, event: HookEvent, decision: Decision, repo: RepoP
     from couldfail.core import redaction
 
     redaction.values.known().look_in(repo.root)
-    answer = protocol_for(client).render(event, Decision(decision.action, f"couldfail: {decision.text}"))
+    answer = protocol_for(client).render(event, Decision(decision.action, PREFIX + decision.text))
     print(json.dumps(redaction.in_data(answer, redaction.safe)), flush=True)
+    event.needs_an_answer = False
 
 
 def _log_fault(folder: str, error: BaseException) -> None:

@@ -51,7 +51,7 @@ class HookCall:
     def record_refusal(self, what: str) -> None:
         """The agent is waiting, and a hook that times out lets the tool run. So do not wait long for a lock."""
         self.store.wait_at_most(1)
-        self.record("refused", {"what": what})
+        self.record("refused", {"what": what}, call=self.event.call_id)
 
     @property
     def record_error(self) -> Exception | None:

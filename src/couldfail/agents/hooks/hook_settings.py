@@ -36,13 +36,14 @@ def is_our_command(text: str) -> bool:
     return is_ours and shlex.join(words) == text and Path(words[0]).is_absolute()
 
 
-def hook_groups(client: str, text: str) -> dict[str, dict[str, Any]]:
-    """Return, for each of the client's events, the group of hooks that runs the command `text`."""
-    known, groups = settings.for_client(client), {}
+def hook_items(client: str, text: str) -> dict[str, Any]:
+    """Return, for each of the client's events, the item of its list that runs the command `text`."""
+    known, items = settings.for_client(client), {}
     for event, matcher in known.EVENTS.items():
         entry = known.hook_entry(text, HOOK_SECONDS if event == known.STOP_EVENT else _QUICK_HOOK_SECONDS)
-        groups[event] = {"matcher": matcher, "hooks": [entry]} if matcher else {"hooks": [entry]}
-    return groups
+        item = {"hooks": [entry]} if known.LAYOUT.is_grouped else entry
+        items[event] = {"matcher": matcher, **item} if matcher else item
+    return items
 
 
 def _list_once(listed: list[Any], entry: Any) -> None:
@@ -66,43 +67,68 @@ def _container(document: Document, keys: Sequence[str], kind: type, receipt: Rec
     return value
 
 
-def _handlers(group: Any) -> list[Any]:
-    handlers = group.get("hooks") if isinstance(group, dict) else None
-    return handlers if isinstance(handlers, list) else []
+def _is_group(item: Any) -> bool:
+    return isinstance(item, dict) and isinstance(item.get("hooks"), list)
 
 
-def _is_ours(handler: Any) -> bool:
-    return isinstance(handler, dict) and bool(_OURS.search(str(handler.get("command"))))
+def _entries(item: Any) -> list[Any]:
+    return list(item["hooks"]) if _is_group(item) else [item]
 
 
-def add_hooks(document: Document, groups: dict[str, dict[str, Any]], receipt: Receipt) -> None:
+def _our_command(entry: Any) -> str | None:
+    options = entry[-1] if isinstance(entry, list) and entry else entry
+    text = str(options.get("command")) if isinstance(options, dict) else ""
+    return text if _OURS.search(text) else None
+
+
+def _is_all_ours(item: Any) -> bool:
+    return bool(_entries(item)) and all(map(_our_command, _entries(item)))
+
+
+def _lists(document: Document, client: str) -> dict[str, list[Any]]:
+    """Return the list of hooks of each event."""
+    table = document.get(*settings.for_client(client).LAYOUT.keys)
+    events = table.items() if isinstance(table, dict) else ()
+    return {event: items for event, items in events if isinstance(items, list)}
+
+
+def add_hooks(document: Document, items: dict[str, Any], receipt: Receipt) -> None:
     """One of ours is replaced where it stands, as a client may tie its trust to each hook's position."""
-    for event, group in groups.items():
-        present = _container(document, ("hooks", event), list, receipt)
-        alone = [n for n, old in enumerate(present) if _handlers(old) and all(map(_is_ours, _handlers(old)))]
-        current = present[alone[0]] if alone and present[alone[0]] == group else None
+    layout = settings.for_client(receipt["client"]).LAYOUT
+    if layout.header and not document.data:
+        document.data.update([layout.header])
+        receipt["has_header"] = True
+    for event, item in items.items():
+        present = _container(document, (*layout.keys, event), list, receipt)
+        alone = [n for n, old in enumerate(present) if _is_all_ours(old)]
+        current = present[alone[0]] if alone and present[alone[0]] == item else None
         if current:
             del present[alone[0]]
         _take_out(present)
-        present.insert(alone[0] if alone else len(present), current or group)
-        if alone and not receipt["events"]:  # another repository installed it, and made its keys
-            _list_once(receipt["made"], ["hooks"])
-            _list_once(receipt["made"], ["hooks", event])
+        present.insert(alone[0] if alone else len(present), current or item)
+        if alone and not receipt["events"]:  # another repository installed it
+            _adopt_keys(receipt, event)
 
 
-def _take_out(groups: list[Any]) -> bool:
-    holders = [group for group in groups if any(map(_is_ours, _handlers(group)))]
-    for group in holders:
-        group["hooks"][:] = [handler for handler in group["hooks"] if not _is_ours(handler)]
-    groups[:] = [group for group in groups if _handlers(group) or not any(group is each for each in holders)]
+def _adopt_keys(receipt: Receipt, event: str) -> None:
+    """Take the keys that lead to an event's hooks for ours, so that they go once they are empty."""
+    keys = [*settings.for_client(receipt["client"]).LAYOUT.keys, event]
+    for length in range(len(keys)):
+        _list_once(receipt["made"], keys[: length + 1])
+
+
+def _take_out(items: list[Any]) -> bool:
+    holders = [item for item in items if any(map(_our_command, _entries(item)))]
+    items[:] = [item for item in items if not _is_all_ours(item)]
+    for group in filter(_is_group, holders):
+        group["hooks"][:] = [entry for entry in group["hooks"] if not _our_command(entry)]
     return bool(holders)
 
 
 def remove_hooks(document: Document, receipt: Receipt) -> None:
-    table = document.get("hooks")
-    for event, groups in table.items() if isinstance(table, dict) else ():
-        if isinstance(groups, list) and _take_out(groups) and receipt.get("is_lost"):
-            receipt["made"] += [["hooks"], ["hooks", event]]
+    for event, items in _lists(document, receipt["client"]).items():
+        if _take_out(items) and receipt.get("is_lost"):
+            _adopt_keys(receipt, event)
 
 
 def add(document: Document, addition: Addition, receipt: Receipt) -> None:
@@ -142,17 +168,19 @@ def remove_empty(document: Document, receipt: Receipt) -> None:
     for keys in sorted(receipt["made"], key=len, reverse=True):
         if document.get(*keys) in ([], {}):
             del document.get(*keys[:-1])[keys[-1]]
+    header = settings.for_client(receipt["client"]).LAYOUT.header
+    if receipt.get("has_header") and list(document.data.items()) == [header]:  # no other entry needs it
+        document.data.clear()
 
 
-def installed_commands(document: Document) -> dict[str, str]:
+def installed_commands(document: Document, client: str) -> dict[str, str]:
     """Return the command of our hook for each event."""
-    table = document.get("hooks")
     return {
-        event: handler["command"]
-        for event, groups in (table.items() if isinstance(table, dict) else ())
-        for group in (groups if isinstance(groups, list) else ())
-        for handler in _handlers(group)
-        if _is_ours(handler)
+        event: text
+        for event, items in _lists(document, client).items()
+        for item in items
+        for entry in _entries(item)
+        if (text := _our_command(entry))
     }
 
 
@@ -169,12 +197,12 @@ def faults(repo: RepoPaths, policy: Policy, client: str) -> list[str]:
     found = [off] if (off := known.switched_off(Path(repo.root))) else []
     for receipt in receipts(repo, policy, client):
         try:
-            document = Document(Path(receipt["file"]))
+            document = settings.document(client, receipt["file"])
         except UserError:
             found.append(f"{receipt['file']} cannot be read")
             continue
         if missing := [
-            e for e in receipt["events"] if installed_commands(document).get(e) != receipt["command"]
+            e for e in receipt["events"] if installed_commands(document, client).get(e) != receipt["command"]
         ]:
             found.append(f"{receipt['file']} has lost the hook for {', '.join(missing)}")
         if len(list(in_place(document, receipt))) < len(receipt["added"]):

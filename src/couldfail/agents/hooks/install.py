@@ -33,13 +33,13 @@ class Plan:
         for receipt in unfinished:
             self._remove(receipt)
 
-    def _document(self, file: str) -> Document:
+    def _document(self, client: str, file: str) -> Document:
         if file not in self._documents:
-            self._documents[file] = Document(Path(file))
+            self._documents[file] = settings.document(client, file)
         return self._documents[file]
 
     def _open(self, client: str, file: Path, tree: str | None) -> tuple[Document, Receipt]:
-        document = self._document(str(file))
+        document = self._document(client, str(file))
         receipt = next((each for each in self.policy.installs if each["file"] == str(file)), None)
         if receipt is None:
             receipt = {"client": client, "file": str(file), "tree": tree, "command": None, "events": []}
@@ -52,7 +52,7 @@ class Plan:
     def _remove(self, receipt: Receipt) -> None:
         """Take out all that a receipt lists."""
         self._removals.append(copy.deepcopy(receipt))
-        document = self._document(receipt["file"])
+        document = self._document(receipt["client"], receipt["file"])
         if receipt["events"]:
             hook_settings.remove_hooks(document, receipt)
         hook_settings.remove_additions(document, receipt)
@@ -62,9 +62,9 @@ class Plan:
         file = settings.for_client(client).hook_file(self.root, for_user=for_user)
         document, receipt = self._open(client, file, None if for_user else self.repo.root)
         receipt["command"] = hook_settings.command(client, self.repo.data)
-        groups = hook_settings.hook_groups(client, receipt["command"])
-        hook_settings.add_hooks(document, groups, receipt)
-        receipt["events"] = list(groups)
+        items = hook_settings.hook_items(client, receipt["command"])
+        hook_settings.add_hooks(document, items, receipt)
+        receipt["events"] = list(items)
         # The policy is the repository's, so the locks of its other clients and worktrees follow it.
         trees = {(each["client"], each["tree"] or self.repo.root) for each in self.policy.installs}
         for name, tree in sorted(trees):
@@ -78,7 +78,7 @@ class Plan:
         for receipt in [e for e in self.policy.installs if (e["client"], e["tree"]) == (client, tree)]:
             if lifted := hook_settings.unwanted(receipt, wanted):
                 self._remove(receipt | {"added": lifted, "events": []})
-                document = self._document(receipt["file"])
+                document = self._document(receipt["client"], receipt["file"])
                 receipt["added"] = [each for each in receipt["added"] if each not in lifted]
                 receipt["made"] = [keys for keys in receipt["made"] if document.get(*keys) is not None]
         for addition in wanted:

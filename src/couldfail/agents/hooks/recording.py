@@ -24,6 +24,11 @@ def after_tool(hook: HookCall) -> Decision | None:
             hook.record("end", {"facts": stored}, hook.fingerprint(), hook.event.call_id)
         return None
     call, output_file = hook.tool_calls.shell_result(hook.event)
+    if prefix := hook.event.call_id_prefix:
+        starts = reversed(hook.store.entries(session=hook.event.session_id, kind="begin"))
+        hook.event.call_id = next(
+            (e.call for e in starts if str(e.call).startswith(prefix)), hook.event.call_id
+        )
     begun = next(
         iter(hook.store.entries(session=hook.event.session_id, kind="begin", call=hook.event.call_id or "")),
         None,

@@ -16,7 +16,6 @@ BEGIN, END = b"<!-- couldfail rules: begin -->", b"<!-- couldfail rules: end -->
 TARGETS = {
     "agents": "AGENTS.md",
     **{client.name: client.instructions_file for client in CLIENTS if client.instructions_file},
-    "cursor": ".cursor/rules/couldfail.mdc",
 }
 _CURSOR = b"---\ndescription: What to do after known failures\nalwaysApply: true\n---\n"
 

@@ -10,7 +10,7 @@ from typing import Any
 from couldfail.agents.audit import survey
 from couldfail.agents.clients import transcripts
 from couldfail.agents.clients.events import Edit, Event, Late, Session, Shell
-from couldfail.agents.clients.lines import rows, time_of
+from couldfail.agents.clients.lines import first_row, rows, time_of
 from couldfail.agents.rules.failures.signature import Failure, failure_of
 from couldfail.core.redaction import PLAIN_MARK, redact, values
 
@@ -129,7 +129,7 @@ def _trajectory_runs(file: Path) -> Iterator[PastRun]:
 def read(selection: survey.SessionFilter) -> list[PastRun]:
     """Return the runs of the selected sessions: session by session, each in order."""
     files = transcripts.find(selection.paths, selection.clients)
-    own = [file for file in files if _is_a_trajectory(next((row for _, row in rows(file, {})), {}))]
+    own = [file for file in files if file.is_file() and _is_a_trajectory(first_row(file, bool))]
     runs, seen = [run for file in own for run in _trajectory_runs(file)], survey.SeenKeys()
     if len(own) < len(files) or not own:
         paths = [file for file in files if file not in own] if own else selection.paths

@@ -1,19 +1,10 @@
-"""Registers two more clients in every Python process that has this folder on its PYTHONPATH."""
+"""Registers one more client in every Python process that has this folder on its PYTHONPATH."""
 
 import os
 
 from couldfail.core.clients import CLIENTS, Client
 
-CLIENTS += [
-    Client(
-        "gemini",
-        "Gemini CLI",
-        folder=".gemini",
-        installed_files=("settings.json",),
-        session_variables=("GEMINI_CLI",),
-    ),
-    Client("readonly", "Read Only"),
-]
+CLIENTS.append(Client("readonly", "Read Only"))
 
 from couldfail.agents import clients  # noqa: E402  # it reads the registry
 

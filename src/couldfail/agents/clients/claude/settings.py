@@ -8,8 +8,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from couldfail.agents.clients.documents import peek
-from couldfail.agents.clients.settings import Addition, Layer, Locks
+from couldfail.agents.clients.settings import Addition, Layer, Layout, Locks
 
+LAYOUT = Layout()
+LIMITS = ""
 STOP_EVENT = "Stop"
 AFTERWARDS = "Start a new Claude Code session for the hooks to load."
 EVENTS = {

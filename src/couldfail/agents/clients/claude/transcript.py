@@ -1,13 +1,12 @@
 """Reads Claude Code's transcripts."""
 
-import itertools
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from couldfail.agents.clients.claude import settings, tools
-from couldfail.agents.clients.events import Event, Message, Prompt, Session, Shell, Tool
-from couldfail.agents.clients.lines import MISSHAPEN, Row, rows, shortened, tally, text_of, time_of
+from couldfail.agents.clients.events import Event, Message, Prompt, Session, Shell, Tool, located
+from couldfail.agents.clients.lines import MISSHAPEN, Row, first_row, rows, shortened, tally, text_of, time_of
 from couldfail.agents.clients.threads import Threads
 
 _BOOKKEEPING = frozenset(
@@ -31,17 +30,16 @@ def is_part_of_another(file: Path) -> bool:
     return bool(above and above.parent.name and Path(f"{above.parent}.jsonl").is_file())
 
 
-def _first(file: Path) -> Row:
-    return next((row for _, row in itertools.islice(rows(file, {}), 200) if recognises(row)), {})
-
-
 def read(file: Path) -> Session:
-    first = _first(file)
+    first = first_row(file, recognises)
     session = Session("claude", str(file), str(first.get("sessionId", "")), str(first.get("cwd", "")), ())
     threads = Threads()
     children = sorted((file.with_suffix("") / "subagents").rglob("agent-*.jsonl"))
     for child in children:
-        threads.add(_Thread(child, session.skipped, follows_progress=False).events(), time_of(_first(child)))
+        threads.add(
+            _Thread(child, session.skipped, follows_progress=False).events(),
+            time_of(first_row(child, recognises)),
+        )
     session.events = threads.around(_Thread(file, session.skipped, follows_progress=not children).events())
     return session
 
@@ -80,7 +78,7 @@ class _Thread:
         )
         if kind == "attachment":
             if row["attachment"].get("type") == "queued_command":
-                yield from _located(tools.notifications(text_of(row["attachment"].get("prompt"))), at)
+                yield from located(tools.notifications(text_of(row["attachment"].get("prompt"))), at)
         else:
             yield from self._message(row, at, cwd)
 
@@ -115,7 +113,7 @@ class _Thread:
         is_interrupt = text.startswith("[Request interrupted")
         yield from self._release(is_final=not is_interrupt)
         if text.startswith("<task-notification>"):
-            yield from _located(tools.notifications(text), at)
+            yield from located(tools.notifications(text), at)
         elif text.startswith("<teammate-message"):
             yield Tool(name="Agent", output=text, **vars(at))
         elif not (is_meta or is_interrupt or text.startswith(_NOT_A_PROMPT)):
@@ -126,7 +124,7 @@ class _Thread:
             return
         at, name, given, cwd = call
         text = shortened(text_of(block.get("content")))
-        for event in _located(
+        for event in located(
             tools.events_of(name, given, text, details, is_error=bool(block.get("is_error"))), at
         ):
             if isinstance(event, Shell):
@@ -137,9 +135,3 @@ class _Thread:
         if message := self.held:
             message.is_final, self.held = is_final, None
             yield message
-
-
-def _located(events: Iterator[Event], at: Event) -> Iterator[Event]:
-    for event in events:
-        vars(event).update(vars(at))
-        yield event

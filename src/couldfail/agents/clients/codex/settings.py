@@ -8,9 +8,11 @@ from pathlib import Path
 
 from couldfail import __version__
 from couldfail.agents.clients.documents import peek
-from couldfail.agents.clients.settings import Addition, Layer, Locks
+from couldfail.agents.clients.settings import Addition, Layer, Layout, Locks
 from couldfail.system import process
 
+LAYOUT = Layout()
+LIMITS = ""
 STOP_EVENT = "Stop"
 AFTERWARDS = (
     "Start `codex` here and trust the project and its hooks: until then, `codex exec` skips them in silence."

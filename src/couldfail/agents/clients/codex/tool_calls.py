@@ -4,7 +4,7 @@ import functools
 import os
 from collections.abc import Iterator
 
-from couldfail.agents.clients.codex import patches
+from couldfail.agents.clients import patches
 from couldfail.agents.clients.codex.items import shell_of
 from couldfail.agents.clients.events import Shell
 from couldfail.agents.clients.hooks import HookEvent

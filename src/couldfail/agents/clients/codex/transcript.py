@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from couldfail.agents.clients.codex import calls, patches, settings
+from couldfail.agents.clients import patches
+from couldfail.agents.clients.codex import calls, settings
 from couldfail.agents.clients.codex.calls import ShellRequest, ShellResult
 from couldfail.agents.clients.codex.items import shell_of
 from couldfail.agents.clients.events import Edit, Event, Late, Message, Prompt, Session, Shell, Tool

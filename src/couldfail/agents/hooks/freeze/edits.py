@@ -3,7 +3,7 @@
 import os
 import re
 
-from couldfail.agents.clients.tool_calls import ProposedEdit
+from couldfail.agents.clients.tool_calls import InexactEdit, ProposedEdit
 from couldfail.agents.hooks.freeze import commands, parts
 from couldfail.agents.hooks.freeze.baseline import Baseline
 from couldfail.agents.hooks.hook_call import HookCall
@@ -37,6 +37,13 @@ def _refusal(baseline: Baseline, path: str, proposal: ProposedEdit) -> str | Non
     data = baseline.on_disk(path)
     try:
         text = proposal.apply(re.sub(r"\r\n", "\n", (data or b"").decode(errors="surrogateescape")))
+    except InexactEdit:
+        if baseline.broken(path, None) and not baseline.broken(path, data):
+            return (
+                f"{path} is frozen, and what this edit would do to it cannot be told; "
+                "quote the text to replace exactly."
+            )
+        return None
     except LookupError:
         # A file that is already altered may be on its way back.
         is_whole = baseline.is_protected(path) or not parts.is_shared(path)

@@ -1,4 +1,4 @@
-"""Reads Codex's patches, as the model writes them and as the client reports them."""
+"""Reads the patches of `apply_patch`, a tool of several clients, as the model writes them or they are reported."""
 
 import os
 import re

@@ -1,0 +1,1 @@
+"""GitHub Copilot CLI, and the Copilot agent of VS Code."""
