@@ -57,7 +57,7 @@ _DOC_NAMES = re.compile(
       | PKG-INFO | \.(gitignore|gitattributes|editorconfig|mailmap|git-blame-ignore-revs) | \.?readthedocs\.ya?ml
       | mkdocs\.ya?ml
     )$
-    | ^(\.github|\.vscode|\.idea|\.cursor|changelog\.d|newsfragments)/ | \.egg-info/""",
+    | ^(\.github|\.vscode|\.idea|changelog\.d|newsfragments)/ | \.egg-info/""",
     re.VERBOSE,
 )
 _CLIENT_FOLDERS = tuple(f"{folder}/" for folder in clients.folders())

@@ -48,7 +48,8 @@ class EditTools(NamedTuple):
     def _steps(self, tool: str, arguments: object, cwd: str) -> dict[str, list[dict[str, Any]]]:
         """Return the arguments of each replacement, by file."""
         given = as_object(arguments) if tool in self.names else {}
-        listed = next((given[key] for key in self.several if isinstance(given.get(key), list)), [{}])
+        lists = (given[key] for key in self.several if isinstance(given.get(key), list))
+        listed: list[object] = next(lists, [{}])
         found: dict[str, list[dict[str, Any]]] = {}
         for step in (given | as_object(item) for item in listed):
             if path := _text(step, self.path):
