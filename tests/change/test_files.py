@@ -3,7 +3,7 @@
 import pytest
 
 from couldfail.change import settings
-from couldfail.change.roles import role_of
+from couldfail.change.roles import is_auxiliary, role_of
 from couldfail.core.config import Config
 from couldfail.languages import language_of
 from couldfail.languages.compare import compare
@@ -25,7 +25,10 @@ PYTHON = language_of("a.py")
             "conftest.py tests/conftest.py pytest.ini pyproject.toml Makefile .github/workflows/ci.yml",
         ),
         ("baseline", "tests/data/a.json tests/__snapshots__/a.ambr tests/expected.md"),
-        ("doc", "README.md docs/guide.rst LICENSE CHANGELOG.md notes.md .gitignore"),
+        (
+            "doc",
+            "README.md docs/guide.rst LICENSE CHANGELOG.md notes.md .gitignore releasenotes/notes/a.yaml",
+        ),
     ],
 )
 def test_path_tells_the_role(role, paths):
@@ -100,6 +103,49 @@ def test_changed_lines_map_to_whole_statements_and_moves_do_not_count():
     edits = compare(PYTHON.outline(old.encode()), PYTHON.outline(new.encode()), [])
     assert [statement.line for statement in edits.statements if statement.function] == [5]
     assert [function.name for function in edits.functions] == ["f"]
+
+
+@pytest.mark.parametrize(
+    ("path", "old", "new", "is_same"),
+    [
+        ("a.py", "def f(s):\n a = g()\n h(a)", "def f(_s: Any):\n both = g()\n h(both)", True),
+        ("a.py", "def f():\n for a in g(): h(a.a)", "def f():\n for b in g(): h(b.a)", True),
+        ("a.py", "def f():\n for a in g(): h(a.a)", "def f():\n for b in g(): h(b.b)", False),
+        ("a.py", "def f():\n a = g()\n h(a)", "def f():\n b = g()\n h(a)", False),
+        ("a.py", "def f():\n a, b = g()\n h(a - b)", "def f():\n b, a = g()\n h(a - b)", False),
+        ("a.py", "def f():\n a = g()\n h(locals())", "def f():\n b = g()\n h(locals())", False),
+        ("a.py", "def f():\n a = g()\n h(a, b)", "def f():\n b = g()\n h(b, b)", False),
+        ("a.py", "def f(a):\n h(a)", "def f(b):\n h(b)", False),
+        ("a.py", "@route\ndef f(a):\n h()", "@route\ndef f(_a):\n h()", False),
+        ("a.ts", "function f(e) { const a = g(e); h(a) }", "function f(v: V) { const b = g(v); h(b) }", True),
+        ("a.js", "function f(e) { h(`${e}`) }", "function f(v) { h(`${v}`) }", True),
+        ("a.js", "function f(e) { h(`a ${e}`) }", "function f(v) { h(`a${v}`) }", False),
+        ("a.js", "function f(a) { return { a } }", "function f(b) { return { b } }", False),
+        ("a.js", "function f(a) { return { a } }", "function f(b) { return { a } }", False),
+        ("a.js", "function f(a, b) { return a - b }", "function f(b, a) { return a - b }", False),
+        (
+            "a.ts",
+            "class A { constructor(private a) { h() } }",
+            "class A { constructor(private b) { h() } }",
+            False,
+        ),
+    ],
+)
+def test_a_function_whose_own_variables_are_renamed_is_unchanged(path, old, new, is_same):
+    language = language_of(path)
+    edits = compare(language.outline(old.encode()), language.outline(new.encode()), [])
+    assert (not edits.functions) == is_same
+
+
+def test_samples_lie_at_the_top_of_a_package():
+    paths = [
+        "examples/a.py",
+        "ui/example/src/a.ts",
+        "ui/src/example/a.ts",
+        "src/com/example/A.java",
+        "ui/a.ts",
+    ]
+    assert [path for path in paths if is_auxiliary(path, {"ui/package.json": b"{}"}.get)] == paths[:2]
 
 
 def test_function_moved_to_another_file_has_no_changed_statement(project, read_change):

@@ -57,7 +57,8 @@ _DOC_NAMES = re.compile(
       | PKG-INFO | \.(gitignore|gitattributes|editorconfig|mailmap|git-blame-ignore-revs) | \.?readthedocs\.ya?ml
       | mkdocs\.ya?ml
     )$
-    | ^(\.github|\.vscode|\.idea|changelog\.d|newsfragments)/ | \.egg-info/""",
+    | ^(\.github|\.vscode|\.idea|changelog\.d|newsfragments|releasenotes|\.changeset|\.changes)/
+    | \.egg-info/""",
     re.VERBOSE,
 )
 _CLIENT_FOLDERS = tuple(f"{folder}/" for folder in clients.folders())
@@ -66,14 +67,17 @@ _PROSE = (".md", ".rst", ".adoc", ".markdown")
 _USED_BY_CODE = re.compile(r"(^|/)(src|templates?|prompts?)/")
 _TOOLING = re.compile(r"^(tools?|scripts?|bin|build|dev)/")
 _BUILD_FILES = ("tox.ini", "noxfile.py", "Makefile", "justfile", "pyproject.toml", ".pre-commit-config.yaml")
-_AUXILIARY = re.compile(r"^(examples?|samples?|demos?|benchmarks?|bench)/")
+_AUXILIARY = re.compile(r"(.*?/)??(examples?|samples?|demos?|benchmarks?|bench)/")
+_MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod")
 
 
 def is_auxiliary(path: str, read: Callable[[str], bytes | None]) -> bool:
     """Source that a suite is not expected to run: a sample, or a script that the build calls."""
     if _TOOLING.search(path):
         return any(os.fsencode(path) in (read(caller) or b"") for caller in _BUILD_FILES)
-    return bool(_AUXILIARY.search(path))
+    found = _AUXILIARY.match(path)
+    package = found[1] if found else None  # deeper in a package, such a folder may be part of the product
+    return any(read(package + name) for name in _MANIFESTS) if package else bool(found)
 
 
 def matches(globs: Sequence[str], path: str) -> bool:

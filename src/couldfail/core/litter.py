@@ -6,6 +6,12 @@ CACHES = frozenset(
 )
 PACKAGES = "node_modules"
 SCRATCH_PREFIX = "couldfail-run-"  # TMPDIR may lie inside the work tree
+_TEMPORARY_CACHES = ("jest", "tsx-", "node-compile-cache", "v8-compile-cache", "playwright-transform-cache")
+
+
+def is_temporary_cache(name: str) -> bool:
+    """Whether a folder in TMPDIR is one where a tool keeps compiled code."""
+    return name.startswith(_TEMPORARY_CACHES)
 
 
 def is_litter(name: str) -> bool:

@@ -62,6 +62,8 @@ class Function:
     is_handler: bool = False  # of an event, in markup
     stands_for: str = ""  # of a handler in markup that only names a function: that name
     body: list[Statement] = field(default_factory=list, repr=False)  # without nested functions' bodies
+    # Equal for two versions that differ only in the names of their own variables. Empty: that cannot be told.
+    nameless: Callable[[], str] = field(default=str, repr=False)
 
     @property
     def entry(self) -> Spot:

@@ -38,7 +38,7 @@ def compare(old: Outline | None, new: Outline, gone: Sequence[Function]) -> Edit
         now = replace(function, cosmetic=False) if has_lost_its_logic else function
         if was:
             edits.predecessors[now] = was
-        if not was or _identity(was) != _identity(function):
+        if not was or not _does_the_same(was, function):
             edits.functions.append(now)
             _compare_bodies(was.body if was else [], function.body, edits)
     edits.statements.sort(key=lambda statement: statement.spot)
@@ -73,6 +73,12 @@ def _paired(old: Sequence[Function], new: Sequence[Function]) -> dict[Function, 
 def _identity(function: Function) -> tuple[str, ...]:
     """A key for recognising a moved function: its statements, without logging and the like."""
     return (function.signature, *(statement.key for statement in function.body if statement.kind != "arid"))
+
+
+def _does_the_same(was: Function, now: Function) -> bool:
+    if _identity(was) == _identity(now):
+        return True
+    return len(was.body) == len(now.body) and was.nameless() == now.nameless() != ""
 
 
 def _compare_bodies(old: list[Statement], new: list[Statement], edits: Edits) -> None:

@@ -122,3 +122,11 @@ def test_one_unexecuted_error_branch_is_a_note(project):
     report = fix(project).write({"calc.py": source}).check(*UNITTEST)
     assert report.verdict == "proven"
     assert report.finding("code-unexecuted")["line"] == 3
+
+
+def test_a_file_that_no_test_loads_is_one_warning(project):
+    settings = "bind = ':80'\nworkers = 2\n\ndef on_starting(server):\n    server.migrate()\n"
+    project.commit({"calc.py": FIXED, "test_calc.py": unittests(OLD_TEST)}).write(
+        {"server.conf.py": settings}
+    )
+    assert project.check(*UNITTEST, checks=["coverage"]).rules() == {"function-untested"}

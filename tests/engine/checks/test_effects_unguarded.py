@@ -23,6 +23,15 @@ def ship(store, key, metrics):
 def count(store, metrics):
     metrics.append("count")
     return len(store)
+
+
+def save(text):
+    # The file that an earlier run wrote must not hide that a mutant writes none.
+    import pathlib, tempfile
+
+    file = pathlib.Path(tempfile.gettempdir(), "saved.txt")
+    file.write_text(text)
+    return file
 """
 
 
@@ -31,6 +40,7 @@ def test_only_the_handler_with_no_checked_effect_is_a_warning(project):
         "assert cancel({1: 'paid', 'refunds': []}, 1) == 204 and cancel({}, 1) == 404",
         "store = {1: 'paid', 'parcels': []}; assert ship(store, 1, []) == 204 and store[1] == 'shipped'",
         "assert ship({}, 1, []) == 404 and count({}, []) == 0",
+        "assert save('a').read_text() == 'a'",
     )
     project.commit({"calc.py": "", "README": "a"}).write({"calc.py": HANDLERS, "test_calc.py": tests})
     report = project.check(*UNITTEST)

@@ -178,3 +178,16 @@ def test_the_bundler_builds(project, start):
 )
 def test_a_script_is_told_from_a_module(text, expected):
     assert works_on_import(text.encode()) == expected
+
+
+def test_a_reusable_django_app_loads_with_the_settings_of_its_tests(project, start):
+    pytest.importorskip("django")
+    project.commit(
+        {
+            "pytest.ini": "[pytest]\nDJANGO_SETTINGS_MODULE = site_settings\n",
+            "site_settings.py": "INSTALLED_APPS = ['shop']\n",
+            "test_shop.py": TEST,
+            **dict.fromkeys(["shop/__init__.py", "shop/mail.py"], ""),
+        }
+    ).write({"shop/mail.py": "from django.conf import settings\nHOST = settings.EMAIL_HOST\nmissing\n"})
+    assert start() == {"error shop/mail.py:3": "importing shop.mail"}

@@ -91,6 +91,17 @@ def test_a_failure_that_the_base_had_is_a_warning(project):
     assert {mutant["outcome"] for mutant in report["mutants"]} == {"killed"}
 
 
+@pytest.mark.parametrize(("first", "level"), [("pass", "note"), ("double(-1)", "warning")])
+def test_a_few_tests_that_lack_the_network_matter_only_if_they_alone_run_the_change(project, first, level):
+    online = unittests(f"{first}; raise OSError(-3, 'Temporary failure in name resolution')")
+    fix(project, {"test_online.py": online}).write({"idle.py": "def idle():\n    return 1\n"})
+    if level == "warning":
+        project.write({"calc.py": FIXED.replace("    return", "    if n < 0:\n        return 0\n    return")})
+    report = project.check(*UNITTEST, checks=["suite", "coverage"])
+    assert report.finding("not-measured")["level"] == level
+    assert report.rules() - {"not-measured"} == {"function-untested"}
+
+
 def test_an_old_failure_does_not_hide_a_new_one_behind_a_stop_at_the_first(project):
     fix(project, {"test_a.py": unittests("self.fail()")}).write({"calc.py": BROKEN})
     report = project.check("--test-command", "python -m unittest --failfast")

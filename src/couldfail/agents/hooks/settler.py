@@ -135,8 +135,8 @@ def _result_of(report: Report, checker: Checker) -> Settled:
 
 def _add_failures(settled: Settled, report: Report, checker: Checker) -> bool:
     """Add the failing tests and the errors. Return whether any was left out, as caused by the sandbox."""
-    is_refused = False
     triages = [context.triage for context in (*checker.contexts, *checker.bystanders) if context.has_run]
+    is_refused = any(triage.cut_off for triage in triages)
     failing = [test for triage in triages for test in triage.failing]
     settled.flaky = [test.id for triage in triages for test in triage.flaky]
     settled.already_red = [

@@ -40,8 +40,11 @@ def check(context: CheckContext) -> CheckOutput:
         idle = [f for f in edits.functions if not f.cosmetic and not coverage.tests_running(path, f.entry)]
         if outermost := [function for function in idle if function.outer not in idle]:
             findings.append(_untested(context, path, outermost, is_product))
-        if is_product:
-            judged += [each for each in known if each.path == path and each.statement.function not in idle]
+        own = [each for each in known if is_product and each.path == path]
+        # The test that an untested function lacks would also load its file.
+        is_unloaded = bool(idle) and not any(each.tests for each in own)
+        reported: list[Function | None] = [*idle, None] if is_unloaded else [*idle]
+        judged += [each for each in own if each.statement.function not in reported]
     findings += [*_untaken(context, judged), *_unexecuted(context, judged)]
     counts = _counts(traced, new_tests)
     statements = [StatementResult(path, s.line, s.end_line, bool(tests)) for path, s, tests, _ in known]

@@ -16,28 +16,46 @@ from couldfail.languages import CODE_SUFFIXES
 _EXCLUDES = re.compile(
     rb":nocov:|simplecov:disable|_EXCL_(LINE|START)|@codeCoverageIgnore|ExcludeFromCodeCoverage|coverage:ignore"
 )
-_STYLESHEETS = (".css", ".scss", ".sass", ".less")
+_LOOKS = (".css", ".scss", ".sass", ".less", ".svg", ".png", ".jpg", ".gif", ".webp", ".ico", ".woff2")
+# What is installed, and how the product is shipped. Nobody writes a test for these.
+_SET_UP = re.compile(
+    r"""(^|/)(
+        [\w.-]+\.lockb? | [\w-]+-(lock\.(json|yaml)|shrinkwrap\.json) | go\.(mod|sum) | Cargo\.toml | Pipfile | Gemfile
+      | (requirements|constraints)[\w./-]*\.(txt|in) | \.(nvmrc|npmrc|tool-versions|\w+-version|\w+ignore)
+      | ([\w.-]+\.)?(Docker|Container|Proc)file([.-][\w.-]+)? | (docker-)?compose[\w.-]*\.ya?ml | \.env\.(example|sample)
+      | [\w-]*(entrypoint|deploy|release|healthcheck)[\w-]*\.sh | (fly|netlify|railway|render|vercel)\.(toml|json|yaml)
+    )$ | ^(\.devcontainer|deploy(ment)?|helm|k8s|kubernetes)/""",
+    re.VERBOSE,
+)
+_BY_HAND = "the tests cannot see this: install, build or deploy it, or review it by hand"
 
 
 def check(context: CheckContext) -> CheckOutput:
     change = context.change
     weak = _weakly_measured(context) if context.is_green else []
-    paths = [*_unread_source(change), *weak, *_changed_dependencies(change)]
+    manifests = _changed_dependencies(change)
+    paths = [*_unread_source(change), *weak, *manifests]
     if not paths or not context.laboratory:
         return CheckOutput(unchecked=paths)
-    product = [path for path in paths if not change.is_auxiliary(path) and not path.endswith(_STYLESHEETS)]
+    product = [path for path in paths if not change.is_auxiliary(path) and not path.endswith(_LOOKS)]
     code = [path for path in product if PurePosixPath(path).suffix in CODE_SUFFIXES and path not in weak]
+    testable = [path for path in product if path not in manifests and not _SET_UP.search(path)]
     # Data and templates pass if some test notices the change. Code in another language does not.
-    is_gap = context.is_green and bool(code or weak or (product and not _has_evidence(context)))
-    first, *others = dict.fromkeys([*code, *product, *paths])
+    needs_test = bool(code or weak or (testable and not _has_evidence(context)))
+    is_only_set_up = bool(product) and not _has_changed_code(change) and not _has_evidence(context)
+    is_gap = context.is_green and (needs_test or is_only_set_up)
+    advice = "add a test that fails without it, or review it by hand" if needs_test else _BY_HAND
+    first, *others = dict.fromkeys([*code, *testable, *product, *paths])
     finding = Finding(
         rule="unchecked-file",
         level=Level.WARNING if is_gap else Level.NOTE,
         path=first,
         related=[Location(path) for path in others],
         message=f"changed, but not measured: {some([first, *others])}",
-        witness="no test was seen to fail without this change" if is_gap and not code else None,
-        help="add a test that fails without it, or review it by hand" if is_gap else None,
+        witness="no test was seen to fail without this change"
+        if is_gap and needs_test and not code
+        else None,
+        help=advice if is_gap else None,
         reproduce=context.command("check"),
     )
     return CheckOutput([finding], counts={"files": len(paths)}, unchecked=paths)
@@ -54,6 +72,10 @@ def _changed_dependencies(change: Change) -> list[str]:
         if settings.dependencies(file.path, file.data("old"))
         != settings.dependencies(file.path, file.data("new"))
     ]
+
+
+def _has_changed_code(change: Change) -> bool:
+    return any(edits.statements or edits.functions for edits in change.edits.values())
 
 
 def _has_evidence(context: CheckContext) -> bool:

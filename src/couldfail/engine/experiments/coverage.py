@@ -61,7 +61,7 @@ def _add_unseen_calls(lab: Lab, coverage: Coverage) -> None:
         selector = Selector(
             lab, {mutant.site: StatementCoverage(sharers=tests)}, new_tests, unreliable_tests(lab)
         )
-        MutantRunner(lab, selector).judge(lab.worker(0), mutant, warm=False)
+        MutantRunner(lab, selector).settle(lab.worker(0), mutant, selector.ordered(mutant), warm=False)
         if mutant.outcome != "killed":
             return  # one untested function decides the verdict, and each try costs a run of the tests
         # The file was loaded unseen too, so nothing is known about its top level either.

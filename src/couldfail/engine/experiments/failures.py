@@ -25,6 +25,10 @@ UNREACHABLE = re.compile(
     r"|connection to server (at|on socket) .* failed|could not connect to server|connect call failed"
     r"|can't connect to (local )?(MySQL )?server|ServerSelectionTimeoutError|connection timeout expired"
 )
+# A machine with no network, as an agent's sandbox often is. Nobody can start anything to mend that.
+_OFFLINE = re.compile(
+    r"(?i)failure in name resolution|DNS resolution failed|network is unreachable|\b(EAI_AGAIN|ENETUNREACH)\b"
+)
 NOT_INSTALLED = re.compile(r": (command )?not found|Error 127|No module named|Cannot find (module|package)")
 # These may quote such words, as a file's name or an error that was expected, with no service at fault.
 _NO_SERVICE = re.compile(r"FileNotFoundError:|.*(DID NOT RAISE|not raised)")
@@ -44,6 +48,7 @@ class Triage:
     already_red: Sequence[TestResult] = ()
     flaky: Sequence[TestResult] = ()
     cut_off: Sequence[TestResult] = ()  # they could not reach a service
+    offline: Sequence[TestResult] = ()  # they need the network, and fail for want of it on the base too
     unsure: Mapping[str, str] = field(default_factory=dict)  # by id: why its failure shows nothing
     pass_alone: frozenset[str] = frozenset()
 
@@ -126,21 +131,24 @@ def is_cut_off(test: TestResult) -> bool:
 
 
 def triage(lab: Lab, run: Run) -> Triage:
-    """Sort the red tests of the suite's run. Raises NotMeasured if a service or a dependency is to blame for all."""
-    base = _OnBase(lab, run.red)
-    cut_off = [test for test in run.red if is_cut_off(test)]
+    """Sort the red tests of the suite's run. Raises NotMeasured if a service or a dependency stops most tests."""
+    base, passed = _OnBase(lab, run.red), len(run.having("passed"))
+    offline = [t for t in run.red if t.id in base.red and _OFFLINE.search(f"{t.failure} {t.cause}")]
+    offline = offline if len(offline) < passed else []
+    red = _without(run.red, {test.id for test in offline})
+    cut_off = [test for test in red if is_cut_off(test)]
     if any(test.id in base.passed for test in cut_off):
         cut_off = []  # the service is there, so the change is to blame
-    red = _without(run.red, {test.id for test in cut_off})
-    if cut_off and not _without(red, base.red):
+    red = _without(red, {test.id for test in cut_off})
+    if cut_off and len(cut_off) >= passed and not _without(red, base.red):
         raise NotMeasured(unreachable(cut_off[0].failure))
-    if not run.having("passed") and all(t.id in base.red and t.kind == "missing_module" for t in red):
+    if not passed and all(t.id in base.red and t.kind == "missing_module" for t in red):
         raise NotMeasured(
             f"no test could load, here or on the base ({clip(red[0].message)}); {how_to_install(lab)}"
         )
     if {test.kind for test in _without(red, base.red)} == {"missing_module"}:
         require_new_dependencies(lab)
-    return replace(_sort_out(lab, red, base), cut_off=cut_off)
+    return replace(_sort_out(lab, red, base), cut_off=cut_off, offline=offline)
 
 
 def require_new_dependencies(lab: Lab) -> None:

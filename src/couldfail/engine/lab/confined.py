@@ -45,6 +45,7 @@ class ConfinedExecutor:
             isolation,
         )
         self._launcher.claim = partial(isolation.claim, workspace.number)
+        self._is_wrapped = False  # the test command is a script, whose temporary files later runs may need
 
     def open_hosts(self, hosts: frozenset[str]) -> None:
         """Let confined runs reach the servers that were started for this worker alone."""
@@ -69,7 +70,9 @@ class ConfinedExecutor:
         return Run(status, self.output(), time.monotonic() - began, blocked=started.refused)
 
     def _run_tests(self, request: Request, progress: OnProgress | None) -> Run:
-
+        if self._workspace.edited and not self._is_wrapped:
+            # Or a file that an earlier run wrote would hide that this code does not write it.
+            self._launcher.remove_temporary_files()
         if request.undo:
             return self._run_sealed(request, progress)
         if not (self._holds_users_code and request.is_users_own):
@@ -77,6 +80,7 @@ class ConfinedExecutor:
         with self._under(None):
             run = self._executor.run(request, progress)
         self._isolation.observe(run.footprint)
+        self._is_wrapped |= run.is_wrapped
         if request.files is None:
             self._isolation.own_run = replace(
                 request, trace=(), observe=False, mapping=False, record_inputs=False, on_failure=None

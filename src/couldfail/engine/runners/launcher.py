@@ -1,5 +1,6 @@
 """Starts the commands of one scratch copy: plainly, in a sandbox, or through the user's container."""
 
+import contextlib
 import os
 import re
 import shlex
@@ -12,6 +13,7 @@ from couldfail.change.git import clean_environment
 from couldfail.core import screening
 from couldfail.core.config import Config, Container
 from couldfail.core.errors import NotMeasured
+from couldfail.core.litter import is_temporary_cache
 from couldfail.engine.runners.scratch_copy import ScratchCopy
 from couldfail.system import process, sandbox
 from couldfail.system.janitor import short_folder
@@ -182,6 +184,15 @@ class Launcher:
         is_indirect = self.container or (self.confinement and sandbox.available() == sandbox.BUBBLEWRAP)
         is_signal = is_indirect and status in (128 + signal.SIGPROF, 128 + signal.SIGKILL)
         return 128 - status if status and is_signal else status
+
+    def remove_temporary_files(self) -> None:
+        """Folders stay, as a process that waits for its next run may have made one to write in."""
+        for folder, inner, names in os.walk(self.variables["TMPDIR"]):
+            inner[:] = [name for name in inner if not is_temporary_cache(name)]
+            for path in (Path(folder, name) for name in names):
+                with contextlib.suppress(OSError):
+                    if path.is_file():
+                        path.unlink()
 
     def clear(self) -> None:
         self.log.write_bytes(b"")

@@ -16,10 +16,12 @@ _SKEW = (
 
 
 _UNDER_VITEST = re.compile(r"\(+import\.meta(?: as \w+\))?\.vitest(?:!==?(?:null|undefined))?\)+")
+_MAKES_A_FIELD = re.compile(r"@|(public|private|protected|readonly)\s")
 _WRAPPERS = re.compile(r"(React\.)?(memo|forwardRef|useCallback)|computed|\$derived\.by")
 _IDLE_HANDLER = re.compile(
     r"(\(?[\w$:.<>]*\)?=>)?\{?(([\w$]+\.(preventDefault|stopPropagation)\(\)|console\.\w+\([^()]*\)) ?)*\}?"
 )
+_SHORTHANDS = ("shorthand_property_identifier", "shorthand_property_identifier_pattern")
 _OPENS_A_TEST = re.compile(r"\b(it|test|describe|suite|bench)(\.\w+)*\(")
 _USER_EVENT = re.compile(
     r'"((?:dbl|aux)?click|contextmenu|submit|reset|input|change|key(?:down|up|press)|wheel|drop|paste)"'
@@ -114,6 +116,19 @@ class ScriptDialect(Dialect):
             return bool(_IDLE_HANDLER.fullmatch(body.plain))
         has_markup = body.tree.grammar != "typescript" and bool(body.below(*jsx.ELEMENTS))
         return has_markup and _logic(body.tree).plain(body.start, body.end) in ("", "{return}")
+
+    def own_variables(self, function: Node) -> list[str]:
+        """Not those of an inner block, which may hide an outer name, nor one that is also a key or a component."""
+        holders = [function.field("parameters"), function.field("body")]
+        parameters, statements = (holder.children if holder else [] for holder in holders)
+        declared = [
+            each.field("pattern") or each for each in parameters if not _MAKES_A_FIELD.match(each.code)
+        ]
+        for statement in (each for each in statements if each.kind.endswith("_declaration")):
+            declared += filter(None, (each.field("name") for each in statement.children))
+        keys = {each.text for each in function.below(*_SHORTHANDS)}
+        names = (each.text for each in declared if each.kind == "identifier")
+        return [name for name in names if name not in keys and not name[0].isupper()]
 
     def name(self, function: Node) -> str:
         if isinstance(function, Piece):

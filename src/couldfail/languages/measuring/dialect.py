@@ -49,6 +49,10 @@ class Dialect(ABC):
         """Whether a function has no logic that a test could be expected to notice."""
         return False
 
+    def own_variables(self, function: Node) -> list[str]:
+        """The names that can be changed throughout a function with no effect, in the order of declaration."""
+        return []
+
     def name(self, function: Node) -> str:
         """A function's name. Empty for a callback that counts as part of the function around it."""
         return function.word("name")

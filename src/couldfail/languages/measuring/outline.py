@@ -154,7 +154,19 @@ def _function(node: Node, name: str, outer: Function | None, dialect: Dialect) -
         outer,
         node,
         cosmetic,
+        nameless=partial(_nameless, node, dialect),
     )
+
+
+def _nameless(function: Node, dialect: Dialect) -> str:
+    numbers = {name: number for number, name in enumerate(dialect.own_variables(function))}
+    if not numbers:
+        return ""
+    logic, parts, start = dialect.logic(function.tree), [], function.start
+    for use in (each for each in function.below("identifier") if each.text in numbers):
+        parts.append(f"{logic.plain(start, use.start)}<variable {numbers[use.text]}>")
+        start = use.end
+    return "".join(parts) + logic.plain(start, function.end)
 
 
 def _key(depth: int, part: Part) -> str:

@@ -8,7 +8,7 @@ from itertools import zip_longest
 
 from couldfail.languages import doctest_text
 from couldfail.languages.base import Function, Kind, Outline, Pragma, Spot, Statement
-from couldfail.languages.python import arid, assertions, doctests, environment, guards
+from couldfail.languages.python import arid, assertions, doctests, environment, guards, variables
 from couldfail.languages.python.source import Definition, Source, dump, first_line, last_name, parse
 
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
@@ -98,6 +98,11 @@ def header_key(node: ast.AST, *also: str) -> str:
     )
 
 
+def _nameless(function: Definition) -> str:
+    aliases = variables.aliases(function)
+    return dump(function, lambda owner, name: name in _ANNOTATIONS, aliases=aliases) if aliases else ""
+
+
 def _key(place: str, node: ast.AST) -> str:
     return f"{place}:{'' if arid.is_prose(node) else header_key(node)}"
 
@@ -184,6 +189,7 @@ class _Outliner:
             own = Function(scope + node.name, node.lineno, last, text, signature, function, node, cosmetic)
             self.result.functions.append(own)
             own.is_guard = arid.is_guard(node)
+            own.nameless = partial(_nameless, node)
             self.block(node.body, own, f"{own.name}.", "", "arid" if cosmetic else None)
         elif isinstance(node, ast.ClassDef):
             self.block(node.body, function, f"{scope}{node.name}.", nesting, imposed_kind)

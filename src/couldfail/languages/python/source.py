@@ -7,7 +7,7 @@ import re
 import threading
 import tokenize
 import warnings
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
 from itertools import accumulate
 from typing import Any
@@ -158,13 +158,18 @@ def dump(
     value: Any,
     skip: Callable[[ast.AST, str], bool] = lambda node, field: False,
     without: Container[object] = (),
+    aliases: Mapping[str, str] | None = None,
 ) -> str:
-    """Equal for equal syntax, whatever its layout. `skip` leaves fields out, and `without` items of lists."""
+    """Equal for equal syntax, whatever its layout. `skip` leaves fields out, and `without` items of lists.
+
+    `aliases` stand for the variables and parameters of those names."""
     words = []
     pending = [value]
     while pending:  # a long chain of operators is deeper than the recursion limit
         item = pending.pop()
-        if isinstance(item, ast.AST):
+        if aliases and (alias := aliases.get(getattr(item, "arg" if type(item) is ast.arg else "id", ""))):
+            words.append(alias)
+        elif isinstance(item, ast.AST):
             words.append(type(item).__name__)
             pending += [
                 getattr(item, name, None) for name in item._fields if name != "kind" and not skip(item, name)

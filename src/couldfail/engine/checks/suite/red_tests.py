@@ -14,6 +14,8 @@ def findings(context: CheckContext, run: Run, triage: Triage) -> Iterator[Findin
     if cut_off := triage.cut_off:
         message = f"{count(len(cut_off), 'test')} could not run: {unreachable(cut_off[0].failure)}"
         yield Finding(rule="not-measured", level=Level.WARNING, subject="suite", message=message)
+    if triage.offline:
+        yield _offline(run, triage.offline)
     yield from _newly_red(context, run, triage.failing)
     what, advice = "fails, as it did on the base", "fix or quarantine it, so that a red suite means something"
     yield from _grouped(context, triage.already_red, "already-red", Level.WARNING, what, advice)
@@ -24,6 +26,23 @@ def findings(context: CheckContext, run: Run, triage: Triage) -> Iterator[Findin
         for finding in _grouped(context, tests, "not-measured", Level.WARNING, reason, advice):
             finding.subject = "suite"  # the check, as in every finding of this rule
             yield finding
+
+
+def _offline(run: Run, tests: Sequence[TestResult]) -> Finding:
+    """A warning only if these tests alone run one of the changed statements."""
+    names, first = {test.id for test in tests}, tests[0]
+    is_needed = any(reach.watchers and reach.watchers <= names for reach in run.reach.values())
+    return Finding(
+        rule="not-measured",
+        level=Level.WARNING if is_needed else Level.NOTE,
+        path=first.location.path or None,
+        line=first.location.line,
+        related=[test.location for test in tests[1:10]],
+        subject="suite",
+        message=f"{count(len(tests), 'test')} could not reach the network, here or on the base",
+        witness=clip(first.failure, 240),
+        help="check again with a network, as the change depends on them" if is_needed else None,
+    )
 
 
 def _newly_red(context: CheckContext, run: Run, tests: Sequence[TestResult]) -> Iterator[Finding]:

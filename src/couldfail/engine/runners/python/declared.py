@@ -1,4 +1,4 @@
-"""Reads what a package's manifests declare: its commands, and the oldest Python that it supports."""
+"""Reads what a package's manifests declare: its commands, its Django settings, and the oldest Python that it supports."""
 
 import glob
 import os
@@ -13,6 +13,8 @@ from couldfail.change.files import Change
 from couldfail.change.tooling.documents import scalar, table
 from couldfail.engine.runners.python.interpreter import Interpreter
 
+_DJANGO_SETTINGS = re.compile(r"""(?:DJANGO_SETTINGS_MODULE["']?\]?\s*[=,]\s*|--ds[= ])["']?([\w.]+)""")
+
 
 class Declared:
     def __init__(self, change: Change, folder: str) -> None:
@@ -23,6 +25,9 @@ class Declared:
         )
         self._tables: dict[str, Any] = settings.sections("pyproject.toml", toml) or {}
         self._setuptools = b"\n".join(others).decode(errors="replace")
+        places = ("manage.py", "pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini", "conftest.py")
+        texts = (change.read("new", posixpath.join(folder, name)) or b"" for name in places)
+        self._settings_text = b"\n".join(texts).decode(errors="replace")
 
     @property
     def commands(self) -> dict[str, str]:
@@ -31,6 +36,12 @@ class Declared:
         found = dict(re.findall(r"([\w.-]+) *= *([\w.]+:[\w.]+)", listed))
         found |= table(self._tables, "project", "scripts") | table(self._tables, "poetry", "scripts")
         return {name: each for name, each in found.items() if re.fullmatch(r"[\w.]+:[\w.]+", scalar(each))}
+
+    @property
+    def django_settings(self) -> str | None:
+        """The module of settings that `manage.py` names, or else the one that the tests use."""
+        found = _DJANGO_SETTINGS.search(self._settings_text)
+        return found[1] if found else None
 
     def older_python(self, usual: Interpreter) -> tuple[str, str] | None:
         """The oldest declared version and its program, if that is installed and older than the usual one."""

@@ -4,7 +4,7 @@ import json
 import re
 import shlex
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import msgspec
@@ -43,6 +43,7 @@ class PythonStarter:
     runner: PythonRunner
     modules: Modules
     starts: Sequence[Start]
+    variables: Mapping[str, str]
     older: str | None = None  # another interpreter, which borrows the usual one's packages
 
     @property
@@ -53,6 +54,7 @@ class PythonStarter:
         borrowed = self.runner.python.site_folders if self.older else []
         order = {"starts": [start.order for start in starts], "seconds": seconds, "borrowed": borrowed}
         python = [self.older, "-I", "-B"] if self.older else ["python"]
+        python = ["env", *(f"{name}={value}" for name, value in self.variables.items()), *python]
         return shlex.join(
             [*python, str(self.runner.scratch / shadow.PROBE / "starting.py"), json.dumps(order)]
         )

@@ -29,18 +29,20 @@ _FACTORY = re.compile(
 def starters(runner: PythonRunner, occasion: Occasion) -> Iterator[Starter]:
     project = _Project(runner, runner.python.executable)
     if starts := [*project.imports(occasion.modules), *project.entry_points(occasion)]:
-        yield PythonStarter(runner, project.modules, starts[:MOST_STARTS])
+        yield PythonStarter(runner, project.modules, starts[:MOST_STARTS], project.variables)
     if runner.change.edits and (older := project.declared.older_python(runner.python)):
         version, python = older
         project = _Project(runner, python, f" on Python {version}")
         if starts := [*project.imports(list(runner.change.edits)), *map(project.test, occasion.new_tests)]:
-            yield PythonStarter(runner, project.modules, starts[:MOST_STARTS], python)
+            yield PythonStarter(runner, project.modules, starts[:MOST_STARTS], project.variables, python)
 
 
 class _Project:
     def __init__(self, runner: PythonRunner, python: str, where: str = "") -> None:
         self.change, self.folder, self.where = runner.change, runner.folder, where
         self.declared = Declared(self.change, self.folder)
+        settings = self.declared.django_settings
+        self.variables = {"DJANGO_SETTINGS_MODULE": settings} if settings else {}
         is_inside = Path(python).is_relative_to(self.change.root)
         self.python = str(Path(python).relative_to(self.change.root)) if is_inside else python
 
@@ -54,6 +56,7 @@ class _Project:
     def _start(self, path: str, what: str, shown: list[str], *order: str) -> Start:
         root = self.modules.root_of(path)
         prefix = f"PYTHONPATH={shlex.quote(root)} " if root else ""
+        prefix += "".join(f"{name}={value} " for name, value in self.variables.items())
         return Start(path, what + self.where, prefix + shlex.join([self.python, *shown]), (root, *order))
 
     def _name(self, path: str) -> str | None:
@@ -78,6 +81,7 @@ class _Project:
         statements = (statement.code for each in edits.values() for statement in each.statements)
         is_any = bool(occasion.modules) or any(map(_DEFINES_OPTIONS.search, statements))
         starts = [*self._commands(), *self._factories(is_any), *(self._programs() if is_any else ())]
+        starts += self._django_apps() if is_any else ()
         return (start for start in starts if is_any or start.path in edits)
 
     def _commands(self) -> Iterator[Start]:
@@ -118,6 +122,13 @@ class _Project:
                 yield self._start(
                     path, f"`python -m {name} --help`", ["-m", name, "--help"], "module", name, "--help"
                 )
+
+    def _django_apps(self) -> Iterator[Start]:
+        """Models load only through Django. A reusable app has no `manage.py` that would do it."""
+        path = self.modules.path_of(self.declared.django_settings or "")
+        if path and posixpath.join(self.folder, "manage.py") not in self.change.paths("new"):
+            shown = ["-c", "import django; django.setup()"]
+            yield self._start(path, "django.setup()", shown, "call", "django:setup")
 
     def _is_own(self, path: str) -> bool:
         is_inside = path.startswith(posixpath.join(self.folder, ""))
