@@ -5,7 +5,7 @@ import sqlite3
 
 import pytest
 
-from couldfail.engine.runners import sql_migrations
+from couldfail.engine.runners import created_tables, sql_migrations
 from couldfail.engine.runners.javascript import migrations as javascript
 from tests.reading import MemoryChange
 
@@ -179,4 +179,16 @@ def test_a_schemas_new_column_needs_a_migration_that_names_it(path, schema, colu
     assert [level for level, _ in faults(javascript, before, after)] == ["warning"]
     assert not faults(
         javascript, before, after | {"migrations/2_b.sql": 'ALTER TABLE "note" ADD "pinned_at";'}
+    )
+
+
+def test_a_column_for_a_table_that_may_exist_needs_an_alter():
+    def store(columns, more=""):
+        return {"store.py": f'db.execute("CREATE TABLE IF NOT EXISTS notes (body CHAR(9){columns})")\n{more}'}
+
+    (fault,) = faults(created_tables, store(""), store(", mood TEXT"))
+    assert "notes.mood" in str(fault)
+    assert not faults(created_tables, store(""), store(", mood TEXT", "ALTER TABLE notes ADD mood TEXT"))
+    assert not faults(
+        created_tables, store(""), store(", UNIQUE (body)", "CREATE TABLE IF NOT EXISTS tags (name)")
     )

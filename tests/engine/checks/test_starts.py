@@ -120,9 +120,16 @@ def test_node_loads_the_importers_of_a_changed_module(project, start):
             "src/page.js": 'import "./money.js";\n',
         }
     ).write(
-        {"src/money.js": "export function cost() {}\n", "src/page.js": "export const a = document.body;\n"}
+        {
+            "src/money.js": "export function cost() {}\n",
+            "src/page.js": "export const a = document.body;\n",
+            "src/here.js": "export const here = __dirname;\n",
+        }
     )
-    assert start() == {"error src/due.js:1": "importing src/due.js in Node"}
+    assert start() == {
+        "error src/due.js:1": "importing src/due.js in Node",
+        "warning src/here.js:1": "importing src/here.js in Node",
+    }
 
 
 def test_node_loads_what_the_compiler_builds(project, start):

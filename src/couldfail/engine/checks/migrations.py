@@ -11,7 +11,7 @@ from couldfail.core.model import Finding, Side
 from couldfail.core.words import count, some
 from couldfail.engine.checks.base import CheckContext, CheckOutput
 from couldfail.engine.lab.lab import Lab
-from couldfail.engine.runners import registry, sql_migrations
+from couldfail.engine.runners import created_tables, registry, sql_migrations
 from couldfail.engine.runners.migrations import Fault, MigrationTool, Schema
 
 _RULES = {
@@ -24,7 +24,7 @@ _RULES = {
 def check(context: CheckContext) -> CheckOutput:
     change, lab = context.change, context.lab
     toolchain = registry.TOOLCHAINS[lab.runner.environment().ecosystem]
-    tools = [*toolchain.migration_tools(change), *sql_migrations.tools(change)]
+    tools = [*toolchain.migration_tools(change), *sql_migrations.tools(change), *created_tables.tools(change)]
     if not tools:
         raise NotNeeded("no model or migration changed")
     findings: list[Finding] = []

@@ -57,6 +57,11 @@ def starters(change: Change, folder: str, occasion: Occasion) -> Iterator[Starte
         yield from (_Starter(package, [start]) for start in package.starts(paths))
 
 
+def _in_a_module(code: str) -> str:
+    """Not by `node -e`, which makes `require`, `__dirname` and `fs` global, and so hides a module's lack of them."""
+    return f"printf %s {shlex.quote(f'{code}; process.exit()')} | node --input-type=module"
+
+
 class _Package:
     def __init__(self, change: Change, folder: str) -> None:
         self.change, self.folder = change, folder
@@ -107,13 +112,11 @@ class _Package:
         # The compiler leaves out the folder that all sources share.
         files = [f"./{output}/{each}" for path in inside for each in {path, path.split("/", 1)[-1]}]
         code = (
-            f"(async () => {{ for (const file of {json.dumps(sorted(files))}) "
-            "if (fs.existsSync(file)) await import(file); process.exit() })()"
+            f'import {{ existsSync }} from "node:fs"; for (const file of {json.dumps(sorted(files))}) '
+            "if (existsSync(file)) await import(file)"
         )
         path = next((path for path in modules if path in self.change.paths("old")), modules[0])
-        command = (
-            f"cd {shlex.quote(self.folder or '.')} && npm run --silent build && node -e {shlex.quote(code)}"
-        )
+        command = f"cd {shlex.quote(self.folder or '.')} && npm run --silent build && {_in_a_module(code)}"
         yield Start(path, f"importing the build of {path} in Node", command)
 
     def _in_node(self, paths: Sequence[str]) -> Iterator[Start]:
@@ -128,8 +131,9 @@ class _Package:
             and "process.argv" not in self._text(path)
         ]
         for path in modules[:MOST_MODULES]:
-            code = f"import({json.dumps(f'./{path}')}).then(() => process.exit())"
-            yield Start(path, f"importing {path} in Node", shlex.join(["node", "-e", code]))
+            yield Start(
+                path, f"importing {path} in Node", _in_a_module(f"await import({json.dumps(f'./{path}')})")
+            )
         for path in commands if any(each.endswith((".js", ".mjs", ".cjs")) for each in paths) else ():
             if _PARSES_ARGUMENTS.search(self._text(path)):
                 yield Start(path, f"`{path} --help`", shlex.join(["node", f"./{path}", "--help"]))
