@@ -1,6 +1,13 @@
+from types import SimpleNamespace
+
 import pytest
 
+from couldfail.core.model import Location
+from couldfail.engine.checks.suite import red_tests
+from couldfail.engine.runners import base
+from tests.engine.checks.contexts import context_with
 from tests.engine.runners.samples import BROKEN, FIXED, NEW_TEST, OLD_TEST, UNITTEST, fix, unittests
+from tests.reading import MemoryChange
 
 SLOW = "time.sleep(0.1); print('line\\n' * 5, flush=True)"
 
@@ -117,6 +124,24 @@ def test_a_failure_that_does_not_repeat_is_a_warning(project, tmp_path):
     once = f"p = {str(tmp_path / 'ran')!r}; ran = os.path.exists(p); open(p, 'w').close(); assert ran"
     fix(project).write({"test_calc.py": unittests(OLD_TEST, NEW_TEST, once)})
     assert levels(project.check(*UNITTEST)) == {"flaky-test": "warning"}
+
+
+@pytest.mark.parametrize(
+    ("tests", "level"), [(["old"], "note"), (["old", "reaches"], "warning"), (["new"], "warning")]
+)
+def test_a_flaky_test_that_has_nothing_to_do_with_the_change_is_a_note(tests, level):
+    test = "def test_{}():\n    assert f()\n".format
+    before = {"calc.py": BROKEN, "test_a.py": test("old") + test("reaches")}
+    change = MemoryChange(
+        before, {"calc.py": FIXED, "test_a.py": before["test_a.py"] + test("new") + "    assert g()\n"}
+    )
+    results = [base.TestResult(f"test_a.py::{name}", Location("test_a.py"), f"test_{name}") for name in tests]
+    lab = SimpleNamespace(
+        suite=SimpleNamespace(is_traced=True, tests={each.id: each for each in results}),
+        reach=lambda site: base.StatementCoverage({"test_a.py::reaches"}),
+    )
+    context = context_with(change, change.config, lab, rerun=lambda self, tests: "")
+    assert [finding.level for finding in red_tests.flaky(context, results)] == [level]
 
 
 def test_a_test_that_the_change_makes_hang_is_an_error(project):

@@ -19,6 +19,7 @@ from couldfail.engine.runners.failure_kinds import MISSING
 
 RETRIES = 3
 RETRY_SECONDS = 10
+ONLY_WHEN_TRACED = "fails only while couldfail traces it"
 UNREACHABLE = re.compile(
     r"(?i)connection ?refused|\b(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|gaierror)\b|no such host|no route to host"
     r"|network is unreachable|could not translate host name|failed to resolve host|name or service not known"
@@ -205,5 +206,5 @@ def _caused_by_us(lab: Lab, retried: Retried, already: list[TestResult]) -> dict
             found |= dict.fromkeys(left, "fails with couldfail's probe, and passed without it")
     if once:
         traced = own_causes.fail_when_traced(lab, request_for(once))
-        found |= {test.id: "fails only while couldfail traces it" for test in once if test.id in traced}
+        found |= {test.id: ONLY_WHEN_TRACED for test in once if test.id in traced}
     return found

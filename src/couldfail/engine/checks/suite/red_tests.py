@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
+from couldfail.change.files import Change
+from couldfail.change.lineage import lineage
 from couldfail.core.model import Finding, Level
 from couldfail.core.words import clip, count
 from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.common import locations
-from couldfail.engine.experiments.failures import Triage, unreachable
-from couldfail.engine.runners.base import Run, TestResult
+from couldfail.engine.experiments.failures import ONLY_WHEN_TRACED, Triage, unreachable
+from couldfail.engine.runners.base import Run, Site, TestResult
 
 
 def findings(context: CheckContext, run: Run, triage: Triage) -> Iterator[Finding]:
@@ -23,7 +25,8 @@ def findings(context: CheckContext, run: Run, triage: Triage) -> Iterator[Findin
     for reason in dict.fromkeys(triage.unsure.values()):
         tests = [test for test in run.red if triage.unsure.get(test.id) == reason]
         advice = "run it yourself to see whether it passes"
-        for finding in _grouped(context, tests, "not-measured", Level.WARNING, reason, advice):
+        level = _level_of_chance(context, tests) if reason == ONLY_WHEN_TRACED else Level.WARNING
+        for finding in _grouped(context, tests, "not-measured", level, reason, advice):
             finding.subject = "suite"  # the check, as in every finding of this rule
             yield finding
 
@@ -56,7 +59,28 @@ def _newly_red(context: CheckContext, run: Run, tests: Sequence[TestResult]) -> 
 
 def flaky(context: CheckContext, tests: Sequence[TestResult]) -> Iterator[Finding]:
     what = "failed, then passed on the same code"
-    return _grouped(context, tests, "flaky-test", Level.WARNING, what, "make it deterministic")
+    return _grouped(
+        context, tests, "flaky-test", _level_of_chance(context, tests), what, "make it deterministic"
+    )
+
+
+def _level_of_chance(context: CheckContext, tests: Sequence[TestResult]) -> Level:
+    """For tests that both failed and passed: a note if they are old, and run nothing that the change touched."""
+    change, run = context.change, context.lab.suite
+    others = (file for file in change.files if not file.inert and file.path not in change.edits)
+    holders = {test.file for test in run.tests.values()}
+    if not tests or not run.is_traced or any(file.path not in holders for file in others):
+        return Level.WARNING  # coverage does not show who reads data, settings or a helper of the tests
+    edited = {(path, test.name) for path, test in lineage(change).edited}
+    seen = {test for site in _changed_logic(change) for test in context.lab.reach(site).watchers}
+    is_involved = any(test.id in seen or (test.location.path, test.function) in edited for test in tests)
+    return Level.WARNING if is_involved else Level.NOTE
+
+
+def _changed_logic(change: Change) -> Iterator[Site]:
+    for path, edits in change.edits.items():
+        yield from (Site(path, each.spot) for each in edits.statements if each.kind == "logic")
+        yield from (Site(path, function.entry) for function in edits.functions if function.body)
 
 
 def _grouped(
