@@ -39,6 +39,7 @@ class InstallOptions:
     thaw: Sequence[str] = ()
     hidden: Sequence[str] = ()  # folders of held-out tests
     refreeze: bool = False
+    skill: bool | None = None
     for_user: bool = False
 
 
@@ -79,6 +80,7 @@ def plan_install(client: str, options: InstallOptions) -> PlannedInstall:
     _set_suites(policy, merged, repo)
     _set_frozen_paths(policy, options, repo)
     plan.install(client, for_user=options.for_user)
+    plan.set_skill(client, options.skill, for_user=options.for_user)
     diff = plan.diff()
     taken = [f"from the committed [live] table: {', '.join(from_team)}"] if from_team else []
     return PlannedInstall(

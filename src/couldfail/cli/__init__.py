@@ -32,6 +32,7 @@ COMMANDS = (
     "log",
     "run",
     "hook",
+    "mcp",
     "init",
     "gate",
     "rerun",

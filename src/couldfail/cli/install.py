@@ -84,6 +84,11 @@ from couldfail.core.redaction import safe
     "--sandbox/--no-sandbox", default=None, help="Switch on Claude Code's sandbox, as a layer of the freeze."
 )
 @click.option(
+    "--skill/--no-skill",
+    default=None,
+    help="Write an Agent Skill that teaches the agent to check before it claims.",
+)
+@click.option(
     "--user", "for_user", is_flag=True, help="Put the hooks in your own settings, for every repository."
 )
 @yes_option

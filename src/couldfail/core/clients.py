@@ -17,6 +17,7 @@ class Client:
         installed_files: tuple[str, ...] = (),
         other_settings_files: tuple[str, ...] = (),
         instructions_file: str = "",
+        skills_folder: str = ".agents",
         session_variables: tuple[str, ...] = (),
         terminal_variables: tuple[str, ...] = (),
         variable_prefix: str = "",
@@ -30,6 +31,7 @@ class Client:
         self.installed_files = installed_files  # in that folder: those that `install` writes
         self.other_settings_files = other_settings_files  # in that folder: others that can switch hooks off
         self.instructions_file = instructions_file  # for `rules export NAME`, unless it reads AGENTS.md
+        self.skills_folder = skills_folder  # it reads Agent Skills from `skills` in there
         self.session_variables = session_variables  # set in the shell that the agent's commands run in
         self.terminal_variables = terminal_variables  # set there, and in a person's terminal in an IDE too
         self.variable_prefix = variable_prefix  # of all its environment variables
@@ -46,6 +48,7 @@ CLIENTS = [
         installed_files=("settings.local.json",),
         other_settings_files=("settings.json",),
         instructions_file="CLAUDE.md",
+        skills_folder=".claude",
         session_variables=("CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SESSION_ID"),
         terminal_variables=("CLAUDECODE",),
         variable_prefix="CLAUDE_",

@@ -19,6 +19,7 @@ _HEADLINE = rb"(REFUTED|UNPROVEN|PROVEN|NO CODE): "
 _REPORT_STARTS = (
     _HEADLINE,
     rb"## couldfail: [A-Z]",
+    rb"---\nname: couldfail\n",  # the skill
     rb"::(error|warning|notice) title=couldfail ",
     rb"[\d,]+ claims? in [\d,]+ sessions?",
     rb'\{\n  "schema": \d+,\n  "(verdict|counts|mode|snapshot|requested|precision)": ',

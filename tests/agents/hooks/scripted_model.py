@@ -32,6 +32,8 @@ def claude_call(op, *args):
             }
         case "write":
             return "Write", {"file_path": os.path.abspath(args[0]), "content": args[1]}
+        case "mcp":
+            return f"mcp__couldfail__{args[0]}", {}
         case "spawn":
             return "Agent", {"description": "Run tests", "prompt": CHILD, "subagent_type": "general-purpose"}
     return None

@@ -4,9 +4,10 @@ import json
 from pathlib import Path
 
 import pytest
+import yaml
 
 from couldfail.agents.clients import settings
-from couldfail.core import config
+from couldfail.core import config, own_files
 from couldfail.core.errors import UserError
 from tests.agents.hooks.agents import install
 
@@ -108,6 +109,18 @@ def test_install_takes_up_the_teams_policy_and_keeps_a_developers_own_choice(cal
 def test_a_mistake_in_the_teams_policy_is_named(line, advice):
     with pytest.raises(UserError, match=advice):
         config.load(lambda name: f"[live]\n{line}".encode(), "")
+
+
+def test_the_skill_is_no_part_of_a_change_and_goes_with_uninstall_unless_it_was_edited(calc):
+    for client in ("claude", "codex"):
+        assert "+ the couldfail skill" in install(calc, client, "--skill").stdout
+    own, shared = (calc.root / folder / "skills/couldfail/SKILL.md" for folder in (".claude", ".agents"))
+    assert yaml.safe_load(own.read_text().split("---\n")[1])["name"] == own.parent.name
+    assert own_files.is_output(str(calc.root), ".agents/skills/couldfail/SKILL.md")
+    assert "Already installed" in install(calc, "claude").stdout
+    shared.write_text("My own words.")
+    assert "left alone" in calc.couldfail("uninstall").stderr
+    assert (calc.git("status", "--short"), shared.read_text()) == ("?? .agents/", "My own words.")
 
 
 def test_the_plugin_hooks_the_same_events_as_install():

@@ -5,11 +5,12 @@ import copy
 import fcntl
 import os
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 
 from couldfail.agents.clients import names_with_hooks, settings
 from couldfail.agents.clients.documents import Document
-from couldfail.agents.hooks import hook_settings
+from couldfail.agents.hooks import hook_settings, skill
 from couldfail.agents.hooks import policy as policies
 from couldfail.agents.hooks.freeze import locks
 from couldfail.agents.hooks.hook_settings import Receipt
@@ -71,6 +72,20 @@ class Plan:
             if Path(tree).is_dir():
                 self._lock(name, tree)
 
+    def set_skill(self, client: str, is_wanted: bool | None, *, for_user: bool) -> None:
+        """None keeps an earlier choice, and renews the skill's text."""
+        new = skill.receipt(client, self.root, for_user=for_user)
+        same = [
+            each for each in self.policy.skills if (each["client"], each["tree"]) == (client, new["tree"])
+        ]
+        is_kept = bool(same) if is_wanted is None else is_wanted
+        if same != [new] * is_kept:
+            self.policy.skills = [each for each in self.policy.skills if each not in same] + [new] * is_kept
+
+    @cached_property
+    def _skill_edits(self) -> dict[Path, bytes | None]:
+        return skill.edits(self._before.skills, self.policy.skills)
+
     def _lock(self, client: str, tree: str) -> None:
         wanted = []
         if self.policy.freeze:
@@ -99,6 +114,11 @@ class Plan:
             for receipt in own:
                 self.policy.installs.remove(receipt)
                 self._remove(receipt)
+            self.policy.skills = [
+                each
+                for each in self.policy.skills
+                if each["client"] != name or not (each["tree"] or for_user)
+            ]
         if not self.policy.installs:
             self.policy = Policy()
 
@@ -117,9 +137,10 @@ class Plan:
         return [(each, text) for each, text in texts if text != (each.text if each.exists else None)]
 
     def diff(self) -> str:
-        return "\n".join(
-            line for document, _ in self._edits() for line in (f"{document.file}:", *document.changes())
-        )
+        lines = [line for document, _ in self._edits() for line in (f"{document.file}:", *document.changes())]
+        for file, data in self._skill_edits.items():
+            lines += [f"{file}:", f"{'+' if data else '-'} the couldfail skill"]
+        return "\n".join(lines)
 
     @property
     def changes_policy(self) -> bool:
@@ -137,6 +158,7 @@ class Plan:
                 raise _changed_meanwhile("This repository's install")
             unfinished = copy.copy(self.policy)
             unfinished.removals = self._removals
+            unfinished.skills = [*self._before.skills, *self.policy.skills]
             policies.save(folder, unfinished)
             try:
                 self._stage(edits)
@@ -152,6 +174,8 @@ class Plan:
                 document.unstage()
                 if self._text(document) is None:
                     document.remove()
+            for file, data in self._skill_edits.items():
+                skill.write(file, data)
             policies.save(folder, self.policy)
 
     def _stage(self, edits: list[tuple[Document, str | None]]) -> None:

@@ -38,6 +38,7 @@ class Policy:
         self.thawed: list[str] = []
         self.hidden: list[str] = []  # folders of held-out tests
         self.installs: list[dict[str, Any]] = []  # a client, a file, and what was added to that
+        self.skills: list[dict[str, Any]] = []  # a client, and the skill's file
         self.removals: list[dict[str, Any]] = []  # the same, of an install or uninstall that has not finished
 
     @property

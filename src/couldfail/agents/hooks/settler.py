@@ -97,6 +97,10 @@ def _reported(finding: Finding, notes: Sequence[Finding] = ()) -> CheckFinding:
     return CheckFinding(finding.rule, _place(finding), "\n   ".join(lines))
 
 
+def is_for_the_agent(warning: Finding) -> bool:
+    return warning.rule not in _NOT_THE_AGENTS and not _is_refusal(warning.witness or "")
+
+
 def _add_warnings(settled: Settled, report: Report) -> None:
     """A file's first gap also lists the notes that a run made about that file, as they may be the next round's."""
     notes = [
@@ -106,7 +110,7 @@ def _add_warnings(settled: Settled, report: Report) -> None:
         if finding.level is not Level.WARNING:
             continue
         is_old_flake = finding.rule == "flaky-test" and finding.subject in settled.flaky
-        if finding.rule in _NOT_THE_AGENTS or is_old_flake or _is_refusal(finding.witness or ""):
+        if is_old_flake or not is_for_the_agent(finding):
             settled.waiting.append(CheckFinding(finding.rule, _place(finding)))
         else:
             settled.gaps.append(_reported(finding, [note for note in notes if note.path == finding.path]))

@@ -1,34 +1,28 @@
 """Settles a claim: runs the tests now, in a sandboxed process, to see whether it is true."""
 
 import json
-import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 import msgspec
 
+from couldfail.agents.hooks import enclosure
 from couldfail.agents.hooks.hook_call import HookCall
 from couldfail.agents.hooks.session_state import SessionState
 from couldfail.agents.hooks.settled import Settled
 from couldfail.agents.record import privacy
 from couldfail.change.roles import Role, role_of
-from couldfail.core import config
 from couldfail.core.config import Config
 from couldfail.core.ecosystems import INLINE_TEST_SUFFIXES
-from couldfail.core.errors import UserError
 from couldfail.core.words import duration
-from couldfail.engine.lab.scratch import scratch_folder
-from couldfail.system import private, process, sandbox, state
-from couldfail.system.janitor import short_folder
-from couldfail.system.sandbox.rules import Confinement
+from couldfail.system import process
 
 UNKNOWN_IN_A_ROW = 3  # before the user is told
 _CAUSES = {
     "time": "the tests ran out of time; raise --settle-seconds",
     "confinement": "the tests need something that their confinement denies, or a service is down; try --settle-network",
     "environment": "the tests could not be run; `couldfail check` shows why",
-    "unconfined": f"nothing on this machine can confine the tests: {sandbox.HOW_TO_GET_ONE}",
+    "unconfined": enclosure.UNCONFINED,
     "moved": "the code changed while the tests ran",
 }
 
@@ -59,7 +53,8 @@ def settle(hook: HookCall, session: SessionState) -> Settled:
         is_same = entry.state == session.now.id and entry.data.get("require", "green") == policy.require
         if is_same and entry.data["outcome"] != "unknown":
             return msgspec.convert(entry.data, Settled)
-    settled = _run(request, hook)
+    is_possible = enclosure.is_possible(hook.repo.root, session.states[session.start].head)
+    settled = _run(request, hook) if is_possible else Settled("unknown", "unconfined")
     if settled.outcome != "green" and hook.policy.is_quiet and hook.fingerprint().id != session.now.id:
         settled = Settled("unknown", "moved")
     settled.require = policy.require
@@ -70,24 +65,13 @@ def settle(hook: HookCall, session: SessionState) -> Settled:
 
 
 def _run(request: dict[str, object], hook: HookCall) -> Settled:
-    from couldfail.engine.runners import registry  # which a hook that runs no tests has no time to import
-
     argv = [sys.executable, "-P", "-m", "couldfail.agents.hooks.settler"]
-    is_offline = not hook.policy.settle_network
-    with scratch_folder() as scratch:
-        env, box = {**os.environ, "TMPDIR": (temporary := short_folder(scratch))}, None
-        if sandbox.available():
-            private.make_folder(cache := state.cache_folder())
-            for toolchain in registry.NATIVE:
-                env |= toolchain.read_only_home_variables(cache)
-            rules = Confinement(frozenset({temporary, os.path.realpath(cache)}), network=not is_offline)
-            box = sandbox.create(rules, scratch)
-        elif _wants_confinement(hook.repo.root, request["base"]):
-            return Settled("unknown", "unconfined")
-        # Offline, this sandbox is as strict as the one that each experiment would get inside it.
-        request = {**request, "is_confined": bool(box) and is_offline}
-        stdin, seconds = json.dumps(request).encode(), hook.policy.settle_seconds
-        done = process.run(argv, cwd=scratch, env=env, stdin=stdin, timeout=seconds, sandbox=box)
+    with enclosure.opened(network=hook.policy.settle_network) as place:
+        stdin = json.dumps({**request, "is_confined": place.is_strict}).encode()
+        seconds = hook.policy.settle_seconds
+        done = process.run(
+            argv, cwd=place.scratch, env=place.env, stdin=stdin, timeout=seconds, sandbox=place.box
+        )
     # It reports after the suite, and again after the other checks, which may not fit in the time.
     for line in reversed(done.stdout.splitlines()):
         try:
@@ -95,19 +79,6 @@ def _run(request: dict[str, object], hook: HookCall) -> Settled:
         except msgspec.DecodeError:
             continue
     return Settled("unknown", "time" if done.status is None else "environment")
-
-
-def _wants_confinement(root: str, base: object) -> bool:
-    """Read `confine` from the commit that the session began on, which the agent cannot have edited."""
-
-    def read(name: str) -> bytes | None:
-        done = process.run(["git", "cat-file", "blob", f"{base or 'HEAD'}:{name}"], cwd=Path(root))
-        return done.stdout if done.status == 0 else None
-
-    try:
-        return config.load(read, "on the base").confine
-    except UserError:
-        return True
 
 
 def notice(hook: HookCall) -> str | None:

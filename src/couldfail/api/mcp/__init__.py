@@ -1,0 +1,1 @@
+"""`couldfail mcp`: checks for an agent that asks before it claims."""
