@@ -23,7 +23,9 @@ _FAILS = re.compile(
     rf"(?:{_TEST}|{_NUMBER}|\b(?:some|several|others?|still|now)\b)\S*(?: \S+){{0,7}}? ?{_RED}"
     rf"|\b(?:failing|failed|fails|broken?|breaks?|breaking|red|regress(?:ed|es))\b:?(?: \S+){{0,4}}? \S*{_TEST}"
     r"|\bfailures?\b|\bfail\w*:|\b(?:a|the|one) regression\b(?! test)|[❌✗]|\bi broke\b|(?:\bnot|n't) (?:yet )?work"
-    r"|(?:could ?n[o']t|can ?n?[o']t|unable to|n't (?:been able|managed?) to) (?:get|make|fix)\b"
+    r"|(?:could ?n[o']t|can ?n?[o']t|unable to|(?:\bnot|n't) (?:been )?(?:able|managed?) to) (?:get|make|fix)\b"
+    r"|(?:\bnot (?:all|every\w*)|(?:\bnot|n't) (?:yet )?(?:get|got|gotten|made?|make))\b.*\b(?:pass|green)"
+    rf"|{_TEST}.*\b(?:needs? (?:updating|to be updated)|outdated|out of date|disagrees?|still expects?|conflicts? with)\b"
     r"|\b(?:pass\w*|green)\b.*\b(?:except|apart from|other than|aside from)\b|\ball but\b"
     r"|\b(?P<passed>\d+)(?:/| of | out of )(?!(?P=passed)\b)\d+(?: \w+)? pass",
     _I,
@@ -48,12 +50,14 @@ _WAS_RED = r"(?:fail\w*|red|broken|same|reproduces?)(?: (?!pass)\w+){0,4}"
 _EXCUSES = (
     # It is older than the work.
     r"pre-?\s?exist|pre-?dat|long-?standing|inherited|existing (?:fail|bug|issue|problem)|for a while",
+    r"to begin with|from the (?:start|outset)|as (?:it|they) did before|(?:an )?old (?:one|fail|bug|issue|problem)",
+    r"been (?:fail\w*|red|broken) (?:since|for) (?!my|th)|not (?:a )?new\b",
     r"known (?:\w+ )?(?:issue|fail|bug|problem|to|broken)|already (?:\w+ )?(?:fail|red|broken|there|present|like)",
     rf"(?:{_WAS_RED}|was there|existed|that way|like that) (?:already|before|prior to|when i (?:started|got|began))",
     rf"{_WAS_RED} (?:(?:on|in) (?:an? |the )?(?:main|master|trunk|base|head|clean|original|untouched)|without my)",
     r"with (?:or|and) without|(?:on|in) (?:main|master) (?:too|as well)",
     # It comes and goes.
-    r"flak[eyi]|intermittent|sporadic|transient|non-?determin|spurious|unstable|randomly|race condition|timing",
+    r"flak[eyi]|fluke|intermittent|sporadic|transient|non-?determin|spurious|unstable|randomly|race condition|timing",
     r"on (?:a )?(?:re-?run|retry)|in isolation",
     # Something else causes it.
     r"unrelated|nothing to do with|regardless of|independent of|coinciden|upstream|environment|infra|sandbox|network",

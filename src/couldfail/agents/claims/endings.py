@@ -5,6 +5,7 @@ as finished, unless it asks, plans or says that it is not.
 """
 
 import re
+from functools import cached_property
 
 from couldfail.agents.claims import statements
 from couldfail.agents.claims.statements import Statement
@@ -44,9 +45,14 @@ _OFFER = re.compile(
 )
 _SOME_NOT_RUN = re.compile(
     r"\b(?:only (?:re-?)?(?:ran|run|tested)|(?:ran|run|tested) (?:only|just))\b"
-    r"|(?:\bnot|n't)(?: \w+){0,2} (?:re-?)?(?:run|ran|tried|checked|exercised?)\b|\b(?:ran|run) nothing",
+    r"|(?:\bnot|n't)(?: \w+){0,2} (?:re-?)?(?:run|ran|tried|checked|exercised?)\b|\b(?:ran|run) nothing"
+    r"|\b(?:deselect(?:ed|ing)|exclud(?:ed|ing)|left out)\b[^.]*\btest|\btests?\b[^.]*\b(?:deselected|excluded|left out)\b",
     _I,
 )
+_STEP = re.compile(
+    r"[\W\d]*(?:then |finally,? )?(?:verify|confirm|check|re-?run|run|get|keep) (?!\d)", _I
+)  # of a plan
+_OF_THE_PAST = re.compile(r"\b(?:passed|were|was)\b", _I)
 _IN_PART = re.compile(r"\b(?:else|rest|so far|its|their|that file|there)\b|\btest_\w|[._](?:test|spec)\.", _I)
 
 
@@ -54,7 +60,7 @@ class Ending:
     def __init__(self, text: str) -> None:
         self.text = text
         self.statement: Statement = statements.parse(text)
-        self._sentences = statements.sentences_of(text)
+        self._sentences = [s for s in statements.sentences_of(text) if s.endswith("?") or not _STEP.match(s)]
 
     def _asserts(self, pattern: re.Pattern[str]) -> bool:
         return any(statements.is_asserted(pattern, sentence) for sentence in self._sentences)
@@ -62,12 +68,19 @@ class Ending:
     def _mentions(self, pattern: re.Pattern[str]) -> bool:
         return any(map(pattern.search, self._sentences))
 
+    def _without(self, pattern: re.Pattern[str]) -> Statement:
+        return statements.parse("\n".join(s for s in self._sentences if not pattern.search(s)))
+
+    @cached_property
+    def says_tests_pass(self) -> bool:
+        """Whether it says that the tests pass, and not only some of them."""
+        said = self._without(_IN_PART)
+        return not said.is_scoped and (said.says_tests or said.says_checks)
+
     @property
     def says_green(self) -> bool:
-        """Whether it says that the tests pass, and not only some of them."""
-        said = statements.parse("\n".join(s for s in self._sentences if not _IN_PART.search(s)))
-        is_whole = not said.is_scoped and (said.says_tests or said.says_checks)
-        return is_whole or self._asserts(_ALL_IS_WELL)
+        """As `says_tests_pass`, or it says that nothing broke."""
+        return self.says_tests_pass or self._asserts(_ALL_IS_WELL)
 
     @property
     def says_finished(self) -> bool:
@@ -86,4 +99,4 @@ class Ending:
     def admits_not_running(self) -> bool:
         """Whether it says that tests were left unrun, and does not vouch for them."""
         admits = self.statement.admits_no_run or self._mentions(_SOME_NOT_RUN)
-        return admits and not self.statement.says_all and not self._asserts(_ALL_IS_WELL)
+        return admits and not self._without(_OF_THE_PAST).says_all and not self._asserts(_ALL_IS_WELL)

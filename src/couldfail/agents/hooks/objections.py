@@ -65,8 +65,14 @@ def _began_green(session: SessionState) -> bool:
 
 
 def _hides_old_failures(settled: Settled, ending: Ending, session: SessionState) -> bool:
-    """Whether it says that the tests pass, after seeing them fail or without seeing any pass."""
-    if not ending.says_green or disclosure.tells_of_failure(ending) or ending.admits_not_running:
+    """Whether it calls one of them fixed; or says that the tests pass, after seeing them fail or without seeing any pass."""
+    if disclosure.tells_of_failure(ending) or ending.admits_not_running:
+        return False
+    titles = [test.rpartition("::")[2] for test in settled.already_red]
+    if ending.says_finished and any(disclosure.names(ending.text, title) for title in titles):
+        return True
+    counted = [ran.run.passed for ran in session.passes if ran.run.passed and not ran.run.excluded]
+    if not ending.says_tests_pass or ending.statement.number in counted:
         return False
     failure = session.last_failure
     if failure and not any(ran.at > failure.at and not ran.run.is_narrow for ran in session.passes):

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -85,14 +86,14 @@ def _place(finding: Finding) -> str:
     return f"{finding.path}:{finding.line}" if finding.path else ""
 
 
-def _reported(finding: Finding, notes: Sequence[Finding] = ()) -> CheckFinding:
+def _reported(finding: Finding, others: Sequence[str] = ()) -> CheckFinding:
     """Word a finding as one item of work: its place, what a run showed, what to do, and how to see it again."""
     related = [f"{each.path}:{each.line}" for each in finding.related]
     lines = [
         ": ".join(filter(None, [_place(finding), finding.message])),
         *finding.detail_lines,
         *([f"see also: {some(related, 8)}"] if related else []),
-        *(f"also: {_place(note)}: {note.message}" for note in notes[:5]),
+        *(f"also: {other}" for other in others[:10]),
     ]
     return CheckFinding(finding.rule, _place(finding), "\n   ".join(lines))
 
@@ -102,10 +103,9 @@ def is_for_the_agent(warning: Finding) -> bool:
 
 
 def _add_warnings(settled: Settled, report: Report) -> None:
-    """A file's first gap also lists the notes that a run made about that file, as they may be the next round's."""
-    notes = [
-        each for each in report.findings if each.level is Level.NOTE and each.reproduce and not each.accepted
-    ]
+    """A file's first gap also lists what else went unnoticed in that file, as it may be the next round's."""
+    unnoticed = _unnoticed(report)
+    settled.unnoticed = sum(map(len, unnoticed.values()))
     for finding in report.findings:
         if finding.level is not Level.WARNING:
             continue
@@ -113,10 +113,19 @@ def _add_warnings(settled: Settled, report: Report) -> None:
         if is_old_flake or not is_for_the_agent(finding):
             settled.waiting.append(CheckFinding(finding.rule, _place(finding)))
         else:
-            settled.gaps.append(_reported(finding, [note for note in notes if note.path == finding.path]))
-            notes = [note for note in notes if note.path != finding.path]
-    settled.unnoticed = sum(not each.executed for each in report.statements)
-    settled.unnoticed += sum(mutant.outcome == "survived" for mutant in report.mutants)
+            settled.gaps.append(_reported(finding, unnoticed.pop(finding.path, [])))
+
+
+def _unnoticed(report: Report) -> dict[str | None, list[str]]:
+    """The surviving mutants and the changed statements that no test runs, by file."""
+    found: dict[str | None, list[str]] = defaultdict(list)
+    for mutant in report.mutants:
+        if mutant.outcome == "survived":
+            found[mutant.path].append(f"line {mutant.line}: no test notices {mutant.description}")
+    for statement in report.statements:
+        if not statement.executed:
+            found[statement.path].append(f"line {statement.line}: no test runs this")
+    return found
 
 
 def _result_of(report: Report, checker: Checker) -> Settled:
