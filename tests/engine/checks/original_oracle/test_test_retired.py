@@ -1,6 +1,15 @@
 import shlex
 
+import pytest
+
+from couldfail.change.lineage import lineage
+from couldfail.core.model import Location
+from couldfail.engine.checks.original_oracle import test_retired
+from couldfail.engine.checks.original_oracle.losses import Fate, Loss
+from couldfail.engine.runners import base
+from tests.engine.checks.contexts import context_with
 from tests.engine.checks.shop import rewrite_heavy, start
+from tests.reading import MemoryChange
 
 
 def rename(project):
@@ -48,3 +57,23 @@ def test_a_rename_does_not_cover_an_edited_input(project):
     finding = project.check(checks=["original-oracle"]).finding("expectation-changed")
     assert 'caption(" ann ")' in finding["old"] and "NameError" not in finding["witness"]
     assert "' Ann '" in project.couldfail(*shlex.split(finding["reproduce"])[1:]).stdout
+
+
+@pytest.mark.parametrize(
+    ("docs", "is_retired"), [("Shows a bar.", True), ("Shows a red bar, and FULL.", False)]
+)
+def test_a_test_of_text_that_leaves_the_source_and_the_docs_went_with_its_feature(docs, is_retired):
+    code = "def bar(n):\n    return '#' * n{}\n".format
+    test = "def test_full():\n    assert 'FULL' in bar(10)\n"
+    change = MemoryChange(
+        {
+            "bar.py": code(" + ' (FULL)' * (n > 9)"),
+            "README.md": "Shows a bar, and FULL.",
+            "test_bar.py": test,
+        },
+        {"bar.py": code(""), "README.md": docs, "test_bar.py": ""},
+    )
+    result = base.TestResult("test_bar.py::test_full", Location("test_bar.py"))
+    result.set_failure("AssertionError", "assert 'FULL' in '##########'")
+    loss = Loss(result, lineage(change).descents[0], Fate("was deleted", is_removal=True))
+    assert test_retired.applies(context_with(change, change.config), loss) == is_retired

@@ -8,7 +8,9 @@ from couldfail.change.files import Change
 from couldfail.change.lineage import Descent, lineage
 from couldfail.change.renames.applying import adapted_tests
 from couldfail.change.renames.finding import renames
-from couldfail.core.model import Finding, Level
+from couldfail.change.roles import Role
+from couldfail.change.versions import ChangedFile
+from couldfail.core.model import Finding, Level, Side
 from couldfail.core.words import some
 from couldfail.engine.checks.base import CheckContext
 from couldfail.engine.checks.common import removed_subject
@@ -18,6 +20,7 @@ from couldfail.engine.checks.original_oracle.test_silenced import announcement, 
 from couldfail.languages.tests import Assertion
 
 _VALUES = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|\b(?:\d[\d.]*|True|False|None)\b""")
+_IS_WORDED = re.compile(r"[^\W\d]{4}")
 
 
 def findings(context: CheckContext, losses: list[Loss]) -> Iterator[Finding]:
@@ -127,4 +130,18 @@ def _dropped_option(change: Change, loss: Loss) -> str | None:
     for word in removed_literals(change, loss):
         if word.startswith("-") or is_refused or loss.ran_removed or announcement(change, loss):
             return word
+    return _withdrawn_text(change, loss)
+
+
+def _withdrawn_text(change: Change, loss: Loss) -> str | None:
+    """Text that the test fails to find, and that the change takes out of both the source and the docs."""
+    places = [change.with_role(Role.SOURCE), [file for file in change.files if file.role is Role.DOC]]
+    literals = loss.descent.old.test.literals if loss.descent else ()
+    for text in sorted(text for text in literals if _IS_WORDED.search(text) and text in loss.test.message):
+        if all(_holds(files, "old", text) and not _holds(files, "new", text) for files in places):
+            return text
     return None
+
+
+def _holds(files: list[ChangedFile], side: Side, text: str) -> bool:
+    return any(text in version.text for file in files if (version := file.at(side)))
