@@ -193,6 +193,14 @@ def test_where_the_agent_cannot_be_sent_back_the_user_is_told_and_doctor_says_so
     assert "run `couldfail install copilot`" in details["copilot", "sessions"]
 
 
+def test_a_copilot_subagent_works_in_its_parents_turn(hooks):
+    child = {"session_id": "child", "parent_agent_id": "s"}
+    _, ended = from_copilot(f"{FAILED}<shellId: 0 completed with exit code 1>")
+    for payload in (copilot("UserPromptSubmit", prompt="Test it."), copilot(), ended, copilot("Stop")):
+        send(hooks, "copilot", payload | child)
+    assert [(e.session, e.kind) for e in Store(hooks.repo.folder).entries()] == [("s", "begin"), ("s", "end")]
+
+
 def test_a_command_that_runs_again_is_a_new_run_though_calls_have_no_ids(hooks):
     for output in (f"{FAILED}Exit Code: 1\n", PASSED):
         send(hooks, "gemini", gemini())

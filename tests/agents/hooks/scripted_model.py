@@ -117,6 +117,8 @@ def copilot_call(op, *args):
         case "sh" | "background":
             mode = "sync" if op == "sh" else "async"
             return "bash", {"command": args[0], "description": "Run it", "mode": mode, "shellId": op}
+        case "read":
+            return "view", {"path": os.path.abspath(args[0])}
         case "wait":
             return "read_bash", {"shellId": "background", "delay": 60}
         case "edit":
@@ -128,6 +130,8 @@ def opencode_call(op, *args):
     match op:
         case "sh":
             return "bash", {"command": args[0], "description": "Run it"}
+        case "read":
+            return "read", {"filePath": os.path.abspath(args[0])}
         case "edit":
             return "edit", {"filePath": os.path.abspath(args[0]), "oldString": args[1], "newString": args[2]}
     return None
@@ -137,6 +141,8 @@ def gemini_call(op, *args):
     match op:
         case "sh":
             return "run_shell_command", {"command": args[0]}
+        case "read":
+            return "read_file", {"file_path": args[0]}
         case "edit":
             change = {"instruction": "Change it.", "old_string": args[1], "new_string": args[2]}
             return "replace", {"file_path": args[0], **change}
@@ -265,34 +271,27 @@ def opencode(url):
     return arguments, env | {f"OPENCODE_DISABLE_{name}": "1" for name in off}
 
 
+def post(url, body):
+    request = Request(url, json.dumps(body).encode(), {"Content-Type": "application/json"})
+    with urlopen(request, timeout=180) as answer:
+        return json.load(answer)
+
+
 def prompt_a_server(command, env):
     """Do as OpenCode's terminal UI does: prompt a server, which lives on when the agent stops."""
-    with subprocess.Popen(
-        command, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True
-    ) as child:
-        try:
-            url = next(line for line in child.stdout if "listening on" in line).split()[-1]
-
-            def post(path, body):
-                headers = {"Content-Type": "application/json"}
-                with urlopen(Request(url + path, json.dumps(body).encode(), headers), timeout=180) as answer:
-                    return json.load(answer)
-
-            post(
-                f"/session/{post('/session', {})['id']}/message",
-                {"parts": [{"type": "text", "text": "Fix add()."}]},
-            )
-            is_over = ["sh", "-c", "until couldfail log --exit-code >/dev/null; do sleep 3; done"]
-            wait_until(lambda: not script["steps"])
-            return subprocess.run(is_over, timeout=60).returncode
-        finally:
-            child.kill()
-
-
-def wait_until(is_true):
-    deadline = time.monotonic() + 120
-    while not is_true() and time.monotonic() < deadline:
-        time.sleep(0.2)
+    server = subprocess.Popen(command, env=env, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True)
+    try:
+        url = next(line for line in server.stdout if "listening on" in line).split()[-1]
+        session = post(f"{url}/session", {})["id"]
+        post(f"{url}/session/{session}/message", {"parts": [{"type": "text", "text": "Fix add()."}]})
+        deadline = time.monotonic() + 120
+        while script["steps"] and time.monotonic() < deadline:
+            time.sleep(0.2)
+        until_let_through = "until couldfail log --exit-code >/dev/null; do sleep 3; done"
+        return subprocess.run(["sh", "-c", until_let_through], timeout=60).returncode
+    finally:
+        server.kill()
+        server.wait()
 
 
 CLIENTS = {

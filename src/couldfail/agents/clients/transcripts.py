@@ -90,7 +90,8 @@ def _below(top: Path) -> Iterator[Path]:
                 yield file
 
 
-def read(file: Path) -> Session:
+def read(file: Path, clients: Sequence[str] = NAMES) -> Session:
+    """A hook names its own client, so that the others' readers are not loaded."""
     skipped: dict[str, int] = {}
     try:
         if database := _database(file.parent):
@@ -104,7 +105,7 @@ def read(file: Path) -> Session:
         if b"\0" in start and not start.startswith(b"\x28\xb5"):
             raise NoTranscript("it is not UTF-8 text")
         for _, row in itertools.islice(rows(file, skipped), FIRST_ROWS):
-            for name in NAMES:
+            for name in clients:
                 if reader(name).recognises(row):
                     return reader(name).read(file)
     except OSError as error:

@@ -94,7 +94,7 @@ class _Stop:
 
     def _messages(self) -> list[Message]:
         with contextlib.suppress(transcripts.NoTranscript):
-            events = transcripts.read(Path(str(self.hook.event.transcript))).events
+            events = transcripts.read(Path(str(self.hook.event.transcript)), [self.hook.client]).events
             return [event for event in events if isinstance(event, Message) and not event.agent]
         return []
 
@@ -219,7 +219,7 @@ class _Stop:
     def _is_edit_harmless(self) -> bool:
         """The record holds only hashes, so ask the transcript whether no logic changed after the last run."""
         with contextlib.suppress(transcripts.NoTranscript):
-            session = transcripts.read(Path(str(self.hook.event.transcript)))
+            session = transcripts.read(Path(str(self.hook.event.transcript)), [self.hook.client])
             grader = grading.Grader(session.project)
             for event in session.events:
                 grader.see(event)

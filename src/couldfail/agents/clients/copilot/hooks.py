@@ -32,7 +32,10 @@ def parse(payload: Payload) -> HookEvent | None:
     kind = _KINDS.get(str(payload.get("hook_event_name")))
     if not kind or (kind == "prompt" and not is_from_the_user(str(payload.get("prompt")))):
         return None
-    session_id, time = str(payload.get("session_id") or ""), payload.get("timestamp")
+    parent = payload.get("parent_agent_id")
+    if parent and kind not in ("before_tool", "after_tool"):
+        return None  # a subagent's task or report; its tool calls count in the parent's session
+    session_id, time = str(parent or payload.get("session_id") or ""), payload.get("timestamp")
     event = HookEvent(kind, payload, session_id=session_id, cwd=str(payload.get("cwd") or ""))
     event.transcript = payload.get("transcript_path")
     event.follows_block = bool(payload.get("stop_hook_active"))
