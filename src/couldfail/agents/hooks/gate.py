@@ -15,7 +15,16 @@ from couldfail.agents.claims.judgement import judge
 from couldfail.agents.clients import transcripts
 from couldfail.agents.clients.events import Message
 from couldfail.agents.clients.hooks import Decision
-from couldfail.agents.hooks import briefing, faults, locks, objections, recording, settling, work_list
+from couldfail.agents.hooks import (
+    briefing,
+    ending_verdict,
+    faults,
+    locks,
+    objections,
+    recording,
+    settling,
+    work_list,
+)
 from couldfail.agents.hooks.hook_call import HookCall
 from couldfail.agents.hooks.session_state import Objection, SessionState
 from couldfail.agents.hooks.settled import Settled
@@ -146,9 +155,8 @@ class _Stop:
         if not (has_claim or (has_worked and (policy.settle_on == "change" or self.blocks))):
             return False
         changed = session.changed_since(session.start)
-        is_plain = (policy.settle_with, policy.require) == ("tests", "green") and not settling.touches_tests(
-            changed
-        )
+        wants_only_tests = policy.settle_with == "tests" and policy.require == "green"
+        is_plain = wants_only_tests and not settling.touches_tests(changed)
         is_backed = not judgement or judgement.grade in ("proven", "partial", "not_code")
         return has_task or (bool(changed) and not (is_plain and is_backed and session.is_wholly_tested))
 
@@ -164,7 +172,8 @@ class _Stop:
             self.objections += tampering.at_stop(hook, self.state)
         action = self._action()
         summaries = [objection.summary for objection in self.objections]
-        facts = {"verdict": self._verdict(settled), "action": action, "objections": summaries}
+        verdict = ending_verdict.of_stop(hook, self.session, self.judgement, settled, self.objections)
+        facts = {"verdict": verdict, "action": action, "objections": summaries}
         told = settled.failing if settled and action != "block" else []
         would_block = any(objection.blocks for objection in self.objections)
         hook.record("stop", facts | {"would_block": would_block, "told": told}, self.state)
@@ -196,14 +205,6 @@ class _Stop:
         entries = self.hook.history(kind="settled") if self.blocks else []
         found = (e for e in reversed(entries) if e.state == self.stops[-1].state and e.data.get("gaps"))
         return next((msgspec.convert(entry.data, Settled) for entry in found), None)
-
-    @property
-    def _is_turn_recorded(self) -> bool:
-        """False when the record began within the turn, as after damage, and may lack its edits."""
-        hook = self.hook
-        return any(
-            hook.store.entries(session=hook.event.session_id, kind=kind) for kind in ("start", "prompt")
-        )
 
     def _object_to_grade(self, graded: Judgement, settled: Settled | None) -> None:
         """Object on the strength of the agent's own runs, where settling has not overruled them."""
@@ -241,28 +242,3 @@ class _Stop:
             MOST_BLOCKS if each.refutes else work_list.MOST_ROUNDS for each in self.objections if each.blocks
         ]
         return "block" if self.blocks < max(limits, default=0) and not is_uncounted else "warn"
-
-    def _verdict(self, settled: Settled | None) -> str:
-        """Return the verdict for `log --exit-code`. There, a failure counts even if the agent admitted it."""
-        if any(each.refutes for each in self.objections) or (settled and settled.outcome == "red"):
-            return "refuted"
-        if settled and settled.outcome != "unknown":
-            return (
-                "proven"
-                if settled.outcome == "green" and not (settled.gaps or settled.waiting)
-                else "unproven"
-            )
-        verdict = self._verdict_of_runs()
-        return "unproven" if verdict == "no_code" and (settled or not self._is_turn_recorded) else verdict
-
-    def _verdict_of_runs(self) -> str:
-        session, failure = self.session, self.session.last_failure
-        last = next((ran for ran in reversed(session.runs) if ran.run.outcome != "unknown"), None)
-        is_red = failure is not None and failure is last and session.is_fresh(failure)
-        if not session.code_changed_since(session.start):
-            is_doubtful = (is_red and session.changed_since(session.start)) or session.has_untested_data
-            return "unproven" if is_doubtful else "no_code"
-        if is_red:
-            return "refuted"
-        is_partial = self.judgement is not None and self.judgement.grade == "partial"
-        return "unproven" if is_partial or session.untested or session.has_untested_data else "proven"
