@@ -80,6 +80,7 @@ def test_a_command_is_whole_only_if_nothing_can_have_narrowed_it(expected):
         (["pytest --ignore tests/test_cart.py"], "All 3 tests pass.", "partial"),
         (["pytest tests/test_names.py"], "The full suite is green.", "partial"),
         (["pytest tests/test_cart.py"], "All tests pass.", "proven"),
+        (["pytest ./shop/"], "All tests pass.", "proven"),
         (["pytest tests/test_names.py"], "All the new tests pass.", "proven"),
         (["pytest -k names"], "All 3 tests pass.", "proven"),
         (["pytest", "pytest -k names"], "All tests pass.", "proven"),

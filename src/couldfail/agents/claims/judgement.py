@@ -52,10 +52,11 @@ def _part(run: TestRun) -> tuple[object, ...]:
 
 
 def _is_named_for(run: TestRun, path: str) -> bool:
-    """Whether a run selects whole files or packages, of which one is named after a source file or its folder."""
+    """Whether a run selects whole files or packages, of which one holds a source file or is named after it."""
     names = {PurePosixPath(path).stem, PurePosixPath(path).parent.name} - {"", "src", "lib"}
     is_filtered = any(word.startswith("-") and word not in ("-p", "--package") for word in run.selection)
-    return not is_filtered and any(name in word for name in names for word in run.selection)
+    holds_it = any(f"/{word.strip('./')}/" in path for word in run.selection)
+    return not is_filtered and (holds_it or any(name in word for name in names for word in run.selection))
 
 
 def _failures(run: TestRun) -> str:
