@@ -148,3 +148,11 @@ def test_test_widened_into_a_table_with_fresh_examples_is_followed():
     old = "def test_add_of_small_numbers():\n    a, b = 2, 30\n    assert add(a, b) == 32"
     new = TABLE.format("(2, 3, 5), (7, 8, 15)").replace("test_table", "test_add_small_numbers")
     assert heirs(old, new) == ["test_add_small_numbers"]
+
+
+@pytest.mark.parametrize(
+    ("name", "is_heir"), [("counts_cached_tokens_and_buffer", True), ("counts_fresh_tokens", False)]
+)
+def test_a_test_whose_name_grew_and_whose_inputs_all_changed_is_the_same_test(name, is_heir):
+    test = "def test_percent_{}():\n    share = percent({{'size': {}, 'a': {}, 'b': {}}})\n    assert share == 50\n".format
+    assert bool(heirs(test("counts_cached_tokens", 200, 75, 25), test(name, 9000, 4000, 500))) == is_heir

@@ -67,6 +67,13 @@ def _have_one_topic(old: TestCase, new: TestCase) -> bool:
     return len(one & other) > 2 and _overlap(one, other) > 0.6
 
 
+def _is_extended(old: TestCase, new: TestCase) -> bool:
+    """Whether a test gained words at the end of its name, and expects the same of other inputs."""
+    claims = [[(each.expected, each.strength) for each in test.assertions] for test in (old, new)]
+    is_same_code = old.names == new.names and claims[0] == claims[1]
+    return is_same_code and new.short_name.startswith(old.short_name) and _have_one_topic(old, new)
+
+
 def _is_row(row: str, table: TestCase, test: TestCase) -> bool:
     """Whether a test is one row of a table, written out."""
     values = {value for value in table.literals if mentions(row, value)}
@@ -95,6 +102,8 @@ class SuccessorMatcher:
         """Whether `new` is `old`, renamed and edited at once."""
         if _overlap(old.names, new.names) < 0.3:
             return len(_values(old)) > 2 and _values(old) == _values(new)  # its function was renamed too
+        if _is_extended(old, new):
+            return True
         calls = [
             {a.subject for a in test.assertions if _CALL_WITH_INPUT.search(a.subject)} for test in (old, new)
         ]

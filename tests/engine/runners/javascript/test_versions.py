@@ -60,3 +60,13 @@ def test_no_results_from_an_unsupported_release_are_not_measured(runner, version
 def test_no_results_from_a_supported_release_are_left_for_the_suite_to_explain():
     event = NodeEvent("runner", 1, runner="Vitest", version="5.9.1")
     assert versions.require_readable([event], Run(finished=True)) is None
+
+
+def test_a_script_may_set_nodes_options_itself(project):
+    releases.use(project, "newest")
+    manifest = json.dumps({"type": "module", "scripts": {"test": "NODE_OPTIONS='--expose-gc' node --test"}})
+    tests = TESTS % (IMPORTS % "node:test" + "gc();")
+    export = "export { fee };"
+    project.commit({"package.json": manifest, "fee.js": FEE % ("", export), "fee.test.js": tests})
+    report = project.write({"fee.js": FEE % (BRANCH, export)}).check(checks=["coverage"])
+    assert (report["environment"]["test_command"], report.outcomes["passed"]) == ("npm test", 1)

@@ -18,7 +18,7 @@ from couldfail.engine.runners.base import OnProgress, Request, Run, RunnerSetup,
 from couldfail.engine.runners.common.executor import CommandExecutor
 from couldfail.engine.runners.common.naming import Namer
 from couldfail.engine.runners.common.runner import CommandRunner
-from couldfail.engine.runners.javascript import bun, events, manifests, playwright, versions
+from couldfail.engine.runners.javascript import bun, events, manifests, node_shim, playwright, versions
 from couldfail.engine.runners.javascript.commands import Commands
 from couldfail.engine.runners.javascript.compiled_tests import CompiledTests
 from couldfail.engine.runners.scratch_copy import ScratchCopy
@@ -115,12 +115,12 @@ class JavaScriptExecutor(CommandExecutor):
         }
         (self.probe / "order.json").write_text(json.dumps(order))
         (self.probe / "covering").unlink(missing_ok=True)
-        options = (
-            "--require "
-            f"{json.dumps(str(self.probe / 'start.cjs'), ensure_ascii=False)} "
-            f"{os.environ.get('NODE_OPTIONS', '')}"
-        )
-        return self.base_variables() | self._shim_bun(request) | {"NODE_OPTIONS": options.strip()}
+        option = f"--require {json.dumps(str(self.probe / 'start.cjs'), ensure_ascii=False)}"
+        env = self.base_variables() | self._shim_bun(request)
+        command = self.runner.command(request.command or "new").text
+        if not self.launcher.container and node_shim.is_needed(self.runner.change, command):
+            env |= node_shim.install(self.workspace.folder / "node", env, option)
+        return env | {"NODE_OPTIONS": f"{option} {os.environ.get('NODE_OPTIONS', '')}".strip()}
 
     def _shim_bun(self, request: Request) -> dict[str, str]:
         """Bun ignores NODE_OPTIONS, so a stand-in for it goes first on PATH."""

@@ -62,6 +62,8 @@ if (!order.asIs && !process.env.COULDFAIL_INSIDE) {
   // An experiment asks the tests, and not whatever else the script runs.
   if (LINTERS.test(main) || (/\/tsc$/.test(main) && process.argv.includes("--noEmit"))) process.exit(0);
 }
+// Yarn puts its own `node` first on PATH, which starts this program.
+if (process.env.COULDFAIL_NODE && /\/yarn[\w.-]*\.c?js$/.test(main)) process.execPath = process.env.COULDFAIL_NODE;
 if (isMainThread && process.env.COULDFAIL_PLAYWRIGHT) require("./playwright.cjs").join();
 if (/\/(c8|nyc)\/bin\//.test(main) || process.execArgv.some((flag) => flag.includes("coverage"))) emit("wrapper");
 if (!MANAGERS.test(main) && !LINTERS.test(main)) {
