@@ -220,9 +220,57 @@ def test_passing_states_and_styles_are_no_guards(markup):
     assert mutants("a.tsx", markup, "guard") == []
 
 
-def test_an_early_return_behind_a_disabled_control_is_no_second_guard():
-    markup = "<button disabled={!text.trim()} onClick={() => { if (!text.trim()) return; f() }} />"
-    assert len(mutants("a.tsx", markup, "guard")) == 1
+def form(script, markup):
+    """The guard mutants of a component, as their text."""
+    data = f"function A() {{ {script}; return <form>{markup}</form> }}".encode()
+    language = language_of("a.tsx")
+    made = (m for each in language.outline(data).statements for m in language.mutations(data, each, None))
+    return [mutant.data.decode() for mutant in made if mutant.operator == "guard"]
+
+
+@pytest.mark.parametrize(
+    ("script", "lock", "opened"),
+    [
+        ("function add() { if (!text.trim()) return; f() }", "!text.trim()", "if (false)"),
+        ("function add() { const t = text.trim(); if (!t) return; f(t) }", "busy || !text", "if (false)"),
+        ("function add() { if (text.trim()) { f() } }", "text.length === 0", "if (true)"),
+        ("const ok = a && b; function add() { if (a < 0 || b < 0) return; f() }", "!ok", "if (false)"),
+    ],
+)
+def test_a_disabled_control_and_the_check_behind_it_are_one_guard(script, lock, opened):
+    (mutant,) = form(script, f"<button disabled={{{lock}}} />")
+    assert opened in mutant and "disabled={false}" in mutant
+
+
+@pytest.mark.parametrize("check", ["tags.includes(draft)", "tags.length === 0"])
+def test_another_check_on_the_same_state_is_a_guard_of_its_own(check):
+    script = f"const isFull = tags.length >= 3; function edit() {{ if ({check}) return; f() }}"
+    assert [check in mutant for mutant in form(script, "<input disabled={isFull} />")] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("steps", "condition", "is_guard"),
+    [
+        ("setWorking(true); await f(); setWorking(false)", "working", False),
+        ("wait.value = true; f().then(() => { wait.value = false })", "wait.value", False),
+        ("setStep('paying'); await f(); setStep('paid')", "step === 'paying'", False),
+        ("setStep('paying'); await f(); setStep('paid')", "step === 'paid'", True),
+        ("setAgreed(true); await f()", "agreed", True),
+    ],
+)
+def test_a_state_that_lasts_only_while_waiting_is_no_guard(steps, condition, is_guard):
+    markup = f"<button disabled={{{condition}}} />{{{condition} && <Note />}}"
+    assert len(form(f"async function go() {{ {steps} }}", markup)) == 3 * is_guard
+
+
+def test_a_loading_flag_does_not_excuse_the_rest_of_a_lock():
+    assert len(form("", "<button disabled={isLoading || !agreed} />")) == 1
+    assert form("", "<button disabled={isLoading || disabled} />") == []
+
+
+def test_a_choice_of_class_names_gets_no_mutant():
+    assert mutants("a.tsx", '<p className={n ? "a" : "b"} />', "condition") == []
+    assert mutants("a.tsx", '<a href={n ? "a" : "b"} />', "condition")
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from couldfail.core.errors import NotNeeded
+from couldfail.core.errors import NotMeasured, NotNeeded
 from couldfail.core.options import CheckOptions
 from couldfail.engine.checks import starts
 from couldfail.engine.pipeline.checker import open_checker
@@ -163,7 +163,13 @@ def test_the_bundler_builds(project, start):
         {
             ".gitignore": "node_modules\n",
             "package.json": json.dumps(
-                {"scripts": {"test": "node --test", "build": "vite build && ./deploy"}}
+                {
+                    "scripts": {
+                        "test": "node --test",
+                        "build": "run-p bundle",
+                        "bundle": "vite build && ./deploy",
+                    }
+                }
             ),
             "index.html": '<script type="module" src="/main.js"></script>\n',
             "main.js": "console.log(1);\n",
@@ -171,6 +177,14 @@ def test_the_bundler_builds(project, start):
     ).write({"main.js": 'import "./missing.css";\nconsole.log(1);\n'})
     (project.root / "node_modules").symlink_to(require(NODE_MODULES.exists() and NODE_MODULES, "Vite"))
     assert start() == {"error main.js:1": "`vite build`"}
+
+
+def test_a_build_that_needs_the_network_is_not_tried(project, start):
+    manifest = json.dumps({"scripts": {"test": "node --test", "build": "next build"}})
+    project.commit({"package.json": manifest, "app/layout.js": 'import { Geist } from "next/font/google";\n'})
+    project.write({"app/page.js": 'import "./form.js";\n'})
+    with pytest.raises(NotMeasured, match="Google Fonts"):
+        start()
 
 
 @pytest.mark.parametrize(

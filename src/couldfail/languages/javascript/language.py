@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from couldfail.languages.base import Function, Mutation, Outline, Statement
 from couldfail.languages.javascript import conditions, jsx
@@ -31,14 +32,14 @@ class ScriptLanguage(TreeLanguage):
         if statement.kind != "logic" or "\ufffd" in node.tree.text:
             yield from super().mutations(data, statement, was)
             return
-        yield from (apply(data, node, edit) for edit in conditions.edits(part))
+        yield from (replace(apply(data, node, edit), line=node.line) for edit in conditions.edits(part))
+        role = next((hole.role for hole in jsx.markup_of(node.tree).holes if hole.code[0] is node), None)
         is_as_emptied = bool(_RETURNS_MARKUP.match(node.code))
         others = super().mutations(data, statement, was)
+        if role == "style":  # few tests look at class names, so only an edit to the choice asks for one
+            others = (mutation for mutation in others if mutation.operator == "undo")
         yield from (mutation for mutation in others if not (is_as_emptied and mutation.operator == "return"))
-        is_shown = any(
-            hole.role == "text" and hole.code[0] is node for hole in jsx.markup_of(node.tree).holes
-        )
-        if is_shown and node.kind in ("call_expression", "template_string"):
+        if role == "text" and node.kind in ("call_expression", "template_string"):
             yield apply(data, node, TreeEdit("value", node.start, node.end, "null", "what it shows removed"))
 
     def empty(self, data: bytes, function: Function) -> Mutation | None:

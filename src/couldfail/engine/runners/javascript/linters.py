@@ -98,7 +98,7 @@ TSC = Linter(
     line_reader(r"^(?P<path>.+?)\((?P<line>\d+),\d+\): error (?P<code>TS\d+): (?P<message>.*)"),
     "--strict --skipLibCheck",
     is_whole=True,
-    generators=(("svelte-kit", "sync"), ("react-router", "typegen")),
+    generators=(("svelte-kit", "sync"), ("react-router", "typegen"), ("next", "typegen")),
     leading_args=_typescript_projects,
     lax_suffixes=JAVASCRIPT,
     thorough_keys=("checkjs",),

@@ -34,6 +34,7 @@ _QUIET = {
     "npm_config_verify_deps_before_run": "false",
     "pnpm_config_verify_deps_before_run": "false",
     "COREPACK_ENABLE_NETWORK": "0",
+    "NEXT_TELEMETRY_DISABLED": "1",
     "TURBO_FORCE": "true",  # a cached result is no evidence
     "NX_SKIP_NX_CACHE": "true",
 }
@@ -91,7 +92,9 @@ class JavaScriptExecutor(CommandExecutor):
         return _QUIET | {
             "PATH": os.pathsep.join(
                 [*programs, self.launcher.environment().get("PATH", "/usr/local/bin:/usr/bin:/bin")]
-            )
+            ),
+            # Turbopack follows no link out of its root, and the copy only links to the installed packages.
+            "NEXT_PRIVATE_OUTPUT_TRACE_ROOT": os.path.commonpath([tree, self.runner.change.root]),
         }
 
     def prepare(self, request: Request) -> dict[str, str]:
@@ -120,6 +123,8 @@ class JavaScriptExecutor(CommandExecutor):
         command = self.runner.command(request.command or "new").text
         if not self.launcher.container and node_shim.is_needed(self.runner.change, command):
             env |= node_shim.install(self.workspace.folder / "node", env, option)
+        if not (request.trace or request.as_is):  # V8 counts less exactly in code from this cache
+            env["NODE_COMPILE_CACHE"] = str(self.workspace.folder / "compiled")
         return env | {"NODE_OPTIONS": f"{option} {os.environ.get('NODE_OPTIONS', '')}".strip()}
 
     def _shim_bun(self, request: Request) -> dict[str, str]:

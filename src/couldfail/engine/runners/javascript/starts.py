@@ -11,6 +11,7 @@ from couldfail.change.files import Change
 from couldfail.change.roles import Role
 from couldfail.change.tooling.documents import scalar, table
 from couldfail.change.tooling.units import within
+from couldfail.core.errors import NotMeasured
 from couldfail.core.model import Location
 from couldfail.core.text import decode_leniently
 from couldfail.engine.runners.javascript import manifests
@@ -52,9 +53,13 @@ def starters(change: Change, folder: str, occasion: Occasion) -> Iterator[Starte
     for path in (*occasion.modules, *assets):
         homes = (each for each in folders_above(path) if within(each, "package.json") in change.paths("new"))
         by_package.setdefault(next(homes, folder), []).append(path)
-    for home, paths in by_package.items():
-        package = _Package(change, home)
-        yield from (_Starter(package, [start]) for start in package.starts(paths))
+    packages = [
+        package for package in (_Package(change, home) for home in by_package) if not package.fetches_fonts
+    ]
+    if by_package and not packages:
+        raise NotMeasured("`next build` downloads Google Fonts, and builds run without a network")
+    for package in packages:
+        yield from (_Starter(package, [start]) for start in package.starts(by_package[package.folder]))
 
 
 def _in_a_module(code: str) -> str:
@@ -71,8 +76,24 @@ class _Package:
     def _text(self, path: str) -> str:
         return decode_leniently(self.change.read("new", path) or b"")
 
+    @property
+    def _build(self) -> re.Match[str] | None:
+        """The bundler's step of the `build` script, or of a script that it calls."""
+        called = re.findall(r"[\w:-]+", self.scripts.get("build", ""))
+        return next(
+            filter(None, (_BUILD.search(self.scripts.get(name, "")) for name in ("build", *called))), None
+        )
+
+    @property
+    def fetches_fonts(self) -> bool:
+        if not self._build or not self._build[1].startswith("next"):
+            return False
+        imports = ['"next/font/google"', "'next/font/google'"]
+        users = self.change.files_containing(imports, f":(literal){self.folder or '.'}")
+        return any(self.change.role(path) is Role.SOURCE for path in users)
+
     def starts(self, paths: Sequence[str]) -> Iterator[Start]:
-        if build := _BUILD.search(self.scripts.get("build", "")):  # without the script's other steps
+        if build := self._build:
             where = f"cd {shlex.quote(self.folder)} && " if self.folder else ""
             command = f"{where}npx --no-install {build[1].strip()}"
             yield Start(within(self.folder, "package.json"), f"`{build[1].strip()}`", command, (build[1],))
@@ -158,7 +179,7 @@ class _Starter:
         if not start.order:
             return start.command
         folder = shlex.quote(self.package.folder or ".")
-        return f'cd {folder} && PATH="$PWD/node_modules/.bin:$PATH" NO_COLOR=1 NEXT_TELEMETRY_DISABLED=1 {start.order[0]}'
+        return f'cd {folder} && PATH="$PWD/node_modules/.bin:$PATH" NO_COLOR=1 {start.order[0]}'
 
     def read(self, starts: Sequence[Start], status: int, output: str) -> dict[Start, Failure | None]:
         (start,) = starts
