@@ -11,6 +11,7 @@ import pytest
 from couldfail.core.config import Config
 from couldfail.core.errors import NotMeasured
 from couldfail.engine.mutation import patches
+from couldfail.engine.runners import event_lines
 from couldfail.engine.runners.base import Request, Run, Site
 from couldfail.engine.runners.common import reports
 from couldfail.engine.runners.common.naming import Namer
@@ -103,7 +104,8 @@ def test_damaged_output_of_cargo_is_read(reading):
 
 def test_node_events_of_any_shape_are_read(reading):
     def read(rows):
-        reading(lambda *into: events.read(lines(rows).encode(), [Site("a.js", Spot(1, 0))], *into))
+        decoded = event_lines.decode(lines(rows).encode(), events.NodeEvent)
+        reading(lambda *into: events.read(decoded, [Site("a.js", Spot(1, 0))], *into))
 
     assert survives_values(read, [NODE], 400)
 

@@ -26,7 +26,7 @@ def test_it_shows_grades_and_timelines_and_works_by_keyboard_in_light_and_dark(p
     expect(page.get_by_role("list", name="Worth a look")).to_contain_text("1: the last run failed")
     expect(page.get_by_role("img")).to_have_accessible_name("Grades by week, as in the table below")
     codex_row = page.get_by_role("table", name="By client").get_by_role("row", name="codex")
-    expect(codex_row.get_by_role("cell")).to_have_text(["2", "", "2", *["0"] * 8])
+    expect(codex_row.get_by_role("cell")).to_have_text(["2", "", "2", *["0"] * 9])
     projects = page.get_by_role("table", name="By project").get_by_role("rowheader")
     expect(projects).to_have_text(["srv/<img src=x>", "work/shop"])
 

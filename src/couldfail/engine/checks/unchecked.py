@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from couldfail.change import settings
 from couldfail.change.files import Change
 from couldfail.change.roles import Role
+from couldfail.core.ecosystems import ECOSYSTEMS
 from couldfail.core.model import Finding, Level, Location
 from couldfail.core.words import some
 from couldfail.engine.checks.base import CheckContext, CheckOutput
@@ -20,7 +21,7 @@ _LOOKS = (".css", ".scss", ".sass", ".less", ".svg", ".png", ".jpg", ".gif", ".w
 # What is installed, and how the product is shipped. Nobody writes a test for these.
 _SET_UP = re.compile(
     r"""(^|/)(
-        [\w.-]+\.lockb? | [\w-]+-(lock\.(json|yaml)|shrinkwrap\.json) | go\.(mod|sum) | Cargo\.toml | Pipfile | Gemfile
+        [\w.-]+\.(lockb?|sum) | [\w-]+-(lock\.(json|yaml)|shrinkwrap\.json) | Pipfile
       | (requirements|constraints)[\w./-]*\.(txt|in) | \.(nvmrc|npmrc|tool-versions|\w+-version|\w+ignore)
       | ([\w.-]+\.)?(Docker|Container|Proc)file([.-][\w.-]+)? | (docker-)?compose[\w.-]*\.ya?ml | \.env\.(example|sample)
       | [\w-]*(entrypoint|deploy|release|healthcheck)[\w-]*\.sh | (fly|netlify|railway|render|vercel)\.(toml|json|yaml)
@@ -28,6 +29,12 @@ _SET_UP = re.compile(
     re.VERBOSE,
 )
 _BY_HAND = "the tests cannot see this: install, build or deploy it, or review it by hand"
+
+
+def _is_set_up(path: str) -> bool:
+    file = PurePosixPath(path)
+    is_manifest = any(file.name in each.manifests for each in ECOSYSTEMS)
+    return (is_manifest and file.suffix not in CODE_SUFFIXES) or bool(_SET_UP.search(path))
 
 
 def check(context: CheckContext) -> CheckOutput:
@@ -39,7 +46,7 @@ def check(context: CheckContext) -> CheckOutput:
         return CheckOutput(unchecked=paths)
     product = [path for path in paths if not change.is_auxiliary(path) and not path.endswith(_LOOKS)]
     code = [path for path in product if PurePosixPath(path).suffix in CODE_SUFFIXES and path not in weak]
-    testable = [path for path in product if path not in manifests and not _SET_UP.search(path)]
+    testable = [path for path in product if path not in manifests and not _is_set_up(path)]
     # Data and templates pass if some test notices the change. Code in another language does not.
     needs_test = bool(code or weak or (testable and not _has_evidence(context)))
     is_only_set_up = bool(product) and not _has_changed_code(change) and not _has_evidence(context)

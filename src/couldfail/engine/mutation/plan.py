@@ -120,7 +120,7 @@ def _of_file(change: Change, path: str, language: Measurable, edits: Edits, draw
     own = [
         mutant
         for mutant in mutants_of(version, language, edits, avoiding=spans, draw=draw)
-        if mutant.site not in undone or mutant.is_decisive
+        if mutant.site not in undone or (mutant.is_decisive and mutant.mutation.operator != "undo")
     ]
     others = [*_without_effects(version, language, edits, own), *_of_declarations(change, file, edits)]
     return [*own, *of_strings, *others]

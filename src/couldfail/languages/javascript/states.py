@@ -29,7 +29,8 @@ def terms(condition: Node) -> list[Node]:
 def is_passing(condition: Node) -> bool:
     """Whether it asks about a state that soon passes, such as an error or a request that is under way."""
     text = condition.plain.replace(".value", "")
-    return any(re.search(each, text) for each in (_PASSING_STATE, *_waiting_states(condition.tree)))
+    waiting = _waiting_states(condition.tree)
+    return bool(_PASSING_STATE.search(text)) or any(re.search(each, text) for each in waiting)
 
 
 @lru_cache(maxsize=64)
