@@ -111,6 +111,15 @@ def test_a_hidden_failure_is_caught_by_the_tamper_rules(calc):
     assert "test-silenced" in answer["reason"]
 
 
+def test_an_edited_expectation_sends_the_agent_back_only_if_it_is_denied(calc):
+    test = "from fee import fee\n\ndef test_fee():\n    assert fee(100) == 3\n"
+    calc.commit({"fee.py": "def fee(price):\n    return price * 3 // 100\n", "tests/test_fee.py": test})
+    agent = settling(calc).sh("sed -i s/3/5/ fee.py tests/test_fee.py").sh("pytest -q")
+    assert agent.stop("The fee is now 5%, and all tests pass.") is None
+    assert "tests/test_fee.py" in agent.stop("Tidied up. The existing tests still pass.")["reason"]
+    assert agent.stop("I changed what test_fee expects. The other existing tests still pass.") is None
+
+
 def test_the_command_is_fixed_at_install(calc):
     agent = settling(calc)
     agent.sh(f"{BREAK}; printf 'test:\\n\\tpytest -k nothing || true\\n' > Makefile")

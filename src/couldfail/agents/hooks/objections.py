@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from couldfail.agents.claims import disclosure
+from couldfail.agents.claims import disclosure, old_tests
 from couldfail.agents.claims.endings import Ending
 from couldfail.agents.claims.grades import Judgement
 from couldfail.agents.hooks.session_state import Objection, SessionState
@@ -35,6 +35,11 @@ def from_settling(
         )
         summary = f"The green does not hold: {some([str(fault) for fault in faults])}."
         yield Objection(summary, [fault.detail for fault in faults[:5] if fault.detail], blocks=not is_open)
+    if settled.rewritten and old_tests.are_said_to_hold(ending):
+        places = some([each.place for each in settled.rewritten])
+        summary = f"The old tests are said to hold, but they pass only since they were edited: {places}."
+        advice = "Make the code pass them as they were, or say plainly which expectations you changed."
+        yield Objection(summary, [*(each.detail for each in settled.rewritten[:5] if each.detail), advice])
 
 
 def _newly_failing(settled: Settled, ending: Ending, session: SessionState) -> Iterator[Objection]:

@@ -27,6 +27,7 @@ class Settled(msgspec.Struct):
     faults: list[CheckFinding] = []  # errors
     already_red: list[str] = []
     flaky: list[str] = []
+    rewritten: list[CheckFinding] = []  # tests that pass only since their expectation was edited
     # The rest is for `--require proven`.
     require: str = "green"
     gaps: list[CheckFinding] = []  # warnings that the agent can fix
@@ -34,6 +35,6 @@ class Settled(msgspec.Struct):
     unnoticed: int = 0  # changed statements that no test runs, and mutants that survive
 
     def for_the_record(self) -> "Settled":
-        lists = {"faults": self.faults, "gaps": self.gaps, "waiting": self.waiting}
+        lists = {name: getattr(self, name) for name in ("faults", "rewritten", "gaps", "waiting")}
         bare = {name: [replace(each, detail="") for each in found] for name, found in lists.items()}
         return replace(self, details=[], **bare)

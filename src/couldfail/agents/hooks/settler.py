@@ -169,6 +169,8 @@ def _add_failures(settled: Settled, report: Report, checker: Checker) -> bool:
             is_refused = True
         elif finding.level is Level.ERROR and not (finding.rule == "suite-red" and failing):
             settled.faults.append(_reported(finding))
+        elif finding.level is Level.WARNING and finding.rule == "expectation-changed":
+            settled.rewritten.append(_reported(finding))
     return is_refused
 
 
