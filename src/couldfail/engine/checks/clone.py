@@ -58,9 +58,8 @@ def check(context: CheckContext) -> CheckOutput:
     return CheckOutput(findings, None if findings else "the tests need no ignored file")
 
 
-def _needs(context: CheckContext) -> list[_Need]:
-    """Return what git leaves out and the change's new lines name, the likeliest first."""
-    lab, change = context.lab, context.change
+def _left_out(lab: Lab, change: Change) -> tuple[list[str], list[str]]:
+    """Return the files and the folders that a clone would lack, other than those that tools write."""
     known = change.paths("new")
     files = [
         path
@@ -71,7 +70,13 @@ def _needs(context: CheckContext) -> list[_Need]:
     tracked = (
         {folder for path in lab.contents.origins for folder in folders_above(path)} if folders else set()
     )
-    folders = [path for path in folders if path not in tracked and path not in known]
+    return files, [path for path in folders if path not in tracked and path not in known]
+
+
+def _needs(context: CheckContext) -> list[_Need]:
+    """Return what git leaves out and the change's new lines name, the likeliest first."""
+    lab, change = context.lab, context.change
+    files, folders = _left_out(lab, change)
     if not files and not folders:
         return []
     inputs = lab.suite.inputs
