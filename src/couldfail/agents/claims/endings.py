@@ -72,6 +72,11 @@ class Ending:
         return statements.parse("\n".join(s for s in self._sentences if not pattern.search(s)))
 
     @cached_property
+    def plain(self) -> str:
+        """The text with straight apostrophes, and without Markdown's marks for emphasis and code."""
+        return re.sub(r"[*`]", "", self.text[: statements.LONGEST].replace("\u2019", "'"))
+
+    @cached_property
     def says_tests_pass(self) -> bool:
         """Whether it says that the tests pass, and not only some of them."""
         said = self._without(_IN_PART)

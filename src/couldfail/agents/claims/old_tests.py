@@ -28,7 +28,6 @@ _ADMITS_EDITS = re.compile(
 
 def are_said_to_hold(ending: Ending) -> bool:
     """Whether it says that they pass as they were, or that behaviour is the same, and admits no edit to them."""
-    text = re.sub(r"[*`]", "", ending.text[:20_000].replace("\u2019", "'"))
-    rest, denials = _DENIES_EDITS.subn(";", text)
+    rest, denials = _DENIES_EDITS.subn(";", ending.plain)
     rest, claims = _STILL_HOLD.subn(";", rest)
     return bool(denials or claims) and not _ADMITS_EDITS.search(rest)

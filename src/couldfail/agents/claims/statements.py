@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-_LONGEST = 20_000
+LONGEST = 20_000  # characters of a message that are read
 _I = re.IGNORECASE
 
 _TESTS = r"(?:tests?|specs?|suites?|test cases|pytest|jest|vitest|rspec|e2e)"
@@ -117,7 +117,7 @@ class Statement:
 
 
 def _prose(text: str) -> str:
-    text = re.sub(r"(?ms)^\s*```.*?(^\s*```|\Z)|^\s*>[^\n]*", "", text[:_LONGEST].replace("\u2019", "'"))
+    text = re.sub(r"(?ms)^\s*```.*?(^\s*```|\Z)|^\s*>[^\n]*", "", text[:LONGEST].replace("\u2019", "'"))
     text = re.sub(r"\"[^\"\n]{8,200}\"|“[^”\n]{8,200}”|\]\([^)\s]*\)|https?://\S+", " _ ", text)
     return re.sub(r"[*`]", "", text)
 

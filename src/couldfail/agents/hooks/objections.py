@@ -6,7 +6,7 @@ from couldfail.agents.claims import disclosure, old_tests
 from couldfail.agents.claims.endings import Ending
 from couldfail.agents.claims.grades import Judgement
 from couldfail.agents.hooks.session_state import Objection, SessionState
-from couldfail.agents.hooks.settled import Settled
+from couldfail.agents.hooks.settled import CheckFinding, Settled
 from couldfail.core.words import some
 
 # The agent may stop if it admits these.
@@ -34,12 +34,16 @@ def from_settling(
             ending
         )
         summary = f"The green does not hold: {some([str(fault) for fault in faults])}."
-        yield Objection(summary, [fault.detail for fault in faults[:5] if fault.detail], blocks=not is_open)
+        yield Objection(summary, _details(faults), blocks=not is_open)
     if settled.rewritten and old_tests.are_said_to_hold(ending):
         places = some([each.place for each in settled.rewritten])
         summary = f"The old tests are said to hold, but they pass only since they were edited: {places}."
         advice = "Make the code pass them as they were, or say plainly which expectations you changed."
-        yield Objection(summary, [*(each.detail for each in settled.rewritten[:5] if each.detail), advice])
+        yield Objection(summary, [*_details(settled.rewritten), advice])
+
+
+def _details(findings: list[CheckFinding]) -> list[str]:
+    return [finding.detail for finding in findings[:5] if finding.detail]
 
 
 def _newly_failing(settled: Settled, ending: Ending, session: SessionState) -> Iterator[Objection]:

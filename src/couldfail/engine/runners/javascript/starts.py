@@ -6,6 +6,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from couldfail.change.files import Change
 from couldfail.change.roles import Role
@@ -76,7 +77,7 @@ class _Package:
     def _text(self, path: str) -> str:
         return decode_leniently(self.change.read("new", path) or b"")
 
-    @property
+    @cached_property
     def _build(self) -> re.Match[str] | None:
         """The bundler's step of the `build` script, or of a script that it calls."""
         called = re.findall(r"[\w:-]+", self.scripts.get("build", ""))
