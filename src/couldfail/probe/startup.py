@@ -6,7 +6,7 @@ import gc
 import os
 import sys
 
-from . import bytecode, imports, launching, mapping, own_resources, patches, tracing
+from . import bytecode, imports, launching, mapping, own_resources, packages, patches, tracing
 from .order import order
 
 TYPE_CHECKING = False
@@ -27,13 +27,10 @@ def install(order_file: str, add_packages: bool) -> None:
         tracing.install()
         mapping.install()
     if add_packages:
-        import site
-
         sys.path[:] = [entry for entry in sys.path if entry != order.boot]  # its work is done
-        for folder in order.site_folders:
-            site.addsitedir(folder)
+        packages.add()
     hooks: dict[str, Callable[[Any], None]] = {
-        "sysconfig": _declare_packages,
+        "sysconfig": packages.hook_sysconfig,
         "_pytest.assertion.rewrite": imports.hook_pytest,
     }
     if not is_watching and not order.confinement:
@@ -120,14 +117,6 @@ def _leave_the_work_tree() -> None:
 def _lazy_hook(module: str, function: str) -> Callable[[Any], None]:
     """Return a hook that imports its module only when called, since few projects need it."""
     return lambda hooked: getattr(__import__(f"{__package__}.{module}", fromlist=["*"]), function)(hooked)
-
-
-def _declare_packages(sysconfig: Any) -> None:
-    """coverage.py tells dependencies from the project by these schemes, which know only the shadow."""
-    schemes = getattr(sysconfig, "_INSTALL_SCHEMES", {})
-    for number, folder in enumerate(order.site_folders if "posix_prefix" in schemes else ()):
-        literal = os.path.realpath(folder).replace("{", "{{").replace("}", "}}")
-        schemes[f"posix_couldfail{number}"] = {**schemes["posix_prefix"], "purelib": literal}
 
 
 def _hook_rewriting(rewrite: Any) -> None:

@@ -94,3 +94,35 @@ def test_one_package_that_cannot_run_leaves_the_others_measured(project):
     report = project.write({"good/test_calc.py": tests + CASE.format(3)}).check()
     assert report.rules() == {"not-measured"} and report["mutants"]
     assert "`uv sync` in bare" in report.finding("not-measured")["message"]
+
+
+@pytest.mark.parametrize(
+    "folder",
+    [
+        "sysconfig.get_path('purelib')",
+        "sysconfig.get_paths()['platlib']",
+        "site.getsitepackages()[0]",
+        "subprocess.getoutput('python -c \"import site; print(site.getsitepackages()[0])\"')",
+    ],
+)
+def test_a_test_that_asks_where_packages_are_installed_finds_them(project, folder):
+    project.commit({".gitignore": ".venv\n", "calc.py": CODE.format("+")})
+    (make_venv(project.root / ".venv", pytest=True) / "factor.txt").write_text("2")
+    test = (
+        f"import site, subprocess, sysconfig\nfrom calc import double\n\nFOLDER = {folder}\n\n\n"
+        "def test_double():\n    assert double(3) == 3 * int(open(FOLDER + '/factor.txt').read())\n"
+    )
+    project.write({"calc.py": CODE.format("*"), "test_calc.py": test})
+    report = project.check()
+    assert report.verdict == "proven", [finding.get("witness") for finding in report["findings"]]
+
+
+def test_an_installer_in_the_test_command_is_still_kept_out_of_the_environment(project):
+    install = "import sysconfig\n\nopen(sysconfig.get_path('purelib') + '/extra.py', 'w').close()\n"
+    project.commit({".gitignore": ".venv\n", "calc.py": CODE.format("+"), "install.py": install})
+    packages = make_venv(project.root / ".venv", pytest=True)
+    test = "import extra\n" + TEST.format("calc") + CASE.format(3)
+    project.write({"calc.py": CODE.format("*"), "test_calc.py": test})
+    report = project.check("--test-command", "python install.py && python -m pytest")
+    assert report.check("suite")["counts"]["passed"] == 1
+    assert not (packages / "extra.py").exists()
