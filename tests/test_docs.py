@@ -140,3 +140,8 @@ def test_the_examples_for_ci_name_real_inputs_and_hooks():
     assert step["with"].keys() <= yaml.safe_load((ROOT / "action.yml").read_text())["inputs"].keys()
     shipped = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
     assert [hook["id"] for hook in hooks["repos"][0]["hooks"]] == [hook["id"] for hook in shipped]
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_no_page_holds_a_merge_conflict(name):
+    assert not re.search(r"(?m)^(<{7}|>{7}) ", PAGES[name])
