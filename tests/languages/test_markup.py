@@ -317,3 +317,16 @@ def test_a_listener_for_what_a_user_does_is_a_function_of_its_own():
     }"""
     functions = language_of("a.js").outline(code).functions
     assert [function.name for function in functions if not function.cosmetic] == ["setUp", "setUp.onwheel"]
+
+
+@pytest.mark.parametrize(
+    ("loader", "needs_one"),
+    [
+        ("() => import('./Tasks.vue')", False),
+        ("() => import('./tasks').then((m) => m.Tasks)", False),
+        ("() => import(isAdmin ? './a' : './b')", True),
+    ],
+)
+def test_a_lazy_route_needs_no_test_of_its_import(loader, needs_one):
+    routes = f"export const routes = [{{ path: '/tasks', component: {loader} }}]"
+    assert ("component" in needing_a_test("a.ts", "", routes)) is needs_one

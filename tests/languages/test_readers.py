@@ -17,6 +17,8 @@ BY_STRENGTH = {
             "expect(f()).toEqual([1])",
             "expect(f()).to.deep.equal(1)",
             "expect(f()).to.be.true",
+            "await expect.element(f()).toHaveValue('a')",
+            "await expect.poll(f).toBe(1)",
             "f().should.eql(1)",
         ),
         *(

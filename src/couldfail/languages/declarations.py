@@ -32,6 +32,9 @@ _GUARD = re.compile(
     r"\b(guards?|guarded|requires?|required|ensure|verify|security|only|csrf|throttl\w+|rate ?limit\w*|limiter|"
     r"signature|allow any|public)\b"
 )
+_DEMANDS = re.compile(
+    r"(?:await )?(?:[\w$]+\.)*(_?(?:require|ensure|verify|check|assert|enforce|authori[sz]e)\w*)\("
+)
 _VALIDATES = re.compile(r"\b(validat\w+|celebrate)\b")
 _GENEROUS_LENGTH = 100  # from here on, an upper limit sizes the storage, and is no rule of the product
 
@@ -103,6 +106,18 @@ def concern_of(name: str) -> Concern | None:
     if _VALIDATES.search(phrase):
         return "validation"
     return "permission" if _GUARD.search(phrase) else None
+
+
+def calls_a_guard(statement: str) -> bool:
+    """Whether a statement only calls something that refuses access, such as `require_admin(user)`."""
+    call = _DEMANDS.match(statement)
+    phrase = " ".join(split_words(call[1])) if call else ""
+    return bool(
+        re.search(
+            r"\b(auth|login|logged|perm|permissions?|roles?|admin|staff|owner(ship)?|authori[sz]\w+)\b",
+            phrase,
+        )
+    )
 
 
 def implies_login(declaration: Declaration) -> bool:

@@ -1,14 +1,16 @@
 """Which changed statements did any test run?"""
 
 from collections.abc import Iterator
+from itertools import groupby
+from operator import attrgetter
 from typing import NamedTuple
 
 from couldfail.change.files import Change
 from couldfail.core.errors import NotNeeded
 from couldfail.core.model import Finding, Level, Location, StatementResult
-from couldfail.core.words import count, some
+from couldfail.core.words import clip, count, some
 from couldfail.engine.checks.base import CheckContext, CheckOutput
-from couldfail.engine.experiments import oracles, ways_in
+from couldfail.engine.experiments import oracles, refusals, ways_in
 from couldfail.engine.experiments.coverage import Coverage, measure_coverage
 from couldfail.engine.mutation.plan import is_hand_written
 from couldfail.engine.runners.base import Site
@@ -45,7 +47,8 @@ def check(context: CheckContext) -> CheckOutput:
         is_unloaded = bool(idle) and not any(each.tests for each in own)
         reported: list[Function | None] = [*idle, None] if is_unloaded else [*idle]
         judged += [each for each in own if each.statement.function not in reported]
-    findings += [*_untaken(context, judged), *_unexecuted(context, judged)]
+    has_run = {each.statement: bool(each.tests) for each in judged}
+    findings += [*_unrefused(context, has_run), *_untaken(context, has_run), *_unexecuted(context, judged)]
     counts = _counts(traced, new_tests)
     statements = [StatementResult(path, s.line, s.end_line, bool(tests)) for path, s, tests, _ in known]
     return CheckOutput(findings, _summary(counts), counts, statements=statements)
@@ -98,10 +101,28 @@ def _untested(context: CheckContext, path: str, functions: list[Function], is_pr
     )
 
 
-def _untaken(context: CheckContext, judged: list[_Traced]) -> Iterator[Finding]:
-    has_run = {each.statement: bool(each.tests) for each in judged}
-    if ways := ways_in.untaken(context.change, has_run):
-        first, *others = ways
+def _unrefused(context: CheckContext, has_run: dict[Statement, bool]) -> Iterator[Finding]:
+    if found := list(refusals.unseen(context.change, has_run)):
+        first, *others = found
+        yield Finding(
+            rule="guard-untested",
+            level=Level.WARNING,
+            path=first.path,
+            line=first.condition.line,
+            related=[Location(each.path, each.condition.line) for each in others],
+            subject=" ".join(each.condition.code for each in found),
+            message=f"no test is turned away by `{clip(first.condition.code, 80)}`"
+            + (f", nor by {count(len(others), 'other check')}" if others else ""),
+            witness=f"no test runs the refusal on line {first.statement.line}",
+            help="add a test that this check refuses, and assert on the refusal",
+            reproduce=context.command("check"),
+        )
+
+
+def _untaken(context: CheckContext, has_run: dict[Statement, bool]) -> Iterator[Finding]:
+    by_path = attrgetter("path")
+    for _, group in groupby(sorted(ways_in.untaken(context.change, has_run), key=by_path), by_path):
+        first, *others = ways = list(group)
         yield Finding(
             rule="option-untested",
             level=Level.WARNING,
@@ -109,7 +130,8 @@ def _untaken(context: CheckContext, judged: list[_Traced]) -> Iterator[Finding]:
             line=first.statement.line,
             related=[Location(way.path, way.statement.line) for way in others],
             subject=" ".join(way.leads_to for way in ways),
-            message=f"no test takes the only way into {some([way.leads_to for way in ways])}",
+            message=f"no test takes the only way into {first.leads_to}"
+            + (f", nor into {some([way.leads_to for way in others])}" if others else ""),
             witness=f"{count(len(context.lab.suite.having('passed')), 'test')} passed without running this line",
             help="add a test that takes this branch, as a user would",
             reproduce=context.command("check"),

@@ -10,13 +10,14 @@ from functools import cached_property
 from couldfail.change.files import Change
 from couldfail.change.versions import ChangedFile, Version
 from couldfail.core.model import MutantOutcome, MutantResult
+from couldfail.core.words import clip
 from couldfail.engine.mutation import declared, strings
 from couldfail.engine.mutation.patches import patch
 from couldfail.engine.runners.base import Site
 from couldfail.languages import language_of
 from couldfail.languages.base import Function, Measurable, Mutation, Spot, Statement
 from couldfail.languages.compare import Edits
-from couldfail.languages.declarations import Span
+from couldfail.languages.declarations import Span, calls_a_guard
 
 _MIGRATION = re.compile(r"(^|/)(migrations|alembic/versions)/|_pb2(_grpc)?\.py$|\.pyi$")
 _SCHEMA_CHANGE = re.compile(r"(^|/)(migrations?|alembic|drizzle)/|\.sql$")
@@ -88,9 +89,10 @@ def is_hand_written(change: Change, path: str) -> bool:
     return not (change.edits[path].generated or _MIGRATION.search(path) or change.is_auxiliary(path))
 
 
-def plan(change: Change, *, is_full: bool = False, draw: int = 0) -> list[Mutant]:
+def plan(change: Change, *, is_full: bool = False, is_whole: bool = False, draw: int = 0) -> list[Mutant]:
     """Return the change's mutants. `is_full` asks for every operator that applies, and not just the best.
 
+    With `is_whole`, whole files are mutated, so there is no edit to undo.
     Each further `draw` takes the next operator for every statement that has several.
     """
     mutants: list[Mutant] = []
@@ -102,6 +104,8 @@ def plan(change: Change, *, is_full: bool = False, draw: int = 0) -> list[Mutant
         if is_full:
             version = Version(path, change.paths("new")[path].mode, data)
             mutants += mutants_of(version, language, edits, is_full=True)
+            if not is_whole and (file := change.file(path)):
+                mutants += [*_of_strings(file, edits), *_of_declarations(change, file, edits)]
         else:
             mutants += _of_file(change, path, language, edits, draw)
     distinct = {mutant.id: mutant for mutant in reversed(mutants)}  # two operators may make one edit
@@ -211,7 +215,11 @@ def mutants_of(
         is_whole_body = function is not None and function in emptied and len(function.body) == 1
         mutations = language.mutations(version.data, statement, edits.replaced.get(statement))
         repeats = ("return", "remove", "value") if is_whole_body else ()  # the same as emptying the function
-        if not is_full:
+        if not is_full and function and not is_whole_body and calls_a_guard(statement.code):
+            described = f"`{clip(statement.code, 80)}` removed from {function.name}()"
+            removals = (m for m in mutations if m.operator == "remove")
+            mutations = (replace(m, operator="declaration", description=described) for m in removals)
+        elif not is_full:
             mutations = (m for m in mutations if not _is_within(m, avoiding))
             mutations = _best(_redrawn(list(mutations), draw, repeats) if draw else mutations)
         for mutation in mutations:

@@ -70,7 +70,7 @@ def choose_mutants(checker: Checker, options: MutateOptions) -> tuple[dict[int, 
     every = [
         (number, m)
         for number, context in enumerate(checker.contexts)
-        for m in plan(context.change, is_full=True)
+        for m in plan(context.change, is_full=True, is_whole=options.is_whole)
     ]
     ids = [mutant.id for _, mutant in every]
     if unknown := [name for name in options.only if name not in ids]:

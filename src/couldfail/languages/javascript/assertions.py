@@ -54,6 +54,8 @@ def claims(site: Node, scope: VariableScope) -> list[Claim]:
     given = site.arguments
     if (name == "expect" and (not owner or owner.text == "chai")) or (name == "soft" and owner):
         return _fluent(site, given[0], scope) if given else []
+    if owner and owner.text == "expect" and name in ("element", "poll"):
+        return _fluent(site, given[0], scope) if given else []
     if owner and name == "expect":
         return _response(owner, given, scope)
     if not owner and name == "assert":

@@ -21,6 +21,7 @@ _WRAPPERS = re.compile(r"(React\.)?(memo|forwardRef|useCallback)|computed|\$deri
 _IDLE_HANDLER = re.compile(
     r"(\(?[\w$:.<>]*\)?=>)?\{?(([\w$]+\.(preventDefault|stopPropagation)\(\)|console\.\w+\([^()]*\)) ?)*\}?"
 )
+_LAZY_IMPORT = re.compile(r'(\{return ?)?(await )?import\("[^"]*"\)(\.then\(\(?\w+\)?=>\w+\.\w+\))?\}?')
 _SHORTHANDS = ("shorthand_property_identifier", "shorthand_property_identifier_pattern")
 _OPENS_A_TEST = re.compile(r"\b(it|test|describe|suite|bench)(\.\w+)*\(")
 _USER_EVENT = re.compile(
@@ -107,13 +108,15 @@ class ScriptDialect(Dialect):
         return _logic(tree)
 
     def is_bare(self, function: Node) -> bool:
-        """True for a component that is only markup, and for a handler that only stops its event or logs."""
+        """True for plain markup, a handler that only stops its event or logs, and a lazy route's import."""
         body = function.field("body")
         assert body
         if isinstance(function, Piece):
             return function.hole is not None and bool(_IDLE_HANDLER.fullmatch(body.plain))
         if _listener_name(function):
             return bool(_IDLE_HANDLER.fullmatch(body.plain))
+        if _LAZY_IMPORT.fullmatch(body.plain):
+            return True
         has_markup = body.tree.grammar != "typescript" and bool(body.below(*jsx.ELEMENTS))
         return has_markup and _logic(body.tree).plain(body.start, body.end) in ("", "{return}")
 

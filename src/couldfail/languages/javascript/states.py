@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from couldfail.languages.javascript.dialect import ScriptDialect
 from couldfail.languages.trees import Node, Tree
 
 _PASSING_STATE = re.compile(
@@ -11,7 +12,6 @@ _PASSING_STATE = re.compile(
     r"|refreshing|validating|mutating|busy|mounted|hydrated|cancell?ed|abort)|\berr\b"
     r"|\.current\b|\.ok\b|\btypeof\b|\.env\b|\b(ignore|browser|active\)?$)"
 )
-_FUNCTIONS = ("function_declaration", "function_expression", "arrow_function", "method_definition")
 _SETS = re.compile(r'(?:\bset([A-Z]\w*)\(|\b(\w+)=)(true|"\w+")?')
 _HOLDS_STATE = re.compile(r"(ref|shallowRef|reactive|\$state|use(?!Memo)[A-Z]\w*|define\w+|withDefaults)\b")
 _WRAPPERS = frozenset({"computed", "$derived", "useMemo", "Boolean"})
@@ -41,7 +41,7 @@ def _waiting_states(tree: Tree) -> set[str]:
 
 def _set_around(wait: Node) -> Iterator[str]:
     """A pattern for each state that a function sets before it waits, and sets again afterwards."""
-    function = next((each for each in wait.ancestors if each.kind in _FUNCTIONS), wait)
+    function = next((each for each in wait.ancestors if each.kind in ScriptDialect.functions), wait)
     before, after = (
         _SETS.findall(wait.tree.plain(*span).replace(".value", ""))
         for span in ((function.start, wait.start), (wait.end, function.end))
