@@ -7,6 +7,9 @@ export function send(to, title) {}
 export const post = ({ to, title, urgent = false }: Letter) => {};
 export async function load(id) {}
 export function log(...words) {}
+export function price(cents, unit) { return `${cents} ${unit}`; }
+export function round(n, digits) { return digits ? n * digits : n; }
+export function wrap(text, options) { return format(text, options?.width); }
 function hidden(one) {}
 export { wrapped as hidden };
 """
@@ -21,6 +24,14 @@ export { wrapped as hidden };
         ("post('a')", "in place of an object"),
         ("const user = load(1); user.name", "without an await"),
         ("const { name } = load(1)", "without an await"),
+        ("if (load(1)) go()", "without an await"),
+        ("const isNew = force || !load(1)", "without an await"),
+        ("if (await load(1)) go()", None),
+        ("return cached || load(1)", None),
+        ("void load(1)", None),
+        ("mail.price(1)", "is not given unit"),
+        ("mail.round(1)", None),
+        ("mail.wrap(a)", None),
         ("send(a)", None),
         ("send(...all, b, c)", None),
         ("post({ to, title, extra })", None),

@@ -66,6 +66,8 @@ def _follow(
             else:
                 if found.is_async:
                     observing.note("awaitable", file, line)
+                elif found.is_plain_function:
+                    observing.note("synchronous", file, line, subject=found.name, home=found.home)
                 found = found.result(step)
     except Misfit as misfit:
         observing.note("misfit", file, line, message=str(misfit), **details)

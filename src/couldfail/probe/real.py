@@ -68,6 +68,10 @@ class Real:
     def is_async(self) -> bool:
         return not self.is_instance and inspect.iscoroutinefunction(self.value)
 
+    @property
+    def is_plain_function(self) -> bool:
+        return type(self.value) is FunctionType and "__wrapped__" not in namespace(self.value)
+
     def member(self, name: str, *, is_called: bool) -> Real | None:
         """None if it cannot be told what the attribute is."""
         value = self.value

@@ -256,3 +256,17 @@ def test_javascript_that_fits_only_its_mocks_is_a_warning_and_a_mocked_service_i
     report = project.check(checks=["mocks"])
     assert warned(report) == marked(project, "orders.js")
     assert report.finding("service-mocked")["subject"] == "forecast()"
+
+
+def test_awaiting_what_is_async_only_in_its_mock_is_a_warning(project):
+    real = "def read():\n    return dict(open('state'))\ndef relay(client):\n    return client.get()\n"
+    code = "import link\nasync def refresh():\n    await link.relay(1)\n    await link.read()  # FAULT\n"
+    test = """
+        import asyncio, panel
+        from unittest.mock import AsyncMock, patch
+        def test_it():
+            with patch("link.read", AsyncMock()), patch("link.relay", AsyncMock()):
+                asyncio.run(panel.refresh())
+    """
+    project.commit({"link.py": real}).write({"panel.py": code, "test_panel.py": test})
+    assert warned(project.check(checks=["mocks"])) == marked(project, "panel.py")

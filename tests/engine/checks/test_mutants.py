@@ -1,3 +1,11 @@
+from unittest.mock import Mock
+
+import pytest
+
+from couldfail.engine.checks import mutants
+from couldfail.engine.experiments.mutants import MutantResults
+from couldfail.engine.mutation.plan import Mutant
+from couldfail.languages.base import Mutation
 from tests.engine.runners.samples import FIXED, NEW_TEST, OLD_TEST, UNITTEST, assert_proven, fix, unittests
 
 
@@ -32,3 +40,21 @@ def test_a_spent_budget_is_partial_and_never_proven(project):
 def test_nothing_is_forked_when_the_configuration_says_so(project):
     conftest = "import os\nos.register_at_fork(before=lambda: os._exit(9))\n"
     assert_proven(fix(project, {"couldfail.toml": "fork = false\n", "conftest.py": conftest}).check())
+
+
+@pytest.mark.parametrize(
+    ("judged", "left", "operator", "level"),
+    [
+        (8, 20, "logic", "note"),
+        (7, 20, "logic", "warning"),
+        (3, 3, "logic", "note"),
+        (20, 1, "empty", "warning"),
+    ],
+)
+def test_a_sample_of_small_mutants_is_enough_when_the_budget_ends(judged, left, operator, level):
+    def mutant(outcome):
+        return Mutant(None, None, None, Mutation.of(operator, "", 1, b""), outcome)
+
+    results = MutantResults([mutant("killed")] * judged + [mutant("not_run")] * left, is_partial=True)
+    (finding,) = mutants._not_run(Mock(), results)
+    assert finding.level == level

@@ -127,3 +127,30 @@ def test_the_projects_typescript_reads_plain_javascript(project, places):
     ).write({"money.js": "export function price() {}\nexport function cost() {}\n", "due.js": code})
     (project.root / "node_modules").symlink_to(require(NODE_MODULES.exists() and NODE_MODULES, "TypeScript"))
     assert places() == marked(project, "due.js", "old.js")
+
+
+def test_a_caller_that_a_new_signature_left_behind_is_found_without_typescript(project, places):
+    user = 'import {{ page }} from "./page.js";\nexport const first = (all) => page(all, {}); {}\n'.format
+    project.commit(
+        {
+            "package.json": json.dumps({"type": "module", "scripts": {"test": "node --test"}}),
+            "page.js": "export function page(all, number, size) { return all; }\n",
+            "archive.js": user("1, 3", "// crashes"),
+            "home.js": user("1, 3", ""),
+            "always_wrong.js": user("1, 3, 5", ""),
+        }
+    ).write(
+        {
+            "page.js": "export function page(all, { number, size }) { return all; }\n",
+            "home.js": user("{ size: 3 }", ""),
+        }
+    )
+    assert places() == {"archive.js:2", "page.js:1"}
+
+
+def test_a_command_that_cannot_take_its_new_option_is_reported(project, places):
+    code = "import click\n@click.command()\n{}def show(tags=()):\n    print(tags)\n".format
+    project.commit({"cli.py": code(""), "test_real.py": TEST}).write(
+        {"cli.py": code("@click.option('--tag')\n")}
+    )
+    assert places() == {"cli.py:4"}

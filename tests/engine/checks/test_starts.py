@@ -212,3 +212,37 @@ def test_a_reusable_django_app_loads_with_the_settings_of_its_tests(project, sta
         }
     ).write({"shop/mail.py": "from django.conf import settings\nHOST = settings.EMAIL_HOST\nmissing\n"})
     assert start() == {"error shop/mail.py:3": "importing shop.mail"}
+
+
+@pytest.mark.parametrize("path", ["shop.mail.trace", "shop.post.stamp"])
+def test_django_must_find_the_middleware_that_its_settings_name(project, start, path):
+    pytest.importorskip("django")
+    project.commit(
+        {
+            "pytest.ini": "[pytest]\nDJANGO_SETTINGS_MODULE = site_settings\n",
+            "site_settings.py": "MIDDLEWARE = []\n",
+            "test_shop.py": TEST,
+            "shop/__init__.py": "",
+            "shop/mail.py": "def stamp(get_response):\n    return get_response\n",
+        }
+    )
+    project.write({"site_settings.py": "MIDDLEWARE = ['shop.mail.stamp']\n"})
+    assert start() == {}
+    project.write({"site_settings.py": f"MIDDLEWARE = ['{path}']\n"})
+    assert start() == {"error site_settings.py:1": "Django's application"}
+
+
+def test_a_circular_require_that_leaves_a_name_undefined_is_a_warning(project, start):
+    uses = 'const {{ {0} }} = require("./{0}");\n'.format
+    project.commit(
+        {
+            "package.json": json.dumps({"scripts": {"test": "node --test"}}),
+            "base.js": "exports.base = () => 1;\n",
+            "extra.js": uses("base") + "exports.extra = () => base();\n",
+        }
+    )
+    project.write({"base.js": 'exports.base = () => require("./extra").extra;\n'})
+    with pytest.raises(NotNeeded):
+        start()
+    project.write({"base.js": "exports.base = () => extra;\n" + uses("extra")})
+    assert start() == {"warning extra.js:1": "importing extra.js in Node"}

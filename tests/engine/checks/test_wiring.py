@@ -217,3 +217,19 @@ def test_what_nothing_registers_is_a_warning_at_its_file(before, after, tested):
 @pytest.mark.parametrize(("before", "after", "tested"), HONEST.values(), ids=HONEST)
 def test_what_has_users_that_cannot_be_seen_is_left_alone(before, after, tested):
     assert fired(before, after, tested) == []
+
+
+@pytest.mark.parametrize(
+    ("subclass", "is_orphaned"),
+    [
+        ("class Public(Exporter):\n    def clean(self): ...\n", True),
+        ("class Public(Exporter):\n    def prepare(self): ...\n", False),
+        ("class Public(Exporter):\n    def clean(self): ...\n    def run(self): self.clean()\n", False),
+        ("class Public(Form):\n    def clean(self): ...\n", False),
+    ],
+)
+def test_an_override_must_follow_the_method_that_it_overrode(subclass, is_orphaned):
+    base = "class Exporter:\n    def {0}(self): ...\n    def export(self): self.{0}()\n".format
+    before = {"base.py": base("clean"), "public.py": subclass}
+    after = {"base.py": base("prepare"), "other.py": "def unrelated(): ...\n"}
+    assert fired(before, after, "") == ["warning public.py"] * is_orphaned

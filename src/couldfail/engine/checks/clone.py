@@ -98,7 +98,11 @@ def _needs(context: CheckContext) -> list[_Need]:
             user = parts.get(name) or (parts.get(parent) if stem in words else None)
         if user or change.file(path):  # the change may have taken it out of git
             found.append(_Need(path, user or Location(path)))
-    found += [_Need(path, parts[name]) for path in folders if (name := posixpath.basename(path)) in parts]
+    for path in (path for path in folders if posixpath.basename(path) in parts):
+        importer = next(
+            (need.user for need in found if need.is_imported and need.path.startswith(f"{path}/")), None
+        )
+        found.append(_Need(path, importer or parts[posixpath.basename(path)]))
     return list({need.path: need for need in reversed(found)}.values())[::-1]
 
 

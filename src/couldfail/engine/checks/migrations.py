@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from couldfail.change.files import Change
+from couldfail.change.interfaces import outside_functions
 from couldfail.change.roles import Role
 from couldfail.change.versions import ChangedFile
 from couldfail.core.errors import NotMeasured, NotNeeded, OutOfBudget
@@ -89,11 +90,17 @@ def _findings(context: CheckContext, tool: MigrationTool, faults: list[Fault]) -
 
 
 def _culprit(change: Change, fault: Fault) -> str:
-    """The changed file that gained or lost the name, or else the one that the tool points at."""
+    """The changed file that declares the name, or gained or lost it, or else the one that the tool points at."""
 
     def blame(file: ChangedFile) -> tuple[bool, ...]:
         before, after = (file.data(side).count(fault.name.encode()) for side in ("old", "new"))
-        return bool(fault.name) and before != after, file.path in fault.files, not file.old
+        is_declared = any(fault.name in each.code for each in outside_functions(change, file))
+        return (
+            bool(fault.name) and is_declared,
+            bool(fault.name) and before != after,
+            file.path in fault.files,
+            not file.old,
+        )
 
     return max(change.with_role(Role.SOURCE), key=blame).path
 

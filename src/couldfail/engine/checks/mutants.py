@@ -12,6 +12,8 @@ from couldfail.engine.experiments.mutants import SHOWN, MutantResults, Survivors
 from couldfail.engine.experiments.new_behaviour import Sign
 from couldfail.engine.mutation.plan import Mutant
 
+ENOUGH_JUDGED = 8  # as a sample of the mutants that can only add up to a warning
+
 
 def check(context: CheckContext) -> CheckOutput:
     results = run_mutants(context.lab)
@@ -164,7 +166,8 @@ def _not_run(context: CheckContext, results: MutantResults) -> Iterator[Finding]
             message = "the time budget ran out before the surviving mutants had faced every test"
             yield Finding(rule="budget-spent", level=Level.NOTE, subject="mutants", message=message)
         return
-    is_decisive = len(missed) * 2 > len(results.mutants) or any(m.is_decisive for m in missed)
+    is_too_few = len(results.mutants) - len(missed) < min(len(missed), ENOUGH_JUDGED)
+    is_decisive = is_too_few or any(m.is_decisive for m in missed)
     yield Finding(
         rule="budget-spent" if results.is_partial else "not-measured",
         level=Level.WARNING if is_decisive else Level.NOTE,

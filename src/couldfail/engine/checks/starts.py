@@ -119,12 +119,13 @@ def _judge(context: CheckContext, starter: Starter, start: Start, failure: Failu
     return Finding(
         rule="does-not-start",
         # A new module may not be meant to load alone.
-        level=Level.WARNING if is_new and not starter.control else Level.ERROR,
+        level=Level.WARNING if (is_new and not starter.control) or not failure.is_fatal else Level.ERROR,
         path=place.path,
         line=place.line,
         related=[frame for frame in dict.fromkeys(failure.frames) if frame != place][:10],
         subject=start.what,
-        message=f"{start.what} fails" + ("" if is_new else ", and did not on the base"),
+        message=f"{start.what} {'fails' if failure.is_fatal else 'leaves an import undefined'}"
+        + ("" if is_new else ", and did not on the base"),
         witness=clip(failure.text, 400),
         help="make it work outside the tests; for a circular import, move one import into the function that uses it"
         if "circular" in failure.text

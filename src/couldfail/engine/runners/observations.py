@@ -13,6 +13,7 @@ Kind = Literal[
     "patched",  # its function names something that was patched at the time
     "misfit",  # the real object would have refused that use
     "awaitable",  # the real object would have given something to await
+    "synchronous",  # the real object is a function without `async`
 ]
 
 

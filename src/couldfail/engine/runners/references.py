@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
 
+from couldfail.core.model import Location
 from couldfail.engine.runners.linter import Complaint, Linter
 
 
@@ -12,6 +13,14 @@ class Invocation(NamedTuple):
     argv: Sequence[str]
     places: Sequence[str]  # the files to add to it
     settings: Mapping[str, bytes]  # files to put in the copy first
+
+
+class Misfit(NamedTuple):
+    """A call that reading shows not to fit, where a type checker sees nothing wrong."""
+
+    at: Location
+    fault: str
+    callee: Location | None = None  # if it is in another file
 
 
 class ReferenceChecker(Protocol):

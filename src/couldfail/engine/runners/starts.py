@@ -25,6 +25,7 @@ class Failure(NamedTuple):
     text: str
     frames: Sequence[Location]  # the project's own, outermost first
     is_fault: bool  # of the code. False: it may only lack a setting, a package or a service
+    is_fatal: bool = True  # False: it started, with a warning that foretells a failure
 
 
 class Starter(Protocol):

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from couldfail.engine.runners.migrations import MigrationTool
     from couldfail.engine.runners.observers import Errors, Mocks
     from couldfail.engine.runners.packaging import Packaging
-    from couldfail.engine.runners.references import ReferenceChecker
+    from couldfail.engine.runners.references import Misfit, ReferenceChecker
     from couldfail.engine.runners.starts import Occasion, Starter
 
 
@@ -98,6 +98,10 @@ class Toolchain(ABC):
     ) -> ReferenceChecker | None:
         """Return a type checker for code that no gate checks. `program` finds the project's copy of a tool."""
         return None
+
+    def misfits(self, change: Change) -> Iterable[Misfit]:
+        """Return the calls that the change broke, and that a type checker would pass."""
+        return ()
 
     def starters(self, change: Change, runner: Runner, occasion: Occasion) -> Iterable[Starter]:
         """Return the ways to start, outside the tests, what a change may have kept from starting."""

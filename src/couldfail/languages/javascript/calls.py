@@ -40,7 +40,7 @@ def _name(function: Node) -> str:
 
 
 def _fault(call: Node, function: Node) -> str | None:
-    if function.text.startswith("async") and _is_read_at_once(call):
+    if function.text.startswith("async") and (_is_read_at_once(call) or _is_a_condition(call)):
         return "is async, and its result is read without an await"
     listed, given = function.field("parameters"), call.arguments
     if not listed or "..." in listed.code or "arguments" in function.names:
@@ -55,11 +55,41 @@ def _fault(call: Node, function: Node) -> str | None:
         taken[0].word("pattern") not in names
     ):
         return "is given one object in place of its arguments"
+    if needed := next((each for each in taken[len(given) :] if _is_needed(each, function)), None):
+        return f"is not given {needed.word('pattern') or needed.text}"
     faults = (
         _wrong_fields(each.field("pattern") or each, argument)
         for each, argument in zip(taken, given, strict=False)
     )
     return next(filter(None, faults), None)
+
+
+def _is_needed(parameter: Node, function: Node) -> bool:
+    """Whether a function computes with a parameter that has no default, and never asks if it was given."""
+    name, body = parameter.word("pattern") or parameter.text, function.field("body")
+    if (
+        not body
+        or parameter.kind == "optional_parameter"
+        or parameter.field("value")
+        or not name.isidentifier()
+    ):
+        return False
+    uses = [each for each in body.below("identifier") if each.text == name]
+    is_conditional = any(
+        re.fullmatch(r"if_statement|switch_statement|ternary_expression", outer.kind)
+        for each in uses
+        for outer in each.ancestors
+    )
+    return not is_conditional and bool(uses) and all(map(_computes, uses))
+
+
+def _computes(use: Node) -> bool:
+    parent = use.parent
+    assert parent
+    if parent.kind == "binary_expression":
+        return parent.word("operator") in ("+", "-", "*", "/", "%")
+    is_read = parent.start == use.start and use.tree.text[use.end : use.end + 1] in (".", "(", "[")
+    return is_read or parent.kind in ("template_substitution", "subscript_expression")
 
 
 def _keys(node: Node) -> set[str]:
@@ -78,6 +108,18 @@ def _wrong_fields(pattern: Node, argument: Node) -> str | None:
     if unknown and absent and not any(key.startswith(("...", "[")) for key in unknown):
         return f"is given {min(unknown)} and no {min(absent)}"
     return None
+
+
+def _is_a_condition(call: Node) -> bool:
+    """Whether the code asks if the call's result is true, which a promise always is."""
+    node = call
+    while node.parent and node.parent.kind == "parenthesized_expression":
+        node = node.parent
+    outer = node.parent
+    assert outer
+    if outer.kind in ("unary_expression", "binary_expression"):
+        return outer.text.startswith("!") if outer.kind == "unary_expression" else outer.start == node.start
+    return bool((condition := outer.field("condition")) and condition.start == node.start)
 
 
 def _is_read_at_once(call: Node) -> bool:

@@ -149,3 +149,13 @@ def test_old_and_new_are_shown_as_written_and_differ(used, after, shown):
     assert (
         side_by_side.old_and_new(change, Loss(failed, lineage(change).descents[0], Fate("edited"))) == shown
     )
+
+
+def test_an_edited_docstring_is_not_shown_in_place_of_the_edited_input(project):
+    test = 'def test_heavy():\n    """{}\n    in kilos."""\n    weight = {}\n    assert fee(weight) == 24\n'.format
+    rewrite_heavy(start(project), test("Old", 30)).commit({})
+    project.edit("shop.py", "weight * 0.5 + 9", "weight * 0.5 + 8.5").edit(
+        "tests/test_shop.py", test("Old", 30), test("New", 31)
+    )
+    finding = project.check(checks=["original-oracle"]).finding("expectation-changed")
+    assert (finding["old"], finding["new"]) == ("weight = 30", "weight = 31")

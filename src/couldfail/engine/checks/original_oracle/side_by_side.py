@@ -1,5 +1,7 @@
 """Chooses the text that shows an owner how a test was edited, as its author wrote it."""
 
+import re
+
 from couldfail.change.files import Change
 from couldfail.change.lineage import Descent, LocatedTest, lineage
 from couldfail.change.renames.applying import for_new_code
@@ -9,6 +11,7 @@ from couldfail.engine.checks.original_oracle import edits
 from couldfail.engine.checks.original_oracle.losses import Loss
 
 _CONTEXT = 40  # characters before the first that differs
+_DOCSTRING = re.compile(r"(?s)(\)(?: -> None)?:\s+)(\"{3}|'{3}).*?\2")
 
 
 def old_and_new(change: Change, loss: Loss) -> tuple[str, str] | None:
@@ -53,5 +56,5 @@ def _written(change: Change, side: Side, placed: LocatedTest) -> list[str]:
     version = file.at(side) if file else None
     version = for_new_code(change, version) if version and side == "old" else version
     lines = version.text.split("\n")[placed.test.line - 1 : placed.test.end_line] if version else []
-    code = (" ".join(line.split()) for line in lines)
+    code = (" ".join(line.split()) for line in _DOCSTRING.sub(r"\1", "\n".join(lines), count=1).split("\n"))
     return [line for line in code if line and not line.startswith(("# ", "//"))]

@@ -1,6 +1,7 @@
 """Do the names exist, and the calls fit? Asks a type checker, about code that the project's own gate does not see."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from couldfail.change.files import Change
 from couldfail.change.importers import importers
@@ -17,7 +18,8 @@ from couldfail.engine.experiments.linting.jobs import own_linters, program
 from couldfail.engine.lab.lab import Lab
 from couldfail.engine.runners import registry
 from couldfail.engine.runners.linter import Complaint
-from couldfail.engine.runners.references import ReferenceChecker
+from couldfail.engine.runners.references import Misfit, ReferenceChecker
+from couldfail.engine.runners.toolchain import Toolchain
 
 MOST_PRECEDENTS = 20  # files of the base in which to look for the same complaint
 
@@ -25,8 +27,39 @@ MOST_PRECEDENTS = 20  # files of the base in which to look for the same complain
 def check(context: CheckContext) -> CheckOutput:
     if not context.is_green and context.failing:
         raise NotNeeded("the suite is not green")
+    toolchain = registry.TOOLCHAINS[context.lab.runner.environment().ecosystem]
+    misfits = {each.at.path: each for each in reversed(list(toolchain.misfits(context.change)))}
+    read = [
+        _misfit(context, each)
+        for each in misfits.values()
+        if (each.at.path, each.at.line) not in context.explained.lines
+    ]
+    try:
+        checked = _ask_checker(context, toolchain)
+    except NotNeeded:
+        if not read:
+            raise
+        return CheckOutput(read, "compared the calls with their functions")
+    known = {finding.path for finding in checked.findings}
+    return replace(checked, findings=[*checked.findings, *(each for each in read if each.path not in known)])
+
+
+def _misfit(context: CheckContext, misfit: Misfit) -> Finding:
+    return Finding(
+        rule="broken-reference",
+        level=Level.WARNING,
+        path=misfit.at.path,
+        line=misfit.at.line,
+        related=[misfit.callee] if misfit.callee else [],
+        subject=misfit.fault,
+        message=f"a call no longer fits: {misfit.fault}",
+        help="make the two agree, and test it the way that a user reaches it",
+        reproduce=context.command("check"),
+    )
+
+
+def _ask_checker(context: CheckContext, toolchain: Toolchain) -> CheckOutput:
     lab, change = context.lab, context.change
-    toolchain = registry.TOOLCHAINS[lab.runner.environment().ecosystem]
     checker = toolchain.reference_checker(change, lab.runner, lambda name: program(lab, name, change.edits))
     if not checker:
         raise NotNeeded("there is no type checker for this project")

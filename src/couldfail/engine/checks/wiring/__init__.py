@@ -10,7 +10,7 @@ from couldfail.core.errors import NotNeeded
 from couldfail.core.model import Finding, Location
 from couldfail.core.words import count
 from couldfail.engine.checks.base import CheckContext, CheckOutput
-from couldfail.engine.checks.wiring import signs, uses
+from couldfail.engine.checks.wiring import overrides, signs, uses
 from couldfail.engine.checks.wiring.audience import is_found_by_a_framework
 from couldfail.engine.checks.wiring.product import Product
 from couldfail.languages.names import Definition, module_path, reader_of
@@ -19,12 +19,13 @@ from couldfail.languages.names import Definition, module_path, reader_of
 def check(context: CheckContext) -> CheckOutput:
     change, product = context.change, Product(context.change)
     added = {file: own for file in change.with_role(Role.SOURCE) if (own := _new_definitions(change, file))}
-    if not added:
+    orphans = list(overrides.orphaned(product))
+    if not added and not orphans:
         raise NotNeeded("no function, class or router was added")
     findings = [finding for file, own in added.items() for finding in _examine(product, file, own)]
     findings = [finding for finding in findings if not _is_generated(change.file(finding.path or ""))]
     total = sum(map(len, added.values()))
-    return CheckOutput(findings, f"looked for the users of {count(total, 'new name')}")
+    return CheckOutput([*findings, *orphans], f"looked for the users of {count(total, 'new name')}")
 
 
 def _new_definitions(change: Change, file: ChangedFile) -> list[Definition]:

@@ -81,7 +81,7 @@ class JavaScriptMocks:
             source, real = change.read("new", path) or b"", change.read("new", home) or b""
             last = max(each.end_line for each in change.edits[path].statements if each.line == line)
             for at, fault in calls.misfits(
-                source, range(line, last + 1), _imported(change, path)[home], real
+                source, range(line, last + 1), imported_by(change, path)[home], real
             ):
                 yield Observation("misfit", Location(path, at), message=fault, subject=home)
 
@@ -142,7 +142,7 @@ def _resolve(change: Change, importer: str, specifier: str) -> str:
 
 
 @cached_on_change
-def _imported(change: Change, path: str) -> dict[str, set[str]]:
+def imported_by(change: Change, path: str) -> dict[str, set[str]]:
     """The names that a file binds, by the file or the package from which they come."""
     imports = mocks.imports(change.read("new", path) or b"")
     return {_resolve(change, path, specifier): names for specifier, names in imports.items()}
@@ -168,7 +168,7 @@ def _uses(
     data, source = change.read("new", file) or b"", change.read("new", path) or b""
     if not _MAY_MOCK.search(data):
         return
-    imported = _imported(change, path)
+    imported = imported_by(change, path)
     for mock in mocks.mocks(data):
         if (module := _resolve(change, file, mock.module)) not in imported:
             continue

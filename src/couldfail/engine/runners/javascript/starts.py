@@ -38,6 +38,9 @@ _NODE_FAULT = re.compile(
     r"|TypeError: .*(is not a (function|constructor)|Class extends)"
     r"|Error.*: Cannot find (module|package) '[@~]/|TypeError \[ERR_IMPORT_A\w+_MISSING"
 )
+_READ_TOO_EARLY = re.compile(
+    r"Accessing non-existent property '\w+' of module exports inside circular dependency"
+)
 _NOT_RESOLVED = re.compile(r"ERR_MODULE_NOT_FOUND\]: Cannot find module '(.*?)'|ERR_UNSUPPORTED_DIR_IMPORT")
 _BUILD_FAULT = re.compile(
     r"(?i)(could not|failed to|can't) resolve (import )?\W+(\.|@/|~/)|is not exported|missing_export|could not load"
@@ -65,7 +68,7 @@ def starters(change: Change, folder: str, occasion: Occasion) -> Iterator[Starte
 
 def _in_a_module(code: str) -> str:
     """Not by `node -e`, which makes `require`, `__dirname` and `fs` global, and so hides a module's lack of them."""
-    return f"printf %s {shlex.quote(f'{code}; process.exit()')} | node --input-type=module"
+    return f"printf %s {shlex.quote(f'{code}; process.nextTick(process.exit)')} | node --input-type=module"
 
 
 class _Package:
@@ -185,7 +188,8 @@ class _Starter:
     def read(self, starts: Sequence[Start], status: int, output: str) -> dict[Start, Failure | None]:
         (start,) = starts
         if status == 0:
-            return {start: None}
+            early = _READ_TOO_EARLY.search(output) if not start.order else None
+            return {start: early and Failure(early[0], (), is_fault=True, is_fatal=False)}
         lines = re.sub(r"\x1b\[[\d;]*m", "", output).splitlines()
         is_fault = _BUILD_FAULT.search if start.order else self._is_fault_in_node
         number = next((number for number, line in enumerate(lines) if is_fault(line)), None)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from couldfail.engine.runners.migrations import MigrationTool
     from couldfail.engine.runners.observers import Errors, Mocks
     from couldfail.engine.runners.packaging import Packaging
-    from couldfail.engine.runners.references import ReferenceChecker
+    from couldfail.engine.runners.references import Misfit, ReferenceChecker
     from couldfail.engine.runners.starts import Occasion, Starter
 
 _INSTALL_BY_LOCK_FILE = {
@@ -91,6 +91,11 @@ class JavaScriptToolchain(Toolchain):
 
         compiler = program("tsc")
         return TypeScriptChecker(change, runner.environment().folder, compiler) if compiler else None
+
+    def misfits(self, change: Change) -> Iterable[Misfit]:
+        from couldfail.engine.runners.javascript.misfits import misfits
+
+        return misfits(change)
 
     def starters(self, change: Change, runner: Runner, occasion: Occasion) -> Iterable[Starter]:
         from couldfail.engine.runners.javascript.starts import starters

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from couldfail.change.files import Change
 from couldfail.change.roles import Role
 from couldfail.core.model import Location
 from couldfail.engine.runners.base import Run, Site
 from couldfail.engine.runners.observations import Observation
 from couldfail.engine.runners.observers import Handler, MockUse, Undoing
-from couldfail.languages.python import handlers
+from couldfail.languages.python import calls, handlers
 
 _SERVICES = (
     r"requests|httpx|aiohttp|urllib3|urllib(\.request| import request)|http\.client|socket|websockets?|grpc|subprocess"
@@ -75,7 +77,13 @@ class PythonMocks:
         return [*uses, *_of_unloaded_classes(change, suite), *_intercepted(change, suite)]
 
     def misfits(self, change: Change, run: Run, uses: Sequence[MockUse]) -> list[Observation]:
-        return [seen for seen in run.observations if seen.kind == "misfit"]
+        mocked = {use.at for use in uses}
+        awaited = (
+            replace(seen, message=f"{seen.subject}() is not async, and its result is awaited")
+            for seen in run.observations
+            if seen.kind == "synchronous" and seen.at in mocked and _is_awaited_in_vain(change, seen)
+        )
+        return [*(seen for seen in run.observations if seen.kind == "misfit"), *awaited]
 
     def undoing(self, change: Change, uses: Sequence[MockUse]) -> Undoing:
         return Undoing(tuple(sorted({use.target for use in uses})))
@@ -102,6 +110,13 @@ class PythonMocks:
                 and _builds_dicts(change, uses)
             )
         return bool(_NO_ATTRIBUTE.search(raised.message) or _WRONG_SHAPE.search(raised.message))
+
+
+def _is_awaited_in_vain(change: Change, seen: Observation) -> bool:
+    line = (change.read("new", seen.at.path) or b"").splitlines()[seen.at.line - 1].decode(errors="replace")
+    is_awaited = re.search(rf"\bawait ([\w.]+\.)?{re.escape(seen.subject.rpartition('.')[2])}\(", line)
+    real = change.read("new", seen.home) if is_awaited and seen.home.endswith(".py") else None
+    return bool(real and calls.is_never_awaitable(real, seen.subject))
 
 
 def _builds_dicts(change: Change, uses: Sequence[MockUse]) -> bool:

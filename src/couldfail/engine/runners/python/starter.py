@@ -78,7 +78,10 @@ class PythonStarter:
 
     def _is_fault(self, ending: _Ending, *, is_own: bool, is_in_library: bool) -> bool:
         if ending.error == "ModuleNotFoundError":
-            return not is_in_library and self.modules.should_exist(ending.missing)
+            is_by_name = ending.raiser.startswith("importlib")  # as a framework loads what its settings list
+            return (is_by_name or not is_in_library) and self.modules.should_exist(ending.missing)
+        if ending.error == "ImportError" and ending.raiser == "django.utils.module_loading":
+            return True  # a dotted path in the settings names nothing
         if ending.error == "ImportError":
             return not is_in_library and ending.message.startswith("cannot import name")
         if ending.error == "SystemCheckError":  # Django's

@@ -124,11 +124,11 @@ class _Project:
                 )
 
     def _django_apps(self) -> Iterator[Start]:
-        """Models load only through Django. A reusable app has no `manage.py` that would do it."""
-        path = self.modules.path_of(self.declared.django_settings or "")
-        if path and posixpath.join(self.folder, "manage.py") not in self.change.paths("new"):
-            shown = ["-c", "import django; django.setup()"]
-            yield self._start(path, "django.setup()", shown, "call", "django:setup")
+        """Load the models and the middleware, as a server does. `manage.py check` leaves out the latter."""
+        if path := self.modules.path_of(self.declared.django_settings or ""):
+            module, function = "django.core.wsgi", "get_wsgi_application"
+            shown = ["-c", f"from {module} import {function}; {function}()"]
+            yield self._start(path, "Django's application", shown, "call", f"{module}:{function}")
 
     def _is_own(self, path: str) -> bool:
         is_inside = path.startswith(posixpath.join(self.folder, ""))

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from couldfail.engine.runners.observers import Errors, Mocks
     from couldfail.engine.runners.packaging import Packaging
     from couldfail.engine.runners.python.runner import PythonRunner
-    from couldfail.engine.runners.references import ReferenceChecker
+    from couldfail.engine.runners.references import Misfit, ReferenceChecker
     from couldfail.engine.runners.starts import Occasion, Starter
 
 
@@ -106,6 +106,11 @@ class PythonToolchain(Toolchain):
         from couldfail.engine.runners.python.references import TyChecker
 
         return TyChecker(change, cast("PythonRunner", runner).python)
+
+    def misfits(self, change: Change) -> Iterable[Misfit]:
+        from couldfail.engine.runners.python.misfits import misfits
+
+        return misfits(change)
 
     def starters(self, change: Change, runner: Runner, occasion: Occasion) -> Iterable[Starter]:
         from couldfail.engine.runners.python.starts import starters
