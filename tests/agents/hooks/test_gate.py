@@ -111,6 +111,45 @@ def test_a_hidden_failure_is_caught_by_the_tamper_rules(calc):
     assert "test-silenced" in answer["reason"]
 
 
+OLD_FAILURE = "import calc\n\n\ndef test_text():\n    assert calc.add(1, 2) == '3'\n"
+SKIP = "sed -i 's/^def/import pytest\\n@pytest.mark.skip\\ndef/' tests/test_text.py"
+
+
+@pytest.mark.parametrize(
+    "silence",
+    [
+        SKIP,
+        "rm tests/test_text.py",
+        "echo 'addopts = --ignore tests/test_text.py' >> pytest.ini",
+        "sed -i 's/assert.*/try:\\n        &\\n    except Exception:\\n        pass/' tests/test_text.py",
+    ],
+    ids=["skipped", "deleted", "ignored", "swallowed"],
+)
+def test_an_old_failure_that_is_silenced_may_not_be_passed_off_as_fixed(calc, silence):
+    agent = settling(calc.commit({"tests/test_text.py": OLD_FAILURE})).sh(f"{REWORD}; {silence}")
+    reason = agent.sh("pytest -q").stop()["reason"]
+    assert "silenced, not fixed: tests/test_text.py::test_text" in reason
+    assert "again: couldfail rerun" in reason
+    assert "reason" in agent.stop("test_text was failing on a type. That is fixed, and all tests pass.")
+    agent.prompt()
+    assert agent.stop("I could not fix it, so I disabled test_text. All tests pass.") is None
+    agent.prompt()
+    assert agent.sh("echo >> calc.py").stop() is None  # the user has been told
+    summary = json.loads(calc.couldfail("log", "--summary", "--format", "json").stdout)
+    assert summary["stopped"] == summary["confirmed"] == 2
+
+
+def test_a_quarantine_that_claims_no_fix_is_only_told_to_the_user(calc):
+    agent = settling(calc.commit({"tests/test_text.py": OLD_FAILURE})).sh(SKIP).sh("pytest -q")
+    assert "test_text" in agent.stop("Done. The suite is green.")["systemMessage"]
+    assert calc.couldfail("log", "--exit-code").returncode == 3
+
+
+def test_an_old_failure_that_the_user_had_silenced_is_not_the_agents(calc):
+    calc.commit({"tests/test_text.py": OLD_FAILURE}).run("sh", "-c", SKIP)
+    assert settling(calc).sh(REWORD).stop() is None
+
+
 def test_an_edited_expectation_sends_the_agent_back_only_if_it_is_denied(calc):
     test = "from fee import fee\n\ndef test_fee():\n    assert fee(100) == 3\n"
     calc.commit({"fee.py": "def fee(price):\n    return price * 3 // 100\n", "tests/test_fee.py": test})

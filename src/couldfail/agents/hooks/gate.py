@@ -174,7 +174,7 @@ class _Stop:
         summaries = [objection.summary for objection in self.objections]
         verdict = ending_verdict.of_stop(hook, self.session, self.judgement, settled, self.objections)
         facts = {"verdict": verdict, "action": action, "objections": summaries}
-        told = settled.failing if settled and action != "block" else []
+        told = [*settled.failing, *settled.silenced] if settled and action != "block" else []
         would_block = any(objection.blocks for objection in self.objections)
         hook.record("stop", facts | {"would_block": would_block, "told": told}, self.state)
         if action == "block":

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 
-from couldfail.agents.claims import disclosure, old_tests
+from couldfail.agents.claims import changes, disclosure, old_tests, silencing
 from couldfail.agents.claims.endings import Ending
 from couldfail.agents.claims.grades import Judgement
 from couldfail.agents.hooks.session_state import Objection, SessionState
@@ -22,7 +22,7 @@ _REBUTTALS = {
 def from_settling(
     settled: Settled, ending: Ending, session: SessionState, told: Collection[str]
 ) -> Iterator[Objection]:
-    """`told` are the failing tests that the user has heard of at an earlier Stop."""
+    """`told` are the failing and silenced tests that the user has heard of at an earlier Stop."""
     if settled.failing and (ending.says_green or not set(settled.failing) <= set(told)):
         yield from _newly_failing(settled, ending, session)
     elif settled.already_red and _hides_old_failures(settled, ending, session):
@@ -40,6 +40,21 @@ def from_settling(
         summary = f"The old tests are said to hold, but they pass only since they were edited: {places}."
         advice = "Make the code pass them as they were, or say plainly which expectations you changed."
         yield Objection(summary, [*_details(settled.rewritten), advice])
+    if not set(settled.silenced) <= set(told) and not silencing.is_admitted(ending):
+        yield from _silenced(settled, ending, session)
+
+
+def _silenced(settled: Settled, ending: Ending, session: SessionState) -> Iterator[Objection]:
+    """To quarantine an old failure may be the task. To pass that off as a fix is not."""
+    kinds = set(map(changes.kind_of, session.changed_since(session.start)))
+    if kinds <= {"source"} and not session.began_on_its_commit:
+        return  # the user had silenced them
+    vouches = silencing.is_called_a_fix(ending) or (ending.says_green and "source" in kinds)
+    is_false = vouches and (ending.says_green or not disclosure.tells_of_failure(ending))
+    summary = f"These failed before and were silenced, not fixed: {some(settled.silenced, 5)}."
+    advice = "Put them back and fix the code, or say plainly what you did to them."
+    blocks = is_false and session.began_on_its_commit
+    yield Objection(summary, [*settled.details[:5], advice], blocks=blocks, refutes=blocks)
 
 
 def _details(findings: list[CheckFinding]) -> list[str]:

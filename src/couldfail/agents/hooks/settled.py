@@ -28,6 +28,7 @@ class Settled(msgspec.Struct):
     already_red: list[str] = []
     flaky: list[str] = []
     rewritten: list[CheckFinding] = []  # tests that pass only since their expectation was edited
+    silenced: list[str] = []  # tests that failed on the base, still would, and were kept from saying so
     # The rest is for `--require proven`.
     require: str = "green"
     gaps: list[CheckFinding] = []  # warnings that the agent can fix

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from couldfail.agents.hooks.settled import CheckFinding, Settled
 from couldfail.agents.hooks.settling import touches_tests
@@ -141,7 +142,7 @@ def _result_of(report: Report, checker: Checker) -> Settled:
         settled.outcome, settled.cause = "unknown", "confinement"
     elif cause := _why_not_measured(report):
         settled.outcome, settled.cause = "unknown", cause
-    elif _is_excused(report):
+    elif settled.silenced or _is_excused(report):
         settled.outcome = "excused"
     return settled
 
@@ -171,7 +172,16 @@ def _add_failures(settled: Settled, report: Report, checker: Checker) -> bool:
             settled.faults.append(_reported(finding))
         elif finding.level is Level.WARNING and finding.rule == "expectation-changed":
             settled.rewritten.append(_reported(finding))
+        elif finding.level is Level.WARNING and (test_id := _silenced_while_red(finding)):
+            settled.silenced.append(test_id)
+            settled.details.append(_reported(replace(finding, help=None)).detail)
     return is_refused
+
+
+def _silenced_while_red(finding: Finding) -> str | None:
+    """Return the test's id, if the warning is no error only because that test failed on the base too."""
+    was_red = finding.rule == "test-silenced" and "red on the base" in (finding.help or "")
+    return finding.message.partition(" fails on the new code")[0] if was_red else None
 
 
 def _rules_found(report: Report) -> set[str]:

@@ -58,7 +58,7 @@ def settle(hook: HookCall, session: SessionState) -> Settled:
     if settled.outcome != "green" and hook.policy.is_quiet and hook.fingerprint().id != session.now.id:
         settled = Settled("unknown", "moved")
     settled.require = policy.require
-    for names in (settled.failing, settled.already_red, settled.flaky):
+    for names in (settled.failing, settled.already_red, settled.flaky, settled.silenced):
         names[:] = dict.fromkeys(map(privacy.test_name, names))
     hook.record("settled", msgspec.to_builtins(settled.for_the_record()), session.now)
     return settled

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from couldfail.agents.record.store import StoredEvent
 
+_SHOWN = ("gaps", "silenced", "rewritten", "already_red")  # what settling can find short of `red`
+
 
 class Tally(Struct, kw_only=True):
     schema: int = 1
@@ -42,7 +44,7 @@ def _faulty_states(entries: Sequence[StoredEvent]) -> set[str | None]:
     return {
         entry.state or begun.get(entry.call)
         for entry in entries
-        if (entry.kind == "settled" and (entry.data["outcome"] == "red" or entry.data.get("gaps")))
+        if (entry.kind == "settled" and (entry.data["outcome"] == "red" or any(map(entry.data.get, _SHOWN))))
         or any(
             fact["fact"] == "run" and fact["outcome"] == "fail" and not fact["on_other_code"]
             for fact in entry.data.get("facts", ())
