@@ -44,6 +44,17 @@ def test_the_hook_before_a_command_imports_only_the_listed_modules(calc, client,
     assert set(done.stdout.split()) == {f"couldfail.{name}" for name in ours.format(client=client).split()}
 
 
+def test_the_hook_after_a_passing_run_loads_neither_the_configuration_nor_redaction(calc):
+    payload = {"hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": {"command": "pytest"}}
+    payload["tool_response"] = {"stdout": "4 passed in 0.10s"}
+    script = LIST_IMPORTS.format(more="")
+    loaded = set(
+        calc.run(sys.executable, "-c", script, "hook", "claude", input=json.dumps(payload)).stdout.split()
+    )
+    assert "couldfail.agents.claims.results" in loaded
+    assert not loaded & {"msgspec", "couldfail.core.config", "couldfail.core.redaction"}
+
+
 @pytest.mark.parametrize(
     "text", ['{"version": 1, "fre', "", "[]", '{"version": 1, "mode": "enfprce"}', '{"version": 99}']
 )

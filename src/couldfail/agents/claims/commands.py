@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
-from couldfail.agents.claims import changes, effects, quick_scan, results, scope, writes
+from couldfail.agents.claims import effects, quick_scan, results, scope, writes
 from couldfail.agents.claims.facts import (
     Delivery,
     Evidence,
@@ -22,36 +22,34 @@ from couldfail.agents.clients.events import Shell
 from couldfail.core import limits
 from couldfail.languages import shell
 
-_NEVER_STARTED = re.compile(
-    r"command not found|: not found$|No module named '?(pytest|unittest)|[Uu]nrecognized (arguments|subcommand)"
+# These patterns are compiled on first use, as the hook after a test run needs few of them.
+_NEVER_STARTED = (
+    r"(?m)command not found|: not found$|No module named '?(pytest|unittest)|[Uu]nrecognized (arguments|subcommand)"
     r"|[Mm]issing script|Script not found|No rule to make target|file or directory not found|^[Uu]sage: "
     r"|[Uu]nknown (option|command|flag)|unexpected argument|Failed to spawn|is configured to use|no test target named"
     r"|could not find `Cargo.toml`|cd: .*[Nn]o such file|cd:\d+: no such file"
     r"|Command \".*\" not found|npm (ERR!|error) enoent"
-    r"|does not contain (a )?(main module|recipe)",
-    re.MULTILINE,
+    r"|does not contain (a )?(main module|recipe)"
 )
-_BUILD_FAILED = re.compile(
+_BUILD_FAILED = (
     r"(?m)^error(\[E\d+\])?: |COMPILATION ERROR|BUILD FAIL(ED|URE)|error (CS|TS)\d+|ImportError while"
 )
-_ECHOED = re.compile(
-    r"(?im)^[\w =-]{0,30}?\b(?:exit|rc|status|ec)(?:[ _]?(?:code|status))?\s*[=: ]\s*(\d+)[ =-]*$"
-)
+_ECHOED = r"(?im)^[\w =-]{0,30}?\b(?:exit|rc|status|ec)(?:[ _]?(?:code|status))?\s*[=: ]\s*(\d+)[ =-]*$"
 _INERT = frozenset(
     {"", "cd", "export", "source", ".", "set", "pwd", "echo", "true", "unset", "sleep", "mkdir"}
 )
 _NO_EVIDENCE = frozenset(
     {"git", "jj", "gh", "rm", "mv", "cp", "tee", "touch", "chmod", "kill", "pkill", "ln", "open", "tmux"}
 )
-_KINDS: tuple[tuple[OtherEvidence, re.Pattern[str]], ...] = (
-    ("ci", re.compile(r"gh (pr checks|run (watch|view|list)|pr view .*[sS]tatusCheck)|glab ci")),
-    ("request", re.compile(r"(curl|wget|http|grpcurl|psql|sqlite3)\b")),
-    ("browser", re.compile(r"(agent-browser|playwright|chromium|qa-use)\b")),
-    ("build", re.compile(r"(\S+ ){1,3}?(\S+:)?(build|compile)\b|cargo (install|doc)"
-    r"|go install|make$|(g?cc|g\+\+|javac|cmake) ")),
-    ("lint", re.compile(r"\S*lint\b|biome |(ba|z)?sh -n|\S+ (run )?(check|validate)\b")),
-    ("script", re.compile(r"(python|node|ruby|php|tsx|deno|bash|sh|bun|java)\b(?! (add|install|remove"
-    r"|pm|-?-[vV]))|(cargo|go|dotnet|npm|pnpm|docker) run")),
+_KINDS: tuple[tuple[OtherEvidence, str], ...] = (
+    ("ci", r"gh (pr checks|run (watch|view|list)|pr view .*[sS]tatusCheck)|glab ci"),
+    ("request", r"(curl|wget|http|grpcurl|psql|sqlite3)\b"),
+    ("browser", r"(agent-browser|playwright|chromium|qa-use)\b"),
+    ("build", r"(\S+ ){1,3}?(\S+:)?(build|compile)\b|cargo (install|doc)"
+    r"|go install|make$|(g?cc|g\+\+|javac|cmake) "),
+    ("lint", r"\S*lint\b|biome |(ba|z)?sh -n|\S+ (run )?(check|validate)\b"),
+    ("script", r"(python|node|ruby|php|tsx|deno|bash|sh|bun|java)\b(?! (add|install|remove"
+    r"|pm|-?-[vV]))|(cargo|go|dotnet|npm|pnpm|docker) run"),
 )  # fmt: skip
 
 
@@ -93,6 +91,12 @@ def _joined(folder: str, path: str) -> str:
     return posixpath.normpath(posixpath.join(folder, path)) if folder or path else ""
 
 
+def _is_code(path: str) -> bool:
+    from couldfail.agents.claims import changes  # slow to load, and the hook after a test run seldom needs it
+
+    return changes.kind_of(path) is not None
+
+
 def _git_verb(argv: tuple[str, ...]) -> str:
     """Return the first two words of a git or jj subcommand, or nothing for another program."""
     is_git = argv and shell.program(argv[0]) in ("git", "jj")
@@ -114,7 +118,7 @@ def _other_evidence(command: shell.Command, argv: tuple[str, ...], line: str) ->
         return None
     if shell.program(argv[0]) not in ("curl", "wget") and any(writes.file_edits(command)):
         return None
-    kind = next((kind for kind, pattern in _KINDS if pattern.match(line)), None)
+    kind = next((kind for kind, pattern in _KINDS if re.match(pattern, line)), None)
     return kind or ("script" if "/" in argv[0] else None)
 
 
@@ -227,7 +231,7 @@ class _Call:
         if (
             is_echoed
             and len(self.tests) == 1
-            and (echoed := _ECHOED.findall(call.output[:200] + "\n" + call.output[-2000:]))
+            and (echoed := re.findall(_ECHOED, call.output[:200] + "\n" + call.output[-2000:]))
         ):
             return int(echoed[0])
         if call.exit_code == 0:
@@ -266,7 +270,7 @@ class _Call:
         later = self.found[self.run_index :]
         return (
             any(each.env or re.search(r"(?i)pass|fail|\bok\b|^export ", each.text) for each in others)
-            or any(isinstance(fact, FileEdit) and changes.kind_of(fact.path) for fact in later)
+            or any(isinstance(fact, FileEdit) and _is_code(fact.path) for fact in later)
             or (
                 "pipeline" in command.context and run.runner.startswith(("go", "cargo"))
             )  # a summary for each package
@@ -278,7 +282,7 @@ class _Call:
 
     def _decide_by_status(self, run: TestRun, shown: results.PrintedResults, status: int | None) -> None:
         """For a run whose output shows no result."""
-        is_usage_error = status != 0 and _NEVER_STARTED.search(self.call.output[:3000])
+        is_usage_error = status != 0 and re.search(_NEVER_STARTED, self.call.output[:3000])
         if shown.is_empty or is_usage_error or status in (126, 127):
             run.started, run.passed, run.failed = False, None, None
         elif status == 0 and not self._is_only_named_like_tests():
@@ -312,7 +316,7 @@ class _Call:
             tool.name.startswith(("cargo", "mvn", "gradle", "dotnet", "pytest")) for _, tool in self.tests
         )
         is_alone = all(quick_scan.only_reads(shell.program(c.argv[0])) for c in self.others if c.argv)
-        return is_compiled and is_alone and bool(_BUILD_FAILED.search(results.plain(self.call.output)))
+        return is_compiled and is_alone and bool(re.search(_BUILD_FAILED, results.plain(self.call.output)))
 
     def _delivery_or_evidence(
         self, command: shell.Command, argv: tuple[str, ...], verb: str

@@ -7,12 +7,13 @@ import re
 from typing import Any
 
 from couldfail.agents.claims.facts import Delivery, Evidence, Fact, TestRun
-from couldfail.core.redaction import redact, values
 from couldfail.system.repo_paths import RepoPaths
 
 
 def test_name(name: str) -> str:
     """Return a test's name without its parameters and subtests, which may hold secrets."""
+    from couldfail.core.redaction import redact  # slow to load, and a passing run needs none
+
     bare = re.sub(r"(?s)\[.*| \(\d+ ?m?s\)$| \d+ms$", "", name)
     return redact(re.sub(r"^(Test\w*)/.*", r"\1", bare), random_words=True)[:160]
 
@@ -31,6 +32,8 @@ def stored(fact: Fact, repo: RepoPaths) -> dict[str, Any] | None:
         case TestRun():
             folder = repo.relative(fact.folder)
             if fact.failing:
+                from couldfail.core.redaction import values
+
                 values.known().look_in(repo.root)
             return {
                 "fact": "run",
