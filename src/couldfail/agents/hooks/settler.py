@@ -3,7 +3,6 @@
 import json
 import re
 import sys
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from couldfail.agents.hooks import unnoticed
 from couldfail.agents.hooks.settled import CheckFinding, Settled
 from couldfail.agents.hooks.settling import touches_tests
 from couldfail.core import redaction
@@ -94,7 +94,7 @@ def _reported(finding: Finding, others: Sequence[str] = ()) -> CheckFinding:
         ": ".join(filter(None, [_place(finding), finding.message])),
         *finding.detail_lines,
         *([f"see also: {some(related, 8)}"] if related else []),
-        *(f"also: {other}" for other in others[:10]),
+        *(f"also: {other}" for other in others),
     ]
     return CheckFinding(finding.rule, _place(finding), "\n   ".join(lines))
 
@@ -105,8 +105,8 @@ def is_for_the_agent(warning: Finding) -> bool:
 
 def _add_warnings(settled: Settled, report: Report) -> None:
     """A file's first gap also lists what else went unnoticed in that file, as it may be the next round's."""
-    unnoticed = _unnoticed(report)
-    settled.unnoticed = sum(map(len, unnoticed.values()))
+    settled.unnoticed = unnoticed.total(report)
+    gaps = []
     for finding in report.findings:
         if finding.level is not Level.WARNING:
             continue
@@ -114,19 +114,10 @@ def _add_warnings(settled: Settled, report: Report) -> None:
         if is_old_flake or not is_for_the_agent(finding):
             settled.waiting.append(CheckFinding(finding.rule, _place(finding)))
         else:
-            settled.gaps.append(_reported(finding, unnoticed.pop(finding.path, [])))
-
-
-def _unnoticed(report: Report) -> dict[str | None, list[str]]:
-    """The surviving mutants and the changed statements that no test runs, by file."""
-    found: dict[str | None, list[str]] = defaultdict(list)
-    for mutant in report.mutants:
-        if mutant.outcome == "survived":
-            found[mutant.path].append(f"line {mutant.line}: no test notices {mutant.description}")
-    for statement in report.statements:
-        if not statement.executed:
-            found[statement.path].append(f"line {statement.line}: no test runs this")
-    return found
+            gaps.append(finding)
+    for gap in gaps:
+        of_file = [each for each in gaps if each.path == gap.path]
+        settled.gaps.append(_reported(gap, unnoticed.in_file(report, of_file) if gap is of_file[0] else []))
 
 
 def _result_of(report: Report, checker: Checker) -> Settled:
