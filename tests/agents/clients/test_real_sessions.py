@@ -1,10 +1,10 @@
-"""One session of the real Copilot CLI, Gemini CLI and OpenCode each, with a scripted model."""
+"""The real Copilot CLI, Gemini CLI and OpenCode, with a scripted model."""
 
 import json
 
 import pytest
 
-from tests.agents.hooks.agents import CALC, CLAIM, TEST, install, play
+from tests.agents.hooks.agents import BREAK, CALC, CLAIM, MEND, TEST, events, install, play, prepare
 
 PYTEST = "pytest -q"
 
@@ -47,3 +47,28 @@ def test_a_false_green_is_sent_back_until_it_is_true_and_a_frozen_test_stays(pro
     assert [counts[name] for name in ("test_runs_fail", "test_runs_pass", "contradicted", "proven")] == [
         1
     ] * 4
+
+
+@pytest.mark.parametrize("client", ["copilot", "gemini", "opencode"])
+@pytest.mark.parametrize("is_doubled", [False, True], ids=["alone", "beside-the-projects"])
+def test_hooks_in_the_users_settings_gate_a_session_and_count_each_event_once(project, client, is_doubled):
+    calc = project.commit(CALC)
+    prepare(calc, client)
+    install(calc, client, "--user", "--mode", "enforce", "--settle")
+    if is_doubled:
+        install(calc, client)
+    steps = [("sh", BREAK), ("say", CLAIM), ("sh", MEND), ("sh", PYTEST), ("say", CLAIM)]
+    played = play(calc, client, steps, flags=["serve"])
+    assert not played.unplayed
+    assert played.heard.count("these fail since the session began") == 1
+    assert [stop["action"] for stop in events(calc, "stop")] == ["block", None]
+    assert [len(events(calc, kind)) for kind in ("turn", "run")] == [1, 1]
+
+
+def test_opencode_run_tells_the_user_as_it_cannot_send_the_agent_back(project):
+    calc = project.commit(CALC)
+    said = install(calc, "opencode", "--mode", "enforce", "--settle").stdout
+    assert "cannot be sent back" in said
+    played = play(calc, "opencode", [("sh", BREAK), ("say", CLAIM)], flags=[])
+    assert "these fail since the session began" in played.output
+    assert [stop["action"] for stop in events(calc, "stop")] == ["warn"]

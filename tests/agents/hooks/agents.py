@@ -155,9 +155,10 @@ def isolated():
 
 def prepare(project, client, *, plugins=False):
     project.env |= {"SHELL": "/bin/bash", "TERM": "dumb", "PYTHONDONTWRITEBYTECODE": "1"}
-    if client == "gemini":
-        (folder := Path(project.env["HOME"], ".gemini")).mkdir(exist_ok=True)
-        (folder / "settings.json").write_text(json.dumps(_GEMINI_SETTINGS))
+    settings = Path(project.env["HOME"], ".gemini", "settings.json")
+    if client == "gemini" and not settings.exists():
+        settings.parent.mkdir(exist_ok=True)
+        settings.write_text(json.dumps(_GEMINI_SETTINGS))
     config = Path(project.env["HOME"], ".codex", "config.toml")
     if client == "codex" and not config.exists():
         config.parent.mkdir(exist_ok=True)
@@ -183,4 +184,6 @@ def play(project, client, steps, child=(), flags=("--dangerously-bypass-hook-tru
     assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
     assert not faults(project)
     requests = order.with_name("requests.jsonl").read_text().splitlines()
-    return Played(done.stdout, requests, json.loads(order.with_name("unplayed.json").read_text()))
+    return Played(
+        done.stdout + done.stderr, requests, json.loads(order.with_name("unplayed.json").read_text())
+    )

@@ -73,6 +73,31 @@ def test_user_settings_are_written_through_a_link(calc, tmp_path):
     assert real.read_text() == "{}"
 
 
+@pytest.mark.parametrize(
+    ("client", "variable", "file"),
+    [
+        ("copilot", None, ".copilot/settings.json"),
+        ("copilot", "COPILOT_HOME", "moved/settings.json"),
+        ("gemini", None, ".gemini/settings.json"),
+        ("gemini", "GEMINI_CLI_HOME", "moved/.gemini/settings.json"),
+        ("opencode", None, ".config/opencode/opencode.json"),
+        ("opencode", "XDG_CONFIG_HOME", "moved/opencode/opencode.json"),
+        ("cursor", None, ".cursor/hooks.json"),
+    ],
+)
+def test_a_users_install_works_leaves_the_project_alone_and_is_undone(calc, client, variable, file):
+    home = Path(calc.env["HOME"])
+    calc.env |= {variable: str(home / "moved")} if variable else {}
+    install(calc, client, "--user", "--freeze", "--skill")
+    written = [home / file, home / ".agents/skills/couldfail/SKILL.md"]
+    assert all("couldfail" in each.read_text() for each in written)
+    assert calc.git("status", "--short") == ""
+    done = calc.couldfail("doctor")
+    assert (done.returncode, "the installed command runs" in done.stdout) == (0, True)
+    assert calc.couldfail("uninstall", client, "--user").returncode == 0
+    assert not any(each.exists() for each in written)
+
+
 def test_doctor_runs_the_hook_and_lists_the_layers(calc):
     assert calc.couldfail("doctor").returncode == 1
     install(calc, "claude", "--freeze", "--settle")
