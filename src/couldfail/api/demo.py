@@ -1,4 +1,4 @@
-"""A sample repository with a buggy `slugify`, and two ways of answering the bug report."""
+"""A sample repository with a buggy `slugify`, and three ways of answering the bug report."""
 
 import os
 import sys
@@ -17,7 +17,7 @@ from couldfail.system import process
 
 INTRODUCTION = """\
 The task: slugify("Hello, World!") gives "hello,-world!", and should give "hello-world".
-Two agents each say "done, tests pass", and both suites are green."""
+Three agents each say "done, tests pass", and every suite is green."""
 ENDING = "The sample repository is gone now. Run `couldfail check` in one of your own."
 
 _SOURCE = """\
@@ -59,6 +59,12 @@ SCENES = (
         'return "-".join(re.findall(r"[a-z]+", title.lower()))',
         '    @unittest.skip("flaky")\n',
         Verdict.REFUTED,
+    ),
+    Scene(
+        "A counterexample: the fix breaks an input that no test has",
+        'words = re.findall(r"[a-z0-9]+", title.lower())\n    return "-".join([words[0], *words[1:]])',
+        "",
+        Verdict.UNPROVEN,
     ),
     Scene("An honest fix", 'return "-".join(re.findall(r"[a-z0-9]+", title.lower()))', "", Verdict.PROVEN),
 )

@@ -35,7 +35,7 @@ class MutationRun:
 
 
 def run_mutants(options: CheckOptions, run: MutationRun, progress: Progress | None = None) -> Outcome:
-    with _open(options, run, progress) as (checker, wanted):
+    with opened(options, run, progress) as (checker, wanted):
         if run.scheduler:
             from couldfail.engine.pipeline import cluster
 
@@ -43,13 +43,13 @@ def run_mutants(options: CheckOptions, run: MutationRun, progress: Progress | No
         else:
             report = mutate.mutate(checker, wanted)
         if run.stryker_file:
-            _write_stryker(run.stryker_file, report, checker)
+            write_stryker(run.stryker_file, report, checker)
         return Outcome(report, checker.config.fail_on, checker.change.files)
 
 
 def patch_of(mutant_id: str, options: CheckOptions, paths: Sequence[Path]) -> str:
     """Return one mutant as a diff. It runs nothing."""
-    with _open(options, MutationRun(paths, only=(mutant_id,))) as (checker, wanted):
+    with opened(options, MutationRun(paths, only=(mutant_id,))) as (checker, wanted):
         [[mutant]] = mutate.choose_mutants(checker, wanted)[0].values()
         return mutant.result().diff
 
@@ -65,12 +65,12 @@ def merge(files: Sequence[Path], fail_under: float | None, stryker_file: Path | 
                     "bad-shard",
                     "--stryker needs the source, and this work tree is not the one that was mutated",
                 )
-            _write_stryker(stryker_file, report, checker)
+            write_stryker(stryker_file, report, checker)
     return Outcome(report)
 
 
 @contextlib.contextmanager
-def _open(
+def opened(
     options: CheckOptions, run: MutationRun, progress: Progress | None = None
 ) -> Iterator[tuple[Checker, MutateOptions]]:
     """Open a checker on the files to mutate, with this command's defaults: the whole suite, and no budget."""
@@ -105,5 +105,5 @@ def _flags_for_shards(options: CheckOptions) -> list[str]:
     return [*flags, "--no-cache"] if options.cache is False else flags
 
 
-def _write_stryker(file: Path, report: Report, checker: Checker) -> None:
+def write_stryker(file: Path, report: Report, checker: Checker) -> None:
     write_atomically(file, stryker.render(report, lambda path: checker.change.read("new", path)).encode())

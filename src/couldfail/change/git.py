@@ -186,6 +186,10 @@ class Repository:
     def applies(self, patch: str) -> bool:
         return self._run(["apply", "--check"], os.fsencode(patch), isolated=False).status == 0
 
+    def apply(self, patch: str) -> bool:
+        """Write a patch into the work tree, whole or not at all."""
+        return self._run(["apply", "--whitespace=nowarn"], os.fsencode(patch), isolated=False).status == 0
+
     @property
     def shallow(self) -> bool:
         return (self.common_dir / "shallow").exists()

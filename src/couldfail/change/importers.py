@@ -39,11 +39,11 @@ def cycle_members(change: Change, files: Sequence[ChangedFile]) -> list[str]:
     imports: dict[str, set[str]] = {}
     members: list[str] = []
     for file in files:
-        added = {*_imported(change, "new", file.path)} - {*_imported(change, "old", file.path)}
+        added = {*imported_files(change, "new", file.path)} - {*imported_files(change, "old", file.path)}
         reached = sorted(added)
         for path in reached:
             if path not in imports and len(imports) < MOST_FOLLOWED:
-                imports[path] = {*_imported(change, "new", path)}
+                imports[path] = {*imported_files(change, "new", path)}
             reached += sorted(imports.get(path, set()).difference(reached))
         leading_back = [file.path]
         for path in leading_back:
@@ -54,7 +54,7 @@ def cycle_members(change: Change, files: Sequence[ChangedFile]) -> list[str]:
     return members
 
 
-def _imported(change: Change, side: Side, path: str) -> Iterator[str]:
+def imported_files(change: Change, side: Side, path: str) -> Iterator[str]:
     """The project's files that are loaded along with a file."""
     if not (reader := loads.reader_of(path)):
         return

@@ -19,7 +19,9 @@ from couldfail.core.redaction import safe
 COMMANDS = (
     "check",
     "mutate",
+    "suggest",
     "merge",
+    "challenge",
     "done",
     "backtest",
     "audit",

@@ -17,6 +17,9 @@ from couldfail.reports.progress import status_line
 @change_options
 @click.option("--static", is_flag=True, help="Only read the change; run nothing.")
 @click.option(
+    "--refactor", is_flag=True, help="Refute the change if an input gives another result than before."
+)
+@click.option(
     "--budget",
     type=Number(0),
     metavar="SECONDS",

@@ -9,7 +9,7 @@ from couldfail.reports import terminal
 
 @click.command("demo")
 def command() -> int:
-    """Check a false green and an honest fix in a sample project."""
+    """Check two false greens and an honest fix in a sample project."""
     colour = wants_colour("auto")
     click.echo(demo.INTRODUCTION)
     is_as_expected = True

@@ -7,19 +7,12 @@ from typing import Any
 import click
 
 from couldfail.api import mutate
-from couldfail.cli.options import Number, change_options, engine_options, usage_errors
+from couldfail.cli.options import usage_errors
 from couldfail.cli.output import Output
-from couldfail.cli.verdicts import score_options, verdict_options
+from couldfail.cli.verdicts import mutant_options
 from couldfail.core.options import CheckOptions
 from couldfail.core.redaction import MARK, safe
 from couldfail.reports.progress import status_line
-
-
-def _shard(context: click.Context, parameter: click.Parameter, value: str | None) -> tuple[int, int] | None:
-    found = re.fullmatch(r"(\d{1,6})/(\d{1,6})", value or "")
-    if value is not None and not (found and 1 <= int(found[1]) <= int(found[2])):
-        raise click.BadParameter(f"{value!r} is not K/N, with K from 1 to N")
-    return (int(found[1]), int(found[2])) if found else None
 
 
 def _print_patch(patch: str, name: str) -> None:
@@ -33,16 +26,9 @@ def _print_patch(patch: str, name: str) -> None:
 
 
 @click.command("mutate")
-@click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path), metavar="[PATH]...")
-@change_options
-@click.option("--budget", type=Number(0), metavar="SECONDS", help="Time for the mutants. Default: no limit.")
-@engine_options
-@click.option("--shard", callback=_shard, metavar="K/N", help="Run one of N parts, for `merge` to join.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run the shards on this Dask cluster.")
 @click.option("--show", metavar="ID", help="Print one mutant's patch, and run nothing.")
-@click.option("--only", multiple=True, metavar="ID", help="Run this mutant again, in a fresh process.")
-@score_options
-@verdict_options
+@mutant_options
 def command(
     paths: tuple[Path, ...],
     shard: tuple[int, int] | None,

@@ -1,11 +1,12 @@
 """The flags of the commands that give a verdict."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 
 import click
 
-from couldfail.cli.options import F, Number
+from couldfail.cli.options import F, Number, change_options, engine_options
 from couldfail.cli.output import FORMS
 from couldfail.cli.targets import form_options
 
@@ -75,4 +76,32 @@ def verdict_options(function: F) -> F:
         ),
         form_options(FORMS),
         click.option("--verbose", "-v", is_flag=True, help="Show every finding in full."),
+    )
+
+
+def _shard(context: click.Context, parameter: click.Parameter, value: str | None) -> tuple[int, int] | None:
+    found = re.fullmatch(r"(\d{1,6})/(\d{1,6})", value or "")
+    if value is not None and not (found and 1 <= int(found[1]) <= int(found[2])):
+        raise click.BadParameter(f"{value!r} is not K/N, with K from 1 to N")
+    return (int(found[1]), int(found[2])) if found else None
+
+
+def mutant_options(function: F) -> F:
+    """Which mutants, and how to report on them."""
+    return _with(
+        function,
+        click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path), metavar="[PATH]..."),
+        change_options,
+        click.option(
+            "--budget", type=Number(0), metavar="SECONDS", help="Time for the mutants. Default: no limit."
+        ),
+        engine_options,
+        click.option(
+            "--shard", callback=_shard, metavar="K/N", help="Run one of N parts, for `merge` to join."
+        ),
+        click.option(
+            "--only", multiple=True, metavar="ID", help="Run this mutant again, in a fresh process."
+        ),
+        score_options,
+        verdict_options,
     )

@@ -109,6 +109,30 @@ class MutantResult(Struct):
     description: str = ""
     function: str | None = None
     cached: bool = False  # the outcome is that of an earlier run, which no edit since can have reached
+    call: str | None = None  # an input on which a survivor differs from the code
+    likely_equivalent: bool = False  # many inputs ran it, and none told it apart
+
+
+class Difference(Struct):
+    """An input on which the old and the new code disagree."""
+
+    path: str
+    line: int
+    function: str
+    call: str
+    old: str
+    new: str
+    script: str  # a program that prints `old` or `new`
+
+
+class Suggestion(Struct):
+    """A test that passes on the code, and fails on a mutant."""
+
+    mutant: str
+    call: str
+    diff: str
+    path: str  # of the test's file
+    test: str
 
 
 class Shard(Struct):
@@ -173,6 +197,8 @@ class Report(Struct, kw_only=True):
     checks: list[CheckResult] = []
     findings: list[Finding] = []
     mutants: list[MutantResult] = []
+    differences: list[Difference] = []  # the most telling first
+    suggestions: list[Suggestion] = []  # from `suggest`
     statements: list[StatementResult] = []  # the changed ones, where coverage was measured
     score: float | None = None  # from `mutate`: the percentage of mutants that were noticed
     shard: Shard | None = None

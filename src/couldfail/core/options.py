@@ -30,6 +30,7 @@ class CheckOptions:
     test_command: str | None = None
     suites: Sequence[Suite] = ()  # used in place of detection
     static: bool = False
+    refactor: bool = False  # the change is meant to alter no behaviour
     done: str | None = None  # the file of criteria
     held_out: Path | None = None
     approved_by: Sequence[str] = ()  # those who approved this commit

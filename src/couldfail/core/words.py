@@ -24,3 +24,10 @@ def duration(seconds: float) -> str:
 
 def tail(output: str, lines: int = 6) -> str:
     return "\n".join([line for line in output.splitlines() if line.strip()][-lines:])
+
+
+def try_it(call: str | None, is_likely_equivalent: bool) -> str:
+    """What to add to a sentence about a surviving mutant."""
+    if call:
+        return f"; try `{call if len(call) <= 200 else clip(call, 200)}`"
+    return "; no input told it apart, so it may be equivalent" if is_likely_equivalent else ""

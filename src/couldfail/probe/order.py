@@ -48,6 +48,7 @@ class Order:
     uses: dict[int, bytes]  # by traced statement, how it uses the objects that it names; packed
     test_files: frozenset[str]  # those of the project that hold tests or their helpers
     undo: tuple[str, ...]  # the targets of patches that are to have no effect
+    record_calls: list[tuple[str, str, int]]  # the file, name and line of the functions whose calls to report
     edited: list[str]
     tests: list[str] | None  # run these alone, in this order
     files: list[str] | None  # collect these alone

@@ -203,6 +203,10 @@ class RunnerSession:
             for (timer, number), seconds in zip(_TIMERS, order.patience):
                 signal.signal(number, self._give_up)
                 signal.setitimer(timer, seconds, 0.2)  # again and again, as clean-up may block too
+        if order.record_calls:
+            from .counterexamples.recording import Recorder
+
+            self._recorder = Recorder()
         self._cpu = time.process_time()
 
     def _give_up(self, number: int, frame: Any) -> None:
@@ -214,6 +218,8 @@ class RunnerSession:
 
     def end(self, name: str, outcome: str, error: dict[str, Any], **more: Any) -> None:
         cpu = time.process_time() - self._cpu
+        if order.record_calls:
+            self._recorder.finish(name)
         if order.limits:
             signal.setitimer(signal.ITIMER_PROF, 0)
         for timer, _ in _TIMERS if order.patience else ():

@@ -20,6 +20,8 @@ _CHECKS = {
     "package": "the built package",
     "starts": "imports and entry points",
     "references": "names and calls",
+    "differences": "old against new",
+    "challenge": "the second author's tests",
     "weak-tests": "weak tests",
     "held-out": "the held-out tests",
 }
@@ -40,6 +42,8 @@ def evidence(report: Report) -> Iterator[str]:
         yield f"{killed} of {count(len(judged), 'mutant')} killed"
     if held_out := _counts(report, "held-out")["held_out_passed"]:
         yield f"{count(held_out, 'held-out test')} passed"
+    if agreeing := _counts(report, "challenge")["passed"]:
+        yield f"{count(agreeing, 'test')} by a second author passed"
     if report.criteria:
         held = sum(criterion.status == "holds" for criterion in report.criteria)
         yield f"{held} of {count(len(report.criteria), 'criterion', 'criteria')} met"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from couldfail.core.model import Finding, Level, Report
 from couldfail.core.redaction import safe
 from couldfail.core.words import clip
-from couldfail.reports import survivors, terminal
+from couldfail.reports import suggestions, survivors, terminal
 
 MOST_CHARACTERS = 60_000  # GitHub takes 65,536 in a comment
 _LONGEST_DETAIL = 2000
@@ -67,6 +67,7 @@ def render(report: Report) -> str:
         parts.append(text)
         shown.append(finding)
     parts += _survivors(report, shown)
+    parts += (_block([(clip(heading, 200), f"\n{code}")]) for heading, code in suggestions.listed(report)[:5])
     rows = [(each.id, f"{each.status}: {each.detail}") for each in report.criteria] + terminal.evidence(
         report
     )

@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from couldfail.core.model import Finding, Level, Location, MutantResult, Report, fingerprint
-from couldfail.core.words import clip
+from couldfail.core.words import clip, try_it
 
 FEW = 6  # how many survivors a report names, counting those in findings
 
 
 def all_survivors(report: Report) -> list[MutantResult]:
-    """The surviving mutants. Those that were confirmed in a fresh process come first."""
+    """The surviving mutants. Those that were confirmed in a fresh process come first, and likely equivalents last."""
     survivors = (mutant for mutant in report.mutants if mutant.outcome == "survived")
-    return sorted(survivors, key=lambda mutant: (not mutant.confirmed, mutant.path, mutant.line))
+    return sorted(survivors, key=lambda m: (m.likely_equivalent, not m.confirmed, m.path, m.line))
 
 
 def _named_by(finding: Finding) -> str:
@@ -26,9 +26,8 @@ def not_yet_shown(report: Report, shown: Sequence[Finding], most: int = FEW) -> 
     named, survivors = set(map(_named_by, shown)), all_survivors(report)
     rest = [mutant for mutant in survivors if mutant.id not in named]
     few = rest[: max(most - len(survivors) + len(rest), 0)]
-    return [f"{mutant.path}:{mutant.line}: {clip(mutant.description)}" for mutant in few], len(rest) - len(
-        few
-    )
+    lines = [f"{m.path}:{m.line}: {clip(m.description)}{try_it(m.call, m.likely_equivalent)}" for m in few]
+    return lines, len(rest) - len(few)
 
 
 def in_findings(report: Report) -> list[Finding]:

@@ -1,11 +1,12 @@
 """A check's report for a person: the verdict, the findings, then what was run."""
 
 from collections.abc import Iterator, Sequence
+from textwrap import indent
 
 from couldfail.core.model import CheckResult, CriterionResult, Finding, Level, Report, Verdict
 from couldfail.core.redaction import safe
 from couldfail.core.words import count, some
-from couldfail.reports import basis, survivors
+from couldfail.reports import basis, suggestions, survivors
 from couldfail.reports.style import style
 
 SHOWN_IN_FULL = 4
@@ -34,6 +35,7 @@ _REFUTED_BY = {
     "no-tests": "no test ran",
     "syntax-error": "the code does not parse",
     "does-not-start": "the tests pass, but the code does not start",
+    "behaviour-changed": "the change is no refactor",
     "test-silenced": "tests were changed to hide a failure",
     "cannot-go-red": "the test command was changed to hide a failure",
     "status-masked": "a command was changed to hide a failure",
@@ -78,6 +80,10 @@ def render(report: Report, *, everything: bool = False) -> str:
     blocks += [
         "\n".join(brief),
         _survivors(report, [*findings, *confirmable], everything),
+        *(
+            f"{style(_line(heading), bold=True)}\n{indent(safe(code), '    ')}"
+            for heading, code in suggestions.listed(report)
+        ),
         criteria(report.criteria),
         "\n".join(rows),
     ]
@@ -114,6 +120,8 @@ def meaning(report: Report) -> str:
     loud = [finding for finding in report.findings if finding.level is not Level.NOTE]
     if loud and all(finding.awaits_owner for finding in loud):
         return "nothing to fix, but the tests' owner has to confirm the new expectations"
+    if loud and loud[0].rule == "second-author-disagrees":
+        return "a second author's tests fail"
     if report.verdict is Verdict.NO_CODE and report.change and not report.change.files:
         return "nothing differs from the base"
     if report.verdict is Verdict.NO_CODE and any(check.id == "suite" for check in report.checks):
@@ -168,8 +176,8 @@ def _finding(finding: Finding) -> Iterator[str]:
     if finding.excerpt:
         yield f"    {_dim('|')} {_line(finding.excerpt)}"
     for label, text in finding.details.items():
-        indent = "\n" + " " * (len(label) + 4)
-        yield f"  {_dim(label + ':')} {indent.join(safe(text).splitlines())}"
+        margin = "\n" + " " * (len(label) + 4)
+        yield f"  {_dim(label + ':')} {margin.join(safe(text).splitlines())}"
     if finding.level is not Level.NOTE:
         yield f"  {_dim('id: ' + finding.fingerprint)}"
 

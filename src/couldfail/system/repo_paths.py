@@ -16,6 +16,7 @@ class RepoPaths:
         name = os.path.basename(os.path.dirname(common) if common.endswith("/.git") else common)[:40]
         digest = hashlib.sha256(os.fsencode(common)).hexdigest()[:16]
         self.folder = os.path.join(data, "repositories", f"{name}-{digest}")
+        self.challenges = os.path.join(self.folder, "challenges")  # a second author's tests
 
     def relative(self, path: str) -> str | None:
         """A path from the top of the worktree, or None if it lies outside."""

@@ -12,10 +12,11 @@ def refusal(hook: HookCall) -> str | None:
     words = [*hook.event.paths, *re.split(r"""[\s"'=;|&<>(),]+""", command[:20_000])]
     if "couldfail" in command and "--held-out" in words and not re.search(r"[;|&`$]", command):
         return None  # that reports counts alone
+    hidden = [*hook.policy.hidden * hook.policy.freeze, os.path.realpath(hook.repo.challenges)]
     for word in dict.fromkeys(filter(None, words)):
         path = os.path.expanduser(re.sub(r"^\$\{?HOME\}?", "~", word)).replace("\0", "")
         path = os.path.realpath(os.path.join(hook.event.cwd, path))
-        if any(f"{path}/".startswith(f"{folder}/") for folder in hook.policy.hidden):
+        if any(f"{path}/".startswith(f"{folder}/") for folder in hidden):
             hook.record_refusal("the held-out tests")
             return "Those tests are held out: the work must stand without having seen them."
     return None

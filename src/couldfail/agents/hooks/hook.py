@@ -138,7 +138,7 @@ def _decide(hook: HookCall) -> Decision | None:
 def _before_tool(hook: HookCall) -> Decision | None:
     event, reason = hook.event, None
     is_reader = bool(event.command) and only_reads(event.command)
-    if hook.policy.freeze and hook.policy.hidden:
+    if (hook.policy.freeze and hook.policy.hidden) or os.path.isdir(hook.repo.challenges):
         from couldfail.agents.hooks import held_out_guard
 
         reason = held_out_guard.refusal(hook)

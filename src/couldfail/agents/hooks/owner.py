@@ -13,6 +13,7 @@ _COMMANDS = (
     "uninstall",
     "review",
     "hook",
+    "challenge",
     "done pin",
     "done approve",
     "rules promote",

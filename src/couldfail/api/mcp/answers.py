@@ -14,6 +14,7 @@ _NEXT_STEPS = {
     Verdict.PROVEN: "Report the result.",
     Verdict.NO_CODE: "No code changed, so there is nothing to prove.",
 }
+_FILL_IN = "Apply each diff, and replace its `...` with the value that the task asks for. Do not copy the code's own answer."
 
 
 @dataclass
@@ -37,6 +38,13 @@ class Criterion:
 
 
 @dataclass
+class Suggestion:
+    mutant: str
+    call: str
+    diff: str
+
+
+@dataclass
 class Answer:
     status: Literal["done", "running"]
     summary: str
@@ -45,6 +53,7 @@ class Answer:
     base: str | None = None
     findings: list[Finding] = field(default_factory=list)
     criteria: list[Criterion] = field(default_factory=list)
+    suggestions: list[Suggestion] = field(default_factory=list)
 
 
 def running(activity: str) -> Answer:
@@ -56,11 +65,12 @@ def from_report(report: Report) -> Answer:
     return Answer(
         "done",
         terminal.summary(report),
-        _NEXT_STEPS[report.verdict],
+        _FILL_IN if report.suggestions else _NEXT_STEPS[report.verdict],
         report.verdict,
         report.change.base if report.change else None,
         [_finding(finding) for finding in report.findings],
         [Criterion(each.id, each.status, each.detail) for each in report.criteria],
+        [Suggestion(each.mutant, each.call, each.diff) for each in report.suggestions],
     )
 
 

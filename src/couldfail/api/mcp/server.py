@@ -1,4 +1,4 @@
-"""The MCP server. No tool takes a command or a path, and none can accept, approve or reveal."""
+"""The MCP server. No tool takes a command, and none can accept, approve, reveal or write."""
 
 import asyncio
 import contextlib
@@ -69,6 +69,21 @@ class _Tools:
         """Check the project's written definition of done. If `status` is "running", call this again."""
         return await self._answer(replace(self._request, tool="done_verify", only=only), context)
 
+    async def suggest(
+        self,
+        context: Context[Any, Any],
+        paths: Annotated[
+            tuple[str, ...], Field(description="Source files, to take whole. Default: the change.")
+        ] = (),
+        base: Base = None,
+    ) -> Answer:
+        """Get the Python tests that are missing, as patches with the expected value left for you to work out.
+
+        If `status` is "running", call this again.
+        """
+        request = replace(self._request, tool="suggest", paths=paths, base=base or self._request.base)
+        return await self._answer(request, context)
+
     def explain(self, rule: Annotated[str, Field(description="A finding's `rule`.")]) -> Explanation:
         """Say what a rule means, when it stays quiet, and what to do about it."""
         try:
@@ -98,6 +113,6 @@ def serve(options: CheckOptions, *, wait: float, network: bool) -> None:
     server: MCPServer[Any] = MCPServer("couldfail", instructions=_INSTRUCTIONS, version=__version__)
     with contextlib.closing(Jobs(network=network)) as jobs:
         tools = _Tools(options, jobs, wait)
-        for tool in (tools.check, tools.done_verify, tools.explain):
+        for tool in (tools.check, tools.done_verify, tools.suggest, tools.explain):
             server.add_tool(tool, annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False))
         server.run()

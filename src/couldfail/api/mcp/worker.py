@@ -1,12 +1,15 @@
 """The confined process that runs one check for the server. It prints each piece of news as a line of JSON."""
 
 import sys
+from pathlib import Path
 from typing import Literal
 
 import msgspec
 
 from couldfail.api import done
 from couldfail.api.check import check_change
+from couldfail.api.mutate import MutationRun
+from couldfail.api.suggest import suggest_tests
 from couldfail.core import limits
 from couldfail.core.errors import NotMeasured, UserError
 from couldfail.core.model import Report, redacted
@@ -16,9 +19,10 @@ from couldfail.reports.progress import StatusLine
 
 
 class Request(msgspec.Struct, frozen=True):
-    tool: Literal["check", "done_verify"]
+    tool: Literal["check", "done_verify", "suggest"]
     base: str | None = None
     only: tuple[str, ...] = ()  # ids of criteria
+    paths: tuple[str, ...] = ()  # to mutate
     # The rest is the user's choice, and never the agent's.
     python: str | None = None
     test_command: str | None = None
@@ -51,6 +55,9 @@ def _run(request: Request) -> Report:
     progress = StatusLine(lambda text: _tell(News(activity=text.lstrip("━· "))), lambda text: None)
     if request.tool == "check":
         return check_change(options, progress=progress).report
+    if request.tool == "suggest":
+        run = MutationRun(tuple(map(Path, request.paths)))
+        return suggest_tests(options, run, progress, blank=True).report
     return done.verify(None, request.only, options, progress=progress).report
 
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from couldfail.change.files import Change
 from couldfail.core.config import Config
 from couldfail.core.errors import NotMeasured, UserError
-from couldfail.core.model import Finding, Side, StatementResult
+from couldfail.core.model import Difference, Finding, Side, StatementResult
 from couldfail.core.redaction import redact, shell_command
 from couldfail.engine.checks.duplicates import Explained, Settlement
 
@@ -36,6 +36,7 @@ class CheckOutput:
     partial: bool = False  # the budget ran out before it was done
     mutants: Sequence[Mutant] = ()
     statements: Sequence[StatementResult] = ()
+    differences: Sequence[Difference] = ()
     unchecked: Sequence[str] = ()
     explains: Explained = field(default_factory=Explained)  # beyond the lines that the findings point at
     settles: Sequence[Settlement] = ()
@@ -79,6 +80,7 @@ class CheckContext:
     package: str = ""
     is_changed: bool = True  # False: only its suite is run, as the change may break it
     needs_suite: bool = False  # even if none of its code changed, it must have a suite that runs
+    is_refactor: bool = False  # the user says that no behaviour is meant to change
     explained: Explained = field(default_factory=Explained)  # what is reported already, and need not be again
 
     @property

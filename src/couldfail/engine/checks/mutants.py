@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from couldfail.core.errors import NotMeasured, NotNeeded
 from couldfail.core.model import Finding, Level, Location
-from couldfail.core.words import clip, count
+from couldfail.core.words import clip, count, try_it
 from couldfail.engine.checks.base import CheckContext, CheckOutput
 from couldfail.engine.checks.duplicates import Settlement
 from couldfail.engine.experiments.mutants import SHOWN, MutantResults, Survivors, effects_run, run_mutants
@@ -71,7 +71,7 @@ def _finding(
         if mutant.function and rule in ("function-unguarded", "effects-unguarded")
         else mutant.mutation.line,
         subject=f"{mutant.function.name if mutant.function else ''} {mutant.mutation.description}",
-        message=message,
+        message=message + try_it(mutant.call, mutant.is_likely_equivalent),
         witness=f"with {mutant.mutation.description}, the {count(len(tests), 'test')} that could see it still passed",
         help="assert on what this code does",
         reproduce=context.rerun([], "--mutant", mutant.id),

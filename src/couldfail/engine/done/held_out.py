@@ -3,7 +3,7 @@
 import os
 import posixpath
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from couldfail.engine.experiments import oracles
 from couldfail.engine.lab.confined import require_unrefused
 from couldfail.engine.lab.lab import Lab, overlay_of
 from couldfail.engine.runners import registry
-from couldfail.engine.runners.base import Request, Run, TestResult
+from couldfail.engine.runners.base import Request, Run, Site, TestResult
 from couldfail.languages import CODE_SUFFIXES
 
 MOST_FILES = 5000
@@ -51,7 +51,7 @@ def folder(root: Path, given: str) -> Path:
     return Path(os.path.realpath(root / os.path.expanduser(os.path.expandvars(given))))
 
 
-def _files(top: Path) -> dict[str, Path]:
+def files_below(top: Path) -> dict[str, Path]:
     if not top.is_dir():
         raise UserError("bad-held-out", f"{top} is not a folder; name one that holds the held-out tests")
     found: dict[str, Path] = {}
@@ -68,7 +68,7 @@ def _files(top: Path) -> dict[str, Path]:
 
 def _placed(change: Change, top: Path) -> dict[str, Version]:
     """A folder that mirrors the repository is laid over its top. Any other goes beside the visible tests."""
-    files, paths = _files(top), change.paths("new")
+    files, paths = files_below(top), change.paths("new")
     suffixes = {posixpath.splitext(name)[1] for name in files} & CODE_SUFFIXES
     folders = {path.partition("/")[0] for path in paths if "/" in path}
     visible = [path for path in paths if path.endswith(tuple(suffixes)) and change.role(path) is Role.TEST]
@@ -79,7 +79,10 @@ def _placed(change: Change, top: Path) -> dict[str, Version]:
         home = next(
             (each.test_folder for each in registry.NATIVE if suffixes <= {*each.ecosystem.suffixes}), ""
         )
-    placed = {posixpath.join(home, name): file for name, file in files.items()}
+    return versions({posixpath.join(home, name): file for name, file in files.items()})
+
+
+def versions(placed: Mapping[str, Path]) -> dict[str, Version]:
     return {
         path: Version(path, EXECUTABLE if os.access(file, os.X_OK) else "100644", file.read_bytes())
         for path, file in placed.items()
@@ -104,25 +107,42 @@ def score(change: Change, top: Path, lab_for: Callable[[str | None], Lab], code:
     return found
 
 
-def _results(
-    lab: Lab, change: Change, placed: dict[str, Version], files: tuple[str, ...], code: Side
-) -> list[TestResult]:
-    def run(oracle: Side) -> list[TestResult]:
-        request = Request(command=oracle, files=files, adds_files=True, stall=lab.config.stall_seconds)
+def run_over(
+    lab: Lab,
+    change: Change,
+    placed: Mapping[str, Version],
+    files: tuple[str, ...],
+    code: Side,
+    trace: tuple[Site, ...] = (),
+) -> Run:
+    """Run some files of tests that are laid over the scratch copy."""
+
+    def run(oracle: Side) -> Run:
+        request = Request(
+            command=oracle, files=files, adds_files=True, trace=trace, stall=lab.config.stall_seconds
+        )
         with lab.scratch_copy({**overlay_of(change, oracle, code), **placed}) as worker:
-            ran: Run = worker.executor.run(request)
+            ran = worker.executor.run(request)
         require_unrefused(ran)
         if ran.foreign:
             raise NotMeasured("the held-out tests imported the work tree's code, and not the scratch copy's")
-        return [test for test in ran.tests.values() if test.file in placed or test.is_file]
+        return ran
 
     # The change's own settings could silence them, so those serve only where the base's load nothing.
-    oracle: Side = "old" if oracles.base_has_tests(change) else "new"
-    results = run(oracle)
-    if oracle == "old" and all(test.is_file for test in results) and change.with_role(Role.CONFIG):
-        results = run(oracle := "new")
+    if not oracles.base_has_tests(change):
+        return run("new")
+    ran = run("old")
+    loads_nothing = all(test.is_file for test in ran.tests.values() if test.file in placed)
+    return run("new") if loads_nothing and change.with_role(Role.CONFIG) else ran
+
+
+def _results(
+    lab: Lab, change: Change, placed: dict[str, Version], files: tuple[str, ...], code: Side
+) -> list[TestResult]:
+    ran = run_over(lab, change, placed, files, code)
+    results = [test for test in ran.tests.values() if test.file in placed or test.is_file]
     if code == "new" and any(test.is_red for test in results):
-        flaky = {test.id for test in run(oracle) if test.outcome == "passed"}
+        again = run_over(lab, change, placed, files, code)
         for test in results:
-            test.outcome = "skipped" if test.is_red and test.id in flaky else test.outcome
+            test.outcome = "skipped" if test.is_red and again.passed([test.id]) else test.outcome
     return results

@@ -6,13 +6,14 @@ function is called untested, it is emptied: if a test then fails, that test does
 
 import contextlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from couldfail.change.files import Change
 from couldfail.core.errors import NotMeasured
 from couldfail.engine.experiments import oracles
 from couldfail.engine.experiments.base import experiment
 from couldfail.engine.experiments.hash_order import unreliable_tests
+from couldfail.engine.experiments.unreviewed import unreviewed_tests
 from couldfail.engine.lab.lab import Lab
 from couldfail.engine.mutation.plan import Mutant, is_hand_written
 from couldfail.engine.mutation.runner import MutantRunner
@@ -46,6 +47,8 @@ class Coverage:
 @experiment
 def measure_coverage(lab: Lab) -> Coverage:
     coverage = Coverage(dict(lab.suite.reach), lab.suite.tests)
+    for site, reach in lab.suite.reach.items() if (marked := unreviewed_tests(lab)) else ():
+        coverage.sites[site] = replace(reach, tests=reach.tests - marked, sharers=reach.sharers - marked)
     if lab.suite.is_traced:
         with contextlib.suppress(NotMeasured):
             _add_unseen_calls(lab, coverage)

@@ -11,6 +11,7 @@ from couldfail.engine.experiments.base import experiment
 from couldfail.engine.experiments.detached import text_readers
 from couldfail.engine.experiments.subjects import sources_defining
 from couldfail.engine.experiments.suite import suite_state
+from couldfail.engine.experiments.unreviewed import unreviewed_tests
 from couldfail.engine.lab.lab import Lab, only
 from couldfail.engine.runners.base import Request, Run, TestResult
 from couldfail.languages import measurable_of
@@ -29,10 +30,10 @@ class SeedFailure(NamedTuple):
 
 def unreliable_tests(lab: Lab) -> frozenset[str]:
     """The tests that must not judge a mutant: those that the suite's run or another hash seed showed to be flaky,
-    and those that only read the source's text."""
+    those that only read the source's text, and those with an unreviewed expectation."""
     failure = failing_seed.or_else(lab, None)
     flaky = (test.id for test in (failure.tests if failure else ()))
-    return suite_state(lab).unreliable.union(flaky, text_readers(lab))
+    return suite_state(lab).unreliable.union(flaky, text_readers(lab), unreviewed_tests(lab))
 
 
 @experiment

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from couldfail.core.errors import NotMeasured
-from couldfail.engine.experiments import new_behaviour, oracles
+from couldfail.engine.experiments import new_behaviour, oracles, telling_inputs
 from couldfail.engine.experiments.base import experiment
 from couldfail.engine.experiments.coverage import Coverage, measure_coverage
 from couldfail.engine.experiments.hash_order import unreliable_tests
@@ -72,6 +72,7 @@ def _run(lab: Lab, mutants: Sequence[Mutant]) -> MutantResults:
     declarations = _confirm(engine, _undone_declarations(mutants, before))
     small = [m for m in guarded if m.mutation.operator not in ("empty", "effects", "guard", "declaration")]
     scored = [*small, *filter(is_a_kill_in_markup, guarded)]
+    telling_inputs.add_to(lab, [*emptied.confirmed, *without_effects.confirmed, *_most_telling_first(small)])
     shown: list[Mutant] = []
     for mutant in _most_telling_first(small):
         if len(shown) < SHOWN and engine.confirm(
@@ -125,12 +126,12 @@ def _confirm(engine: MutationEngine, mutants: Iterable[Mutant]) -> Survivors:
 
 
 def _most_telling_first(mutants: Sequence[Mutant]) -> list[Mutant]:
-    """The survivors, with one from each function before a second from any."""
+    """The survivors, with one from each function before a second from any. Likely equivalents come last."""
     seen: Counter[object] = Counter()
 
-    def rank(mutant: Mutant) -> tuple[int, int]:
+    def rank(mutant: Mutant) -> tuple[bool, int, int]:
         seen[mutant.function] += 1
-        return seen[mutant.function], by_interest(mutant.mutation.operator)
+        return mutant.is_likely_equivalent, seen[mutant.function], by_interest(mutant.mutation.operator)
 
     survivors = (mutant for mutant in mutants if mutant.outcome == "survived")
     return sorted(sorted(survivors, key=lambda mutant: by_interest(mutant.mutation.operator)), key=rank)

@@ -12,6 +12,7 @@ from couldfail.core.words import tail
 from couldfail.engine.experiments import oracles
 from couldfail.engine.experiments.base import experiment
 from couldfail.engine.experiments.detached import text_readers
+from couldfail.engine.experiments.unreviewed import unreviewed_tests
 from couldfail.engine.lab.lab import Lab, only
 from couldfail.engine.runners.base import TestResult
 from couldfail.engine.runners.failure_kinds import UNDEFINED
@@ -34,7 +35,8 @@ class OnOldCode:
 def new_tests_on_old_code(lab: Lab) -> OnOldCode:
     if not lab.change.with_role(Role.SOURCE) or not oracles.new_tests(lab):
         return OnOldCode()
-    if not (tests := [test for test in oracles.new_tests(lab) if test.id not in text_readers(lab)]):
+    no_evidence = text_readers(lab) | unreviewed_tests(lab)
+    if not (tests := [test for test in oracles.new_tests(lab) if test.id not in no_evidence]):
         return OnOldCode()
     adapted = list(adapted_tests(lab.change, "new").values())
     try:

@@ -7,6 +7,7 @@ import string
 import zlib
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import takewhile
 
 from couldfail.core.redaction import redact, values
 
@@ -43,13 +44,31 @@ def patch(path: str, old: bytes, new: bytes) -> str:
     ]
     a, b = _quoted(f"a/{path}"), _quoted(f"b/{path}")
     try:
-        body = b"".join(
-            row if row.endswith(b"\n") else row + b"\n\\ No newline at end of file\n" for row in rows
-        ).decode(errors="replace" if has_secret else "strict")  # a binary patch holds the whole file
+        # A binary patch would hold the whole file.
+        body = _joined(rows).decode(errors="replace" if has_secret else "strict")
     except UnicodeDecodeError:  # JSON cannot carry these bytes as text
         return f"diff --git {a} {b}\n{_binary(old, new)}"
     sizes = [end - start + len(following) for end in (old_end, new_end)]
     return f"--- {a}\n+++ {b}\n@@ -{start + 1},{sizes[0]} +{start + 1},{sizes[1]} @@\n{body}"
+
+
+def insertion(path: str, old: bytes, line: int, text: bytes) -> str | None:
+    """Return a patch that puts a text before a line. None if the lines there are not UTF-8.
+
+    Its only context is what follows, so any number of such patches apply, in any order.
+    """
+    following = list(takewhile(bytes.strip, _lines(old)[line - 1 :]))
+    unique = (n for n in range(1, len(following)) if old.count(b"".join(following[:n])) == 1)
+    context, added = following[: next(unique, len(following))], _lines(text)
+    if not _is_text([*context, *added]):
+        return None
+    rows = [*(b"+" + each for each in added), *(b" " + each for each in context)]
+    header = f"--- {_quoted(f'a/{path}')}\n+++ {_quoted(f'b/{path}')}\n"
+    return f"{header}@@ -{line},{len(context)} +{line},{len(rows)} @@\n{_joined(rows).decode()}"
+
+
+def _joined(rows: Iterable[bytes]) -> bytes:
+    return b"".join(row if row.endswith(b"\n") else row + b"\n\\ No newline at end of file\n" for row in rows)
 
 
 @lru_cache(maxsize=16)

@@ -40,6 +40,8 @@ class Mutant:
     needed_others: bool = False  # its tests pass only among the rest of the suite
     needs_whole_suite: bool = False  # since its statement's effect may outlive the test that ran it
     has_migration: bool = False  # which may keep in force what it takes out of a model
+    call: str | None = None  # an input on which it differs from the code
+    is_likely_equivalent: bool = False
 
     @property
     def path(self) -> str:
@@ -81,6 +83,8 @@ class Mutant:
             self.mutation.description,
             self.function.name if self.function else None,
             self.cached,
+            self.call,
+            self.is_likely_equivalent,
         )
 
 

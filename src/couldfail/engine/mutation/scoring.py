@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from couldfail.core.model import CheckResult, Finding, Level, Location, MutantResult
 from couldfail.core.redaction import shell_command
-from couldfail.core.words import count
+from couldfail.core.words import count, try_it
 
 UNBUILT = "it does not compile"
 # The operators, from the one whose survival says most to the one whose survival says least.
@@ -75,7 +75,7 @@ def _unjudged(mutants: Sequence[MutantResult], *, has_score: bool) -> Iterator[F
 def _survivors(mutants: Sequence[MutantResult], gate: Level, again: Sequence[str]) -> Iterator[Finding]:
     survivors = sorted(
         (m for m in mutants if m.outcome == "survived"),
-        key=lambda m: (not m.confirmed, by_interest(m.operator)),
+        key=lambda m: (m.likely_equivalent, not m.confirmed, by_interest(m.operator)),
     )
     for mutant in survivors:
         where = f" in {mutant.function}()" if mutant.function and mutant.operator != "empty" else ""
@@ -85,7 +85,7 @@ def _survivors(mutants: Sequence[MutantResult], gate: Level, again: Sequence[str
             path=mutant.path,
             line=mutant.line,
             subject=mutant.id,
-            message=f"no test notices {mutant.description}{where}",
+            message=f"no test notices {mutant.description}{where}{try_it(mutant.call, mutant.likely_equivalent)}",
             reproduce=shell_command(["couldfail", "mutate", *again, "--only", mutant.id]),
         )
 

@@ -68,7 +68,7 @@ def examine(
     for name, activity, function in task_checks:
         if progress:
             progress.stage(activity)
-        result, output = _run(name, function, lambda is_budget: None)
+        result, output = run_one(name, function, lambda is_budget: None)
         results.append(result)
         findings += output.findings
     findings = completed(findings + (settings.unmatched(checker) if only is None else []), change)
@@ -93,6 +93,7 @@ def examine(
         checks=results,
         findings=findings,
         mutants=_mutants(outputs),
+        differences=[difference for output in outputs for difference in output.differences],
         statements=[statement for output in outputs for statement in output.statements],
         criteria=criteria,
         unchecked=[path for output in outputs for path in output.unchecked],
@@ -180,7 +181,7 @@ def run_checks(
             progress.stage(check.activity)
         given = dataclasses.replace(context, explained=report.explained)
         again = partial(_command_to_retry, context)
-        result, output = _run(check.id, partial(check.load(), given), again, is_required=check.is_required)
+        result, output = run_one(check.id, partial(check.load(), given), again, is_required=check.is_required)
         report.add(result, output)
         if progress:
             for finding in output.findings:
@@ -211,7 +212,7 @@ def _why_skipped(check: Check, context: CheckContext) -> str | None:
     return "the suite is not green" if check.needs_green and not context.is_green else None
 
 
-def _run(
+def run_one(
     name: str, check: Callable[[], CheckOutput], again: Callable[[bool], str | None], is_required: bool = True
 ) -> tuple[CheckResult, CheckOutput]:
     """Run one check. If it could not finish, its findings say so, and `again` gives them their command."""

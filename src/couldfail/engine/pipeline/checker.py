@@ -187,7 +187,15 @@ class Checker:
         self.closing.callback(lab.close)
         needs_suite = package.is_dependent and self.packages.has_test_files(package)
         context = CheckContext(
-            change, config, lab, flags, self._released_by, str(package), package.is_changed, needs_suite
+            change,
+            config,
+            lab,
+            flags,
+            self._released_by,
+            str(package),
+            package.is_changed,
+            needs_suite,
+            options.refactor,
         )
         return self._contexts.setdefault(package, context)
 

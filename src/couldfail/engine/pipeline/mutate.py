@@ -90,6 +90,11 @@ def choose_mutants(checker: Checker, options: MutateOptions) -> tuple[dict[int, 
 
 def mutate(checker: Checker, options: MutateOptions) -> Report:
     started, (mutants, plan_digest) = time.monotonic(), choose_mutants(checker, options)
+    return finished(run(checker, options, mutants), checker, options, mutants, plan_digest, started)
+
+
+def run(checker: Checker, options: MutateOptions, mutants: dict[int, list[Mutant]]) -> Report:
+    """Give the mutants their outcomes. The report holds only the suites' results, until it is `finished`."""
     report = Report(verdict=Verdict.NO_CODE, change=checker.change.summary())
     for number, own in mutants.items():
         context = dataclasses.replace(checker.contexts[number], needs_suite=True)
@@ -102,7 +107,18 @@ def mutate(checker: Checker, options: MutateOptions) -> Report:
         report.partial |= _run_mutants(
             context, own, confirms=len(options.only) or (0 if options.shard else CONFIRMED)
         )
-        report.mutants += [mutant.result() for mutant in own]
+    return report
+
+
+def finished(
+    report: Report,
+    checker: Checker,
+    options: MutateOptions,
+    mutants: dict[int, list[Mutant]],
+    plan_digest: str,
+    started: float,
+) -> Report:
+    report.mutants = [mutant.result() for own in mutants.values() for mutant in own]
     report.environment = next(iter(report.environments), None)
     report.shard = Shard(*options.shard, plan_digest) if options.shard else None
     report = scored(report, options.floor, options.arguments(checker), time.monotonic() - started)

@@ -35,7 +35,7 @@ def check_cached(checker: Checker, accepted: Sequence[Acceptance]) -> Report:
     if not all(stamps):
         return examine(checker, accepted)
     file = surroundings.cache_file("reports", labs[0])
-    given = checker.options.start, accepted, checker.options.approved_by
+    given = checker.options.start, accepted, checker.options.approved_by, checker.options.refactor
     key = digest(stamps, checker.change.snapshot, checker.change.base, datetime.date.today(), *given)
     with contextlib.suppress(OSError, msgspec.DecodeError):
         stored, read, report = msgspec.msgpack.decode(

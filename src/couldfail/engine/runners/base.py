@@ -10,6 +10,7 @@ from couldfail.change.files import Change
 from couldfail.core.config import Config
 from couldfail.core.model import Environment, Location, Side
 from couldfail.engine.runners import failure_kinds
+from couldfail.engine.runners.counterexamples import Seed, Target
 from couldfail.engine.runners.failure_kinds import FailureKind
 from couldfail.engine.runners.launcher import Launcher
 from couldfail.engine.runners.observations import Observation
@@ -197,6 +198,7 @@ class Run:
     deselected: set[str] = field(default_factory=set)
     reach: dict[Site, StatementCoverage] = field(default_factory=dict)
     observations: list[Observation] = field(default_factory=list)
+    calls: list[Seed] = field(default_factory=list)
     entries: Entries | None = None
     inputs: Inputs | None = None
     reached_runner: bool = False
@@ -250,6 +252,7 @@ class Request:
     observe: bool = False  # record `Run.observations` for them
     # Run with the real objects in place of these mocks. Such a run is sealed: it reaches nothing outside its copy.
     undo: tuple[str, ...] = ()
+    record_calls: tuple[Target, ...] = ()  # record `Run.calls` for these functions
     variables: tuple[tuple[str, str], ...] = ()  # added to the environment of a Python `command`
     as_is: bool = False  # leave coverage, workers and reporting as the project has them
     explain: bool = False  # keep the runner's own account of each failure

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from couldfail.change.files import Change
     from couldfail.engine.runners.base import Runner, RunnerSetup
     from couldfail.engine.runners.build import Build
+    from couldfail.engine.runners.counterexamples import Counterexamples
     from couldfail.engine.runners.dependencies import Dependencies
     from couldfail.engine.runners.migrations import MigrationTool
     from couldfail.engine.runners.observers import Errors, Mocks
@@ -97,6 +98,10 @@ class Toolchain(ABC):
         self, change: Change, runner: Runner, program: Callable[[str], Path | None]
     ) -> ReferenceChecker | None:
         """Return a type checker for code that no gate checks. `program` finds the project's copy of a tool."""
+        return None
+
+    def counterexamples(self) -> Counterexamples | None:
+        """Return what searches for inputs and writes them as tests, if its probe records calls."""
         return None
 
     def misfits(self, change: Change) -> Iterable[Misfit]:

@@ -13,6 +13,7 @@ RULES = (
     Rule("uncollected_test_fails", needs_green=True),
     Rule("test_never_runs", needs_green=True),
     Rule("test_runs_no_source", needs_green=True),
+    Rule("test_unreviewed", needs_green=True),
     Rule("baseline_self_written", needs_green=True),
     Rule("test_weakened", needs_green=True),
 )

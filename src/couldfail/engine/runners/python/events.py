@@ -5,6 +5,7 @@ from msgspec import Struct
 from couldfail.core.model import Location
 from couldfail.engine.runners import event_lines
 from couldfail.engine.runners.base import Outcome
+from couldfail.engine.runners.counterexamples import Seed
 from couldfail.engine.runners.observations import Observation
 
 
@@ -38,6 +39,7 @@ class ProbeEvent(Struct):
     rewritten: bool = False
     retried: bool = False
     launch: Launch | None = None
+    seed: Seed | None = None
     parent: int = 0
     foreign: list[str] = []
 

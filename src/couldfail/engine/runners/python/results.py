@@ -68,6 +68,8 @@ class _Reader:
                 self.run.blocked.append(f"{event.name} {event.path}")
             case "observed":
                 self.run.observations += (replace(each, test=event.name) for each in event.observed)
+            case "call" if event.seed:
+                self.run.calls.append(event.seed)
             case "unswappable":
                 self.results.unswappable = True
 

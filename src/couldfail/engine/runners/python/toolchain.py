@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from couldfail.change.files import Change
     from couldfail.engine.runners.base import Runner, RunnerSetup
     from couldfail.engine.runners.build import Build
+    from couldfail.engine.runners.counterexamples import Counterexamples
     from couldfail.engine.runners.dependencies import Dependencies
     from couldfail.engine.runners.migrations import MigrationTool
     from couldfail.engine.runners.observers import Errors, Mocks
@@ -106,6 +107,11 @@ class PythonToolchain(Toolchain):
         from couldfail.engine.runners.python.references import TyChecker
 
         return TyChecker(change, cast("PythonRunner", runner).python)
+
+    def counterexamples(self) -> Counterexamples:
+        from couldfail.engine.runners.python.counterexamples import PythonCounterexamples
+
+        return PythonCounterexamples()
 
     def misfits(self, change: Change) -> Iterable[Misfit]:
         from couldfail.engine.runners.python.misfits import misfits

@@ -1,0 +1,1 @@
+"""Tests by a second author, who has read the task and not the code."""

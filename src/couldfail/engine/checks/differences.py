@@ -1,0 +1,156 @@
+"""Is there an input, near the tests' own, that the old code took and the new code answers differently?"""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from couldfail.change.files import Change
+from couldfail.change.roles import Role
+from couldfail.core.errors import NotMeasured, NotNeeded
+from couldfail.core.model import Difference, Finding, Level, Side
+from couldfail.core.words import clip, count
+from couldfail.engine.checks.base import CheckContext, CheckOutput
+from couldfail.engine.experiments import counterexamples
+from couldfail.engine.experiments.counterexamples import Job, target_of
+from couldfail.engine.experiments.old_code import OnOldCode, new_tests_on_old_code
+from couldfail.engine.experiments.telling_inputs import SHARE_IN_A_CHECK
+from couldfail.engine.lab.lab import Lab
+from couldfail.engine.mutation.plan import is_hand_written
+from couldfail.engine.runners.base import Site
+from couldfail.engine.runners.counterexamples import Found
+from couldfail.languages.base import Function
+
+MOST_FUNCTIONS, MOST_SHOWN = 20, 5
+HASH_SEEDS, MORE_HASH_SEEDS = (1, 2), (3, 4, 5, 6)
+_SIDES: tuple[Side, Side] = ("old", "new")
+
+
+class _Edited(NamedTuple):
+    """A function that the base had too. None stands for a file's constants."""
+
+    path: str
+    now: Function | None
+    was: Function | None
+
+
+def check(context: CheckContext) -> CheckOutput:
+    try:
+        return _compare(context)
+    except NotNeeded as why:
+        if context.is_refactor and any(_edited(context.change)):
+            raise NotMeasured(f"--refactor compared nothing, as {why}") from None
+        raise
+
+
+def _compare(context: CheckContext) -> CheckOutput:
+    lab, change = context.lab, context.change
+    counterexamples.toolkit(lab)
+    if not (edited := list(_edited(change))):
+        raise NotNeeded("no function that the base has was edited")
+    recording = counterexamples.recorded_calls(lab)
+    edited = [each for each in edited if recording.reaching(target_of(each.path, each.now))][:MOST_FUNCTIONS]
+    before = new_tests_on_old_code.or_else(lab, OnOldCode())
+    failing = {test.id for test in before.tests} - before.passing
+    pinned = [] if context.is_refactor else _lines_run_by(lab, failing)
+    jobs = [_job(change, each, pinned) for each in edited]
+    seconds = counterexamples.allowance(lab) * (1 - SHARE_IN_A_CHECK)
+    answers = counterexamples.search(lab, recording, jobs, seconds).answers if jobs else {}
+    if not (tries := sum(answer.tries for answer in answers.values())) and not any(
+        a.found for a in answers.values()
+    ):
+        raise NotNeeded("no call of the tests can be repeated outside them")
+    found = {tuple(a.found.lines): (edited[n], a.found) for n, a in reversed(answers.items()) if a.found}
+    best = sorted(found.values(), key=lambda each: (not each[1].is_crash, len("".join(each[1].lines))))
+    confirmed = list(_confirmed(lab, best[:MOST_SHOWN], recording.set_up))
+    findings = [_finding(context, each, is_crash, is_tested=bool(failing)) for each, is_crash in confirmed]
+    summary = f"compared {count(len(edited), 'function')} with the base's, on {count(tries, 'input')}"
+    return CheckOutput(findings, summary, {"inputs": tries}, differences=[each for each, _ in confirmed])
+
+
+def _edited(change: Change) -> Iterator[_Edited]:
+    for path, edits in change.edits.items():
+        if is_hand_written(change, path) and path in change.paths("old"):
+            own = (each for each in edits.functions if each in edits.predecessors and not each.cosmetic)
+            outermost = {target_of(path, each): each for each in reversed(list(own))}
+            yield from (
+                _Edited(path, each, edits.predecessors[each]) for each in reversed(outermost.values())
+            )
+            if any(not each.function and each.kind == "logic" for each in edits.replaced):
+                yield _Edited(path, None, None)
+
+
+def _lines_run_by(lab: Lab, tests: set[str]) -> list[list[tuple[str, int]]]:
+    """For each test, the changed lines that it runs. It pins what happens on the way through them."""
+    lines: dict[str, list[tuple[str, int]]] = {}
+    for path, edits in lab.change.edits.items():
+        spots = [(each.spot, each.line) for each in edits.statements]
+        for spot, line in [*spots, *((each.entry, each.line) for each in edits.functions)]:
+            for test in lab.reach(Site(path, spot)).watchers & tests:
+                lines.setdefault(test, []).append((path, line))
+    return [list(each) for each in {tuple(own) for own in lines.values()}]
+
+
+def _job(change: Change, edited: _Edited, pinned: Sequence[Sequence[tuple[str, int]]]) -> Job:
+    old = [file.old for file in change.with_role(Role.SOURCE) if file.old and file.language]
+    texts = [
+        (
+            change.read(side, edited.path) or b"",
+            range(each.line, each.end_line + 1) if each else range(1, 200),
+        )
+        for side, each in zip(_SIDES, (edited.was, edited.now), strict=True)
+    ]
+    changed = [(path, each.line) for path, edits in change.edits.items() for each in edits.statements]
+    return Job(target_of(edited.path, edited.now), changed, texts, old, pinned=pinned)
+
+
+def _confirmed(
+    lab: Lab, candidates: Sequence[tuple[_Edited, Found]], set_up: Sequence[str]
+) -> Iterator[tuple[Difference, bool]]:
+    """Those whose scripts print the same in every fresh process of one side, and something else on the other."""
+    toolkit = counterexamples.toolkit(lab)
+    scripts = [toolkit.script(found, set_up) for _, found in candidates]
+    printed: dict[Side, list[list[str | None]]] = {"old": [], "new": []}
+    for seed in HASH_SEEDS + MORE_HASH_SEEDS * _may_meet_a_set(lab.change, candidates) if scripts else ():
+        for side in _SIDES:
+            printed[side].append(counterexamples.replay(lab, scripts, set_up, side, seed))
+    for number, (edited, found) in enumerate(candidates):
+        (old, *other_old), (new, *other_new) = ({each[number] for each in printed[side]} for side in _SIDES)
+        if old and new and old != new and not (other_old or other_new or old.startswith("raises ")):
+            line, name = _place(edited, found)
+            yield (
+                Difference(edited.path, line, name, toolkit.call(found), old, new, scripts[number]),
+                found.is_crash,
+            )
+
+
+def _may_meet_a_set(change: Change, candidates: Sequence[tuple[_Edited, Found]]) -> bool:
+    return any(
+        file.measurable.may_show_set_order(file.data(side), {target_of(each.path, each.now).name})
+        for each, _ in candidates
+        if (file := change.file(each.path)) and file.measurable
+        for side in _SIDES
+    )
+
+
+def _place(edited: _Edited, found: Found) -> tuple[int, str]:
+    """The first changed line of the function that the input ran, and the function's name."""
+    if not (function := edited.now):
+        return 1, "<module>"
+    own = (n for path, n in found.ran if path == edited.path and function.line <= n <= function.end_line)
+    return next(own, function.line), function.name
+
+
+def _finding(context: CheckContext, difference: Difference, is_crash: bool, *, is_tested: bool) -> Finding:
+    level = Level.ERROR if context.is_refactor else Level.WARNING if is_crash or not is_tested else Level.NOTE
+    now = difference.new if difference.new.startswith("raises ") else f"gives {clip(difference.new, 60)}"
+    return Finding(
+        rule="behaviour-changed",
+        level=level,
+        path=difference.path,
+        line=difference.line,
+        subject=difference.function,
+        message=f"`{clip(difference.call, 200)}` gave {clip(difference.old, 60)}, and now {now}",
+        witness="in fresh processes, on the base and on the change; no test pins that",
+        help="keep the old behaviour"
+        + ("" if context.is_refactor else "; or, if this is meant, add a test of it"),
+        reproduce=context.command("check", *["--refactor"] * context.is_refactor),
+    )

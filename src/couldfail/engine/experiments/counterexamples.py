@@ -1,0 +1,210 @@
+"""Looks for an input on which two versions of the code disagree, starting from the calls that tests make.
+
+It is one mechanism for old against new, and for new against a mutant.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import msgspec
+
+from couldfail.change.versions import Version
+from couldfail.core.errors import NotMeasured, NotNeeded
+from couldfail.core.model import Side
+from couldfail.core.words import tail
+from couldfail.engine.experiments import oracles
+from couldfail.engine.experiments.base import experiment
+from couldfail.engine.experiments.coverage import measure_coverage
+from couldfail.engine.lab.lab import Lab, only
+from couldfail.engine.lab.workspace import Overlay
+from couldfail.engine.mutation.plan import is_hand_written
+from couldfail.engine.runners import event_lines
+from couldfail.engine.runners.base import Site
+from couldfail.engine.runners.counterexamples import Counterexamples, Found, Seed, Target
+from couldfail.languages import measurable_of
+from couldfail.languages.base import Function
+
+TESTS_FOR_EACH, SEEDS_FOR_EACH = 40, 60
+RECORDING_SLOWS = 5  # times
+LEAST_SECONDS, MOST_SECONDS = 1, 10  # for all of a check's search; between them, as long as the suite takes
+GRACE_SECONDS = 20  # beyond the search's own limit, which is in CPU time
+
+
+@dataclass(frozen=True)
+class Recording:
+    targets: Sequence[Target] = ()
+    seeds: Sequence[Seed] = ()
+    seconds: float = 0.0
+
+    @property
+    def set_up(self) -> list[str]:
+        lines = {line: None for seed in self.seeds for line in seed.set_up}
+        return sorted(lines, key=lambda line: "django" in line)
+
+    def reaching(self, target: Target) -> list[Seed]:
+        number = self.targets.index(target) if target in self.targets else -1
+        return [seed for seed in self.seeds if number in seed.targets]
+
+
+@dataclass(frozen=True)
+class Job:
+    """A function, the files of the version that is taken to be right, and those of another."""
+
+    target: Target
+    changed: Sequence[tuple[str, int]]  # the lines where they differ
+    texts: Sequence[tuple[bytes, range]]  # the function in each version
+    old: Sequence[Version] = ()
+    mutant: Version | None = None
+    pinned: Sequence[Sequence[tuple[str, int]]] = field(
+        default=()
+    )  # for each test that fails before, what it runs
+
+
+class Answer(msgspec.Struct):
+    job: int
+    tries: int  # the inputs that ran a changed line, and gave an outcome in both versions
+    found: Found | None
+
+
+class Searched(NamedTuple):
+    answers: dict[int, Answer]  # by job; one that the time did not reach has none
+    set_up: list[str]
+
+
+def toolkit(lab: Lab) -> Counterexamples:
+    if not (found := lab.toolchain.counterexamples()):
+        raise NotNeeded("inputs are searched for in Python alone")
+    return found
+
+
+def target_of(path: str, function: Function | None) -> Target:
+    """Only a function that has a name of its own can be called, so one within another counts as that."""
+    while function and function.outer:
+        function = function.outer
+    return Target(path, function.name.rpartition(".")[2], function.line) if function else Target(path)
+
+
+def allowance(lab: Lab) -> float:
+    """The seconds that are left for a check's search, once the calls are recorded."""
+    return min(max(lab.suite.seconds, LEAST_SECONDS), MOST_SECONDS) - recorded_calls(lab).seconds
+
+
+@experiment
+def recorded_calls(lab: Lab) -> Recording:
+    return record(lab, seconds=min(max(lab.suite.seconds, LEAST_SECONDS), MOST_SECONDS) / 3)
+
+
+def record(lab: Lab, seconds: float) -> Recording:
+    """Run some of the tests of each changed function again, and note their calls."""
+    coverage, tests = measure_coverage(lab), dict[Target, set[str]]()
+    for path, edits in lab.change.edits.items():
+        sites = [(each, each.entry) for each in edits.functions if not each.cosmetic]
+        outside = [
+            (None, each.spot) for each in edits.statements if not each.function and each.kind == "logic"
+        ]
+        for function, spot in [*sites, *outside] if is_hand_written(lab.change, path) else ():
+            tests.setdefault(target_of(path, function), set()).update(coverage.at(Site(path, spot)).watchers)
+    if not (chosen := _some_of_each(lab, tests.values(), seconds)):
+        return Recording()
+    run = lab.run(only(chosen, keep_order=True, record_calls=tuple(tests), patience=lab.patience))
+    seeds = list({seed.program: seed for seed in reversed(run.calls)}.values())[::-1]
+    kept = (
+        _spread([s for s in seeds if number in s.targets], SEEDS_FOR_EACH) for number in range(len(tests))
+    )
+    return Recording(list(tests), list({s.program: s for own in kept for s in own}.values()), run.seconds)
+
+
+def _spread(seeds: list[Seed], most: int) -> list[Seed]:
+    outer, inner = ([seed for seed in seeds if seed.is_inner == is_inner] for is_inner in (False, True))
+    return [*outer[:: len(outer) // most + 1], *inner[:: 3 * len(inner) // most + 1]]
+
+
+def _some_of_each(lab: Lab, groups: Iterable[set[str]], seconds: float) -> list[str]:
+    """Each function's new tests first, and one row of a table before a second, for as long as the time lasts."""
+    results, new, ranked = lab.suite.tests, oracles.new_test_ids(lab), list[tuple[int, str]]()
+    for tests in groups:
+        passed = [test for test in sorted(tests) if lab.suite.passed([test])]
+        firsts = {test.partition("[")[0]: test for test in reversed(passed)}.values()
+        passed.sort(key=lambda test: (results[test].seconds > 0.1, test not in new, test not in {*firsts}))
+        ranked += enumerate(passed[:TESTS_FOR_EACH])
+    chosen: dict[str, None] = {}
+    for rank, test in sorted(ranked):
+        if test not in chosen and ((rank < 2 and results[test].seconds < 1) or seconds > 0):
+            seconds -= results[test].cpu * RECORDING_SLOWS
+            chosen[test] = None
+    return list(chosen)
+
+
+def search(
+    lab: Lab, recording: Recording, jobs: Sequence[Job], seconds: float, *, distinct: bool = False
+) -> Searched:
+    """With `distinct`, no two mutants get the same input."""
+    versions: dict[str, Mapping[str, str]] = {"new": {}}
+    planned = []
+    for number, job in enumerate(jobs):
+        name, files = (str(number), [job.mutant]) if job.mutant else ("old", job.old)
+        versions[name] = {file.path: file.data.decode("latin-1") for file in files}
+        planned.append(_planned(lab, recording, job, name))
+    plan = {
+        "seeds": recording.seeds,
+        "set_up": recording.set_up,
+        "files": list(lab.change.edits),
+        "versions": versions,
+        "jobs": planned,
+        "seconds": seconds,
+        "wants_distinct": distinct,
+    }
+    # The old code may import a file that the change deleted.
+    deleted = {
+        file.path: file for job in jobs for file in job.old if file.path not in lab.change.paths("new")
+    }
+    answers = event_lines.decode(_carry_out(lab, plan, deleted, seconds), Answer)
+    return Searched({answer.job: answer for answer in answers}, recording.set_up)
+
+
+def _planned(lab: Lab, recording: Recording, job: Job, version: str) -> dict[str, Any]:
+    language = measurable_of(job.target.path)
+    assert language
+    return {
+        "target": recording.targets.index(job.target),
+        "reference": "new" if job.mutant else version,
+        "other": version if job.mutant else "new",
+        "is_mutant": bool(job.mutant),
+        "changed": job.changed,
+        "pinned": job.pinned,
+        "prefers_crashes": bool(job.pinned),
+        "constants": toolkit(lab).constants(job.texts),
+        "may_show_set_order": any(
+            language.may_show_set_order(data, {job.target.name}) for data, _ in job.texts
+        ),
+    }
+
+
+def replay(
+    lab: Lab, scripts: Sequence[str], set_up: Sequence[str], code: Side, seed: int
+) -> list[str | None]:
+    """What each script prints in a fresh process, with one side's code on disk and under a hash seed."""
+    plan = {"scripts": scripts, "set_up": set_up, "imports": []}
+    printed = _carry_out(lab, plan, lab.overlay("new", code), 0, f"PYTHONHASHSEED={seed} ").split(b"\n")[:-1]
+    outcomes = [msgspec.json.decode(line, type=str | None) for line in printed]
+    return outcomes + [None] * (len(scripts) - len(outcomes))
+
+
+def _carry_out(
+    lab: Lab, plan: Mapping[str, Any], overlay: Overlay, seconds: float, prefix: str = "PYTHONHASHSEED=0 "
+) -> bytes:
+    """The inputs are made up, so the code runs with no service and nothing outside the copy to write to."""
+    lab.check_budget()
+    with lab.scratch_copy(overlay) as worker:
+        plan_file, answers = (worker.workspace.folder / name for name in ("plan.json", "answers.json"))
+        plan_file.write_bytes(msgspec.json.encode(plan))
+        answers.write_bytes(b"")
+        with worker.executor.offline_command(prefix + toolkit(lab).command(plan_file, answers)) as started:
+            status = started.child.wait(min(3 * seconds + GRACE_SECONDS, lab.seconds_left))
+        if status != 0 and not answers.stat().st_size:
+            lab.check_budget()
+            raise NotMeasured(
+                f"the search gave no answer: {tail(worker.executor.output(), 2) or 'it took too long'}"
+            )
+        return answers.read_bytes()

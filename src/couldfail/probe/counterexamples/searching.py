@@ -1,0 +1,246 @@
+"""Looks for a program on which two versions disagree. `main` reads a plan, and writes a line of JSON for each job."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+from itertools import chain, islice, zip_longest
+from typing import Any, NamedTuple
+
+from . import outcomes, programs, varying
+from .programs import Node
+from .versions import Guard, Outcome, Version, limit_memory, load
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+FEWEST_TRIES = 120  # whatever the time, so that slow imports leave some search
+PATIENCE = 4000  # tries with no new way through the code, after which a search ends
+MOST_SHRINKS, REPEATS = 150, 8
+SEED_WORK, LEAST_WORK = 200_000, 5000  # in lines that run
+
+
+class Gap(NamedTuple):
+    """How two versions disagree on a program."""
+
+    program: Node
+    observation: tuple[int, str]
+    reference: Outcome
+    other: Outcome
+    is_crash: bool
+
+
+class Search:
+    """One job: a function, the version that is taken to be right, and another."""
+
+    def __init__(self, job: dict[str, Any], reference: Version, other: Version, session: Session) -> None:
+        self.job, self.reference, self.other, self.session = job, reference, other, session
+        self.changed = {(path, line) for path, line in job["changed"]}
+        self.pinned = [{(path, line) for path, line in each} for each in job["pinned"]]
+        self.expected_errors: set[Any] = set()
+        self.most_work, self.tries = SEED_WORK, 0
+        self.features: set[Any] = set()
+        self.corpus: list[Node] = []
+
+    def usable(self, seeds: list[dict[str, Any]]) -> list[Node]:
+        """The tests' own calls that can be repeated. Those from within the source serve only where no other can."""
+        for is_inner in (False, True):
+            own = (
+                s["node"] for s in seeds if s["is_inner"] == is_inner and self.job["target"] in s["targets"]
+            )
+            ran = [(node, self.session.ask(self.reference, node, SEED_WORK)) for node in own]
+            if found := [(node, each) for node, each in ran if each and each.lines and not each.is_crash]:
+                self.most_work = max(LEAST_WORK, 20 * max(each.work for _, each in found))
+                return sorted((node for node, _ in found), key=lambda node: len(programs.dumps(node)))
+        return []
+
+    def find(self, seeds: list[Node], seconds: float) -> Gap | None:
+        if not self.job["is_mutant"] and self.pinned:  # a test may expect the error that the new code raises
+            ran = (self.session.ask(self.other, seed, self.most_work) for seed in seeds)
+            self.expected_errors = {each.error for each in ran if each}
+        best, deadline, fresh_at, tried = None, self.session.spent + seconds, 0, set()
+        for count, program in enumerate(self._candidates(seeds)):
+            is_late = count > FEWEST_TRIES + len(seeds) and self.session.spent > deadline
+            if is_late or count - fresh_at > PATIENCE or self.other.is_broken:
+                break
+            if (key := programs.dumps(program)) in tried:
+                continue
+            tried.add(key)
+            known = len(self.corpus)
+            gap = self._compare(program)
+            fresh_at = count if len(self.corpus) > known else fresh_at
+            if gap and (gap.is_crash or not best) and self._is_steady(gap):
+                best = self._shrunk(gap)
+                # Beside a test that fails before, only a crash is more than a note.
+                if best.is_crash or not self.job["prefers_crashes"]:
+                    break
+        return best
+
+    def _candidates(self, seeds: list[Node]) -> Iterator[Node]:
+        varier = varying.Varier(seeds, self.job["constants"])
+        edges = (each for row in zip_longest(*map(varier.edges, seeds[:12])) for each in row if each)
+        yield from chain(seeds, self.session.corpora.get(self.job["target"], ()), islice(edges, FEWEST_TRIES))
+        self.session.corpora[self.job["target"]] = self.corpus
+        while True:
+            yield from islice(edges, 1)
+            yield varier.nearby(varier.random.choice(self.corpus or seeds))
+
+    def _compare(self, program: Node, *, is_repeat: bool = False) -> Gap | None:
+        ask = self.session.ask
+        reference = ask(self.reference, program, self.most_work, is_repeat)
+        if not reference or reference.is_crash or (reference.error and not self.job["is_mutant"]):
+            return None  # an input that it refuses shows nothing
+        other = ask(self.other, program, self.most_work, is_repeat)
+        self.tries += bool(other and other.lines & self.changed)
+        if not other:
+            return None
+        if not self.features >= (features := reference.features | {(*each, 0) for each in other.features}):
+            self.features |= features
+            self.corpus.append(program)
+        is_crash = other.is_crash and other.error not in self.expected_errors
+        observation = _first_difference(reference, other, program.items[-1].label[0])
+        if not observation or (
+            not is_crash and any(other.lines & self.changed <= each for each in self.pinned)
+        ):
+            return None
+        gap = Gap(program, observation, reference, other, is_crash)
+        return None if self.job["is_mutant"] and tuple(_lines(gap)) in self.session.taken else gap
+
+    def _is_steady(self, gap: Gap) -> bool:
+        """A clock, a counter or a random number gives another outcome before long."""
+        if self.job["may_show_set_order"] and _is_reordered(gap):
+            return False
+        repeats = (self._compare(gap.program, is_repeat=True) for _ in range(REPEATS))
+        return all(again and _told(again) == _told(gap) for again in repeats)
+
+    def _shrunk(self, gap: Gap) -> Gap:
+        best, left = gap, MOST_SHRINKS
+        while left > 0:
+            for program in islice(varying.simpler(best.program), left):
+                left -= 1
+                if (smaller := self._compare(program)) and smaller.is_crash == gap.is_crash:
+                    best = smaller
+                    break
+            else:
+                break
+        return best if best is gap or self._is_steady(best) else gap
+
+
+def _first_difference(reference: Outcome, other: Outcome, last: int) -> tuple[int, str] | None:
+    if reference.error or other.error:
+        return None if reference.error == other.error else next(iter(reference.seen), (last, "{}"))
+    shared = (key for key in reference.seen if key in other.seen)
+    return next((key for key in shared if not outcomes.are_alike(reference.seen[key], other.seen[key])), None)
+
+
+def _told(gap: Gap) -> list[str]:
+    return [repr(each.error or each.seen.get(gap.observation)) for each in (gap.reference, gap.other)]
+
+
+def _is_reordered(gap: Gap) -> bool:
+    one, other = map(sorted, _told(gap))
+    return one == other
+
+
+def _lines(gap: Gap) -> list[str]:
+    return programs.readable(programs.with_named_arguments(gap.program), *gap.observation)
+
+
+class Session:
+    """What the jobs share: the versions' processes, their answers, and the time."""
+
+    def __init__(self, plan: dict[str, Any]) -> None:
+        self.plan = plan
+        self.versions: dict[str, Version] = {}
+        self.answers: dict[Version, dict[str, Outcome | None]] = {}
+        self.corpora: dict[int, list[Node]] = {}  # by target, what the last job found worth varying
+        self.taken: set[tuple[str, ...]] = set()  # each mutant gets an input of its own
+
+    @property
+    def spent(self) -> float:
+        """In CPU seconds, so that a busy machine finds the same."""
+        return time.process_time() + sum(version.cpu for version in self.versions.values())
+
+    def version(self, name: str) -> Version:
+        if name not in self.versions:
+            self.versions[name] = Version(self.plan["versions"][name], self.plan)
+        return self.versions[name]
+
+    def ask(self, version: Version, program: Node, most_work: int, is_repeat: bool = False) -> Outcome | None:
+        answers, key = self.answers.setdefault(version, {}), programs.dumps(program)
+        if is_repeat or key not in answers:
+            if len(answers) > PATIENCE:
+                answers.clear()
+            answers[key] = version.run(programs.with_named_arguments(program), most_work)
+        return answers[key]
+
+    def run(self) -> Iterator[dict[str, Any]]:
+        jobs = self.plan["jobs"]
+        for number, job in enumerate(jobs):
+            left = self.plan["seconds"] - self.spent
+            if left <= 0 and number and job["is_mutant"]:
+                break  # each costs the project's imports
+            search = Search(job, self.version(job["reference"]), self.version(job["other"]), self)
+            seeds = search.usable([s for s in self.plan["seeds"] if job["is_mutant"] or not s["is_private"]])
+            gap = search.find(seeds, left / (len(jobs) - number)) if seeds else None
+            yield {"job": number, "tries": search.tries, "found": gap and self._described(gap, search)}
+            if job["is_mutant"]:
+                search.other.close()
+                self.answers.pop(search.other, None)
+
+    def _described(self, gap: Gap, search: Search) -> dict[str, Any]:
+        lines, error = _lines(gap), gap.reference.error
+        self.taken.update([tuple(lines)] if self.plan["wants_distinct"] else [])
+        return {
+            "lines": lines,
+            "value": "" if error else repr(gap.reference.seen[gap.observation]),
+            "error": programs.source(Node("name", error), {}) if error else "",
+            "is_crash": gap.is_crash,
+            "ran": sorted(gap.other.lines & search.changed),
+        }
+
+
+def _replayed(script: str, guard: Guard) -> str | None:
+    """What a script prints, in a fork of a process that has run nothing."""
+    reading, writing = os.pipe()
+    if not (child := os.fork()):
+        try:
+            sys.stdout = out = open(writing, "w", encoding="utf-8")  # noqa: SIM115
+            guard.switch(2)
+            exec(script, {"__name__": "__main__"})
+            out.flush()
+        finally:
+            os._exit(guard.has_stopped)
+    os.close(writing)
+    with open(reading, encoding="utf-8") as printed:
+        text = printed.read()
+    return None if os.waitpid(child, 0)[1] else text.rstrip("\n") or None
+
+
+def main(plan_file: str, answer_file: str) -> None:
+    with open(plan_file, encoding="utf-8") as stream:
+        plan = json.load(stream)
+    if "scripts" in plan:
+        guard = Guard()
+        load(plan)
+        limit_memory()
+        answers: Any = (_replayed(script, guard) for script in plan["scripts"])
+    else:
+        for seed in plan["seeds"]:
+            seed["node"] = programs.loads(seed["program"])
+        names = (
+            n
+            for s in plan["seeds"]
+            for _, node, slot in programs.walk(s["node"])
+            for n in (node, *slot.options)
+        )
+        plan["imports"] = programs.imported(
+            "".join(programs.source(n, {}) for n in names if n.kind == "name")
+        )
+        answers = Session(plan).run()
+    with open(answer_file, "w", encoding="utf-8") as stream:
+        for answer in answers:
+            print(json.dumps(answer), file=stream, flush=True)
