@@ -68,6 +68,7 @@ _USED_BY_CODE = re.compile(r"(^|/)(src|templates?|prompts?)/")
 _TOOLING = re.compile(r"^(tools?|scripts?|bin|build|dev)/")
 _BUILD_FILES = ("tox.ini", "noxfile.py", "Makefile", "justfile", "pyproject.toml", ".pre-commit-config.yaml")
 _AUXILIARY = re.compile(r"(.*?/)??(examples?|samples?|demos?|benchmarks?|bench)/")
+_SITE = re.compile(r"(|.*?/)src/routes/")
 _MANIFESTS = ("package.json", "pyproject.toml", "setup.py", "Cargo.toml", "go.mod")
 
 
@@ -75,6 +76,8 @@ def is_auxiliary(path: str, read: Callable[[str], bytes | None]) -> bool:
     """Source that a suite is not expected to run: a sample, or a script that the build calls."""
     if _TOOLING.search(path):
         return any(os.fsencode(path) in (read(caller) or b"") for caller in _BUILD_FILES)
+    if (site := _SITE.match(path)) and b"svelte-package" in (read(f"{site[1]}package.json") or b""):
+        return True  # the routes of a Svelte library are its showcase
     found = _AUXILIARY.match(path)
     package = found[1] if found else None  # deeper in a package, such a folder may be part of the product
     return any(read(package + name) for name in _MANIFESTS) if package else bool(found)

@@ -233,3 +233,13 @@ def test_an_override_must_follow_the_method_that_it_overrode(subclass, is_orphan
     before = {"base.py": base("clean"), "public.py": subclass}
     after = {"base.py": base("prepare"), "other.py": "def unrelated(): ...\n"}
     assert fired(before, after, "") == ["warning public.py"] * is_orphaned
+
+
+@pytest.mark.parametrize(
+    ("options", "found"), [("", ["warning src/TagList.vue"]), ("components: { TagList }", [])]
+)
+def test_a_vue_component_without_setup_must_list_what_it_imports(options, found):
+    script = f"<script>\nimport TagList from './TagList.vue';\nexport default {{ {options} }};\n</script>\n"
+    assert (
+        fired(VUE, {**TAG, "src/App.vue": f"{script}<template><TagList /></template>\n"}, "TagList") == found
+    )

@@ -87,6 +87,7 @@ def _summary(counts: dict[str, int]) -> str:
 
 def _untested(context: CheckContext, path: str, functions: list[Function], is_product: bool) -> Finding:
     names = list(dict.fromkeys(f"{function.name}()" for function in functions))
+    is_markup = names == ["template()"] and path.endswith((".vue", ".svelte"))
     return Finding(
         rule="function-untested",
         level=Level.WARNING if is_product else Level.NOTE,
@@ -94,9 +95,9 @@ def _untested(context: CheckContext, path: str, functions: list[Function], is_pr
         line=functions[0].line,
         related=[Location(path, function.line) for function in functions[1:]],
         subject=" ".join(names),
-        message=f"no test runs the changed {some(names)}",
+        message=f"no test {'renders this component' if is_markup else f'runs the changed {some(names)}'}",
         witness=f"{count(len(context.lab.suite.having('passed')), 'test')} passed without calling it",
-        help="add a test that calls it and checks the result",
+        help=f"add a test that {'renders' if is_markup else 'calls'} it and checks the result",
         reproduce=context.command("check"),
     )
 

@@ -25,7 +25,7 @@ _SIDES: tuple[Side, Side] = ("old", "new")
 
 
 class _Edited(NamedTuple):
-    """A function that the base had too. None stands for a file's constants."""
+    """A function that the base had too. None stands for what a file has outside its functions."""
 
     path: str
     now: Function | None
@@ -54,16 +54,25 @@ def _compare(context: CheckContext) -> CheckOutput:
     jobs = [_job(change, each, pinned) for each in edited]
     seconds = counterexamples.allowance(lab) * (1 - SHARE_IN_A_CHECK)
     answers = counterexamples.search(lab, recording, jobs, seconds).answers if jobs else {}
-    if not (tries := sum(answer.tries for answer in answers.values())) and not any(
-        a.found for a in answers.values()
-    ):
+    if not (tries := sum(answer.tries for answer in answers.values())):
         raise NotNeeded("no call of the tests can be repeated outside them")
-    found = {tuple(a.found.lines): (edited[n], a.found) for n, a in reversed(answers.items()) if a.found}
-    best = sorted(found.values(), key=lambda each: (not each[1].is_crash, len("".join(each[1].lines))))
+    # Functions that call each other find the same thing.
+    found = {
+        (f.raises, *f.ran): (edited[n], f) for n, answer in reversed(answers.items()) for f in answer.found
+    }
+    best = sorted(found.values(), key=lambda each: _rank(each[1], is_tested=bool(failing)))
     confirmed = list(_confirmed(lab, best[:MOST_SHOWN], recording.set_up))
-    findings = [_finding(context, each, is_crash, is_tested=bool(failing)) for each, is_crash in confirmed]
+    firsts = {(each.path, each.function): (each, is_crash) for each, is_crash in reversed(confirmed)}
+    findings = [
+        _finding(context, *each, is_tested=bool(failing)) for each in confirmed if each in firsts.values()
+    ]
     summary = f"compared {count(len(edited), 'function')} with the base's, on {count(tries, 'input')}"
     return CheckOutput(findings, summary, {"inputs": tries}, differences=[each for each, _ in confirmed])
+
+
+def _rank(found: Found, *, is_tested: bool) -> tuple[bool, bool, int]:
+    """What decides the level comes first. After that, a wrong result, as it is harder to notice than an error."""
+    return not (is_tested and found.is_crash), found.raises, len("".join(found.lines))
 
 
 def _edited(change: Change) -> Iterator[_Edited]:
@@ -74,7 +83,7 @@ def _edited(change: Change) -> Iterator[_Edited]:
             yield from (
                 _Edited(path, each, edits.predecessors[each]) for each in reversed(outermost.values())
             )
-            if any(not each.function and each.kind == "logic" for each in edits.replaced):
+            if counterexamples.alters_file(change, path):
                 yield _Edited(path, None, None)
 
 
@@ -134,7 +143,7 @@ def _may_meet_a_set(change: Change, candidates: Sequence[tuple[_Edited, Found]])
 def _place(edited: _Edited, found: Found) -> tuple[int, str]:
     """The first changed line of the function that the input ran, and the function's name."""
     if not (function := edited.now):
-        return 1, "<module>"
+        return next((n for path, n in found.ran if path == edited.path), 1), "<module>"
     own = (n for path, n in found.ran if path == edited.path and function.line <= n <= function.end_line)
     return next(own, function.line), function.name
 

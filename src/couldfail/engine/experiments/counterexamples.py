@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from couldfail.change.files import Change
 from couldfail.change.versions import Version
 from couldfail.core.errors import NotMeasured, NotNeeded
 from couldfail.core.model import Side
@@ -23,7 +24,7 @@ from couldfail.engine.runners import event_lines
 from couldfail.engine.runners.base import Site
 from couldfail.engine.runners.counterexamples import Counterexamples, Found, Seed, Target
 from couldfail.languages import measurable_of
-from couldfail.languages.base import Function
+from couldfail.languages.base import Function, Statement
 
 TESTS_FOR_EACH, SEEDS_FOR_EACH = 40, 60
 RECORDING_SLOWS = 5  # times
@@ -63,8 +64,8 @@ class Job:
 
 class Answer(msgspec.Struct):
     job: int
-    tries: int  # the inputs that ran a changed line, and gave an outcome in both versions
-    found: Found | None
+    tries: int  # the inputs that gave an outcome in both versions; for a mutant, those that ran its line
+    found: list[Found]
 
 
 class Searched(NamedTuple):
@@ -101,7 +102,7 @@ def record(lab: Lab, seconds: float) -> Recording:
     for path, edits in lab.change.edits.items():
         sites = [(each, each.entry) for each in edits.functions if not each.cosmetic]
         outside = [
-            (None, each.spot) for each in edits.statements if not each.function and each.kind == "logic"
+            (None, each.spot) for each in edits.statements if _may_alter_its_file(lab.change, path, each)
         ]
         for function, spot in [*sites, *outside] if is_hand_written(lab.change, path) else ():
             tests.setdefault(target_of(path, function), set()).update(coverage.at(Site(path, spot)).watchers)
@@ -113,6 +114,25 @@ def record(lab: Lab, seconds: float) -> Recording:
         _spread([s for s in seeds if number in s.targets], SEEDS_FOR_EACH) for number in range(len(tests))
     )
     return Recording(list(tests), list({s.program: s for own in kept for s in own}.values()), run.seconds)
+
+
+def _may_alter_its_file(change: Change, path: str, statement: Statement) -> bool:
+    """A constant may, and so may a definition's new decorator."""
+    return not statement.function and (statement.kind == "logic" or alters_file(change, path))
+
+
+def alters_file(change: Change, path: str) -> bool:
+    """Whether the change rewrote a statement outside the functions, other than an import."""
+    file = change.file(path)
+    old, new = (file.outline(side) if file else None for side in ("old", "new"))
+    if not old or not new:
+        return False
+    kept = {each.key for each in new.statements if not each.function}
+    gone = [each for each in old.statements if not each.function and each.key not in kept]
+    is_all = not change.edits[path].predecessors.keys() & set(change.edits[path].functions)
+    return any(
+        each.kind == "logic" or (is_all and each.kind == "declaration" and not each.code) for each in gone
+    )
 
 
 def _spread(seeds: list[Seed], most: int) -> list[Seed]:

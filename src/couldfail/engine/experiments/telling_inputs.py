@@ -36,8 +36,8 @@ def find(
     found = {}
     for number, answer in searched.answers.items():
         mutant = reached[number]
-        if answer.found:
-            found[mutant], mutant.call = answer.found, counterexamples.toolkit(lab).call(answer.found)
+        for each in answer.found:
+            found[mutant], mutant.call = each, counterexamples.toolkit(lab).call(each)
         mutant.is_likely_equivalent = not answer.found and answer.tries >= ENOUGH_TRIES
     return found
 

@@ -34,7 +34,8 @@ class Found(Struct):
     lines: list[str]  # the last is an expression; the toolchain spells their imported names
     value: str  # what the version that is taken to be right gives
     error: str  # or what it raises
-    is_crash: bool  # the other fails with a programming error
+    raises: bool  # the other version does
+    is_crash: bool  # with a programming error
     ran: list[tuple[str, int]]  # the changed lines that it ran
 
 

@@ -89,10 +89,13 @@ def read(path: str, data: bytes) -> Names | None:
     if not tree:
         return None
     is_started = data.startswith(b"#!") or ".listen(" in tree.code or bool(_ENTRY.search(path))
+    # Without `setup`, a Vue template sees an import only if the script hands it over.
+    is_apart = path.endswith(".vue") and not re.search(rb"<script\b[^>]*\bsetup\b", data)
+    unseen = {each.local for each in imports(tree)} if is_apart else set()
     return Names(
         definitions(path, data) or [],
         list(imports(tree)),
-        [*_mentions(tree), *_markup_mentions(markup)],
+        [*_mentions(tree), *(each for each in _markup_mentions(markup) if each.name not in unseen)],
         [Text(node.text[1:-1], node.line) for node in tree.all(*tree.string_kinds)],
         is_program=not markup and (is_started or not exported_names(tree)),
     )

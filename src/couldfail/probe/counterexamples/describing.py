@@ -116,7 +116,9 @@ class Describer:
     def _standard(self, thing: Any, made_from: Any) -> Node:
         module, name = type(thing).__module__.partition(".")[0], type(thing).__name__.replace("Posix", "")
         given = [made_from(thing)] if callable(made_from) else [getattr(thing, each) for each in made_from]
-        arguments = [Node("argument", Slot(name), (self.describe(each),)) for each in given]
+        fixed = 3 if name in ("date", "datetime") else 0  # a day is varied as a whole
+        slots = [Slot(is_closed=True)] * fixed + [Slot(name)] * len(given)
+        arguments = [Node("argument", slot, (self.describe(each),)) for slot, each in zip(slots, given)]
         if zone := getattr(thing, "tzinfo", None):
             if zone is not sys.modules["datetime"].timezone.utc:
                 raise Indescribable

@@ -42,16 +42,20 @@ class Slot(NamedTuple):
     is_closed: bool = False  # it takes no others
 
 
+_NO_SLOT = Slot()
+
+
 def value(literal: Any) -> Node:
     return Node("value", literal)
 
 
-def walk(node: Node, path: Path = (), slot: Slot | None = None) -> Iterator[tuple[Path, Node, Slot]]:
-    """Every node, with its place and the parameter that it is a part of."""
-    slot = node.label if node.kind == "argument" else slot or Slot()
-    yield path, node, slot
-    for index, item in enumerate(node.items):
-        yield from walk(item, (*path, index), slot)
+def walk(root: Node) -> list[tuple[Path, Node, Slot]]:
+    """Every node, outermost first, with its place and the parameter that it is a part of."""
+    found: list[tuple[Path, Node, Slot]] = [((), root, root.label if root.kind == "argument" else _NO_SLOT)]
+    for path, node, slot in found:
+        for index, item in enumerate(node.items):
+            found.append(((*path, index), item, item.label if item.kind == "argument" else slot))
+    return found
 
 
 def replaced(node: Node, path: Path, new: Node) -> Node:
@@ -69,7 +73,7 @@ def refs(node: Node) -> list[int]:
 def with_named_arguments(program: Node) -> Node:
     """Give the last call's containers steps of their own, so that what it does to them can be seen."""
     *steps, last = program.items
-    for path, node, slot in list(walk(last)):
+    for path, node, slot in walk(last):
         if node.kind in ("list", "dict", "set") and len(path) == 3:
             steps.append(Node("step", (_HOISTED + path[1], slot.name or "items"), (node,)))
             last = replaced(last, path, Node("ref", _HOISTED + path[1]))

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from . import outcomes, programs, varying
 from .programs import Node
-from .versions import Guard, Outcome, Version, limit_memory, load
+from .versions import Code, Guard, Outcome, Version, limit_memory, load
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,33 +51,39 @@ class Search:
             own = (
                 s["node"] for s in seeds if s["is_inner"] == is_inner and self.job["target"] in s["targets"]
             )
-            ran = [(node, self.session.ask(self.reference, node, SEED_WORK)) for node in own]
+            ran = [(node, self.session.ask(self.reference, Code.of(node), SEED_WORK)) for node in own]
             if found := [(node, each) for node, each in ran if each and each.lines and not each.is_crash]:
                 self.most_work = max(LEAST_WORK, 20 * max(each.work for _, each in found))
                 return sorted((node for node, _ in found), key=lambda node: len(programs.dumps(node)))
         return []
 
-    def find(self, seeds: list[Node], seconds: float) -> Gap | None:
+    def find(self, seeds: list[Node], seconds: float) -> list[Gap]:
+        """At most two: another result, and an error."""
         if not self.job["is_mutant"] and self.pinned:  # a test may expect the error that the new code raises
-            ran = (self.session.ask(self.other, seed, self.most_work) for seed in seeds)
+            ran = (self.session.ask(self.other, Code.of(seed), self.most_work) for seed in seeds)
             self.expected_errors = {each.error for each in ran if each}
-        best, deadline, fresh_at, tried = None, self.session.spent + seconds, 0, set()
+        best: dict[bool, Gap] = {}  # by whether the other version raises
+        deadline, fresh_at, tried = self.session.spent + seconds, 0, set()
         for count, program in enumerate(self._candidates(seeds)):
             is_late = count > FEWEST_TRIES + len(seeds) and self.session.spent > deadline
             if is_late or count - fresh_at > PATIENCE or self.other.is_broken:
                 break
-            if (key := programs.dumps(program)) in tried:
+            if (code := Code.of(program)) in tried:
                 continue
-            tried.add(key)
+            tried.add(code)
             known = len(self.corpus)
-            gap = self._compare(program)
+            gap = self._compare(program, code)
             fresh_at = count if len(self.corpus) > known else fresh_at
-            if gap and (gap.is_crash or not best) and self._is_steady(gap):
-                best = self._shrunk(gap)
+            known_gap = best.get(bool(gap and gap.other.error))
+            if gap and (not known_gap or gap.is_crash > known_gap.is_crash) and self._is_steady(gap):
+                best[bool(gap.other.error)] = self._shrunk(gap)
                 # Beside a test that fails before, only a crash is more than a note.
-                if best.is_crash or not self.job["prefers_crashes"]:
+                needs_a_crash = self.job["prefers_crashes"] and not any(
+                    each.is_crash for each in best.values()
+                )
+                if self.job["is_mutant"] or (False in best and not needs_a_crash):
                     break
-        return best
+        return list(best.values())
 
     def _candidates(self, seeds: list[Node]) -> Iterator[Node]:
         varier = varying.Varier(seeds, self.job["constants"])
@@ -88,13 +94,13 @@ class Search:
             yield from islice(edges, 1)
             yield varier.nearby(varier.random.choice(self.corpus or seeds))
 
-    def _compare(self, program: Node, *, is_repeat: bool = False) -> Gap | None:
-        ask = self.session.ask
-        reference = ask(self.reference, program, self.most_work, is_repeat)
+    def _compare(self, program: Node, code: Code | None = None, *, is_repeat: bool = False) -> Gap | None:
+        ask, code = self.session.ask, code or Code.of(program)
+        reference = ask(self.reference, code, self.most_work, is_repeat)
         if not reference or reference.is_crash or (reference.error and not self.job["is_mutant"]):
             return None  # an input that it refuses shows nothing
-        other = ask(self.other, program, self.most_work, is_repeat)
-        self.tries += bool(other and other.lines & self.changed)
+        other = ask(self.other, code, self.most_work, is_repeat)
+        self.tries += bool(other and (other.lines & self.changed or not self.job["is_mutant"]))
         if not other:
             return None
         if not self.features >= (features := reference.features | {(*each, 0) for each in other.features}):
@@ -121,7 +127,7 @@ class Search:
         while left > 0:
             for program in islice(varying.simpler(best.program), left):
                 left -= 1
-                if (smaller := self._compare(program)) and smaller.is_crash == gap.is_crash:
+                if (smaller := self._compare(program)) and smaller.other.error == gap.other.error:
                     best = smaller
                     break
             else:
@@ -155,7 +161,7 @@ class Session:
     def __init__(self, plan: dict[str, Any]) -> None:
         self.plan = plan
         self.versions: dict[str, Version] = {}
-        self.answers: dict[Version, dict[str, Outcome | None]] = {}
+        self.answers: dict[Version, dict[Code, Outcome | None]] = {}
         self.corpora: dict[int, list[Node]] = {}  # by target, what the last job found worth varying
         self.taken: set[tuple[str, ...]] = set()  # each mutant gets an input of its own
 
@@ -169,13 +175,13 @@ class Session:
             self.versions[name] = Version(self.plan["versions"][name], self.plan)
         return self.versions[name]
 
-    def ask(self, version: Version, program: Node, most_work: int, is_repeat: bool = False) -> Outcome | None:
-        answers, key = self.answers.setdefault(version, {}), programs.dumps(program)
-        if is_repeat or key not in answers:
+    def ask(self, version: Version, code: Code, most_work: int, is_repeat: bool = False) -> Outcome | None:
+        answers = self.answers.setdefault(version, {})
+        if is_repeat or code not in answers:
             if len(answers) > PATIENCE:
                 answers.clear()
-            answers[key] = version.run(programs.with_named_arguments(program), most_work)
-        return answers[key]
+            answers[code] = version.run(code, most_work)
+        return answers[code]
 
     def run(self) -> Iterator[dict[str, Any]]:
         jobs = self.plan["jobs"]
@@ -185,8 +191,12 @@ class Session:
                 break  # each costs the project's imports
             search = Search(job, self.version(job["reference"]), self.version(job["other"]), self)
             seeds = search.usable([s for s in self.plan["seeds"] if job["is_mutant"] or not s["is_private"]])
-            gap = search.find(seeds, left / (len(jobs) - number)) if seeds else None
-            yield {"job": number, "tries": search.tries, "found": gap and self._described(gap, search)}
+            gaps = search.find(seeds, left / (len(jobs) - number)) if seeds else []
+            yield {
+                "job": number,
+                "tries": search.tries,
+                "found": [self._described(gap, search) for gap in gaps],
+            }
             if job["is_mutant"]:
                 search.other.close()
                 self.answers.pop(search.other, None)
@@ -198,6 +208,7 @@ class Session:
             "lines": lines,
             "value": "" if error else repr(gap.reference.seen[gap.observation]),
             "error": programs.source(Node("name", error), {}) if error else "",
+            "raises": bool(gap.other.error),
             "is_crash": gap.is_crash,
             "ran": sorted(gap.other.lines & search.changed),
         }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from datetime import date, timedelta
 from random import Random
 
 from .programs import Node, Slot, replaced, value, walk
@@ -25,7 +26,7 @@ _COUNTS = re.compile(
 class Varier:
     """`constants` come from both versions of the code, and the seeds add the tests' own values."""
 
-    def __init__(self, seeds: Iterable[Node], constants: Iterable[Any]) -> None:
+    def __init__(self, seeds: list[Node], constants: Iterable[Any]) -> None:
         self.random = Random(0)
         self.seen: dict[str, list[Node]] = {}  # by parameter
         literals = list(constants)
@@ -39,6 +40,8 @@ class Varier:
                 self.seen.setdefault(slot.name, []).append(node.items[0])
             elif node.kind == "value":
                 literals.append(node.label)
+        steps = (step.items[0] for seed in seeds for step in seed.items)
+        self.methods = list(dict.fromkeys(each for each in steps if _receiver(each)))[:30]
         self.numbers = list(dict.fromkeys(each for each in literals if type(each) in (int, float)))[:60]
         self.texts = list(
             dict.fromkeys(each for each in literals if type(each) is str and 0 < len(each) < 40)
@@ -56,10 +59,28 @@ class Varier:
 
     def nearby(self, program: Node) -> Node:
         for _ in range(self.random.choice((1, 1, 2, 2, 3, 4))):
-            if places := [each for each in walk(program) if _is_open(*each[1:])]:
+            if (
+                self.methods
+                and program.kind == "program"
+                and len(program.items) < 12
+                and self.random.random() < 0.3
+            ):
+                program = self._with_another_step(program)
+            elif places := [each for each in walk(program) if _is_open(*each[1:])]:
                 path, node, slot = self.random.choice(places)
                 program = replaced(program, path, self._any(node, slot))
         return program
+
+    def _with_another_step(self, program: Node) -> Node:
+        """Call one of the tests' methods once more, somewhere after the object was made."""
+        steps, call = list(program.items), self.random.choice(self.methods)
+        owner = self.random.choice(
+            [n for n, step in enumerate(steps) if not n or step.label[1] != "result"] * 3 + [len(steps) - 1]
+        )
+        call = replaced(call, _receiver(call), Node("ref", steps[owner].label[0]))
+        number = max(step.label[0] for step in steps) + 1
+        steps.insert(self.random.randint(owner + 1, len(steps)), Node("step", (number, "result"), (call,)))
+        return program.with_items(steps)
 
     def _edges(self, node: Node, slot: Slot) -> list[Node]:
         if node.kind == "value":
@@ -70,6 +91,10 @@ class Varier:
             if not items and not slot.is_closed:
                 options += [(each,) for (sample,) in options[:2] for each in self._edges(sample, slot)[:4]]
             return [node.with_items(each) for each in (*options, *[()] * slot.is_optional) if each != items]
+        if _is_a_date(node):
+            return [
+                _on_day(node, day) for day in _days_near(date(*(each.items[0].label for each in items[1:4])))
+            ]
         if node.kind == "program":
             repeats = (node.with_items((*items[: n + 1], *items[n:])) for n in range(len(items)))
             return [*repeats, *(node.with_items(_without(items, n)) for n in range(len(items) - 1))][:10] * (
@@ -155,6 +180,7 @@ class Varier:
             old.replace("\n", "\r\n"),
         ]
         options += (each for text in self.texts[:12] for each in (text, old + text, text + old))
+        options += (one + other[cut:] for one in self.texts[:4] for other in self.texts[:4] for cut in (0, 1))
         return [each for each in dict.fromkeys(options) if each != old]
 
     def _any(self, node: Node, slot: Slot) -> Node:
@@ -211,7 +237,7 @@ class Varier:
             return "".join(random.choices(alphabet, k=random.choice((len(parts), random.randint(1, 10)))))
         at, text = random.randint(0, len(parts)), random.choice(self.texts or ["a"])
         own, here = random.choice(alphabet), "".join(parts[at : at + 1])
-        others = (text, random.choice(text), random.choice("aZz09 _-.,/\t\né"))
+        others = (text, text[1:], random.choice(text), random.choice("aZz09 _-.,/\t\né"))
         new = random.choice([own, own * random.randint(1, 8), "", "", here.swapcase(), *others])
         parts[at : at + random.choice((0, 1, 1, 2))] = [new]
         return "".join(parts)
@@ -255,7 +281,40 @@ def _is_number(text: str) -> bool:
     return bool(re.fullmatch(r"-?\d{1,12}(\.\d*)?", text))
 
 
+def _receiver(expression: Node) -> tuple[int, ...]:
+    """The place of the object whose method an expression calls. Empty if it calls none."""
+    return next((path for path, node, _ in walk(expression) if node.kind == "ref" and not any(path)), ())
+
+
+def _is_a_date(node: Node) -> bool:
+    return node.kind == "call" and node.items[0].label in (("datetime", "date"), ("datetime", "datetime"))
+
+
+def _days_near(day: date) -> list[date]:
+    if not 100 < day.year < 9000:
+        return []
+    month, leap = day.replace(day=1), day.year // 4 * 4
+    ends = [
+        month - timedelta(1),
+        month,
+        date(day.year, 12, 31),
+        date(day.year + 1, 1, 1),
+        date(leap, 3, 1) - timedelta(1),
+    ]
+    return [
+        day + timedelta(1),
+        day - timedelta(1),
+        *ends,
+        *(day + timedelta(n) for n in (2, 3, 4, 5, 30, 365, -365)),
+    ]
+
+
+def _on_day(node: Node, day: date) -> Node:
+    parts = (each.with_items([value(n)]) for each, n in zip(node.items[1:], (day.year, day.month, day.day)))
+    return node.with_items([node.items[0], *parts, *node.items[4:]])
+
+
 def _is_open(node: Node, slot: Slot) -> bool:
     if node.kind in ("argument", "program"):
         return node.kind == "program" or bool(slot.name)
-    return (node.kind == "value" or node.kind in _SEQUENCES) and not slot.is_closed
+    return (node.kind == "value" or node.kind in _SEQUENCES or _is_a_date(node)) and not slot.is_closed

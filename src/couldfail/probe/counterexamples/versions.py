@@ -13,6 +13,7 @@ import signal
 import sys
 import time
 import warnings
+from collections import defaultdict
 from importlib.machinery import SourceFileLoader
 from typing import Any, NamedTuple
 
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 CPU_SECONDS, WAIT_SECONDS, LOAD_SECONDS = 0.2, 3, 20
 SPARE_BYTES = 512 << 20
 _EFFECTS = re.compile(
-    r"(subprocess|socket|shutil|tempfile|ctypes|webbrowser|smtplib|urllib|http)\.|builtins\.input|_thread\.start"
+    r"socket\.(?!__new__)|(subprocess|shutil|tempfile|ctypes|webbrowser|smtplib|urllib|http)\.|builtins\.input|_thread\.start"
     r"|os\.(?!listdir|scandir|walk|get)"
 )
 
@@ -39,6 +40,24 @@ class Outcome(NamedTuple):
     lines: set[tuple[str, int]]  # of the watched files
     features: set[tuple[int, int, int]]  # the ways from line to line, and roughly how often each was taken
     work: int  # how many of those lines ran
+
+
+class Code(NamedTuple):
+    """A program, ready to run."""
+
+    text: str
+    watched: tuple[tuple[int, str], ...]  # the steps to observe, and their variables
+
+    @classmethod
+    def of(cls, program: Node) -> Code:
+        """One that uses a step which it lacks fails to run."""
+        program = programs.with_named_arguments(program)
+        names, last = defaultdict(lambda: "_missing", programs.variables(program)), program.items[-1]
+        text = "\n".join(f"{names[step.label[0]]} = {programs.source(step, names)}" for step in program.items)
+        return cls(
+            programs.spelled(text, _alias),
+            tuple((n, names[n]) for n in (last.label[0], *programs.refs(last))),
+        )
 
 
 class _Stop(BaseException):
@@ -66,21 +85,16 @@ class Version:
         self._child, self._asking, self._answers = child, open(asking, "wb", 0), open(answers, "rb")  # noqa: SIM115
         self.is_broken = self._answer(LOAD_SECONDS) is None
 
-    def run(self, program: Node, most_work: int) -> Outcome | None:
+    def run(self, code: Code, most_work: int) -> Outcome | None:
         """None if it gave no outcome that counts."""
         if not self._child and not self.is_broken:
             self._start()
         if self.is_broken:
             return None
+        request = marshal.dumps((*code, most_work))
         try:
-            names = programs.variables(program)
-            text = "\n".join(
-                f"{names[step.label[0]]} = {programs.source(step, names)}" for step in program.items
-            )
-            watched = [program.items[-1].label[0], *programs.refs(program.items[-1])]
-            request = marshal.dumps((text, [(number, names[number]) for number in watched], most_work))
             self._asking.write(len(request).to_bytes(4, "big") + request)
-        except (KeyError, OSError):
+        except OSError:
             return None
         return Outcome(*answer) if (answer := self._answer(WAIT_SECONDS)) else None
 
@@ -189,12 +203,12 @@ class _Runner:
                 told.flush()
                 answer = self._run(*marshal.loads(_receive(asked)))
 
-    def _run(self, text: str, watched: list[tuple[int, str]], most_work: int) -> Any:
+    def _run(self, text: str, watched: Any, most_work: int) -> Any:
         self.ways: dict[tuple[str, int, int], int] = {}
         self.last, self.left = 0, most_work
         scope, seen, error, is_crash = dict(self.scope), {}, None, False
         try:
-            code = compile(programs.spelled(text, _alias), "<program>", "exec")
+            code = compile(text, "<program>", "exec")
             self.guard.switch(CPU_SECONDS)
             sys.settrace(self._on_call)
             try:

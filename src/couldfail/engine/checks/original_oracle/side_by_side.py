@@ -25,7 +25,8 @@ def old_and_new(change: Change, loss: Loss) -> tuple[str, str] | None:
 def _assertion(change: Change, descent: Descent, loss: Loss) -> tuple[str, str] | None:
     """The assertion that failed, and the one that now expects something else of the same call."""
     had = {assertion.meaning for assertion in descent.old.test.assertions}
-    for old in edits.failing_assertions(descent, loss.test):
+    kept = {assertion.meaning for assertion in descent.assertions}  # then it was an input that changed
+    for old in (each for each in edits.failing_assertions(descent, loss.test) if each.meaning not in kept):
         # A test that was split may have left its call in a test that is not its closest successor.
         others = lineage(change).edited_like(descent.old.test) if "(" in old.subject else []
         for heir in [*descent.successors, *(new for new in others if new.path == descent.successors[0].path)]:
