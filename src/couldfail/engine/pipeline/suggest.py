@@ -23,7 +23,7 @@ from couldfail.engine.runners.base import Request, TestResult
 from couldfail.engine.runners.counterexamples import Found, TestDraft
 from couldfail.languages import measurable_of
 
-SECONDS_FOR_EACH, RECORDING_SECONDS = 0.6, 10
+SECONDS_FOR_EACH, RECORDING_SECONDS = 1.0, 10
 _READS_THE_CLOCK = re.compile(r"\b(now|utcnow|today|time|monotonic)\(")  # its test would not last
 
 

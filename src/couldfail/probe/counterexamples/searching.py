@@ -43,7 +43,8 @@ class Search:
         self.expected_errors: set[Any] = set()
         self.most_work, self.tries = SEED_WORK, 0
         self.features: set[Any] = set()
-        self.corpus: list[Node] = []
+        self.corpus: list[Node] = []  # each took a new way through the code
+        self.near: list[Node] = []  # and ran a changed line
 
     def usable(self, seeds: list[dict[str, Any]]) -> list[Node]:
         """The tests' own calls that can be repeated. Those from within the source serve only where no other can."""
@@ -54,7 +55,9 @@ class Search:
             ran = [(node, self.session.ask(self.reference, Code.of(node), SEED_WORK)) for node in own]
             if found := [(node, each) for node, each in ran if each and each.lines and not each.is_crash]:
                 self.most_work = max(LEAST_WORK, 20 * max(each.work for _, each in found))
-                return sorted((node for node, _ in found), key=lambda node: len(programs.dumps(node)))
+                # Those that run the most changed lines come first, and of those the shortest.
+                found.sort(key=lambda each: (-len(each[1].lines & self.changed), len(Code.of(each[0]).text)))
+                return [node for node, _ in found]
         return []
 
     def find(self, seeds: list[Node], seconds: float) -> list[Gap]:
@@ -92,7 +95,8 @@ class Search:
         self.session.corpora[self.job["target"]] = self.corpus
         while True:
             yield from islice(edges, 1)
-            yield varier.nearby(varier.random.choice(self.corpus or seeds))
+            is_near = self.near and varier.random.random() < 0.7
+            yield varier.nearby(varier.random.choice(self.near if is_near else self.corpus or seeds))
 
     def _compare(self, program: Node, code: Code | None = None, *, is_repeat: bool = False) -> Gap | None:
         ask, code = self.session.ask, code or Code.of(program)
@@ -106,6 +110,7 @@ class Search:
         if not self.features >= (features := reference.features | {(*each, 0) for each in other.features}):
             self.features |= features
             self.corpus.append(program)
+            self.near += [program] * bool(other.lines & self.changed)
         is_crash = other.is_crash and other.error not in self.expected_errors
         observation = _first_difference(reference, other, program.items[-1].label[0])
         if not observation or (

@@ -237,7 +237,7 @@ class Varier:
             return "".join(random.choices(alphabet, k=random.choice((len(parts), random.randint(1, 10)))))
         at, text = random.randint(0, len(parts)), random.choice(self.texts or ["a"])
         own, here = random.choice(alphabet), "".join(parts[at : at + 1])
-        others = (text, text[1:], random.choice(text), random.choice("aZz09 _-.,/\t\né"))
+        others = (text, text[1:], random.choice(text), random.choice("aZz09 _-.,/'\t\né\u0301"))
         new = random.choice([own, own * random.randint(1, 8), "", "", here.swapcase(), *others])
         parts[at : at + random.choice((0, 1, 1, 2))] = [new]
         return "".join(parts)
