@@ -22,7 +22,12 @@ def run(repo: Path, *command: str | Path) -> subprocess.CompletedProcess[str]:
 
 
 def complaints(repo: Path) -> int:
-    return len(json.loads(run(repo, TOOLS / "ruff", "check", "--no-cache", "--no-fix", "--output-format=json").stdout or "[]"))
+    return len(
+        json.loads(
+            run(repo, TOOLS / "ruff", "check", "--no-cache", "--no-fix", "--output-format=json").stdout
+            or "[]"
+        )
+    )
 
 
 def measure(project: Project, repo: Path, budget: str) -> tuple[int, int, int, bool, int]:
@@ -30,7 +35,16 @@ def measure(project: Project, repo: Path, budget: str) -> tuple[int, int, int, b
     flags = ["--test-command", project.test_command] if project.test_command else []
     before = complaints(repo)
     try:
-        done = run(repo, TOOLS / "couldfail", "suggest", "--base=base", "--apply", "--format=json", f"--budget={budget}", *flags)
+        done = run(
+            repo,
+            TOOLS / "couldfail",
+            "suggest",
+            "--base=base",
+            "--apply",
+            "--format=json",
+            f"--budget={budget}",
+            *flags,
+        )
         report = json.loads(done.stdout)
         (repo.parent / f"{project.name}-suggestions.json").write_text(done.stdout)
         is_green, added = run(repo, *project.suite_command(repo)).returncode == 0, complaints(repo) - before
@@ -38,7 +52,13 @@ def measure(project: Project, repo: Path, budget: str) -> tuple[int, int, int, b
         run(repo, "git", "checkout", "--", ".")
     survivors = {each["id"]: each for each in report["mutants"] if each["outcome"] == "survived"}
     tested = sum(each["mutant"] in survivors for each in report["suggestions"])
-    return len(survivors), tested, sum(each["likely_equivalent"] for each in survivors.values()), is_green, added
+    return (
+        len(survivors),
+        tested,
+        sum(each["likely_equivalent"] for each in survivors.values()),
+        is_green,
+        added,
+    )
 
 
 def main() -> int:
@@ -47,7 +67,11 @@ def main() -> int:
     parser.add_argument("--work", type=Path, default=DEFAULT_WORK)
     parser.add_argument("--budget", default="300", help="seconds for each release")
     args = parser.parse_args()
-    print("| Release | Survivors | With a test | Likely equivalent | Suite green | New complaints |\n" + "|---" * 6 + "|")
+    print(
+        "| Release | Survivors | With a test | Likely equivalent | Suite green | New complaints |\n"
+        + "|---" * 6
+        + "|"
+    )
     rows = []
     for project in (each for each in PROJECTS if each.name in args.names or not args.names):
         rows.append(measure(project, build(project, args.work), args.budget))

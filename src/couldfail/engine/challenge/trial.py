@@ -13,9 +13,10 @@ from couldfail.core.text import decode_leniently
 from couldfail.core.words import clip, count
 from couldfail.engine.checks.base import CheckOutput
 from couldfail.engine.done import held_out
+from couldfail.engine.lab.confined import RefusedRun
 from couldfail.engine.lab.lab import Lab
-from couldfail.engine.runners.base import Run, TestResult
-from couldfail.engine.runners.failure_kinds import UNDEFINED
+from couldfail.engine.runners.base import Run, Site, TestResult
+from couldfail.engine.runners.failure_kinds import FAILED_EXPECTATION, UNDEFINED
 from couldfail.languages import language_of
 from couldfail.languages.tests import Strength, TestCase
 
@@ -28,9 +29,9 @@ def judge(lab: Lab, placed: Mapping[str, Version], task: str, again: str) -> Che
     """`again` is the command that runs the same tests once more."""
     if not lab.suite.reached_runner:
         raise NotMeasured("the project's own tests do not start")
-    runs = [held_out.run_over(lab, lab.change, placed, tuple(placed), "new", trace=lab.watched)]
+    runs = [_run(lab, placed, lab.watched)]
     while len(runs) < (RUNS_WHEN_RED if any(not test.is_file for test in runs[0].red) else RUNS):
-        runs.append(held_out.run_over(lab, lab.change, placed, tuple(placed), "new"))
+        runs.append(_run(lab, placed, ()))
     tests = [test for test in runs[0].tests.values() if test.file in placed]
     reasons = {test.id: _why_dropped(test, _written(placed, test), runs) for test in tests}
     kept = [test for test in tests if not reasons[test.id]]
@@ -47,6 +48,13 @@ def judge(lab: Lab, placed: Mapping[str, Version], task: str, again: str) -> Che
         + f"; dropped: {told}" * bool(told)
     )
     return CheckOutput(list(_findings(lab, placed, failing, runs[0], task, again)), summary, counts)
+
+
+def _run(lab: Lab, placed: Mapping[str, Version], trace: tuple[Site, ...]) -> Run:
+    try:
+        return held_out.run_over(lab, lab.change, placed, tuple(placed), "new", trace)
+    except RefusedRun as refused:
+        return refused.run
 
 
 def _written(placed: Mapping[str, Version], test: TestResult) -> TestCase | None:
@@ -66,6 +74,8 @@ def _why_dropped(test: TestResult, written: TestCase | None, runs: Sequence[Run]
     is_own_slip = test.kind in UNDEFINED and all(frame.path == test.file for frame in test.frames)
     if test.is_file or (test.is_red and (is_own_slip or (test.outcome == "error" and not test.frames))):
         return "that do not load"
+    if test.is_red and runs[0].blocked and test.kind not in FAILED_EXPECTATION:
+        return "that reach outside the copy"
     if len({(other.outcome if (other := run.tests.get(test.id)) else None) for run in runs}) > 1:
         return "that are flaky"
     checks = not written or any(
