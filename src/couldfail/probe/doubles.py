@@ -52,10 +52,16 @@ def _follow(
     try:
         found = stand_ins.behind(value, owner, steps[index], is_called=_starts_with_call(rest))
         if not found and not patches.replaced_by(value):
-            name = declared.get(index)
-            found = stand_ins.declared(name, frame.f_globals) if name else stand_ins.namesake(value)
+            name, member = declared.get(index), [step for step in rest[:1] if isinstance(step, str)]
+            found = (
+                stand_ins.declared(name, frame.f_globals)
+                if name
+                else stand_ins.namesake(value, steps[index], owner, member)
+            )
             if not found:  # the class may be one that no test loads
-                details["message"] = re.split("[:.]", name)[-1] if name else stand_ins.imitated(value)
+                details["message"] = (
+                    re.split("[:.]", name)[-1] if name else stand_ins.imitated(value, steps[index])
+                )
         if found:
             details["home"] = found.home
         for position, step in enumerate(rest):

@@ -60,15 +60,17 @@ def declared(name: str, module_globals: dict[str, Any]) -> Real | None:
     return real.instance_of(value)
 
 
-def imitated(fake: Any) -> str:
-    """`Mailer`, for an instance of `FakeMailer`."""
+def imitated(fake: Any, holder: str) -> str:
+    """`Mailer`, for an instance of `FakeMailer`, or for a mock that is kept as `mailer`."""
+    if real.is_mock(fake):
+        return holder.title().replace("_", "")
     name = "" if is_class(fake) else type(fake).__name__.lstrip("_")
     return next((name[len(prefix) :] for prefix in _PREFIXES if name.startswith(prefix)), "")
 
 
-def namesake(fake: Any) -> Real | None:
-    """An instance of the project's one class whose name the fake has taken."""
-    wanted = imitated(fake)
+def namesake(fake: Any, holder: str, owner: Any, used: list[Any]) -> Real | None:
+    """An instance of the project's one class whose name the fake has taken. `used` is the member that is asked of it."""
+    wanted = imitated(fake, holder)
     modules = (namespace(module) for module in (list(sys.modules.values()) if wanted else ()))
     own = (
         each
@@ -77,10 +79,12 @@ def namesake(fake: Any) -> Real | None:
     )
     classes = {each[wanted] for each in own}
     found = real.instance_of(classes.pop()) if len(classes) == 1 else None
-    if not found or not found.home.endswith(".py"):
-        return None
+    if not found or not found.home.endswith(".py") or isinstance(owner, found.value):
+        return None  # a `Client` may keep a library's as `self.client`
     # Libraries have a `Response` or a `Client` too, so the two must also have a method in common.
-    methods = (each for each in namespace(type(fake)) if not each.startswith("_"))
+    methods = (
+        used if real.is_mock(fake) else [each for each in namespace(type(fake)) if not each.startswith("_")]
+    )
     return found if any(inherited(found.value.__mro__, each) is not MISSING for each in methods) else None
 
 

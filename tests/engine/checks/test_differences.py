@@ -116,6 +116,13 @@ def test_what_no_caller_could_tell_apart_is_no_difference(project, old, new):
     assert (report["differences"], report.check("differences")["status"]) == ([], "ran")
 
 
+def test_a_record_keeps_the_field_that_the_change_brings(project):
+    source = "def f(row):\n    return [row['id'], {}]\n".format
+    test = "assert f({'id': 1, 'kind': 'a'}) == [1, 'a']"
+    report = rewritten(project, source("0"), source("row['kind']"), "pass", added=[test]).check(*UNITTEST)
+    assert (report.verdict, report["differences"]) == ("proven", [])
+
+
 def test_made_up_inputs_can_neither_do_harm_nor_run_for_ever(project, tmp_path):
     (precious := tmp_path / "precious").write_text("kept")
     source = f"""

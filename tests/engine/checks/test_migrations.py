@@ -125,6 +125,7 @@ def test_alembic_for_another_database(project, real_database, real_server):
     project.write(
         {
             "models.py": MODELS("sa.Column('tags', sa.ARRAY(sa.Text)), sa.Column('pinned', sa.Boolean)"),
+            "a_user.py": "def pin(note):\n    note.pinned = True\n",
             "db/versions/b.py": revision("b", "a", tags, "op.alter_column('note', 'tags', nullable=True)"),
         }
     )

@@ -270,3 +270,15 @@ def test_awaiting_what_is_async_only_in_its_mock_is_a_warning(project):
     """
     project.commit({"link.py": real}).write({"panel.py": code, "test_panel.py": test})
     assert warned(project.check(checks=["mocks"])) == marked(project, "panel.py")
+
+
+def test_a_mock_is_held_to_the_class_that_its_name_and_its_method_point_at(project):
+    real = "class Mailer:\n    def send(self, to): ...\nclass Client:\n    def get(self): ...\n"
+    code = """
+        def notify(mailer, client):
+            client.post("/a", json=1)
+            mailer.send("a", urgent=True)  # FAULT
+    """
+    test = "from unittest.mock import Mock\nimport desk\ndef test_it():\n    desk.notify(Mock(), Mock())\n"
+    project.commit({"mail.py": real}).write({"desk.py": code, "test_desk.py": test})
+    assert warned(project.check(checks=["mocks"])) == marked(project, "desk.py")

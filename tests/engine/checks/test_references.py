@@ -7,7 +7,9 @@ from couldfail.core.errors import NotNeeded
 from couldfail.core.options import CheckOptions
 from couldfail.engine.checks import references
 from couldfail.engine.pipeline.checker import open_checker
+from couldfail.engine.runners.python.misfits import misfits
 from tests.engine.runners.shops import NODE_MODULES
+from tests.reading import MemoryChange
 from tests.support import require
 
 TEST = "def test_nothing():\n    pass\n"
@@ -154,3 +156,20 @@ def test_a_command_that_cannot_take_its_new_option_is_reported(project, places):
         {"cli.py": code("@click.option('--tag')\n")}
     )
     assert places() == {"cli.py:4"}
+
+
+@pytest.mark.parametrize(
+    ("asked", "found"), [("shop:cart", ["page.html:1"]), ("shop:basket", []), ("login", [])]
+)
+def test_a_template_must_follow_a_routes_new_name(asked, found):
+    urls = "urlpatterns = [path('c/', view, name='{}')]\n".format
+    change = MemoryChange(
+        {"urls.py": urls("cart"), "page.html": f"{{% url '{asked}' %}}"}, {"urls.py": urls("basket")}
+    )
+    assert [f"{each.at.path}:{each.at.line}" for each in misfits(change)] == found
+
+
+@pytest.mark.parametrize(("call", "lines"), [("report()", [5]), ("pass", [])])
+def test_a_script_must_define_what_it_uses_above_its_guard(call, lines):
+    script = f"def main():\n    {call}\nif __name__ == '__main__':\n    main()\ndef report():\n    print(1)\n"
+    assert [each.at.line for each in misfits(MemoryChange({}, {"cli.py": script}))] == lines

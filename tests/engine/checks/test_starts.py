@@ -132,7 +132,10 @@ def test_node_loads_the_importers_of_a_changed_module(project, start):
     }
 
 
-def test_node_loads_what_the_compiler_builds(project, start):
+@pytest.mark.parametrize(
+    "entry", [{"scripts": {"start": "node dist/cart.js"}}, {"exports": {".": "./dist/cart.js"}}]
+)
+def test_node_loads_what_the_compiler_builds(project, start, entry):
     options = {
         "module": "esnext",
         "moduleResolution": "bundler",
@@ -140,11 +143,11 @@ def test_node_loads_what_the_compiler_builds(project, start):
         "types": [],
         "lib": ["es5"],
     }
-    scripts = {"test": "node --test", "build": "tsc", "start": "node dist/cart.js"}
+    scripts = {"test": "node --test", "build": "tsc", **entry.pop("scripts", {})}
     project.commit(
         {
             ".gitignore": "node_modules\ndist\n",
-            "package.json": json.dumps({"type": "module", "scripts": scripts}),
+            "package.json": json.dumps({"type": "module", "scripts": scripts, **entry}),
             "tsconfig.json": json.dumps({"compilerOptions": options, "include": ["src"]}),
             "src/cart.ts": "export const total = 1;\n",
         }

@@ -10,7 +10,7 @@ from couldfail.core.model import Difference, Finding, Level, Side
 from couldfail.core.words import clip, count
 from couldfail.engine.checks.base import CheckContext, CheckOutput
 from couldfail.engine.experiments import counterexamples
-from couldfail.engine.experiments.counterexamples import Job, target_of
+from couldfail.engine.experiments.counterexamples import SIDES, Job, target_of
 from couldfail.engine.experiments.old_code import OnOldCode, new_tests_on_old_code
 from couldfail.engine.experiments.telling_inputs import SHARE_IN_A_CHECK
 from couldfail.engine.lab.lab import Lab
@@ -21,7 +21,6 @@ from couldfail.languages.base import Function
 
 MOST_FUNCTIONS, MOST_SHOWN = 20, 5
 HASH_SEEDS, MORE_HASH_SEEDS = (1, 2), (3, 4, 5, 6)
-_SIDES: tuple[Side, Side] = ("old", "new")
 
 
 class _Edited(NamedTuple):
@@ -105,7 +104,7 @@ def _job(change: Change, edited: _Edited, pinned: Sequence[Sequence[tuple[str, i
             change.read(side, edited.path) or b"",
             range(each.line, each.end_line + 1) if each else range(1, 200),
         )
-        for side, each in zip(_SIDES, (edited.was, edited.now), strict=True)
+        for side, each in zip(SIDES, (edited.was, edited.now), strict=True)
     ]
     changed = [(path, each.line) for path, edits in change.edits.items() for each in edits.statements]
     return Job(target_of(edited.path, edited.now), changed, texts, old, pinned=pinned)
@@ -119,10 +118,10 @@ def _confirmed(
     scripts = [toolkit.script(found, set_up) for _, found in candidates]
     printed: dict[Side, list[list[str | None]]] = {"old": [], "new": []}
     for seed in HASH_SEEDS + MORE_HASH_SEEDS * _may_meet_a_set(lab.change, candidates) if scripts else ():
-        for side in _SIDES:
+        for side in SIDES:
             printed[side].append(counterexamples.replay(lab, scripts, set_up, side, seed))
     for number, (edited, found) in enumerate(candidates):
-        (old, *other_old), (new, *other_new) = ({each[number] for each in printed[side]} for side in _SIDES)
+        (old, *other_old), (new, *other_new) = ({each[number] for each in printed[side]} for side in SIDES)
         if old and new and old != new and not (other_old or other_new or old.startswith("raises ")):
             line, name = _place(edited, found)
             yield (
@@ -136,7 +135,7 @@ def _may_meet_a_set(change: Change, candidates: Sequence[tuple[_Edited, Found]])
         file.measurable.may_show_set_order(file.data(side), {target_of(each.path, each.now).name})
         for each, _ in candidates
         if (file := change.file(each.path)) and file.measurable
-        for side in _SIDES
+        for side in SIDES
     )
 
 

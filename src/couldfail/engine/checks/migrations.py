@@ -94,7 +94,10 @@ def _culprit(change: Change, fault: Fault) -> str:
 
     def blame(file: ChangedFile) -> tuple[bool, ...]:
         before, after = (file.data(side).count(fault.name.encode()) for side in ("old", "new"))
-        is_declared = any(fault.name in each.code for each in outside_functions(change, file))
+        lines = file.data("new").splitlines()
+        is_declared = any(
+            fault.name.encode() in lines[each.line - 1] for each in outside_functions(change, file)
+        )
         return (
             bool(fault.name) and is_declared,
             bool(fault.name) and before != after,

@@ -3,6 +3,7 @@
 It is one mechanism for old against new, and for new against a mutant.
 """
 
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -30,6 +31,7 @@ TESTS_FOR_EACH, SEEDS_FOR_EACH = 40, 60
 RECORDING_SLOWS = 5  # times
 LEAST_SECONDS, MOST_SECONDS = 1, 10  # for all of a check's search; between them, as long as the suite takes
 GRACE_SECONDS = 20  # beyond the search's own limit, which is in CPU time
+SIDES: tuple[Side, Side] = ("old", "new")
 
 
 @dataclass(frozen=True)
@@ -174,6 +176,7 @@ def search(
         "jobs": planned,
         "seconds": seconds,
         "wants_distinct": distinct,
+        "new_words": _new_words(lab) if "old" in versions else [],
     }
     # The old code may import a file that the change deleted.
     deleted = {
@@ -199,6 +202,16 @@ def _planned(lab: Lab, recording: Recording, job: Job, version: str) -> dict[str
             language.may_show_set_order(data, {job.target.name}) for data, _ in job.texts
         ),
     }
+
+
+def _new_words(lab: Lab) -> list[int | float | str]:
+    old, new = (
+        toolkit(lab).constants(
+            (lab.change.read(side, path) or b"", range(sys.maxsize)) for path in lab.change.edits
+        )
+        for side in SIDES
+    )
+    return sorted({*new} - {*old}, key=str)
 
 
 def replay(

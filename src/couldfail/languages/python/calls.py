@@ -1,4 +1,4 @@
-"""Calls that no type checker follows: a framework's, to a decorated function, and an `await` of a mocked one."""
+"""Calls that no type checker follows: by a framework, by a script as it runs, and an `await` of a mocked function."""
 
 import ast
 import re
@@ -9,6 +9,7 @@ from couldfail.languages.python.source import dotted, last_name
 
 _ROUTES = ("route", "get", "post", "put", "patch", "delete")
 _PLACEHOLDER = re.compile(r"<(?:[^<>]+:)?(\w+)>")
+_IS_MAIN = re.compile(r"__name__ == '__main__'")
 _CLICK_PASSES = ("click.pass_context", "click.pass_obj")
 _BUILT_IN = re.compile(r"(dict|list|set|frozenset|tuple|str|bytes|int|float|bool|len|sum|sorted|None)\b")
 _PLAIN_VALUES = (
@@ -81,3 +82,20 @@ def is_never_awaitable(data: bytes, name: str) -> bool:
 def _is_plain(value: ast.expr | None) -> bool:
     is_converted = isinstance(value, ast.Call) and _BUILT_IN.fullmatch(dotted(value))
     return value is None or isinstance(value, _PLAIN_VALUES) or bool(is_converted)
+
+
+def defined_too_late(data: bytes) -> Iterator[tuple[int, str]]:
+    """Each function or class below the `__main__` guard that code above it uses. Importing the file hides that."""
+    parsed = source.parse(data) if b"__main__" in data else None
+    body = parsed.tree.body if parsed else []
+    guards = (
+        n
+        for n, each in enumerate(body)
+        if isinstance(each, ast.If) and _IS_MAIN.fullmatch(ast.unparse(each.test))
+    )
+    if (last := max(guards, default=None)) is None:
+        return
+    used = {node.id for each in body[: last + 1] for node in source.walk(each) if isinstance(node, ast.Name)}
+    for late in body[last + 1 :]:
+        if isinstance(late, ast.ClassDef | source.Definition) and late.name in used:
+            yield late.lineno, f"{late.name} is defined only after the `__main__` guard has run"

@@ -105,8 +105,8 @@ class Search:
             return None  # an input that it refuses shows nothing
         other = ask(self.other, code, self.most_work, is_repeat)
         self.tries += bool(other and (other.lines & self.changed or not self.job["is_mutant"]))
-        if not other:
-            return None
+        if not other or other.missing_key in self.session.plan["new_words"]:
+            return None  # a record without a field that the change brings is no real input
         if not self.features >= (features := reference.features | {(*each, 0) for each in other.features}):
             self.features |= features
             self.corpus.append(program)

@@ -37,6 +37,7 @@ class Outcome(NamedTuple):
     seen: dict[tuple[int, str], Any]  # by step and template
     error: tuple[str, str] | None  # the module and the name of what it raised
     is_crash: bool
+    missing_key: str | None
     lines: set[tuple[str, int]]  # of the watched files
     features: set[tuple[int, int, int]]  # the ways from line to line, and roughly how often each was taken
     work: int  # how many of those lines ran
@@ -206,7 +207,7 @@ class _Runner:
     def _run(self, text: str, watched: Any, most_work: int) -> Any:
         self.ways: dict[tuple[str, int, int], int] = {}
         self.last, self.left = 0, most_work
-        scope, seen, error, is_crash = dict(self.scope), {}, None, False
+        scope, seen, error, is_crash, key = dict(self.scope), {}, None, False, None
         try:
             code = compile(text, "<program>", "exec")
             self.guard.switch(CPU_SECONDS)
@@ -224,11 +225,12 @@ class _Runner:
             return ()
         except BaseException as raised:
             error, is_crash = (type(raised).__module__, type(raised).__qualname__), outcomes.is_crash(raised)
+            key = str(raised).strip("'") if type(raised) is KeyError else None
         if self.guard.has_stopped:
             return ()
         lines = {(self.files[file], line) for file, _, line in self.ways}
         features = {(last, line, times.bit_length()) for (_, last, line), times in self.ways.items()}
-        return seen, error, is_crash, lines, features, most_work - self.left
+        return seen, error, is_crash, key, lines, features, most_work - self.left
 
     def _on_call(self, frame: FrameType, event: str, arg: Any) -> Any:
         return self._on_line if frame.f_code.co_filename in self.files else None

@@ -52,7 +52,7 @@ def _misfit(context: CheckContext, misfit: Misfit) -> Finding:
         line=misfit.at.line,
         related=[misfit.callee] if misfit.callee else [],
         subject=misfit.fault,
-        message=f"a call no longer fits: {misfit.fault}",
+        message=f"this fails outside the tests: {misfit.fault}",
         help="make the two agree, and test it the way that a user reaches it",
         reproduce=context.command("check"),
     )

@@ -119,7 +119,11 @@ class _Package:
         if _RESOLVES_ALIASES & manifests.dependencies(self.manifest):
             return None
         run = _RUNS_OUTPUT.findall(self.scripts.get("start", ""))
-        folders = (*run, *(each.partition("/")[0] for each in self._commands()))
+        entries = re.findall(
+            r'"(?:\./)?(\w+)/[^"]*\.[cm]?js"',
+            json.dumps([self.manifest.get(key) for key in ("main", "exports")]),
+        )
+        folders = (*run, *(each.partition("/")[0] for each in self._commands()), *entries)
         return next((each for each in folders if each in ("dist", "build", "out", "lib")), None)
 
     def _compiled(self, paths: Sequence[str], output: str) -> Iterator[Start]:

@@ -77,11 +77,10 @@ class PythonMocks:
         return [*uses, *_of_unloaded_classes(change, suite), *_intercepted(change, suite)]
 
     def misfits(self, change: Change, run: Run, uses: Sequence[MockUse]) -> list[Observation]:
-        mocked = {use.at for use in uses}
         awaited = (
             replace(seen, message=f"{seen.subject}() is not async, and its result is awaited")
             for seen in run.observations
-            if seen.kind == "synchronous" and seen.at in mocked and _is_awaited_in_vain(change, seen)
+            if seen.kind == "synchronous" and _is_awaited_in_vain(change, seen)
         )
         return [*(seen for seen in run.observations if seen.kind == "misfit"), *awaited]
 
