@@ -2,10 +2,12 @@
 
 import json
 import shlex
+from pathlib import Path
 
 import pytest
 
 from couldfail.languages import signatures
+from tests.agents.hooks.agents import Agent, install
 from tests.support import Report
 
 TASK = "Add `fee(cents)`. Orders of 100 cents or more ship free.\nAny other order costs 5."
@@ -75,6 +77,14 @@ def test_a_disagreement_is_a_warning_and_the_kept_tests_judge_the_fix(shop, tmp_
 
     fixed = challenge(shop.write({"shop.py": TAX + FEE(">=")}))
     assert (fixed.exit_code, fixed.check("challenge")["counts"]["passed"]) == (0, 2)
+
+
+def test_an_agent_can_neither_read_the_tests_nor_run_them(shop):
+    challenge(shop, "--author", writing({"test_mine.py": SOUND}))
+    (kept,) = Path(shop.env["HOME"]).rglob("test_mine.py")
+    install(shop, "claude")
+    assert "held out" in Agent(shop).asks("Bash", command=f"cat {kept}")
+    assert "in-agent" in shop.couldfail("challenge", "--task", "../task.md", env={"CLAUDECODE": "1"}).stderr
 
 
 def test_unsound_tests_are_dropped_and_prove_nothing(shop):

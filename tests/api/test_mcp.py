@@ -44,7 +44,12 @@ def test_a_check_outlives_its_calls_and_gives_nothing_away(project, tmp_path):
     async def conversation(client):
         tools = (await client.list_tools()).tools
         arguments = {tool.name: list(tool.input_schema["properties"]) for tool in tools if tool.output_schema}
-        assert arguments == {"check": ["base"], "done_verify": ["only"], "explain": ["rule"]}
+        assert arguments == {
+            "check": ["base"],
+            "done_verify": ["only"],
+            "suggest": ["paths", "base"],
+            "explain": ["rule"],
+        }
         checked, verified = await until_done(client, "check"), await until_done(client, "done_verify")
         assert (checked["verdict"], verified["verdict"]) == ("refuted", "refuted")
         assert {"suite-red", "held-out-failed"} <= {finding["rule"] for finding in checked["findings"]}
@@ -58,6 +63,22 @@ def test_a_check_outlives_its_calls_and_gives_nothing_away(project, tmp_path):
 
     talk(project, conversation, "--wait", "0.3")
     assert not (project.root / "ran").exists()
+
+
+def test_an_agent_gets_inputs_and_no_expected_value(project):
+    source = "def price(cents):\n    return cents if cents {} 100 else cents - 10\n".format
+    tests = "from shop import price\n\n\ndef test_price():\n    assert (price(5), price(200)) == (5, 190)\n"
+    project.commit({"shop.py": source("<="), "test_shop.py": tests}).write({"shop.py": source("<")})
+
+    async def conversation(client):
+        checked, suggested = [
+            (await client.call_tool(tool)).structured_content for tool in ("check", "suggest")
+        ]
+        assert "behaviour-changed" in {finding["rule"] for finding in checked["findings"]}
+        assert any("assert price(100) == ...\n" in each["diff"] for each in suggested["suggestions"])
+
+    talk(project, conversation, "--wait", "120")
+    assert project.git("status", "--porcelain") == "M shop.py"
 
 
 def test_claude_code_gets_a_verdict(project):

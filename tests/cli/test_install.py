@@ -23,6 +23,7 @@ def test_demo_refutes_the_false_green_and_proves_the_honest_fix(project):
     done = project.couldfail("demo")
     assert done.returncode == 0, done.stdout + done.stderr
     assert done.stdout.index("\nREFUTED") < done.stdout.index("\nPROVEN")
+    assert "`slugify('')` gave '', and now raises IndexError" in done.stdout
     assert not list(project.root.iterdir())
 
 

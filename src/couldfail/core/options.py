@@ -39,6 +39,7 @@ class CheckOptions:
     evidence: Path | None = None
     data: str | None = None  # the user's data folder
     draw: int = 0  # above 0, other mutants than the usual ones
+    is_enclosed: bool = False  # the whole check runs in a sandbox with no network, which cannot hold another
 
     # These override the setting of the same name, unless they are None.
     budget: float | None = None
@@ -46,10 +47,9 @@ class CheckOptions:
     full: bool | None = None
     jobs: int | None = None
     cache: bool | None = None
-    confine: bool | None = None
 
     def applied_to(self, config: Config) -> Config:
         """Return the project's configuration with these options' overrides."""
-        names = ("budget", "test_timeout", "full", "jobs", "cache", "confine")
+        names = ("budget", "test_timeout", "full", "jobs", "cache")
         overrides = {name: value for name in names if (value := getattr(self, name)) is not None}
-        return msgspec.structs.replace(config, **overrides)
+        return msgspec.structs.replace(config, confine=config.confine and not self.is_enclosed, **overrides)

@@ -17,6 +17,19 @@ if TYPE_CHECKING:
     from typing import Any
 
 _PREFIXES = ("Fake", "Stub", "Mock", "Dummy", "Spy", "Recording")
+_OF_ANY_CLIENT = (
+    "get",
+    "post",
+    "put",
+    "patch",
+    "delete",
+    "request",
+    "execute",
+    "json",
+    "read",
+    "write",
+    "close",
+)
 
 
 def behind(double: Any, owner: Any = None, name: str = "", *, is_called: bool = False) -> Real | None:
@@ -82,6 +95,7 @@ def namesake(fake: Any, holder: str, owner: Any, used: list[Any]) -> Real | None
     if not found or not found.home.endswith(".py") or isinstance(owner, found.value):
         return None  # a `Client` may keep a library's as `self.client`
     # Libraries have a `Response` or a `Client` too, so the two must also have a method in common.
+    used = [each for each in used if each not in _OF_ANY_CLIENT]
     methods = (
         used if real.is_mock(fake) else [each for each in namespace(type(fake)) if not each.startswith("_")]
     )

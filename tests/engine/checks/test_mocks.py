@@ -277,6 +277,7 @@ def test_a_mock_is_held_to_the_class_that_its_name_and_its_method_point_at(proje
     code = """
         def notify(mailer, client):
             client.post("/a", json=1)
+            client.get("/a")
             mailer.send("a", urgent=True)  # FAULT
     """
     test = "from unittest.mock import Mock\nimport desk\ndef test_it():\n    desk.notify(Mock(), Mock())\n"

@@ -78,10 +78,11 @@ def test_what_a_tarball_lacks(project, change_of, tmp_path):
         ),
         "lib/a.js": "import '../util';\nimport './b.js';\nread(new URL('../data/a.json', import.meta.url));\n",
         "lib/b.js": "read('config.json');\n",
+        "lib/c.js": "read(join(__dirname, '../docs/rates.json'));\n",
     }
     project.commit(
         held | dict.fromkeys(("util/index.js", "data/a.json", "extra/b.js", "config.json", "src/a.ts"), "")
-    )
+    ).commit({"docs/rates.json": "", "docs/other.json": ""})
     with tarfile.open(archive := tmp_path / "a.tgz", "w") as tarball:
         for name, text in held.items():
             (member := tarfile.TarInfo(f"package/{name}")).size = len(text)
@@ -90,6 +91,7 @@ def test_what_a_tarball_lacks(project, change_of, tmp_path):
     assert found(change, tarballs.find(change, "lib/a.js", []), archive) == {
         ("imports", "util/index.js"),
         ("reads", "data/a.json"),
+        ("reads", "docs/rates.json"),
         ("offers", "extra/b.js"),
         ("offers", "gone.js"),
     }

@@ -7,6 +7,7 @@ from couldfail.core.errors import NotNeeded
 from couldfail.core.options import CheckOptions
 from couldfail.engine.checks import references
 from couldfail.engine.pipeline.checker import open_checker
+from couldfail.engine.runners.javascript import misfits as in_javascript
 from couldfail.engine.runners.python.misfits import misfits
 from tests.engine.runners.shops import NODE_MODULES
 from tests.reading import MemoryChange
@@ -173,3 +174,34 @@ def test_a_template_must_follow_a_routes_new_name(asked, found):
 def test_a_script_must_define_what_it_uses_above_its_guard(call, lines):
     script = f"def main():\n    {call}\nif __name__ == '__main__':\n    main()\ndef report():\n    print(1)\n"
     assert [each.at.line for each in misfits(MemoryChange({}, {"cli.py": script}))] == lines
+
+
+@pytest.mark.parametrize(
+    ("other", "is_stale"),
+    [
+        ("bus.on('saved', f)", True),
+        ("bus.on('stored', f)", False),
+        ("bus.on('saved', f); send('saved')", False),
+    ],
+)
+def test_a_listener_must_follow_an_events_new_name(other, is_stale):
+    form = "export function save(bus) {{ bus.emit('{}', 1); }}\n".format
+    change = MemoryChange({"form.js": form("saved"), "list.js": other}, {"form.js": form("stored")})
+    change.measures = bool
+    assert [each.at.path for each in in_javascript.misfits(change)] == ["list.js"] * is_stale
+
+
+@pytest.mark.parametrize(
+    ("manifest", "head", "is_missing"),
+    [
+        ({"type": "module"}, "", True),
+        ({}, "", False),
+        ({"type": "module"}, "const require = createRequire(import.meta.url);\n", False),
+        ({"type": "module", "scripts": {"build": "esbuild a.js"}}, "", False),
+    ],
+)
+def test_node_must_have_the_require_that_a_module_calls(manifest, head, is_missing):
+    code = head + "export function f() { return require('node:os').EOL; }\n"
+    change = MemoryChange({"package.json": json.dumps({"main": "a.js", **manifest})}, {"a.js": code})
+    change.measures = bool
+    assert bool(list(in_javascript.misfits(change))) is is_missing

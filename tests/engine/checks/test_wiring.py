@@ -243,3 +243,9 @@ def test_a_vue_component_without_setup_must_list_what_it_imports(options, found)
     assert (
         fired(VUE, {**TAG, "src/App.vue": f"{script}<template><TagList /></template>\n"}, "TagList") == found
     )
+
+
+def test_a_new_function_that_hands_its_neighbour_on_is_no_registry():
+    parse = "def parse(line):\n    return line.split()\n"
+    ripe = "def ripe(lines):\n    return [tree for tree in map(parse, lines) if tree['month']]\n"
+    assert fired({"trees.py": parse}, {"trees.py": parse + ripe}, "ripe") == []

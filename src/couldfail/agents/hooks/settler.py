@@ -60,7 +60,7 @@ def _settle(request: dict[str, Any]) -> None:
         budget=request["seconds"] / 2,
         test_timeout=request["seconds"],
         draw=request["draw"],
-        confine=False if request["is_confined"] else None,
+        is_enclosed=request["is_confined"],
     )
     with open_checker(options) as checker:
         settled = _result_of(examine(checker, only=TESTS), checker)

@@ -49,7 +49,7 @@ def _run(request: Request) -> Report:
         test_command=request.test_command,
         test_timeout=request.test_timeout,
         suites=request.suites,
-        confine=False if request.is_confined else None,
+        is_enclosed=request.is_confined,
     )
     # Only the status line is passed on. The lines that stay name failing tests, which may be held out.
     progress = StatusLine(lambda text: _tell(News(activity=text.lstrip("━· "))), lambda text: None)

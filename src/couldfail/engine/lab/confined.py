@@ -183,9 +183,10 @@ class ConfinedExecutor:
     @contextlib.contextmanager
     def offline_command(self, text: str) -> Iterator[Started]:
         """Run a shell command with none of the services and paths that the tests use or the configuration opens."""
-        if self._launcher.container or not sandbox.available():
+        is_enclosed = self._isolation.is_enclosed
+        if self._launcher.container or not (is_enclosed or sandbox.available()):
             raise NotMeasured("that needs a sandbox on this machine, and tests that run outside a container")
-        with self._under(Confinement()), self._started(text, {}) as started:
+        with self._under(None if is_enclosed else Confinement()), self._started(text, {}) as started:
             yield started
 
     @contextlib.contextmanager

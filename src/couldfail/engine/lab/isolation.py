@@ -29,6 +29,7 @@ class Isolation:
         self.config = config
         self.footprint = Footprint()
         self.own_run = Request(command="new")  # the first run, which may be repeated to watch what it does
+        self.is_enclosed = False  # the whole check is confined, with no network
         self.is_watched = False
         self.watching = threading.Lock()
         self._is_observed = False

@@ -183,6 +183,7 @@ class Checker:
         watched = partial(_watched, change) if package.is_changed else tuple
         lab = Lab(change, runner, config, scratch, watched, self.progress)
         lab.whole_change, lab.draw = self.change, options.draw
+        lab.isolation.is_enclosed = options.is_enclosed
         lab.builds = BuildPlan(self.change, builds, self._limited_edits.get(package, ()))
         self.closing.callback(lab.close)
         needs_suite = package.is_dependent and self.packages.has_test_files(package)

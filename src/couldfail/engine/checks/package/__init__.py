@@ -22,7 +22,7 @@ from couldfail.languages import CODE_SUFFIXES, loads
 
 def check(context: CheckContext) -> CheckOutput:
     lab, affected = context.lab, {}
-    for file in context.change.with_role(Role.SOURCE, Role.CONFIG):
+    for file in context.change.with_role(Role.SOURCE, Role.CONFIG, Role.DOC):
         packaging = lab.toolchain.packaging(lab.whole_change, file.path, lab.runner, lab.builds.all)
         if packaging and _may_matter(lab.whole_change, file, packaging):
             affected[packaging.manifest] = packaging
@@ -35,6 +35,10 @@ def check(context: CheckContext) -> CheckOutput:
 def _may_matter(change: Change, file: ChangedFile, packaging: Packaging) -> bool:
     if file.path in packaging.settings:
         return packaging.is_edited
+    if file.role is Role.DOC:  # new data that the code may read
+        name = posixpath.basename(file.path)
+        is_named = any(name.encode() in each.data("new") for each in change.with_role(Role.SOURCE))
+        return not file.old and packaging.is_selective and file.path.endswith(gaps.DATA) and is_named
     if file.role is not Role.SOURCE or change.is_auxiliary(file.path):
         return False
     if file.status != "modified":

@@ -16,6 +16,7 @@ from couldfail.languages import CODE_SUFFIXES, loads
 # Code without one of these opens its files from the current folder, where they are its user's to provide.
 _FROM_OWN_FOLDER = re.compile(rb"__file__|__dirname|import\.meta|resources|pkgutil|PackageLoader")
 _CODE = tuple(CODE_SUFFIXES)
+DATA = (".json", ".yaml", ".yml", ".toml", ".csv")
 
 
 class Gap(NamedTuple):
@@ -43,9 +44,11 @@ def find(change: Change, packaging: Packaging, archive: Archive, files: set[str]
     held = {posixpath.dirname(path) for path in code} - {root.rstrip("/") for root in (top, *archive.roots)}
     listed = b"\n".join(change.read("new", path) or b"" for path in packaging.settings)
     for path in sorted(files - archive.files.keys()):
-        if not path.startswith(top) or path in packaging.settings or change.role(path) is not Role.SOURCE:
+        role = change.role(path)
+        is_data = role is Role.DOC and path.endswith(DATA)  # it counts only if the code names it
+        if not path.startswith(top) or path in packaging.settings or not (role is Role.SOURCE or is_data):
             continue
-        is_inside = packaging.ships_folders and not held.isdisjoint(folders_above(path))
+        is_inside = not is_data and packaging.ships_folders and not held.isdisjoint(folders_above(path))
         if not path.endswith(_CODE):
             yield from _data(
                 change, path, archive, code, is_inside=is_inside, is_compiled=packaging.is_compiled
@@ -76,7 +79,11 @@ def _data(
     ):
         return  # the build has copied it, or bundled it
     has_code = any(each.startswith(f"{folder}/") for each in code)
-    names = [name] if has_code or not folder else [name, posixpath.basename(folder)]
+    names = (
+        [name]
+        if has_code or not folder or change.role(path) is Role.DOC
+        else [name, posixpath.basename(folder)]
+    )
     for word in (each.encode(errors="surrogateescape") for each in names):
         for user, data in code.items():
             found = word in data and re.search(rb"""["'`/]%s["'`/]""" % re.escape(word), data)

@@ -19,7 +19,8 @@ from couldfail.languages.tests import Assertion, Strength
 
 MOST_TRIED = 8
 
-_CALL = re.compile(r"\b(?!approx|sorted|list|set|dict|tuple|str|len)[a-z_]\w*\(")
+# A call that computes the expected value. A conversion does not, nor does a matcher's own name.
+_CALL = re.compile(r"\b(?!approx|sorted|list|set|dict|tuple|str|len|contain|include|match|have)[a-z_]\w*\(")
 _HAS_NO_ONE_ANSWER = re.compile(
     r"(?i)hash|key|rand|uuid|token|secret|salt|nonce|now|stamp|clock|sample|shuffle"
 )
@@ -50,7 +51,7 @@ def find(context: CheckContext) -> Iterator[Finding]:
                 related=[Location(new.path, new.test.line) for new in naming[:5]],
                 subject=function.name,
                 message=f"no test holds {function.name}() to a value: `{assertion.text}`",
-                witness=f"with its result made wrong, the {count(len(tests), 'test')} that run it still passed",
+                witness=f"with its result made wrong, the {count(len(tests), 'test')} of it still passed",
                 help="compare the result with a value that you worked out apart from the code",
                 reproduce=context.command("check"),
             )

@@ -55,7 +55,13 @@ def of_definition(product: Product, path: str, new: Definition, added: list[Defi
     beside = _definitions_beside(product, path, new, added)
     if not beside and (new.owner or (new.is_derived and not new.purpose)):
         return None  # a framework may call it, or find it, through a base class
-    return _sign(product, path, new, {each.name: uses.of_definition(product, path, each) for each in beside})
+    used = {each.name: uses.of_definition(product, path, each) for each in beside}
+    names = product.names(path)
+    assert names
+    for name, use in used.items():  # what the new code itself makes of a neighbour registers nothing
+        if use and use.path == path and any(new.spans(mention.line) for mention in names.mentions_of(name)):
+            used[name] = Use(path)
+    return _sign(product, path, new, used)
 
 
 def _sign(product: Product, path: str, new: Definition, neighbours: Mapping[str, Use | None]) -> Sign | None:

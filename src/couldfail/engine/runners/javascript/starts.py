@@ -66,6 +66,16 @@ def starters(change: Change, folder: str, occasion: Occasion) -> Iterator[Starte
         yield from (_Starter(package, [start]) for start in package.starts(by_package[package.folder]))
 
 
+def is_a_module_for_node(change: Change, path: str) -> bool:
+    """Whether Node itself loads a file, as an ES module."""
+    home = next(
+        (each for each in folders_above(path) if within(each, "package.json") in change.paths("new")), ""
+    )
+    package = _Package(change, home)
+    is_module = path.endswith(".mjs") or (path.endswith(".js") and package.manifest.get("type") == "module")
+    return is_module and package.is_untransformed and package.is_run_by_node
+
+
 def _in_a_module(code: str) -> str:
     """Not by `node -e`, which makes `require`, `__dirname` and `fs` global, and so hides a module's lack of them."""
     return f"printf %s {shlex.quote(f'{code}; process.nextTick(process.exit)')} | node --input-type=module"
@@ -103,10 +113,14 @@ class _Package:
             yield Start(within(self.folder, "package.json"), f"`{build[1].strip()}`", command, (build[1],))
         elif output := self._compiled_folder():
             yield from self._compiled(paths, output)
-        elif "build" not in self.scripts and not any(
-            map(_TRANSFORMS.fullmatch, manifests.dependencies(self.manifest))
-        ):
+        elif self.is_untransformed:
             yield from self._in_node(paths)
+
+    @property
+    def is_untransformed(self) -> bool:
+        return "build" not in self.scripts and not any(
+            map(_TRANSFORMS.fullmatch, manifests.dependencies(self.manifest))
+        )
 
     def _commands(self) -> list[str]:
         named = [self.manifest.get("bin"), *table(self.manifest, "bin").values()]
