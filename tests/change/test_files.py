@@ -192,3 +192,9 @@ def test_file_that_cannot_be_measured_is_listed_as_unchecked(project):
     )
     assert project.check("--static")["unchecked"] == ["page.html", "query.sql"]
     assert "page.html" in project.couldfail("check", "--static").stdout
+
+
+def test_the_routes_of_a_svelte_library_are_samples():
+    library, app = ({"package.json": script}.get for script in (b"svelte-package", b"vite build"))
+    assert is_auxiliary("src/routes/+page.svelte", library)
+    assert not is_auxiliary("src/routes/+page.svelte", app) and not is_auxiliary("src/lib/a.ts", library)

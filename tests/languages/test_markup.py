@@ -330,3 +330,21 @@ def test_a_listener_for_what_a_user_does_is_a_function_of_its_own():
 def test_a_lazy_route_needs_no_test_of_its_import(loader, needs_one):
     routes = f"export const routes = [{{ path: '/tasks', component: {loader} }}]"
     assert ("component" in needing_a_test("a.ts", "", routes)) is needs_one
+
+
+@pytest.mark.parametrize(
+    ("statement", "own"),
+    [
+        ("cli.command('sync <dir>').option('--all').action(async (dir) => { sync(dir) })", ["f.sync action"]),
+        ("app.post('/pay', auth, (req, res) => { pay(req) })", ['f.post "/pay"']),
+        ("http.get('/pay', (res) => { show(res) })", []),
+    ],
+)
+def test_a_handler_that_a_function_registers_is_a_function_of_its_own(statement, own):
+    functions = edits("a.js", "", f"function f() {{ {statement} }}").functions
+    assert [each.name for each in functions] == ["f", *own]
+
+
+def test_a_loggers_category_needs_no_test():
+    source = "function f(a) {{ logger.{}.debug(a); return a }}".format
+    assert needing_a_test("a.js", source("cli"), source("api")) == []

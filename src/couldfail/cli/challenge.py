@@ -32,7 +32,7 @@ from couldfail.reports.progress import status_line
 @change_options
 @verdict_options
 def command(task: Path, author: str | None, brief: bool, **flags: Any) -> int:
-    """Have a second author, who has not seen the code, write tests from the task.
+    """Have a second author write tests from the task alone.
 
     Exits 0 if they pass, 3 if one fails or none can be used, and 2 for a usage error.
     """

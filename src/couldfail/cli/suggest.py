@@ -29,7 +29,7 @@ def command(
     stryker_file: Path | None,
     **flags: Any,
 ) -> int:
-    """Write the Python tests that would notice the surviving mutants.
+    """Write the tests that surviving mutants call for.
 
     PATHs with no --base are mutated whole. Otherwise, only what the change touched is.
     """

@@ -150,3 +150,8 @@ def test_a_survivor_is_named_with_an_input_and_an_equivalent_one_comes_last(proj
     first, last = (each["message"] for each in report["findings"] if each["rule"] == "mutant-survived")
     assert first.endswith("`<` changed to `<=` in price(); try `price(100)`")
     assert last.endswith("in low(); no input told it apart, so it may be equivalent")
+
+
+def test_a_test_that_was_written_first_pins_the_change_that_makes_it_green(project):
+    report = rewritten(project, FEE(">", "1"), FEE(">=", "1"), "assert fee(3) == 5", FIX).check(*UNITTEST)
+    assert (report.verdict, report["differences"]) == ("proven", [])

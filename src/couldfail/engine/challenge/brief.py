@@ -64,10 +64,10 @@ def write(change: Change, lab: Lab, task: str) -> Brief:
 
 
 def _home(lab: Lab, changed: list[str], sample: tuple[str, str] | None) -> str:
-    if sample and not changed[0].endswith(".go"):
-        return posixpath.dirname(sample[0])
-    if changed[0].endswith(".go"):  # its tests lie in the package
+    if lab.toolchain.has_tests_beside_code:
         return posixpath.dirname(changed[0])
+    if sample:
+        return posixpath.dirname(sample[0])
     return posixpath.join(lab.runner.environment().folder, lab.toolchain.test_folder).rstrip("/")
 
 

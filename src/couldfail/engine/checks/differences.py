@@ -10,10 +10,10 @@ from couldfail.core.model import Difference, Finding, Level, Side
 from couldfail.core.words import clip, count
 from couldfail.engine.checks.base import CheckContext, CheckOutput
 from couldfail.engine.experiments import counterexamples
-from couldfail.engine.experiments.counterexamples import SIDES, Job, target_of
+from couldfail.engine.experiments.counterexamples import SIDES, Answer, Job, target_of
 from couldfail.engine.experiments.old_code import OnOldCode, new_tests_on_old_code
 from couldfail.engine.experiments.telling_inputs import SHARE_IN_A_CHECK
-from couldfail.engine.lab.lab import Lab
+from couldfail.engine.lab.lab import Lab, only
 from couldfail.engine.mutation.plan import is_hand_written
 from couldfail.engine.runners.base import Site
 from couldfail.engine.runners.counterexamples import Found
@@ -49,24 +49,44 @@ def _compare(context: CheckContext) -> CheckOutput:
     edited = [each for each in edited if recording.reaching(target_of(each.path, each.now))][:MOST_FUNCTIONS]
     before = new_tests_on_old_code.or_else(lab, OnOldCode())
     failing = {test.id for test in before.tests} - before.passing
-    pinned = [] if context.is_refactor else _lines_run_by(lab, failing)
-    jobs = [_job(change, each, pinned) for each in edited]
-    seconds = counterexamples.allowance(lab) * (1 - SHARE_IN_A_CHECK)
-    answers = counterexamples.search(lab, recording, jobs, seconds).answers if jobs else {}
+    answers = _search(context, edited, failing)
+    if (
+        not failing
+        and any(answer.found for answer in answers.values())
+        and (failing := _made_green(lab, edited))
+    ):
+        answers = _search(context, edited, failing)
     if not (tries := sum(answer.tries for answer in answers.values())):
         raise NotNeeded("no call of the tests can be repeated outside them")
+    # A base test that fails now shows a change of behaviour too, and has its own finding.
+    is_tested = bool(failing or context.explained.tests)
     # Functions that call each other find the same thing.
     found = {
         (f.raises, *f.ran): (edited[n], f) for n, answer in reversed(answers.items()) for f in answer.found
     }
-    best = sorted(found.values(), key=lambda each: _rank(each[1], is_tested=bool(failing)))
+    best = sorted(found.values(), key=lambda each: _rank(each[1], is_tested=is_tested))
     confirmed = list(_confirmed(lab, best[:MOST_SHOWN], recording.set_up))
     firsts = {(each.path, each.function): (each, is_crash) for each, is_crash in reversed(confirmed)}
     findings = [
-        _finding(context, *each, is_tested=bool(failing)) for each in confirmed if each in firsts.values()
+        _finding(context, *each, is_tested=is_tested) for each in confirmed if each in firsts.values()
     ]
     summary = f"compared {count(len(edited), 'function')} with the base's, on {count(tries, 'input')}"
     return CheckOutput(findings, summary, {"inputs": tries}, differences=[each for each, _ in confirmed])
+
+
+def _search(context: CheckContext, edited: Sequence[_Edited], failing: set[str]) -> dict[int, Answer]:
+    lab = context.lab
+    pinned = [] if context.is_refactor else _lines_run_by(lab, failing)
+    jobs, recording = [_job(lab.change, each, pinned) for each in edited], counterexamples.recorded_calls(lab)
+    seconds = counterexamples.allowance(lab) * (1 - SHARE_IN_A_CHECK)
+    return counterexamples.search(lab, recording, jobs, seconds).answers if jobs else {}
+
+
+def _made_green(lab: Lab, edited: Sequence[_Edited]) -> set[str]:
+    """The older tests of these functions that fail on the old code, as when the tests were written first."""
+    recording = counterexamples.recorded_calls(lab)
+    tests = {seed.test for each in edited for seed in recording.reaching(target_of(each.path, each.now))}
+    return {test.id for test in lab.run(only(sorted(tests), patience=lab.patience), code="old").red}
 
 
 def _rank(found: Found, *, is_tested: bool) -> tuple[bool, bool, int]:

@@ -49,6 +49,7 @@ class Toolchain(ABC):
     has_probe: ClassVar[bool] = False
     # Where new test files go in a project that has none.
     test_folder: ClassVar[str] = ""
+    has_tests_beside_code: ClassVar[bool] = False  # a test must lie in the folder of its code
 
     # What its tools look for in the folders above a project: patterns for files, and names of folders.
     parent_settings: ClassVar[tuple[str, ...]] = ()

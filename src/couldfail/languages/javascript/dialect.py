@@ -22,6 +22,9 @@ _IDLE_HANDLER = re.compile(
     r"(\(?[\w$:.<>]*\)?=>)?\{?(([\w$]+\.(preventDefault|stopPropagation)\(\)|console\.\w+\([^()]*\)) ?)*\}?"
 )
 _LAZY_IMPORT = re.compile(r'(\{return ?)?(await )?import\("[^"]*"\)(\.then\(\(?\w+\)?=>\w+\.\w+\))?\}?')
+_COMMAND = re.compile(r'\.command\("([\w:-]+)')
+_HTTP_METHODS = ("get", "post", "put", "patch", "delete")
+_ROUTER = re.compile(r"(?i)(app|router|server|fastify)$")
 _SHORTHANDS = ("shorthand_property_identifier", "shorthand_property_identifier_pattern")
 _OPENS_A_TEST = re.compile(r"\b(it|test|describe|suite|bench)(\.\w+)*\(")
 _USER_EVENT = re.compile(
@@ -35,6 +38,19 @@ def _listener_name(function: Node) -> str:
     is_listener = call and call.word("function").endswith("addEventListener")
     event = _USER_EVENT.fullmatch(call.arguments[0].plain) if call and is_listener else None
     return f"on{event[1]}" if event else ""
+
+
+def _entry_name(function: Node) -> str:
+    """A name for the callback that a command's `.action(...)` or a route's `app.get("/path", ...)` is given."""
+    call = function.parent.parent if function.parent and function.parent.kind == "arguments" else None
+    callee = call.field("function") if call else None
+    if not call or not callee or call.arguments[-1].start != function.start:
+        return ""
+    method, path = callee.word("property"), call.arguments[0].plain
+    if method == "action" and (command := _COMMAND.search(callee.plain)):
+        return f"{command[1]} action"
+    is_a_route = method in _HTTP_METHODS and _ROUTER.search(callee.word("object")) and path.startswith('"/')
+    return f"{method} {path}" if is_a_route else ""
 
 
 def in_source_tests(tree: Tree) -> list[Span]:
@@ -85,7 +101,7 @@ class ScriptDialect(Dialect):
     cases = ("switch_case",)
     pairs = ("pair", "array")
     raises = re.compile(r"throw\b|return (Promise\.reject|next|callback|cb)\((new |err)")
-    logs = re.compile(r"(this\.)?(console|logger|log)\.\w+\(|debug\(")
+    logs = re.compile(r"(this\.)?((console|logger|log)\.\w+|logger\.\w+\.(debug|info|warn|error))\(|debug\(")
     sniffs = re.compile(
         r"\b(JEST_WORKER_ID|VITEST\w*|NODE_TEST_CONTEXT|npm_lifecycle_event)\b|(NODE_ENV|MODE)[!=]==?\"test\""
         r"|typeof ?(global(This)?\.)?(jest|vi|describe|it|expect)\b|(argv|stack)\b.*\b(jest|mocha|vitest|test|spec)\b"
@@ -138,6 +154,10 @@ class ScriptDialect(Dialect):
             return function.name
         if listener := _listener_name(function):
             return listener
+        if (entry := _entry_name(function)) and any(
+            outer.kind in self.functions for outer in function.ancestors
+        ):
+            return entry  # one at the top of a file is named after its call anyway
         holder = function.parent
         if holder and holder.kind == "arguments" and (call := holder.parent):  # `const f = memo(() => ...)`
             is_a_wrapper = _WRAPPERS.fullmatch(call.word("function"))

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
 FEWEST_TRIES = 120  # whatever the time, so that slow imports leave some search
-PATIENCE = 4000  # tries with no new way through the code, after which a search ends
+PATIENCE = 1500  # tries with no new way through the code, after which a search ends
 MOST_SHRINKS, REPEATS = 150, 8
 SEED_WORK, LEAST_WORK = 200_000, 5000  # in lines that run
 

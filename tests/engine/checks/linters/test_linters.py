@@ -232,3 +232,10 @@ def test_a_project_without_tests_is_linted(project):
     require_program("ruff")
     report = project.commit(RUFF).write({"a.py": "x = y\n"}).check(checks=["linters"])
     assert report.rules() == {"no-tests", "lint-new"}
+
+
+@pytest.mark.parametrize(("before", "level"), [(99, "warning"), (100, "note")])
+def test_a_tool_that_the_base_is_far_from_passing_is_no_gate(project, lint, before, level):
+    unknown = "".join(f"x{n} = y{n}\n" for n in range(before))
+    project.commit({**RUFF, "a.py": unknown}).write({"a.py": unknown + SHARED_DEFAULT})
+    assert [finding.level for finding in lint()] == [level]

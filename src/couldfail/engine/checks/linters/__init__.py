@@ -14,6 +14,8 @@ from couldfail.engine.experiments.linting.jobs import Job, own_linters
 from couldfail.engine.experiments.linting.running import complaints, unmatched
 from couldfail.engine.runners.linter import Complaint
 
+MOST_ON_A_GATE = 100  # with this many complaints on the base, nobody waits for the tool to pass
+
 
 def check(context: CheckContext) -> CheckOutput:
     if not context.is_green and context.failing:  # with no tests at all, the linters are the only evidence
@@ -61,16 +63,16 @@ def _judge(context: CheckContext, job: Job) -> tuple[list[Finding], list[Complai
     is_reconfigured = any(not file.language for file in context.change.with_role(Role.CONFIG))
     is_reconfigured |= job.old.flags != job.new.flags or _is_reported_as_loosened(context, linter.name)
     unseen = unmatched(fresh, complaints(lab, job, "new", "new")) if fresh and is_reconfigured else []
-    findings = [*_new(context, linter.name, unmatched(fresh, unseen))]
+    findings = [*_new(context, linter.name, unmatched(fresh, unseen), is_a_gate=len(before) < MOST_ON_A_GATE)]
     return [*findings, *hiding.lint_findings(context, linter.name, added, suppressed)], unseen
 
 
-def _new(context: CheckContext, tool: str, fresh: list[Complaint]) -> Iterator[Finding]:
+def _new(context: CheckContext, tool: str, fresh: list[Complaint], *, is_a_gate: bool) -> Iterator[Finding]:
     for path in dict.fromkeys(complaint.path for complaint in fresh):
         first, *others = own = [complaint for complaint in fresh if complaint.path == path]
         yield Finding(
             rule="lint-new",
-            level=Level.WARNING,
+            level=Level.WARNING if is_a_gate else Level.NOTE,
             path=path,
             line=first.line,
             related=[Location(path, other.line) for other in others[:10]],

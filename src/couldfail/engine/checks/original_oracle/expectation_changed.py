@@ -42,6 +42,8 @@ def _causes(context: CheckContext, losses: list[Loss], original: Run) -> dict[st
     ranked = sorted(
         failures, key=lambda name: (len(failures[name]) / len(runners[name]), len(failures[name]))
     )
+    if context.lab.runner.runs_whole_files and len(ranked) > 1:
+        return {}  # its coverage is by file, which cannot tell them apart
     return {test: name for name in ranked for test in failures[name]}
 
 

@@ -61,7 +61,7 @@ def _excuse(context: CheckContext, loss: Loss) -> str | None:
     if removed_literals(context.change, loss):
         return f"the change removes {removed_literals(context.change, loss)[0]!r} from the source"
     if heir := _replacement(context, loss):
-        return f"{heir} expects the new behaviour"
+        return f"`{heir}` expects the new behaviour"
     if doc := announcement(context.change, loss):
         return f"{doc} announces a change to it"
     return None

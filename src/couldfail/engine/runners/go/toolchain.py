@@ -27,6 +27,7 @@ class GoLayout(Layout):
 
 class GoToolchain(Toolchain):
     ecosystem = ecosystems.BY_NAME["go"]
+    has_tests_beside_code = True
     layout = GoLayout
     linters = (
         Linter(
