@@ -67,7 +67,8 @@ def _of_collection(thing: Any, form: str, depth: int) -> Iterator[tuple[str, Any
             return
         yield f"len({listed})", len(items)
         for index, item in enumerate(items[:MOST_MEMBERS]):
-            yield from observe(item, f"{listed}[{index}]", depth)
+            is_next = not index and listed != form
+            yield from observe(item, f"next({form})" if is_next else f"{listed}[{index}]", depth)
 
 
 def _of_object(thing: Any, form: str, depth: int) -> Iterator[tuple[str, Any]]:

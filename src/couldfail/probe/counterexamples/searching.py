@@ -89,7 +89,7 @@ class Search:
         return list(best.values())
 
     def _candidates(self, seeds: list[Node]) -> Iterator[Node]:
-        varier = varying.Varier(seeds, self.job["constants"])
+        varier = varying.Varier(seeds, self.job["constants"], goes_far=self.job["is_mutant"])
         edges = (each for row in zip_longest(*map(varier.edges, seeds[:12])) for each in row if each)
         yield from chain(seeds, self.session.corpora.get(self.job["target"], ()), islice(edges, FEWEST_TRIES))
         self.session.corpora[self.job["target"]] = self.corpus

@@ -24,9 +24,13 @@ _COUNTS = re.compile(
 
 
 class Varier:
-    """`constants` come from both versions of the code, and the seeds add the tests' own values."""
+    """`constants` come from both versions of the code, and the seeds add the tests' own values.
 
-    def __init__(self, seeds: list[Node], constants: Iterable[Any]) -> None:
+    With `goes_far`, it also tries huge and tiny numbers. Between old and new, those would show mere rounding.
+    """
+
+    def __init__(self, seeds: list[Node], constants: Iterable[Any], *, goes_far: bool) -> None:
+        self.goes_far = goes_far
         self.random = Random(0)
         self.seen: dict[str, list[Node]] = {}  # by parameter
         literals = list(constants)
@@ -185,6 +189,9 @@ class Varier:
 
     def _any(self, node: Node, slot: Slot) -> Node:
         random, old = self.random, node.label
+        if self.goes_far and node.kind == "value" and type(old) in (int, float) and random.random() < 0.2:
+            exponent = int(random.choice([*self.numbers, 3])) % 40 + random.randint(-3, 3)
+            return value(type(old)(random.choice((1, 0.9999, 0.99999, 1.5)) * 10.0**exponent))
         if random.random() < 0.7:
             if node.kind == "value" and type(old) is str and slot.name != "Decimal":
                 return value(self._other_text(old)[: _LONGEST + len(old)])
