@@ -8,7 +8,7 @@ from typing import NamedTuple
 from couldfail.change.files import Change
 from couldfail.core.errors import NotNeeded
 from couldfail.core.model import Finding, Level, Location, StatementResult
-from couldfail.core.words import clip, count, some
+from couldfail.core.words import count, some
 from couldfail.engine.checks.base import CheckContext, CheckOutput
 from couldfail.engine.experiments import oracles, refusals, ways_in
 from couldfail.engine.experiments.coverage import Coverage, measure_coverage
@@ -112,7 +112,7 @@ def _unrefused(context: CheckContext, has_run: dict[Statement, bool]) -> Iterato
             line=first.condition.line,
             related=[Location(each.path, each.condition.line) for each in others],
             subject=" ".join(each.condition.code for each in found),
-            message=f"no test is turned away by `{clip(first.condition.code, 80)}`"
+            message="no test is turned away by this check of access"
             + (f", nor by {count(len(others), 'other check')}" if others else ""),
             witness=f"no test runs the refusal on line {first.statement.line}",
             help="add a test that this check refuses, and assert on the refusal",

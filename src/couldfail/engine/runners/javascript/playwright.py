@@ -55,11 +55,11 @@ class PlaywrightSuite:
         self._services: set[str] | None = None
 
     def order(self, request: Request, suite: Run | None, launcher: Launcher) -> dict[str, object]:
-        """Return the part of the probe's order that only Playwright's hooks read."""
+        """Return the part of the probe's order that is read where tests run in a browser."""
         if self._services is None:  # later, another worker's servers would be among them
             self._services = set() if launcher.container else addresses.services() - launcher.own_hosts
         tests = suite.tests.values() if suite else ()
-        seconds = [test.seconds for test in tests if test.file in self.files]
+        seconds = [test.seconds for test in tests if test.file in self.files or not self.files]
         wanted = set(request.files or map(file_of, request.tests or ()))
         is_limited = seconds and (request.patience or request.limits is not None)
         return {

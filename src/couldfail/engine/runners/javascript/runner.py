@@ -118,6 +118,7 @@ class JavaScriptExecutor(CommandExecutor):
         }
         (self.probe / "order.json").write_text(json.dumps(order))
         (self.probe / "covering").unlink(missing_ok=True)
+        self._remove_vite_locks()
         option = f"--require {json.dumps(str(self.probe / 'start.cjs'), ensure_ascii=False)}"
         env = self.base_variables() | self._shim_bun(request)
         command = self.runner.command(request.command or "new").text
@@ -126,6 +127,14 @@ class JavaScriptExecutor(CommandExecutor):
         if not (request.trace or request.as_is):  # V8 counts less exactly in code from this cache
             env["NODE_COMPILE_CACHE"] = str(self.workspace.folder / "compiled")
         return env | {"NODE_OPTIONS": f"{option} {os.environ.get('NODE_OPTIONS', '')}".strip()}
+
+    def _remove_vite_locks(self) -> None:
+        """The last run's server was killed. Until the system reaps it, Vite takes it for a live one."""
+        tree = self.workspace.tree
+        for manifest in (path for path in self.runner.change.paths("new") if path.endswith("package.json")):
+            locks = tree / posixpath.dirname(manifest) / "node_modules" / ".vite" / "lock"
+            if locks.is_dir() and locks.resolve().is_relative_to(tree.resolve()):
+                shutil.rmtree(locks, ignore_errors=True)
 
     def _shim_bun(self, request: Request) -> dict[str, str]:
         """Bun ignores NODE_OPTIONS, so a stand-in for it goes first on PATH."""

@@ -70,11 +70,17 @@ export default class {
       config.exclude = [...config.exclude, ...skipped.map((file) => file.replace(/[()[\]{}*?!+@]/g, "\\$&"))];
       config.includeTaskLocation = true;
       config.bail = 0;
+      if (config.browser?.enabled && order.testSeconds) {
+        // A page that lacks an element keeps each test waiting until its time is up.
+        config.testTimeout = Math.min(config.testTimeout, Math.ceil(order.testSeconds * 1000));
+        config.bail = Number(order.stopAtFirst);
+      }
       if (Object.keys(order.trace).length && !config.browser?.enabled) {
         fs.writeFileSync(setUp, SET_UP);
         config.setupFiles = [setUp, ...config.setupFiles];
       }
     }
+    if (inBrowser && order.testSeconds) vitest.config.bail = Number(order.stopAtFirst);
     emit("session");
   }
 
