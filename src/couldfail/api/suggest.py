@@ -26,9 +26,6 @@ def suggest_tests(
             raise UserError(
                 "not-applied", "nothing was written, as a test file changed meanwhile; run this again"
             )
-        # Survivors are what it was asked about, so they fail it only against a floor.
-        return Outcome(
-            report,
-            "unproven" if run.fail_under or not report.mutants or report.score is None else "refuted",
-            checker.change.files,
-        )
+        # Survivors are what it was asked about, so they fail it only against a floor. No score at all does too.
+        is_gated = run.fail_under is not None or report.score is None
+        return Outcome(report, "unproven" if is_gated else "refuted", checker.change.files)

@@ -1,5 +1,6 @@
 """Old against new, on inputs near the tests' own."""
 
+import json
 import sys
 
 import pytest
@@ -155,3 +156,10 @@ def test_a_survivor_is_named_with_an_input_and_an_equivalent_one_comes_last(proj
 def test_a_test_that_was_written_first_pins_the_change_that_makes_it_green(project):
     report = rewritten(project, FEE(">", "1"), FEE(">=", "1"), "assert fee(3) == 5", FIX).check(*UNITTEST)
     assert (report.verdict, report["differences"]) == ("proven", [])
+
+
+def test_a_secret_that_a_test_passes_is_not_varied_into_the_report(project):
+    project.env["API_TOKEN"] = "Walnut-Harbour-7-Quince"
+    source = "def f(text):\n    return len(text) > {}\n".format
+    report = rewritten(project, source(22), source(21), "assert f(os.environ['API_TOKEN'])").check(*UNITTEST)
+    assert "Harbour" not in json.dumps(report)

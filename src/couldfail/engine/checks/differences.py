@@ -79,7 +79,7 @@ def _search(context: CheckContext, edited: Sequence[_Edited], failing: set[str])
     pinned = [] if context.is_refactor else _lines_run_by(lab, failing)
     jobs, recording = [_job(lab.change, each, pinned) for each in edited], counterexamples.recorded_calls(lab)
     seconds = counterexamples.allowance(lab) * (1 - SHARE_IN_A_CHECK)
-    return counterexamples.search(lab, recording, jobs, seconds).answers if jobs else {}
+    return counterexamples.search(lab, recording, jobs, seconds) if jobs else {}
 
 
 def _made_green(lab: Lab, edited: Sequence[_Edited]) -> set[str]:

@@ -3,10 +3,11 @@
 It is one mechanism for old against new, and for new against a mutant.
 """
 
+import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import msgspec
 
@@ -14,6 +15,7 @@ from couldfail.change.files import Change
 from couldfail.change.versions import Version
 from couldfail.core.errors import NotMeasured, NotNeeded
 from couldfail.core.model import Side
+from couldfail.core.redaction import redact
 from couldfail.core.words import tail
 from couldfail.engine.experiments import oracles
 from couldfail.engine.experiments.base import experiment
@@ -25,7 +27,7 @@ from couldfail.engine.runners import event_lines
 from couldfail.engine.runners.base import Site
 from couldfail.engine.runners.counterexamples import Counterexamples, Found, Seed, Target
 from couldfail.languages import measurable_of
-from couldfail.languages.base import Function, Statement
+from couldfail.languages.base import Function
 
 TESTS_FOR_EACH, SEEDS_FOR_EACH = 40, 60
 RECORDING_SLOWS = 5  # times
@@ -59,20 +61,13 @@ class Job:
     texts: Sequence[tuple[bytes, range]]  # the function in each version
     old: Sequence[Version] = ()
     mutant: Version | None = None
-    pinned: Sequence[Sequence[tuple[str, int]]] = field(
-        default=()
-    )  # for each test that fails before, what it runs
+    pinned: Sequence[Sequence[tuple[str, int]]] = ()  # for each test that fails before, what it runs
 
 
 class Answer(msgspec.Struct):
     job: int
     tries: int  # the inputs that gave an outcome in both versions; for a mutant, those that ran its line
     found: list[Found]
-
-
-class Searched(NamedTuple):
-    answers: dict[int, Answer]  # by job; one that the time did not reach has none
-    set_up: list[str]
 
 
 def toolkit(lab: Lab) -> Counterexamples:
@@ -103,24 +98,20 @@ def record(lab: Lab, seconds: float) -> Recording:
     coverage, tests = measure_coverage(lab), dict[Target, set[str]]()
     for path, edits in lab.change.edits.items():
         sites = [(each, each.entry) for each in edits.functions if not each.cosmetic]
-        outside = [
-            (None, each.spot) for each in edits.statements if _may_alter_its_file(lab.change, path, each)
-        ]
+        is_altered = alters_file(lab.change, path)
+        top = (each for each in edits.statements if not each.function)
+        outside = [(None, each.spot) for each in top if is_altered or each.kind == "logic"]
         for function, spot in [*sites, *outside] if is_hand_written(lab.change, path) else ():
             tests.setdefault(target_of(path, function), set()).update(coverage.at(Site(path, spot)).watchers)
     if not (chosen := _some_of_each(lab, tests.values(), seconds)):
         return Recording()
     run = lab.run(only(chosen, keep_order=True, record_calls=tuple(tests), patience=lab.patience))
-    seeds = list({seed.program: seed for seed in reversed(run.calls)}.values())[::-1]
+    # A secret that has been varied would no longer be recognised, and so be shown.
+    seeds = list({s.program: s for s in reversed(run.calls) if redact(s.program) == s.program}.values())[::-1]
     kept = (
         _spread([s for s in seeds if number in s.targets], SEEDS_FOR_EACH) for number in range(len(tests))
     )
     return Recording(list(tests), list({s.program: s for own in kept for s in own}.values()), run.seconds)
-
-
-def _may_alter_its_file(change: Change, path: str, statement: Statement) -> bool:
-    """A constant may, and so may a definition's new decorator."""
-    return not statement.function and (statement.kind == "logic" or alters_file(change, path))
 
 
 def alters_file(change: Change, path: str) -> bool:
@@ -152,16 +143,17 @@ def _some_of_each(lab: Lab, groups: Iterable[set[str]], seconds: float) -> list[
         ranked += enumerate(passed[:TESTS_FOR_EACH])
     chosen: dict[str, None] = {}
     for rank, test in sorted(ranked):
-        if test not in chosen and ((rank < 2 and results[test].seconds < 1) or seconds > 0):
-            seconds -= results[test].cpu * RECORDING_SLOWS
+        cost = max(results[test].seconds, results[test].cpu * RECORDING_SLOWS)
+        if test not in chosen and ((rank < 2 and results[test].seconds < 1) or cost < seconds):
+            seconds -= cost
             chosen[test] = None
     return list(chosen)
 
 
 def search(
     lab: Lab, recording: Recording, jobs: Sequence[Job], seconds: float, *, distinct: bool = False
-) -> Searched:
-    """With `distinct`, no two mutants get the same input."""
+) -> dict[int, Answer]:
+    """The answers by job; one that the time did not reach has none. With `distinct`, no two mutants get the same input."""
     versions: dict[str, Mapping[str, str]] = {"new": {}}
     planned = []
     for number, job in enumerate(jobs):
@@ -183,7 +175,7 @@ def search(
         file.path: file for job in jobs for file in job.old if file.path not in lab.change.paths("new")
     }
     answers = event_lines.decode(_carry_out(lab, plan, deleted, seconds), Answer)
-    return Searched({answer.job: answer for answer in answers}, recording.set_up)
+    return {answer.job: answer for answer in answers}
 
 
 def _planned(lab: Lab, recording: Recording, job: Job, version: str) -> dict[str, Any]:
@@ -197,7 +189,7 @@ def _planned(lab: Lab, recording: Recording, job: Job, version: str) -> dict[str
         "changed": job.changed,
         "pinned": job.pinned,
         "prefers_crashes": bool(job.pinned),
-        "constants": toolkit(lab).constants(job.texts),
+        "constants": [each for each in toolkit(lab).constants(job.texts) if redact(str(each)) == str(each)],
         "may_show_set_order": any(
             language.may_show_set_order(data, {job.target.name}) for data, _ in job.texts
         ),
@@ -231,7 +223,7 @@ def _carry_out(
     lab.check_budget()
     with lab.scratch_copy(overlay) as worker:
         plan_file, answers = (worker.workspace.folder / name for name in ("plan.json", "answers.json"))
-        plan_file.write_bytes(msgspec.json.encode(plan))
+        plan_file.write_text(json.dumps(plan, default=msgspec.to_builtins))
         answers.write_bytes(b"")
         with worker.executor.offline_command(prefix + toolkit(lab).command(plan_file, answers)) as started:
             status = started.child.wait(min(3 * seconds + GRACE_SECONDS, lab.seconds_left))

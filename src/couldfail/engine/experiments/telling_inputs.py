@@ -32,9 +32,9 @@ def find(
     reached = [mutant for mutant in mutants if recording.reaching(target_of(mutant.path, mutant.function))]
     if not reached:
         return {}
-    searched = counterexamples.search(lab, recording, list(map(_job, reached)), seconds, distinct=distinct)
+    answers = counterexamples.search(lab, recording, list(map(_job, reached)), seconds, distinct=distinct)
     found = {}
-    for number, answer in searched.answers.items():
+    for number, answer in answers.items():
         mutant = reached[number]
         for each in answer.found:
             found[mutant], mutant.call = each, counterexamples.toolkit(lab).call(each)

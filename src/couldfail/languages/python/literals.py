@@ -2,12 +2,9 @@
 
 import ast
 import math
-import re
 from collections.abc import Iterator
 
 from couldfail.languages.python import source
-
-_SURROGATE = re.compile("[\ud800-\udfff]")  # which JSON cannot carry
 
 
 def on(data: bytes, lines: range) -> Iterator[int | float | str]:
@@ -23,6 +20,6 @@ def on(data: bytes, lines: range) -> Iterator[int | float | str]:
             own += source.walk(statement) if source.last_name(target) in names else ()
     for value in (node.value for node in own if isinstance(node, ast.Constant)):
         if isinstance(value, str):
-            yield from [value] if len(value) < 40 and not _SURROGATE.search(value) else ()
+            yield from [value] if len(value) < 40 else ()
         elif isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e15:
             yield from [value] if math.isfinite(value) else ()

@@ -84,3 +84,20 @@ def test_a_server_that_was_running_already_is_not_tested(project):
         report = app(project, port).edit("app.js", ";", f";{HANDLERS}").check(checks=["coverage"])
     assert (report.verdict, report.rules()) == ("unproven", {"not-measured"})
     assert f"already running on port {port}" in report.finding("not-measured")["message"]
+
+
+def test_the_lock_of_a_killed_vite_server_does_not_outlast_its_run(project):
+    test = """
+        import assert from "node:assert";
+        import fs from "node:fs";
+        import test from "node:test";
+        import { two } from "./two.js";
+        test("starts", () => {
+          assert.ok(fs.mkdirSync("node_modules/.vite/lock", { recursive: true }));
+          assert.equal(two(), 2);
+        });
+    """
+    manifest = '{"type": "module", "scripts": {"test": "node --test"}}'
+    project.commit({"package.json": manifest, ".gitignore": "node_modules\n", "node_modules/a/index.js": ""})
+    report = project.write({"two.js": "export const two = () => 1 + 1;\n", "two.test.js": test}).check()
+    assert (report.verdict, {each["outcome"] for each in report["mutants"]}) == ("proven", {"killed"})
