@@ -117,6 +117,20 @@ def test_what_no_caller_could_tell_apart_is_no_difference(project, old, new):
     assert (report["differences"], report.check("differences")["status"]) == ([], "ran")
 
 
+@pytest.mark.parametrize(
+    ("tests", "use"),
+    [
+        (["assert f(2) == 2"], "n if by is None else n + 0 * by.imag"),
+        (["assert f(2) == 2", "assert f(2, 3) == 2"], "n if isinstance(by or 0, int) and by != '' else 0"),
+    ],
+    ids=["never passed", "passed as a number"],
+)
+def test_a_parameter_without_a_hint_is_not_faulted_for_a_type_that_no_test_passes(project, tests, use):
+    source = "def f(n, by=None):\n    return {}\n".format
+    report = rewritten(project, source("n"), source(use), *tests).check(*UNITTEST, "--refactor")
+    assert (report["differences"], report.check("differences")["status"]) == ([], "ran")
+
+
 def test_a_record_keeps_the_field_that_the_change_brings(project):
     source = "def f(row):\n    return [row['id'], {}]\n".format
     test = "assert f({'id': 1, 'kind': 'a'}) == [1, 'a']"

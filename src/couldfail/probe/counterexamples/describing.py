@@ -159,9 +159,10 @@ class Describer:
     def _slot(self, parameter: Any, own: Any, hint: Any) -> Slot:
         is_optional = parameter.default is not parameter.empty
         options, is_closed = _allowed_by(type(own) if isinstance(own, enum.Enum) else hint)
+        is_guessed = parameter.default is None and own is None and hint is None
         if is_optional and type(parameter.default) in (bool, int, float, str):
             options = [*options, parameter.default]
-        elif parameter.default is None and own is None and hint is None:
+        elif is_guessed:
             options = ["", 0]
         elif re.search(r"\| None$|^Optional\[", str(parameter.annotation)) and None not in options:
             options = [*options, None]  # a hint that this Python cannot evaluate
@@ -169,7 +170,7 @@ class Describer:
         is_keyword = parameter.kind is parameter.KEYWORD_ONLY or (
             is_optional and parameter.kind is not parameter.POSITIONAL_ONLY
         )
-        return Slot(parameter.name, is_keyword, is_optional, described, is_closed)
+        return Slot(parameter.name, is_keyword, is_optional, described, is_closed, is_guessed)
 
 
 def _is_same_scalar(one: Any, other: Any) -> bool:

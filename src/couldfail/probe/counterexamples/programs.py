@@ -40,6 +40,7 @@ class Slot(NamedTuple):
     is_optional: bool = False
     options: tuple[Node, ...] = ()  # from its default and its type hint
     is_closed: bool = False  # it takes no others
+    is_guessed: bool = False  # it was None and has no hint, so the options may be of a wrong type
 
 
 _NO_SLOT = Slot()

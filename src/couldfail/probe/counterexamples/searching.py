@@ -21,6 +21,7 @@ FEWEST_TRIES = 120  # whatever the time, so that slow imports leave some search
 PATIENCE = 1500  # tries with no new way through the code, after which a search ends
 MOST_SHRINKS, REPEATS = 150, 8
 SEED_WORK, LEAST_WORK = 200_000, 5000  # in lines that run
+_WRONG_TYPE = (("builtins", "TypeError"), ("builtins", "AttributeError"))
 
 
 class Gap(NamedTuple):
@@ -107,6 +108,8 @@ class Search:
         self.tries += bool(other and (other.lines & self.changed or not self.job["is_mutant"]))
         if not other or other.missing_key in self.session.plan["new_words"]:
             return None  # a record without a field that the change brings is no real input
+        if other.error in _WRONG_TYPE and _holds_a_guess(program):
+            return None
         if not self.features >= (features := reference.features | {(*each, 0) for each in other.features}):
             self.features |= features
             self.corpus.append(program)
@@ -145,6 +148,10 @@ def _first_difference(reference: Outcome, other: Outcome, last: int) -> tuple[in
         return None if reference.error == other.error else next(iter(reference.seen), (last, "{}"))
     shared = (key for key in reference.seen if key in other.seen)
     return next((key for key in shared if not outcomes.are_alike(reference.seen[key], other.seen[key])), None)
+
+
+def _holds_a_guess(program: Node) -> bool:
+    return any(slot.is_guessed for _, node, slot in programs.walk(program) if node.kind == "value")
 
 
 def _told(gap: Gap) -> list[str]:

@@ -91,7 +91,8 @@ class Varier:
             return [value(each) for each in self._scalars(node.label, slot)]
         items = node.items
         if node.kind == "argument":
-            options = [(each,) for each in (*slot.options, *self.seen.get(slot.name, ())[:6])]
+            seen = self.seen.get(slot.name, [])[:6]
+            options = [(each,) for each in (*(() if slot.is_guessed and seen else slot.options), *seen)]
             if not items and not slot.is_closed:
                 options += [(each,) for (sample,) in options[:2] for each in self._edges(sample, slot)[:4]]
             return [node.with_items(each) for each in (*options, *[()] * slot.is_optional) if each != items]
