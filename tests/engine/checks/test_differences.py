@@ -100,6 +100,10 @@ QUIET = {
         "def f(n):\n    return n if n == 2 else list({8, 1, n})\n",
         "def f(n):\n    return n if n == 2 else sorted({8, 1, n})\n",
     ),
+    "a folder's contents": (
+        "import os\ndef f(n):\n    return n if n == 2 else len(os.listdir())\n",
+        "import os\ndef f(n):\n    return n if n == 2 else 1 + len(os.listdir())\n",
+    ),
     "rounding": (
         "def f(n):\n    return n * 3 / 3\n",
         "def f(n):\n    return n * 0.1 * 3 / 0.3 if n != 2 else 2\n",
@@ -129,6 +133,12 @@ def test_a_parameter_without_a_hint_is_not_faulted_for_a_type_that_no_test_passe
     source = "def f(n, by=None):\n    return {}\n".format
     report = rewritten(project, source("n"), source(use), *tests).check(*UNITTEST, "--refactor")
     assert (report["differences"], report.check("differences")["status"]) == ([], "ran")
+
+
+def test_an_import_inside_the_function_does_not_stop_the_search(project):
+    source = "def f(n):\n    import wsgiref.types\n    return {}\n".format
+    report = rewritten(project, source("n"), source("n or 1"), "assert f(2) == 2").check(*UNITTEST)
+    assert [each["call"] for each in report["differences"]] == ["f(0)"]
 
 
 def test_a_record_keeps_the_field_that_the_change_brings(project):

@@ -31,6 +31,7 @@ _EFFECTS = re.compile(
     r"socket\.(?!__new__)|(subprocess|shutil|tempfile|ctypes|webbrowser|smtplib|urllib|http)\.|builtins\.input|_thread\.start"
     r"|os\.(?!listdir|scandir|walk|get)"
 )
+_LISTINGS = ("os.listdir", "os.scandir")
 
 
 class Outcome(NamedTuple):
@@ -144,7 +145,10 @@ class Guard:
                 and args[2] & (os.O_WRONLY | os.O_RDWR)
                 and not str(args[0]).startswith(order.cache)
             )
-            if is_write or _EFFECTS.match(event) or (event == "sqlite3.connect" and args[0] != ":memory:"):
+            # A scratch copy's folders hold other things than the checkout's. Imports list them too, and may.
+            is_listing = event in _LISTINGS and "importlib" not in sys._getframe(1).f_code.co_filename
+            is_database = event == "sqlite3.connect" and args[0] != ":memory:"
+            if is_write or is_listing or is_database or _EFFECTS.match(event):
                 self.stop()
 
     def switch(self, seconds: float) -> None:
