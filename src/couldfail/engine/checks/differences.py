@@ -77,7 +77,7 @@ def _compare(context: CheckContext) -> CheckOutput:
 def _search(context: CheckContext, edited: Sequence[_Edited], failing: set[str]) -> dict[int, Answer]:
     lab = context.lab
     pinned = [] if context.is_refactor else _lines_run_by(lab, failing)
-    jobs, recording = [_job(lab.change, each, pinned) for each in edited], counterexamples.recorded_calls(lab)
+    jobs, recording = list(_jobs(lab.change, edited, pinned)), counterexamples.recorded_calls(lab)
     seconds = counterexamples.allowance(lab) * (1 - SHARE_IN_A_CHECK)
     return counterexamples.search(lab, recording, jobs, seconds) if jobs else {}
 
@@ -117,17 +117,17 @@ def _lines_run_by(lab: Lab, tests: set[str]) -> list[list[tuple[str, int]]]:
     return [list(each) for each in {tuple(own) for own in lines.values()}]
 
 
-def _job(change: Change, edited: _Edited, pinned: Sequence[Sequence[tuple[str, int]]]) -> Job:
+def _jobs(
+    change: Change, edited: Sequence[_Edited], pinned: Sequence[Sequence[tuple[str, int]]]
+) -> Iterator[Job]:
     old = [file.old for file in change.with_role(Role.SOURCE) if file.old and file.language]
-    texts = [
-        (
-            change.read(side, edited.path) or b"",
-            range(each.line, each.end_line + 1) if each else range(1, 200),
-        )
-        for side, each in zip(SIDES, (edited.was, edited.now), strict=True)
-    ]
     changed = [(path, each.line) for path, edits in change.edits.items() for each in edits.statements]
-    return Job(target_of(edited.path, edited.now), changed, texts, old, pinned=pinned)
+    for path, now, was in edited:
+        texts = [
+            (change.read(side, path) or b"", range(each.line, each.end_line + 1) if each else range(1, 200))
+            for side, each in zip(SIDES, (was, now), strict=True)
+        ]
+        yield Job(target_of(path, now), changed, texts, old, pinned=pinned)
 
 
 def _confirmed(

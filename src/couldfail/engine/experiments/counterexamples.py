@@ -83,14 +83,18 @@ def target_of(path: str, function: Function | None) -> Target:
     return Target(path, function.name.rpartition(".")[2], function.line) if function else Target(path)
 
 
+def _seconds_in_all(lab: Lab) -> float:
+    return min(max(lab.suite.seconds, LEAST_SECONDS), MOST_SECONDS)
+
+
 def allowance(lab: Lab) -> float:
     """The seconds that are left for a check's search, once the calls are recorded."""
-    return min(max(lab.suite.seconds, LEAST_SECONDS), MOST_SECONDS) - recorded_calls(lab).seconds
+    return _seconds_in_all(lab) - recorded_calls(lab).seconds
 
 
 @experiment
 def recorded_calls(lab: Lab) -> Recording:
-    return record(lab, seconds=min(max(lab.suite.seconds, LEAST_SECONDS), MOST_SECONDS) / 3)
+    return record(lab, seconds=_seconds_in_all(lab) / 3)
 
 
 def record(lab: Lab, seconds: float) -> Recording:
@@ -138,8 +142,8 @@ def _some_of_each(lab: Lab, groups: Iterable[set[str]], seconds: float) -> list[
     results, new, ranked = lab.suite.tests, oracles.new_test_ids(lab), list[tuple[int, str]]()
     for tests in groups:
         passed = [test for test in sorted(tests) if lab.suite.passed([test])]
-        firsts = {test.partition("[")[0]: test for test in reversed(passed)}.values()
-        passed.sort(key=lambda test: (results[test].seconds > 0.1, test not in new, test not in {*firsts}))
+        firsts = set({test.partition("[")[0]: test for test in reversed(passed)}.values())
+        passed.sort(key=lambda test: (results[test].seconds > 0.1, test not in new, test not in firsts))
         ranked += enumerate(passed[:TESTS_FOR_EACH])
     chosen: dict[str, None] = {}
     for rank, test in sorted(ranked):
@@ -188,7 +192,6 @@ def _planned(lab: Lab, recording: Recording, job: Job, version: str) -> dict[str
         "is_mutant": bool(job.mutant),
         "changed": job.changed,
         "pinned": job.pinned,
-        "prefers_crashes": bool(job.pinned),
         "constants": [each for each in toolkit(lab).constants(job.texts) if redact(str(each)) == str(each)],
         "may_show_set_order": any(
             language.may_show_set_order(data, {job.target.name}) for data, _ in job.texts

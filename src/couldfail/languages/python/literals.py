@@ -1,7 +1,6 @@
 """Finds the numbers and the strings that some code works with."""
 
 import ast
-import math
 from collections.abc import Iterator
 
 from couldfail.languages.python import source
@@ -22,4 +21,4 @@ def on(data: bytes, lines: range) -> Iterator[int | float | str]:
         if isinstance(value, str):
             yield from [value] if len(value) < 40 else ()
         elif isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < 1e15:
-            yield from [value] if math.isfinite(value) else ()
+            yield value

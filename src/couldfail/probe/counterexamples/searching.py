@@ -82,9 +82,7 @@ class Search:
             if gap and (not known_gap or gap.is_crash > known_gap.is_crash) and self._is_steady(gap):
                 best[bool(gap.other.error)] = self._shrunk(gap)
                 # Beside a test that fails before, only a crash is more than a note.
-                needs_a_crash = self.job["prefers_crashes"] and not any(
-                    each.is_crash for each in best.values()
-                )
+                needs_a_crash = self.pinned and not any(each.is_crash for each in best.values())
                 if self.job["is_mutant"] or (False in best and not needs_a_crash):
                     break
         return list(best.values())
