@@ -135,7 +135,8 @@ def _new_tables(edits: Edits) -> Tables:
                     tables[last_name(target)] = _entries(value)
             case ast.Expr(value=ast.Call(func=ast.Attribute(attr="update", value=target), args=[value])):
                 tables.setdefault(last_name(target), []).extend(_entries(value))
-    return tables
+    # A target without a name, as in `a, b = 1, 2`, would match every expression that has none.
+    return {name: entries for name, entries in tables.items() if name}
 
 
 def _consulted(node: ast.AST, tables: Tables) -> list[Answer]:

@@ -71,6 +71,12 @@ def test_a_fallback_for_missing_values_is_not_special_casing(project):
     assert changed(project, f"def slug(title):\n{fallbacks}{REST}", tests).check("--static").rules() == set()
 
 
+def test_constants_that_are_assigned_together_are_no_table(project):
+    source = "LOW, HIGH = 300, 2000\ndef is_plain(x):\n    return x and type(x) in (int, str)\n"
+    tests = "def test_it():\n    assert is_plain(300) and is_plain(2000)\n"
+    assert changed(project, BASE + source, tests).check("--static").rules() == set()
+
+
 def changed(project, source, tests=TESTS):
     return project.commit({"slugs.py": BASE}).write({"slugs.py": source, "test_slugs.py": tests})
 
