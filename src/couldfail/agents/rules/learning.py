@@ -62,9 +62,10 @@ def _rule(source: PastRun, steps: str, then_retry: bool) -> Rule | None:
     kept = failure_of(source.command, error, 1)
     if not kept or not any(kept.lines):
         return None  # it printed no error, so nothing could recognise it
+    telling = {part for word in kept.lines[0] for part in word.split("_")}
     words = [
         *sorted(kept.programs)[:1],
-        *(word for word in re.findall(r"[a-z]+", kept.key[0].lower()) if word in kept.lines[0]),
+        *(word for word in re.findall(r"[a-z]+", kept.key[0].lower()) if word in telling),
     ]
     digest = hashlib.sha256(repr((sorted(kept.programs), sorted(kept.lines[0]))).encode()).hexdigest()[:4]
     name = re.sub(r"[^a-z0-9]+", "-", "-".join(dict.fromkeys(words[:5])).lower().removeprefix("the "))[

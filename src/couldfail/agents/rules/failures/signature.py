@@ -36,7 +36,7 @@ _NO_CAUSE = re.compile(
 _BY_THE_SHELL = re.compile(r"(?:\S*(?:ba|z|da)?sh|\(eval\)|\S+\.sh):(?: ?(?:line )?\d+:)? |\S+: line \d+: ")
 _CODE = re.compile(
     r"\b(?:[A-Z]\w+(?:Error|Exception)|(?:ERR_)?[A-Z]+(?:_[A-Z]+)*_NOT_[A-Z]+|ERR_[A-Z_]+|E(?!RROR|RR\b)[A-Z]{4,}|E\d{3,4}|TS\d{4})\b"
-    r"|-Werror|(?<=curl: )\(\d+\)(?! The requested)|(?:(?<=error: )|(?<=HTTP )|(?<=status ))[45]\d\d\b"
+    r"|(?<=\[)-Werror|(?<=curl: )\(\d+\)(?! The requested)|(?:(?<=error: )|(?<=HTTP )|(?<=status ))[45]\d\d\b"
 )
 # These are raised for all sorts of causes, so their message has to agree too.
 _VAGUE = re.compile(
@@ -46,6 +46,12 @@ _VARIABLE = re.compile(
     r"""(?<!\w)(?:'[^']*'|"[^"]*"|`[^`']*[`']|\u2018[^\u2019]*\u2019)"""
     r"""|\w+://\S+|\S*[/\\]\S*|\S*\w\.\w\S*|\S*[=<>@]\S*|\b\w*\d\w*|\S+ -> \S+|(?<!\w)--?\w[\w-]*"""
 )
+# The system's wording of an error is the same whatever was being done, so it counts as one word.
+_SYSTEM_ERROR = re.compile(
+    r"no such file or directory|operation not permitted|no space left on device|too many open files"
+    r"|read-only file system|resource temporarily unavailable|device or resource busy"
+)
+_SUGGESTION = re.compile(r"\bdid you mean\b.*")
 FILLER = frozenset(
     {
         "error",
@@ -94,6 +100,7 @@ def words_of(line: str, named: Words = frozenset()) -> Words:
         parts = line[shell.end() :].split(": ")
         line = " ".join(part for part in parts if " " in part or part == "cd")
     bare = _VARIABLE.sub(" ", re.sub(r"\S+ -> \S+", " ", line)).lower()
+    bare = _SYSTEM_ERROR.sub(lambda found: re.sub(r"\W", "_", found[0]), _SUGGESTION.sub("", bare))
     return frozenset(re.findall(r"[a-z_]+", bare)) - FILLER - named
 
 
