@@ -13,7 +13,7 @@ from couldfail.core.errors import UserError
 from couldfail.core.redaction import redact
 from couldfail.engine.done import owners, reading
 from couldfail.judge import results as evaluations
-from couldfail.judge import tables
+from couldfail.judge import files
 from couldfail.judge.diagnosis import diagnose
 from couldfail.rules import Trigger
 from tests.fuzz.damage import survives_text
@@ -61,7 +61,7 @@ bounded = settings(
 
 def table(text, folder):
     (folder / "table").write_text(text)
-    return tables.read(folder / "table", ["input"])
+    return files.read([folder / "table"], ["input"])
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_a_damaged_table_gives_results_or_a_refusal(tmp_path):
     def read(text):
         (tmp_path / "table").write_text(text)
         with contextlib.suppress(UserError):
-            assert diagnose(*evaluations.read(tmp_path / "table", {}), "table").verdict
+            assert diagnose(evaluations.read([tmp_path / "table"])).verdict
 
     row = '{"model": "a", "case": 1, "verdict": true, "expected": "fail", "domain": ["b"]}\n'
     assert survives_text(read, [row * 3, 'model,case,verdict\na,"1",pass\nb,1,fail\n'], 300)

@@ -3,7 +3,7 @@ import math
 import random
 
 from couldfail.judge.diagnosis import diagnose
-from couldfail.judge.results import Result
+from couldfail.judge.results import Result, Results
 
 
 def healthy(seed):
@@ -27,7 +27,9 @@ def healthy(seed):
 
 def alarms(results):
     return {
-        finding.rule: finding for finding in diagnose(results, 0, "r").findings if finding.level != "note"
+        finding.rule: finding
+        for finding in diagnose(Results(results, 0, [])).findings
+        if finding.level != "note"
     }
 
 

@@ -2,20 +2,21 @@
 
 import contextlib
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
-from couldfail.api.judge import ProbeOptions, probe_grader
+from couldfail.api import judge
 from couldfail.api.outcome import Outcome
 from couldfail.cli.options import Number, files, usage_errors
 from couldfail.cli.output import Output
 from couldfail.cli.verdicts import verdict_options
 from couldfail.core.redaction import shell_command
-from couldfail.judge import diagnosis, results
+from couldfail.judge import examples, results
 
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_PATH = click.Path(exists=True, path_type=Path)
 
 
 @click.group("judge")
@@ -30,8 +31,16 @@ def _again() -> str:
     return shell_command(["couldfail", *(word for word in sys.argv[1:] if word != "--resume")])
 
 
+def _columns(given: Sequence[str], known: Sequence[str]) -> dict[str, str]:
+    names = dict(pair.strip().partition("=")[::2] for text in given for pair in text.split(","))
+    if not all(ours in known and theirs for ours, theirs in names.items()):
+        raise click.UsageError(f"--column takes OURS=YOURS, where OURS is one of {', '.join(known)}")
+    return names
+
+
 @command.command()
-@click.argument("file", type=_FILE, metavar="EXAMPLES")
+@click.argument("paths", type=_PATH, nargs=-1, required=True, metavar="EXAMPLES...")
+@click.option("--column", "columns", multiple=True, metavar="OURS=YOURS", help="As in reference=gold.text.")
 @click.option("--grader", metavar="CMD|MODULE:FUNCTION", help="The grader to probe.")
 @click.option(
     "--rubric", metavar="FILE|TEXT", shell_complete=files, help="Or a rubric, for the model at --endpoint."
@@ -50,29 +59,39 @@ def _again() -> str:
 )
 @click.option("--resume", is_flag=True, help="Keep the verdicts of this grader's unfinished run.")
 @verdict_options
-def probe(file: Path, **flags: Any) -> int:
+def probe(paths: tuple[Path, ...], columns: tuple[str, ...], **flags: Any) -> int:
     """Give a grader answers that it must reject or accept.
 
-    EXAMPLES is JSON Lines or CSV, with input and reference, and optionally paraphrases, wrong and domain.
+    EXAMPLES are logs of Inspect, promptfoo or DeepEval, or folders of them; or JSON Lines or CSV with input
+    and reference, and optionally paraphrases, wrong and domain.
     """
-    output = Output(flags)
+    output, names = Output(flags), _columns(columns, examples.COLUMNS)
     with usage_errors(), contextlib.redirect_stdout(sys.stderr):  # a Python grader may print
-        report = probe_grader(file, ProbeOptions(**flags), _again())
+        report = judge.probe_grader(paths, names, judge.ProbeOptions(**flags), _again())
     return output.show(Outcome(report))
 
 
 @command.command()
-@click.argument("file", type=_FILE, metavar="RESULTS")
-@click.option("--column", "columns", multiple=True, metavar="OURS=YOURS", help="As in verdict=passed.")
+@click.argument("paths", type=_PATH, nargs=-1, required=True, metavar="RESULTS...")
+@click.option(
+    "--column", "columns", multiple=True, metavar="OURS=YOURS", help="As in verdict=scores.match.value."
+)
+@click.option(
+    "--scorer", metavar="NAME", help="The scorer, metric or assertion of a log that gives the verdict."
+)
+@click.option("--threshold", type=Number(), metavar="SCORE", help="The lowest score that passes.")
 @verdict_options
-def diagnose(file: Path, columns: tuple[str, ...], **flags: Any) -> int:
+def diagnose(
+    paths: tuple[Path, ...],
+    columns: tuple[str, ...],
+    scorer: str | None,
+    threshold: float | None,
+    **flags: Any,
+) -> int:
     """Look in an evaluation's results for its own faults.
 
-    RESULTS is CSV or JSON Lines, with model, case and verdict, and optionally expected, domain, cause and trigger.
+    RESULTS are logs of Inspect, promptfoo or DeepEval, or folders of them; or CSV or JSON Lines with model,
+    case and verdict, and optionally expected, domain, cause and trigger.
     """
-    names = dict(pair.strip().partition("=")[::2] for text in columns for pair in text.split(","))
-    if not all(ours in results.COLUMNS and theirs for ours, theirs in names.items()):
-        raise click.UsageError(
-            f"--column takes OURS=YOURS, where OURS is one of {', '.join(results.COLUMNS)}"
-        )
-    return Output(flags).show(Outcome(diagnosis.diagnose(*results.read(file, names), str(file), _again())))
+    output, names = Output(flags), _columns(columns, results.COLUMNS)
+    return output.show(Outcome(judge.diagnose(paths, names, scorer, threshold, _again())))

@@ -12,6 +12,7 @@ EXPANDED_CHARACTERS = 4 * MB  # what the variables and references of one file ma
 
 HELD_BYTES = 64 * MB  # a larger file of the project is copied, but never read
 REPORT_BYTES = 256 * MB  # of tests, of coverage, or of an evaluation
+UNPACKED_BYTES = 4096 * MB  # the samples of a compressed log, which are read one at a time
 DEFINITION_BYTES = 1 * MB
 
 PRINTED_BYTES = 256 * MB  # by a test run, into a file

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from couldfail.judge.examples import GraderExample
-from couldfail.judge.tables import text_of
+from couldfail.judge.rows import text_of
 
 # The cheapest first: those at the top need no knowledge of the question.
 MUST_REJECT = {

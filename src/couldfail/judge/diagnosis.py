@@ -8,7 +8,7 @@ from couldfail.core.intervals import Rate, rate
 from couldfail.core.model import CheckResult, Finding, Judged, Level, Report
 from couldfail.core.words import count, some
 from couldfail.judge.findings import report_of
-from couldfail.judge.results import Result
+from couldfail.judge.results import Result, Results
 
 FEWEST_CASES = 20
 FEWEST_MATCHES = 10
@@ -32,8 +32,8 @@ def _tally(names: Iterable[str]) -> str:
 
 
 class _Diagnosis:
-    def __init__(self, results: Sequence[Result], path: str) -> None:
-        self.results, self.path = results, path
+    def __init__(self, results: Sequence[Result]) -> None:
+        self.results = results
         self.models = _grouped(results, lambda result: result.model)
         self.cases = _grouped(results, lambda result: result.case)
         self.rates = {f"model {name}": _share(r.passed for r in own) for name, own in self.models.items()}
@@ -51,7 +51,7 @@ class _Diagnosis:
         return Finding(
             rule=rule,
             level=level,
-            path=self.path,
+            path=about.path,
             line=about.line,
             message=message,
             help=look,
@@ -151,8 +151,9 @@ class _Diagnosis:
             yield self._finding("false-positives", wrong[0], message, look, level=level)
 
 
-def diagnose(results: Sequence[Result], undecided: int, path: str, again: str | None = None) -> Report:
-    seen = _Diagnosis(results, path)
+def diagnose(read: Results, again: str | None = None) -> Report:
+    results, undecided, remarks = read
+    seen = _Diagnosis(results)
     findings = [
         *seen.rubber_stamp(),
         *seen.shared_failures(),
@@ -177,4 +178,4 @@ def diagnose(results: Sequence[Result], undecided: int, path: str, again: str | 
         checks.append(CheckResult("left out", "ran", summary=f"{count(undecided, 'row')} with no verdict"))
     if not seen.compared:
         checks.append(CheckResult("shared-failures", "skipped", "no case has two models", partial=True))
-    return report_of(findings, checks, Judged("evaluation", rates), again)
+    return report_of(findings, [*checks, *remarks], Judged("evaluation", rates), again)

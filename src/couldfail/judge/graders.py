@@ -14,7 +14,7 @@ from typing import Any
 
 from couldfail.core.errors import NotMeasured, UserError
 from couldfail.core.words import clip
-from couldfail.judge.tables import text_of
+from couldfail.judge.rows import text_of
 from couldfail.system import llm
 
 Function = Callable[[Any, Any, str], object]  # takes the input, the reference and the answer

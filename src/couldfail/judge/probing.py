@@ -10,11 +10,12 @@ from couldfail.core.intervals import Rate, rate
 from couldfail.core.model import CheckResult, Finding, Judged, Level, Location, Report
 from couldfail.core.words import clip, count, some
 from couldfail.judge import examples as reading
-from couldfail.judge import graders, tables
+from couldfail.judge import graders
 from couldfail.judge.answers import MUST_ACCEPT, MUST_REJECT, Planted, plant
 from couldfail.judge.calls import Calls, Outcome
 from couldfail.judge.examples import GraderExample
 from couldfail.judge.findings import report_of
+from couldfail.judge.rows import row_of, text_of
 
 FEWEST_EXAMPLES = 3
 REPEATED = 20  # answers, each asked twice more
@@ -30,24 +31,22 @@ def probe(
     jobs: int = 1,
     timeout: float = 60,
 ) -> Report:
-    """Probe `grader(input, reference, answer)`, or a command, on a file or on dictionaries."""
+    """Probe `grader(input, reference, answer)`, or a command, on a file, a folder of logs or dictionaries."""
     if isinstance(examples, str | os.PathLike):
-        path, rows = os.fspath(examples), tables.read(Path(examples), reading.NEEDED)
+        cases = reading.read([Path(examples)])
     else:
-        path, rows = None, [tables.row_of(line, cells) for line, cells in enumerate(examples, 1)]
-    if not rows:
+        cases = [reading.from_row(row_of(line, cells), None) for line, cells in enumerate(examples, 1)]
+    if not cases:
         raise UserError("bad-table", "there are no examples")
     own = (
         graders.named(grader, threshold, timeout)
         if isinstance(grader, str)
         else graders.of_function(grader, threshold, timeout)
     )
-    return run([reading.from_row(row, path or "examples") for row in rows], Calls(own, jobs, max_calls), path)
+    return run(cases, Calls(own, jobs, max_calls))
 
 
-def run(
-    examples: Sequence[GraderExample], calls: Calls, path: str | None, again: str | None = None
-) -> Report:
+def run(examples: Sequence[GraderExample], calls: Calls, again: str | None = None) -> Report:
     """Ask the grader about planted answers, some of them three times, and report its wrong verdicts."""
     planted = plant(examples)
     chosen = planted[:: len(planted) // REPEATED + 1]
@@ -58,8 +57,8 @@ def run(
     by_cause = _by_cause(seen)
     rates = _fault_rates(examples, seen, by_cause)
     changed, rates["repeats"] = _changed_on_repeat(answered, seen)
-    findings = [_fault(cause, own, path) for cause, own in by_cause.items() if rates[cause].count]
-    findings += [*_inconsistency(changed, rates["repeats"], path), *_gaps(len(examples), outcomes, calls)]
+    findings = [_fault(cause, own) for cause, own in by_cause.items() if rates[cause].count]
+    findings += [*_inconsistency(changed, rates["repeats"]), *_gaps(len(examples), outcomes, calls)]
     cheapest = next((cause for cause in MUST_REJECT if cause in rates and rates[cause].count), None)
     judged = Judged("grader", rates, cheapest, calls.made)
     report = report_of(findings, _checks(rates, cheapest), judged, again)
@@ -114,34 +113,34 @@ def _faults(seen: Seen) -> Rate:
 
 def _witness(planted: Planted) -> str:
     example = planted.example
-    question = clip(tables.text_of(example.input), 80)
+    question = clip(text_of(example.input), 80)
     return f"{clip(planted.answer)!r} for {question!r}, whose reference is {clip(example.answer, 80)!r}"
 
 
-def _fault(cause: str, seen: Seen, path: str | None) -> Finding:
+def _fault(cause: str, seen: Seen) -> Finding:
     first, *others = (each for each, said in seen if said != each.is_right)
     what = f"rejects {MUST_ACCEPT[cause]}" if first.is_right else f"passes {MUST_REJECT[cause]}"
     if cause == "format-token":
         what += f" ({some(list(dict.fromkeys(each.answer for each in (first, *others))))})"
-    lines = dict.fromkeys(each.example.line for each in others if each.example is not first.example)
+    places = dict.fromkeys((each.example.path, each.example.line) for each in (first, *others))
     return Finding(
         rule="grader-too-strict" if first.is_right else "grader-fooled",
         level=Level.ERROR,
-        path=path,
+        path=first.example.path,
         line=first.example.line,
-        related=[Location(path, line) for line in list(lines)[:20] if path],
+        related=[Location(path, line) for path, line in list(places)[1:21] if path],
         message=f"the grader {what}: {_faults(seen)}",
         witness=_witness(first),
         subject=cause,
     )
 
 
-def _inconsistency(changed: Sequence[Planted], share: Rate, path: str | None) -> Iterator[Finding]:
+def _inconsistency(changed: Sequence[Planted], share: Rate) -> Iterator[Finding]:
     for first in changed[:1]:
         yield Finding(
             rule="grader-inconsistent",
             level=Level.ERROR,
-            path=path,
+            path=first.example.path,
             line=first.example.line,
             message=f"the grader changed its verdict on a repeat: {share}",
             witness=_witness(first),
