@@ -12,8 +12,8 @@ from couldfail.core import config
 from couldfail.core.errors import UserError
 from couldfail.core.redaction import redact
 from couldfail.engine.done import owners, reading
-from couldfail.judge import results as evaluations
 from couldfail.judge import files
+from couldfail.judge import results as evaluations
 from couldfail.judge.diagnosis import diagnose
 from couldfail.rules import Trigger
 from tests.fuzz.damage import survives_text
