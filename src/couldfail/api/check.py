@@ -24,6 +24,8 @@ def check_change(
         warn(f"{lists[0]!r} matches no owner: give one --approved-by for each")
     if options.static and options.held_out:
         raise BadOption("--static runs nothing, so it cannot run --held-out")
+    if options.static and options.tickets:
+        raise BadOption("--static runs nothing, so it cannot verify a --ticket")
     if options.static and options.refactor:
         raise BadOption("--static runs nothing, so it cannot check a --refactor")
     with open_checker(options, progress) as checker:

@@ -6,6 +6,9 @@ import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from couldfail.core.options import PullRequest
+from couldfail.system import quick_git
+
 # For each service, the variables that name a pull request's target, commits before branches, and those
 # that name the commit to be tested.
 _SERVICES = (
@@ -26,6 +29,11 @@ _SERVICES = (
 _CHECKOUTS = (
     *("CI_PROJECT_DIR", "GITHUB_WORKSPACE", "BITBUCKET_CLONE_DIR", "BUILDKITE_BUILD_CHECKOUT_PATH"),
     *("BUILD_SOURCESDIRECTORY", "WORKSPACE"),
+)
+# A job's checkout is seldom on a branch.
+_BRANCHES = (
+    *("GITHUB_HEAD_REF", "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME", "CI_COMMIT_BRANCH", "BITBUCKET_BRANCH"),
+    *("BUILDKITE_BRANCH", "SYSTEM_PULLREQUEST_SOURCEBRANCH", "CHANGE_BRANCH"),
 )
 
 
@@ -75,3 +83,30 @@ def current() -> CiEvent:
     ]
     commits = [head for head in heads if isinstance(head, str) and is_commit(head)]
     return CiEvent(targets, commits, bool(targets or github("issue", "pull_request")))
+
+
+def from_github(request: Any) -> PullRequest:
+    """`request` is GitHub's object, from an event or from its API."""
+    return PullRequest(
+        branch=request.get("head", {}).get("ref") or _first("GITHUB_HEAD_REF"),
+        title=request.get("title") or "",
+        body=request.get("body") or "",
+        author=(request.get("user") or {}).get("login", ""),
+        labels=[label["name"] for label in request.get("labels", ())],
+    )
+
+
+def pull_request(root: Path) -> PullRequest:
+    if isinstance(request := github("pull_request"), dict):
+        return from_github(request)
+    return PullRequest(
+        branch=_first(*_BRANCHES) or quick_git.branch(str(root)),
+        title=_first("CI_MERGE_REQUEST_TITLE", "CHANGE_TITLE"),
+        body=_first("CI_MERGE_REQUEST_DESCRIPTION"),
+        author=_first("GITLAB_USER_LOGIN", "CHANGE_AUTHOR"),
+        labels=[label for label in _first("CI_MERGE_REQUEST_LABELS").split(",") if label],
+    )
+
+
+def _first(*names: str) -> str:
+    return next(filter(None, map(os.environ.get, names)), "")

@@ -44,6 +44,7 @@ _CONFIG = re.compile(
       | bunfig\.toml | pom\.xml | build\.gradle(\.kts)?
       | ([\w-]+[-_])?(run[-_]?)?(tests?|checks?|ci|lint|verify)([-_][\w-]+)?\.(sh|bash) | run[-_]?tests?(\.py)?
     )$
+    | ^\.couldfail/(?!(.*/)?README\.md$)
     | ^(\.github/(workflows|actions)|\.circleci|\.buildkite|\.ci|ci)/(?!.*\.md$)
     | ^(scripts?|bin|tools)/(run[-_])?(tests?|check|ci|lint)$""",
     re.VERBOSE,

@@ -17,10 +17,21 @@ def _with(function: F, *options: Callable[[F], F]) -> F:
     return function
 
 
+def ticket_option(function: F) -> F:
+    return click.option(
+        "--ticket",
+        "tickets",
+        multiple=True,
+        metavar="ID",
+        help="A ticket in .couldfail/done/, besides those that the branch or the pull request names.",
+    )(function)
+
+
 def done_options(function: F) -> F:
     folder = click.Path(file_okay=False, resolve_path=True, path_type=Path)
     return _with(
         function,
+        ticket_option,
         click.option("--held-out", type=folder, metavar="DIR", help="Tests that the agent never saw."),
         click.option("--reveal", is_flag=True, help="Show which held-out tests fail, and how."),
         click.option(
@@ -44,6 +55,12 @@ def acceptance_options(function: F) -> F:
         ),
         click.option("--reason", metavar="TEXT", help="Why, for --accept."),
     )
+
+
+def approval_option(function: F) -> F:
+    return click.option(
+        "--approved-by", multiple=True, metavar="@NAME", help="A code owner who approved this commit."
+    )(function)
 
 
 def score_options(function: F) -> F:

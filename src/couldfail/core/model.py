@@ -164,6 +164,10 @@ class Environment(Struct):
     folder: str = ""
 
 
+# Where a criterion was read. branch: the change committed it before the work. change: it is the author's own.
+Origin = Literal["pin", "base", "branch", "approved", "change"]
+
+
 class CriterionResult(Struct):
     id: str
     claim: str
@@ -177,6 +181,9 @@ class CriterionResult(Struct):
     masked_status: int | None = None  # of a part of the command, where the whole hid it
     counts: dict[str, int] = {}
     evidence: str | None = None  # the folder
+    ticket: str | None = None
+    origin: Origin | None = None
+    guard: bool = False  # it is marked as one, or a merged change has met it
 
 
 class Judged(Struct):

@@ -23,6 +23,26 @@ class Suite:
 
 
 @dataclass(frozen=True)
+class PullRequest:
+    """What is known of the request that a change belongs to. Outside CI, that is only its branch."""
+
+    branch: str = ""
+    title: str = ""
+    body: str = ""
+    author: str = ""
+    labels: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class OwnersAcceptance:
+    """An acceptance that counts only if its writer owns what the finding is about."""
+
+    fingerprint: str
+    reason: str
+    by: Sequence[str]  # the writer, and then their teams
+
+
+@dataclass(frozen=True)
 class CheckOptions:
     start: Path = field(default_factory=Path.cwd)  # a folder in the work tree
     base: str | None = None
@@ -32,8 +52,12 @@ class CheckOptions:
     static: bool = False
     refactor: bool = False  # the change is meant to alter no behaviour
     done: str | None = None  # the file of criteria
+    tickets: Sequence[str] = ()
+    request: PullRequest | None = None  # by default, as the CI service and git describe it
     held_out: Path | None = None
+    held_out_from: Path | None = None  # holds a copy of each held-out folder, under its last name
     approved_by: Sequence[str] = ()  # those who approved this commit
+    accepted_by: Sequence[OwnersAcceptance] = ()
     reveal: bool = False
     stage: Stage = "inner"
     evidence: Path | None = None

@@ -1,41 +1,52 @@
 """Tells the agent the definition of done when a session starts, without the held-out criteria."""
 
+import contextlib
 from pathlib import Path
 
 from couldfail.agents.hooks.hook_call import HookCall
 from couldfail.core import config as configuration
 from couldfail.core.config import Config
 from couldfail.core.errors import UserError
-from couldfail.engine.done import sources
-from couldfail.engine.done.criteria import Criterion, Definition
+from couldfail.core.options import PullRequest
+from couldfail.engine.done import sources, tickets
+from couldfail.engine.done.criteria import Criterion
 from couldfail.system import quick_git
 from couldfail.system.repo_paths import RepoPaths
 
 
-def _task(repo: RepoPaths, commit: str) -> tuple[Config, Definition | None]:
+def _task(repo: RepoPaths, commit: str, *, of_every_ticket: bool = False) -> tuple[Config, list[Criterion]]:
+    """The configuration at a commit, and the criteria that apply there on this branch."""
+
     def read(path: str) -> bytes | None:
         return quick_git.ask(repo.root, "cat-file", "blob", f"{commit or 'HEAD'}:{path}")
 
     try:
         config = configuration.load(read, "")
-        return config, sources.trusted(repo, config, read)
     except UserError:  # `check` reports the error
-        return Config(), None
+        return Config(), []
+    files = quick_git.fields(
+        repo.root, "ls-tree", "-z", "--name-only", commit or "HEAD", f"{tickets.FOLDER}/"
+    )
+    if files and not of_every_ticket:
+        files = tickets.named(files, (), PullRequest(quick_git.branch(repo.root)))
+    criteria = []
+    with contextlib.suppress(UserError):
+        for path in sources.applying(config.done, sources.pinned(repo), files):
+            with contextlib.suppress(UserError):
+                criteria += found.criteria if (found := sources.trusted(repo, path, read)) else []
+    return config, criteria
 
 
 def has_a_task(hook: HookCall, commit: str) -> bool:
-    config, definition = _task(hook.repo, commit)
-    return bool(definition or config.held_out)
+    config, criteria = _task(hook.repo, commit)
+    return bool(criteria or config.held_out)
 
 
 def held_out_folders(repo: RepoPaths) -> list[str]:
     from couldfail.engine.done import held_out
 
-    config, definition = _task(repo, "HEAD")
-    named = [
-        config.held_out,
-        *(criterion.check.held_out for criterion in (definition.criteria if definition else ())),
-    ]
+    config, criteria = _task(repo, "HEAD", of_every_ticket=True)
+    named = [config.held_out, *(criterion.check.held_out for criterion in criteria)]
     return [str(held_out.folder(Path(repo.root), name)) for name in named if name]
 
 
@@ -52,8 +63,7 @@ def _described(criterion: Criterion) -> str:
 
 
 def text(hook: HookCall) -> str | None:
-    config, definition = _task(hook.repo, "HEAD")
-    criteria = definition.criteria if definition else []
+    config, criteria = _task(hook.repo, "HEAD")
     visible = [_described(criterion) for criterion in criteria if criterion.check.kind != "held_out"]
     hidden = ["Tests that you cannot see will also run."] * bool(
         config.held_out or len(visible) < len(criteria)

@@ -66,7 +66,7 @@ def _settle(request: dict[str, Any]) -> None:
         settled = _result_of(examine(checker, only=TESTS), checker)
         has_test_edits = touches_tests([file.path for file in checker.change.files])
         goes_on = settled.outcome != "red" and (
-            request["is_whole"] or has_test_edits or checker.held_out or checker.definition
+            request["is_whole"] or has_test_edits or checker.held_out or checker.task
         )
         _print_result(Settled("unknown", "time") if goes_on else settled)
         if goes_on:

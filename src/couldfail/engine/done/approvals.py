@@ -78,7 +78,8 @@ class ApprovalStore:
             write_atomically(self.folder / "pictures" / f"{digest}.png", picture)
         approval = Approval(criterion.id, criterion.digest, snapshot, by, now(), digest)
         write_atomically(
-            self.folder / "approvals" / criterion.id / f"{snapshot}.json", msgspec.json.encode(approval)
+            self.folder / "approvals" / criterion.id / f"{snapshot}-{criterion.digest}.json",
+            msgspec.json.encode(approval),
         )
 
     def approvals(self, criterion: Criterion) -> list[Approval]:

@@ -10,6 +10,8 @@ import msgspec
 from msgspec import Meta, Struct
 
 from couldfail.core.config import Seconds, Share, Text
+from couldfail.core.model import Origin
+from couldfail.engine.done import tickets
 
 VERSION = 1
 Kind = Literal["command", "tests", "held_out", "browser", "pixels", "person"]
@@ -114,10 +116,19 @@ class Definition:
     path: str
     criteria: list[Criterion] = field(default_factory=list)
     lines: dict[str, dict[str, int]] = field(default_factory=dict)  # by id and key; "" for its header
-    origin: Literal["pin", "base", "change"] = "change"
+    origin: Origin = "change"
     pinned: dict[str, bytes] = field(default_factory=dict)  # the files that implement the checks
     commit: str | None = None  # at which it was pinned
     text: str = ""
+
+    @property
+    def ticket(self) -> str | None:
+        return tickets.of(self.path)
+
+    @property
+    def is_given(self) -> bool:
+        """Whether the criteria come from outside the change."""
+        return self.origin in ("pin", "base")
 
     def line(self, criterion: Criterion, key: str = "") -> int:
         lines = self.lines[criterion.id]

@@ -1,12 +1,13 @@
 """One run of a criterion's check, on the snapshot or on the base."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from couldfail.change.files import Change
 from couldfail.core.model import Side
+from couldfail.core.options import CheckOptions
 from couldfail.engine.done.approvals import ApprovalStore
 from couldfail.engine.done.criteria import Criterion
 from couldfail.engine.lab.lab import Lab, Worker, overlay_of
@@ -35,7 +36,8 @@ class CriterionRun:
     trusted: Overlay  # the files that implement the check
     lab_for: Callable[[str | None], Lab]  # that of a path's package
     store: ApprovalStore
-    reveal: bool = False
+    options: CheckOptions
+    approved_by: Sequence[str] = ()  # those of the criterion's owners who approved this commit
     is_watched: bool = False  # to learn what the same check may do on the base
 
     @property

@@ -59,9 +59,10 @@ def keep(
     base: str,
     files: dict[str, bytes],
 ) -> None:
-    if made := next((path for path in (top, top / criterion.id) if not path.exists()), None):
+    home = _home(top, criterion, result.ticket)
+    if made := next((path for path in (top, home) if not path.exists()), None):
         write_atomically(made / ".gitignore", b"*\n")  # inside the work tree, it must not alter the snapshot
-    folder = top / criterion.id / snapshot
+    folder = home / snapshot
     shutil.rmtree(folder, ignore_errors=True)
     files = {name: redaction.in_file(data) for name, data in files.items()}
     for name, data in files.items():
@@ -70,19 +71,29 @@ def keep(
     hashes = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
     manifest = Manifest(redaction.in_data(result), criterion.digest, snapshot, base, approvals.now(), hashes)
     write_atomically(folder / _MANIFEST, msgspec.json.format(msgspec.json.encode(manifest)))
-    for old in _manifests(top, criterion)[:-KEPT_SNAPSHOTS]:
+    for old in _manifests(home)[:-KEPT_SNAPSHOTS]:
         shutil.rmtree(old.parent, ignore_errors=True)
 
 
-def _manifests(top: Path, criterion: Criterion) -> list[Path]:
-    return sorted((top / criterion.id).glob(f"*/{_MANIFEST}"), key=lambda file: file.stat().st_mtime_ns)
+def _home(top: Path, criterion: Criterion, ticket: str | None) -> Path:
+    """Two tickets may give their criteria the same id."""
+    return top / (f"{criterion.id}@{ticket}" if ticket else criterion.id)
 
 
-def kept_result(top: Path, criterion: Criterion, snapshot: str) -> CriterionResult:
+def _manifests(home: Path) -> list[Path]:
+    return sorted(home.glob(f"*/{_MANIFEST}"), key=lambda file: file.stat().st_mtime_ns)
+
+
+def kept_result(top: Path, criterion: Criterion, ticket: str | None, snapshot: str) -> CriterionResult:
     """A criterion's result from its kept evidence: stale if that is for other code, or was altered."""
-    files = _manifests(top, criterion)
+    files = _manifests(_home(top, criterion, ticket))
     result = CriterionResult(
-        criterion.id, criterion.claim, criterion.check.kind, "pending", "it has not been verified"
+        criterion.id,
+        criterion.claim,
+        criterion.check.kind,
+        "pending",
+        "it has not been verified",
+        ticket=ticket,
     )
     if not files:
         return result

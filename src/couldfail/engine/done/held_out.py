@@ -11,9 +11,10 @@ from couldfail.change.files import Change
 from couldfail.change.git import EXECUTABLE
 from couldfail.change.roles import Role
 from couldfail.change.versions import Version
-from couldfail.core.errors import NotMeasured, UserError
+from couldfail.core.errors import NotMeasured, NotNeeded, UserError
 from couldfail.core.litter import is_installed, is_litter
 from couldfail.core.model import Side
+from couldfail.core.options import CheckOptions
 from couldfail.engine.experiments import oracles
 from couldfail.engine.lab.confined import require_unrefused
 from couldfail.engine.lab.lab import Lab, overlay_of
@@ -49,6 +50,23 @@ class Score:
 
 def folder(root: Path, given: str) -> Path:
     return Path(os.path.realpath(root / os.path.expanduser(os.path.expandvars(given))))
+
+
+def find(root: Path, given: str, options: CheckOptions) -> Path:
+    """The folder that a setting names, or CI's copy of it. A fork's pull request gets no copy."""
+    top = folder(root, given)
+    if not options.held_out_from or top.is_dir():
+        return top
+    if (copy := options.held_out_from / top.name).is_dir():
+        return copy
+    if options.held_out_from.is_dir():
+        raise NotMeasured(f"the held-out tests' repository has no folder {top.name}")
+    if options.stage != "merge":
+        raise NotNeeded("the held-out tests were not fetched, and are left to --stage merge")
+    raise NotMeasured(
+        "the held-out tests were not fetched; set the secret COULDFAIL_HELD_OUT_URL, "
+        "or for a fork's work, which gets no secrets, push it to a branch of this repository"
+    )
 
 
 def files_below(top: Path) -> dict[str, Path]:

@@ -76,12 +76,19 @@ class Implementation:
         paths = {*change.paths("old"), *change.paths("new"), *self.pinned}
         self.overlay: dict[str, Version | None] = {}
         self.touched: list[str] = []
-        for path in named(criterion, paths, change.role, self._trusted):
+        self._named = named(criterion, paths, change.role, self._trusted)
+        for path in self._named:
             self._take(path, is_named=True)
         if self._runs_tests:
             for file in change.with_role(Role.TEST, Role.BASELINE, Role.CONFIG):
                 if file.role is not Role.CONFIG or _RUNNER_SETTINGS.search(file.path):
                     self._take_along(file)
+
+    @property
+    def whole(self) -> dict[str, Version | None]:
+        """`overlay`, with the check's unedited files too, for a run on code from before they were written."""
+        entries = filter(None, map(self.change.paths("old").get, self._named))
+        return {e.path: Version(e.path, e.mode, self._trusted(e.path) or b"") for e in entries} | self.overlay
 
     @property
     def _runs_tests(self) -> bool:
@@ -127,6 +134,12 @@ class Implementation:
         return any(name.encode() not in trusted for name in names)
 
     def _only_gained_tests(self, path: str) -> bool:
+        if path in self.pinned and self.change.role(path) is Role.TEST:
+            now, trusted = (
+                data.splitlines() for data in (self.change.read("new", path) or b"", self.pinned[path])
+            )
+            if now[: len(trusted)] == trusted:
+                return True
         descents = [descent for descent in lineage(self.change).descents if descent.old.path == path]
         is_kept = all(d.is_intact and d.successors[0].test.skip == d.old.test.skip for d in descents)
         is_kept &= path not in adapted_tests(self.change, "old")  # the names are part of what was agreed

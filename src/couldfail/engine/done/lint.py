@@ -23,6 +23,10 @@ _LOOKS = re.compile(
 )
 
 
+def is_placeholder(text: str) -> bool:
+    return bool(re.match(rf"{PLACEHOLDER}\b|TBD\b|\.\.\.$", text))
+
+
 def problems(definition: Definition, root: Path, read: Read) -> list[Problem]:
     return [
         Problem(definition.line(criterion, key), message, is_error)
@@ -49,7 +53,7 @@ def _errors(criterion: Criterion, definition: Definition, read: Read) -> Iterato
         "owner": criterion.owner,
     }
     for key, text in (texts | {"evidence": criterion.evidence[0]}).items():
-        if text and re.match(rf"{PLACEHOLDER}\b|TBD\b|\.\.\.$", text):
+        if text and is_placeholder(text):
             yield key, f"`{key}` is still a placeholder"
     yield from (("check", reason) for reason in (*cannot_fail(check, read), *misspelt(check)))
 

@@ -153,6 +153,10 @@ def _normal(table: dict[str, Any]) -> dict[str, Any]:
     return table
 
 
+def id_for(claim: str) -> str:
+    return "-".join(re.findall(r"\w+", claim.lower())[:8])[:80] or "criterion"
+
+
 def _criterion(table: dict[str, Any], lines: dict[str, int]) -> tuple[Criterion | None, list[Problem]]:
     """Turn one table into a criterion, or else into its problems. `lines` has each key's line."""
     table = _normal(table)
@@ -160,8 +164,7 @@ def _criterion(table: dict[str, Any], lines: dict[str, int]) -> tuple[Criterion 
     if not faults:
         if not str(table.get("owner", "")).strip():
             table.pop("owner", None)
-        words = re.findall(r"\w+", str(table["claim"]).lower())
-        table["id"] = str(table.get("id") or "-".join(words[:8])[:80] or "criterion")
+        table["id"] = str(table.get("id") or id_for(str(table["claim"])))
         try:
             return msgspec.convert(table, Criterion), []
         except msgspec.ValidationError as error:

@@ -1,10 +1,9 @@
-"""Chooses whose criteria count: the pinned ones, else the base's, and only failing that the change's."""
+"""Reads the criteria that were given before the work: the pinned ones, or else a commit's."""
 
 from collections.abc import Callable
 from pathlib import Path
 
 from couldfail.core import limits
-from couldfail.core.config import Config
 from couldfail.core.errors import UserError
 from couldfail.engine.done import reading
 from couldfail.engine.done.approvals import ApprovalStore
@@ -19,14 +18,20 @@ def name_of(repo: RepoPaths, file: Path) -> str:
     return repo.relative(str(file.absolute())) or str(file.absolute())
 
 
-def trusted(
-    repo: RepoPaths, config: Config, read: Callable[[str], bytes | None], name: str | None = None
-) -> Definition | None:
+def pinned(repo: RepoPaths) -> Definition | None:
+    return ApprovalStore(repo).pinned()
+
+
+def applying(root: str | None, pin: Definition | None, tickets: list[str]) -> list[str]:
+    """The files that a change answers to. A pin stands in for the root file, unless it is a ticket's."""
+    first = [pin.path] if pin and not pin.ticket else [root or DEFAULT, *([pin.path] if pin else [])]
+    return list(dict.fromkeys([*first, *tickets]))
+
+
+def trusted(repo: RepoPaths, path: str, read: Callable[[str], bytes | None]) -> Definition | None:
     """`read` gives the base's files."""
-    pinned = ApprovalStore(repo).pinned()
-    if pinned and name in (None, pinned.path):
-        return pinned
-    path = name or config.done or DEFAULT
+    if (pin := pinned(repo)) and pin.path == path:
+        return pin
     is_outside = path.startswith("/")  # and so no part of the change
     data = on_disk(repo, path) if is_outside else read(path)
     if data is None:

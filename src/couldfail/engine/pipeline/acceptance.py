@@ -2,15 +2,17 @@
 
 import hashlib
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 
 from couldfail.change.files import Change
 from couldfail.core.config import Acceptance
 from couldfail.core.model import Finding, Level
+from couldfail.core.options import CheckOptions
 from couldfail.engine.done import owners
 from couldfail.engine.pipeline import expectations
 
 EXPECTATIONS = "expectations"
+_CONFIGURATION = "couldfail.toml"
 
 # These rules say that evidence is missing, so they cannot be accepted.
 _BEYOND_ACCEPTING = frozenset(
@@ -74,34 +76,49 @@ def accept(
     findings: Sequence[Finding], stored: Sequence[Acceptance], given: Sequence[Acceptance]
 ) -> list[str]:
     """Turn the accepted findings into notes. Returns the given fingerprints that accepted nothing."""
-    together, by_cause = (
-        expectations.joint_fingerprint(findings),
-        expectations.fingerprints_by_cause(findings),
-    )
     reasons = {entry.fingerprint: entry.reason for entry in stored if entry.fingerprint != EXPECTATIONS}
     reasons |= {entry.fingerprint: entry.reason for entry in given}
     used = set()
-    for finding in findings:
-        names = [
-            finding.fingerprint,
-            *([by_cause[finding.cause], together, EXPECTATIONS] if finding.rule == expectations.RULE else []),
-        ]
+    for finding, names in _with_ids(findings):
         for name in names:
-            if name in reasons and finding.rule not in _BEYOND_ACCEPTING:
+            if name in reasons:
                 finding.level, finding.accepted = Level.NOTE, reasons[name]
                 used.add(name)
     return [entry.fingerprint for entry in given if entry.fingerprint not in used]
 
 
-def approve(
-    findings: Sequence[Finding], approvers: Sequence[str], read: Callable[[str], bytes | None]
-) -> None:
-    """Accept each warning that waits for an owner, if every file that it names has an owner who approved."""
-    given = {name.lower() if "@" in name else f"@{name.lower()}" for name in approvers}
-    for finding in findings if given else ():
-        if finding.level is Level.WARNING and finding.rule in FOR_AN_OWNER and finding.path:
-            paths = {finding.path, *(place.path for place in finding.related)}
-            agreed = [given & {name.lower() for name in owners.of(path, read)} for path in paths]
-            if all(agreed):
-                names = ", ".join(sorted({name for names in agreed for name in names}))
-                finding.level, finding.accepted = Level.NOTE, f"approved by {names}"
+def can_be_accepted(finding: Finding) -> bool:
+    return finding.rule not in _BEYOND_ACCEPTING
+
+
+def _with_ids(findings: Sequence[Finding]) -> Iterator[tuple[Finding, list[str | None]]]:
+    """Each finding that can be accepted, with every id that accepts it."""
+    together, by_cause = (
+        expectations.joint_fingerprint(findings),
+        expectations.fingerprints_by_cause(findings),
+    )
+    for finding in filter(can_be_accepted, findings):
+        shared = (
+            [by_cause[finding.cause], together, EXPECTATIONS] if finding.rule == expectations.RULE else []
+        )
+        yield finding, [finding.fingerprint, *shared]
+
+
+def apply_owners_word(findings: Sequence[Finding], options: CheckOptions, read: owners.Read) -> None:
+    """Accept what code owners accepted in comments, and the warnings that their approval settles.
+
+    Each file that a finding names needs an owner. Whoever owns the configuration could accept any finding
+    there, and so may do it in a comment.
+    """
+    for finding, names in _with_ids(findings):
+        paths = {*filter(None, [finding.path]), *(place.path for place in finding.related)}
+        for said in (said for said in options.accepted_by if said.fingerprint in names):
+            if owners.agreeing(paths, read, said.by) or owners.agreeing([_CONFIGURATION], read, said.by):
+                finding.level, finding.accepted = Level.NOTE, f"by {said.by[0]}: {said.reason}"
+            elif finding.level is not Level.NOTE:
+                owned = " or ".join(filter(None, [finding.path, _CONFIGURATION]))
+                refusal = f"{said.by[0]} cannot accept this, as CODEOWNERS does not give them {owned}"
+                finding.help = "\n".join(filter(None, [refusal, finding.help]))
+        waits = finding.level is Level.WARNING and finding.rule in FOR_AN_OWNER and finding.path
+        if waits and (agreed := owners.agreeing(paths, read, options.approved_by)):
+            finding.level, finding.accepted = Level.NOTE, f"approved by {', '.join(sorted(agreed))}"

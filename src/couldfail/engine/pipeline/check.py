@@ -57,10 +57,6 @@ def examine(
     """Check a change. `only` names the checks to run, by default all; each starts the experiments that it needs."""
     change, progress = checker.change, checker.progress
     checks = [check for check in CHECKS if only is None or check.id in only]
-    if checker.held_out and not checker.held_out.is_dir():
-        raise UserError(
-            "bad-held-out", f"{checker.held_out} is not a folder; name one that holds the held-out tests"
-        )
     task_checks = list(_task_checks(checker, only))
     packages = _examine_packages(checker, checks)
     results = _results(packages)
@@ -74,7 +70,7 @@ def examine(
     findings = completed(findings + (settings.unmatched(checker) if only is None else []), change)
     acceptance.bind_to_content(findings, change, [*checker.config.accept, *accepted])
     unused = acceptance.accept(findings, checker.config.accept, accepted)
-    acceptance.approve(findings, checker.options.approved_by, lambda path: change.read("old", path))
+    acceptance.apply_owners_word(findings, checker.options, lambda path: change.read("old", path))
     together, findings = expectations.joint_fingerprint(findings), expectations.folded(findings)
 
     criteria = checker.verifier.results if task_checks else []
@@ -164,9 +160,13 @@ def _task_checks(
 ) -> Iterator[tuple[str, str, Callable[[], CheckOutput]]]:
     """The checks that are about the task, and not about one package."""
     if checker.held_out and (only is None or HELD_OUT in only):
+        if not checker.options.held_out_from:
+            from couldfail.engine.done import held_out
+
+            held_out.files_below(held_out.folder(checker.change.root, checker.held_out))  # to fail early
         yield HELD_OUT, "running the held-out tests", partial(checker.verifier.held_out, checker.held_out)
-    if (only is None or CRITERIA in only) and checker.definition:
-        yield CRITERIA, "verifying the criteria", partial(checker.verifier.criteria, checker.definition)
+    if (only is None or CRITERIA in only) and checker.task:
+        yield CRITERIA, "verifying the criteria", partial(checker.verifier.criteria, checker.task)
 
 
 def run_checks(

@@ -9,6 +9,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from couldfail.change import ci_event
 from couldfail.change.files import Change
 from couldfail.core.config import Config
 from couldfail.core.errors import NotMeasured
@@ -22,7 +23,7 @@ from couldfail.languages import project_parsers
 from couldfail.system import repo_paths
 
 if TYPE_CHECKING:
-    from couldfail.engine.done.criteria import Definition
+    from couldfail.engine.done.task import Task
     from couldfail.engine.done.verify import Verifier
     from couldfail.engine.lab.lab import Lab
     from couldfail.engine.runners.base import Site
@@ -50,44 +51,31 @@ class Checker:
         return repo
 
     @cached_property
-    def definition(self) -> Definition | None:
-        if self.options.static:
-            return None
-        from couldfail.engine.done import sources
+    def task(self) -> Task | None:
+        """The criteria that have a bearing on the change, if any do."""
+        return None if self.options.static else self.choose_task() or None
 
-        return sources.trusted(
-            self.repo, self.config, lambda path: self.change.read("old", path), self.options.done
-        )
+    def choose_task(self, *, is_asked_for: bool = False) -> Task:
+        from couldfail.engine.done.task import TaskChooser
 
-    @cached_property
-    def held_out(self) -> Path | None:
-        if not (given := self.options.held_out or self.config.held_out) or self.options.static:
-            return None
-        from couldfail.engine.done import held_out
+        request = self.options.request or ci_event.pull_request(self.change.root)
+        return TaskChooser(self.change, self.repo, self.options, request, is_asked_for).choose()
 
-        return held_out.folder(self.change.root, str(given))
+    @property
+    def held_out(self) -> str | None:
+        """The folder of held-out tests, as it was named."""
+        given = self.options.held_out or self.config.held_out
+        return str(given) if given and not self.options.static else None
 
     @cached_property
     def verifier(self) -> Verifier:
         from couldfail.engine.done.approvals import ApprovalStore
         from couldfail.engine.done.verify import Verifier
 
-        options = self.options
-        return Verifier(
-            self.change,
-            self.lab_for,
-            ApprovalStore(self.repo),
-            options.stage,
-            options.reveal,
-            options.evidence,
-        )
+        return Verifier(self.change, self.lab_for, ApprovalStore(self.repo), self.options)
 
     def _released_by(self, test: str) -> str | None:
-        """The id of the criterion that lets the work change this test, if there is one."""
-        from couldfail.engine.done.implements import may_change
-
-        criteria = self.definition.criteria if self.definition else ()
-        return next((criterion.id for criterion in criteria if may_change(criterion, test)), None)
+        return self.verifier.released_by(self.task, test) if self.task else None
 
     @cached_property
     def packages(self) -> Packages:

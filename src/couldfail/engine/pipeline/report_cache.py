@@ -21,7 +21,7 @@ def _is_settled(report: Report) -> bool:
 
 
 def check_cached(checker: Checker, accepted: Sequence[Acceptance]) -> Report:
-    if checker.options.static or checker.definition or checker.held_out:
+    if checker.options.static or checker.task or checker.held_out:
         return examine(checker, accepted)
     from couldfail.engine.lab import surroundings  # which `--static` has no time to import
     from couldfail.engine.lab.dependence import Dependence, digest
@@ -35,7 +35,8 @@ def check_cached(checker: Checker, accepted: Sequence[Acceptance]) -> Report:
     if not all(stamps):
         return examine(checker, accepted)
     file = surroundings.cache_file("reports", labs[0])
-    given = checker.options.start, accepted, checker.options.approved_by, checker.options.refactor
+    options = checker.options
+    given = options.start, accepted, options.approved_by, options.accepted_by, options.refactor
     key = digest(stamps, checker.change.snapshot, checker.change.base, datetime.date.today(), *given)
     with contextlib.suppress(OSError, msgspec.DecodeError):
         stored, read, report = msgspec.msgpack.decode(

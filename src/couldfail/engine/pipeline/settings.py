@@ -17,7 +17,7 @@ Fault = tuple[str, str, str | None]  # a key, its value, and what is wrong with 
 
 def unmatched(checker: Checker) -> list[Finding]:
     """A note for each setting, and each pattern of a criterion, that matches nothing."""
-    change, criteria = checker.change, checker.definition.criteria if checker.definition else ()
+    change, criteria = checker.change, [each for _, each in checker.task.criteria] if checker.task else ()
     if change.config == Config() and not criteria:
         return []
     paths = change.paths("old").keys() | change.paths("new").keys()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from couldfail.core.errors import Refused
 from couldfail.core.words import clip, tail
-from couldfail.engine.done import evidence, statuses
+from couldfail.engine.done import evidence, lint, statuses
 from couldfail.engine.done.criterion_run import CriterionOutcome, CriterionRun
 from couldfail.languages import shell
 
@@ -25,6 +25,8 @@ def _noting(text: str, lost: list[shell.Command], file: Path) -> str:
 
 def run(attempt: CriterionRun) -> CriterionOutcome:
     text, limit = attempt.criterion.check.command or "", attempt.criterion.timeout
+    if lint.is_placeholder(text):
+        return CriterionOutcome("pending", "its check is still a placeholder; write one")
     lost = [command for command, _ in statuses.masked(shell.parse(text))]
     with attempt.copy() as worker:
         (notes := worker.workspace.folder / "statuses").write_text("")

@@ -4,6 +4,8 @@ from couldfail.engine.done.criterion_run import CriterionOutcome, CriterionRun
 
 
 def run(attempt: CriterionRun) -> CriterionOutcome:
+    if attempt.approved_by:
+        return CriterionOutcome("holds", f"{', '.join(attempt.approved_by)} approved this commit")
     approvals = attempt.store.approvals(attempt.criterion)
     if own := [approval for approval in approvals if approval.snapshot == attempt.change.snapshot]:
         return CriterionOutcome("holds", f"{own[-1].by} approved this snapshot on {own[-1].time[:10]}")

@@ -22,7 +22,7 @@ def _baseline(attempt: CriterionRun) -> bytes | None:
     path = attempt.criterion.check.baseline
     if not path or (approved and approved == attempt.change.read("new", path)):
         return approved
-    return attempt.change.read("old", path)
+    return attempt.change.read("new" if attempt.approved_by else "old", path)
 
 
 def run(attempt: CriterionRun) -> CriterionOutcome:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 def _install_commands(root: Path, paths: Sequence[str]) -> list[str]:
     if "uv.lock" in paths:
-        return ["python -m pip install uv", "uv sync --all-extras"]
+        return ["python -m pip install uv", "uv sync --all-extras --active --inexact"]
     if "poetry.lock" in paths:
         return ["python -m pip install poetry", "poetry install"]
     from couldfail.engine.runners.python.environments import pip_arguments
