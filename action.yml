@@ -10,6 +10,9 @@ inputs:
   output:
     description: Further reports, one FORMAT=FILE to a line.
     default: ""
+  enforce:
+    description: Whose pull requests a verdict can fail (all or agents). The others get advice.
+    default: all
   token:
     description: Reads the pull request's reviews. With none, no approval counts. For owners that are teams, it must also read the organisation's members.
     default: ${{ github.token }}
@@ -30,11 +33,12 @@ runs:
         COULDFAIL_TOKEN: ${{ inputs.token }}
         FAIL_ON: ${{ inputs.fail-on }}
         TEST_COMMAND: ${{ inputs.test-command }}
+        ENFORCE: ${{ inputs.enforce }}
         OUTPUT: ${{ inputs.output }}
       run: |
-        flags=(${FAIL_ON:+"--fail-on=$FAIL_ON"} ${TEST_COMMAND:+"--test-command=$TEST_COMMAND"})
+        flags=(${FAIL_ON:+"--fail-on=$FAIL_ON"} ${TEST_COMMAND:+"--test-command=$TEST_COMMAND"} "--enforce=${ENFORCE:-all}")
         while IFS= read -r line; do
           if [ -n "$line" ]; then flags+=("--output=$line"); fi
         done <<<"$OUTPUT"
-        unset FAIL_ON TEST_COMMAND OUTPUT
+        unset FAIL_ON TEST_COMMAND ENFORCE OUTPUT
         exec "$RUNNER_TEMP/couldfail/bin/couldfail" gate "${flags[@]}"

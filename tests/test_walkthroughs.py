@@ -83,7 +83,7 @@ def test_bash_completes_a_flags_value(project):
 
 
 def test_the_tutorial_goes_from_unproven_to_proven_and_on_to_hooks_and_ci(project):
-    start, weak, mended, hooks, ci = blocks("tutorial.md", "sh")
+    start, weak, mended, hooks, ci, ticket = blocks("tutorial.md", "sh")
     assert project.run("bash", "-ec", start).returncode == 0
     project.root /= "shop"
     first = project.run("bash", "-c", weak)
@@ -91,6 +91,12 @@ def test_the_tutorial_goes_from_unproven_to_proven_and_on_to_hooks_and_ci(projec
     assert follow(project, mended)[-1].startswith("PROVEN")
     assert "settling" in follow(project, hooks)[-1]
     assert follow(project, ci)[0].startswith("Wrote .github/workflows/couldfail.yml")
+    assert "1 draft" in follow(project, ticket)[-1]
+    project.commit({".couldfail/done/SHOP-2.toml": blocks("tutorial.md", "toml")[0]})
+    assert project.couldfail("done", "lint").returncode == 0
+    assert project.edit("shop.py", "total)", "total, express=False)").check().rules("error") == {
+        "criterion-unmet"
+    }
 
 
 def test_the_contributors_sample_rule_passes_its_sample_test(monkeypatch):

@@ -2,14 +2,14 @@
 
 import json
 import os
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
+import tempfile
 from pathlib import Path
 
 import pytest
 import yaml
 
-from tests.support import Project
+from tests.engine.done.support import criterion
+from tests.support import BIN, Project, Report
 
 ROOT = Path(__file__).parents[2]
 CODE = "def fee():\n    return {}\n"
@@ -34,69 +34,27 @@ def priced(amount, owners):
 
 
 @pytest.fixture
-def reviews():
-    return []
+def runner(project, github):
+    project.commit(priced(1, "@Owner @shop/hidden @Shop/QA")).git("switch", "-qc", "topic")
+    return github.open(project.commit(priced(2, "@Owner @author @shop/authors")))
 
 
-@pytest.fixture
-def runner(project, tmp_path, reviews):
-    base = project.commit(priced(1, "@Owner @shop/hidden @Shop/QA")).git("rev-parse", "HEAD")
-    project.git("switch", "-qc", "topic")
-    head = project.commit(priced(2, "@Owner @author @shop/authors")).git("rev-parse", "HEAD")
-    project.git("switch", "-qc", "merged", "main")
-    project.git("merge", "-q", "--no-ff", "--no-edit", "topic")
-    project.git("clone", "-q", "--depth=1", project.root.as_uri(), str(tmp_path / "clone"))
-    request = {"number": 7, "base": {"sha": base}, "head": {"sha": head}}
-    (tmp_path / "event.json").write_text(json.dumps({"pull_request": request}))
-
-    class Api(BaseHTTPRequestHandler):
-        def do_GET(self):
-            rows = [
-                {"user": {"login": who}, "state": state, "commit_id": at or head}
-                for who, state, at in reviews
-            ]
-            pages = {
-                "/repos/shop/fees/pulls/7": request,
-                "/repos/shop/fees/pulls/7/reviews?per_page=100&page=1": rows,
-                "/orgs/shop/teams/authors/members?per_page=100&page=1": [{"login": "author"}],
-                "/orgs/shop/teams/qa/members?per_page=100&page=1": [{"login": f"u{n}"} for n in range(100)],
-                "/orgs/shop/teams/qa/members?per_page=100&page=2": [{"login": "tester"}],
-            }
-            is_known = self.headers["Authorization"] == "Bearer t"
-            self.send_response(401 if not is_known else 200 if self.path in pages else 404)
-            self.end_headers()
-            self.wfile.write(json.dumps(pages.get(self.path)).encode())
-
-    with HTTPServer(("127.0.0.1", 0), Api) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        clone = Project(tmp_path / "clone", tmp_path / "home")
-        clone.env |= {
-            "GITHUB_ACTIONS": "true",
-            "GITHUB_API_URL": f"http://127.0.0.1:{server.server_port}",
-            "GITHUB_EVENT_PATH": str(tmp_path / "event.json"),
-            "GITHUB_REF": "refs/pull/7/merge",
-            "GITHUB_REPOSITORY": "shop/fees",
-            "GITHUB_SHA": project.git("rev-parse", "HEAD"),
-            "GITHUB_STEP_SUMMARY": str(tmp_path / "summary.md"),
-        }
-        yield clone
-        server.shutdown()
-
-
-def test_only_a_base_owners_standing_approval_of_this_commit_counts(runner, reviews):
+def test_only_a_base_owners_standing_approval_of_this_commit_counts(runner, github):
     def status(token="t"):
         return runner.couldfail("gate", env={"COULDFAIL_TOKEN": token}).returncode
 
-    reviews += [("author", "APPROVED", None), ("owner", "APPROVED", "0" * 40)]
+    github.review("author", "APPROVED")
+    github.review("owner", "APPROVED", "0" * 40)
     assert status() == 3
-    reviews += [("owner", "APPROVED", None), ("owner", "COMMENTED", None)]
+    github.review("owner", "APPROVED")
+    github.review("owner", "COMMENTED")
     assert (status(), status("refused")) == (0, 3)
-    reviews += [("owner", "CHANGES_REQUESTED", None)]
+    github.review("owner", "CHANGES_REQUESTED")
     assert status() == 3
 
 
-def test_a_member_approves_for_an_owning_team_and_an_unreadable_team_is_named(runner, reviews):
-    reviews += [("tester", "APPROVED", None)]
+def test_a_member_approves_for_an_owning_team_and_an_unreadable_team_is_named(runner, github):
+    github.review("tester", "APPROVED")
     done = runner.couldfail("gate", "--format", "text", "--verbose", env={"COULDFAIL_TOKEN": "t"})
     assert (done.returncode, "accepted: approved by @shop/qa" in done.stdout) == (0, True)
     assert "no approval counts for @shop/hidden," in done.stderr
@@ -120,7 +78,13 @@ def test_the_gitlab_jobs_script_runs_on_a_merge_request_in_a_shallow_clone(proje
 
 def test_the_actions_steps_run(runner, tmp_path):
     action = yaml.safe_load((ROOT / "action.yml").read_text())
-    inputs = {"fail-on": "never", "test-command": "", "token": "t", "output": f"sarif={tmp_path}/a b\n"}
+    inputs = {
+        "enforce": "all",
+        "fail-on": "never",
+        "test-command": "",
+        "token": "t",
+        "output": f"sarif={tmp_path}/a b\n",
+    }
     places = {"RUNNER_TEMP": str(tmp_path), "GITHUB_ACTION_PATH": str(ROOT)}
     for step in action["runs"]["steps"]:
         given = {
@@ -142,7 +106,7 @@ def test_pre_commit_runs_the_hook_with_the_projects_python(project):
     assert done.returncode == 1 and "error[suite-red]" in done.stdout, done.stdout + done.stderr
 
 
-def test_a_merge_queue_checks_all_its_commits_and_keeps_the_approval(project, runner, reviews, tmp_path):
+def test_a_merge_queue_checks_all_its_commits_and_keeps_the_approval(project, runner, github):
     base = project.git("rev-parse", "main")
     project.git("switch", "-qc", "queue", "topic")
     head = project.commit({"README.md": "Fees."}).git("rev-parse", "HEAD")
@@ -150,8 +114,8 @@ def test_a_merge_queue_checks_all_its_commits_and_keeps_the_approval(project, ru
     runner.git("switch", "-q", "--detach", head)
     ref = f"refs/heads/gh-readonly-queue/main/pr-7-{base}"
     group = {"base_sha": base, "head_sha": head, "head_ref": ref}
-    (tmp_path / "event.json").write_text(json.dumps({"merge_group": group}))
-    reviews += [("owner", "APPROVED", None)]
+    github.event(merge_group=group)
+    github.review("owner", "APPROVED")
     given = {"GITHUB_REF": ref, "GITHUB_SHA": head, "COULDFAIL_TOKEN": "t"}
     done = runner.couldfail("gate", "--format", "text", "--verbose", env=given)
     assert (done.returncode, "accepted: approved by @owner" in done.stdout) == (0, True), done.stderr
@@ -170,3 +134,88 @@ def test_a_gitlab_branch_pipeline_checks_the_whole_branch(project, tmp_path):
         "gate", "--static", "--format", "json", env=given | {"CI_DEFAULT_BRANCH": "stable"}
     )
     assert json.loads(done.stdout)["change"]["base"] == base
+
+
+def test_a_job_for_an_event_that_checks_out_the_base_is_refused(runner, project):
+    runner.git("fetch", "-q", "origin", "main")
+    runner.git("switch", "-q", "--detach", "FETCH_HEAD")
+    done = runner.couldfail("gate", env={"GITHUB_SHA": project.git("rev-parse", "main")})
+    assert (done.returncode, "[head-missing]" in done.stderr) == (2, True)
+
+
+def test_an_owner_accepts_one_finding_in_a_comment_and_nobody_else_can(runner, github):
+    def gate():
+        done = runner.couldfail("gate", "--format", "json", env={"COULDFAIL_TOKEN": "t"})
+        return done.returncode, Report(json.loads(done.stdout)).finding("expectation-changed")
+
+    asking = f"/couldfail accept {gate()[1]['fingerprint']} the new tariff"
+    github.request["user"]["login"] = "tester"  # an owner too, by a team
+    github.event(pull_request=github.request)
+    github.comment("tester", asking)
+    github.comment("stranger", asking)
+    github.comment("owner", asking)["updated_at"] = "2030-01-01T00:00:00Z"
+    github.comment("owner", f"> {asking}\n\n```\n{asking}\n```\n/couldfail accept expectations all of them")
+    status, finding = gate()
+    assert (status, finding["help"].startswith("@stranger cannot accept this")) == (3, True)
+    github.comment("u7", f"Fine.\r\n{asking}\r\n")
+    status, finding = gate()
+    assert (status, finding["accepted"]) == (0, "by @u7: the new tariff")
+
+
+def test_only_an_agents_pull_request_is_failed_where_the_team_asks_for_that(runner, github):
+    def gate(*flags):
+        done = runner.couldfail("gate", "--enforce", "agents", *flags)
+        assert "UNPROVEN" in done.stdout
+        return done.returncode, done.stderr
+
+    assert gate()[0] == 0 and gate("--agent", "top*")[0] == 3
+    github.request["user"]["login"] = "Copilot"
+    github.event(pull_request=github.request)
+    assert gate() == (
+        3,
+        "couldfail: the verdict is enforced, as this is an agent's pull request: its author is Copilot\n",
+    )
+
+
+def test_a_queued_pull_request_still_answers_to_the_ticket_that_its_text_names(project, github):
+    project.commit(priced(1, "@owner") | {".couldfail/done/FEE-2.toml": criterion('"grep -q 3 fees.py"')})
+    project.git("switch", "-qc", "topic")
+    runner, (base, head) = (
+        github.open(project.commit(priced(2, "@owner"))),
+        project.git("rev-parse", "main", "HEAD").split(),
+    )
+    github.request["body"] = "Closes FEE-2."
+    github.event(
+        merge_group={"base_sha": base, "head_sha": head, "head_ref": f"gh-readonly-queue/main/pr-7-{base}"}
+    )
+    done = runner.couldfail("gate", env={"COULDFAIL_TOKEN": "t"})
+    assert (done.returncode, "criterion-unmet" in done.stdout) == (1, True)
+    assert runner.couldfail("gate", env={"COULDFAIL_TOKEN": "refused"}).returncode == 2
+
+
+def test_the_workflow_fetches_held_out_tests_that_the_pull_request_never_had(project, github, tmp_path):
+    hidden = Project(tmp_path / "private", tmp_path / "home")
+    hidden.commit({"FEE-2/test_hidden.py": "from fees import fee\n\ndef test_it():\n    assert fee() == 3\n"})
+    project.commit(
+        priced(1, "@owner") | {".couldfail/done/FEE-2.toml": criterion('{ held_out = "~/held/FEE-2" }')}
+    )
+    assert "COULDFAIL_HELD_OUT_URL" in project.couldfail("init", "--from", "./x", "--enforce", "all").stdout
+    project.commit().git("switch", "-qc", "fee-2")
+    runner = github.open(project.commit(priced(2, "@owner")))
+    steps = yaml.safe_load((project.root / ".github/workflows/couldfail.yml").read_text())["jobs"][
+        "couldfail"
+    ]["steps"]
+    fetch, gate = steps[0], next(step for step in steps if step.get("name") == "couldfail")
+    assert [step for step in steps if "secrets." in str(step)] == [fetch]
+
+    def job(secret):
+        temporary = Path(tempfile.mkdtemp(dir=tmp_path))
+        (temporary / "couldfail").symlink_to(BIN.parent)  # in place of the install
+        env = {"RUNNER_TEMP": str(temporary)}
+        runner.run("bash", "-ec", fetch["run"], env=env | {"COULDFAIL_HELD_OUT_URL": secret})
+        assert not list(temporary.glob("*-held-out/.git"))
+        runner.run("bash", "-ec", gate["run"].splitlines()[-1], env=env)
+        return json.loads((temporary / "couldfail.json").read_text())["criteria"][0]
+
+    assert job(hidden.root.as_uri())["detail"] == "visible 1/1, held-out 0/1"
+    assert job("")["status"] == "not_measured"  # as for a fork

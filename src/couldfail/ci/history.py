@@ -4,6 +4,7 @@ import os
 
 from couldfail.change import ci_event
 from couldfail.core.errors import UserError
+from couldfail.engine.done import sources, tickets
 from couldfail.system import process, quick_git
 
 _SECONDS = 300
@@ -15,7 +16,9 @@ def fetch() -> None:
     if not base or not _is_shallow():
         return
     head = (quick_git.ask(".", "rev-parse", "HEAD") or b"").decode().strip()
-    if head == os.environ.get("GITHUB_SHA") and not ci_event.github("merge_group"):
+    if has_tickets() or _has(sources.DEFAULT):  # criteria are judged by when they were written
+        _fetch("--unshallow", "--", "origin", head, base)
+    elif head == os.environ.get("GITHUB_SHA") and not ci_event.github("merge_group"):
         # GitHub's own merge commit needs only its parents.
         if quick_git.ask(".", "rev-parse", "--verify", "--quiet", "HEAD^2") is None:
             _fetch("--depth=2", "--", "origin", head)
@@ -36,6 +39,14 @@ def fetch_default_branch() -> None:
         raise UserError(
             "bad-base", f"the default branch {trunk!r} could not be fetched; fetch it, or pass --base"
         )
+
+
+def has_tickets() -> bool:
+    return _has(tickets.FOLDER)
+
+
+def _has(path: str) -> bool:
+    return quick_git.ask(".", "cat-file", "-e", f"HEAD:{path}") is not None
 
 
 def _is_shallow() -> bool:

@@ -37,6 +37,7 @@ COMMANDS = (
     "mcp",
     "init",
     "gate",
+    "comment",
     "rerun",
     "schema",
     "explain",

@@ -6,9 +6,10 @@ from typing import Any
 import click
 
 from couldfail.api.check import acceptances, check_change
+from couldfail.api.outcome import Outcome
 from couldfail.cli.options import Number, change_options, engine_options, usage_errors
 from couldfail.cli.output import Output
-from couldfail.cli.verdicts import acceptance_options, done_options, verdict_options
+from couldfail.cli.verdicts import acceptance_options, approval_option, done_options, verdict_options
 from couldfail.core.options import CheckOptions
 from couldfail.reports.progress import status_line
 
@@ -33,23 +34,25 @@ from couldfail.reports.progress import status_line
 @engine_options
 @done_options
 @acceptance_options
-@click.option("--approved-by", multiple=True, metavar="@NAME", help="A code owner who approved this commit.")
+@approval_option
 @verdict_options
 def command(**flags: Any) -> int:
     """Give a verdict on a change, by experiment.
 
     Exits 0 for proven or no code, 1 for refuted, 3 for unproven and 2 for a usage error.
     """
-    return run(flags)
+    output, _, outcome = run(flags)
+    return output.show(outcome)
 
 
-def run(flags: dict[str, Any], prepare: Callable[[CheckOptions], CheckOptions] | None = None) -> int:
-    """Check with the command's flags, and return the exit code. `prepare` may adjust the options first."""
+def run(
+    flags: dict[str, Any], prepare: Callable[[CheckOptions], CheckOptions] | None = None
+) -> tuple[Output, CheckOptions, Outcome]:
+    """Check with the command's flags. `prepare` may adjust the options first."""
     output = Output(flags)
     with usage_errors():
         accepted = acceptances(flags.pop("accept"), flags.pop("reason"))
         options = CheckOptions(**flags)
         options = prepare(options) if prepare else options
         with status_line() as progress:
-            outcome = check_change(options, accepted, progress)
-    return output.show(outcome)
+            return output, options, check_change(options, accepted, progress)

@@ -1,5 +1,6 @@
 """A report for a pull request's comment or a step's summary. Text from a repository is always code."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -16,7 +17,7 @@ def _fence(text: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
-def _code(text: str) -> str:
+def code(text: str) -> str:
     line = safe(clip(text, 400))
     return f"{_fence(line, 1)} {line} {_fence(line, 1)}"
 
@@ -27,8 +28,8 @@ def _block(rows: list[tuple[str, str]]) -> str:
 
 
 def _finding(finding: Finding) -> Iterator[str]:
-    place = f" at {_code(terminal.place(finding))}" if finding.path else ""
-    yield f"**{finding.level}** `{finding.rule}`{place}: {_code(finding.message)}"
+    place = f" at {code(terminal.place(finding))}" if finding.path else ""
+    yield f"**{finding.level}** `{re.sub('[^a-z-]', '', finding.rule)}`{place}: {code(finding.message)}"
     yield _block([*finding.details.items(), ("id", finding.fingerprint)])
 
 
@@ -41,7 +42,7 @@ def _heading(finding: Finding) -> str:
 def _summary(report: Report) -> str:
     """The verdict's line. The part on what was not checked may name a file, so it is set as code."""
     said, _, gaps = terminal.summary(report).partition("not checked: ")
-    return f"{said[:1].upper()}{said[1:]}{gaps and 'not checked: ' + _code(gaps)}."
+    return f"{said[:1].upper()}{said[1:]}{gaps and 'not checked: ' + code(gaps)}."
 
 
 def _survivors(report: Report, shown: list[Finding]) -> Iterator[str]:
@@ -52,8 +53,9 @@ def _survivors(report: Report, shown: list[Finding]) -> Iterator[str]:
         yield f"And {left} more survived: the JSON and HTML reports have all."
 
 
-def render(report: Report) -> str:
-    parts, size = [f"## couldfail: {terminal.title(report)}", _summary(report)], 0
+def render(report: Report, lead: str = "") -> str:
+    """`lead` is Markdown that goes above the findings."""
+    parts, size = [f"## couldfail: {terminal.title(report)}", _summary(report), *filter(None, [lead])], 0
     shown: list[Finding] = []
     waiting = any(finding.awaits_owner for finding in report.findings)
     heading = ""
@@ -67,11 +69,12 @@ def render(report: Report) -> str:
         parts.append(text)
         shown.append(finding)
     parts += _survivors(report, shown)
-    parts += (_block([(clip(heading, 200), f"\n{code}")]) for heading, code in suggestions.listed(report)[:5])
-    rows = [(each.id, f"{each.status}: {each.detail}") for each in report.criteria] + terminal.evidence(
-        report
-    )
+    parts += (_block([(clip(heading, 200), f"\n{test}")]) for heading, test in suggestions.listed(report)[:5])
+    rows = [
+        (f"{each.ticket or ''} {each.id}", f"{each.status}: {each.detail}") for each in report.criteria
+    ] + terminal.evidence(report)
     if rows:
         table = _block([(clip(label, 40), clip(text, 200)) for label, text in rows[:40]])
         parts.append(f"<details><summary>What was run</summary>\n\n{table}\n\n</details>")
-    return "\n\n".join(parts)
+    sizes = itertools.accumulate(len(part) + 2 for part in parts)
+    return "\n\n".join(part for part, size in zip(parts, sizes, strict=True) if size <= MOST_CHARACTERS)

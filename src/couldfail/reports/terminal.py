@@ -94,7 +94,8 @@ def criteria(results: Sequence[CriterionResult]) -> str:
     colours = {"holds": "green", "fails": "red"}
     return "\n".join(
         f"{style(result.status.replace('_', ' ').ljust(16), fg=colours.get(result.status, 'yellow'))} "
-        + _line(f"{result.id}: {result.detail}")
+        + _line(f"{f'{result.ticket} ' if result.ticket else ''}{result.id}: {result.detail}")
+        + " (the author's own)" * (result.origin == "change")
         for result in results
     )
 
@@ -111,7 +112,7 @@ def meaning(report: Report) -> str:
     """What the verdict means for this report, in a few words."""
     if report.judged:
         return _JUDGED[report.judged.subject, report.verdict]
-    if report.verdict is Verdict.REFUTED and report.findings[0].rule in _REFUTED_BY:
+    if report.verdict is Verdict.REFUTED and report.findings and report.findings[0].rule in _REFUTED_BY:
         return _REFUTED_BY[report.findings[0].rule]
     if report.verdict is Verdict.UNPROVEN and all(
         each.level is not Level.WARNING for each in report.findings
@@ -120,6 +121,8 @@ def meaning(report: Report) -> str:
     loud = [finding for finding in report.findings if finding.level is not Level.NOTE]
     if loud and all(finding.awaits_owner for finding in loud):
         return "nothing to fix, but the tests' owner has to confirm the new expectations"
+    if loud and all(finding.rule == "check-touched" for finding in loud):
+        return "nothing to fix, but the criteria's owner has to agree"
     if loud and loud[0].rule == "second-author-disagrees":
         return "a second author's tests fail"
     if report.verdict is Verdict.NO_CODE and report.change and not report.change.files:

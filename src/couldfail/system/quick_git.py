@@ -30,3 +30,8 @@ def ask(root: str, *args: str) -> bytes | None:
 def fields(root: str, *args: str) -> list[str]:
     """The NUL-ended fields of an answer."""
     return os.fsdecode(ask(root, *args) or b"").split("\0")[:-1]
+
+
+def branch(root: str) -> str:
+    """The branch that is checked out, or nothing."""
+    return os.fsdecode(ask(root, "symbolic-ref", "--quiet", "--short", "HEAD") or b"").strip()
