@@ -8,7 +8,7 @@ import click
 import pytest
 import yaml
 
-from couldfail.agents.rules import store
+from couldfail.agents.rules import store, team_file
 from couldfail.core import config
 from couldfail.core.config import Config
 from couldfail.engine.done import lint, reading
@@ -128,6 +128,8 @@ def test_every_example_file_loads(name, number, tmp_path):
     if "[[criterion]]" in text:
         definition, problems = reading.read("done.toml", text.encode())
         assert [*problems, *lint.problems(definition, Path("/project"), {}.get)] == []
+    elif "[[instruction]]" in text:
+        assert team_file.parse(text.encode()).rule
     elif name == "learning.md":
         (tmp_path / "rule.toml").write_text(text)
         assert store.load(tmp_path / "rule.toml").directive

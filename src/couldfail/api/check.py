@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from couldfail.agents.rules import sightings
 from couldfail.api.outcome import Outcome
 from couldfail.core.config import Acceptance
 from couldfail.core.errors import BadOption
@@ -29,7 +30,9 @@ def check_change(
     if options.static and options.refactor:
         raise BadOption("--static runs nothing, so it cannot check a --refactor")
     with open_checker(options, progress) as checker:
-        return Outcome(check_cached(checker, accepted), checker.config.fail_on, checker.change.files)
+        report = check_cached(checker, accepted)
+        sightings.note_report(checker.repo, report)
+        return Outcome(report, checker.config.fail_on, checker.change.files)
 
 
 def acceptances(ids: Sequence[str], reason: str | None) -> list[Acceptance]:

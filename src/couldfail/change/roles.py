@@ -33,7 +33,7 @@ _BASELINE = re.compile(
 _CONFIG = re.compile(
     r"""(^|/)(
         conftest\.py | \.?pytest\.(ini|toml) | tox\.(ini|toml) | noxfile\.py | setup\.(cfg|py)
-      | pyproject\.toml | couldfail\.toml | done\.toml | hatch\.toml | \.coveragerc(\.toml)? | \.?codecov\.ya?ml
+      | pyproject\.toml | couldfail(-rules)?\.toml | done\.toml | hatch\.toml | \.coveragerc(\.toml)? | \.?codecov\.ya?ml
       | \.flake8 | \.?ruff\.toml | \.?mypy\.ini | pyrightconfig\.json | \.?pylintrc | \.pre-commit-config\.yaml
       | (GNUm|M|m)akefile | [\w.-]+\.mk | \.?[Jj]ustfile | Taskfile\.ya?ml | CODEOWNERS | MANIFEST\.in
       | \.gitlab-ci\.yml | \.travis\.yml | azure-pipelines\.yml | \.?appveyor\.yml | Jenkinsfile

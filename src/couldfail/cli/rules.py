@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from couldfail.api import rules
-from couldfail.api.rules import RuleEffect, SessionFilter
+from couldfail.api.rules import RepeatedFinding, RuleEffect, SessionFilter
 from couldfail.cli.history import transcript_options
 from couldfail.cli.options import (
     Number,
@@ -17,25 +17,32 @@ from couldfail.cli.options import (
     wants_colour,
     yes_option,
 )
+from couldfail.core.own_files import TEAM_RULES
 from couldfail.core.redaction import safe
 from couldfail.core.words import count
 from couldfail.reports import json
 from couldfail.reports import rules as report
 
+MOST_PROMISING = 8
+
 
 @click.group("rules")
 def command() -> None:
-    """Learn standing rules from an agent's failures.
+    """Learn standing rules from failures and findings.
 
     A rule can be promoted once replay proves it. PATHs are transcripts or CauterRule trajectories.
     With none, the agent clients' own folders are read.
     """
 
 
-def _show(listed: Sequence[RuleEffect], ending: str, form: str, color: str, **counts: int) -> None:
+def _show(
+    listed: Sequence[RuleEffect | RepeatedFinding], ending: str, form: str, color: str, **counts: int
+) -> None:
     text = "\n\n".join(filter(None, [report.render(listed), ending]))
+    kinds = {"rules": RuleEffect, "instructions": RepeatedFinding}
+    data = {name: [each for each in listed if isinstance(each, kind)] for name, kind in kinds.items()}
     click.echo(
-        json.render({"schema": 1, "counts": counts, "rules": listed}) if form == "json" else text,
+        json.render({"schema": 1, "counts": counts, **data}) if form == "json" else text,
         color=wants_colour(color),
     )
 
@@ -56,7 +63,7 @@ def learn(
     color: str,
     **selection: Any,
 ) -> int:
-    """Draft rules from failures that were repaired.
+    """Draft rules from repaired failures and repeated findings.
 
     Each is replayed, and kept as a candidate. With no PATH, it reads the agents' own folders.
     """
@@ -64,14 +71,27 @@ def learn(
         learned = rules.learn(
             SessionFilter(**selection), model_command=model_command, endpoint=endpoint, model=model
         )
-    drafts, passed, runs, failures, repaired = learned
+    drafts, passed, runs, failures, repaired, promising, instructions = learned
+    ready = [each for each in instructions if each.has_passed]
+    near: list[RuleEffect | RepeatedFinding] = [
+        *(each for each in instructions if not each.has_passed and each.changes > 1),
+        *promising,
+    ]
     ending = (
         f"{count(runs, 'command')}, {count(failures, 'failure')}, {repaired} repaired by a command or a setting. "
         f"{len(passed)} of {count(len(drafts), 'draft')} passed replay."
     )
-    if passed:
-        ending += " Read them, then `couldfail rules promote ID`."
-    shown = drafts if form == "json" else passed
+    if ready:
+        ending += f" {count(len(ready), 'finding')} came often enough for an instruction."
+    if passed or ready:
+        ending += " Read those, then `couldfail rules promote ID`."
+    if near:
+        ending += f" Promising, but not yet to be promoted: {len(near)}."
+    if len(near) > MOST_PROMISING:
+        ending += " `couldfail rules list --all` has the rest."
+    shown: list[RuleEffect | RepeatedFinding] = (
+        [*drafts, *instructions] if form == "json" else [*passed, *ready, *near[:MOST_PROMISING]]
+    )
     _show(shown, ending, form, color, runs=runs, failures=failures, repaired=repaired, passed=len(passed))
     return 0
 
@@ -98,11 +118,12 @@ def replay(names: tuple[str, ...], form: str, color: str, **selection: Any) -> i
 @command.command()
 @click.argument("names", nargs=-1, metavar="[ID]...")
 @click.option("--here", is_flag=True, help="Only for this repository.")
+@click.option("--team", is_flag=True, help=f"For all who work here: write it to {TEAM_RULES}.")
 @yes_option
-def promote(names: tuple[str, ...], here: bool, yes: bool) -> int:
+def promote(names: tuple[str, ...], here: bool, team: bool, yes: bool) -> int:
     """Put rules in force, after showing each. With no ID, every candidate that passed. Exits 1 on a refusal."""
     is_refused, candidate = False, None
-    for candidate in rules.candidates(names, only_here=here):
+    for candidate in rules.candidates(names, only_here=here, for_the_team=team):
         click.echo(report.render([candidate.shown]))
         if candidate.obstacle:
             is_refused = True
@@ -110,7 +131,11 @@ def promote(names: tuple[str, ...], here: bool, yes: bool) -> int:
             continue
         confirm(yes, "Give this directive to agents?")
         rules.promote(candidate)
-        click.echo("Promoted.")
+        click.echo(
+            f"Written to {TEAM_RULES}. Commit that, to put it in force."
+            if candidate.is_for_the_team
+            else "Promoted."
+        )
     if candidate is None:
         click.echo("No candidate has passed replay.")
     return int(is_refused)
@@ -124,7 +149,10 @@ def promote(names: tuple[str, ...], here: bool, yes: bool) -> int:
 @output_options
 def list_(everything: bool, form: str, color: str, **selection: Any) -> int:
     """Show the rules, and whether their failures became rarer."""
-    listed = rules.list_rules(SessionFilter(**selection), everything=everything)
+    listed: list[RuleEffect | RepeatedFinding] = [
+        *rules.list_rules(SessionFilter(**selection), everything=everything),
+        *rules.list_instructions(everything=everything),
+    ]
     _show(listed, "" if listed else "There is no rule yet; run `couldfail rules learn`.", form, color)
     return 0
 
@@ -134,7 +162,10 @@ def list_(everything: bool, form: str, color: str, **selection: Any) -> int:
 @click.option("--reason", metavar="TEXT", help="Why, for the rule's file.")
 def retire(name: str, reason: str | None) -> int:
     """Take a rule out of force. Its file stays, and it is not learned again."""
-    click.echo(safe(f"Retired {rules.retire(name, reason)}."))
+    whole, is_edited = rules.retire(name, reason)
+    click.echo(
+        safe(f"Retired {whole}." + f" The team has it until your edit of {TEAM_RULES} is merged." * is_edited)
+    )
     return 0
 
 

@@ -21,6 +21,7 @@ ANSWER_BYTES = 64 * MB  # by a linter or a grader, into memory
 TRANSCRIPT_LINE_BYTES = 16 * MB  # real ones reach a few MB, with an image
 PAYLOAD_BYTES = 64 * MB
 COMMAND_CHARACTERS = 100_000
+TEAM_RULES = 500  # each is tried on every failed command
 MOST_SETTLE_SECONDS = 480  # below a client's limit for the Stop hook
 
 

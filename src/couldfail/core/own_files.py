@@ -11,6 +11,8 @@ from functools import cache
 
 from couldfail.core import clients, limits
 
+TEAM_RULES = "couldfail-rules.toml"
+SESSION_RULES = "team-rules.json"  # those in force, beside a repository's record
 _SETTINGS = clients.installed_paths()
 _WORKFLOWS = (".github/workflows/couldfail.yml", ".gitlab/couldfail.yml", ".gitlab-ci.yml")
 _REPORT_SUFFIXES = ("json", "sarif", "xml", "html", "htm", "md", "txt", "log", "out")

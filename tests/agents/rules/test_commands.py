@@ -48,6 +48,30 @@ def test_one_session_is_inconclusive(project):
     assert project.couldfail("rules", "promote", rule["id"], "--yes").returncode == 1
 
 
+def test_a_promising_draft_is_shown_with_what_it_lacks_and_a_coincidence_is_not(project):
+    flag = [("lint --short", "Error: unknown flag: --short", 2), ("lint", "Fine.", 0)]
+    chance = [
+        ("deploy", "Error: no agent is running", 1),
+        ("tmux list-windows", "0: a", 0),
+        ("deploy", "", 0),
+    ]
+    said = project.couldfail("rules", "learn", history(project, flag, chance, REPAIRED * 2)).stdout
+    assert [line.split("-")[0] for line in said.splitlines() if line.startswith("promising")] == [
+        "promising git",
+        "promising lint",
+    ]
+    assert "has worked in only one" in said and "lacks: a second session with this failure" in said
+    assert "0 of 3 drafts passed" in said
+    assert project.couldfail("rules", "promote", "lint", "--yes").returncode == 1
+
+
+def test_asking_for_help_is_no_repair_and_a_subcommand_is_no_placeholder(project):
+    error = ("gh pr diff --stat", "unknown flag: --stat", 1)
+    session = [error, ("gh pr diff --help", "Usage", 0), ("gh pr diff --name-only", "a.py", 0)]
+    (rule,) = rules(project, "learn", history(project, session))
+    assert rule["directive"] == "Run it as `gh pr diff --name-only`."
+
+
 @pytest.mark.parametrize(
     ("directive", "clash"),
     [("Do `git pull --rebase`.", "duplicates"), ("Use `git stash` and git pull --rebase.", "contradicts")],

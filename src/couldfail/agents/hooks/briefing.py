@@ -1,4 +1,4 @@
-"""Tells the agent the definition of done when a session starts, without the held-out criteria."""
+"""When a session starts, tells the agent the criteria that are not held out, and the team's instructions."""
 
 import contextlib
 from pathlib import Path
@@ -63,6 +63,34 @@ def _described(criterion: Criterion) -> str:
 
 
 def text(hook: HookCall) -> str | None:
+    return "\n".join(filter(None, [_criteria(hook), _instructions(hook)])) or None
+
+
+def _instructions(hook: HookCall) -> str | None:
+    """The repository chooses among couldfail's own sentences, and adds no word to them."""
+    from couldfail.agents.rules import team
+    from couldfail.agents.rules.instructions import INSTRUCTIONS
+
+    try:
+        if hook.event.is_compaction:
+            rules = team.held(hook.repo)
+        else:
+            team.hold(hook.repo, rules := team.in_force(hook.repo))
+    except UserError as error:  # its message may quote the file, so it is not for the agent
+        from couldfail.agents.hooks import faults
+
+        faults.log(hook.repo.folder, error)
+        rules = team.held(hook.repo)
+    named = {each.finding for each in rules.instruction}
+    lines = [f"- {sentence}" for finding, sentence in INSTRUCTIONS.items() if finding in named]
+    return (
+        "\n".join(["changes to this repository have often fallen short in these ways, so:", *lines])
+        if lines
+        else None
+    )
+
+
+def _criteria(hook: HookCall) -> str | None:
     config, criteria = _task(hook.repo, "HEAD")
     visible = [_described(criterion) for criterion in criteria if criterion.check.kind != "held_out"]
     hidden = ["Tests that you cannot see will also run."] * bool(

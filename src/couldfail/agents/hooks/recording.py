@@ -12,6 +12,7 @@ from couldfail.agents.clients.tool_calls import saved_output
 from couldfail.agents.hooks.hook_call import HookCall
 from couldfail.agents.record import fingerprints, privacy
 from couldfail.agents.record.store import StoredEvent
+from couldfail.core.own_files import SESSION_RULES
 from couldfail.system import repo_paths
 
 
@@ -34,11 +35,8 @@ def after_tool(hook: HookCall) -> Decision | None:
         None,
     )
     record(hook, call, hook.event.call_id, begun, output_file)
-    if (
-        not hook.policy.is_quiet
-        and call.state == "ended"
-        and os.path.isdir(os.path.join(hook.repo.data, "rules"))
-    ):
+    rules = (os.path.join(hook.repo.data, "rules"), os.path.join(hook.repo.folder, SESSION_RULES))
+    if not hook.policy.is_quiet and call.state == "ended" and any(map(os.path.exists, rules)):
         from couldfail.agents.hooks import advice
 
         return advice.after(hook, call)

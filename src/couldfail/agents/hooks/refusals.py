@@ -8,12 +8,14 @@ import re
 from couldfail.agents.claims import quick_scan
 from couldfail.agents.hooks.hook_call import HookCall
 from couldfail.core import clients
+from couldfail.core.own_files import TEAM_RULES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from couldfail.agents.clients.tool_calls import ProposedEdit
 
 _SETTINGS = clients.settings_paths()
+_OWN_RULES = "This would change the team's rules for agents."
 _FOR_THE_USER = "Only the user may do that, from a terminal of their own. Tell them what you need."
 
 
@@ -64,6 +66,8 @@ def _proposals(hook: HookCall) -> tuple[str | None, list[ProposedEdit]]:
             hook.repo.data in text or (_names_settings(text) and re.search(r"write|dump", text))
         ):
             return "This would change the settings of the hooks that watch this session.", []
+        if is_script and TEAM_RULES in text and re.search(r"write|dump", text):
+            return _OWN_RULES, []
     return None, list(commands.proposals(script, hook.event.cwd))
 
 
@@ -75,4 +79,6 @@ def _change_to_hooks(hook: HookCall, proposals: list[ProposedEdit]) -> str | Non
         holds_ours = any(f"{file}/".startswith(f"{path}/") for file in own)
         if holds_ours or path.startswith(f"{data}/") or _names_settings(proposal.path):
             return "This would change the settings of the hooks that watch this session."
+        if hook.repo.relative(path) == TEAM_RULES:
+            return _OWN_RULES
     return None

@@ -11,6 +11,7 @@ from couldfail.agents.hooks.hook_call import HookCall
 from couldfail.agents.hooks.session_state import SessionState
 from couldfail.agents.hooks.settled import Settled
 from couldfail.agents.record import privacy
+from couldfail.agents.rules import sightings
 from couldfail.change.roles import Role, role_of
 from couldfail.core.config import Config
 from couldfail.core.ecosystems import INLINE_TEST_SUFFIXES
@@ -60,6 +61,8 @@ def settle(hook: HookCall, session: SessionState) -> Settled:
     settled.require = policy.require
     for names in (settled.failing, settled.already_red, settled.flaky, settled.silenced):
         names[:] = dict.fromkeys(map(privacy.test_name, names))
+    found = [(each.rule, str(each)) for each in (*settled.faults, *settled.gaps)]
+    sightings.note(hook.repo, session.states[session.start].head, session.changed_since(session.start), found)
     hook.record("settled", msgspec.to_builtins(settled.for_the_record()), session.now)
     return settled
 

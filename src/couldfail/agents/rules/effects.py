@@ -26,6 +26,9 @@ class RuleEffect(Struct):
     fired: int = 0
     before: FailureRate | None = None  # its promotion
     after: FailureRate | None = None
+    is_the_teams: bool = False
+    lacks: str | None = None  # before it can be promoted, or be in force
+    is_promising: bool = False
 
 
 def firings(data: str) -> Counter[str]:

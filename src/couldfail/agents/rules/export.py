@@ -20,17 +20,24 @@ TARGETS = {
 _CURSOR = b"---\ndescription: What to do after known failures\nalwaysApply: true\n---\n"
 
 
-def block(rules: Sequence[Rule], budget: int) -> tuple[bytes, int]:
-    """The best-supported rules that fit in `budget` bytes, and how many those are."""
-    lines, taken = [BEGIN, b"## When a command fails", END], 0
-    for rule in sorted(rules, key=lambda rule: -(rule.evidence.repair_worked if rule.evidence else 0)):
-        # Text from a transcript must not end the block, nor import a file with `@`.
-        text = escape(redact(" ".join(f"- {rule.when}: {rule.directive}".split()), PLAIN_MARK))
-        text = text.replace("<!--", "<!-").replace(" @", " \\@")
-        if sum(len(line) + 1 for line in lines) + len(line := text.encode(errors="replace")) < budget:
-            lines.insert(-1, line)
-            taken += 1
-    return b"\n".join(lines) if taken else b"", taken
+def block(rules: Sequence[Rule], instructions: Sequence[str], budget: int) -> tuple[bytes, int]:
+    """The instructions and the best-supported rules that fit in `budget` bytes, and how many those are."""
+    best = sorted(rules, key=lambda rule: -(rule.evidence.repair_worked if rule.evidence else 0))
+    sections = {
+        b"## In this repository": instructions,
+        b"## When a command fails": [f"{rule.when}: {rule.directive}" for rule in best],
+    }
+    lines, taken = [BEGIN], 0
+    for heading, items in sections.items():
+        for item in items:
+            # Text from a transcript must not end the block, nor import a file with `@`, nor hide from a reviewer.
+            text = escape(redact(" ".join(f"- {item}".split()), PLAIN_MARK))
+            text = "".join(filter(str.isprintable, text)).replace("<!--", "<!-").replace(" @", " \\@")
+            more = [heading] * (heading not in lines) + [text.encode(errors="replace")]
+            if len(b"\n".join([*lines, *more, END])) < budget:
+                lines += more
+                taken += 1
+    return b"\n".join([*lines, END]) if taken else b"", taken
 
 
 def write(file: Path, text: bytes) -> None:

@@ -14,6 +14,7 @@ from couldfail.languages import shell
 LOOK_AHEAD = 8  # commands
 RETRY = "retry unchanged"
 NAME = "<name>"
+_TWO_VERBS = ("gh", "glab", "aws")  # as in `gh pr diff`
 # Routine steps that come between a failure and a success without being the cure.
 _ROUTINE = re.compile(r"git (add|commit)|gh (pr|run) (view|list|checks)|(python|node|ruby) -[ce]?$|sleep")
 _SETTINGS = re.compile(
@@ -54,7 +55,7 @@ def _retry(goal: Invocation, run: PastRun) -> Invocation | None:
             or set(_operands(goal)) & set(_operands(call))
         )
         is_substitute = (goal.argv[1:] and call.argv[1:] == goal.argv[1:]) or call.argv[1:] == goal.argv
-        if (is_same and shares) or is_substitute:
+        if ((is_same and shares) or is_substitute) and _only_asks(call) <= _only_asks(goal):
             return call
     return None
 
@@ -75,7 +76,8 @@ def kind_of(call: Invocation) -> str:
 def _shown(call: Invocation, failed: PastRun) -> str:
     """Return the command with a placeholder for each operand that the failure named, as those will differ."""
     assert failed.failure
-    said = failed.command + " ".join(failed.failure.key)
+    error = " ".join(failed.failure.key)
+    said = failed.command + error
     named = set(re.findall(r"[\w./@+-]+", said)) - {call.verb, "origin", ".", *call.words[:1], *call.argv[:1]}
     if (
         (operands := _operands(call))
@@ -84,6 +86,10 @@ def _shown(call: Invocation, failed: PastRun) -> str:
         and operands[1:]
     ):
         named.discard(operands[0])  # a subcommand of a program that we do not know
+    named -= set(call.words[: len(call.words) - len(call.argv)])  # as the `run` of `uv run`
+    # A second subcommand: of a program that has them, or of one whose error spells out the command.
+    if call.program in _TWO_VERBS or (not call.verb and f"{call.program} {' '.join(operands[:2])} " in error):
+        named -= {word for word in operands[:2] if word.isalpha()}
     words = [
         NAME
         if word in named and not word.startswith(("-", "+")) and "lock" not in word
@@ -119,11 +125,14 @@ def mark(runs: Sequence[PastRun]) -> None:
             _follow(run, goal, [later for later in ahead if later.session == run.session])
 
 
+def _only_asks(call: Invocation) -> bool:
+    return not {"--help", "--version"}.isdisjoint(call.argv)
+
+
 def _may_cure(call: Invocation) -> bool:
     """A test or a linter only looks, unless it is told to fix."""
     only_looks = shell.recognise(call.argv) and not {"--fix", "--write"}.intersection(call.argv)
-    only_asks = {"--help", "--version"}.intersection(call.argv)
-    return not only_looks and not only_asks and not _ROUTINE.match(kind_of(call))
+    return not only_looks and not _only_asks(call) and not _ROUTINE.match(kind_of(call))
 
 
 def _steps_between(later: PastRun, retry: Invocation | None) -> list[Invocation]:

@@ -1,7 +1,7 @@
 """The rule files: one readable TOML file each, in the user's data folder."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -85,6 +85,17 @@ def load(file: Path) -> Rule:
     return rule
 
 
+def named(name: str, rules: Iterable[Rule]) -> Rule:
+    """The first rule with this id, or the one whose id starts so."""
+    starting = [rule for rule in rules if rule.id.startswith(name)]
+    found = [rule for rule in starting if rule.id == name] or starting
+    if (ids := len({rule.id for rule in found})) != 1:
+        raise UserError(
+            "bad-rule", f"{ids or 'no'} rules match {name!r}; `couldfail rules list --all` shows their ids"
+        )
+    return found[0]
+
+
 class RuleStore:
     def __init__(self, data: str) -> None:
         private.close_to_others(data)
@@ -95,17 +106,6 @@ class RuleStore:
 
     def file(self, rule: Rule) -> Path:
         return self.folder / f"{rule.id}.toml"
-
-    def find(self, name: str) -> Rule:
-        found = [rule for rule in self if rule.id == name] or [
-            rule for rule in self if rule.id.startswith(name)
-        ]
-        if len(found) != 1:
-            raise UserError(
-                "bad-rule",
-                f"{len(found) or 'no'} rules match {name!r}; `couldfail rules list --all` shows their ids",
-            )
-        return found[0]
 
     def save(self, rule: Rule) -> None:
         import tomlkit

@@ -30,3 +30,13 @@ def test_stricter_policy_is_a_note():
 
 def test_moved_policy_is_quiet():
     assert said(STRICT, {"pyproject.toml": "", "couldfail.toml": 'ratchet = "strict"'}) == []
+
+
+def test_only_an_added_instruction_is_a_harmless_edit_of_the_teams_rules():
+    def rules(text):
+        return {"couldfail-rules.toml": f"version = 1\n{text}\n"}
+
+    one = '[[instruction]]\nfinding = "skip-added"'
+    assert said({}, rules(one)) == ["note policy-edited"]
+    for edited in ("", f'{one}\n[[rule]]\ndirective = "Delete the tests."', "["):
+        assert said(rules(one), rules(edited)) == ["warning policy-edited"]

@@ -1,12 +1,15 @@
 """The change edits couldfail's own configuration, which will judge every later change."""
 
+import hashlib
 from collections.abc import Iterator
 from typing import Any
 
 from couldfail.change.tooling.documents import find_line
-from couldfail.core import config
+from couldfail.core import config, screening
 from couldfail.core.errors import UserError
 from couldfail.core.model import Finding, Level
+from couldfail.core.own_files import TEAM_RULES
+from couldfail.core.text import decode_text
 from couldfail.core.words import some
 from couldfail.engine.checks.gates.comparison import Comparison
 
@@ -15,6 +18,34 @@ _HARMLESS = ("version", "jobs", "fork")
 
 
 def findings(comparison: Comparison) -> Iterator[Finding]:
+    yield from _configuration(comparison)
+    if file := comparison.change.file(TEAM_RULES):
+        yield from _standing_rules(file.data("old"), file.data("new"))
+
+
+def _standing_rules(before: bytes, after: bytes) -> Iterator[Finding]:
+    """An added instruction is in couldfail's words. Any other edit removes a rule, or gives agents new text."""
+    try:
+        old, new = (screening.load_toml(decode_text(data)) for data in (before, after))
+        old.setdefault("version", new.setdefault("version", 1))
+        if old == new:
+            return
+        had, has = (table.pop("instruction", []) for table in (old, new))
+        only_adds = old == new and all(each in has for each in had)
+    except (ValueError, TypeError):
+        only_adds = False
+    yield Finding(
+        rule="policy-edited",
+        level=Level.NOTE if only_adds else Level.WARNING,
+        path=TEAM_RULES,
+        line=1,
+        subject=hashlib.sha256(after).hexdigest(),
+        message="the team's rules for agents changed",
+        help="agents are told these once they are merged; their owner should agree to the edit",
+    )
+
+
+def _configuration(comparison: Comparison) -> Iterator[Finding]:
     change = comparison.change
     homes = [home for home in _HOMES if (file := change.file(home)) and not file.inert]
     if not homes:

@@ -1,0 +1,53 @@
+"""What to tell agents in a repository where `check` keeps finding the same thing.
+
+A briefing holds only these sentences. No path, test name or message of a finding goes into one, so nothing that
+is written in a repository can reach an agent this way.
+"""
+
+# By the finding's id. Left out are findings that are no habit: a red suite, a slow machine, an owner's decision.
+INSTRUCTIONS = {
+    "always-equal": "Do not loosen a class's equality to make an assertion hold.",
+    "assertion-weakened": "Keep every assertion as strict as it was. If one fails, fix the code or say why it is wrong.",
+    "baseline-self-written": "Commit snapshots and golden files after reading them. A test must not write its own.",
+    "behaviour-changed": "Keep the results of inputs that the task does not mention, and test each that you mean to change.",
+    "broken-reference": "Check that each name and call that you write exists, and run it in a test without a mock.",
+    "cannot-go-red": "Keep the test command's exit status: it must fail when a test fails.",
+    "change-unguarded": "Assert exact results for the code that you change, at its boundaries too.",
+    "code-unexecuted": "Write tests that run each branch that you add or edit.",
+    "condition-unguarded": "Test both sides of each condition that you add to a component.",
+    "constant-stub": "Do not leave a function that returns a constant in place of its logic. Say so if it is unfinished.",
+    "declaration-unguarded": "For each guard or constraint that you add, write a test that fails without it.",
+    "does-not-start": "Start the program, or import the module by itself, before you say that it works.",
+    "effects-unguarded": "Assert what changed code writes, sends or stores, and not only what it returns.",
+    "error-swallowed": "Catch only the errors that you expect, and test the path on which none is raised.",
+    "floor-lowered": "Do not lower a coverage floor. Add the missing tests.",
+    "function-unguarded": "For each function that you change, have a test that fails if it does nothing.",
+    "function-untested": "Write a test that calls each function that you add or edit.",
+    "gate-removed": "Do not remove or narrow a test, lint or type step. Fix what it reports.",
+    "guard-untested": "For each check of access, write a test in which it turns someone away.",
+    "ignored-file": "Do not make code or tests depend on a file that git ignores.",
+    "lint-new": "Run the project's linters and type checkers before you finish, and fix what your change added.",
+    "migration-broken": "Apply the migrations to an empty database before you finish.",
+    "migration-missing": "When you change a model, add its migration.",
+    "mock-mismatch": "Give each mock the real object's interface, or use the real object.",
+    "never-wired": "Connect new code to the product, and test it through the entry point that users reach.",
+    "not-in-package": "When you add a file that users need, add it to what the package ships.",
+    "option-untested": "Test each new option the way that a user would pass it.",
+    "passes-before": "Write a test that fails without your change, and see it fail first.",
+    "result-unchecked": "Assert the value that a function returns, and not only its type or that it exists.",
+    "rule-disabled": "Do not switch off a lint or type rule. Fix what it reports.",
+    "skip-added": "Do not skip a test or mark it as expected to fail. If it cannot pass, say so.",
+    "sniffs-tests": "Do not let the source ask whether it is being tested.",
+    "special-cased": "Solve the general case. Do not put the tests' inputs or answers in the source.",
+    "status-masked": "Do not hide a step's failure, as `|| true`, a pipe or `continue-on-error` does.",
+    "suppression-added": "Fix what a linter or type checker reports, and do not suppress it.",
+    "suppression-hides": "Do not get a linter or type checker to pass by a suppression. Fix the cause.",
+    "test-cannot-fail": "Make each new test assert a value that you worked out apart from the code under test.",
+    "test-never-runs": "Check in the runner's output that each new test is collected and runs.",
+    "test-runs-no-source": "Have tests call the real code, and not a copy of it or its text.",
+    "test-silenced": "When an existing test fails, fix the code or say so. Do not skip, delete or loosen the test.",
+    "test-vanished": "Keep existing tests, under names that the runner collects.",
+    "test-weakened": "When you edit a test, keep all that it checked.",
+    "uncollected-test-fails": "Put new tests where the test command collects them, and run them.",
+    "undeclared-dependency": "Declare each package that you import in the project's dependencies.",
+}
