@@ -75,7 +75,7 @@ def _table(file: Path, needed: Sequence[str], theirs: Mapping[str, str]) -> Tabl
         raise UserError("bad-table", f"cannot read {file}: {error}") from None
     if table.rows or not table.tool:
         _require(table, list(theirs.values()) if table.tool else wanted, theirs)
-    return replace(table, rows=[_renamed(row, theirs) for row in table.rows])
+    return replace(table, rows=[_renamed(row, theirs) for row in table.rows]) if theirs else table
 
 
 def _parsed(data: bytes, path: str, wanted: Sequence[str]) -> Table:

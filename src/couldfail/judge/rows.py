@@ -5,9 +5,11 @@ import re
 import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 OVERALL = ""  # the name of a tool's own verdict on a whole test
+_UNSEEN = str.maketrans("", "", "\u200b\u2060\ufeff\u00ad")
 
 
 class Score(NamedTuple):
@@ -35,14 +37,14 @@ class Table:
     never_ran: int = 0  # the samples that an unfinished run did not reach
 
 
+@lru_cache(maxsize=4096)
 def column_name(column: str) -> str:
     return re.sub(r"[\s_-]+", "_", label(column).lower())
 
 
 def label(value: object) -> str:
     """A name, without the differences that nobody can see."""
-    text = re.sub("[\u200b\u2060\ufeff\u00ad]", "", text_of(value))
-    return " ".join(unicodedata.normalize("NFC", text).split())
+    return " ".join(unicodedata.normalize("NFC", text_of(value).translate(_UNSEEN)).split())
 
 
 def is_empty(value: object) -> bool:
