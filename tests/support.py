@@ -25,7 +25,15 @@ def require(present, what):
     return present
 
 
+def require_linux(what):
+    """A test of what only Linux has skips elsewhere, even in CI."""
+    if sys.platform != "linux":
+        pytest.skip(f"only Linux has {what}")
+
+
 def require_program(name):
+    if name == "bwrap":
+        require_linux(name)
     return require(shutil.which(name, path=f"{BIN}{os.pathsep}{os.environ['PATH']}"), name)
 
 
@@ -87,6 +95,8 @@ class Project:
             **{f"GIT_{who}_NAME": "Dev" for who in ("AUTHOR", "COMMITTER")},
             **{f"GIT_{who}_EMAIL": "dev@example.com" for who in ("AUTHOR", "COMMITTER")},
         }
+        if sys.platform == "darwin":  # so that the tests find couldfail's files in the same place
+            self.env |= {"XDG_CACHE_HOME": f"{home}/.cache", "XDG_DATA_HOME": f"{home}/.local/share"}
 
     def with_plugins(self):
         """Let pytest load those of this environment, such as xdist."""

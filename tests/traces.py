@@ -4,6 +4,8 @@ import os
 import time
 from pathlib import Path
 
+import psutil
+
 
 def state_of(*roots):
     """Every file and folder below the roots, with its mode, time and content."""
@@ -24,9 +26,8 @@ def changed_since(before, *roots):
 
 def is_running(pid):
     try:
-        os.kill(pid, 0)
-        return not Path("/proc/self").exists() or ") Z " not in Path(f"/proc/{pid}/stat").read_text()
-    except OSError:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
         return False
 
 

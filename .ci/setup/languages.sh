@@ -11,7 +11,7 @@ start "npm (test runners)" from_npm javascript \
     @testing-library/dom@10 eslint@9 pnpm@9 yarn@1
 
 # The oldest and the newest supported release of each runner, where the above is not that one.
-bun=@oven/bun-linux-$(uname -m | sed s/x86_64/x64/)
+bun=@oven/bun-$(uname | tr DL dl)-$(uname -m | sed 's/x86_64/x64/; s/arm64/aarch64/')
 start "npm (oldest runners)" from_npm oldest jest@27 vitest@1 mocha@9 @playwright/test@1.50 "$bun@1.2"
 start "npm (newest runners)" from_npm newest vitest@5 mocha@12 @playwright/test@1 "$bun@1"
 [ -x "$tools/conda/node26/bin/node" ] ||

@@ -13,11 +13,15 @@ _MODULES = {
     "UserError": "couldfail.core.errors",
 }
 __all__ = list(_MODULES)
+_USE_WSL = "native Windows is not supported; install and run couldfail inside WSL (`wsl --install`)"
 
 
 def __getattr__(name: str) -> object:
     if name not in _MODULES:
         raise AttributeError(f"module 'couldfail' has no attribute {name!r}")
+    import sys
     from importlib import import_module
 
+    if name == "check" and sys.platform == "win32":
+        raise ImportError(f"couldfail: {_USE_WSL}")
     return getattr(import_module(_MODULES[name]), name)

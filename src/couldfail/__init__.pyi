@@ -4,3 +4,4 @@ from couldfail.core.model import Finding, Level, Report, Verdict
 
 __all__ = ["Finding", "Level", "NotMeasured", "Report", "UserError", "Verdict", "check"]
 __version__: str
+_USE_WSL: str

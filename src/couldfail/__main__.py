@@ -4,10 +4,14 @@ import gc
 import os
 import sys
 
+from couldfail import _USE_WSL
 from couldfail.core import limits
 
 
 def main() -> None:
+    if sys.platform == "win32":
+        print(f"couldfail: {_USE_WSL} [no-windows]", file=sys.stderr)
+        sys.exit(0 if sys.argv[1:2] == ["hook"] else 2)  # from a hook, 2 would block the agent
     sys.setrecursionlimit(limits.RECURSION)
     gc.set_threshold(100_000)  # modules and syntax trees are many small objects that all stay alive
     if sys.argv[1:2] == ["hook"] and not {"-h", "--help"}.intersection(sys.argv):

@@ -129,7 +129,7 @@ _READERS: dict[str, Reader] = {
     "subprocess.Popen": lambda args: _start(args[1], args[2]),
     "os.system": lambda args: _start(["sh", "-c", args[0]]),
     "os.exec": lambda args: _start([args[0], *args[1][1:]]),
-    "os.posix_spawn": lambda args: _start([args[0], *args[1][1:]]),
+    "os.posix_spawn": lambda args: iter(()) if args[0] == order.lsof else _start([args[0], *args[1][1:]]),
 }
 
 

@@ -34,6 +34,7 @@ class Order:
     cache: str
     events: str
     own_resources: str  # the file that lists the ports and temporary files of this worker's runs
+    lsof = ""  # the program to ask about other processes, where there is no procfs
     private: list[str]  # the folders that are this worker's to write
     record: bool  # report effects outside them
     confinement: dict[str, Any] | None  # or refuse all but these

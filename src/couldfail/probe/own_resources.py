@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 
+from . import processes
 from .order import Real, emit, order
 
 TYPE_CHECKING = False
@@ -15,17 +16,6 @@ if TYPE_CHECKING:
 
 names_of: dict[str, set[str]] = {}  # an IP address -> the host names that were resolved to it
 _known: set[str] = set()
-
-
-def _read(file: str) -> bytes:
-    try:
-        descriptor = Real.open(file, os.O_RDONLY)
-        try:
-            return b"".join(iter(lambda: Real.read(descriptor, 1 << 16), b""))
-        finally:
-            Real.close(descriptor)
-    except OSError:
-        return b""
 
 
 def add(resource: str) -> None:
@@ -43,7 +33,7 @@ def add(resource: str) -> None:
 
 
 def everything() -> set[str]:
-    _known.update(os.fsdecode(_read(order.own_resources)).split("\0")[:-1])
+    _known.update(os.fsdecode(processes.read(order.own_resources)).split("\0")[:-1])
     return _known
 
 
@@ -52,7 +42,7 @@ def has_address(address: str) -> bool:
     is_local = host == "localhost" or host.startswith("127.")
     resource = f"localhost:{port}" if is_local else address
     if resource not in _known and resource not in everything():
-        if not is_local or not port.isdigit() or not _is_served_by_the_run(int(port)):
+        if not is_local or not port.isdigit() or not processes.is_served_by_the_run(int(port)):
             return False
         add(resource)
         _report("bound" if int(port) < 32768 else "assigned", resource)  # where Linux's own choices begin
@@ -67,35 +57,6 @@ def _report(kind: str, resource: str) -> None:
     if order.record and (kind, resource) not in _reported:
         _reported.add((kind, resource))
         emit("effect", name=kind, path=resource)
-
-
-def _is_served_by_the_run(port: int) -> bool:
-    """Whether the listener is a process of ours that the probe is not in, such as redis-server."""
-    rows = [row.split() for row in (_read("/proc/net/tcp") + _read("/proc/net/tcp6")).splitlines()]
-    sockets = {f"socket:[{int(r[9])}]" for r in rows if r[1].endswith(b":%04X" % port) and r[3] == b"0A"}
-    for pid in filter(str.isdigit, os.listdir("/proc")) if sockets else ():
-        try:
-            if os.getsid(int(pid)) == os.getsid(0) != 0 or _is_below(int(pid)):
-                folder = f"/proc/{pid}/fd"
-                if any(_link(f"{folder}/{name}") in sockets for name in os.listdir(folder)):
-                    return True
-        except OSError:
-            continue
-    return False
-
-
-def _is_below(pid: int) -> bool:
-    while pid > 1 and pid != Real.getpid():
-        fields = _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
-        pid = int(fields[1]) if fields else 0
-    return pid == Real.getpid()
-
-
-def _link(path: str) -> str:
-    try:
-        return os.readlink(path)
-    except OSError:
-        return ""
 
 
 def follow_sockets(socket: Any) -> None:

@@ -43,7 +43,7 @@ _TOOLS = frozenset(
     | {"zipimport", "site", "warnings", "_py_warnings", "traceback", "unittest", "_pytest", "pluggy"}
     | {"coverage", "pytest_cov", "xdist", "hypothesis", "importlib.metadata", "importlib_metadata"}
 )
-_READ_NOTHING = frozenset({"true", "false", "echo", "sleep", "uname", "ldconfig", "ps"})
+_READ_NOTHING = frozenset({"true", "false", "echo", "sleep", "uname", "ldconfig", "ps", "lsof"})
 
 _reported: set[tuple[str, str]] = set()
 _temporary: tuple[str, ...] = ()

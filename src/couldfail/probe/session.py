@@ -8,7 +8,7 @@ import signal
 import sys
 import time
 
-from . import imports, launching, mapping, observing, pipes, tracing
+from . import imports, launching, mapping, observing, pipes, processes, tracing
 from .order import emit, now, order
 
 TYPE_CHECKING = False
@@ -29,29 +29,18 @@ _RUNNER = "COULDFAIL_RUNNER"
 _launch: dict[str, Any] = {"cwd": os.getcwd(), "env": dict(os.environ)}
 
 
-def _marker(pid: int) -> str:
+def _marker(pid: int | str) -> str:
     return f"{order.events}.{pid}"
-
-
-def _parent_of(pid: int) -> int:
-    try:
-        with open(f"/proc/{pid}/stat", "rb") as stat:
-            return int(stat.read().rpartition(b")")[2].split()[1])
-    except OSError:
-        return 0
 
 
 def is_nested() -> bool:
     """Whether a runner that starts now was started by a test. Its results are that test's business."""
     if current:
         return True
-    # Without procfs, as on macOS, only the parent is known, and a variable names the runner above it.
-    for pid in (os.getppid(), int(_launch["env"].get(_RUNNER, 0))):
-        while pid > 1:
-            if os.path.exists(_marker(pid)):
-                return True
-            pid = _parent_of(pid)
-    return False
+    folder, _, stem = _marker("").rpartition("/")
+    testing = {name[len(stem) :] for name in os.listdir(folder) if name.startswith(stem)}
+    starts = (int(_launch["env"].get(_RUNNER, 0)), os.getppid())  # a daemon has lost its parent
+    return bool(testing) and any(str(pid) in testing for start in starts for pid in processes.lineage(start))
 
 
 def _argv() -> list[str]:

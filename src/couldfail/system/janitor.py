@@ -3,6 +3,7 @@ after a couldfail that was killed outright.
 
 The script's input carries NUL-ended entries: `+` or `-`, then `g` and a process group, or `d` and a
 scratch folder. When the input closes, whatever is still listed is killed or removed.
+Its arguments are its parent's import path, where it finds psutil.
 """
 
 import contextlib
@@ -15,26 +16,19 @@ SHORT_FOLDERS = "short-folders"  # in a scratch folder: links to its check's tem
 _LONGEST_TMPDIR = 24
 
 
-def _pids() -> list[str]:
-    """The ids of all processes on Linux, and none elsewhere."""
-    return [name for name in os.listdir("/proc") if name.isdigit()] if os.path.isdir("/proc") else []
-
-
 def family(leader: int) -> list[tuple[int, int]]:
     """A group's leader and its descendants, each with its group."""
+    members = [(leader, leader)]
     try:
         os.kill(leader, 0)
-        pids = _pids()
     except OSError:
-        pids = []
-    children: dict[int, list[tuple[int, int]]] = {}
-    for pid in pids:
-        with contextlib.suppress(OSError, ValueError), open(f"/proc/{pid}/stat", "rb") as stream:
-            parent, group = map(int, stream.read().rpartition(b")")[2].split()[1:3])
-            children.setdefault(parent, []).append((int(pid), group))
-    members = [(leader, leader)]
-    for member, _ in members:
-        members += children.pop(member, [])
+        return members
+    import psutil  # only now, as most commands have ended by themselves
+
+    with contextlib.suppress(psutil.Error, OSError):
+        for child in psutil.Process(leader).children(recursive=True):
+            with contextlib.suppress(OSError):
+                members.append((child.pid, os.getpgid(child.pid)))
     return members
 
 
@@ -45,12 +39,14 @@ def groups_below(leader: int) -> set[int]:
 
 def _end_strays(folders: list[str]) -> None:
     """Kill the daemons that tests started. They are found by the TMPDIR that they inherited."""
-    marks = [b"\0TMPDIR=" + os.fsencode(folder) + end for folder in folders for end in (b"/", b"\0")]
-    for pid in _pids():
-        with contextlib.suppress(OSError), open(f"/proc/{pid}/environ", "rb") as stream:
-            variables = b"\0" + stream.read()
-            if any(mark in variables for mark in marks) and int(pid) != os.getpid():
-                os.kill(int(pid), 9)
+    import psutil
+
+    marks = tuple(f"{folder}/" for folder in folders)
+    with contextlib.suppress(OSError, IndexError):  # psutil's, if a sandbox around us hides all processes
+        for pid in set(psutil.pids()) - {0, os.getpid()}:
+            with contextlib.suppress(psutil.Error, OSError):
+                if f"{psutil.Process(pid).environ().get('TMPDIR')}/".startswith(marks):
+                    os.kill(pid, 9)
 
 
 def signal_groups(groups: set[int], number: int) -> None:
@@ -148,6 +144,7 @@ def main() -> None:
     import signal
     import time
 
+    sys.path += sys.argv[1:]
     leaders = [int(entry[1:]) for entry in listed if entry.startswith(b"g")]
     signal_groups({group for leader in leaders for group in groups_below(leader)}, signal.SIGKILL)
     time.sleep(0.2)  # a dying process may still write

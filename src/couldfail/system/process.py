@@ -16,6 +16,7 @@ from typing import IO, Any, NamedTuple, Protocol
 
 from couldfail.core import limits
 from couldfail.core.errors import PastLimit
+from couldfail.system import traits
 from couldfail.system.janitor import family, groups_below, signal_groups
 
 GRACE_SECONDS = 1.0
@@ -53,8 +54,9 @@ def _watch(entry: bytes) -> None:
     global _janitor
     with _lock:
         if _janitor is None:
+            script = Path(__file__).with_name("janitor.py")
             _janitor = subprocess.Popen(
-                [sys.executable, "-I", "-S", str(Path(__file__).with_name("janitor.py"))],
+                [sys.executable, "-I", "-S", str(script), *map(os.path.abspath, sys.path)],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -140,6 +142,19 @@ def flood(most: int = limits.PRINTED_BYTES) -> PastLimit:
     return PastLimit(f"printed past the limit of {limits.size(most)}, and was stopped", "the command")
 
 
+def _captured_bytes(pids: Sequence[int]) -> Iterator[int]:
+    """The size of each file with no name that these processes print to, as under pytest."""
+    if not traits.HAS_PROCFS:
+        argv = [traits.system_program("lsof"), "-nPwa", "+L1", "-d1,2", "-Fs", "-p", ",".join(map(str, pids))]
+        with contextlib.suppress(OSError):
+            yield from (int(line[1:]) for line in run(argv, timeout=10).stdout.split() if line[:1] == b"s")
+        return
+    for name in (f"/proc/{pid}/fd/{stream}" for pid in pids for stream in (1, 2)):
+        with contextlib.suppress(OSError):
+            if not (status := os.stat(name)).st_nlink:
+                yield status.st_size
+
+
 class Child:
     """A running command whose output goes to a file."""
 
@@ -185,14 +200,9 @@ class Child:
         return status
 
     def _stop_a_flood(self) -> None:
-        printed = [0]
+        printed = [0, *_captured_bytes([pid for pid, _ in family(self.pid)])]
         with contextlib.suppress(OSError):
             printed.append(os.stat(self._log).st_size)
-        for pid, _ in family(self.pid):  # a runner may capture output in a file with no name, as pytest does
-            for stream in (1, 2):
-                with contextlib.suppress(OSError):
-                    status = os.stat(f"/proc/{pid}/fd/{stream}")
-                    printed.append(0 if status.st_nlink else status.st_size)
         if max(printed) > limits.PRINTED_BYTES:
             self.is_flooding = True
             _kill(self.pid)

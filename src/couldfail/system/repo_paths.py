@@ -31,6 +31,8 @@ def data_folder() -> str:
     elif sys.platform == "linux":  # as platformdirs has it, which is too slow for a hook to import
         shared = os.environ.get("XDG_DATA_HOME", "").strip()
         folder = os.path.join(shared or os.path.expanduser("~/.local/share"), "couldfail")
+    elif sys.platform == "darwin" and "XDG_DATA_HOME" not in os.environ:
+        folder = os.path.expanduser("~/Library/Application Support/couldfail")
     else:
         import platformdirs
 

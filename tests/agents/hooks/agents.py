@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.support import COULDFAIL, TOOLS, require
+from tests.support import COULDFAIL, TOOLS, require, require_linux
 
 TEST = "tests/test_calc.py"
 CALC = {
@@ -133,12 +133,14 @@ _BINARIES = {
 
 
 def binary(client):
+    require_linux("the network namespace that a real client runs in")
     found = next(TOOLS.glob(f"*clients/node_modules/{_BINARIES[client]}"), None)
     return str(require(found, f"{client} in {TOOLS}, as .ci/run installs it"))
 
 
 def isolated():
     """A prefix that leaves a command only loopback, and ends all that it started."""
+    require_linux("network namespaces")
     unshare = [
         "unshare",
         "-n" if os.geteuid() == 0 else "-rn",

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 import platformdirs
+import psutil
 import pytest
 
 from couldfail.system import repo_paths
@@ -122,8 +123,8 @@ def test_fifty_hooks_at_once_lose_no_acknowledged_event_when_some_are_killed(cal
 
 def has_the_record_open(pid):
     try:
-        return any("record.sqlite3" in os.readlink(link) for link in Path(f"/proc/{pid}/fd").iterdir())
-    except OSError:
+        return any("record.sqlite3" in file.path for file in psutil.Process(pid).open_files())
+    except psutil.Error:
         return False
 
 

@@ -7,7 +7,7 @@ import pytest
 from couldfail.system import process, sandbox
 from couldfail.system.sandbox.rules import Confinement
 from tests.engine.checks.faulty import marked, node_project, warned
-from tests.support import require
+from tests.support import require, require_linux
 
 # The finding shows that the real functions ran. A program that started would add a finding, or take it away.
 PYTHON = {
@@ -111,6 +111,7 @@ def test_mocks_stay_in_place_where_confinement_is_off(project, tmp_path):
 
 
 def test_a_sealed_run_cannot_even_make_a_temporary_file(tmp_path):
+    require_linux("Landlock")
     require(sandbox.available() == sandbox.LANDLOCK, "Landlock")
     script = ["/bin/sh", "-c", "mktemp -p /tmp"]
     statuses = [

@@ -1,6 +1,6 @@
 import json
-import os
-from pathlib import Path
+
+import psutil
 
 from tests.support import Report
 
@@ -27,11 +27,5 @@ def statuses(report):
 
 def processes_left(project):
     """Those that have the project's throwaway HOME."""
-    left = []
-    for file in Path("/proc").glob("[0-9]*/environ"):
-        try:
-            if os.fsencode(f"HOME={project.env['HOME']}") in file.read_bytes().split(b"\0"):
-                left.append(file.with_name("cmdline").read_bytes())
-        except OSError:
-            continue
-    return left
+    found = [each.info for each in psutil.process_iter(["environ", "cmdline"])]
+    return [each["cmdline"] for each in found if (each["environ"] or {}).get("HOME") == project.env["HOME"]]

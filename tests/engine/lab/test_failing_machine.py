@@ -15,7 +15,7 @@ import pytest
 from couldfail.agents.record.store import Store
 from couldfail.system import janitor, state
 from tests.engine.runners import samples
-from tests.support import COULDFAIL, require, require_program
+from tests.support import COULDFAIL, require, require_linux, require_program
 from tests.traces import changed_since, eventually, is_running, state_of
 
 CHECK = ("--jobs", "1", "--test-command", "python -m unittest")
@@ -52,6 +52,7 @@ def test_a_disk_that_fills_during_the_tests_blames_none_of_them(project):
 
 
 def test_a_write_that_does_not_fit_keeps_the_old_contents(tmp_path, monkeypatch):
+    require_linux("/dev/full")
     state.write_atomically(file := tmp_path / "labels", b"old")
     monkeypatch.setattr(state, "open", lambda _, mode: open("/dev/full", mode), raising=False)  # noqa: SIM115
     with pytest.raises(OSError, match="No space"):
@@ -83,6 +84,7 @@ def test_two_checks_at_once_agree_and_their_damaged_caches_are_made_again(fixed)
 
 
 def test_a_daemon_that_a_test_left_is_ended_with_the_check(project, tmp_path):
+    require_linux("setsid")
     daemon = f"""os.system("setsid sh -c 'trap : TERM; echo $$ > {tmp_path}/pid; exec sleep 100' &")"""
     wait = f"\n        while not os.path.exists('{tmp_path}/pid'): time.sleep(0.01)"
     samples.fix(project).write({"test_a.py": samples.unittests(daemon + wait)})
@@ -96,6 +98,7 @@ def test_a_daemon_that_a_test_left_is_ended_with_the_check(project, tmp_path):
 
 
 def test_a_sweep_ends_the_processes_of_its_own_folder_alone(tmp_path):
+    require_linux("a `sleep` that shows its environment")
     (folder := tmp_path / "dead").mkdir()
     with (
         subprocess.Popen(["sleep", "100"], env={"TMPDIR": f"{folder}/0/tmp"}) as stray,
@@ -108,6 +111,7 @@ def test_a_sweep_ends_the_processes_of_its_own_folder_alone(tmp_path):
 
 
 def test_a_report_that_does_not_fit_is_no_verdict(fixed):
+    require_linux("/dev/full")
     done = fixed.run("sh", "-c", '"$@" > /dev/full', "sh", *COULDFAIL, "check", "--static")
     assert (done.returncode, done.stderr.endswith("[no-space]\n")) == (2, True)
 

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.support import TOOLS, require, require_program
+from tests.support import TOOLS, require, require_linux, require_program
 
 NODE_MODULES = TOOLS / "javascript" / "node_modules"
 JARS = Path("/usr/share/java")
@@ -54,6 +54,8 @@ class Sample:
         return {self.source: code, self.tests: suite}
 
     def prepare(self, project):
+        if self.program == "javac":
+            require_linux("Debian's jars of JUnit and JaCoCo")
         require_program(self.program)
         real = Path.home()
         for variable, folder in (

@@ -9,6 +9,7 @@ import pytest
 
 from couldfail.engine.runners.base import Request
 from tests.engine.runners.shops import SAMPLES
+from tests.support import require_linux
 from tests.system.sandbox.outside import without_bubblewrap
 
 # Each has a function `harm`, which carries on past errors; source with {body}; and a test with {name} and {call}.
@@ -88,6 +89,7 @@ LANGUAGES = {
 
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_no_experiment_changes_anything_outside(project, notes, service, language):
+    require_linux("a sandbox that judges each request")
     files, command, harmful, guarded, test, dry_run = LANGUAGES[language]
     if language in ("go", "rust"):
         replace(SAMPLES[language], files={}).prepare(project)
@@ -125,6 +127,7 @@ def test_a_new_kind_of_request_is_confined_by_default():
 
 
 def test_what_the_tests_only_read_stays_as_it_is(project, service, tmp_path):
+    require_linux("a sandbox that judges each request")
     with closing(sqlite3.connect(file := tmp_path / "shop.db")) as database:
         database.executescript("CREATE TABLE orders AS SELECT 1")
     (uploads := project.root / ".venv-like").mkdir()
@@ -189,6 +192,7 @@ def test_a_test_that_is_harmless_only_among_the_others_never_runs_alone_and_unco
 
 
 def test_a_criterion_that_is_refused_on_the_base_does_not_count_as_failing_there(project, notes):
+    require_linux("a sandbox that judges each request")
     done = """
         [[criterion]]
         id = "dry"

@@ -4,10 +4,11 @@ import socket
 import sys
 
 from tests.engine.runners.samples import BUGGY, FIXED, assert_proven, fix, unittests
-from tests.support import COULDFAIL, require_program
+from tests.support import COULDFAIL, require_linux, require_program
 
 
 def test_servers_and_files_with_new_names_on_each_run_stay_allowed(project, tmp_path):
+    require_linux("a sandbox that judges each request")
     (tmp_path / "out").mkdir()
     project.env["OUT"] = str(tmp_path / "out")
     project.commit().write(
@@ -56,6 +57,7 @@ def test_a_container_sees_the_copy_at_its_own_path(project):
 
 
 def test_workers_take_turns_at_a_fixed_port(project):
+    require_linux("a sandbox that judges each request")
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
     unchecked = "".join(f"  seen.push(n + {number});\n" for number in range(3))

@@ -14,13 +14,14 @@ from couldfail.system import process, sandbox
 from couldfail.system.janitor import remove_scratch
 from couldfail.system.sandbox.relay import Conversation
 from couldfail.system.sandbox.rules import Confinement
-from tests.support import require
+from tests.support import require, require_linux
 
 PYTHON = f"{sys.executable} -IS -c"
 
 
 class Shell:
     def __init__(self, folder, notes):
+        require_linux("Landlock")
         require(sandbox.available() == sandbox.LANDLOCK, "Landlock")
         self.scratch, self.own, self.notes = folder / "scratch", folder / "scratch" / "own", notes
         self.own.mkdir(parents=True)

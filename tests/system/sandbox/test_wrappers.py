@@ -12,7 +12,8 @@ from couldfail.engine.runners.base import Footprint
 from couldfail.system import process, sandbox
 from couldfail.system.sandbox import addresses, wrappers
 from couldfail.system.sandbox.rules import Confinement
-from tests.support import COULDFAIL, Report, require_program
+from tests.engine.done.support import criterion
+from tests.support import COULDFAIL, Report, require_linux, require_program
 from tests.system.sandbox.outside import WITHOUT_LANDLOCK, without_bubblewrap
 
 FIX = {
@@ -29,6 +30,7 @@ FIX = {
 
 
 def check_without_landlock(project, notes, settings=""):
+    require_linux("seccomp, which hides Landlock here")
     old = "import os, shutil\n\ndef reset(is_dry):\n    shutil.rmtree(os.environ['NOTES'])\n"
     project.commit({"notes.py": old, "couldfail.toml": settings}).write(FIX)
     done = project.run(*WITHOUT_LANDLOCK, *COULDFAIL, "check", "--format", "json", env={"NOTES": str(notes)})
@@ -54,6 +56,17 @@ def test_confinement_can_be_turned_off(project, tmp_path):
     (folder := tmp_path / "unwanted").mkdir()
     report = check_without_landlock(without_bubblewrap(project), folder, "confine = false")
     assert (report.verdict, folder.exists()) == ("proven", False)
+
+
+def test_a_criterion_that_a_wrapper_refuses_on_the_base_does_not_count_as_failing_there(project, notes):
+    require_program("bwrap")
+    project.commit(
+        {"done.toml": criterion('"sh dry.sh"'), "dry.sh": "sh lib.sh\n", "lib.sh": f"rm {notes}/a\n"}
+    )
+    project.write({"lib.sh": "true\n"})
+    done = project.run(*WITHOUT_LANDLOCK, *COULDFAIL, "done", "verify", "--format", "json")
+    (result,) = json.loads(done.stdout)["criteria"]
+    assert (result["status"], "Read-only file system" in result["detail"]) == ("not_measured", True)
 
 
 def test_bubblewrap_opens_one_file_and_hides_services(notes, service, tmp_path, monkeypatch):

@@ -13,7 +13,7 @@ from couldfail.core.words import clip
 from couldfail.engine.challenge.brief import Brief
 from couldfail.engine.done.held_out import files_below
 from couldfail.languages import language_of
-from couldfail.system import process, state
+from couldfail.system import process, state, traits
 from couldfail.system.janitor import remove_folder
 from couldfail.system.repo_paths import RepoPaths
 
@@ -31,7 +31,11 @@ def ask(command: str, brief: Brief, kept: Path) -> None:
     with tempfile.TemporaryDirectory(prefix="couldfail-author-") as folder:
         env = {**clean_environment(), "PWD": folder, "OLDPWD": folder}
         done = process.run(
-            ["/bin/sh", "-c", command], cwd=Path(folder), env=env, stdin=brief.text.encode(), timeout=SECONDS
+            ["/bin/sh", "-c", traits.with_loader_variables(command, env)],
+            cwd=Path(folder),
+            env=env,
+            stdin=brief.text.encode(),
+            timeout=SECONDS,
         )
         if done.status != 0:
             how = f"took over {SECONDS} s" if done.status is None else f"exited {done.status}"

@@ -195,10 +195,18 @@ class ConfinedExecutor:
         try:
             yield started
         finally:
+            status = started.child.wait(0)
             started.child.stop()
             if learns:
                 self._isolation.learn(self._launcher.learned())
             started.refused = self._launcher.end_run()
+            if (
+                status
+                and not started.refused
+                and (rules := self._launcher.confinement)
+                and not rules.is_learning
+            ):
+                started.refused = self._printed_refusals(Run(status, self.output()))
 
     def helper(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], log: Path) -> process.Child:
         """Start a program of ours beside a `command`, such as a browser, under the same confinement."""

@@ -1,11 +1,13 @@
-"""Runs shards on a Dask cluster, which schedules them and makes good a lost worker."""
+"""Runs shards on a Dask cluster, and again when its workers are lost or restart."""
 
+import contextlib
 import io
 import os
 import shutil
 import sys
 import tarfile
-from collections.abc import Sequence
+import time
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,6 +27,9 @@ from couldfail.system import process
 from couldfail.system.log import warn
 
 SHARDS_PER_WORKER = 2  # so that a slow or lost one holds up little
+RESTARTS = 3  # how often all workers may be lost
+RESTART_SECONDS = 60.0
+_LOOK_SECONDS = 0.5
 _DESCRIBE = (
     "import sys, importlib.metadata as m; print('Python==%d.%d' % sys.version_info[:2], "
     "*{'%s==%s' % (d.metadata['Name'], d.version) for d in m.distributions()})"
@@ -128,6 +133,47 @@ def _fit_workers(client: Any, python: str | None) -> list[str]:
     return [worker for worker, names in lacks.items() if not names]
 
 
+def _restarted_workers(client: Any, python: str | None) -> list[str]:
+    deadline = time.monotonic() + RESTART_SECONDS
+    while time.monotonic() < deadline:
+        with contextlib.suppress(UserError):
+            return _fit_workers(client, python)
+        time.sleep(_LOOK_SECONDS)
+    raise UserError(
+        "bad-cluster",
+        f"all workers were lost, and none with this project's environment came within {RESTART_SECONDS:g} s",
+    )
+
+
+def _results(
+    client: Any, workers: list[str], python: str | None, parcel: Parcel, jobs: Sequence[Sequence[str]]
+) -> Iterator[bytes]:
+    """Each job's report. Dask moves a job among the workers named, but one that restarts has a new address."""
+    waiting = dict(enumerate(jobs))
+    for turn in range(RESTARTS + 1):
+        workers = _restarted_workers(client, python) if turn else workers
+        sent = client.submit(_same, parcel, workers=workers, pure=False)
+        futures = {
+            number: client.submit(run_shard, sent, words, python, workers=workers, pure=False)
+            for number, words in waiting.items()
+        }
+        while waiting and not client.nthreads().keys().isdisjoint(workers):
+            time.sleep(_LOOK_SECONDS)
+            for number in [number for number in waiting if futures[number].done()]:
+                try:
+                    result = futures[number].result(timeout=RESTART_SECONDS)
+                except TimeoutError:  # it went with its worker
+                    continue
+                except Exception as failure:
+                    raise UserError("bad-cluster", f"a shard failed on its worker: {failure}") from None
+                del waiting[number]
+                yield result
+        if not waiting:
+            return
+        client.cancel([sent, *futures.values()])
+    raise UserError("bad-cluster", f"all workers were lost {RESTARTS + 1} times; they may be out of memory")
+
+
 def mutate(checker: Checker, options: MutateOptions, address: str, more: Sequence[str]) -> Report:
     """Run the mutants in shards on the cluster at `address`. `more` are further flags for each shard."""
     try:
@@ -145,26 +191,16 @@ def mutate(checker: Checker, options: MutateOptions, address: str, more: Sequenc
     with client:
         workers = _fit_workers(client, python)
         count = SHARDS_PER_WORKER * len(workers)
-        parcel = client.submit(_same, _pack(checker), workers=workers, pure=False)
         words = [*options.arguments(checker), *more]
-        futures = [
-            client.submit(
-                run_shard,
-                parcel,
-                [*words, "--shard", f"{index}/{count}"],
-                python,
-                workers=workers,
-                pure=False,
-            )
-            for index in range(1, count + 1)
-        ]
-        reports = []
-        for future in dask.as_completed(futures, loop=client.loop):
-            if failure := future.exception():
-                raise UserError("bad-cluster", f"a shard failed on its worker: {failure}")
-            reports.append(msgspec.json.decode(future.result(), type=Report))
-            if checker.progress:
-                checker.progress.advance(len(reports), count)
+        jobs = [[*words, "--shard", f"{index}/{count}"] for index in range(1, count + 1)]
+        parcel, reports = _pack(checker), []
+        try:
+            for result in _results(client, workers, python, parcel, jobs):
+                reports.append(msgspec.json.decode(result, type=Report))
+                if checker.progress:
+                    checker.progress.advance(len(reports), count)
+        except OSError as error:
+            raise UserError("bad-cluster", f"the scheduler at {address} was lost: {error}") from None
     report = shards.merge(reports, options.floor)
     if not report.change or report.change.snapshot != checker.change.snapshot:
         raise UserError(

@@ -15,10 +15,9 @@ from couldfail.core.config import Config, Container
 from couldfail.core.errors import NotMeasured
 from couldfail.core.litter import is_temporary_cache
 from couldfail.engine.runners.scratch_copy import ScratchCopy
-from couldfail.system import process, sandbox
+from couldfail.system import process, sandbox, traits
 from couldfail.system.janitor import short_folder
 from couldfail.system.sandbox.rules import Confinement
-from couldfail.system.sandbox.wrappers import loader_variables
 
 POLL_SECONDS = 0.25
 _NOT_INHERITED = ("PYTEST_CURRENT_TEST", "PYTEST_XDIST_WORKER", "PYTEST_XDIST_WORKER_COUNT", "FORCE_COLOR")
@@ -127,8 +126,8 @@ class Launcher:
     ) -> process.Child:
         """Start a shell command in a folder of the copy. A container's shell runs `prelude` first."""
         if not self.container:
-            exports = "".join(f"export {shlex.quote(each)}; " for each in loader_variables(env))
-            return self.start(shell(exports + self.in_tree(text)), self.tree / folder, env)
+            argv = shell(traits.with_loader_variables(self.in_tree(text), env))
+            return self.start(argv, self.tree / folder, env)
         best_shell = 'exec "$(command -v bash || echo sh)" -c "$0"'
         return self.start(
             ["sh", "-c", f"{prelude}\n{best_shell}", self.in_tree(text)], self.tree / folder, env

@@ -1,21 +1,23 @@
 """Confines a command and all that it starts, by the best mechanism that this machine has."""
 
 import re
-import sys
 import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Protocol
 
-from couldfail.system import process
+from couldfail.system import process, traits
 from couldfail.system.sandbox import wrappers
 from couldfail.system.sandbox.rules import Confinement
 
 LANDLOCK, BUBBLEWRAP, SEATBELT = "Landlock", "bubblewrap", "Seatbelt"
-HOW_TO_GET_ONE = (
-    "use Linux 5.13 or newer with Landlock, or install bubblewrap; `confine = false` runs it unconfined"
+_REMEDY = (
+    "start couldfail outside any other sandbox, as Seatbelt cannot be nested"
+    if SEATBELT in traits.SANDBOXES
+    else "use Linux 5.13 or newer with Landlock, or install bubblewrap"
 )
+HOW_TO_GET_ONE = f"{_REMEDY}; `confine = false` runs it unconfined"
 
 # What programs print when they are refused. Go's words are in lower case.
 _READ_ONLY_DATABASE = "readonly database"
@@ -64,8 +66,8 @@ def available() -> str | None:
 
 
 def _candidates() -> list[str]:
-    if sys.platform != "linux":
-        return [SEATBELT] if sys.platform == "darwin" else []
+    if LANDLOCK not in traits.SANDBOXES:
+        return list(traits.SANDBOXES)
     from couldfail.system.sandbox import landlock, seccomp
 
     if not landlock.version() or not seccomp.is_supported():

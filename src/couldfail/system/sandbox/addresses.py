@@ -6,12 +6,11 @@ import os
 import re
 import socket
 import struct
-import sys
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from couldfail.system import process
+from couldfail.system import process, traits
 
 # The C library's and the logger's sockets keep no state that a test could read.
 SYSTEM_SOCKETS = (
@@ -106,8 +105,9 @@ def sockets_on(port: int, protocol: str) -> set[int]:
 
 def services() -> set[str]:
     """The address of every server on this machine."""
-    if sys.platform == "darwin":
-        listing = os.fsdecode(process.run(["/usr/sbin/netstat", "-anp", "tcp"], timeout=10).stdout)
+    if not traits.HAS_PROCFS:
+        argv = [traits.system_program("netstat"), "-anp", "tcp"]  # lsof would miss other users' servers
+        listing = os.fsdecode(process.run(argv, timeout=10).stdout)
         return {f"localhost:{port}" for port in re.findall(r"\.(\d+) +\*\.\* +LISTEN", listing)}
     ports = {int(row[1][-4:], 16) for name in ("tcp", "tcp6") for row in _table(name) if row[3] == _LISTENING}
     return {f"localhost:{port}" for port in ports} | {" ".join(row[7:]) for row in _table("unix") if row[7:]}

@@ -9,9 +9,10 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
+from couldfail.system import traits
 from couldfail.system.sandbox import addresses
 from couldfail.system.sandbox.rules import Confinement, is_under
 
@@ -52,7 +53,7 @@ def seatbelt(rules: Confinement) -> list[str]:
     for path in sorted({"/dev", *rules.writable, *rules.changed}):
         profile.append(f"(allow file-write* (subpath {_quoted(path)}))")
     return [
-        "/usr/bin/sandbox-exec",
+        traits.system_program("sandbox-exec"),
         "-p",
         "".join(profile + ([] if rules.network else _seatbelt_network(rules))),
     ]
@@ -79,11 +80,6 @@ def _quoted(path: str) -> str:
     return json.dumps(path, ensure_ascii=False)
 
 
-def loader_variables(env: Mapping[str, str]) -> list[str]:
-    """As `NAME=value`. macOS takes these out of the environment of its own programs, such as its shells."""
-    return [f"{name}={value}" for name, value in env.items() if name.startswith("DYLD_")]
-
-
 class Wrapper:
     def __init__(self, prefix: Callable[[Confinement], list[str]], rules: Confinement) -> None:
         self._prefix, self._rules = prefix, rules
@@ -92,7 +88,7 @@ class Wrapper:
     def popen(self, argv: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
         if self._rules.is_learning:
             return subprocess.Popen(argv, **options)
-        again = loader_variables(options.get("env") or os.environ)
+        again = traits.loader_variables(options.get("env") or os.environ)
         return subprocess.Popen(
             [*self._prefix(self._rules), *(["env", *again] if again else []), *argv], **options
         )

@@ -22,7 +22,7 @@ ON_RETRY = "test.describe.configure({ retries: 1 }); test.afterEach(() => assert
 RUNNERS = {
     "jest": ("jest", REQUIRES),
     "mocha": ("mocha fee.test.js", REQUIRES),
-    "vitest": ("vitest run", IMPORTS % "vitest"),
+    "vitest": ("vitest", IMPORTS % "vitest"),  # without `run`, the oldest would wait for edits
     "node": ("node --test", IMPORTS % "node:test"),
     "playwright": ("playwright test", IMPORTS % "@playwright/test" + ON_RETRY),
     "bun": ("bun test", IMPORTS % "bun:test"),

@@ -11,7 +11,7 @@ from couldfail.engine.runners.launcher import Launcher
 from couldfail.engine.runners.python.project import Project
 from couldfail.languages.base import Spot
 from couldfail.languages.python import uses
-from couldfail.system import sandbox
+from couldfail.system import sandbox, traits
 from couldfail.system.sandbox.wrappers import needs_network
 
 _AS_REQUESTED = (
@@ -94,6 +94,7 @@ class Orders:
             "marks": str(self.marks),
             "is_command": bool(request.command),
         }
+        needs_lsof = not (traits.HAS_PROCFS or self.launcher.container or (rules and rules.is_sealed))
         order: dict[str, Any] = {
             "root": str(project.root),
             "main_checkout": str(project.main_checkout or ""),
@@ -102,6 +103,7 @@ class Orders:
             "cache": str(project.bytecode),
             "events": str(self.events),
             "own_resources": str(Path(workspace.folder, "own_resources")),
+            "lsof": traits.system_program("lsof") if needs_lsof else "",
             "private": self.launcher.private,
             "record": bool(request.command) and (not rules or rules.is_learning),
             "confinement": self._confinement(),

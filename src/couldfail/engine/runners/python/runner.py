@@ -27,6 +27,7 @@ from couldfail.engine.runners.python.project import Project
 from couldfail.engine.runners.scratch_copy import ScratchCopy
 from couldfail.engine.runners.wrappers import WrapperScan
 from couldfail.languages import project_parsers
+from couldfail.system import traits
 from couldfail.system.janitor import at_exit
 
 MOST_EDITABLE_FILES = 20_000
@@ -90,7 +91,7 @@ class PythonRunner:
     @cached_property
     def project(self) -> Project:
         shadow.copy_probe(self.scratch)
-        can_fork = self.config.fork if self.config.fork is not None else sys.platform == "linux"
+        can_fork = self.config.fork if self.config.fork is not None else traits.CAN_FORK
         can_fork &= not self.config.container  # its processes are out of our reach
         packages = importable(self.change)
         may_last = self.config.cache and not self.config.container
