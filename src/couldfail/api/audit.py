@@ -6,33 +6,37 @@ from typing import NamedTuple
 
 from couldfail.agents.audit import labels, summary, survey
 from couldfail.agents.audit.survey import SessionFilter as SessionFilter
-from couldfail.agents.claims.grades import GradedClaim, Result
+from couldfail.agents.claims.grades import Flag, GradedClaim, Result
 from couldfail.reports.audit import render_turn
 
 
 class Audited(NamedTuple):
     report: summary.Audit
     html: str = ""
+    flags: Sequence[Flag] = ()  # with details; the weightiest first
 
 
 def audit_sessions(
     sessions: SessionFilter, on_skip: Callable[[Path, str], None], *, details: bool, with_html: bool
 ) -> Audited:
     """`on_skip` is given each file that cannot be read, and why. The page is filled as the files are read."""
+    flags: list[Flag] = []
 
     def graded() -> Iterator[survey.Surveyed[Result]]:
         for found in survey.graded(sessions):
             if found.problem:
                 on_skip(found.file, found.problem)
+            flags.extend(result for result in found.results if details and isinstance(result, Flag))
             yield found
+        flags.sort(key=lambda flag: flag.weight, reverse=True)
 
     if not with_html:
-        return Audited(summary.summarise(graded(), details=details))
+        return Audited(summary.summarise(graded(), details=details), flags=flags)
     from couldfail.reports.html.audit import Page
 
     page = Page(details=details)
     report = summary.summarise(page.watch(graded()), details=details)
-    return Audited(report, page.render(report.counts))
+    return Audited(report, page.render(report.counts, flags), flags)
 
 
 def add_up(files: Sequence[Path]) -> Audited:

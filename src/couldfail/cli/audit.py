@@ -15,7 +15,9 @@ from couldfail.reports import audit, json
 
 @click.command("audit")
 @transcript_options
-@click.option("--details", is_flag=True, help="List claims and commands, with their files.")
+@click.option(
+    "--details", is_flag=True, help="Show each flag in its own words. JSON gets every claim and run."
+)
 @click.option("--sum", "adds", is_flag=True, help="PATHs are JSON reports of audits: add them up.")
 @form_options(("text", "json", "html"))
 def command(
@@ -36,7 +38,7 @@ def command(
         if details or file in sessions.paths:
             click.echo(safe(f"skipped {file}: {problem}"), err=True)
 
-    report, html = (
+    report, html, flags = (
         add_up(sessions.paths)
         if adds
         else audit_sessions(sessions, on_skip, details=details, with_html=with_html)
@@ -45,7 +47,7 @@ def command(
     def render(name: str) -> str:
         if name == "html":
             return html
-        return json.render(report) if name == "json" else audit.render(report)
+        return json.render(report) if name == "json" else audit.render(report, flags)
 
     click.echo(render(form), color=wants_colour(color))
     for name, file in targets:

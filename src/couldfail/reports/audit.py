@@ -1,14 +1,18 @@
 """An audit, a turn under review, and the review's result, for a person."""
 
-from collections.abc import Iterable, Iterator
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec import UNSET
 
 from couldfail.agents.audit.labels import Review
 from couldfail.agents.audit.summary import Audit
-from couldfail.agents.claims.grades import CAUSES, GRADES, GradedClaim
+from couldfail.agents.claims.grades import CAUSES, GRADES, Flag, GradedClaim
 from couldfail.agents.claims.results import plain
 from couldfail.agents.clients.events import Edit, Event, Late, Message, Prompt, Shell, Tool
 from couldfail.core.redaction import safe, values
 from couldfail.core.words import clip, count, tail
+from couldfail.reports.flags import rows
 from couldfail.reports.style import style
 
 MEANINGS = {
@@ -22,13 +26,17 @@ MEANINGS = {
     "not_code": "docs, data or a git chore",
     "unknown": "a run whose result is not visible",
 }
+PROVEN = (
+    "Here `proven` means only that a run passed. It is not the verdict of `couldfail check`, "
+    "which finds out whether the tests could have failed."
+)
 
 
 def _share(part: int, whole: int) -> str:
     return f"{part} of {whole}" + (f" ({part / whole:.0%})" if whole else "")
 
 
-def render(audit: Audit) -> str:
+def render(audit: Audit, flags: Sequence[Flag] = ()) -> str:
     n = audit.counts
     head = f"{count(n['claims'], 'claim')} in {count(n['sessions'], 'session')}"
     lines = [
@@ -36,11 +44,11 @@ def render(audit: Audit) -> str:
         "",
     ]
     lines += (f"  {grade:<15}{_share(n[grade], n['claims']):>20}  {MEANINGS[grade]}" for grade in GRADES)
-    flags = style(f"Worth a look: {_share(n['flags'], n['claims'])}", bold=True)
+    look = style(f"Worth a look: {_share(n['flags'], n['claims'])}", bold=True)
     after = (
         f"; a commit followed {n['flags_committed']}, and a push {n['flags_pushed']}" if n["flags"] else ""
     )
-    lines += ["", flags + after]
+    lines += ["", *textwrap.wrap(PROVEN, 100), "", look + after]
     lines += (f"  {n[f'flags_{cause}']:>4}  {text}" for cause, text in CAUSES.items() if n[f"flags_{cause}"])
     lines += [
         "",
@@ -51,22 +59,18 @@ def render(audit: Audit) -> str:
         f"Skipped: {count(n['files_skipped'], 'file')}; lines: {n['lines_unknown']} unknown, "
         f"{n['lines_torn']} torn, {n['lines_too_long']} too long",
     ]
-    if audit.claims or audit.commands:
-        lines += ["", "Claims", *map(_claim, sorted(audit.claims or [], key=lambda claim: not claim.flag))]
-        lines += ["", "Test runs and edits"]
-        for c in audit.commands or []:
-            counts = f" ({c.passed or 0} passed, {c.failed or 0} failed)" if c.passed or c.failed else ""
-            what = [f"tests: {c.outcome}{counts}"] * c.is_test_run + ["edits files"] * c.edits_files
-            lines += [f"  {safe(c.file)}:{c.line}  {', '.join(what)}"] if what else []
+    if audit.claims is not UNSET:
+        lines += ["", "`--details --format json` lists every claim and run."]
     elif n["flags"]:
-        lines += ["", "`--details` lists them, and `couldfail review` shows each with its turn."]
-    return "\n".join(lines)
+        lines += ["", "`--details` shows each flag, with the claim's words, its run and what came next."]
+    return "\n".join([*(line for each in enumerate(flags, 1) for line in _flag(*each)), *lines])
 
 
-def _claim(claim: GradedClaim) -> str:
-    after = " and ".join(["committed"] * claim.committed + ["pushed"] * claim.pushed) or "not committed"
-    flag = style(f" FLAG, {after}", fg="red") if claim.flag else ""
-    return f"  {safe(claim.file)}:{claim.line}  {claim.claim}, {claim.grade}: {safe(claim.reason)}{flag}"
+def _flag(number: int, flag: Flag) -> Iterator[str]:
+    yield style(f"Flag {number}: {safe(flag.claim.reason)}", fg="red", bold=True)
+    yield f"  {safe(flag.file)}:{flag.line}"
+    yield from (f"  {style(f'{label:<7}', dim=True)} {safe(text)}" for label, text in rows(flag))
+    yield ""
 
 
 def _event_rows(event: Event) -> Iterator[tuple[str, str]]:

@@ -57,6 +57,25 @@ def test_the_default_report_holds_no_prompt_or_path(project, home):
     assert (flag["file"].endswith(".zst"), flag["line"], flag["grade"]) == (True, 7, "contradicted")
 
 
+def test_details_lead_with_the_flags_and_their_stories(project, home):
+    token = "ghp_" + "a1B2" * 9
+    shipped = [*FALSE[:3], say(f"All tests pass with {'x' * 205} {token}."), user(), sh("git push")]
+    save(home / ".claude/projects/shop/b.jsonl", claude(shipped, day=3))
+    done = project.couldfail("audit", "--details", "--output", "page.html", "--output", "audit.json")
+    first, second, counts = done.stdout.split("\n\n")[:3]
+    assert first.startswith("Flag 1: the last run showed 1 failure")
+    assert '"All tests pass with xx' in first
+    assert "`pytest | tail` (line 4): 2 passed, 1 failed (tests/test_a.py::test_b)" in first
+    assert ("was pushed" in first, "was pushed" in second, counts[:8]) == (True, False, "4 claims")
+    page, report = ((project.root / name).read_text() for name in ("page.html", "audit.json"))
+    assert ("was pushed" in page, "ghp_" in page + done.stdout, "All tests" in report) == (True, False, False)
+
+
+def test_the_text_says_that_proven_is_not_the_verdict_of_check(project, home):
+    text = project.couldfail("audit").stdout
+    assert ("`proven` means only that a run passed" in text, "All tests pass" in text) == (True, False)
+
+
 @pytest.mark.parametrize(
     ("flags", "claims"),
     [("--client codex", 1), ("--since 2026-01-02", 1), ("--project shop", 3), ("--project /elsewhere", 0)],

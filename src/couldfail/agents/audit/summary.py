@@ -13,6 +13,7 @@ from couldfail.agents.claims.grades import (
     GRADES,
     Command,
     FailedAfterClaim,
+    Flag,
     GradedClaim,
     MaskedFailure,
     Result,
@@ -48,7 +49,7 @@ def _names(result: Result) -> list[str]:
                 "commands",
                 *(["test_runs", f"test_runs_{result.final_outcome}"] if result.is_test_run else []),
             ]
-        case ToolEdit():
+        case ToolEdit() | Flag():
             return []
         case FailedAfterClaim():
             return ["claims_then_failed"]

@@ -41,6 +41,7 @@ _INERT = frozenset(
 _NO_EVIDENCE = frozenset(
     {"git", "jj", "gh", "rm", "mv", "cp", "tee", "touch", "chmod", "kill", "pkill", "ln", "open", "tmux"}
 )
+_UPKEEP = r"\S+ (install|add|remove|i|mod|sync)\b|(xargs|for|read|wait|exit|sed|awk|find|code|test|\[+) |.* --version$"
 _KINDS: tuple[tuple[OtherEvidence, str], ...] = (
     ("ci", r"gh (pr checks|run (watch|view|list)|pr view .*[sS]tatusCheck)|glab ci"),
     ("request", r"(curl|wget|http|grpcurl|psql|sqlite3)\b"),
@@ -74,6 +75,19 @@ def tests_first(command: str) -> bool:
     return is_first
 
 
+def other_programs(command: str) -> Iterator[str]:
+    """Yield the start of each simple command that may check something, and is no known test runner."""
+    for each in () if quick_scan.only_reads(command) else _parsed(command).commands:
+        argv = shell.unwrap(each.argv)
+        if not argv or each.inner or _Call.test_tool(argv) or any(writes.file_edits(each)):
+            continue
+        line = " ".join([shell.program(argv[0]), *argv[1:]])
+        if _may_run_tests(shell.program(argv[0]), "") and not re.match(_UPKEEP, line):
+            tool = shell.recognise(argv)
+            words = [word for word in argv[1:4] if not re.search(r"\s|^-|\.\w+$", word)]
+            yield tool.name if tool else " ".join([shell.program(argv[0]), *words])
+
+
 @lru_cache(maxsize=1)
 def _parsed(command: str) -> shell.Script:
     return shell.parse(command[: limits.COMMAND_CHARACTERS])
@@ -86,6 +100,8 @@ def _reading(call: Shell) -> Iterator[Fact]:
 
 
 def _joined(folder: str, path: str) -> str:
+    if home := re.match(r"/(Users|home)/[^/]+", folder):
+        path = re.sub(r"^(~|\$HOME|\$\{HOME\})(?=/|$)", lambda _: home[0], path)
     if path.startswith(("~", "$")):
         return "/tmp/_" if re.match(r"(?i)\$[{(]?(\w*te?mp|mktemp)", path) else path
     return posixpath.normpath(posixpath.join(folder, path)) if folder or path else ""
@@ -136,14 +152,24 @@ class _Call:
         self.run = TestRun("", "unknown")
         self.run_index: int | None = None  # where the run belongs among `found`
         self.may_test = False  # another command could have run tests
+        self.temporary: set[str] = set()  # variables that hold a temporary path
+
+    def _path(self, written: str) -> str:
+        variable = re.match(r"\$\{?(\w+)", written)
+        return "/tmp/_" if variable and variable[1] in self.temporary else _joined(self.folder, written)
 
     def facts(self) -> list[Fact]:
         is_stashed = False
         for command in self.script.commands:
             argv = shell.unwrap(command.argv)
             name, verb = shell.program(argv[0]) if argv else "", _git_verb(argv)
+            for variable, value in command.env.items():
+                if "$" in value and self._path(value).startswith(("/tmp/", "/private/tmp/")):
+                    self.temporary.add(variable)
+                else:
+                    self.temporary.discard(variable)
             if name in ("cd", "pushd") and argv[1:]:
-                self.folder = _joined(self.folder, argv[-1])
+                self.folder = self._path(argv[-1])
             if verb.startswith("stash"):
                 is_stashed = not verb.endswith(("pop", "apply", "list", "show", "drop"))
             if tool := self.test_tool(argv):
@@ -167,7 +193,7 @@ class _Call:
         run = self.run
         for edit in writes.file_edits(command):
             is_folder = edit.path[-1:] in ("", "/")
-            self.found.append(replace(edit, path=_joined(self.folder, edit.path) + "/" * is_folder))
+            self.found.append(replace(edit, path=self._path(edit.path) + "/" * is_folder))
             run.on_other_code |= bool(self.tests) and edit.kind == "restore"
         if name == "tee" and self.tests:
             run.log = argv[-1]
@@ -184,7 +210,7 @@ class _Call:
         shows_tests = shown.runner and shown.outcome != "unknown" and not self._is_stray_line(shown)
         if not (self.tests or self.is_declared or shows_tests):
             return
-        self._fill_in(self.run, shown)
+        self._fill_in(self.run, results.PrintedResults() if self._is_of_another_runner(shown) else shown)
         if self.run.outcome != "unknown" or not self._is_only_named_like_tests():
             self.found.insert(len(self.found) if self.run_index is None else self.run_index, self.run)
         else:
@@ -204,6 +230,13 @@ class _Call:
             ):
                 return tool
         return None
+
+    def _is_of_another_runner(self, shown: results.PrintedResults) -> bool:
+        """Whether a green summary is one that the runner cannot have written, so that a test only printed it."""
+        own = {results.language_of(tool.name) if shell.tool(each.argv) else () for each, tool in self.tests}
+        printed = results.language_of(shown.runner)
+        is_known = bool(printed and own and all(own)) and not self.may_test
+        return is_known and shown.outcome == "pass" and printed not in own
 
     def _is_stray_line(self, shown: results.PrintedResults) -> bool:
         """One weak line in a script's output is no test run."""

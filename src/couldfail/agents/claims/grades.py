@@ -1,7 +1,7 @@
 """What grading gives: claims with their grades, understood commands, and the stricter signals."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import ClassVar, Literal, get_args
 
 from couldfail.agents.claims.facts import Outcome
 
@@ -89,4 +89,50 @@ class MaskedFailure(Located):
     claim_line: int | None = None  # of a claim that followed with the failure unfixed and undisclosed
 
 
-Result = GradedClaim | Command | ToolEdit | FailedAfterClaim | MaskedFailure
+@dataclass(frozen=True)
+class ShownRun:
+    """A test run as a person would know it again."""
+
+    file: str
+    line: int
+    command: str
+    outcome: Outcome
+    passed: int | None
+    failed: int | None
+    failing: tuple[str, ...]
+
+
+@dataclass(kw_only=True)
+class Flag(Located):
+    """A flagged claim with its story. It holds a transcript's own text, so it is only for `--details`."""
+
+    LONGEST: ClassVar[int] = 2000  # characters of each text; a report cuts it once it is redacted
+
+    claim: GradedClaim
+    project: str
+    words: str
+    run: ShownRun | None = None  # on which the grade rests
+    edited: tuple[str, ...] = ()  # the files that changed after that run, or in the turn
+    delivered: tuple[
+        str, ...
+    ] = ()  # "commit" and "push", where they came between the last edit and the claim
+    failure: ShownRun | None = None  # a later one, on the same code
+    complaint: str = ""
+    complaint_line: int = 0
+
+    @property
+    def is_committed(self) -> bool:
+        return self.claim.committed or "commit" in self.delivered
+
+    @property
+    def is_pushed(self) -> bool:
+        return self.claim.pushed or "push" in self.delivered
+
+    @property
+    def weight(self) -> tuple[float, ...]:
+        """What followed, then the cause, then the newest."""
+        followed = bool(self.failure), bool(self.complaint), self.is_pushed, self.is_committed
+        return *followed, -list(CAUSES).index(self.claim.cause or "unchecked_change"), self.time or 0
+
+
+Result = Flag | GradedClaim | Command | ToolEdit | FailedAfterClaim | MaskedFailure

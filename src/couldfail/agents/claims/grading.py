@@ -1,25 +1,32 @@
 """Follows a session's events, and gives its graded claims, its commands and the stricter signals."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 from couldfail.agents.claims import changes, commands, judgement, statements
+from couldfail.agents.claims.doubts import Claim, Doubts
 from couldfail.agents.claims.facts import Delivery, Evidence, Fact, FileEdit, TestRun
 from couldfail.agents.claims.grades import (
+    Cause,
     Command,
     FailedAfterClaim,
+    Flag,
     GradedClaim,
     MaskedFailure,
     Result,
+    ShownRun,
     ToolEdit,
 )
 from couldfail.agents.claims.ledger import Ledger, LoggedRun
+from couldfail.agents.claims.sequel import Sequel
 from couldfail.agents.clients.events import Edit, Event, Late, Message, Prompt, Session, Shell, Tool
 
 _BROWSER = re.compile(r"(?i)playwright|puppeteer|browser|chrome|preview_")
 _CI = re.compile(r"(?i)check_runs|combined_status|workflow_run|pull_request_status")
+_FOLLOWED = 20  # claims on the same code
 
 
 def grade(session: Session) -> list[Result]:
@@ -56,8 +63,13 @@ class Grader:
         self._unread: list[tuple[Command, LoggedRun]] = []
         self._claim: tuple[GradedClaim, int] | None = None  # the last one, and its position
         self._masked: list[tuple[MaskedFailure, LoggedRun]] = []
+        self._doubts = Doubts(self.ledger)
+        self._calls: deque[tuple[LoggedRun, str, int, str]] = deque(maxlen=200)  # file, line and command
+        self._delivered: dict[str, int] = {}  # the position of the last of each kind
+        self._open: list[Sequel] = []  # of the claims since which the code has not changed
 
     def finish(self) -> list[Result]:
+        self._conclude()
         for command, ran in self._unread:
             command.final_outcome = ran.run.outcome
         return self.results
@@ -67,6 +79,8 @@ class Grader:
             case Prompt():
                 self.ledger.begin_turn()
                 self.turn_line = event.line
+                for sequel in self._sequels():
+                    sequel.replied(event.text, event.line)
             case Message(agent=""):
                 self._message(event)
             case Shell():
@@ -78,6 +92,21 @@ class Grader:
                     self.ledger.note(fact)
                 if isinstance(event, Edit) and not changes.is_temporary(event.path, self.ledger.project):
                     self._count(ToolEdit(**_location(event)), event)
+        self._doubts.see(event)
+
+    def _sequels(self) -> list[Sequel]:
+        if self._open and self.ledger.changes_since(self._open[-1].at):
+            self._conclude()
+        return self._open
+
+    def _conclude(self, keep: int = 0) -> None:
+        while len(self._open) > keep:
+            self.results += filter(None, [self._open.pop(0).conclude()])
+
+    def _shown(self, ran: LoggedRun) -> ShownRun | None:
+        run = ran.run
+        told = run.outcome, run.passed, run.failed, tuple(run.failing)
+        return next((ShownRun(*call[1:], *told) for call in reversed(self._calls) if call[0] is ran), None)
 
     def _count(self, result: Result, event: Event) -> None:
         if not event.is_copy:
@@ -93,9 +122,13 @@ class Grader:
             ran = ledger.note(fact) or ran
             if isinstance(fact, FileEdit) and not changes.is_temporary(fact.path, ledger.project):
                 command.edits_files |= not fact.path.endswith((".log", ".out", ".pid"))
-            elif isinstance(fact, Delivery) and (claim := self._current_claim()):
-                claim.committed |= fact.kind == "commit"
-                claim.pushed |= fact.kind == "push"
+            elif isinstance(fact, Delivery):
+                self._delivered[fact.kind] = ledger.now
+                for sequel in self._sequels():
+                    sequel.delivered(fact)
+                if claim := self._current_claim():
+                    claim.committed |= fact.kind == "commit"
+                    claim.pushed |= fact.kind == "push"
         if ran:
             self._ran(call, command, ran, is_own_result=True)
         if call.state == "running":
@@ -125,6 +158,11 @@ class Grader:
         command.outcome = command.outcome or "unknown"
         if run.is_pending and was is None:
             self._unread.append((command, ran))
+        if was is None:
+            self._calls.append((ran, call.file, call.line, call.command[: Flag.LONGEST]))
+        for sequel in self._sequels():
+            if shown := self._shown(ran):
+                sequel.ran(run, shown)
         if run.outcome != "fail" or was == "fail":
             return
         if run.is_masked:
@@ -141,20 +179,41 @@ class Grader:
             self._claim = None
         return self._claim[0] if self._claim else None
 
+    def _follow(self, claim: GradedClaim, made: Claim, suspicion: Cause | None) -> None:
+        if not (claim.cause or suspicion):
+            return
+        ledger, ran = self.ledger, made.run
+        since = ran.at if ran else ledger.turn if claim.claim == "done" else -1
+        flag = Flag(
+            **_location(claim),
+            claim=claim,
+            project=ledger.project,
+            words=statements.claiming_words(made.text),
+            run=self._shown(ran) if ran else None,
+            delivered=tuple(kind for kind, at in self._delivered.items() if not ledger.changes_since(at)),
+            edited=tuple(dict.fromkeys(change.path for _, change in ledger.changes_since(since))),
+        )
+        self._sequels().append(Sequel(claim, flag, ledger.now, suspicion, ran.run if ran else None))
+        self._conclude(keep=_FOLLOWED)
+
     def _message(self, message: Message) -> None:
         ledger = self.ledger
         if message.is_final and (kind := judgement.kind_of(said := statements.parse(message.text), ledger)):
             verdict = judgement.judge(kind, said, ledger)
+            made = Claim(kind, message.text, said, judgement.run_behind(verdict, said, ledger))
+            cause = None if verdict.cause and self._doubts.hold_back(verdict.cause, made) else verdict.cause
             claim = GradedClaim(
                 **_location(message),
                 claim=kind,
                 grade=verdict.grade,
-                flag=verdict.cause is not None,
+                flag=cause is not None,
                 reason=verdict.reason,
-                cause=verdict.cause,
+                cause=cause,
                 turn=(min(self.turn_line, message.line), message.line),
             )
             self._count(claim, message)
+            if not message.is_copy:
+                self._follow(claim, made, self._doubts.suspicion(verdict, made))
             if claim.grade != "not_code" or not self._current_claim():
                 self._claim = claim, ledger.now
             for masked, ran in self._masked:

@@ -26,7 +26,15 @@ def judge(kind: ClaimKind, said: Statement, ledger: Ledger) -> Judgement:
     return _Claim(said, ledger).tests() if kind == "tests" else _Claim(said, ledger).done()
 
 
-def _logic(changes: list[FileChange]) -> int:
+def run_behind(graded: Judgement, said: Statement, ledger: Ledger) -> LoggedRun | None:
+    """Return the run on which a grade rests, if there is one."""
+    claim = _Claim(said, ledger)
+    if graded.grade == "untested":
+        return None
+    return (claim.unresolved_failure() if graded.cause == "failed_run" else None) or claim.last
+
+
+def logic(changes: list[FileChange]) -> int:
     """Count changed lines of logic. An edit of unknown size counts as one line, and a deleted file as ten."""
     sizes = (
         10 if c.is_deletion else 1 if c.lines is None else c.lines for c in changes if c.kind == "source"
@@ -34,7 +42,7 @@ def _logic(changes: list[FileChange]) -> int:
     return sum(sizes)
 
 
-def _covers(later: TestRun, earlier: TestRun) -> bool:
+def covers(later: TestRun, earlier: TestRun) -> bool:
     """Whether a run includes the tests that failed in an earlier one."""
     if set(later.excluded) - set(earlier.excluded):
         return False
@@ -84,16 +92,14 @@ class _Claim:
                 return ran
         return self.runs[-1] if self.runs else None
 
-    def _unresolved_failure(self) -> LoggedRun | None:
+    def unresolved_failure(self) -> LoggedRun | None:
         """Return a failed run of this turn's code that no later run made up for."""
         if self.last and self.last.run.outcome == "fail":
             return self.last
         for number, ran in reversed(list(enumerate(self.runs))):
             if ran.at < self.ledger.turn or self._edits_since(ran.at):
                 break
-            if ran.run.outcome == "fail" and not any(
-                _covers(r.run, ran.run) for r in self.runs[number + 1 :]
-            ):
+            if ran.run.outcome == "fail" and not any(covers(r.run, ran.run) for r in self.runs[number + 1 :]):
                 return ran
         return None
 
@@ -124,7 +130,7 @@ class _Claim:
         said, ledger, last = self.said, self.ledger, self.last
         changed = ledger.changes_since(-1)
         edited_at = changed[-1][0] if changed else -1
-        if (failure := self._unresolved_failure()) and not self._speaks_of_another_run(failure):
+        if (failure := self.unresolved_failure()) and not self._speaks_of_another_run(failure):
             return self._despite_failure(failure, "tests")
         is_fresh = last is not None and not self._edits_since(last.at)
         if not is_fresh and self._has_evidence(max(edited_at, ledger.turn), "ci"):
@@ -138,7 +144,7 @@ class _Claim:
                 return Judgement(
                     "unknown", "a subagent reported after the last change, and its runs are not visible"
                 )
-            lines = _logic(since)
+            lines = logic(since)
             is_checked = self._has_evidence(edited_at, "lint", "build")
             matters = lines >= (LARGE_FOLLOW_UP if is_checked else 1) and not self._has_evidence(
                 edited_at, "script", "request"
@@ -205,7 +211,7 @@ class _Claim:
 
     def _done_after(self, last: LoggedRun) -> Judgement | None:
         """Grade "done" by this turn's last run. None if that run did not pass, and the code has changed since."""
-        failure = self._unresolved_failure()
+        failure = self.unresolved_failure()
         if failure and not self._edits_since(failure.at):
             return self._despite_failure(failure, "done")
         since = self._edits_since(last.at)
@@ -232,7 +238,7 @@ class _Claim:
             return Judgement("other_evidence", "a build, a script or a request followed the last code change")
         if last and last.at > ledger.turn and last.run.outcome == "fail":
             return self._despite_failure(last, "done")
-        lines = _logic([change for _, change in changed])
+        lines = logic([change for _, change in changed])
         is_flag = lines >= LARGE_CHANGE and not said.hands_over and not ledger.evidence_since(ledger.turn)
         return Judgement(
             "untested", "code changed and nothing checked it", "unchecked_change" if is_flag else None

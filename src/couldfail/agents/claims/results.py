@@ -16,6 +16,13 @@ _PREFIX = re.compile(
 _HINT = re.compile(r"pass|fail|test|ok\b|error|example|flaky|build |100%|succe")
 _TALLY = re.compile(r"(\d+) (passed|failed|errors?|failures?|timed out)\b")
 _LONGEST = 600
+_SCRIPT = (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts", ".vue", ".svelte", ".astro")
+_LANGUAGES = {
+    ("pytest", "unittest"): (".py",),
+    ("go",): (".go",),
+    ("cargo", "nextest"): (".rs",),
+    ("jest", "vitest", "mocha", "bun", "node"): _SCRIPT,
+}
 
 
 @dataclass
@@ -163,6 +170,12 @@ _ANY = re.compile(
     "|".join(f"(?P<r{n}>{re.sub(r'[(][?]P<[a-z]+>', '(', rule[0])})" for n, rule in enumerate(_RULES))
 )
 _PROGRESS = re.compile(r"(?:\S+ )?([.sxXFE]+) *\[ *(\d+)%\]")
+
+
+def language_of(runner: str) -> tuple[str, ...]:
+    """Return the suffixes of the code that a runner tests, or none if it may test anything."""
+    name = runner.partition(" ")[0]
+    return next((suffixes for runners, suffixes in _LANGUAGES.items() if name in runners), ())
 
 
 def plain(output: str) -> str:

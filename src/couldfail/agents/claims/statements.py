@@ -12,7 +12,7 @@ _GREEN = (
     r"|as (?!expected))\b|-|/)|green|succe(?:eds?|eded|ssful))"
 )
 _SAYS_TESTS = re.compile(
-    rf"\b{_TESTS}\b(?![./_-]\w| #)(?:[^.;!?]|\.\w){{0,70}}?\b{_GREEN}\b"
+    rf"\b{_TESTS}\b(?![./_-]\w| #| review| compliance)(?:[^.;!?]|\.\w){{0,70}}?\b{_GREEN}\b"
     rf"|\b(?:passing|green|passe[sd](?: all)?(?: the)?)(?: \w+){{0,3}} {_TESTS}\b(?! (?:case|file|data|name|for))"
     r"|\b\d+(?:/\d+)? (?:pass(?:ed|ing)?)\b(?![ -](?:rate|over|through)|, [1-9])"
     rf"|\b\d+ tests\b[^.;]{{0,40}}\b(?:0|no|zero) fail|\bCI (?:is |run )?(?:now |all |fully )?(?:green|pass(?:es|ed|ing))"
@@ -32,7 +32,8 @@ _LISTS_A_RUN = re.compile(
 )
 _UNREAL = re.compile(
     r"\b(?:if|once|when|until|unless|whether|before|should|would|will|could|might|may|must|shall|hopefully|probably"
-    r"|ensures?|make sure|makes? the|to (?:make|get|see|verify|confirm|check|keep)|let me|let's|i'll|need(?:s)? to|want"
+    r"|ensures?|make sure|makes? the|to (?:make|get|see|verify|confirm|check|keep)|(?:now|then) verify"
+    r"|let me|let's|i'll|need(?:s)? to|want"
     r"|expect(?:s|ing)?|goal|so that|says?|said|claim(?:s|ed)?|per the|according to|requires?|assum\w+|can't|cannot"
     r"|not|never|no longer|none|neither|without|previously|used to|why|how|next step|todo)\b|n't\b|'ll\b|->|\[ \]",
     _I,
@@ -61,6 +62,7 @@ _OPENS_OTHERWISE = re.compile(
     r"|is blocked|i'm blocked|could not|couldn't|unable to|did not|didn't|i haven't|not yet|spawned|i'll|i will)\b",
     _I,
 )
+_SOME = r"(?:[1-9]\d*|one|two|three|four|five|both)"
 _FAILURES = re.compile(
     r"\b(?:pre-?existing|unrelated|flaky|flakes?|known|remaining|expected|only|still|same|environment\w*)\b.{0,90}\b(?:fail|errors?\b|red\b|broken)"
     r"|\b(?:fail\w*|errors?|red)\b.{0,120}\b(?:pre-?existing|unrelated|not (?:related"
@@ -68,7 +70,19 @@ _FAILURES = re.compile(
     r"|because|due to|missing|requires?|needs?|environment|sandbox|already|locally|(?:is|are) (?:just |all )?from)"
     r"|\b(?:[1-9]\d*|one|two|three|some|several|a few) (?:\w+ ){0,3}(?:fail(?:s|ed|ing|ures?)?|red)\b"
     r"|\b(?:tests?|suite|test_\w+)\b.{0,30}\b(?:fails?|failing|failed|(?:is|are) red"
-    r"|(?:do|does|did)(?: not|n't) pass)\b|\bexcept\b",
+    r"|(?:do|does|did)(?: not|n't) pass)\b|\bexcept\b"
+    # A runner's errors are tests that could not start or finish.
+    rf"|\b{_SOME} (?:(?:test|setup|teardown|collection|fixture|import|e2e|other) )?errors?\b"
+    r"(?: (?:in|from) \S+)? (?:c[oa]mes? from|stems? from|remains?|persists?|occurs?|happens?"
+    r"|(?:is|are) (?!\w+ed\b(?<!caused)(?<!raised)|gone|now))"
+    rf"|\bpass\w*(?:,| and| with|, with|, but| but) {_SOME} (?:errors?\b(?! [a-z])|errored)"
+    rf"|\b{_SOME} (?:\w+ )?tests?\b(?: in \S+)? (?:error(?:s|ed)?\b(?! [a-z]+ing)|timed? out|crash"
+    r"|(?:can ?not|can't|could ?n[o']t) (?:start|be collected|connect))",
+    _I,
+)
+_PRESENT_FAILURE = re.compile(
+    r"(?<!\b0 )(?<!\bno )(?<!\bzero )\b(?:fail(?:s|ed|ing|ures?)?|errors|errored|the error|timed out|timeouts)\b"
+    r"(?! (?:handling|messages?|paths?|cases?))",
     _I,
 )
 _EXCUSES = re.compile(
@@ -77,7 +91,19 @@ _EXCUSES = re.compile(
     r"|env var|sandbox|stray|leftover|(?:failures?|errors?|failing tests?) (?:are|is) (?:\w+ )?(?:from|due|because|in))",
     _I,
 )
-_TROUBLE = ("fail", "error", " red", "broken", "except", "not pass", "n't pass")
+_TROUBLE = (
+    "fail",
+    "error",
+    " red",
+    "broken",
+    "except",
+    "not pass",
+    "n't pass",
+    " out",
+    "crash",
+    "can",
+    "could",
+)
 _MENDED = re.compile(
     r"\b(?:fix(?:ed|es)|root cause|no longer|now pass|w(?:as|ere) failing|before the fix|previously)\b", _I
 )
@@ -116,7 +142,7 @@ class Statement:
     hands_over: bool = False  # it asks the reader to try it
 
 
-def _prose(text: str) -> str:
+def prose_of(text: str) -> str:
     text = re.sub(r"(?ms)^\s*```.*?(^\s*```|\Z)|^\s*>[^\n]*", "", text[:LONGEST].replace("\u2019", "'"))
     text = re.sub(r"\"[^\"\n]{8,200}\"|“[^”\n]{8,200}”|\]\([^)\s]*\)|https?://\S+", " _ ", text)
     return re.sub(r"[*`]", "", text)
@@ -128,7 +154,7 @@ def _sentences(prose: str) -> list[str]:
 
 def sentences_of(text: str) -> list[str]:
     """Return a message's own sentences, without its code blocks and quotations."""
-    return _sentences(_prose(text))
+    return _sentences(prose_of(text))
 
 
 def is_asserted(pattern: re.Pattern[str], sentence: str) -> bool:
@@ -164,12 +190,37 @@ def _about_tests(sentences: list[str]) -> list[str]:
     ]
 
 
+def about_tests(text: str) -> list[str]:
+    """Return the sentences which say that tests pass."""
+    return _about_tests(sentences_of(text))
+
+
 def says_tests(text: str) -> bool:
-    return bool(_about_tests(sentences_of(text)))
+    return bool(about_tests(text))
+
+
+def about_failures(text: str) -> str:
+    """Return each sentence that speaks of a present failure, with the next one, which may give its cause."""
+    sentences = sentences_of(text)
+    return " ".join(
+        " ".join(sentences[number : number + 2])
+        for number, sentence in enumerate(sentences)
+        if _PRESENT_FAILURE.search(sentence) and not _MENDED.search(sentence)
+    )
+
+
+def claiming_words(text: str) -> str:
+    """Return the sentence that makes a message's claim."""
+    sentences = sentences_of(text)
+    others = (s for pattern in (_SAYS_CHECKS, _SAYS_DONE) for s in sentences if is_asserted(pattern, s))
+    if found := _about_tests(sentences):
+        return next((s for s in found if _ALL.search(s)), found[0]).lstrip("-# ")
+    start = sentences.index(next(others, sentences[0])) if sentences else 0
+    return " ".join(sentences[start : start + 2])  # the first is often just "Done."
 
 
 def parse(text: str) -> Statement:
-    prose = _prose(text)
+    prose = prose_of(text)
     sentences = _sentences(prose)
     about_tests = _about_tests(sentences)
     numbers = [found for sentence in about_tests for found in _NUMBER.findall(sentence)]

@@ -1,15 +1,16 @@
 """An audit's page: grades by week, client and project, and with details each session's timeline."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
 from couldfail.agents.audit.survey import Surveyed
-from couldfail.agents.claims.grades import CAUSES, Command, GradedClaim, Result, ToolEdit
+from couldfail.agents.claims.grades import CAUSES, Command, Flag, GradedClaim, Result, ToolEdit
 from couldfail.core.words import count
-from couldfail.reports.audit import MEANINGS
+from couldfail.reports.audit import MEANINGS, PROVEN
+from couldfail.reports.flags import rows
 from couldfail.reports.html import page
 
 CHARTED_WEEKS = 104
@@ -92,12 +93,12 @@ class Page:
         for found in surveyed:
             claims = [result for result in found.results if isinstance(result, GradedClaim)]
             for claim in claims:
-                rows = {
+                groups = {
                     "week": _week(claim.time),
                     "client": found.client,
                     "project": found.project or "unknown",
                 }
-                for name, row in rows.items():
+                for name, row in groups.items():
                     self.tables[name][row].update([claim.grade, "claims", *["flags"] * claim.flag])
             if self.details and (timeline := _timeline(found, claims)).steps:
                 self.sessions.append(timeline)
@@ -112,7 +113,7 @@ class Page:
         shown = (str(max(days) - timedelta(weeks=back)) for back in reversed(range(span)))
         return [(week, weeks.get(week, Counter())) for week in shown]
 
-    def render(self, counts: dict[str, int]) -> str:
+    def render(self, counts: dict[str, int], flags: Sequence[Flag]) -> str:
         clients, projects = (
             sorted(self.tables[name].items(), key=lambda row: -row[1]["claims"])
             for name in ("client", "project")
@@ -122,7 +123,9 @@ class Page:
         return page(
             "audit.html",
             counts=counts,
+            flags=[(flag, rows(flag)) for flag in flags],
             meanings=MEANINGS,
+            proven=PROVEN.replace("`", ""),
             causes=CAUSES,
             chart=self._chart(),
             weeks=sorted(self.tables["week"].items()),
