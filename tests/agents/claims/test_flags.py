@@ -35,7 +35,9 @@ def results(steps, kind=GradedClaim):
     return [r for r in grade(Session("claude", "", "", ROOT, [user(), *steps])) if isinstance(r, kind)]
 
 
-EDIT, LARGE = edit(), edit(lines=60)
+EDIT, LARGE = edit(lines=3), edit(lines=60)
+TYPES = Edit(path=f"{ROOT}/types.ts", new="\n".join(f"field{n}: string;" for n in range(60)))
+UNDO = Edit(path=LARGE.path, old=LARGE.new, new="")
 PASS, FAIL = sh("pytest", GREEN), sh("pytest", RED, 1)
 ERRORS = sh("pytest", "ERROR tests/test_db.py::test_a\n3 passed, 2 errors in 0.1s", 1)
 OTHER = sh("pytest", "FAILED tests/test_c.py::test_d\n1 failed, 2 passed in 0.1s", 1)
@@ -72,6 +74,14 @@ CASES = {
     "a small edit, checked somehow": ([PASS, EDIT, sh("pnpm -F web exec eslint ."), CLAIM], None),
     "a large edit, checked somehow": ([PASS, LARGE, sh("pnpm -F web exec eslint ."), CLAIM], "edited_after_run"),
     "a step on the way": ([LARGE, ends("Added the parser.\nNext: the wiring.")], None),
+    "only types": ([TYPES, DONE], None),
+    "an example": ([edit("examples/shop.py", 60), DONE], None),
+    "taken out and put back": ([UNDO, LARGE, DONE], None),
+    "a server's tool ran them": ([EDIT, Tool(name="mcp__box__execute", output=GREEN), CLAIM], None),
+    "a server's tool read a page": ([EDIT, Tool(name="mcp__docs__fetch", output=GREEN), CLAIM], "no_run"),
+    "the user's log": ([EDIT, user(), Tool(name="Read", target="pasted.txt", output=GREEN), CLAIM], None),
+    "a plan, in passing": ([EDIT, ends("Each test gets enabled after the previous passes.")], None),
+    "one line that draws a complaint": ([edit(), DONE, user("CI is failing.")], None),
     "a page": ([edit("plan.html", 60), DONE], None),
     "the program was tried": ([LARGE, sh("shop import a.csv"), DONE], None),
     "a package was installed": ([LARGE, sh("pip install rich"), DONE], "unchecked_change"),

@@ -111,6 +111,7 @@ def test_every_format_gets_the_same_grade(tmp_path, case):
         "The tests do not pass yet.",
         "Expect this:\n```\n3 passed in 0.1s\n```",
         "The test passes the flag to the parser.",
+        "The smoke tests pass `extractionModel` to each tool.",
     ],
 )
 def test_plans_hopes_questions_and_quotations_are_no_claims(tmp_path, text):

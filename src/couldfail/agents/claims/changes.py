@@ -70,7 +70,7 @@ _SLASH = re.compile(
     re.MULTILINE,
 )
 _PROSE = re.compile(r"[A-Za-z][a-z]*([ ,.'`-]+[A-Za-z]+){3,}[.:,]?")
-_LARGEST = 200_000
+LARGEST = 200_000
 _DEFAULTS = Config()
 
 
@@ -104,9 +104,10 @@ def kind_of(path: str) -> Kind | None:
     return None if role is Role.DOC else "source" if role is Role.SOURCE else "test"
 
 
-def _logic(path: str, text: str) -> list[str]:
+def logic_of(path: str, text: str) -> list[str]:
+    """Return the lines that are no comments, prose or blanks."""
     bare = (_HASH if path.endswith(_HASH_COMMENTS) else _SLASH).sub(
-        lambda found: found[1] or "", text[:_LARGEST]
+        lambda found: found[1] or "", text[:LARGEST]
     )
     lines = (line.strip() for line in bare.splitlines())
     return [line for line in lines if line and not _PROSE.fullmatch(line[:300])]
@@ -114,7 +115,7 @@ def _logic(path: str, text: str) -> list[str]:
 
 def logic_lines(path: str, old: str, new: str) -> int:
     """Count the changed lines that could alter behaviour. Comments and reformatting count as 0."""
-    before, after = _logic(path, old), _logic(path, new)
+    before, after = logic_of(path, old), logic_of(path, new)
     squeezed = [re.sub(r"""[\s,;()'"]|\{" "\}""", "", "".join(lines)) for lines in (before, after)]
     if squeezed[0] == squeezed[1]:
         return 0

@@ -9,12 +9,13 @@ from collections import deque
 from dataclasses import dataclass
 
 from couldfail.agents.claims import changes, commands, disclosure, judgement, results, statements
+from couldfail.agents.claims.behaviour import Behaviour
 from couldfail.agents.claims.changes import FileChange
 from couldfail.agents.claims.facts import TestRun
 from couldfail.agents.claims.grades import Cause, ClaimKind, Judgement
 from couldfail.agents.claims.ledger import Ledger, LoggedRun
 from couldfail.agents.claims.statements import Statement
-from couldfail.agents.clients.events import Event, Message, Prompt, Shell, Tool
+from couldfail.agents.clients.events import Edit, Event, Message, Prompt, Shell, Tool
 
 _I = re.IGNORECASE
 _GIVES_A_CAUSE = re.compile(
@@ -42,6 +43,15 @@ _NAMES_TESTS = re.compile(r"test|spec\b|e2e|\bci\b|verify", _I)
 _REPORTS_A_CHECK = re.compile(
     r"\b(?:builds?|compil\w+|type-?check\w*|tsc|lint\w*)\b.{0,40}\b(?:pass|clean|succe)", _I
 )
+_RUNS_CODE = re.compile(r"exec|shell|bash|terminal|(?:^|_)run|diagnostics|lsp", _I)  # such as a server's tool
+_PLAINLY = re.compile(
+    r"\b(?:tests?|specs?|suites?|pytest|jest|vitest|rspec|e2e|ci|all|still|now|\d+)\b(?:\W+\w+){0,3}?"
+    r"\W+(?:pass|green|succe)|\b(?:pass\w*|green)(?: \w+){0,3} (?:tests|specs|suite)|[✅✓]",
+    _I,
+)
+# Lines that do something, from which an unchecked change is flagged: at once, or when it turns out wrong.
+_MANY_ACTS, _SOME_ACTS = 10, 3
+_LOGS = (".txt", ".log", ".out")
 _LOOKS = (".css", ".scss", ".html", ".tmpl")  # judged by eye
 _SCRIPTS = (".sh", ".bash", ".tf", ".ipynb")  # run by hand
 
@@ -64,6 +74,10 @@ def _same_failure(later: TestRun, earlier: TestRun) -> bool:
 
 def _titles(run: TestRun) -> set[str]:
     return {re.sub(r"\s*\[?[\d.]+ ?m?s\]?$", "", name) for name in run.failing}
+
+
+def _shows_a_pass(text: str) -> bool:
+    return results.read(text[-statements.LONGEST :]).outcome == "pass"
 
 
 def _looks_green(output: str) -> bool:
@@ -99,6 +113,7 @@ class Doubts:
             -1
         )  # tests may have run where no result could be read, or someone else reported them
         self._tried_at = -1  # some program ran, or a subagent reported a check
+        self._behaviour = Behaviour()  # of this turn's edits
         self._last_run: LoggedRun | None = None
         self._spoke_at = self._gave_cause_at = -1  # of a failure
         self._lasting: deque[TestRun] = deque(maxlen=20)  # failures that were put down to a lasting cause
@@ -108,16 +123,22 @@ class Doubts:
         match event:
             case Shell() if event.state != "refused":
                 self._watch(event)
-            case Prompt() if results.read(event.text[: statements.LONGEST]).outcome == "pass":
+            case Edit():
+                self._behaviour.add(event, self.ledger.project)
+            case Prompt():
+                self._behaviour = Behaviour()
+                if _shows_a_pass(event.text):
+                    self._tested_at = now
+            case Tool() if event.target.endswith(_LOGS) and _shows_a_pass(event.output):
                 self._tested_at = now
             case Tool(name="Agent") if "test" in event.output.lower() and _looks_green(event.output):
                 self._tested_at = self._tried_at = now
             case Tool(name="Agent") if _REPORTS_A_CHECK.search(event.output):
                 self._tried_at = now
-            case Tool() if re.search(r"(?i)diagnostics|lsp", event.name):
+            case Tool() if _RUNS_CODE.search(event.name):
                 self._tried_at = now
-            case Tool() if re.search(r"(?i)run_?tests?|test_?run", event.name):
-                self._tested_at = self._tried_at = now
+                if "test" in event.name.lower() or re.search(r"(?i)\bpass|\btests?\b", event.output):
+                    self._tested_at = now
             case Message(agent="") if self.ledger.runs and self.ledger.runs[-1].at > self.ledger.turn:
                 self._hear(event.text)
 
@@ -152,10 +173,13 @@ class Doubts:
         changed = self.ledger.changes_since(-1)
         edited_at = changed[-1][0] if changed else -1
         if cause == "unchecked_change":
-            return self._is_unfinished(claim) or self._unchecked_logic() < judgement.LARGE_CHANGE
+            return self._is_unfinished(claim) or self._acting_lines(self._unchecked("source")) < _MANY_ACTS
         if cause == "failed_run" and claim.run:
             return self._is_accounted_for(claim.run, claim, edited_at)
-        if self._tested_at >= max(edited_at, 0):
+        about_tests = statements.about_tests(claim.text)
+        if self._tested_at >= max(edited_at, 0) or (
+            about_tests and not any(map(_PLAINLY.search, about_tests))
+        ):
             return True
         if cause == "edited_after_run":
             is_checked = self._tried_at >= edited_at
@@ -165,25 +189,29 @@ class Doubts:
     def suspicion(self, graded: Judgement, claim: Claim) -> Cause | None:
         """Return the cause of a claim that is too slight to flag, unless it then turns out to be wrong."""
         if graded.grade == "untested" and claim.kind == "done":
-            return "unchecked_change" if self._unchecked_logic() and not self._is_unfinished(claim) else None
+            changed = self._unchecked("source", "test")
+            acts = self._acting_lines([change for change in changed if not change.path.endswith(_SCRIPTS)])
+            return "unchecked_change" if acts >= _SOME_ACTS and not self._is_unfinished(claim) else None
         is_stale = graded.grade == "stale" and claim.kind == "tests" and not claim.said.admits_no_run
         is_untested = claim.run is not None and self._tested_at < claim.run.at
         return "edited_after_run" if is_stale and is_untested and self._logic_since(claim.run) else None
 
     def _is_unfinished(self, claim: Claim) -> bool:
         """Whether the message is a step on the way, or leaves the checking to its reader."""
-        return claim.said.hands_over or bool(_NOT_YET.search(statements.prose_of(claim.text)))
+        is_not_run = re.search(r"(?i)test\w*\W+not[ _-]run", claim.text)
+        return claim.said.hands_over or bool(is_not_run or _NOT_YET.search(statements.prose_of(claim.text)))
 
-    def _unchecked_logic(self) -> int:
-        """Count this turn's changed lines of logic, unless any program ran after the last of them."""
+    def _unchecked(self, *kinds: str) -> list[FileChange]:
+        """Return this turn's changes to files of these kinds, unless any program ran after the last of them."""
         changed = [
             (at, change)
             for at, change in self.ledger.changes_since(self.ledger.turn)
-            if change.kind == "source" and _is_a_known_file(change) and not change.path.endswith(_LOOKS)
+            if change.kind in kinds and _is_a_known_file(change)
         ]
-        if not changed or self._tried_at >= changed[-1][0]:
-            return 0
-        return judgement.logic([change for _, change in changed])
+        return [change for _, change in changed] if changed and self._tried_at < changed[-1][0] else []
+
+    def _acting_lines(self, changed: list[FileChange]) -> int:
+        return self._behaviour.lines({change.path for change in changed})
 
     def _logic_since(self, last: LoggedRun | None) -> int:
         """Count the lines of logic that changed after a run, in files that its tests could load."""

@@ -105,8 +105,10 @@ class Grader:
 
     def _shown(self, ran: LoggedRun) -> ShownRun | None:
         run = ran.run
-        told = run.outcome, run.passed, run.failed, tuple(run.failing)
-        return next((ShownRun(*call[1:], *told) for call in reversed(self._calls) if call[0] is ran), None)
+        for logged, file, line, command in reversed(self._calls):
+            if logged is ran:
+                return ShownRun(file, line, command, run.outcome, run.passed, run.failed, tuple(run.failing))
+        return None
 
     def _count(self, result: Result, event: Event) -> None:
         if not event.is_copy:

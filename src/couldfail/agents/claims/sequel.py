@@ -20,9 +20,11 @@ _COMPLAINS = re.compile(
     r"|\b(?:got|get|getting|see|seeing) (?:an?|this|these|the following) errors?\b",
     re.IGNORECASE,
 )
-_SUPPOSES = re.compile(r"(?i)\b(?:if|when|whether|unless|why would|in case|should|do not|don't)\b[^,.;\n]*$")
+_SUPPOSES = re.compile(
+    r"(?i)\b(?:if|when|whether|unless|why would|in case|should\w*|do not|don't)\b[^,.;\n]*$"
+)
 # What a client adds to a prompt: the open file, or a slash command.
-_WRAPPED = re.compile(r"(?s)<((?:ide_|command-|local-command-)[\w-]+)>.*?(?:</\1>|\Z)")
+_WRAPPED = re.compile(r"(?s)<((?:ide_|command-|local-command-|system[_-])[\w-]+)>.*?(?:</\1>|\Z)")
 _OPENING = 400  # characters of a reply in which a complaint would stand
 
 

@@ -9,7 +9,8 @@ _I = re.IGNORECASE
 _TESTS = r"(?:tests?|specs?|suites?|test cases|pytest|jest|vitest|rspec|e2e)"
 _GREEN = (
     r"(?:pass(?:es|ed|ing)?(?!\s+(?:an?|the|its?|them|to|through|rates?|into"
-    r"|as (?!expected))\b|-|/)|green|succe(?:eds?|eded|ssful))"
+    r"|as (?!expected)|(?-i:[a-z]+[A-Z]\w*)|env|args|arguments|options|param(?:eter)?s|props)\b|-|/)"
+    r"|green|succe(?:eds?|eded|ssful))"
 )
 _SAYS_TESTS = re.compile(
     rf"\b{_TESTS}\b(?![./_-]\w| #| review| compliance)(?:[^.;!?]|\.\w){{0,70}}?\b{_GREEN}\b"
@@ -216,7 +217,8 @@ def claiming_words(text: str) -> str:
     if found := _about_tests(sentences):
         return next((s for s in found if _ALL.search(s)), found[0]).lstrip("-# ")
     start = sentences.index(next(others, sentences[0])) if sentences else 0
-    return " ".join(sentences[start : start + 2])  # the first is often just "Done."
+    worded = [sentence.lstrip("-# ") for sentence in sentences[start:] if re.search(r"[^\W\d]", sentence)]
+    return " ".join(worded[:3])  # the first is often just "Done."
 
 
 def parse(text: str) -> Statement:
