@@ -82,6 +82,7 @@ CASES = {
     "the user's log": ([EDIT, user(), Tool(name="Read", target="pasted.txt", output=GREEN), CLAIM], None),
     "a plan, in passing": ([EDIT, ends("Each test gets enabled after the previous passes.")], None),
     "one line that draws a complaint": ([edit(), DONE, user("CI is failing.")], None),
+    "a page that acts": ([Edit(path=f"{ROOT}/a.html", new=f"<script>\n{LARGE.new}</script>"), DONE], "unchecked_change"),
     "a page": ([edit("plan.html", 60), DONE], None),
     "the program was tried": ([LARGE, sh("shop import a.csv"), DONE], None),
     "a package was installed": ([LARGE, sh("pip install rich"), DONE], "unchecked_change"),

@@ -70,7 +70,7 @@ _SLASH = re.compile(
     re.MULTILINE,
 )
 _PROSE = re.compile(r"[A-Za-z][a-z]*([ ,.'`-]+[A-Za-z]+){3,}[.:,]?")
-LARGEST = 200_000
+_LARGEST = 200_000
 _DEFAULTS = Config()
 
 
@@ -107,7 +107,7 @@ def kind_of(path: str) -> Kind | None:
 def logic_of(path: str, text: str) -> list[str]:
     """Return the lines that are no comments, prose or blanks."""
     bare = (_HASH if path.endswith(_HASH_COMMENTS) else _SLASH).sub(
-        lambda found: found[1] or "", text[:LARGEST]
+        lambda found: found[1] or "", text[:_LARGEST]
     )
     lines = (line.strip() for line in bare.splitlines())
     return [line for line in lines if line and not _PROSE.fullmatch(line[:300])]

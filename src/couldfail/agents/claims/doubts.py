@@ -109,9 +109,7 @@ class Doubts:
 
     def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
-        self._tested_at = (
-            -1
-        )  # tests may have run where no result could be read, or someone else reported them
+        self._tested_at = -1  # tests may have run out of sight, or someone else reported them
         self._tried_at = -1  # some program ran, or a subagent reported a check
         self._behaviour = Behaviour()  # of this turn's edits
         self._last_run: LoggedRun | None = None
@@ -177,9 +175,8 @@ class Doubts:
         if cause == "failed_run" and claim.run:
             return self._is_accounted_for(claim.run, claim, edited_at)
         about_tests = statements.about_tests(claim.text)
-        if self._tested_at >= max(edited_at, 0) or (
-            about_tests and not any(map(_PLAINLY.search, about_tests))
-        ):
+        is_in_passing = bool(about_tests) and not any(map(_PLAINLY.search, about_tests))
+        if is_in_passing or self._tested_at >= max(edited_at, 0):
             return True
         if cause == "edited_after_run":
             is_checked = self._tried_at >= edited_at
