@@ -37,7 +37,7 @@ def replay(project: Project, repo: Path, mutants: Sequence[dict[str, Any]]) -> l
         return []
     with tempfile.TemporaryDirectory(prefix="couldfail-replay-") as folder:
         copy = Path(folder).resolve() / repo.name
-        _copy_project(repo, copy)
+        copy_project(repo, copy)
         control = _run_suite(project, copy, CONTROL_TIMEOUT_SECONDS)
         if control.status != 0:
             raise ReplayError(f"the unmutated copy is not green:\n{control.stdout}{control.stderr}")
@@ -51,7 +51,7 @@ def replay(project: Project, repo: Path, mutants: Sequence[dict[str, Any]]) -> l
         return results
 
 
-def _copy_project(repo: Path, copy: Path) -> None:
+def copy_project(repo: Path, copy: Path) -> None:
     """Copy the repository with its environment, and point the editable install at the copy."""
     shutil.copytree(repo, copy, symlinks=True)
     venv = copy / ".venv"

@@ -23,7 +23,7 @@ is_collected = False
 def serve_before_imports() -> None:
     """Serve forks that go on as a new process would, and save only the runner's start-up."""
     if any(file.startswith(order.tree + "/") for file in imports.loaded_files()):
-        _refuse()
+        refuse()
     _serve()
     tracing.watch_scripts()
 
@@ -33,7 +33,7 @@ def serve_collected() -> None:
     global is_collected
     is_collected = True
     if not connections.before_forks():
-        _refuse()
+        refuse()
     live = swapping.live_functions()
     _serve()
     atexit._clear()
@@ -43,7 +43,7 @@ def serve_collected() -> None:
         leave(0)
 
 
-def _refuse() -> NoReturn:
+def refuse() -> NoReturn:
     assert order.channel is not None
     Real.write(order.channel, b"refused\n")
     leave(0)
@@ -55,9 +55,9 @@ def _serve() -> None:
     channel = order.channel
     assert channel is not None
     if threading.active_count() > 1:  # a fork would inherit the locks of threads that it lacks
-        _refuse()
+        refuse()
     os.set_inheritable(channel, False)
-    _flush()
+    flush()
     gc.freeze()
     Real.write(channel, b"ready\n")
     while Real.read(channel, 1) == b"f":
@@ -74,7 +74,7 @@ def _serve() -> None:
     leave(0)
 
 
-def _flush() -> None:
+def flush() -> None:
     for stream in (sys.stdout, sys.stderr, sys.__stdout__, sys.__stderr__):
         with contextlib.suppress(AttributeError, OSError, ValueError):
             stream.flush()  # type: ignore[union-attr]
@@ -86,11 +86,16 @@ def _stop_pools() -> None:
         pools._python_exit()
 
 
+def clean_up() -> None:
+    """Do what the interpreter does as it ends."""
+    _stop_pools()
+    atexit._run_exitfuncs()
+    flush()
+
+
 def leave(status: int) -> NoReturn:
     """Exit without the cost of taking the interpreter apart."""
     try:
-        _stop_pools()
-        atexit._run_exitfuncs()
-        _flush()
+        clean_up()
     finally:
         os._exit(status)

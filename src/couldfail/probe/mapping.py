@@ -187,7 +187,7 @@ def in_tests(state: bool) -> None:
         leftovers.before_tests() if state else leftovers.after_tests()
 
 
-def _after_fork() -> None:
+def forget() -> None:
     _entered.clear()
     _entered.in_test = False
     _entered.numbers.clear()
@@ -195,7 +195,7 @@ def _after_fork() -> None:
 
 def install() -> None:
     setattr(builtins, ENTER, _entered)
-    os.register_at_fork(after_in_child=_after_fork)
+    os.register_at_fork(after_in_child=forget)
 
 
 def outlive_builtins(names: dict[str, Any]) -> None:

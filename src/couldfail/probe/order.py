@@ -67,6 +67,8 @@ class Order:
     swaps: list[tuple[str, str, int, int]]  # file, source of a function, after which line, by how many
     channel: int | None  # the socket on which to serve forks
     collect_first: bool
+    reuse: bool  # serve runs in this process, and not in forks
+    preload: list[str]  # the modules to import before that
 
     def load(self, file: str) -> None:
         self.file = file

@@ -137,26 +137,25 @@ class Plugin:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtestloop(self, session: Any) -> Wrapper:
         if order.collect_first:
-            forking.serve_collected()
-            self._select(session.items)
-            self._run_and_leave(session)
+            from . import reusing
+
+            reusing.serve_collected(lambda: self._run_selected(session))
         yield
 
-    def _run_and_leave(self, run: Any) -> None:
-        try:
-            followers: list[Any] = [*run.items[1:], None]
-            for item, following in zip(run.items, followers):
-                # Before a repeat, the test's own fixtures must be torn down and its scopes kept.
-                item.config.hook.pytest_runtest_protocol(
-                    item=item, nextitem=item.parent if following is item else following
-                )
-                if self.session.failed and order.stop_at_first:
-                    break
-            emit("finish")
-            with contextlib.suppress(Exception):
-                run._setupstate.teardown_exact(None)
-        finally:
-            forking.leave(int(self.session.failed))
+    def _run_selected(self, run: Any) -> int:
+        self._select(run.items)
+        followers: list[Any] = [*run.items[1:], None]
+        for item, following in zip(run.items, followers):
+            # Before a repeat, the test's own fixtures must be torn down and its scopes kept.
+            item.config.hook.pytest_runtest_protocol(
+                item=item, nextitem=item.parent if following is item else following
+            )
+            if self.session.failed and order.stop_at_first:
+                break
+        emit("finish")
+        with contextlib.suppress(Exception):
+            run._setupstate.teardown_exact(None)
+        return int(self.session.failed)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: Any) -> Wrapper:

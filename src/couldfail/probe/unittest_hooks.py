@@ -35,7 +35,18 @@ def install() -> None:
     def run_suite(suite: Any, result: Any, *args: Any, **kwargs: Any) -> Any:
         if session.is_nested():
             return run(suite, result, *args, **kwargs)
-        with _Recording(suite, result).watching():
+        recording = _Recording(suite, result)
+
+        def run_selected() -> int:
+            with recording.watching():
+                run(suite, result, *args, **kwargs)
+            return int(recording.session.failed)
+
+        if order.collect_first:
+            from . import reusing
+
+            reusing.serve_collected(run_selected)
+        with recording.watching():
             return run(suite, result, *args, **kwargs)
 
     def match_ordered(self: Any, name: str, path: str, pattern: str) -> bool:
@@ -106,8 +117,6 @@ class _Recording:
 
     @contextlib.contextmanager
     def watching(self) -> Iterator[None]:
-        if order.collect_first:
-            forking.serve_collected()
         self.select()
         self.result.failfast = order.stop_at_first
         if not order.as_is and not order.explain:
@@ -122,7 +131,7 @@ class _Recording:
             self.session.close()
             for hook in ("startTest", "stopTest", *_OUTCOMES):
                 vars(self.result).pop(hook, None)
-            if forking.is_fork or self.session.hung:
+            if self.session.hung and not forking.is_collected:
                 forking.leave(int(self.session.failed))
 
     def select(self) -> None:

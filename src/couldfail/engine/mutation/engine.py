@@ -43,10 +43,7 @@ class MutationEngine:
         try:
             self._judge_all(swappable, warm=True)
             self._judge_all([m for m in live if m.outcome == "not_run" and not m.blocked], warm=False)
-            if self._can_afford_the_suite:
-                self._judge_by_whole_suite(
-                    hidden.seen_by_others(self.runner, self._narrow_survivors(live)), warm=False
-                )
+            self._retry_survivors(live)
             for mutant in (mutant for mutant in live if mutant.outcome == "survived"):
                 self.cache.save(mutant)  # only now is that certain
         except OutOfBudget as error:
@@ -73,6 +70,17 @@ class MutationEngine:
                 mutant.reason = f"it survived, but could not be confirmed: {error}"
                 self.is_partial |= isinstance(error, OutOfBudget)
         return mutant.outcome == "survived"
+
+    def _retry_survivors(self, mutants: list[Mutant]) -> None:
+        """Try afresh those that other tests may notice, or that may owe their survival to a reused process."""
+        doubted = [mutant for mutant in mutants if mutant.outcome == "survived" and mutant.is_in_doubt]
+        if self._can_afford_the_suite:
+            survivors = list(dict.fromkeys([*self._narrow_survivors(mutants), *doubted]))
+            self._judge_by_whole_suite(hidden.seen_by_others(self.runner, survivors), warm=False)
+        else:
+            for mutant in doubted:
+                mutant.outcome = "not_run"
+            self._judge_all(doubted, warm=False)
 
     @property
     def _can_afford_the_suite(self) -> bool:

@@ -167,6 +167,7 @@ class MutantRunner:
         if warm and (mutant.site not in run.reach or self.selector.reach(mutant).at_import):
             raise NeedsFreshProcess  # the swapped code never ran, or not wherever it would have
         mutant.outcome, mutant.confirmed = "survived", not warm
+        mutant.is_in_doubt = run.is_reused
 
     def _note_kill(self, mutant: Mutant, run: Run, killer: TestResult | None, last_test: str) -> None:
         mutant.outcome = "timeout" if run.timed_out else "killed"

@@ -205,6 +205,7 @@ class Run:
     finished: bool = False  # every runner that started came to its end
     is_wrapped: bool = False  # the command is more than one runner process
     may_fail_otherwise: bool = True  # False: nothing but a test can have made a part of the suite fail
+    is_reused: bool = False  # its process has run tests before, so a pass may rest on what they left
     timed_out: bool = False
     unbuilt: bool = False  # it did not compile
     is_traced: bool = True  # False: there is no coverage, and `reach` has every test everywhere

@@ -1,5 +1,6 @@
 """What a runner needs to know of a scratch copy."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
@@ -14,3 +15,9 @@ class ScratchCopy(Protocol):
 
     def substitute(self, original: Path, replacement: Path) -> None:
         """Where the copy links to an environment in the work tree, link to another."""
+
+    def unedited(self) -> AbstractContextManager[None]:
+        """Take the edits off, and put them on again afterwards."""
+
+    def tidy(self) -> list[str]:
+        """Undo what a run wrote."""

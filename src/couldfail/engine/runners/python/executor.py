@@ -1,5 +1,5 @@
 """Runs Python tests in one scratch copy: by the project's command, or by repeating the runner
-processes that the command led to, forked where that is safe."""
+processes that the command led to, warm where that is safe."""
 
 import os
 import shlex
@@ -7,15 +7,18 @@ import signal
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from couldfail.core.errors import NotMeasured, OutOfBudget
 from couldfail.engine.runners.base import OnProgress, Request, Run, SuiteCommand, WarmProcess
 from couldfail.engine.runners.launcher import Launcher
 from couldfail.engine.runners.python import events, footprint, inputs, results, shadow
-from couldfail.engine.runners.python.forks import ForkServer, ServerLost
+from couldfail.engine.runners.python.channel import Server, ServerLost
+from couldfail.engine.runners.python.forks import ForkServer
 from couldfail.engine.runners.python.orders import Orders
 from couldfail.engine.runners.python.project import Project
+from couldfail.engine.runners.python.reuse import Controls, Experience, ReusedProcess
 from couldfail.engine.runners.python.watch import Watch
 from couldfail.engine.runners.scratch_copy import ScratchCopy
 from couldfail.languages.base import Swap
@@ -31,7 +34,8 @@ class PythonExecutor:
         self.launcher = Launcher(project.config, project.root, project.scratch, workspace, shared)
         self.orders = Orders(project, self.launcher)
         self.env = workspace.folder / "env"
-        self.servers: dict[int, ForkServer] = {}  # by launch
+        self.servers: dict[int, Server] = {}  # by launch
+        self._controls = Controls(self.launcher, self._run_waiting, self._renew)
         self._warm_request, self._is_warm = Request(), False
         shadow.write_boot(self.orders.boot, project.scratch, self.orders.file)
         if not self.launcher.container:
@@ -65,24 +69,33 @@ class PythonExecutor:
 
     def warm_up(self, request: Request) -> None:
         self._warm_request, self._is_warm = request, True
-        for launch, _ in self._parts(request) if self.project.can_fork else ():
+        for launch, _ in self._parts(request) if not self.launcher.container else ():
             server = self.servers.get(launch)
-            if launch in self.project.no_late_fork or (server and server.is_collected):
+            if launch in self.project.never_warm or (server and server.is_collected):
                 continue
             whole = replace(request, tests=None)
             overdue = self._begin(request).overdue
             try:
-                if server := self._early_server(launch, whole, overdue):
-                    self.orders.write(whole, channel=server.channel, collect_first=True)
-                    server.collect(overdue)
+                if not self.project.can_fork:
+                    self._start_reused(launch, whole, overdue)
+                elif early := self._early_server(launch, whole, overdue):
+                    self.orders.write(whole, channel=early.channel, collect_first=True)
+                    early.collect(overdue)
                 else:
                     self._start_server(launch, whole, overdue, collect_first=True).is_collected = True
             except ServerLost:
                 self._drop(launch)
-                self.project.no_late_fork.add(launch)
+                self.project.never_warm.add(launch)
 
     def run_warm(self, request: Request, swaps: Sequence[tuple[str, Swap]]) -> Run | None:
-        watch = self._begin(request)
+        return self._controls.run(request, swaps)
+
+    def _renew(self) -> None:
+        self.close()
+        self.warm_up(self._warm_request)
+
+    def _run_waiting(self, request: Request, swaps: Sequence[tuple[str, Swap]]) -> Run | None:
+        watch, is_reused = self._begin(request), False
         plain = [(path, swap.source, swap.after_line, swap.shift) for path, swap in swaps]
         status: int | None = 0
         for launch, part in self._parts(request):
@@ -91,20 +104,24 @@ class PythonExecutor:
                 return None
             self.orders.write(replace(part, trace=self._warm_request.trace), swaps=plain)
             try:
-                status = server.fork(watch.overdue)
+                status = server.run(watch.overdue)
             except ServerLost:
                 self._drop(launch)
                 return None
+            is_reused |= server.is_reused
+            if server.is_spent:
+                self._drop(launch)
             if status != 0:
                 break
         found = self._read(request, status, watch)
+        found.run.is_reused = is_reused
         return None if found.unswappable else found.run
 
     def cool_down(self) -> None:
         self._is_warm = False
         for launch, server in list(self.servers.items()):
             try:
-                if server.can_rewind:
+                if isinstance(server, ForkServer) and server.can_rewind:
                     server.rewind()
             except ServerLost:
                 server.is_collected = True
@@ -114,7 +131,7 @@ class PythonExecutor:
     def stop_processes(self) -> None:
         self.close()
         self._is_warm = False
-        self.project.no_late_fork.clear()  # it may have been confinement that kept the tests from loading
+        self.project.never_warm.clear()  # it may have been confinement that kept the tests from loading
 
     def close(self) -> None:
         for launch in list(self.servers):
@@ -158,7 +175,7 @@ class PythonExecutor:
         try:
             if server := self._early_server(launch, request, watch.overdue):
                 self.orders.write(request)
-                return server.fork(watch.overdue)
+                return server.run(watch.overdue)
         except ServerLost:
             self._drop(launch)
             raise NotMeasured("the test process was lost") from None
@@ -169,10 +186,10 @@ class PythonExecutor:
         project = self.project
         if not project.can_fork or project.runners[launch] != "pytest" or launch in project.no_early_fork:
             return None
+        if isinstance(server := self.servers.get(launch), ForkServer):
+            return server
         try:
-            return self.servers.get(launch) or self._start_server(
-                launch, request, overdue, collect_first=False
-            )
+            return self._start_server(launch, request, overdue, collect_first=False)
         except ServerLost:
             self._drop(launch)
             project.no_early_fork.add(launch)
@@ -181,13 +198,25 @@ class PythonExecutor:
     def _start_server(
         self, launch: int, request: Request, overdue: Callable[[], bool], *, collect_first: bool
     ) -> ForkServer:
-        def start(channel: int) -> process.Child:
-            self.orders.write(request, channel=channel, collect_first=collect_first)
-            return self._relaunch(launch, channel)
+        start = partial(self._start_waiting, launch, request, collect_first=collect_first)
+        self.servers[launch] = server = ForkServer(start)
+        server.wait_until_ready(overdue)
+        return server
 
-        self.servers[launch] = ForkServer(start)
-        self.servers[launch].wait_until_ready(overdue)
-        return self.servers[launch]
+    def _start_reused(self, launch: int, request: Request, overdue: Callable[[], bool]) -> None:
+        past = self.project.reuse.setdefault(launch, Experience())
+        if not past.is_worthwhile:
+            raise ServerLost
+        start = partial(
+            self._start_waiting, launch, request, collect_first=True, reuse=True, preload=past.late_imports
+        )
+        self.servers[launch] = server = ReusedProcess(start, self.launcher, past)
+        server.wait_until_ready(overdue)
+        server.is_collected = True
+
+    def _start_waiting(self, launch: int, request: Request, channel: int, **more: object) -> process.Child:
+        self.orders.write(request, channel=channel, **more)
+        return self._relaunch(launch, channel)
 
     def _relaunch(self, index: int, *pass_fds: int) -> process.Child:
         project = self.project

@@ -1,58 +1,18 @@
 """The lab's end of the probe's fork server."""
 
-import select
-import socket
 from collections.abc import Callable
 
-from couldfail.engine.runners.launcher import POLL_SECONDS
+from couldfail.engine.runners.python.channel import Server, ServerLost
 from couldfail.system import process
 
 
-class ServerLost(Exception):
-    """The server ended, refused to fork, or did not answer in time."""
-
-
-class ForkServer:
+class ForkServer(Server):
     """A runner process that waits before it imports the project. One of its forks may go on to
     collect the tests and become a server in turn, on the same socket."""
 
     def __init__(self, start: Callable[[int], process.Child]) -> None:
-        self._socket, theirs = socket.socketpair()
-        with theirs:
-            self.channel = theirs.fileno()
-            self._child = start(self.channel)
-        self._buffer = b""
+        super().__init__(start)
         self._groups: list[int] = []
-        self.is_collected = False
-
-    def _line(self, overdue: Callable[[], bool]) -> list[bytes] | None:
-        while b"\n" not in self._buffer:
-            if select.select([self._socket], [], [], POLL_SECONDS)[0]:
-                try:
-                    data = self._socket.recv(4096)
-                except OSError:
-                    data = b""
-                if not data:
-                    raise ServerLost
-                self._buffer += data
-            elif self._child.wait(0) is not None:
-                raise ServerLost
-            elif overdue():
-                return None
-        line, _, self._buffer = self._buffer.partition(b"\n")
-        return line.split()
-
-    def _expect(self, word: bytes, overdue: Callable[[], bool]) -> list[bytes]:
-        line = self._line(overdue)
-        if not line or line[0] != word:
-            raise ServerLost
-        return line
-
-    def _send(self, byte: bytes) -> None:
-        try:
-            self._socket.sendall(byte)
-        except OSError:
-            raise ServerLost from None
 
     def _start_fork(self) -> int:
         self._send(b"f")
@@ -72,11 +32,7 @@ class ForkServer:
             raise ServerLost
         return int(line[2])
 
-    def wait_until_ready(self, overdue: Callable[[], bool]) -> None:
-        self._expect(b"ready", overdue)
-
-    def fork(self, overdue: Callable[[], bool]) -> int | None:
-        """Carry out the order that was last written. None: it was stopped for being overdue."""
+    def run(self, overdue: Callable[[], bool]) -> int | None:
         self._start_fork()
         return self._end_fork(overdue)
 
@@ -96,7 +52,6 @@ class ForkServer:
         self.is_collected = False
 
     def close(self) -> None:
-        self._socket.close()
         for group in self._groups:
             process.release(group)
-        self._child.stop()
+        super().close()

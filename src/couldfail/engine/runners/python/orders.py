@@ -120,6 +120,7 @@ class Orders:
             "swaps": [],
             "channel": None,
             "collect_first": False,
+            "reuse": False,
             **{name: getattr(request, name) for name in _AS_REQUESTED},
         }
         # Version 2 of the format is one that every Python reads.

@@ -11,6 +11,7 @@ from couldfail.engine.runners.base import SuiteCommand
 from couldfail.engine.runners.launcher import token
 from couldfail.engine.runners.python.events import Launch
 from couldfail.engine.runners.python.interpreter import Interpreter
+from couldfail.engine.runners.python.reuse import Experience
 
 
 @dataclass
@@ -29,7 +30,8 @@ class Project:
     launched_in: tuple[str, str] = ("", "")  # the folder and the TMPDIR of the executor that ran the suite
     launch_of: dict[str, int] = field(default_factory=dict)
     no_early_fork: set[int] = field(default_factory=set)
-    no_late_fork: set[int] = field(default_factory=set)
+    never_warm: set[int] = field(default_factory=set)  # launches that cannot wait with collected tests
+    reuse: dict[int, Experience] = field(default_factory=dict)  # by launch
 
     @property
     def root(self) -> Path:
