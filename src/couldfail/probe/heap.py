@@ -49,21 +49,24 @@ def _differ(now: Iterable[Any], saved: list[Any]) -> bool:
 class _Containers:
     """Some containers of one kind. Each view gives a container's items, and `fill` takes a list for each."""
 
-    def __init__(self, objects: list[Any], size: Any, views: tuple[Any, ...], fill: Callable[..., None]) -> None:
-        self.objects, self.size, self.views, self.fill = objects, size, views, fill
+    def __init__(self, objects: list[Any], kind: Any, fill: Callable[..., None], is_exact: bool) -> None:
+        """Unless `is_exact`, a change is looked for in a quicker way, which misses a key that is only renamed."""
+        self.objects, self.size, self.views, self.fill = objects, kind.__len__, _KINDS[kind][0], fill
+        self.is_exact = is_exact
         self.save()
 
     def save(self) -> None:
         self.sizes = list(map(self.size, self.objects))
         self.items = [list(chain.from_iterable(map(view, self.objects))) for view in self.views]
+        self.referents = [] if self.is_exact else gc.get_referents(*self.objects)
 
     def has_changed(self) -> bool:
         if list(map(self.size, self.objects)) != self.sizes:
             return True
-        for view, saved in zip(self.views, self.items):
-            if _differ(chain.from_iterable(map(view, self.objects)), saved):
-                return True
-        return False
+        if not self.is_exact:
+            return _differ(gc.get_referents(*self.objects), self.referents)
+        now = (chain.from_iterable(map(view, self.objects)) for view in self.views)
+        return any(map(_differ, now, self.items))
 
     def restore(self, dropped: list[Any]) -> None:
         start = 0
@@ -155,8 +158,9 @@ def _walk(level: list[Any], seen: set[int], is_wanted: Callable[[Any], bool] | N
     found: dict[int, list[Any]] = {}
     dict_slots: dict[int, Any] = {id(FunctionType): vars(FunctionType)["__dict__"] if is_wanted else None}
     while level:
-        fresh = {id(each): each for each in level if id(type(each)) not in _LEAVES and id(each) not in seen}
-        objects = list(filter(is_wanted, fresh.values()) if is_wanted else fresh.values())
+        fresh = dict(zip(map(id, level), level))
+        objects = [each for key, each in fresh.items() if key not in seen and id(type(each)) not in _LEAVES]
+        objects = list(filter(is_wanted, objects)) if is_wanted else objects
         seen.update(map(id, objects))
         level = []
         for each in objects:
@@ -183,11 +187,19 @@ def _walk_project(seen: set[int]) -> list[list[Any]]:
             module = _namespace(each).get("__module__")
         elif type(each) is FunctionType:
             module = each.__module__
-        else:
-            return id(each) not in foreign and not issubclass(type(each), ModuleType)
+        else:  # a module's loader may be pytest's, which leads to all that pytest has
+            is_runners = str(_namespace(type(each)).get("__module__")).startswith("_pytest.assertion")
+            return id(each) not in foreign and not issubclass(type(each), ModuleType) and not is_runners
         return type(module) is str and module in own_names
 
     return _walk(own, seen, is_wanted)
+
+
+def _shows_attributes() -> bool:
+    """Whether the collector sees what an object's `__dict__` holds. Some Pythons leave that to the object."""
+    sample: Any = type("Sample", (), {})()
+    sample.name = sample
+    return any(each is sample for each in gc.get_referents(vars(sample)))
 
 
 def _batches(objects: list[Any]) -> Iterator[list[Any]]:
@@ -214,9 +226,10 @@ class Snapshot:
                 containers[base] += [each for each in group if id(each) not in self._private]
             if slots := _slots(kind, is_projects):
                 yield from (_Attributes(batch, slots) for batch in _batches(group))
-        for base, (views, fill) in _KINDS.items():
+        for base, (_, fill) in _KINDS.items():
+            is_exact = is_projects or base is OrderedDict or not _shows_attributes()
             for batch in _batches(containers[base]):
-                yield _Containers(batch, base.__len__, views, self._fill_dict if base is dict else fill)
+                yield _Containers(batch, base, self._fill_dict if base is dict else fill, is_exact)
 
     def _fill_dict(self, names: dict[Any, Any], keys: list[Any], values: list[Any]) -> None:
         if (owner := self._classes.get(id(names))) is None:
