@@ -215,8 +215,8 @@ class Snapshot:
         self._classes = {id(gc.get_referents(_namespace(each))[0]): each for each in classes}
         self._private = {id(each) for group in own + others for each in opaque.private_parts(group)}
         self._own, self._others = list(self._parts(own, True)), list(self._parts(others, False))
-        self._resets = [reset for group in own for reset in opaque.resets(group, True)]
-        self._resets += [reset for group in others for reset in opaque.resets(group, False)]
+        self._resets = [reset for group in own for reset in opaque.resets(group, True, self._private)]
+        self._resets += [reset for group in others for reset in opaque.resets(group, False, self._private)]
 
     def _parts(self, groups: list[list[Any]], is_projects: bool) -> Iterator[_Containers | _Attributes]:
         containers: dict[Any, list[Any]] = {kind: [] for kind in _KINDS}

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     Reset = Callable[[], bool]  # False: it has changed for good
 
 _Cache: Any = type(functools.lru_cache(len))
+_Manager = contextlib._GeneratorContextManagerBase
 _FRAMES = {GeneratorType: "gi_frame", CoroutineType: "cr_frame", AsyncGeneratorType: "ag_frame"}
 _HEAP_TYPE = 1 << 9
 
@@ -43,7 +44,12 @@ def _setting(read: Callable[[], Any], write: Callable[[Any], object] | None = No
 
 
 def private_parts(group: list[Any]) -> Iterator[Any]:
-    """The dictionaries of bounded caches. C code points into them, so they must not be edited."""
+    """What these objects hold that is reset along with them, and must be left alone otherwise.
+
+    C code points into the dictionary of a bounded cache.
+    """
+    if issubclass(type(group[0]), _Manager):
+        yield from (each.gen for each in group if hasattr(each, "func"))
     for cache in group if type(group[0]) is _Cache else ():
         if _Cache.cache_info(cache).maxsize is not None:
             yield from (each for each in gc.get_referents(cache) if type(each) is dict and each is not vars(cache))
@@ -92,6 +98,17 @@ def _database(connection: Any, sqlite: Any) -> Reset:
     return reset
 
 
+def _manager(manager: Any) -> Reset:
+    """One from `@contextmanager` can be entered only once, and is common among a test's parameters."""
+    function, args, keywords = manager.func, manager.args, manager.kwds
+
+    def reset() -> bool:
+        manager.gen = function(*args, **keywords)
+        return True
+
+    return reset
+
+
 def _buffer(stream: Any, kind: Any) -> Reset:
     def write(saved: Any) -> None:
         kind.seek(stream, 0)
@@ -127,6 +144,8 @@ def _maker(kind: type, is_projects: bool) -> Callable[[Any], Reset] | None:
         return lambda each: _setting(functools.partial(read, each), functools.partial(write, each))
     if not is_projects:
         return None
+    if issubclass(kind, _Manager):
+        return _manager
     if issubclass(kind, (io.StringIO, io.BytesIO)):
         return lambda each: _buffer(each, io.StringIO if issubclass(kind, io.StringIO) else io.BytesIO)
     if issubclass(kind, io.IOBase):
@@ -150,12 +169,13 @@ def _iterator(iterator: Any) -> Reset:
     return _setting(lambda: _position(iterator))
 
 
-def resets(group: list[Any], is_projects: bool) -> Iterator[Reset]:
+def resets(group: list[Any], is_projects: bool, private: set[int]) -> Iterator[Reset]:
     """`group` holds objects of one type."""
     make = _maker(type(group[0]), is_projects)
-    for each in group if make else ():
-        assert make
-        with contextlib.suppress(Exception):  # it is closed
+    if make is None:
+        return
+    for each in (each for each in group if id(each) not in private):
+        with contextlib.suppress(Exception):  # it is closed, or has been entered
             yield make(each)
 
 
