@@ -21,7 +21,16 @@ from benchmarks.replay import copy_project
 MAX_CPU_RATIO = 2
 TIMEOUT_SECONDS = 600
 DEFAULT_NAMES = ("python-slugify", "semver", "pathspec", "django-filter")
-COLUMNS = ("couldfail", "Release", "Command", "Mutants", "CPU s, forks", "CPU s, none", "Ratio", "Outcomes agree")
+COLUMNS = (
+    "couldfail",
+    "Release",
+    "Command",
+    "Mutants",
+    "CPU s, forks",
+    "CPU s, none",
+    "Ratio",
+    "Outcomes agree",
+)
 
 
 class RunError(Exception):
@@ -107,10 +116,15 @@ def main() -> int:
     known = {project.name: project for project in PROJECTS}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.no_fork", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: {', '.join(DEFAULT_NAMES)}")
-    parser.add_argument("--work", type=Path, default=DEFAULT_WORK, metavar="DIR", help="where builds are kept")
+    parser.add_argument(
+        "--work", type=Path, default=DEFAULT_WORK, metavar="DIR", help="where builds are kept"
+    )
     parser.add_argument("--only", choices=("check", "mutate"), help="run one command, and not both")
     parser.add_argument(
-        "--other", type=Path, metavar="PATH", help="also measure this executable's `check`; its misses do not count"
+        "--other",
+        type=Path,
+        metavar="PATH",
+        help="also measure this executable's `check`; its misses do not count",
     )
     options = parser.parse_args()
     if unknown := [name for name in options.names if name not in known]:

@@ -28,7 +28,10 @@ _namespace, _mro = type.__dict__["__dict__"].__get__, type.__dict__["__mro__"]._
 _FUNCTION_PARTS = ("__code__", "__defaults__", "__kwdefaults__", "__dict__")
 # By id, as a metaclass may define `==`. The last is what an abstract class remembers of `isinstance`.
 _LEAVES = frozenset(
-    map(id, (str, int, bool, float, bytes, type(None), CodeType, FrameType, type(vars(opaque.ABC)["_abc_impl"])))
+    map(
+        id,
+        (str, int, bool, float, bytes, type(None), CodeType, FrameType, type(vars(opaque.ABC)["_abc_impl"])),
+    )
 )
 
 

@@ -52,7 +52,9 @@ def private_parts(group: list[Any]) -> Iterator[Any]:
         yield from (each.gen for each in group if hasattr(each, "func"))
     for cache in group if type(group[0]) is _Cache else ():
         if _Cache.cache_info(cache).maxsize is not None:
-            yield from (each for each in gc.get_referents(cache) if type(each) is dict and each is not vars(cache))
+            yield from (
+                each for each in gc.get_referents(cache) if type(each) is dict and each is not vars(cache)
+            )
 
 
 def _cache(cache: Any, is_projects: bool) -> Reset:
@@ -206,7 +208,9 @@ def process_settings() -> list[Reset]:
         _setting(os.getcwd, os.chdir),
         _setting(_umask, os.umask),
         _setting(os.environb._data.copy, _set_environment),  # type: ignore[attr-defined]
-        _setting(lambda: _locale.setlocale(_locale.LC_ALL), functools.partial(_locale.setlocale, _locale.LC_ALL)),
+        _setting(
+            lambda: _locale.setlocale(_locale.LC_ALL), functools.partial(_locale.setlocale, _locale.LC_ALL)
+        ),
         _setting(sys.getrecursionlimit, sys.setrecursionlimit),
         _setting(sys.gettrace, sys.settrace),
         _setting(sys.getprofile, sys.setprofile),
@@ -218,7 +222,9 @@ def process_settings() -> list[Reset]:
         found.append(_setting(sockets.getdefaulttimeout, sockets.setdefaulttimeout))
     if decimal := sys.modules.get("decimal"):
         context = decimal.getcontext().copy()
-        found.append(_setting(lambda: repr(decimal.getcontext()), lambda _: decimal.setcontext(context.copy())))
+        found.append(
+            _setting(lambda: repr(decimal.getcontext()), lambda _: decimal.setcontext(context.copy()))
+        )
     return found
 
 

@@ -72,7 +72,11 @@ class Controls:
         if run and _passed(run):
             self._just_passed = () if swaps else tuple(run.tests)
             return run
-        if not run or not run.is_reused or (swaps and self._is_mutants_doing(run, request, swaps, passed_before)):
+        if (
+            not run
+            or not run.is_reused
+            or (swaps and self._is_mutants_doing(run, request, swaps, passed_before))
+        ):
             return run
         if not self._clear_up(run):
             return run
@@ -81,7 +85,9 @@ class Controls:
         self._launcher.end_run(keep_files=True)
         return self._run(request, swaps)
 
-    def _is_mutants_doing(self, run: Run, request: Request, swaps: Swaps, passed_before: Sequence[str]) -> bool:
+    def _is_mutants_doing(
+        self, run: Run, request: Request, swaps: Swaps, passed_before: Sequence[str]
+    ) -> bool:
         """Whether the failing test passes on unmutated code in this process, both before a failure and after one."""
         failing = next((test.id for test in run.having("failed", "error", "unfinished")), None)
         tests = request.tests or ()
