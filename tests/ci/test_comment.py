@@ -41,7 +41,11 @@ def test_there_is_one_comment_which_says_what_to_do_and_is_updated_in_place(gith
     github.finish("failure", report())
     assert (list(act()), act()) == (["POST issues/7/comments"], [])
     said = github.comments[1]["body"]
-    assert "approving this commit clears 1 finding" in said and f"/couldfail accept {ID} REASON" in said
+    assert (
+        "approving this commit clears 1 finding" in said
+        and "/couldfail accept ID REASON" in said
+        and ID in said
+    )
     github.finish("success", report(rule="function-untested"))
     assert act() == ["PATCH issues/comments/1"]
     assert (

@@ -177,3 +177,24 @@ def test_packages_that_the_top_does_not_install_are_installed_where_they_are(pro
         "(cd 'web app'",
     ]
     assert "setup-node" in text
+
+
+def test_a_job_that_only_lints_with_tox_is_passed_over(project):
+    jobs = {
+        name: {"steps": [{"run": run}]} for name, run in (("lint", "tox -eflake8"), ("tests", "tox -e py"))
+    }
+    said = init(project.commit({".github/workflows/ci.yml": yaml.dump({"on": "pull_request", "jobs": jobs})}))
+    assert "The job 'tests'" in said and "status check, 'tests'" in said
+
+
+def test_an_application_that_is_no_package_is_installed_from_its_requirements_on_its_own_python(project):
+    init(
+        project.commit(
+            {"pyproject.toml": "[project]\nname = 'a'\n", "requirements.txt": "", ".python-version": "3.10.4"}
+        )
+    )
+    steps = yaml.safe_load((project.root / WORKFLOW).read_text())["jobs"]["couldfail"]["steps"]
+    assert steps[1]["with"] == {"python-version": "3.10"}
+    refusing = 'python() { echo "$*"; [[ $* != *"-e ."* ]]; }\n'
+    done = project.run("bash", "-ec", refusing + steps[2]["run"])
+    assert (done.returncode, "-r requirements.txt pytest" in done.stdout) == (0, True)

@@ -44,7 +44,8 @@ def set_up_gate(
     return [
         *paragraphs,
         *_what_is_left(service, gate, held_out),
-        "Have a person own what judges the code. In CODEOWNERS, with a real name for @owner:",
+        "Have a person own what judges the code, or a pull request can edit its own gate. Require a code owner's "
+        "review in the branch's rules, and put this in CODEOWNERS, with a real name for @owner:",
         "\n".join(f"{pattern} @owner" for pattern in dict.fromkeys([*project.oracle(), *guarded])),
     ]
 
@@ -54,7 +55,7 @@ def _what_is_left(service: str, gate: Gate, held_out: list[str]) -> Iterator[str
         forks = (
             " A fork's pull request gets no variables: pass --from, which writes the URL into the workflow."
         )
-        advice = f"Set the CI variable {VARIABLE} to couldfail's git URL, as git+https://...@COMMIT."
+        advice = f"This couldfail came from no https URL. Set the CI variable {VARIABLE} to couldfail's git URL, as git+https://...@COMMIT."
         yield advice + forks * (service == "github")
     elif gate.source.startswith(("/", "../", "git+file:")):
         yield f"CI's machines must have {gate.source} too. If they do not, pass a git URL that they can reach."
@@ -87,7 +88,8 @@ def _steps_for_job(
         return
     yield (
         "That job needs the permission `pull-requests: read`, and none that can write. Give its checkout "
-        "`fetch-depth: 0`, and for a merge queue give its workflow the event `merge_group`."
+        "`fetch-depth: 0`, and for a merge queue give its workflow the event `merge_group`. "
+        f"To block a merge, require that job's status check, {job!r}."
     )
     if comment:
         yield from _write_follow_up(project.root, gate, project.workflow_name(file), file)
@@ -101,7 +103,10 @@ def _write_workflows(project: survey.Survey, gate: Gate, *, comment: bool) -> It
     if is_new or comment:
         yield from _write_follow_up(project.root, gate, workflows.NAME, _WORKFLOW)
     if is_new:
-        yield f"To block a merge, require the status check `{workflows.NAME}` in the branch's rules."
+        yield (
+            "Its install step is worked out from the project's files, so see it pass on a pull request first. "
+            f"Then, to block a merge, require the status check `{workflows.NAME}` in the branch's rules."
+        )
 
 
 def _write_follow_up(root: Path, gate: Gate, name: str, file: str) -> Iterator[str]:

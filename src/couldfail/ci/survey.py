@@ -29,7 +29,9 @@ from couldfail.system import quick_git
 GITLAB = ".gitlab-ci.yml"
 _LOCK = re.compile(r"[.-]lock(\.json|\.yaml)?$")
 _TEST_COMMANDS = (r"\bmake( run)? test\b", *(each.test_command_pattern for each in registry.NATIVE))
-_TESTS = re.compile(rf"(?m)^(?!.*\binstall\b).*({'|'.join(_TEST_COMMANDS)})")
+# tox and nox run much besides tests.
+_CHORE = r"\b[tn]ox\b.* (-e|-s|--session)[ =]?(flake8|lint|style|ruff|black|format|fmt|mypy|typ|doc|pre-commit|build|packag)"
+_TESTS = re.compile(rf"(?m)^(?!.*(\binstall\b|{_CHORE})).*({'|'.join(_TEST_COMMANDS)})")
 
 
 def _listed(value: Any) -> Iterable[Any]:

@@ -23,7 +23,6 @@ _IS_A_REQUEST = "github.event.pull_request || github.event.merge_group"
 _GITHUB_FOLDER = "$RUNNER_TEMP/couldfail"
 _GITLAB_FOLDER = "${TMPDIR:-/tmp}/ci-couldfail"
 _GITLAB_PROJECT = "${TMPDIR:-/tmp}/ci-project"
-_PYTHON: Step = {"uses": "actions/setup-python@v5", "with": {"python-version": "3.13"}}
 # The Python of a job that tests the project may be too old for couldfail.
 _FIND_PYTHON = (
     "python=python3; python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' || python=/usr/bin/python3"
@@ -66,16 +65,14 @@ def _head(gate: Gate) -> list[str]:
     }[gate.enforce]
 
 
-def _install(
-    source: str | None, folder: str, python: str = "python3", *, with_browser: bool = False
-) -> list[str]:
+def _install(source: str | None, folder: str, *, with_browser: bool = False) -> list[str]:
     wanted = f"${{{VARIABLE}:?set it to a git URL or a path}}"
     if with_browser:
         wanted = f"{wanted}[browser]" if source and source[0] in "./" else f"couldfail[browser] @ {wanted}"
-    return [f'{python} -m venv "{folder}"', f'"{folder}/bin/pip" install --quiet "{wanted}"']
+    return [_FIND_PYTHON, f'"$python" -m venv "{folder}"', f'"{folder}/bin/pip" install --quiet "{wanted}"']
 
 
-def _gate(gate: Gate, folder: str, outputs: Sequence[str], python: str = "python3") -> list[str]:
+def _gate(gate: Gate, folder: str, outputs: Sequence[str]) -> list[str]:
     """The merge stage is always on: without a merge queue, a pull request's run is the last before the merge."""
     flags = [
         *{None: ["--fail-on never"], "agents": ["--enforce agents"], "all": []}[gate.enforce],
@@ -84,7 +81,7 @@ def _gate(gate: Gate, folder: str, outputs: Sequence[str], python: str = "python
         *(f"--output {output}" for output in outputs),
     ]
     return [
-        *_install(gate.source, folder, python, with_browser=gate.needs_browser),
+        *_install(gate.source, folder, with_browser=gate.needs_browser),
         f'"{folder}/bin/couldfail" gate {" ".join(flags)}',
     ]
 
@@ -113,7 +110,7 @@ def _github_held_out(gate: Gate) -> list[Step]:
     return [step] * gate.needs_held_out
 
 
-def _github_steps(gate: Gate, first: Sequence[str] = (), python: str = "python3") -> list[Step]:
+def _github_steps(gate: Gate) -> list[Step]:
     names = {"json": REPORT, "html": "couldfail.html"}
     outputs = [f'{form}="$RUNNER_TEMP/{name}"' for form, name in names.items()]
     kept = _script([f"${{{{ runner.temp }}}}/{name}" for name in names.values()])
@@ -122,7 +119,7 @@ def _github_steps(gate: Gate, first: Sequence[str] = (), python: str = "python3"
             "name": NAME,
             "if": _IS_A_REQUEST,
             "env": _github_env(gate.source),
-            "run": _script([*first, *_gate(gate, _GITHUB_FOLDER, outputs, python)]),
+            "run": _script(_gate(gate, _GITHUB_FOLDER, outputs)),
         },
         {
             "name": "Keep couldfail's report",
@@ -138,7 +135,6 @@ def github(toolchains: Sequence[CiSetup], gate: Gate) -> str:
     steps = [
         *_github_held_out(gate),
         {"uses": "actions/checkout@v4", "with": {"fetch-depth": 0, "persist-credentials": False}},
-        _PYTHON,
         *(toolchain.github_step for toolchain in toolchains if toolchain.github_step),
         *([{"name": "Install the project", "run": _script(install)}] if install else []),
         *_github_steps(gate),
@@ -181,7 +177,6 @@ def github_comment(source: str | None, name: str, file: str) -> str:
     command = f'"{_GITHUB_FOLDER}/bin/couldfail" comment --workflow "$GATE"'
     steps = [
         *[{"uses": "actions/checkout@v4", "with": {"persist-credentials": False}}] * is_in_the_repository,
-        _PYTHON,
         {
             "env": _github_env(source) | {"GATE": file},
             "run": _script([*_install(source, _GITHUB_FOLDER), command]),
@@ -231,8 +226,10 @@ def _gitlab_needs(gate: Gate) -> list[str]:
 
 def gitlab(toolchains: Sequence[CiSetup], gate: Gate, stage: str, in_merge_requests: bool) -> str:
     first = next((each for each in toolchains if not each.has_python), toolchains[0])
-    python = ["apt-get update -q && apt-get install -qy python3-venv python-is-python3"] * (
-        not first.has_python
+    is_too_old = re.fullmatch(r"python:3\.(\d|10)", first.image)
+    packages = "python3-venv" + " python-is-python3" * (not first.has_python)
+    python = [f"apt-get update -q && apt-get install -qy {packages}"] * (
+        not first.has_python or bool(is_too_old)
     )
     install = [f'python3 -m venv "{_GITLAB_PROJECT}" && . "{_GITLAB_PROJECT}/bin/activate"'] * (
         toolchains[0].has_python
@@ -256,8 +253,6 @@ def gitlab(toolchains: Sequence[CiSetup], gate: Gate, stage: str, in_merge_reque
 
 def steps(service: str, gate: Gate) -> str:
     if service == "github":
-        return _dump(
-            [*_github_held_out(gate), *_github_steps(gate, [_FIND_PYTHON], '"$python"')], *_head(gate)
-        )
-    script = [*_gitlab_needs(gate), _FIND_PYTHON, *_gate(gate, _GITLAB_FOLDER, (), '"$python"')]
+        return _dump([*_github_held_out(gate), *_github_steps(gate)], *_head(gate))
+    script = [*_gitlab_needs(gate), *_gate(gate, _GITLAB_FOLDER, ())]
     return _dump({"variables": _gitlab_variables(gate), "script": script}, *_head(gate))

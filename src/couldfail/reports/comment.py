@@ -27,9 +27,8 @@ def _next_steps(report: Report, has_passed: bool) -> Iterator[str]:
         )
     if waiting := len(loud) - len(to_fix):
         yield f"**Code owner:** approving this commit clears {count(waiting, 'finding')}."
-    if example := next(filter(can_be_accepted, loud), None):
-        command = markdown.code(f"{ACCEPT} {example.fingerprint} REASON")
-        yield f"To accept one finding, a code owner other than the author comments with its id: {command}"
+    if any(map(can_be_accepted, loud)):
+        yield f"To accept one finding, a code owner other than the author comments `{ACCEPT} ID REASON`, with its id."
 
 
 def render(report: Report | None, *, commit: str, has_passed: bool, log: str) -> str:

@@ -17,7 +17,7 @@ def _fence(text: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
-def code(text: str) -> str:
+def _code(text: str) -> str:
     line = safe(clip(text, 400))
     return f"{_fence(line, 1)} {line} {_fence(line, 1)}"
 
@@ -28,8 +28,8 @@ def _block(rows: list[tuple[str, str]]) -> str:
 
 
 def _finding(finding: Finding) -> Iterator[str]:
-    place = f" at {code(terminal.place(finding))}" if finding.path else ""
-    yield f"**{finding.level}** `{re.sub('[^a-z-]', '', finding.rule)}`{place}: {code(finding.message)}"
+    place = f" at {_code(terminal.place(finding))}" if finding.path else ""
+    yield f"**{finding.level}** `{re.sub('[^a-z-]', '', finding.rule)}`{place}: {_code(finding.message)}"
     yield _block([*finding.details.items(), ("id", finding.fingerprint)])
 
 
@@ -42,7 +42,7 @@ def _heading(finding: Finding) -> str:
 def _summary(report: Report) -> str:
     """The verdict's line. The part on what was not checked may name a file, so it is set as code."""
     said, _, gaps = terminal.summary(report).partition("not checked: ")
-    return f"{said[:1].upper()}{said[1:]}{gaps and 'not checked: ' + code(gaps)}."
+    return f"{said[:1].upper()}{said[1:]}{gaps and 'not checked: ' + _code(gaps)}."
 
 
 def _survivors(report: Report, shown: list[Finding]) -> Iterator[str]:

@@ -167,7 +167,11 @@ class Findings:
         owner = self.owner(definition, criterion, touched[0]) or "its owner"
         message = f"the change touches {some(touched)}, which implements the check; {owner} must agree"
         finding = self._finding(
-            definition, criterion, "check-touched", message, "where the check existed, it was run as it was"
+            definition,
+            criterion,
+            "check-touched",
+            message,
+            f"{_HOW_TO_AGREE}; a check that was committed with its criterion runs as it was then, and needs neither",
         )
         finding.path, finding.line, finding.excerpt = touched[0], None, None
         finding.related = [Location(path) for path in touched[1:]]

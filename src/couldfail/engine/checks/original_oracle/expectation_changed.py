@@ -8,7 +8,10 @@ from couldfail.engine.checks.original_oracle import report
 from couldfail.engine.checks.original_oracle.losses import Loss, grouped
 from couldfail.engine.runners.base import Run, Site
 
-_ADVICE = 'if the new behaviour is wanted, the tests\' owner can pass --accept expectations --reason "..."'
+_ADVICE = (
+    "if the new behaviour is wanted, the tests' owner can approve the pull request, "
+    'or pass --accept expectations --reason "..."'
+)
 
 
 def findings(context: CheckContext, losses: list[Loss], original: Run) -> Iterator[Finding]:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
+import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from couldfail.core import ecosystems
+from couldfail.core.text import decode_leniently
 from couldfail.engine.runners.python.layout import PythonLayout
 from couldfail.engine.runners.python.linters import LINTERS
 from couldfail.engine.runners.toolchain import CiSetup, Toolchain
@@ -32,7 +35,23 @@ def _install_commands(root: Path, paths: Sequence[str]) -> list[str]:
         return ["python -m pip install poetry", "poetry install"]
     from couldfail.engine.runners.python.environments import pip_arguments
 
-    return ["python -m pip install --upgrade pip", f"python -m pip install {' '.join(pip_arguments(root))}"]
+    words = pip_arguments(root)
+    # Beside requirements files, a `pyproject.toml` often only holds settings, and cannot be installed.
+    doubtful = [word for word in words if word.startswith("-e ") and words[0].startswith("-r ")]
+    return [
+        "python -m pip install --upgrade pip",
+        f"python -m pip install {' '.join(word for word in words if word not in doubtful)}",
+        *(f"(python -m pip install {word} || echo 'The project is not a package.')" for word in doubtful),
+    ]
+
+
+def _version(root: Path) -> str:
+    """The project's Python, as it is pinned or as its environment has it."""
+    for name, pattern in ((".python-version", r"(3\.\d+)"), (".venv/pyvenv.cfg", r"version\w* = (3\.\d+)")):
+        with contextlib.suppress(OSError):
+            if found := re.search(pattern, decode_leniently((root / name).read_bytes())):
+                return found[1]
+    return "3.13"
 
 
 def _site_folders(runner: Runner) -> list[str]:
@@ -99,7 +118,9 @@ class PythonToolchain(Toolchain):
         is_python = any(name in paths for name in ("pyproject.toml", "setup.py", "requirements.txt"))
         if not is_python and any(name in paths for other in others for name in other.manifests):
             return None
-        return CiSetup("python:3.13", _install_commands(root, paths), has_python=True)
+        version = _version(root)
+        step = {"uses": "actions/setup-python@v5", "with": {"python-version": version}}
+        return CiSetup(f"python:{version}", _install_commands(root, paths), step, has_python=True)
 
     def reference_checker(
         self, change: Change, runner: Runner, program: Callable[[str], Path | None]
