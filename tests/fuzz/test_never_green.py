@@ -115,3 +115,40 @@ def test_exit_0_means_that_the_plain_command_passes(project, seed):
                 f"green on a red suite: {name}, by the {'map' if goes_on else 'cache or map'}"
             )
         project.write(undo).commit()
+
+
+FUNCTIONS = 9
+BODY = "def f{0}(n):\n    a = n + {1}\n    b = a * 2\n    c = b - 1\n    return c, n\n"
+# From a test that notices every mutant to one that notices none.
+ASSERTIONS = ("f{0}(1) == ({2}, 1)", "f{0}(1)[1] == 1", "f{0}(1) or True")
+
+
+def many_functions(offsets, strengths):
+    tests = (
+        f"def test_f{n}():\n    assert {ASSERTIONS[strength].format(n, offset, 2 * offset + 1)}\n"
+        for n, (offset, strength) in enumerate(zip(offsets, strengths, strict=True))
+    )
+    return {
+        "many.py": "".join(BODY.format(n, offset) for n, offset in enumerate(offsets)),
+        "test_many.py": "from many import *\n" + "".join(tests),
+    }
+
+
+@pytest.mark.parametrize("seed", range(SCALE))
+def test_leaving_out_mutants_and_reusing_runs_alter_no_verdict(project, seed):
+    """The change starts well tested. Then it is edited until its tests notice too little, and then nothing."""
+    chance, offsets, strengths = random.Random(seed), [1] * FUNCTIONS, [0] * FUNCTIONS
+    project.commit({"pytest.ini": "[pytest]\n"})
+    for weakened, strength in ((0, 0), (chance.randint(6, 9), 1), (1, 2)):
+        offsets[chance.randrange(FUNCTIONS)] += 1
+        for number in chance.sample(range(FUNCTIONS), weakened):
+            strengths[number] = strength
+        quick = project.write(many_functions(offsets, strengths)).check()
+        thorough = project.check("--all-mutants", "--no-cache")
+        assert (quick.verdict, quick.rules()) == (thorough.verdict, thorough.rules())
+        outcomes = {mutant["id"]: mutant["outcome"] for mutant in thorough["mutants"]}
+        assert "not_run" not in outcomes.values()
+        assert all(each["outcome"] in ("not_run", outcomes[each["id"]]) for each in quick["mutants"])
+        if not weakened:
+            assert quick.verdict == "proven" and quick.check("mutants")["counts"]["left_out"] > FUNCTIONS
+    assert "function-unguarded" in quick.rules()

@@ -31,6 +31,7 @@ from couldfail.reports.progress import status_line
     default=None,
     help="Run the whole suite, even with a map of affected tests. Default: in CI.",
 )
+@click.option("--all-mutants", is_flag=True, help="Also try the mutants that cannot change the verdict.")
 @engine_options
 @done_options
 @acceptance_options

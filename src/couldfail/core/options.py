@@ -62,6 +62,7 @@ class CheckOptions:
     stage: Stage = "inner"
     evidence: Path | None = None
     data: str | None = None  # the user's data folder
+    all_mutants: bool = False  # even those that cannot change the verdict
     draw: int = 0  # above 0, other mutants than the usual ones
     is_enclosed: bool = False  # the whole check runs in a sandbox with no network, which cannot hold another
 

@@ -1,6 +1,6 @@
 """What a language tells the rest of couldfail about a file."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -189,8 +189,8 @@ class Measurable(Language, Protocol):
     def functions_matching(self, data: bytes, pattern: str) -> set[str]:
         """The functions with a line that matches. "" stands for code outside them, or for "cannot tell"."""
 
-    def may_show_set_order(self, data: bytes, functions: Collection[str]) -> bool:
-        """Whether the results of these functions may depend on the order of a hashed set."""
+    def places_showing_set_order(self, files: Mapping[str, bytes]) -> set[tuple[str, str]]:
+        """The files and functions whose results may depend on the order of a hashed set; "" for a file's top level."""
 
     def doctests(self, data: bytes) -> dict[str, list[str]]:
         """The lines of the `>>>` examples in each function or class. The module's own are under ""."""
@@ -226,8 +226,8 @@ class MeasurableDefaults:
     def functions_matching(self, data: bytes, pattern: str) -> set[str]:
         return {""}
 
-    def may_show_set_order(self, data: bytes, functions: Collection[str]) -> bool:
-        return False
+    def places_showing_set_order(self, files: Mapping[str, bytes]) -> set[tuple[str, str]]:
+        return set()
 
     def doctests(self, data: bytes) -> dict[str, list[str]]:
         return {}

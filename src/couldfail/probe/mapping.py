@@ -20,6 +20,7 @@ ENTER = "__couldfail_enter__"
 # a NUL: HIDES, or else the names of its stores and the lines of its tail calls.
 HIDES = "!"  # its decorator stores results, so later callers never enter it
 
+_CALL_A_TEST = ("pytest_pyfunc_call", "_callTestMethod")  # above these, there is only the runner
 _STORES = ("cache", "memo", "registry", "singleton", "_instance", "loaded")
 _EMPTIES = ("clear", "invalidate", "evict", "purge", "flush")
 
@@ -48,25 +49,39 @@ def _keepers(frame: Any) -> Iterator[str]:
     stored_below: set[str] = set()
     while frame:
         code = frame.f_code
-        if not code.co_filename.startswith(order.tree):
+        name = (_names.get(id(code)) or _name_if_storing(code))[0]
+        if not name:
             pass
-        elif code.co_name == "<module>":
+        elif name in _CALL_A_TEST:
+            return
+        elif name == "<module>":
             if frame.f_globals.get("__name__") != "__main__":
                 yield ""
-        elif ENTER in code.co_names[:1]:
-            name = next((c for c in code.co_consts[:2] if type(c) is str and "\0" in c and "::" in c), "")
-            fields = name.split("\0")
-            if fields[1:] == [HIDES]:
-                yield ""
-            elif name:
-                stores = fields[1].split()
-                # A wrapper that hands a result straight back keeps none, unless its callee fills its store.
-                if str(frame.f_lineno) not in fields[2].split() or not stored_below.isdisjoint(stores):
-                    stored_below.update(stores)
-                    yield name
+        elif (fields := name.split("\0"))[1:] == [HIDES]:
+            yield ""
+        else:
+            stores = fields[1].split()
+            # A wrapper that hands a result straight back keeps none, unless its callee fills its store.
+            if str(frame.f_lineno) not in fields[2].split() or not stored_below.isdisjoint(stores):
+                stored_below.update(stores)
+                yield name
         frame = frame.f_back
 
 
+def _name_if_storing(code: Any) -> tuple[str, Any]:
+    """Hashing code is slow, so it is known by its address, and kept so that no other can take that."""
+    name = ""
+    if code.co_name in _CALL_A_TEST or (
+        code.co_filename.startswith(order.tree) and code.co_name == "<module>"
+    ):
+        name = code.co_name
+    elif code.co_filename.startswith(order.tree) and ENTER in code.co_names[:1]:
+        name = next((c for c in code.co_consts[:2] if type(c) is str and "\0" in c and "::" in c), "")
+    _names[id(code)] = name, code
+    return name, code
+
+
+_names: dict[int, tuple[str, Any]] = {}
 _entered = _Entered()
 
 

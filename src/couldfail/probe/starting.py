@@ -50,24 +50,30 @@ class _FirstFailure:
         self.error = self.error or (error.__cause__ if type(error).__name__ == "CollectError" else error)
 
 
-def _run_test(test: str) -> None:
+def _run_alone(test: str, loaded: dict[str, dict[str, Any]]) -> None:
+    import runpy
+
+    path, *owners, name = test.split("::")
+    namespace = loaded[path] = loaded.get(path) or runpy.run_path(path)
+    if not owners:
+        namespace[name]()
+    elif hasattr(namespace[owners[0]], "debug"):  # of unittest
+        namespace[owners[0]](name).debug()
+    else:
+        getattr(namespace[owners[0]](), name)()
+
+
+def _run_tests(*tests: str) -> None:
     """With pytest where this Python can load it. Otherwise only a test that needs no runner can run."""
     try:
         pytest = import_module("pytest")
     except Exception:
-        import runpy
-
-        path, *owners, name = test.split("::")
-        namespace = runpy.run_path(path)
-        if not owners:
-            namespace[name]()
-        elif hasattr(namespace[owners[0]], "debug"):  # of unittest
-            namespace[owners[0]](name).debug()
-        else:
-            getattr(namespace[owners[0]](), name)()
+        loaded: dict[str, dict[str, Any]] = {}
+        for test in tests:
+            _run_alone(test, loaded)
         return
     first = _FirstFailure()
-    status = pytest.main([test, "-p", "no:cacheprovider", "-o", "addopts="], [first])
+    status = pytest.main([*tests, "-x", "-p", "no:cacheprovider", "-o", "addopts="], [first])
     raise first.error or SystemExit(int(status))
 
 
@@ -76,7 +82,7 @@ _KINDS: dict[str, Any] = {
     "find": _find,
     "call": _call,
     "module": _run_module,
-    "test": _run_test,
+    "test": _run_tests,
 }
 
 
@@ -109,22 +115,35 @@ def _start(root: str, borrowed: list[str], kind: str, *args: str) -> dict[str, A
     return {}
 
 
+def _in_a_fork(order: dict[str, Any], numbers: list[int], report: int, seconds: float) -> bool:
+    """Make these starts as one, and return whether that was reported. The failure of several is not."""
+    if not (child := os.fork()):
+        own, starts = os.getpid(), [order["starts"][number] for number in numbers]
+        signal.setitimer(signal.ITIMER_REAL, min(seconds, SECONDS_EACH))
+        words: list[str] = starts[0] + [start[-1] for start in starts[1:]]
+        ending = _start(words[0], order["borrowed"], *words[1:])
+        if os.getpid() != own or (ending and len(numbers) > 1):
+            os._exit(1)
+        os.write(report, "".join(f"{MARK}{json.dumps({'number': n, **ending})}\n" for n in numbers).encode())
+        os._exit(0)
+    return not os.waitpid(child, 0)[1]
+
+
 def main(order: dict[str, Any]) -> None:
     sys.path[:] = [entry for entry in sys.path if entry != os.path.dirname(os.path.realpath(__file__))]
     deadline, report = time.monotonic() + order["seconds"], os.dup(1)
     for stream in (0, 1, 2):
         os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-    for number, (root, *start) in enumerate(order["starts"]):
+    # Tests are tried together first, as each start of their runner costs more than they do.
+    tests = [number for number, start in enumerate(order["starts"]) if start[1] == "test"]
+    waiting = [[number] for number in range(len(order["starts"])) if number not in tests] + [tests] * bool(
+        tests
+    )
+    for numbers in waiting:
         if (left := deadline - time.monotonic()) <= 0:
             break
-        if not (child := os.fork()):
-            own = os.getpid()
-            signal.setitimer(signal.ITIMER_REAL, min(left, SECONDS_EACH))
-            result = {"number": number, **_start(root, order["borrowed"], *start)}
-            if os.getpid() == own:
-                os.write(report, f"{MARK}{json.dumps(result)}\n".encode())
-            os._exit(0)
-        os.waitpid(child, 0)
+        if not _in_a_fork(order, numbers, report, left) and len(numbers) > 1:
+            waiting += [[number] for number in numbers]
 
 
 if __name__ == "__main__":

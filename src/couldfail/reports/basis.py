@@ -54,8 +54,11 @@ def gaps(report: Report) -> Iterator[str]:
         yield some([clip(path, 40) for path in report.unchecked], 1 + (len(report.unchecked) == 2))
     if missed := sum(not statement.executed for statement in report.statements):
         yield count(missed, "changed statement")
-    if unjudged := sum(mutant.outcome == "not_run" for mutant in report.mutants):
+    spared = _counts(report, "mutants")["left_out"]
+    if unjudged := sum(mutant.outcome == "not_run" for mutant in report.mutants) - spared:
         yield count(unjudged, "mutant")
+    if spared:
+        yield f"{count(spared, 'mutant')} that cannot change the verdict"
     if mocked := [finding.subject for finding in report.findings if finding.rule == "service-mocked"]:
         yield f"{clip(', '.join(mocked), 60)} against the real service"
     suite = _counts(report, "suite")

@@ -10,8 +10,9 @@ from couldfail.core.model import Finding, Level
 from couldfail.core.redaction import safe
 from couldfail.core.words import duration
 
-QUIET_SECONDS = 10  # a check that ends sooner says nothing until its report
+QUIET_SECONDS = 10  # a check that ends sooner says only what is red before its report
 LOG_EVERY_SECONDS = 30
+MOST_FAILURES = 10  # that are named as they happen
 BAR = 20  # characters
 
 
@@ -23,6 +24,7 @@ class StatusLine:
         self._say = say
         self._activity = ""
         self._held: list[str] = []
+        self._failures = 0
         self._started = time.monotonic()
         self._pace_from = self._started, 0, 0  # when a count was first seen, what it was, and of how many
         self._next_line = self._started + QUIET_SECONDS
@@ -54,17 +56,26 @@ class StatusLine:
             self._say(safe(f"running {what}: about {duration(seconds)}"))
 
     def failed(self, test: str) -> None:
-        self._held.append(f"failed: {test}")
-        self._flush()
+        self._failures += 1
+        if self._failures <= MOST_FAILURES:
+            self._say(_one_line(f"failed: {test}"))
 
     def found(self, finding: Finding) -> None:
-        if finding.level is not Level.NOTE:
-            self._held.append(f"{finding.level}[{finding.rule}]: {finding.message}")
+        """An error decides the verdict, so it is said at once."""
+        line = f"{finding.level}[{finding.rule}]: {finding.message}"
+        if finding.level is Level.ERROR:
+            self._say(_one_line(line))
+        elif finding.level is Level.WARNING:
+            self._held.append(line)
             self._flush()
 
     def _flush(self) -> None:
         while self._held and time.monotonic() - self._started >= QUIET_SECONDS:
-            self._say(safe(" ".join(self._held.pop(0).split())))
+            self._say(_one_line(self._held.pop(0)))
+
+
+def _one_line(text: str) -> str:
+    return safe(" ".join(text.split()))
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """Every outcome must agree with applying the mutant's patch on disk and running the plain suite."""
 
 import contextlib
+import json
 import subprocess
 import sys
 import textwrap
@@ -272,3 +273,33 @@ def test_bytecode_that_a_python_without_the_probe_leaves_hides_no_mutant(project
         "mutants"
     ]
     assert [mutant["outcome"] for mutant in mutants] == ["killed"] * 3
+
+
+def test_a_test_that_is_slow_only_when_it_runs_first_times_no_mutant_out(project):
+    """By itself it takes about as long as its limit, so the unmutated code may just pass where a mutant just fails."""
+    source = """
+        import time
+
+        def warm_up(done=[]):
+            until = time.process_time() + (0 if done else 0.065)
+            done.append(1)
+            while time.process_time() < until:
+                pass
+    """
+    tests = """
+        import time
+        from fees import fee
+        from start import warm_up
+
+        def test_start():
+            warm_up()
+
+        def test_fee():
+            warm_up()
+            until = time.process_time() + (0 if fee() == 5 else 0.03)
+            while time.process_time() < until:
+                pass
+    """
+    project.commit({"start.py": source, "fees.py": "def fee():\n    return 5\n", "test_fees.py": tests})
+    done = project.couldfail("mutate", "fees.py", "--format", "json")
+    assert {mutant["outcome"] for mutant in json.loads(done.stdout)["mutants"]} == {"survived"}

@@ -51,6 +51,8 @@ CHECKS = (
     Check("package", "building the package", runs_code=True, needs_green=True, is_required=False),
     Check("starts", "starting the code outside its tests", runs_code=True, is_required=False),
     Check("references", "checking names and calls", runs_code=True, is_required=False),
+    Check("weak-tests", "trying the new and weakened tests", runs_code=False),
+    # From here on the runs share one warm process, which a run of other code would end.
     Check(
         "differences",
         "comparing the old and the new code",
@@ -58,7 +60,6 @@ CHECKS = (
         needs_green=True,
         is_required=False,
     ),
-    Check("weak-tests", "trying the new and weakened tests", runs_code=False),
     Check("coverage", "reading coverage", runs_code=True, needs_green=True),
     Check("mutants", "running mutants", runs_code=True, needs_green=True),
     Check("ratchet", "counting tests, skips and suppressions", runs_code=False),

@@ -11,6 +11,7 @@ from couldfail.core.words import clip, count
 from couldfail.engine.checks.base import CheckContext, CheckOutput
 from couldfail.engine.experiments import counterexamples
 from couldfail.engine.experiments.counterexamples import SIDES, Answer, Job, target_of
+from couldfail.engine.experiments.hash_order import may_show_order
 from couldfail.engine.experiments.old_code import OnOldCode, new_tests_on_old_code
 from couldfail.engine.experiments.telling_inputs import SHARE_IN_A_CHECK
 from couldfail.engine.lab.lab import Lab, only
@@ -152,9 +153,9 @@ def _confirmed(
 
 def _may_meet_a_set(change: Change, candidates: Sequence[tuple[_Edited, Found]]) -> bool:
     return any(
-        file.measurable.may_show_set_order(file.data(side), {target_of(each.path, each.now).name})
+        may_show_order(each.path, file.data(side), target_of(each.path, each.now).name)
         for each, _ in candidates
-        if (file := change.file(each.path)) and file.measurable
+        if (file := change.file(each.path))
         for side in SIDES
     )
 

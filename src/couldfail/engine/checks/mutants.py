@@ -11,8 +11,7 @@ from couldfail.engine.checks.duplicates import Settlement
 from couldfail.engine.experiments.mutants import SHOWN, MutantResults, Survivors, effects_run, run_mutants
 from couldfail.engine.experiments.new_behaviour import Sign
 from couldfail.engine.mutation.plan import Mutant
-
-ENOUGH_JUDGED = 8  # as a sample of the mutants that can only add up to a warning
+from couldfail.engine.mutation.triage import ENOUGH_JUDGED, LEFT_OUT
 
 
 def check(context: CheckContext) -> CheckOutput:
@@ -33,8 +32,9 @@ def check(context: CheckContext) -> CheckOutput:
         *_blocked(context, mutants),
         *_isolation(context),
     ]
-    counts = dict(Counter(str(mutant.outcome) for mutant in mutants))
+    counts = dict(Counter("left_out" if m.reason == LEFT_OUT else str(m.outcome) for m in mutants))
     summary = ", ".join(f"{number} {outcome.replace('_', ' ')}" for outcome, number in sorted(counts.items()))
+    summary += "; --all-mutants also tries those that cannot change the verdict" * ("left_out" in counts)
     return CheckOutput(findings, summary, counts, results.is_partial, mutants=mutants, settles=settles)
 
 
@@ -155,9 +155,10 @@ def _survivors(context: CheckContext, results: MutantResults) -> Iterator[Findin
 
 
 def _not_run(context: CheckContext, results: MutantResults) -> Iterator[Finding]:
+    needed = [mutant for mutant in results.mutants if mutant.reason != LEFT_OUT]
     missed = [
         mutant
-        for mutant in results.mutants
+        for mutant in needed
         if mutant.outcome == "not_run" and not mutant.blocked and not mutant.unbuilt
     ]
     if not missed:
@@ -166,7 +167,7 @@ def _not_run(context: CheckContext, results: MutantResults) -> Iterator[Finding]
             message = "the time budget ran out before the surviving mutants had faced every test"
             yield Finding(rule="budget-spent", level=Level.NOTE, subject="mutants", message=message)
         return
-    is_too_few = len(results.mutants) - len(missed) < min(len(missed), ENOUGH_JUDGED)
+    is_too_few = len(needed) - len(missed) < min(len(missed), ENOUGH_JUDGED)
     is_decisive = is_too_few or any(m.is_decisive for m in missed)
     yield Finding(
         rule="budget-spent" if results.is_partial else "not-measured",

@@ -20,13 +20,13 @@ from couldfail.core.words import tail
 from couldfail.engine.experiments import oracles
 from couldfail.engine.experiments.base import experiment
 from couldfail.engine.experiments.coverage import measure_coverage
+from couldfail.engine.experiments.hash_order import may_show_order
 from couldfail.engine.lab.lab import Lab, only
 from couldfail.engine.lab.workspace import Overlay
 from couldfail.engine.mutation.plan import is_hand_written
 from couldfail.engine.runners import event_lines
 from couldfail.engine.runners.base import Site
 from couldfail.engine.runners.counterexamples import Counterexamples, Found, Seed, Target
-from couldfail.languages import measurable_of
 from couldfail.languages.base import Function
 
 TESTS_FOR_EACH, SEEDS_FOR_EACH = 40, 60
@@ -109,13 +109,16 @@ def record(lab: Lab, seconds: float) -> Recording:
             tests.setdefault(target_of(path, function), set()).update(coverage.at(Site(path, spot)).watchers)
     if not (chosen := _some_of_each(lab, tests.values(), seconds)):
         return Recording()
-    run = lab.run(only(chosen, keep_order=True, record_calls=tuple(tests), patience=lab.patience))
-    # A secret that has been varied would no longer be recognised, and so be shown.
-    seeds = list({s.program: s for s in reversed(run.calls) if redact(s.program) == s.program}.values())[::-1]
+    run = lab.run(only(chosen, keep_order=True, record_calls=tuple(tests), patience=lab.patience), warm=True)
+    seeds = list({s.program: s for s in reversed(run.calls)}.values())[::-1]
     kept = (
         _spread([s for s in seeds if number in s.targets], SEEDS_FOR_EACH) for number in range(len(tests))
     )
-    return Recording(list(tests), list({s.program: s for own in kept for s in own}.values()), run.seconds)
+    # A secret that has been varied would no longer be recognised, and so be shown.
+    clean = [
+        s for s in {s.program: s for own in kept for s in own}.values() if redact(s.program) == s.program
+    ]
+    return Recording(list(tests), clean, run.seconds)
 
 
 def alters_file(change: Change, path: str) -> bool:
@@ -183,8 +186,6 @@ def search(
 
 
 def _planned(lab: Lab, recording: Recording, job: Job, version: str) -> dict[str, Any]:
-    language = measurable_of(job.target.path)
-    assert language
     return {
         "target": recording.targets.index(job.target),
         "reference": "new" if job.mutant else version,
@@ -194,7 +195,7 @@ def _planned(lab: Lab, recording: Recording, job: Job, version: str) -> dict[str
         "pinned": job.pinned,
         "constants": [each for each in toolkit(lab).constants(job.texts) if redact(str(each)) == str(each)],
         "may_show_set_order": any(
-            language.may_show_set_order(data, {job.target.name}) for data, _ in job.texts
+            may_show_order(job.target.path, data, job.target.name) for data, _ in job.texts
         ),
     }
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from couldfail.change.lineage import lineage
@@ -75,26 +76,45 @@ def _failing(run: Run, tests: list[TestResult]) -> list[TestResult]:
 def _near_a_set(lab: Lab, tests: list[TestResult]) -> list[TestResult]:
     """Each seed costs a fresh process, so only tests that may meet a set's order are tried."""
     change, entries = lab.change, lab.suite.entries
-    if not tests:
+    if not tests or not (language := measurable_of("any.py")):
         return []
     names = {name for _, test in lineage(change).edited for name in test.names}
-    places = {(path, function.name) for path, edits in change.edits.items() for function in edits.functions}
-    places |= {(path, "") for path in change.edits} | {(test.location.path, test.function) for test in tests}
-    places |= {(test.location.path, name) for test in tests for name in names}
-    if entries:
-        entered = entries.seen_by({test.id for test in tests}) - entries.everywhere
-        places |= {(name.partition("::")[0], name.partition("::")[2]) for name in entered}
-    else:
-        places |= {(version.path, name) for version, _ in sources_defining(change, names) for name in names}
-    by_path: dict[str, set[str]] = {}
-    for path, function in places:
-        by_path.setdefault(path, set()).add(function.rpartition(".")[2])
-    uses = (
-        language.may_show_set_order(change.read("new", path) or b"", own)
-        for path, own in by_path.items()
-        if (language := measurable_of(path))
-    )
-    return tests if any(uses) else []
+    changed = {
+        (path, _last(function.name)) for path, edits in change.edits.items() for function in edits.functions
+    }
+    ids, runners = {test.id for test in tests}, dict[tuple[str, str], set[str]]()
+    for name in entries.seen_by(ids) if entries else ():
+        assert entries
+        place = name.partition("::")[0], _last(name.partition("::")[2])
+        if name not in entries.everywhere or place in changed or place[1] == "__init__":
+            runners.setdefault(place, set()).update(
+                ids if name in entries.everywhere else entries.tests[name]
+            )
+    if not entries:
+        defined = {(version.path, name) for version, _ in sources_defining(change, names) for name in names}
+        runners = dict.fromkeys(changed | defined, ids)
+    for test in tests:
+        for name in (_last(test.function), *names):
+            runners.setdefault((test.location.path, name), set()).add(test.id)
+    paths = {*change.edits, *(path for path, _ in runners)}
+    files = {path: change.read("new", path) or b"" for path in paths if measurable_of(path) is language}
+    places = language.places_showing_set_order(files)
+    if any(name == "" or (name == "__init__" and not entries) for _, name in places):
+        return tests
+    near = {test for place in places for test in runners.get(place, ())}
+    return [test for test in tests if test.id in near]
+
+
+@lru_cache(maxsize=64)
+def may_show_order(path: str, data: bytes, function: str) -> bool:
+    """Whether a function's results may depend on a set's order, by its own code or by what sets it up."""
+    language = measurable_of(path)
+    places = language.places_showing_set_order({path: data}) if language else ()
+    return any(name in (function, "", "__init__") for _, name in places)
+
+
+def _last(name: str) -> str:
+    return name.rpartition(".")[2]
 
 
 def _is_pinned(lab: Lab) -> bool:

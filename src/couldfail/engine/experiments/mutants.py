@@ -15,6 +15,7 @@ from couldfail.engine.mutation.engine import MutationEngine
 from couldfail.engine.mutation.plan import Mutant, plan
 from couldfail.engine.mutation.scoring import by_interest
 from couldfail.engine.mutation.selection import Selector
+from couldfail.engine.mutation.triage import ALL_UP_TO, Triage, is_small
 from couldfail.engine.runners.base import Site
 from couldfail.languages.base import Statement
 
@@ -60,9 +61,15 @@ def run_mutants(lab: Lab) -> MutantResults:
 def _run(lab: Lab, mutants: Sequence[Mutant]) -> MutantResults:
     new_tests, coverage = oracles.new_test_ids(lab), measure_coverage(lab)
     before = new_tests_on_old_code.or_else(lab, OnOldCode())
-    engine = MutationEngine(lab, mutants, Selector(lab, coverage.sites, new_tests, unreliable_tests(lab)))
+    # If the new tests all pass on the old code, any survivor may be the sign that this is no refactor.
+    tries_all = lab.tries_all_mutants or len(mutants) <= ALL_UP_TO or before.all_pass
+    triage = None if tries_all else Triage(mutants, lab.config.min_mutation_score)
+    engine = MutationEngine(
+        lab, mutants, Selector(lab, coverage.sites, new_tests, unreliable_tests(lab)), triage
+    )
     engine.run()
     emptied = _confirm(engine, _emptied(mutants))
+    engine.catch_up()
     unguarded = {mutant.function for mutant in _emptied(mutants)}
     guarded = [mutant for mutant in mutants if mutant.function not in unguarded]
     without_effects = _confirm(
@@ -70,7 +77,7 @@ def _run(lab: Lab, mutants: Sequence[Mutant]) -> MutantResults:
     )
     conditions = _confirm(engine, _with_fixed_condition(guarded))
     declarations = _confirm(engine, _undone_declarations(mutants, before))
-    small = [m for m in guarded if m.mutation.operator not in ("empty", "effects", "guard", "declaration")]
+    small = list(filter(is_small, guarded))
     scored = [*small, *filter(is_a_kill_in_markup, guarded)]
     telling_inputs.add_to(lab, [*emptied.confirmed, *without_effects.confirmed, *_most_telling_first(small)])
     shown: list[Mutant] = []

@@ -45,6 +45,7 @@ class ConfinedExecutor:
             isolation,
         )
         self._launcher.claim = partial(isolation.claim, workspace.number)
+        self._warm_under: Confinement | None = None
         self._is_wrapped = False  # the test command is a script, whose temporary files later runs may need
 
     def open_hosts(self, hosts: frozenset[str]) -> None:
@@ -158,12 +159,13 @@ class ConfinedExecutor:
             isolation.is_watched = True
 
     @contextlib.contextmanager
-    def _under(self, rules: Confinement | None) -> Iterator[None]:
+    def _under(self, rules: Confinement | None, *, is_aside: bool = False) -> Iterator[None]:
+        """`is_aside`: what is to run shares nothing with the tests, so their warm processes can wait meanwhile."""
         with self._isolation.turn(alone=bool(rules and rules.is_learning)):
-            if rules != self._launcher.confinement:
-                if self._executor.warm:  # a process keeps the confinement that it started with
-                    self._executor.warm.stop_processes()
-                self._launcher.confinement = rules
+            if rules != self._warm_under and self._executor.warm and not is_aside:
+                self._executor.warm.stop_processes()  # a process keeps the confinement that it started with
+                self._warm_under = rules
+            self._launcher.confinement = rules
             yield
 
     @contextlib.contextmanager
@@ -177,6 +179,8 @@ class ConfinedExecutor:
         isolation, is_free = self._isolation, is_users_own and self._holds_users_code
         is_watched = watch and is_free and isolation.mechanism
         rules = isolation.learning if is_watched else None if is_free else isolation.confinement()
+        if self._executor.warm:  # it may hold a port or a database that the command needs
+            self._executor.warm.cool_down()
         with self._under(rules), self._started(text, variables, learns=bool(is_watched)) as started:
             yield started
 
@@ -186,7 +190,10 @@ class ConfinedExecutor:
         is_enclosed = self._isolation.is_enclosed
         if self._launcher.container or not (is_enclosed or sandbox.available()):
             raise NotMeasured("that needs a sandbox on this machine, and tests that run outside a container")
-        with self._under(None if is_enclosed else Confinement()), self._started(text, {}) as started:
+        with (
+            self._under(None if is_enclosed else Confinement(), is_aside=True),
+            self._started(text, {}) as started,
+        ):
             yield started
 
     @contextlib.contextmanager
@@ -219,7 +226,7 @@ class ConfinedExecutor:
         """Run a program that may load the project's code, such as a linter. It may also write to `cache`."""
         rules = self._isolation.confinement()
         cache.mkdir(parents=True, exist_ok=True)
-        with self._under(rules):
+        with self._under(rules, is_aside=True):
             box = self._launcher.new_sandbox(cache)
             try:
                 return process.run(argv, cwd=cwd, env=env, timeout=seconds, sandbox=box)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Protocol, TypeVar, cast
 
 from couldfail.change import submodules
 from couldfail.change.files import Change
@@ -36,6 +36,17 @@ class Worker:
     workspace: Workspace
     executor: ConfinedExecutor
     services: Services
+
+
+class Memory(Protocol):
+    """Runs from an earlier check."""
+
+    def as_kept(self, request: Request, overlay: Overlay) -> Request:
+        """The request, with whatever must be recorded for its run to be kept."""
+
+    def find(self, request: Request, overlay: Overlay) -> Run | None: ...
+
+    def keep(self, request: Request, overlay: Overlay, run: Run) -> None: ...
 
 
 def only(tests: Iterable[str], /, **more: object) -> Request:
@@ -68,6 +79,8 @@ class Lab:
         self.builds = BuildPlan(change)
         self.scope = SuiteScope()
         self.draw = 0  # which of each statement's mutants to take
+        self.tries_all_mutants = False
+        self.memory: Memory | None = None
         self.deadline: float | None = None
         self._workers: list[Worker] = []
         self._runs: dict[object, Run] = {}
@@ -130,6 +143,13 @@ class Lab:
     def whole(self) -> Request:
         """A request for the suite, or for the part of it that the change affects."""
         return Request(tests=self.scope.tests, keep_order=True)
+
+    @cached_property
+    def collected(self) -> Request:
+        """What a warm process collects. It is traced as the first run was, so that nothing is compiled again."""
+        tests = (test.id for test in self.suite.having("passed", "xfailed", "xpassed"))
+        limits = {"stall": self.config.stall_seconds, "deadline": self.deadline}
+        return only(tests, trace=self.watched, mapping=self.suite.entries is not None, **limits)
 
     def _first_run(self) -> Run:
         worker, is_whole = self.worker(0), self.scope.tests is None
@@ -223,30 +243,43 @@ class Lab:
         edits: Sequence[Version] = (),
         attempt: int = 0,
         budgeted: bool = True,
+        warm: bool = False,
     ) -> Run:
-        """One experiment. `edits` go on top, and a new `attempt` runs the same one again. Raises Refused when
-        it failed after confinement had stopped it from doing something."""
+        """One experiment. `edits` go on top, and a new `attempt` runs the same one again. With `warm`, a run of
+        the snapshot may be in the process that mutants use.
+
+        Raises Refused when it failed after confinement had stopped it from doing something."""
         if not request.command and (
             not self.suite.reached_runner or (oracle == "old" and self.settings_differ)
         ):
             request = replace(request, command=oracle)
         key = (request, oracle, code, tuple(edits), attempt)
         if key not in self._runs:
-            if budgeted:
-                self.check_budget()
-            worker = self.worker(0)
-            request = replace(
-                request, stall=self.config.stall_seconds, deadline=self.deadline if budgeted else None
-            )
-            with worker.workspace.overlaid(
-                {**self.overlay(oracle, code), **{edit.path: edit for edit in edits}}
-            ):
-                run = worker.executor.run(request, self.progress)
-                run.written = worker.workspace.tidy()
+            overlay = {**self.overlay(oracle, code), **{edit.path: edit for edit in edits}}
+            memory = self.memory if budgeted and not attempt else None
+            request = memory.as_kept(request, overlay) if memory else request
+            if not (run := memory.find(request, overlay) if memory else None):
+                if budgeted:
+                    self.check_budget()
+                limited = replace(
+                    request, stall=self.config.stall_seconds, deadline=self.deadline if budgeted else None
+                )
+                run = self._carry_out(limited, overlay, warm=warm)
+                if memory:
+                    memory.keep(request, overlay, run)
             self._runs[key] = run
         require_own_code(self._runs[key])
         require_unrefused(self._runs[key])
         return self._runs[key]
+
+    def _carry_out(self, request: Request, overlay: Overlay, *, warm: bool) -> Run:
+        worker = self.worker(0)
+        with worker.workspace.overlaid(overlay):
+            run = worker.executor.run_warm(self.collected, request, ()) if warm and not overlay else None
+            if not run or run.blocked or not run.finished:
+                run = worker.executor.run(request, self.progress)
+            run.written = worker.workspace.tidy()
+        return run
 
     @cached_property
     def patience(self) -> tuple[float, float]:

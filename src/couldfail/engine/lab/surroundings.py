@@ -1,6 +1,7 @@
 """Decides whether a suite's results can be reused, under which key, and where they are kept."""
 
 import contextlib
+import uuid
 from pathlib import Path
 
 import msgspec
@@ -46,6 +47,28 @@ def dependence(lab: Lab) -> Dependence | None:
         return None
     now = Dependence.from_inputs(inputs)
     return now.joined(lab.scope.dependence) if lab.scope.dependence else now
+
+
+def outcome_key(lab: Lab) -> str | None:
+    """Return a key for the outcomes of runs after the first, or None if none may be reused or kept.
+
+    It changes with the environment's key, and whenever something that the suite read outside the snapshot has."""
+    return lab.result(_outcome_key)
+
+
+def _outcome_key(lab: Lab) -> str | None:
+    if not (key := environment_key(lab)) or not (now := dependence(lab)):
+        return None
+    file, era = cache_file("inputs", lab), uuid.uuid4().hex
+    with contextlib.suppress(OSError, msgspec.DecodeError):
+        kept, then = msgspec.msgpack.decode(file.read_bytes(), type=tuple[str, Dependence])
+        if not then.what_changed():
+            era, now = kept, now.joined(then)
+    try:
+        state.write_atomically(file, msgspec.msgpack.encode((era, now)))
+    except (OSError, UnicodeEncodeError):
+        return None
+    return digest(key, era)
 
 
 def cache_file(kind: str, lab: Lab, *more: object) -> Path:

@@ -8,9 +8,9 @@ import msgspec
 from couldfail.core.model import MutantOutcome
 from couldfail.core.redaction import redact
 from couldfail.engine.lab import surroundings
-from couldfail.engine.lab.dependence import Dependence
+from couldfail.engine.lab.dependence import digest
 from couldfail.engine.lab.lab import Lab
-from couldfail.engine.mutation.dependencies import Dependencies
+from couldfail.engine.lab.outcome_digests import outcome_digests
 from couldfail.engine.mutation.plan import Mutant
 from couldfail.engine.mutation.selection import Selector
 from couldfail.system import private, state
@@ -31,9 +31,8 @@ class CachedOutcome(msgspec.Struct, array_like=True):
 class MutantCache:
     def __init__(self, lab: Lab, selector: Selector) -> None:
         self.selector, self.file = selector, surroundings.cache_file("mutants", lab)
-        key = surroundings.environment_key(lab)
-        key = key if key and self._revalidate(lab) else None
-        self._dependencies = Dependencies(lab, key) if key else None
+        key = None if selector.unreliable else surroundings.outcome_key(lab)
+        self._dependencies = outcome_digests(lab) if key else None
         self._entries: dict[str, CachedOutcome] = {}
         with contextlib.suppress(OSError):
             lines = self.file.read_bytes().splitlines() if key else []
@@ -44,25 +43,15 @@ class MutantCache:
             if len(lines) > min(2 * len(self._entries), MOST_ENTRIES):
                 state.write_atomically(self.file, msgspec.json.Encoder().encode_lines(self._entries.values()))
 
-    def _revalidate(self, lab: Lab) -> bool:
-        """Forget the outcomes if anything that their runs read outside the snapshot has changed.
-        False: no outcome may be reused or kept."""
-        if self.selector.unreliable or not (now := surroundings.dependence(lab)):
-            return False
-        file = surroundings.cache_file("mutant-inputs", lab)
-        try:
-            then = msgspec.msgpack.decode(file.read_bytes(), type=Dependence)
-        except (OSError, msgspec.DecodeError):
-            then = None
-        try:
-            if then and not then.what_changed():
-                now = now.joined(then)
-            else:
-                self.file.unlink(missing_ok=True)
-            state.write_atomically(file, msgspec.msgpack.encode(now))
-        except (OSError, UnicodeEncodeError):
-            return False
-        return True
+    def _identity(self, mutant: Mutant) -> str:
+        """Return a key for a mutant that stays the same when other functions are edited."""
+        function = mutant.function
+        while function and function.outer:
+            function = function.outer
+        if not function or not self._dependencies or not self._dependencies.is_split(mutant.path, function):
+            return mutant.id
+        lines = mutant.mutation.data.splitlines()[function.line - 1 : function.end_line + 1]
+        return digest(mutant.path, function.name, function.text, mutant.mutation.line - function.line, lines)
 
     def _depends_on(
         self, mutant: Mutant, killed_by: str | None, is_wide: bool, entered: list[str] | None
@@ -78,8 +67,7 @@ class MutantCache:
     def load_outcomes(self, mutants: Iterable[Mutant]) -> None:
         """Give each mutant its cached outcome, if nothing that it depends on has changed."""
         for mutant in mutants if self._entries and self._dependencies else ():
-            assert self._dependencies
-            if not (entry := self._entries.get(self._dependencies.identity(mutant))):
+            if not (entry := self._entries.get(self._identity(mutant))):
                 continue
             if entry.killed_by and entry.killed_by not in self.selector.position:
                 continue
@@ -103,7 +91,7 @@ class MutantCache:
         entered = None if mutant.entered is None else self._dependencies.in_changed_files(mutant.entered)
         depends_on = self._depends_on(mutant, mutant.killed_by, is_wide, entered)
         entry = CachedOutcome(
-            self._dependencies.identity(mutant),
+            self._identity(mutant),
             depends_on,
             mutant.outcome,
             mutant.killed_by,

@@ -11,16 +11,21 @@ from couldfail.engine.mutation.cache import MutantCache
 from couldfail.engine.mutation.plan import Mutant
 from couldfail.engine.mutation.runner import MutantRunner, NeedsFreshProcess
 from couldfail.engine.mutation.selection import Selector
+from couldfail.engine.mutation.triage import LEFT_OUT, Triage, in_order
 from couldfail.engine.mutation.workers import share
 
 FORK_SECONDS = 0.02
 
 
 class MutationEngine:
-    def __init__(self, lab: Lab, mutants: Sequence[Mutant], selector: Selector) -> None:
+    def __init__(
+        self, lab: Lab, mutants: Sequence[Mutant], selector: Selector, triage: Triage | None = None
+    ) -> None:
+        """With a `triage`, the mutants that it does not need are left out."""
         self.lab = lab
         self.mutants = mutants
         self.selector = selector
+        self.triage = triage
         self.runner = MutantRunner(lab, self.selector)
         self.cache = MutantCache(lab, selector)
         self.is_partial = False
@@ -28,7 +33,7 @@ class MutationEngine:
 
     def run(self) -> None:
         live = []
-        for mutant in self.mutants:
+        for mutant in in_order(self.mutants) if self.triage else self.mutants:
             if self.selector.tests_for(mutant):
                 live.append(mutant)
             else:
@@ -38,19 +43,35 @@ class MutationEngine:
         if live:
             self.lab.isolation.confinement()  # say once that there is none, and not for each mutant
         self._judged = set(self.mutants) - set(live)
-        swappable = [mutant for mutant in live if self._is_worth_swapping(mutant)]
-        self.runner.whole = replace(self.runner.whole, trace=tuple(dict.fromkeys(m.site for m in swappable)))
+        sites = (mutant.site for mutant in live if self._is_worth_swapping(mutant))
+        self.runner.whole = replace(
+            self.runner.whole, trace=tuple(dict.fromkeys([*self.lab.watched, *sites]))
+        )
+        self._run(live)
+
+    def catch_up(self) -> None:
+        """Run those that were left out and are needed after all, as a survivor has since been killed."""
+        self._run([mutant for mutant in in_order(self.mutants) if mutant.reason == LEFT_OUT])
+
+    def _run(self, live: list[Mutant]) -> None:
         try:
-            self._judge_all(swappable, warm=True)
+            self._judge_all([mutant for mutant in live if self._is_worth_swapping(mutant)], warm=True)
             self._judge_all([m for m in live if m.outcome == "not_run" and not m.blocked], warm=False)
             self._retry_survivors(live)
             for mutant in (mutant for mutant in live if mutant.outcome == "survived"):
                 self.cache.save(mutant)  # only now is that certain
         except OutOfBudget as error:
-            self.is_partial = True
-            for mutant in live:
-                if mutant.outcome == "not_run" and not mutant.blocked:
-                    mutant.reason = str(error)
+            missed = [m for m in live if m.outcome == "not_run" and not m.blocked and self._is_needed(m)]
+            self.is_partial |= bool(missed) or any(mutant.outcome == "survived" for mutant in live)
+            for mutant in missed:
+                mutant.reason = str(error)
+
+    def _is_needed(self, mutant: Mutant) -> bool:
+        """One that has begun to be judged is seen through."""
+        is_needed = not self.triage or mutant in self._judged or self.triage.is_needed(mutant)
+        if not is_needed or mutant.reason == LEFT_OUT:
+            mutant.reason = None if is_needed else LEFT_OUT
+        return is_needed
 
     def confirm(self, mutant: Mutant, *, widely: bool) -> bool:
         """Whether a survivor also survives on disk, in a fresh process. `widely`: under the whole suite."""
@@ -63,8 +84,10 @@ class MutationEngine:
             mutant.needs_whole_suite, mutant.confirmed = True, False
         if not mutant.confirmed:
             mutant.outcome, mutant.cached = "not_run", False
+            # One that a warm run of the whole suite has passed need only show that the swap was faithful.
+            tests = self.selector.ordered(mutant) if widely else self.selector.watching(mutant)
             try:
-                self.runner.settle(self.lab.worker(0), mutant, self.selector.ordered(mutant), warm=False)
+                self.runner.settle(self.lab.worker(0), mutant, tests, warm=False)
                 self.cache.save(mutant)
             except NotMeasured as error:
                 mutant.reason = f"it survived, but could not be confirmed: {error}"
@@ -100,6 +123,8 @@ class MutationEngine:
 
     def _judge_all(self, mutants: list[Mutant], *, warm: bool) -> None:
         """Judge mutants by their own tests, and by the whole suite where a cache may hide one from those."""
+        if not any(map(self._is_needed, mutants)):
+            return
         sample = mutants[:20]
         overhead = FORK_SECONDS if warm else self.runner.start_up / 2
         each = sum(self.selector.seconds(self.selector.ordered(m)[:2]) + overhead for m in sample) / (
@@ -111,6 +136,9 @@ class MutationEngine:
             survivors = self._narrow_survivors(mutants)
             for mutant in survivors:
                 mutant.outcome = "not_run"  # until caches are ruled out, a survivor is no result
+        if len(survivors) == 1 and self._can_afford_the_suite and self._has_slow_tests(survivors[0]):
+            self._judge_by_whole_suite(survivors, warm=False)  # it will have to face that in any case
+            return
         try:
             cached = hidden.behind_a_cache(self.runner, survivors, warm=warm)
         except NeedsFreshProcess:
@@ -119,6 +147,10 @@ class MutationEngine:
             mutant.outcome = "survived"
         self._judge_by_whole_suite(cached, warm=warm)
 
+    def _has_slow_tests(self, mutant: Mutant) -> bool:
+        selector = self.selector
+        return selector.seconds(selector.samples(mutant)) > selector.seconds(selector.everything) / 10
+
     def _judge_by_whole_suite(self, mutants: list[Mutant], *, warm: bool) -> None:
         for mutant in mutants:
             mutant.outcome, mutant.confirmed, mutant.needs_whole_suite = "not_run", False, True
@@ -126,6 +158,8 @@ class MutationEngine:
         share(self.runner, mutants, seconds, partial(self._judge, warm=warm))
 
     def _judge(self, worker: Worker, mutant: Mutant, *, warm: bool) -> None:
+        if not self._is_needed(mutant):
+            return
         try:
             self.runner.judge(worker, mutant, warm=warm)
         except NeedsFreshProcess:

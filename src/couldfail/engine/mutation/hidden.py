@@ -29,7 +29,7 @@ def seen_by_others(runner: MutantRunner, survivors: list[Mutant]) -> list[Mutant
     """Return the survivors that a test may notice by reading what an earlier test stored.
 
     The whole suite runs with many survivors in place, and a group that fails it is halved. Mutants can mask
-    each other there, so a pass confirms none of them.
+    each other there, so a pass confirms none of several.
     """
     suspects: list[Mutant] = []
     failed: list[list[Mutant]] = []
@@ -77,4 +77,6 @@ def _pass_together(runner: MutantRunner, worker: Worker, mutants: list[Mutant]) 
     with worker.workspace.overlaid(overlay):
         run = worker.executor.run(runner.request(runner.selector.everything, 5, warm=False))
         worker.workspace.tidy()
+    if len(mutants) == 1 and is_clean(run) and not run.blocked and not run.foreign:
+        mutants[0].confirmed = mutants[0].needs_whole_suite = True  # alone, on disk and in a fresh process
     return is_clean(run)

@@ -17,6 +17,7 @@ TIDY_FILES = 3000
 LIKELIEST = 12  # tests
 MOST_SELECTIONS = 3  # of tests for one mutant, each without those that proved to depend on others
 MOST_TRIES = 8  # of one selection
+HEADROOM = 2  # a timeout counts only if the unmutated code needs less than the limit divided by this
 MOST_PATIENCE = 25  # the factor by which time limits may grow
 
 
@@ -29,15 +30,14 @@ class MutantRunner:
         self.lab = lab
         self.selector = selector
         # The controls that passed: whether warm, with which patience, and of which tests.
-        self._passed_controls: set[tuple[bool, int, tuple[str, ...]]] = set()
-        self.is_mapped = lab.suite.entries is not None
-        # What a warm process collects.
-        self.whole = only(selector.everything, deadline=lab.deadline, mapping=self.is_mapped)
+        self._passed_controls: set[tuple[bool, float, tuple[str, ...]]] = set()
+        self.is_mapped = lab.collected.mapping
+        self.whole = lab.collected
         self.start_up = max(lab.suite.seconds - selector.seconds(selector.everything), 0.2)
         if lab.runner.runs_whole_files:  # the suite's time holds a first build, and the start of every file
             self.start_up = min(self.start_up, lab.quickest)
 
-    def request(self, tests: list[str], patience: int, warm: bool) -> Request:
+    def request(self, tests: list[str], patience: float, warm: bool) -> Request:
         """Return a request that stops at the first failure, with its time limits multiplied by `patience`."""
         stall = self.selector.stall(tests, patience) + (0 if warm else 3 * self.start_up)
         limits = self.selector.limits(tests, patience)
@@ -55,13 +55,14 @@ class MutantRunner:
     def run(self, worker: Worker, request: Request, mutant: Mutant | None, warm: bool) -> Run:
         """Run tests on a mutant, or on unmutated code, and put the scratch copy back."""
         self.lab.check_budget()
-        whole = replace(self.whole, stall=self.lab.config.stall_seconds)
         swaps: list[tuple[str, Swap]] = []
         if warm and mutant and (swap := mutant.mutation.swap):
             swaps.append((mutant.path, swap))
         # A warm mutant is on disk as well, for subprocesses and for modules that are imported late.
         with worker.workspace.overlaid({mutant.path: mutant.version} if mutant else {}):
-            run = worker.executor.run_warm(whole, request, swaps) if warm else worker.executor.run(request)
+            run = (
+                worker.executor.run_warm(self.whole, request, swaps) if warm else worker.executor.run(request)
+            )
             if worker.workspace.size < TIDY_FILES:
                 worker.workspace.tidy()
         if run is None:
@@ -80,7 +81,7 @@ class MutantRunner:
                     return
             mutant.outcome = "not_run"
         is_worth_splitting = len({file_of(test) for test in tests}) > 2 and not self.lab.runner.is_compiled
-        if not warm and is_worth_splitting:
+        if not warm and is_worth_splitting and not mutant.needs_whole_suite:
             # Collecting is the cost of a fresh process, so the likeliest file goes first, alone.
             likeliest = [test for test in tests if file_of(test) == file_of(tests[0])]
             if self.attempt(worker, mutant, likeliest, warm) and mutant.outcome != "survived":
@@ -142,7 +143,8 @@ class MutantRunner:
             control_tests = self._control_tests(killer, tests)
             if resets_services:
                 worker.services.reset()
-            control = self._failed_control(worker, control_tests, request, patience, warm)
+            allowed = patience / HEADROOM if run.timed_out else patience
+            control = self._failed_control(worker, control_tests, request, allowed, warm)
             if control is None:
                 if not resets_services and self._failed_on_leftovers(worker, request, mutant, warm):
                     continue
@@ -225,7 +227,7 @@ class MutantRunner:
         return True
 
     def _failed_control(
-        self, worker: Worker, ran: list[str], like: Request, patience: int, warm: bool
+        self, worker: Worker, ran: list[str], like: Request, patience: float, warm: bool
     ) -> Run | None:
         """Run tests on unmutated code. Return the run if they fail, and None if they pass."""
         if (warm, patience, tuple(ran)) in self._passed_controls:

@@ -61,8 +61,9 @@ class Selector:
 
     def tests_for(self, mutant: Mutant) -> list[str]:
         """Every test that could see the mutant: by running it, or through an import, a fixture or a cache."""
-        if mutant.needs_whole_suite:
-            return self.everything
+        return self.everything if mutant.needs_whole_suite else self.watching(mutant)
+
+    def watching(self, mutant: Mutant) -> list[str]:
         return self.in_suite_order(self.reach(mutant).watchers)
 
     def size(self, mutant: Mutant) -> int:
@@ -107,11 +108,11 @@ class Selector:
         self.kills[mutant.function or mutant.path, test] += 1
         self.kills[None, test] = 1  # its control has run, which makes it the cheaper to try
 
-    def limits(self, tests: Iterable[str], patience: int) -> dict[str, float]:
+    def limits(self, tests: Iterable[str], patience: float) -> dict[str, float]:
         """CPU seconds after which a test counts as looping."""
         return {test: patience * (0.08 + 5 * self.results[test].cpu) for test in tests}
 
-    def stall(self, tests: Iterable[str], patience: int) -> float:
+    def stall(self, tests: Iterable[str], patience: float) -> float:
         """Seconds without progress after which a run counts as blocked."""
         slowest = max((self.results[test].seconds for test in tests), default=0)
         return patience * (2 + 5 * slowest)

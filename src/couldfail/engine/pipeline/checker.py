@@ -153,6 +153,7 @@ class Checker:
             return self._contexts[package]
         from couldfail.engine.lab.builds import BuildPlan, committed_output
         from couldfail.engine.lab.lab import Lab
+        from couldfail.engine.lab.run_cache import RunCache
 
         config, options, python = self.config, self.options, self.options.python
         if options.suites:
@@ -171,6 +172,8 @@ class Checker:
         watched = partial(_watched, change) if package.is_changed else tuple
         lab = Lab(change, runner, config, scratch, watched, self.progress)
         lab.whole_change, lab.draw = self.change, options.draw
+        lab.tries_all_mutants, lab.memory = options.all_mutants, (memory := RunCache(lab))
+        self.closing.callback(memory.save)
         lab.isolation.is_enclosed = options.is_enclosed
         lab.builds = BuildPlan(self.change, builds, self._limited_edits.get(package, ()))
         self.closing.callback(lab.close)

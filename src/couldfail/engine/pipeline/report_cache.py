@@ -36,7 +36,14 @@ def check_cached(checker: Checker, accepted: Sequence[Acceptance]) -> Report:
         return examine(checker, accepted)
     file = surroundings.cache_file("reports", labs[0])
     options = checker.options
-    given = options.start, accepted, options.approved_by, options.accepted_by, options.refactor
+    given = (
+        options.start,
+        accepted,
+        options.approved_by,
+        options.accepted_by,
+        options.refactor,
+        options.all_mutants,
+    )
     key = digest(stamps, checker.change.snapshot, checker.change.base, datetime.date.today(), *given)
     with contextlib.suppress(OSError, msgspec.DecodeError):
         stored, read, report = msgspec.msgpack.decode(

@@ -13,7 +13,7 @@ from couldfail.core.redaction import redact
 from couldfail.core.words import count
 from couldfail.engine.experiments import counterexamples, telling_inputs
 from couldfail.engine.experiments.counterexamples import Recording, target_of
-from couldfail.engine.experiments.hash_order import SEEDS, VARIABLE
+from couldfail.engine.experiments.hash_order import SEEDS, VARIABLE, may_show_order
 from couldfail.engine.lab.lab import Lab, only
 from couldfail.engine.mutation import patches
 from couldfail.engine.mutation.plan import Mutant
@@ -21,7 +21,6 @@ from couldfail.engine.pipeline import mutate
 from couldfail.engine.pipeline.checker import Checker
 from couldfail.engine.runners.base import Request, TestResult
 from couldfail.engine.runners.counterexamples import Found, TestDraft
-from couldfail.languages import measurable_of
 
 SECONDS_FOR_EACH, RECORDING_SECONDS = 1.0, 10
 _READS_THE_CLOCK = re.compile(r"\b(now|utcnow|today|time|monotonic)\(")  # its test would not last
@@ -132,9 +131,8 @@ def _files(written: Sequence[_Written]) -> list[Version]:
 def _passing(lab: Lab, written: list[_Written]) -> list[_Written]:
     """Those that pass on the code; where a set may be met, under several hash seeds."""
     has_sets = any(
-        language.may_show_set_order(each.mutant.original.data, {each.draft.subject.rpartition(".")[2]})
+        may_show_order(each.mutant.path, each.mutant.original.data, each.draft.subject.rpartition(".")[2])
         for each in written
-        if (language := measurable_of(each.mutant.path))
     )
     for seed in (None, *SEEDS * has_sets):
         request = only((each.test for each in written), patience=lab.patience)

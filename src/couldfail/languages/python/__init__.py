@@ -1,7 +1,7 @@
 """Python syntax, read with the standard library's `ast`."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 
 from couldfail.core import screening
@@ -52,8 +52,8 @@ class _Python:
 
         return impact.matching(data, pattern)
 
-    def may_show_set_order(self, data: bytes, functions: Collection[str]) -> bool:
-        return sets.may_show_order(data, functions)
+    def places_showing_set_order(self, files: Mapping[str, bytes]) -> set[tuple[str, str]]:
+        return sets.places_showing_order(files)
 
     def is_test_file(self, path: PurePosixPath, versions: Sequence[bytes]) -> bool:
         if _TEST_NAME.fullmatch(path.stem):

@@ -4,7 +4,7 @@ and scaffolding."""
 import ast
 import re
 
-from couldfail.languages.python.source import Definition, dotted, is_text, last_name
+from couldfail.languages.python.source import Definition, dotted, is_text, last_name, walk
 
 _LOG_CALL = re.compile(
     r"(?i)(^|\.)_*(\w+_)?(log|logger|logging|getLogger|structlog)_*\."
@@ -47,7 +47,7 @@ def is_placeholder(node: ast.stmt) -> bool:
 
 
 def is_guard(node: Definition) -> bool:
-    parts = list(ast.walk(node))
+    parts = walk(node)
     gives_result = any(isinstance(part, ast.Return | ast.Yield) and part.value for part in parts)
     return not gives_result and any(isinstance(part, ast.Raise | ast.Assert) for part in parts)
 

@@ -14,6 +14,7 @@ from couldfail.languages.python.source import (
     dump,
     last_name,
     parse,
+    walk,
 )
 
 _PLAIN_DECORATORS = frozenset(
@@ -87,14 +88,14 @@ def _stays_in_file(node: ast.AST) -> bool:
             for each in named
         )
     if isinstance(node, ast.If):
-        return not any(isinstance(part, ast.Call) for part in ast.walk(node.test))
+        return not any(isinstance(part, ast.Call) for part in walk(node.test))
     if isinstance(node, ast.Assign | ast.AnnAssign):
         targets = node.targets if isinstance(node, ast.Assign) else [node.target]
         if not all(isinstance(each, ast.Name) and each.id != "pytest_plugins" for each in targets):
             return False
     elif not isinstance(node, ast.Expr):
         return isinstance(node, ast.Import | ast.ImportFrom | ast.Pass | ast.Try)
-    calls = (part for part in ast.walk(node) if isinstance(part, ast.Call))
+    calls = (part for part in walk(node) if isinstance(part, ast.Call))
     return all(last_name(call) in _PLAIN_CALLS or _TEST_CALLS.fullmatch(dotted(call)) for call in calls)
 
 
@@ -116,7 +117,7 @@ def _bindings(node: ast.AST) -> list[tuple[str, str, bool]]:
         ]
     if isinstance(node, ast.Assign | ast.AnnAssign):
         target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-        calls = (last_name(part) for part in ast.walk(node) if isinstance(part, ast.Call))
+        calls = (last_name(part) for part in walk(node) if isinstance(part, ast.Call))
         if isinstance(target, ast.Name):
             return [(target.id, dump(node), all(call in _PLAIN_CALLS for call in calls))]
     return [("", header_key(node), False)]

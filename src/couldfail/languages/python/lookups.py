@@ -7,13 +7,13 @@ from couldfail.core.words import clip
 from couldfail.languages.base import Spot
 from couldfail.languages.compare import Edits
 from couldfail.languages.python.assertions import is_literal, text
-from couldfail.languages.python.source import Source, last_name, parse
+from couldfail.languages.python.source import Source, last_name, parse, walk
 from couldfail.languages.tampering import Answer, Lookup
 
 
 def literals(node: ast.AST | None) -> frozenset[str]:
     """The strings and numbers in an expression, in the form that `TestCase.literals` has."""
-    constants = (part for part in ast.walk(node) if isinstance(part, ast.Constant)) if node else ()
+    constants = (part for part in walk(node) if isinstance(part, ast.Constant)) if node else ()
     return frozenset(
         part.value if isinstance(part.value, str) else text(part)
         for part in constants
@@ -47,7 +47,7 @@ def lookups(data: bytes, edits: Edits) -> list[Lookup]:
     found = []
     for node in _candidates(source, edits, tables):
         lookup = Lookup(node.name)
-        for part in ast.walk(node):
+        for part in walk(node):
             if part in changed:
                 lookup.answers += _branch_answers(part, tables)
             if table := _consulted(part, tables):
@@ -55,12 +55,10 @@ def lookups(data: bytes, edits: Edits) -> list[Lookup]:
         # An input of another type that is handed back as it came is not computed.
         asides = {
             part.body[0]
-            for part in ast.walk(node)
+            for part in walk(node)
             if isinstance(part, ast.If) and last_name(part.test) == "isinstance"
         }
-        lookup.has_general_path = any(
-            _computes(part, tables) for part in ast.walk(node) if part not in asides
-        )
+        lookup.has_general_path = any(_computes(part, tables) for part in walk(node) if part not in asides)
         if lookup.answers:
             found.append(lookup)
     return found
@@ -74,9 +72,9 @@ def _candidates(source: Source, edits: Edits, tables: Tables) -> list[ast.Functi
     changed = {function.node for function in edits.functions}
     return [
         node
-        for node in ast.walk(source.tree)
+        for node in walk(source.tree)
         if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
-        and (node in changed or (tables and any(last_name(part) in tables for part in ast.walk(node))))
+        and (node in changed or (tables and any(last_name(part) in tables for part in walk(node))))
     ]
 
 

@@ -58,10 +58,10 @@ def _chains(statement: ast.stmt) -> Iterator[tuple[int, list[Step]]]:
     binders = (
         each
         for top in waiting
-        for each in ast.walk(top)
+        for each in source.walk(top)
         if isinstance(each, ast.comprehension | ast.NamedExpr)
     )
-    bound = {name.id for each in binders for name in ast.walk(each.target) if isinstance(name, ast.Name)}
+    bound = {name.id for each in binders for name in source.walk(each.target) if isinstance(name, ast.Name)}
     while waiting:
         top = node = waiting.pop()
         steps: list[Step] = []
@@ -104,11 +104,11 @@ def _of_name(function: Definition, name: str) -> list[ast.expr]:
     every = (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs)
     if not (argument := next((each for each in every if each.arg == name), None)):
         return []
-    uses = [node for node in ast.walk(function) if isinstance(node, ast.Name) and node.id == name]
+    uses = [node for node in source.walk(function) if isinstance(node, ast.Name) and node.id == name]
     calls = (
         each for value in _assigned(function, name) for each in _choices(value) if isinstance(each, ast.Call)
     )
-    defaults = [call.func for call in calls if not any(node in uses for node in ast.walk(call))]
+    defaults = [call.func for call in calls if not any(node in uses for node in source.walk(call))]
     if sum(isinstance(node.ctx, ast.Store) for node in uses) > len(defaults):
         return []
     return [argument.annotation] if argument.annotation else defaults
@@ -132,7 +132,7 @@ def _of_attribute(owner: ast.ClassDef, name: str) -> list[ast.expr]:
 
 
 def _assigned(scope: ast.AST, target: str) -> Iterator[ast.expr]:
-    for node in ast.walk(scope):
+    for node in source.walk(scope):
         if isinstance(node, ast.Assign | ast.AnnAssign) and node.value:
             targets = node.targets if isinstance(node, ast.Assign) else [node.target]
             if any(ast.unparse(each) == target for each in targets):

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from types import CodeType, FrameType
     from typing import Any
 
-MOST_STEPS, MOST_IN_A_PROGRAM, MOST_INNER, MOST_EVENTS = 80, 12, 4, 300_000
+MOST_STEPS, MOST_IN_A_PROGRAM, MOST_INNER, MOST_EVENTS = 80, 12, 4, 10_000
 _RESUMES = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _OPERATORS = {
     **{f"__{name}__": name + "({})" for name in ("len", "str", "repr", "bool", "int", "float", "abs")},
@@ -88,21 +88,30 @@ class Recorder:
             tuple[FrameType, _Call | None, bool]
         ] = []  # the source's frames; True for a named one
         self.suspended: dict[FrameType, tuple[_Call | None, bool]] = {}
-        sys.setprofile(self._on_event)
+        self._tracer = sys.gettrace()
+        sys.settrace(self._on_call)
 
-    def _on_event(self, frame: FrameType, event: str, result: Any) -> None:
+    def _on_call(self, frame: FrameType, event: str, result: Any) -> Any:
+        """Unlike a profiler, a trace function hears nothing of calls into C, nor of other code's returns."""
+        if not _is_source(frame.f_code.co_filename):
+            return None
         self.events += 1
-        if self.events > MOST_EVENTS:
-            sys.setprofile(None)
-        elif event == "call" and _is_source(frame.f_code.co_filename):
-            self._enter(frame)
-        elif event == "return" and self.stack and self.stack[-1][0] is frame:
+        if self.events > MOST_EVENTS or (len(self.calls) >= MOST_STEPS and not self.stack):
+            sys.settrace(None)
+            return None
+        self._enter(frame)
+        frame.f_trace_lines = False
+        return self._on_event
+
+    def _on_event(self, frame: FrameType, event: str, result: Any) -> Any:
+        if event == "return" and self.stack and self.stack[-1][0] is frame:
             call = self.stack.pop()[1]
             if call and not frame.f_code.co_flags & _RESUMES:
                 last = dis.opname[frame.f_code.co_code[frame.f_lasti]]
                 call.has_raised = result is None and "RETURN" not in last
                 if not call.is_inner:
                     self.describer.remember(result, call.step)
+        return self._on_event
 
     def _enter(self, frame: FrameType) -> None:
         code = frame.f_code
@@ -166,7 +175,7 @@ class Recorder:
         return Node("call", None, (receiver if function.__name__ == "__call__" else attribute, *arguments))
 
     def finish(self, test: str) -> None:
-        sys.setprofile(None)
+        sys.settrace(self._tracer)
         left_out = {call.step for call in self.calls if call.is_inner or call.has_raised}
         targets = {call.step: call.targets for call in self.calls}
         for call in self.calls:

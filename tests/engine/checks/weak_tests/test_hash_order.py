@@ -54,5 +54,39 @@ def test_a_test_that_sorts_the_set_is_proven(project):
 )
 def test_seeds_are_spent_only_where_order_can_show(result, is_tried):
     data = f"def f(a, b):\n    return {result}\n".encode()
-    assert sets.may_show_order(data, ["f"]) == is_tried
-    assert not sets.may_show_order(data, ["g"])
+    assert sets.places_showing_order({"a.py": data}) == ({("a.py", "f")} if is_tried else set())
+
+
+@pytest.mark.parametrize(
+    ("files", "places"),
+    [
+        (["KINDS = {'a'}\ndef f(a):\n    return a in KINDS"], ""),
+        (["KINDS = {'a'}\ndef f(a):\n    return a in KINDS", "def g():\n    return list(a.KINDS)"], "g"),
+        (["KINDS = {'a'}\nORDER = list(KINDS)"], "top"),
+        (
+            [
+                "def f(a):\n    seen = set()\n    seen.add(a)\n    return len(seen)\ndef g(seen):\n    return seen"
+            ],
+            "",
+        ),
+        (["def f(a):\n    b = set(a) - {1}\n    c = b\n    if c:\n        return ' '.join(c)"], "f"),
+        (["def f(a):\n    b = set(a)\n    return b.pop()"], "f"),
+        (["def f(a):\n    b = {'k': set(a)}\n    return b"], "f"),
+        (["def f():\n    global B\n    B = set()\ndef g():\n    return [*B]"], "g"),
+        (
+            [
+                "class A:\n    def __init__(self):\n        self.b = set()\n    def f(self):\n        yield from self.b"
+            ],
+            "f",
+        ),
+        (
+            [
+                "class A:\n    def __hash__(self):\n        return hash(self.a)\n    def f(self):\n        self.done.set()"
+            ],
+            "",
+        ),
+    ],
+)
+def test_a_set_is_followed_through_its_variables(files, places):
+    found = sets.places_showing_order({str(number): text.encode() for number, text in enumerate(files)})
+    assert {name or "top" for _, name in found} == set(places.split())

@@ -56,7 +56,6 @@ class PythonExecutor:
         return self._read(request, status, watch).run
 
     def start(self, command: str, variables: Mapping[str, str]) -> process.Child:
-        self.cool_down()
         self._begin(request := Request(command="new", as_is=True))
         return self._start(request, SuiteCommand(command, ""), variables)
 

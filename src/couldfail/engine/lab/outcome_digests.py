@@ -1,4 +1,4 @@
-"""Digests all that a mutant's outcome can depend on.
+"""Digests all that the outcome of a run, or of a mutant, can depend on.
 
 The changed files are taken function by function: an outcome depends on the bodies that its run entered.
 An edit to anything else alters every digest.
@@ -8,9 +8,9 @@ import re
 from collections.abc import Collection
 
 from couldfail.change.roles import Role
+from couldfail.engine.lab import surroundings
 from couldfail.engine.lab.dependence import digest
 from couldfail.engine.lab.lab import Lab
-from couldfail.engine.mutation.plan import Mutant
 from couldfail.languages import language_of, parts_of
 from couldfail.languages.base import Function, Measurable
 
@@ -29,8 +29,12 @@ def _interface(function: Function) -> tuple[object, ...]:
     )
 
 
-class Dependencies:
-    def __init__(self, lab: Lab, environment_key: str) -> None:
+def outcome_digests(lab: Lab) -> "OutcomeDigests":
+    return lab.result(OutcomeDigests)
+
+
+class OutcomeDigests:
+    def __init__(self, lab: Lab) -> None:
         self.lab, self.change = lab, lab.change
         self._bodies: dict[str, str] = {}  # digests, by `path::name`
         texts = lab.suite.inputs.texts if lab.suite.inputs else set()  # every byte of these counts
@@ -43,9 +47,15 @@ class Dependencies:
             if path not in apart and (path in own or path in texts or not self._is_prose(path))
         ]
         shared = self.in_changed_files(lab.suite.entries.everywhere if lab.suite.entries else self._bodies)
-        self._common = digest(environment_key, others, [(name, self._bodies[name]) for name in shared])
-        files = sorted((path, self.change.paths("new").get(path)) for path in own)
-        self.everything = digest(self._common, files, self._bodies)
+        self._common = digest(
+            surroundings.outcome_key(lab), others, [(name, self._bodies[name]) for name in shared]
+        )
+        self._tests = sorted((path, self.change.paths("new").get(path)) for path in own)
+        self.everything = self.with_every_test(self._bodies)
+
+    def with_every_test(self, functions: Collection[str]) -> str:
+        """Return the digest for an outcome that any test may have decided, by entering these functions."""
+        return digest(self._common, self._tests, [(name, self._bodies.get(name)) for name in functions])
 
     def _is_prose(self, path: str) -> bool:
         return path.endswith((".md", ".rst")) and self.change.role(path) is Role.DOC
@@ -88,12 +98,6 @@ class Dependencies:
         paths, bodies = self.change.paths("new"), [(name, self._bodies.get(name)) for name in functions]
         return digest(self._common, sorted(tests), [paths.get(file) for file in files], bodies)
 
-    def identity(self, mutant: Mutant) -> str:
-        """Return a key for a mutant that stays the same when other functions are edited."""
-        function = mutant.function
-        while function and function.outer:
-            function = function.outer
-        if not function or f"{mutant.path}::{function.name}" not in self._bodies:
-            return mutant.id
-        lines = mutant.mutation.data.splitlines()[function.line - 1 : function.end_line + 1]
-        return digest(mutant.path, function.name, function.text, mutant.mutation.line - function.line, lines)
+    def is_split(self, path: str, function: Function) -> bool:
+        """Whether edits to the file's other functions are told apart from edits to this one."""
+        return f"{path}::{function.name}" in self._bodies
