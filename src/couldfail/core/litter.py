@@ -6,7 +6,14 @@ CACHES = frozenset(
 )
 PACKAGES = "node_modules"
 SCRATCH_PREFIX = "couldfail-run-"  # TMPDIR may lie inside the work tree
-_TEMPORARY_CACHES = ("jest", "tsx-", "node-compile-cache", "v8-compile-cache", "playwright-transform-cache")
+_TEMPORARY_CACHES = (
+    "jest",
+    "tsx-",
+    "node-compile-cache",
+    "v8-compile-cache",
+    "playwright-transform-cache",
+    "vitest-waiting-",
+)
 
 
 def is_temporary_cache(name: str) -> bool:

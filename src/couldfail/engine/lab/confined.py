@@ -58,9 +58,33 @@ class ConfinedExecutor:
 
     def run(self, request: Request, progress: OnProgress | None = None) -> Run:
         """Run tests, confined unless the run is the user's own. What was refused is in `Run.blocked`."""
+        if run := self._run_in_kept_runner(request):
+            return run
         run = self._builder.run(partial(self._run_tests, request, progress), partial(self._build, request))
         self._builder.guess_coverage(run, request.trace)
         return run
+
+    def _run_in_kept_runner(self, request: Request) -> Run | None:
+        """Return None, with what the attempt wrote undone, if it takes a fresh process to be sure."""
+        kept = self._executor.kept
+        if not kept or self._builder.plan.needed:
+            return None
+
+        def attempt(request: Request) -> Run | None:
+            self._remove_temporary_files()
+            tests = partial(self._run_confined, request, partial(kept.run, request))
+            run = self._builder.run(tests, partial(self._build, request))
+            return run if run.is_kept and not run.blocked else None
+
+        for each in kept.attempts(request):
+            if (run := attempt(each)) and (control := kept.control(run, each)):
+                self._workspace.tidy()
+                with self._workspace.unedited():
+                    run = run if attempt(control) else None
+            if run and (run.red or each is request):
+                return run
+            self._workspace.tidy()
+        return None
 
     def _build(self, request: Request, command: str) -> Run:
         began = time.monotonic()
@@ -70,10 +94,13 @@ class ConfinedExecutor:
             raise OutOfBudget if request.deadline else NotMeasured(f"`{command}` did not finish")
         return Run(status, self.output(), time.monotonic() - began, blocked=started.refused)
 
-    def _run_tests(self, request: Request, progress: OnProgress | None) -> Run:
+    def _remove_temporary_files(self) -> None:
         if self._workspace.edited and not self._is_wrapped:
             # Or a file that an earlier run wrote would hide that this code does not write it.
             self._launcher.remove_temporary_files()
+
+    def _run_tests(self, request: Request, progress: OnProgress | None) -> Run:
+        self._remove_temporary_files()
         if request.undo:
             return self._run_sealed(request, progress)
         if not (self._holds_users_code and request.is_users_own):

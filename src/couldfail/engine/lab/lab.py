@@ -293,7 +293,7 @@ class Lab:
         return min(
             run.seconds
             for run in (self.suite, *self._runs.values())
-            if run is self.suite or (run.finished and not run.unbuilt)
+            if run is self.suite or (run.finished and not run.unbuilt and not run.is_kept)
         )
 
     def forget(self) -> None:

@@ -83,7 +83,7 @@ class MutationEngine:
         ):
             mutant.needs_whole_suite, mutant.confirmed = True, False
         if not mutant.confirmed:
-            mutant.outcome, mutant.cached = "not_run", False
+            mutant.outcome, mutant.cached, mutant.needs_fresh_process = "not_run", False, True
             # One that a warm run of the whole suite has passed need only show that the swap was faithful.
             tests = self.selector.ordered(mutant) if widely else self.selector.watching(mutant)
             try:

@@ -40,6 +40,7 @@ class Mutant:
     needed_others: bool = False  # its tests pass only among the rest of the suite
     needs_whole_suite: bool = False  # since its statement's effect may outlive the test that ran it
     is_in_doubt: bool = False  # it survived in a process that other mutants have run in
+    needs_fresh_process: bool = False  # since it is being confirmed, or was asked for by its id
     has_migration: bool = False  # which may keep in force what it takes out of a model
     call: str | None = None  # an input on which it differs from the code
     is_likely_equivalent: bool = False

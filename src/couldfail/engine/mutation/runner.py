@@ -55,6 +55,7 @@ class MutantRunner:
     def run(self, worker: Worker, request: Request, mutant: Mutant | None, warm: bool) -> Run:
         """Run tests on a mutant, or on unmutated code, and put the scratch copy back."""
         self.lab.check_budget()
+        request = replace(request, is_fresh=bool(mutant and mutant.needs_fresh_process))
         swaps: list[tuple[str, Swap]] = []
         if warm and mutant and (swap := mutant.mutation.swap):
             swaps.append((mutant.path, swap))
@@ -144,7 +145,10 @@ class MutantRunner:
             if resets_services:
                 worker.services.reset()
             allowed = patience / HEADROOM if run.timed_out else patience
-            control = self._failed_control(worker, control_tests, request, allowed, warm)
+            is_controlled = run.is_kept and not self.lab.isolation.is_stateful
+            control = (
+                None if is_controlled else self._failed_control(worker, control_tests, request, allowed, warm)
+            )
             if control is None:
                 if not resets_services and self._failed_on_leftovers(worker, request, mutant, warm):
                     continue
@@ -168,7 +172,7 @@ class MutantRunner:
     def _note_survival(self, mutant: Mutant, run: Run, warm: bool) -> None:
         if warm and (mutant.site not in run.reach or self.selector.reach(mutant).at_import):
             raise NeedsFreshProcess  # the swapped code never ran, or not wherever it would have
-        mutant.outcome, mutant.confirmed = "survived", not warm
+        mutant.outcome, mutant.confirmed = "survived", not (warm or run.is_kept)
         mutant.is_in_doubt = run.is_reused
 
     def _note_kill(self, mutant: Mutant, run: Run, killer: TestResult | None, last_test: str) -> None:

@@ -84,6 +84,7 @@ def choose_mutants(checker: Checker, options: MutateOptions) -> tuple[dict[int, 
     found: dict[int, list[Mutant]] = {}
     for number, mutant in own:
         if not options.only or mutant.id in options.only:
+            mutant.needs_fresh_process = bool(options.only)
             found.setdefault(number, []).append(mutant)
     return found, digest(ids)
 

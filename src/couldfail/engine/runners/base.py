@@ -207,6 +207,7 @@ class Run:
     may_fail_otherwise: bool = True  # False: nothing but a test can have made a part of the suite fail
     is_reused: bool = False  # its process has run tests before, so a pass may rest on what they left
     timed_out: bool = False
+    is_kept: bool = False  # a `KeptRunner` ran it, and each test that failed passes there without the edits
     unbuilt: bool = False  # it did not compile
     is_traced: bool = True  # False: there is no coverage, and `reach` has every test everywhere
     foreign: list[str] = field(default_factory=list)  # code that was loaded from outside the scratch copy
@@ -258,6 +259,8 @@ class Request:
     as_is: bool = False  # leave coverage, workers and reporting as the project has them
     explain: bool = False  # keep the runner's own account of each failure
     stop_at_first: bool = False  # failure
+    is_fresh: bool = False  # no `KeptRunner` may run it
+    skips_others: bool = False  # a `KeptRunner` leaves out the other tests in the files of `tests`
     limits: Mapping[str, float] | None = field(default=None, hash=False)  # CPU seconds by test
     # Seconds, and CPU seconds, after which a test fails as hanging and the run goes on.
     patience: tuple[float, float] | None = None
@@ -309,6 +312,19 @@ class WarmProcess(Protocol):
         """End every process that waits for a next run."""
 
 
+class KeptRunner(Protocol):
+    """A runner's process that stays after a run, and runs tests again on the files as they then are."""
+
+    def attempts(self, request: Request) -> list[Request]:
+        """Return the request, after any part of it that may fail sooner. Nothing if it needs a fresh process."""
+
+    def run(self, request: Request) -> Run:
+        """The run counts only if `Run.is_kept` is set."""
+
+    def control(self, run: Run, request: Request) -> Request | None:
+        """Return what must yet pass here, without the edits, for a run's failures to count."""
+
+
 class Executor(Protocol):
     """A runner, set up in one scratch copy. It starts every process through its launcher."""
 
@@ -317,6 +333,9 @@ class Executor(Protocol):
     @property
     def warm(self) -> WarmProcess | None:
         """None if every run needs a fresh process."""
+
+    @property
+    def kept(self) -> KeptRunner | None: ...
 
     def run(self, request: Request, progress: OnProgress | None = None) -> Run: ...
 

@@ -8,13 +8,21 @@ import shlex
 import sys
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar
 
 from couldfail.core import limits
 from couldfail.core.errors import NotMeasured, OutOfBudget
-from couldfail.engine.runners.base import OnProgress, Request, Run, Site, StatementCoverage, file_of
+from couldfail.engine.runners.base import (
+    KeptRunner,
+    OnProgress,
+    Request,
+    Run,
+    Site,
+    StatementCoverage,
+    file_of,
+)
 from couldfail.engine.runners.common.naming import Namer
 from couldfail.engine.runners.common.runner import CommandRunner
 from couldfail.engine.runners.launcher import Launcher
@@ -28,6 +36,7 @@ HANG_SECONDS = 5.0  # beyond twice the whole suite's time, for code that the tes
 
 class CommandExecutor(ABC):
     warm = None
+    kept: KeptRunner | None = None
     # A pattern for the commands that are one runner process, with no wrapper around it.
     bare_command: ClassVar[str | None] = None
 
@@ -55,6 +64,17 @@ class CommandExecutor(ABC):
         return False
 
     def run(self, request: Request, progress: OnProgress | None = None) -> Run:
+        return self.run_with(request, self.execute)
+
+    def execute(self, request: Request, env: Mapping[str, str]) -> int | None:
+        """Run the test command, and return its status, or None if it had to be stopped."""
+        return self.wait(self.start_tests(request, env), request, self.watch(request))
+
+    def start_tests(self, request: Request, env: Mapping[str, str]) -> Child:
+        command = self.runner.command(request.command or "new")
+        return self.launcher.start_command(command.text, command.folder, env)
+
+    def run_with(self, request: Request, execute: Callable[[Request, Mapping[str, str]], int | None]) -> Run:
         command = self.runner.command(request.command or "new")
         with self._planted(request):
             self.events.write_bytes(b"")
@@ -62,8 +82,7 @@ class CommandExecutor(ABC):
             self.launcher.clear()
             env = self.launcher.environment() | self.prepare(request)
             started = time.monotonic()
-            child = self.launcher.start_command(command.text, command.folder, env)
-            status = self._wait(child, request)
+            status = execute(request, env)
             run = Run(status, self.launcher.output(), time.monotonic() - started, timed_out=status is None)
             run.is_wrapped = not (self.bare_command and re.fullmatch(self.bare_command, command.text))
             self.read(request, run, Namer(self.workspace.tree, self.launcher.tree, run))
@@ -80,14 +99,17 @@ class CommandExecutor(ABC):
             reach.sharers &= run.tests.keys()
         return run
 
-    def _wait(self, child: Child, request: Request) -> int | None:
+    def wait(self, child: Child, request: Request, is_overdue: Callable[[], bool]) -> int | None:
+        if (status := self.launcher.wait(child, is_overdue)) is None and _is_late(request):
+            raise OutOfBudget
+        return status
+
+    def watch(self, request: Request) -> Callable[[], bool]:
+        """Return a function that says whether a run which starts now has stalled, or is past its deadline."""
         suite, limit = self.runner.suite, request.stall
         if request.patience and suite:
             limit = min(limit, HANG_SECONDS + 2 * suite.seconds)
         seen, since = (0, 0), time.monotonic()
-
-        def is_late() -> bool:
-            return request.deadline is not None and time.monotonic() > request.deadline
 
         def is_overdue() -> bool:
             nonlocal seen, since
@@ -101,11 +123,9 @@ class CommandExecutor(ABC):
             if now != seen:
                 seen, since = now, time.monotonic()
             patience = max(limit, self.runner.config.stall_seconds) if self.is_building() else limit
-            return is_late() or time.monotonic() - since > patience
+            return _is_late(request) or time.monotonic() - since > patience
 
-        if (status := self.launcher.wait(child, is_overdue)) is None and is_late():
-            raise OutOfBudget
-        return status
+        return is_overdue
 
     def progress_made(self) -> int:
         """Return a number that grows while the tests make progress."""
@@ -169,6 +189,10 @@ class CommandExecutor(ABC):
 
     def close(self) -> None:
         self.closing.close()
+
+
+def _is_late(request: Request) -> bool:
+    return request.deadline is not None and time.monotonic() > request.deadline
 
 
 def _with_failure(file: Path, data: bytes, test_id: str) -> bytes | None:

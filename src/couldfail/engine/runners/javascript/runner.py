@@ -5,22 +5,24 @@ import os
 import posixpath
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from couldfail.core.errors import NotMeasured
 from couldfail.core.model import Side
+from couldfail.core.text import decode_leniently
 from couldfail.engine.runners import event_lines
 from couldfail.engine.runners.base import OnProgress, Request, Run, RunnerSetup, file_of
 from couldfail.engine.runners.common.executor import CommandExecutor
 from couldfail.engine.runners.common.naming import Namer
 from couldfail.engine.runners.common.runner import CommandRunner
-from couldfail.engine.runners.javascript import bun, events, manifests, node_shim, playwright, versions
+from couldfail.engine.runners.javascript import bun, events, manifests, node_shim, playwright, steps, versions
 from couldfail.engine.runners.javascript.commands import Commands
 from couldfail.engine.runners.javascript.compiled_tests import CompiledTests
+from couldfail.engine.runners.javascript.warm import WarmRunner
 from couldfail.engine.runners.scratch_copy import ScratchCopy
 
 _SETTINGS = re.compile(
@@ -49,6 +51,24 @@ class JavaScriptRunner(CommandRunner):
         super().__init__(setup)
         self.playwright = playwright.PlaywrightSuite(setup.change, setup.folder)
         self.compiled_tests = CompiledTests(setup.change)
+        self.started: list[tuple[str, str]] = []  # the runners of the suite's run, with their versions
+
+    def can_stay(self) -> bool:
+        """Whether one process of the runner can stand for the test command, run after run."""
+        return bool(self.suite and self.suite.finished) and self._is_one_known_runner
+
+    @cached_property
+    def _is_one_known_runner(self) -> bool:
+        command = self.command("new")
+        manifest = self.change.read("new", posixpath.join(command.folder, "package.json")) or b""
+        return (
+            not self.config.container
+            and [name for name, _ in self.started] in (["Jest"], ["Vitest"])
+            and versions.is_supported(*self.started[0])
+            and steps.only_starts_a_runner(
+                command.text, manifests.scripts(manifests.load(decode_leniently(manifest)))
+            )
+        )
 
     def _detector(self, side: Side) -> Commands:
         return Commands(self.change, self.folder, partial(self.text, side))
@@ -85,6 +105,7 @@ class JavaScriptExecutor(CommandExecutor):
         super().__init__(runner, workspace)
         self.probe = shutil.copytree(Path(__file__).with_name("probe"), workspace.folder / "probe")
         self._runners: set[str] = set()  # those that have run here
+        self.kept: WarmRunner = WarmRunner(self, runner.can_stay)
 
     def base_variables(self) -> dict[str, str]:
         tree, folder = self.launcher.tree, Path(self.runner.command("new").folder)
@@ -113,6 +134,7 @@ class JavaScriptExecutor(CommandExecutor):
             "skip": self.runner.compiled_tests.with_outputs(sorted(known - set(wanted))) if wanted else [],
             "trace": trace,
             **self.runner.playwright.order(request, self.runner.suite, self.launcher),
+            **self.kept.order(request),
             "watchErrors": bool(request.undo) or (request.observe and any(map(self._has_handler, trace))),
             "isSealed": bool(request.undo),
         }
@@ -166,7 +188,9 @@ class JavaScriptExecutor(CommandExecutor):
     def run(self, request: Request, progress: OnProgress | None = None) -> Run:
         if request.undo and (unguarded := sorted(self._runners & {"Bun", "Playwright"})):
             raise NotMeasured(f"mocks are not undone under {unguarded[0]}, whose tests could start programs")
+        self.kept.stop()
         run = super().run(request, progress)
+        self.kept.note_passes(run, request)
         # Reading V8's counts resets them, so a project that reads them itself gets a second run.
         if request.trace and (self.probe / "covering").exists():
             traced = super().run(replace(request, as_is=False), progress)
@@ -174,6 +198,9 @@ class JavaScriptExecutor(CommandExecutor):
             for reach in run.reach.values():
                 reach.sharers &= run.tests.keys()
         return run
+
+    def execute(self, request: Request, env: Mapping[str, str]) -> int | None:
+        return self.kept.start(request, env) if self.kept.can_stay(request) else super().execute(request, env)
 
     def read(self, request: Request, run: Run, namer: Namer) -> None:
         sent: list[events.NodeEvent] = []
@@ -184,4 +211,5 @@ class JavaScriptExecutor(CommandExecutor):
         events.read(sent, request.trace, run, namer)
         self.runner.playwright.read(sent, request.trace, run, namer)
         if not self.runner.suite:
+            self.runner.started = [(event.runner, event.version) for event in sent if event.kind == "runner"]
             versions.require_readable(sent, run)

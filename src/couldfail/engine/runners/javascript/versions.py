@@ -22,14 +22,19 @@ def _numbers(version: str) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", version)]
 
 
+def is_supported(runner: str, version: str) -> bool:
+    oldest, newest = map(_numbers, SUPPORTED[runner])
+    own = _numbers(version)
+    return oldest <= own and own[: len(newest)] <= newest
+
+
 def require_readable(events: Sequence[NodeEvent], run: Run) -> None:
     """Any other release is tried too. If it gives no results, that says nothing of the project's tests."""
     if run.timed_out or (run.finished and run.having("passed", "failed", "error")):
         return
     for event in (event for event in events if event.runner in SUPPORTED and event.version):
-        oldest, newest = SUPPORTED[event.runner]
-        own, last = _numbers(event.version), _numbers(newest)
-        if own < _numbers(oldest) or own[: len(last)] > last:
+        if not is_supported(event.runner, event.version):
+            oldest, newest = SUPPORTED[event.runner]
             raise NotMeasured(
                 f"no results could be read from {event.runner} {event.version}; "
                 f"couldfail supports {oldest} to {newest}"

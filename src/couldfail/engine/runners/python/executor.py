@@ -27,6 +27,8 @@ from couldfail.system.janitor import remove_folder
 
 
 class PythonExecutor:
+    kept = None
+
     def __init__(self, project: Project, workspace: ScratchCopy) -> None:
         self.project = project
         self.workspace = workspace

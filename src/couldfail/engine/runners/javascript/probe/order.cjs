@@ -2,10 +2,17 @@
 const fs = require("fs");
 const path = require("path");
 
-const order = JSON.parse(fs.readFileSync(path.join(__dirname, "order.json"), "utf8"));
-const skipped = new Set(order.skip);
 // Tests may replace any of these with a mock.
-const { appendFileSync, existsSync, writeFileSync } = fs;
+const { appendFileSync, existsSync, readFileSync, writeFileSync } = fs;
+const order = {};
+let skipped;
+
+function reload() {
+  Object.assign(order, JSON.parse(readFileSync(path.join(__dirname, "order.json"), "utf8")));
+  skipped = new Set(order.skip);
+}
+
+reload();
 const { pid } = process;
 const covering = path.join(__dirname, "covering");
 
@@ -13,6 +20,7 @@ const relative = (file) => path.relative(order.tree, file);
 
 module.exports = {
   order,
+  reload,
   relative,
   isSkipped: (file) => skipped.has(relative(file)),
   emit: (kind, fields) => appendFileSync(order.events, JSON.stringify({ kind, pid, ...fields }) + "\n"),

@@ -33,7 +33,8 @@ function hookRunner(main) {
     const own = (name) => path.join(__dirname, name);
     addArguments("--reporters=default", `--reporters=${own("jest.cjs")}`, "--testLocationInResults");
     addArguments("--watchman=false", "--watchAll=false", "--bail=0", ...(order.asIs ? [] : ["--coverage=false"]));
-    if (order.skip.length) addArguments(`--filter=${own("jest-filter.cjs")}`, "--passWithNoTests");
+    if (order.skip.length || order.bell) addArguments(`--filter=${own("jest-filter.cjs")}`, "--passWithNoTests");
+    if (order.bell) require("./jest-warm.cjs");
   } else if (VITEST.test(main)) {
     announce("Vitest");
     addArguments("--reporter=default", `--reporter=${path.join(__dirname, "vitest.mjs")}`);

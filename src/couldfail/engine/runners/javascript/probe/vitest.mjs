@@ -5,6 +5,7 @@ import path from "node:path";
 
 const require = createRequire(import.meta.url);
 const { order, emit, described, noteCovering } = require("./order.cjs");
+const warm = require("./vitest-warm.cjs");
 
 const OUTCOMES = { pass: "passed", fail: "failed", run: "unfinished" };
 const SET_UP = `import { afterAll } from "vitest";
@@ -61,13 +62,16 @@ export default class {
     if ([vitest, ...vitest.projects].some(({ config }) => config.globalSetup?.length)) require("./coverage.cjs").start();
     const inBrowser = vitest.projects.find(({ config }) => config.browser?.enabled);
     if (inBrowser) watchPages(inBrowser.config.root);
+    const stays = order.bell && warm.canStay(vitest);
+    if (stays) warm.stay(vitest);
     for (const project of vitest.projects) {
       const { config } = project;
       const setUp = path.join(config.root, "couldfail-run-setup.mjs");
       allowServing(project, setUp);
       const from = config.dir || config.root;
-      const skipped = order.skip.map((file) => path.relative(from, path.join(order.tree, file)));
-      config.exclude = [...config.exclude, ...skipped.map((file) => file.replace(/[()[\]{}*?!+@]/g, "\\$&"))];
+      const skipped = (stays ? [] : order.skip).map((file) => path.relative(from, path.join(order.tree, file)).replace(/[()[\]{}*?!+@]/g, "\\$&"));
+      config.exclude = [...config.exclude, ...skipped];
+      if (config.typecheck?.exclude) config.typecheck.exclude = [...config.typecheck.exclude, ...skipped];
       config.includeTaskLocation = true;
       config.bail = 0;
       if (config.browser?.enabled && order.testSeconds) {
@@ -81,6 +85,11 @@ export default class {
       }
     }
     if (inBrowser && order.testSeconds) vitest.config.bail = Number(order.stopAtFirst);
+    emit("session");
+  }
+
+  onCouldfailOrder() {
+    this.hasFinished = false;
     emit("session");
   }
 
