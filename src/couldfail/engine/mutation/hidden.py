@@ -75,7 +75,8 @@ def _pass_together(runner: MutantRunner, worker: Worker, mutants: list[Mutant]) 
     }
     runner.lab.check_budget()
     with worker.workspace.overlaid(overlay):
-        run = worker.executor.run(runner.request(runner.selector.everything, 5, warm=False))
+        request = runner.request(runner.selector.everything, 5, warm=False)
+        run = worker.executor.run(replace(request, is_fresh=len(mutants) == 1))
         worker.workspace.tidy()
     if len(mutants) == 1 and is_clean(run) and not run.blocked and not run.foreign:
         mutants[0].confirmed = mutants[0].needs_whole_suite = True  # alone, on disk and in a fresh process
