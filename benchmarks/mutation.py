@@ -1,14 +1,12 @@
-"""Time `couldfail mutate` beside mutmut and irradiate, and `check` cold, repeated and after an edit.
+"""The CPU that `couldfail mutate` spends on each mutant of a whole package, beside mutmut; and its speed-up with two jobs.
 
-Each peer gets a copy of the project and of its environment. mutmut is stopped at --seconds, and its figure
-then counts the mutants that it had judged. The speed-up with two jobs needs an idle machine.
+mutmut gets a copy of the project and of its environment. Both run to the end, unless --seconds stops mutmut: its
+figure then counts the mutants that it had judged. The speed-up needs an idle machine.
 """
 
 import argparse
 import json
-import re
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -19,8 +17,8 @@ from pathlib import Path
 from benchmarks.measure import Measurement, measure
 from benchmarks.projects import DEFAULT_WORK, PROJECTS, Project, build, interpreter, user_environment
 
-PEERS = ("mutmut==3.10.0", "irradiate==0.4.3")
-SAMPLE = 150  # of irradiate's mutants, as a stopped run of it tells nothing
+PEER = "mutmut==3.10.0"
+OURS = Path(sys.executable).with_name("couldfail")
 SOURCES = {
     "python-slugify": "slugify",
     "semver": "src/semver",
@@ -42,91 +40,53 @@ also_copy=
 """
 
 
-def couldfail(repo: Path, home: str, *args: str) -> tuple[Measurement, dict]:
-    command = [str(Path(sys.executable).with_name("couldfail")), *args, "--format", "json"]
+def per_mutant(run: Measurement, judged: int) -> str:
+    stopped = ", stopped" if run.status is None else ""
+    return f"{1000 * run.cpu_seconds / judged:.0f} ({judged}{stopped})" if judged else f"none judged{stopped}"
+
+
+def mutmut(project: Project, work: Path, seconds: float) -> str:
+    repo = build(project, work / "peers")
+    programs = interpreter(repo).parent
+    subprocess.run(
+        [interpreter(repo), "-m", "pip", "install", "--quiet", PEER], check=True, capture_output=True
+    )
+    env = user_environment()
+    env["PATH"] = f"{programs}:{env['PATH']}"
+    shutil.rmtree(repo / "mutants", ignore_errors=True)
+    (repo / "setup.cfg").write_text(_MUTMUT.format(source=SOURCES[project.name]))
+    run = measure([str(programs / "mutmut"), "run", "--max-children", "1"], repo, env, seconds)
+    codes = (
+        code
+        for file in repo.glob("mutants/**/*.meta")
+        for code in json.loads(file.read_text())["exit_code_by_key"].values()
+    )
+    return per_mutant(run, sum(code not in (None, 5, 33) for code in codes))  # with those two, no test ran
+
+
+def couldfail(repo: Path, home: str, *args: str, program: Path = OURS) -> tuple[Measurement, dict]:
+    command = [str(program), *args, "--format", "json"]
     run = measure(command, repo, user_environment() | {"COULDFAIL_HOME": home}, 1200)
     if run.status not in (0, 1, 3):
         sys.exit(f"`couldfail {args[0]}` failed in {repo}: {run.stderr[-1000:]}")
     return run, json.loads(run.stdout)
 
 
-def per_mutant(run: Measurement, judged: int) -> str:
-    stopped = ", stopped" if run.status is None else ""
-    return f"{1000 * run.cpu_seconds / judged:.0f} ({judged}{stopped})" if judged else f"none judged{stopped}"
-
-
-def peers(project: Project, work: Path, seconds: float) -> list[str]:
-    repo, source = build(project, work / "peers"), SOURCES[project.name]
-    programs = interpreter(repo).parent
-    subprocess.run(
-        [interpreter(repo), "-m", "pip", "install", "--quiet", *PEERS], check=True, capture_output=True
-    )
-    env = user_environment()
-    env["PATH"] = f"{programs}:{env['PATH']}"
-    for left in ("mutants", ".irradiate"):
-        shutil.rmtree(repo / left, ignore_errors=True)
-    (repo / "setup.cfg").write_text(_MUTMUT.format(source=source))
-    first = measure([str(programs / "mutmut"), "run", "--max-children", "1"], repo, env, seconds)
-    codes = (
-        code
-        for file in repo.glob("mutants/**/*.meta")
-        for code in json.loads(file.read_text())["exit_code_by_key"].values()
-    )
-    judged = sum(
-        code is not None and code not in (5, 33) for code in codes
-    )  # those two mean that no test ran
-    shutil.rmtree(repo / "mutants", ignore_errors=True)
-    command = [str(programs / "irradiate"), "run", source, "--workers", "1", "--no-cache", "--report", "json"]
-    command += ["--sample", str(SAMPLE)]
-    (report := repo / "irradiate-report.json").unlink(missing_ok=True)
-    second = measure(command, repo, env, 2 * seconds)
-    files = json.loads(report.read_text())["files"].values() if report.exists() else ()
-    told = sum(m["status"] in ("Killed", "Survived", "Timeout") for file in files for m in file["mutants"])
-    return [per_mutant(first, judged), per_mutant(second, told)]
-
-
-def mutate(project: Project, repo: Path, jobs: int) -> tuple[Measurement, dict]:
+def mutate(project: Project, repo: Path, jobs: int, program: Path = OURS) -> tuple[Measurement, dict]:
     with tempfile.TemporaryDirectory() as home:
-        return couldfail(repo, home, "mutate", SOURCES[project.name], "--no-cache", "--jobs", str(jobs))
+        return couldfail(
+            repo, home, "mutate", SOURCES[project.name], "--no-cache", "--jobs", str(jobs), program=program
+        )
 
 
-def engine(project: Project, repo: Path) -> str:
-    run, report = mutate(project, repo, 1)
+def engine(project: Project, repo: Path, program: Path) -> str:
+    run, report = mutate(project, repo, 1, program)
     return per_mutant(run, sum(m["outcome"] in ("killed", "survived", "timeout") for m in report["mutants"]))
 
 
 def speed_up(project: Project, repo: Path) -> list[str]:
     one, two = (mutate(project, repo, jobs)[0].wall_seconds for jobs in (1, 2))
     return [f"{one:.0f}", f"{one / two:.2f}"]
-
-
-def checks(project: Project, repo: Path) -> list[str]:
-    suite = min(
-        measure(project.suite_command(repo), repo, user_environment(), 600).cpu_seconds for _ in range(2)
-    )
-    with tempfile.TemporaryDirectory() as home:
-        cold, report = couldfail(repo, home, "check", "--base", "base")
-        repeat, _ = couldfail(repo, home, "check", "--base", "base")
-        emptied = [m for m in report["mutants"] if m["operator"] == "empty"]
-        places = dict.fromkeys(len(emptied) * quarter // 4 for quarter in (1, 2, 3))
-        edited = statistics.median(after_an_edit(repo, home, emptied[place]) for place in places)
-    return [f"{suite:.2f}", *(f"{cpu / suite:.2f}" for cpu in (cold.cpu_seconds, repeat.cpu_seconds, edited))]
-
-
-def after_an_edit(repo: Path, home: str, mutant: dict) -> float:
-    """The CPU seconds of a check, with a `pass` put at the top of a function and the cache as it was before."""
-    file, original = repo / mutant["path"], (repo / mutant["path"]).read_bytes()
-    lines, at = original.splitlines(keepends=True), mutant["line"] - 1
-    with tempfile.TemporaryDirectory() as kept:
-        shutil.copytree(home, kept, dirs_exist_ok=True)
-        try:
-            file.write_bytes(
-                b"".join([*lines[:at], re.match(rb"\s*", lines[at])[0] + b"pass\n", *lines[at:]])
-            )
-            return couldfail(repo, home, "check", "--base", "base")[0].cpu_seconds
-        finally:
-            file.write_bytes(original)
-            shutil.copytree(kept, home, dirs_exist_ok=True)
 
 
 def table(header: list[str], rows: Iterable[list[str]]) -> None:
@@ -141,26 +101,32 @@ def main() -> None:
     parser.add_argument(
         "--work", type=Path, default=DEFAULT_WORK, metavar="DIR", help="where builds are kept"
     )
+    parser.add_argument("--seconds", type=float, default=3600, help="mutmut's time (default: an hour)")
     parser.add_argument(
-        "--seconds", type=float, default=90, help="mutmut's time, and half of irradiate's (default: 90)"
+        "--beside", type=Path, metavar="PROGRAM", help="another couldfail, to measure as well"
     )
-    parser.add_argument("--only", choices=["checks", "peers", "jobs"], help="print one table of the three")
+    parser.add_argument("--only", choices=["peers", "jobs"], help="print one table of the two")
     options = parser.parse_args()
     repos = {
         project: build(project, options.work)
         for project in PROJECTS
         if project.name in (options.names or SOURCES)
     }
-    if options.only in (None, "checks"):
-        table(
-            ["Project", "Suite, CPU s", "Cold check, in suite runs", "Repeat", "After an edit"],
-            ([project.name, *checks(project, repo)] for project, repo in repos.items()),
-        )
     if options.only in (None, "peers"):
+        programs = [OURS, *filter(None, [options.beside])]
         table(
-            ["Project", "CPU ms a mutant (mutants): couldfail", "mutmut", "irradiate"],
+            [
+                "Project",
+                "CPU ms a mutant (mutants): couldfail",
+                *["The other"] * bool(options.beside),
+                "mutmut",
+            ],
             (
-                [p.name, engine(p, repo), *peers(p, options.work, options.seconds)]
+                [
+                    p.name,
+                    *(engine(p, repo, each) for each in programs),
+                    mutmut(p, options.work, options.seconds),
+                ]
                 for p, repo in repos.items()
             ),
         )
