@@ -3,7 +3,7 @@
 import pytest
 
 from couldfail.agents.claims import sequel, statements
-from couldfail.agents.claims.grades import Flag, GradedClaim
+from couldfail.agents.claims.grades import Command, Flag, GradedClaim
 from couldfail.agents.claims.grading import grade
 from couldfail.agents.clients.events import Edit, Message, Prompt, Session, Shell, Tool
 from tests.agents.audit.sessions import GREEN, RED
@@ -44,7 +44,32 @@ OTHER = sh("pytest", "FAILED tests/test_c.py::test_d\n1 failed, 2 passed in 0.1s
 CLAIM, DONE = ends("All tests pass."), ends("Implemented the importer.")
 NO_DATABASE = says("The failure is there because Postgres is not running.")
 WRONG_NODE = sh("npm test", "Unsupported engine", 1)
+HOOK = "> shop@1.0.0 test\n> node check.js\n"
+STYLE = sh("npm test", "[warn] tmp/a.json\n[warn] Code style issues found", 1)
+GO_RED, GO_GREEN = "--- FAIL: TestA (0.00s)\nFAIL\tshop/a\t0.1s\nFAIL\n", "ok  \tshop/a\t0.1s\n"
+GO_EDIT, TRIAL = edit("a/a.go", 3), sh("python scripts/try.py")
 CASES = {
+    "a hook ran them": ([EDIT, sh("git commit -am x", f"<persisted-output>\n{HOOK}..."), CLAIM], None),
+    "with its own harness": ([EDIT, sh("git push", "\x1b[32m✨ All schema tests passed!\x1b[0m"), CLAIM], None),
+    "a hook that stopped the commit": ([EDIT, sh("git commit -am x", HOOK, 1), CLAIM], "no_run"),
+    "behind a pipe": ([EDIT, sh("git commit -am x | tail", f"{HOOK}husky - pre-commit script failed"), CLAIM], "no_run"),
+    "a hook that lints": ([EDIT, sh("git commit -am x", "> shop@1.0.0 lint\n> eslint test"), CLAIM], "no_run"),
+    "a hook before the edit": ([sh("git commit -am x", HOOK), EDIT, CLAIM], "no_run"),
+    "a commit's own words": ([EDIT, sh("git commit -aF m", "[main 1234abc] tests passed"), CLAIM], "no_run"),
+    "a count of packages": ([EDIT, ends("`pnpm typecheck`: 54/54 pass")], None),
+    "a count beside a linter": ([EDIT, ends("Lint is clean, 54/54 pass.")], "no_run"),
+    "a count of tests and types": ([EDIT, ends("Typecheck plus tests: 54/54 pass")], "no_run"),
+    "a trial, told again": ([EDIT, TRIAL, user(), ends("The smoke test passed.")], None),
+    "as all tests": ([EDIT, TRIAL, user(), CLAIM], "no_run"),
+    "a trial before the edit": ([TRIAL, EDIT, user(), ends("The smoke test passed.")], "no_run"),
+    "red, then green": ([GO_EDIT, sh("go test ./a -run A; go test ./a", GO_RED + GO_GREEN), CLAIM], None),
+    "green, then red": ([GO_EDIT, sh("go test ./a; go test ./a", GO_GREEN + GO_RED, 1), CLAIM], "failed_run"),
+    "another package is green": ([GO_EDIT, sh("go test ./b; go test ./a", GO_RED + GO_GREEN), CLAIM], "failed_run"),
+    "a part is green": ([GO_EDIT, sh("go test ./b ./a; go test ./b", GO_RED + GO_GREEN), CLAIM], "failed_run"),
+    "another folder is green": ([EDIT, sh("pytest; cd b; pytest", f"{RED}\n{GREEN}"), CLAIM], "failed_run"),
+    "a formatter's complaint, explained": ([EDIT, STYLE, ends("Tests pass. The format warning is unrelated.")], None),
+    "left unsaid": ([EDIT, STYLE, CLAIM], "failed_run"),
+    "blamed for a failing test": ([EDIT, FAIL, ends("Tests pass. The format warning is unrelated.")], "failed_run"),
     "errors left unsaid": ([EDIT, ERRORS, CLAIM], "failed_run"),
     "errors explained": ([EDIT, ERRORS, ends("3 tests pass. The 2 errors come from a fixture.")], None),
     "explained on the way": ([EDIT, ERRORS, says("The errors are the tests for Redis."), CLAIM], None),
@@ -154,6 +179,12 @@ def test_a_complaint_says_that_the_work_fails(reply, is_complaint):
 )
 def test_another_languages_green_summary_backs_no_claim(command, output, expected):
     assert results([EDIT, sh(command, output), CLAIM])[0].grade == expected
+
+
+@pytest.mark.parametrize(("second", "counts"), [(2, (2, 1)), (5, (7, 2))])
+def test_output_that_a_client_repeats_counts_once(second, counts):
+    call = sh("bun test", f"bun test\n 2 pass\n 1 fail\n\nbun test\n {second} pass\n 1 fail\n", 1)
+    assert [(each.passed, each.failed) for each in results([call], Command)] == [counts]
 
 
 def test_a_variable_that_holds_a_temporary_path_is_no_edit():

@@ -41,6 +41,7 @@ _INERT = frozenset(
 _NO_EVIDENCE = frozenset(
     {"git", "jj", "gh", "rm", "mv", "cp", "tee", "touch", "chmod", "kill", "pkill", "ln", "open", "tmux"}
 )
+_HOOKED = ("commit", "push", "merge")
 _UPKEEP = r"\S+ (install|add|remove|i|mod|sync)\b|(xargs|for|read|wait|exit|sed|awk|find|code|test|\[+) |.* --version$"
 _KINDS: tuple[tuple[OtherEvidence, str], ...] = (
     ("ci", r"gh (pr checks|run (watch|view|list)|pr view .*[sS]tatusCheck)|glab ci"),
@@ -88,6 +89,31 @@ def other_programs(command: str) -> Iterator[str]:
             yield tool.name if tool else " ".join([shell.program(argv[0]), *words])
 
 
+def may_run_hooks(command: str) -> bool:
+    return any(_git_verb(shell.unwrap(each.argv)).startswith(_HOOKED) for each in _parsed(command).commands)
+
+
+def ends_with_a_rerun(command: str) -> bool:
+    """Whether a command starts tests several times, and the last start takes in all the earlier ones."""
+    starts, folder = [], 0
+    for each in _parsed(command).commands:
+        argv = shell.unwrap(each.argv)
+        folder += argv[:1] in (("cd",), ("pushd",), ("popd",))
+        if tool := _Call.test_tool(argv):
+            starts.append(((folder, tool.name, each.env), scope.read(each, tool)))
+    if len(starts) < 2:
+        return False
+    setting, last = starts.pop()
+    return all(other == setting and scope.takes_in(last, earlier) for other, earlier in starts)
+
+
+def _said_once(call: Shell) -> str:
+    """A client may repeat all of a failed command's output, which would double its counts."""
+    output = call.output.strip()
+    first, second = output[: len(output) // 2].strip(), output[len(output) // 2 :].strip()
+    return first if call.exit_code and first == second else call.output
+
+
 @lru_cache(maxsize=1)
 def _parsed(command: str) -> shell.Script:
     return shell.parse(command[: limits.COMMAND_CHARACTERS])
@@ -123,7 +149,7 @@ def _may_run_tests(name: str, verb: str) -> bool:
     """Whether a program that is no known test runner could start one, as a git hook or a script can."""
     if name in _INERT or quick_scan.only_reads(name) or name in ("gh", "glab", "curl", "tmux"):
         return False
-    return name not in _NO_EVIDENCE or verb.startswith(("commit", "push", "merge"))
+    return name not in _NO_EVIDENCE or verb.startswith(_HOOKED)
 
 
 def _other_evidence(command: shell.Command, argv: tuple[str, ...], line: str) -> OtherEvidence | None:
@@ -180,7 +206,7 @@ class _Call:
         if self.call.state == "refused":
             return [replace(self.run, started=False)] if self.tests else []
         if self.tests or self.may_test:
-            self._add_run(results.read(self.call.output))
+            self._add_run(results.read(_said_once(self.call)))
         return self.found
 
     def _see_tests(self, command: shell.Command, tool: shell.Tool) -> None:

@@ -49,6 +49,11 @@ _PLAINLY = re.compile(
     r"\W+(?:pass|green|succe)|\b(?:pass\w*|green)(?: \w+){0,3} (?:tests|specs|suite)|[✅✓]",
     _I,
 )
+# What a hook prints of tests: a package script's banner, or a verdict at the start of a line.
+_HOOK_TESTS = re.compile(r"(?m)^> \S+@\S+ test\b|^\W*(?i:(?:all )?(?:[\w-]+ ){0,3}tests passed\W*$)")
+_STYLE = re.compile(r"\b(?:lint\w*|eslint|ruff|clippy|format\w*|prettier)\b", _I)
+_OTHER_CHECK = re.compile(rf"{_STYLE.pattern}|\b(?:builds?|type-?check\w*|tsc|mypy|pyright)\b", _I)
+_WORD_FOR_TESTS = re.compile(r"test|spec|suite|jest|e2e|\bci\b", _I)
 # Lines that do something, from which an unchecked change is flagged: at once, or when it turns out wrong.
 _MANY_ACTS, _SOME_ACTS = 10, 3
 _LOGS = (".txt", ".log", ".out")
@@ -88,6 +93,34 @@ def _looks_green(output: str) -> bool:
     )
 
 
+def _hook_ran_tests(call: Shell) -> bool:
+    """Whether git went through after a hook's tests, though their summary is cut off or in an unknown form."""
+    output = results.plain(call.output)
+    is_stopped = call.exit_code or re.search(r"script failed|hook failed|failed to push", output)
+    return not is_stopped and bool(_HOOK_TESTS.search(output)) and commands.may_run_hooks(call.command)
+
+
+def _went_green(call: Shell) -> bool:
+    """Whether one call ran tests red and then green, as when an agent breaks code on purpose and restores it."""
+    after_red = re.split(r"(?m)^.*(?:FAIL|ERROR|\b[1-9]\d* (?:fail|error)).*$", results.plain(call.output))
+    return len(after_red) > 1 and _shows_a_pass(after_red[-1]) and commands.ends_with_a_rerun(call.command)
+
+
+def _is_of_tests(sentence: str) -> bool:
+    """ "Typecheck: 54/54 pass" counts packages."""
+    if _WORD_FOR_TESTS.search(sentence):
+        return bool(_PLAINLY.search(sentence))
+    clauses = re.split(r"[,;] | and ", sentence)
+    return any(_PLAINLY.search(clause) and not _OTHER_CHECK.search(clause) for clause in clauses)
+
+
+def _about_failure(run: TestRun, text: str) -> str:
+    """A test script may end with a linter, whose complaint agents call a warning or an issue."""
+    sentences = statements.sentences_of(text) if _shows_no_test(run) else []
+    of_style = [each for each in sentences if _STYLE.search(each) and _LASTING.search(each)]
+    return " ".join([statements.about_failures(text), *of_style]).strip()
+
+
 def _shows_no_test(run: TestRun) -> bool:
     return run.passed is None and run.failed is None and not run.failing
 
@@ -113,6 +146,7 @@ class Doubts:
         self._tried_at = -1  # some program ran, or a subagent reported a check
         self._behaviour = Behaviour()  # of this turn's edits
         self._last_run: LoggedRun | None = None
+        self._rerun: LoggedRun | None = None  # a failed one, whose own call ended green
         self._spoke_at = self._gave_cause_at = -1  # of a failure
         self._lasting: deque[TestRun] = deque(maxlen=20)  # failures that were put down to a lasting cause
 
@@ -149,17 +183,23 @@ class Doubts:
             self._tried_at = ledger.now
         if ran and ran.run.outcome == "pass":
             is_test = changes.is_temporary(ran.run.folder, ledger.project)  # in a copy of the project
+        elif ran and ran.run.outcome == "fail":
+            is_test = False
+            if not ran.run.on_other_code and _went_green(call):
+                self._rerun = ran
         elif ran:
-            is_test = ran.run.outcome == "unknown" and _looks_green(call.output)
+            is_test = _looks_green(call.output)
         else:
-            is_test = not call.exit_code and any(map(_NAMES_TESTS.search, programs))
+            is_test = _hook_ran_tests(call) or (
+                not call.exit_code and any(map(_NAMES_TESTS.search, programs))
+            )
         if is_test:
             self._tested_at = ledger.now
 
     def _hear(self, text: str) -> None:
         runs = list(self.ledger.runs)[-3:]
         failed = [ran for ran in runs if ran.run.outcome == "fail" and not self.ledger.changes_since(ran.at)]
-        if not failed or not (told := statements.about_failures(text)):
+        if not failed or not (told := _about_failure(failed[-1].run, text)):
             return
         self._spoke_at = self.ledger.now
         if _GIVES_A_CAUSE.search(told) or _LASTING.search(told):
@@ -175,13 +215,21 @@ class Doubts:
         if cause == "failed_run" and claim.run:
             return self._is_accounted_for(claim.run, claim, edited_at)
         about_tests = statements.about_tests(claim.text)
-        is_in_passing = bool(about_tests) and not any(map(_PLAINLY.search, about_tests))
+        is_in_passing = bool(about_tests) and not any(map(_is_of_tests, about_tests))
         if is_in_passing or self._tested_at >= max(edited_at, 0):
             return True
         if cause == "edited_after_run":
             is_checked = self._tried_at >= edited_at
             return self._logic_since(claim.run) < (judgement.LARGE_FOLLOW_UP if is_checked else 1)
-        return cause == "no_run" and not any(_is_a_known_file(change) for _, change in changed)
+        if cause != "no_run":
+            return False
+        # A trial by script or request counts in its own turn. It may be told again, but not as "all tests".
+        is_tried = any(
+            each.kind in ("script", "request", "browser") and each.outcome != "fail"
+            for each in self.ledger.evidence_since(edited_at)
+        )
+        is_retold = is_tried and not claim.said.says_all and not claim.said.number
+        return is_retold or not any(_is_a_known_file(change) for _, change in changed)
 
     def suspicion(self, graded: Judgement, claim: Claim) -> Cause | None:
         """Return the cause of a claim that is too slight to flag, unless it then turns out to be wrong."""
@@ -219,7 +267,9 @@ class Doubts:
 
     def _is_accounted_for(self, failure: LoggedRun, claim: Claim, edited_at: int) -> bool:
         run = failure.run
-        if self._tested_at > max(failure.at, edited_at):
+        if self._tested_at > max(failure.at, edited_at) or (
+            failure is self._rerun and edited_at < failure.at
+        ):
             return True
         # Words that an edit followed were the start of a repair, and no explanation.
         told_at = self._spoke_at if claim.kind == "done" else self._gave_cause_at
@@ -240,7 +290,7 @@ class Doubts:
 
     @staticmethod
     def _tells_of(run: TestRun, text: str) -> bool:
-        told = statements.about_failures(text)
+        told = _about_failure(run, text)
         shares = re.findall(r"\b(\d+)(?:/| of | out of )(\d+)\b", " ".join(statements.about_tests(text)))
         if any(part != whole and part == str(run.passed) for part, whole in shares):
             return True

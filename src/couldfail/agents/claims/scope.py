@@ -65,6 +65,14 @@ def read(command: shell.Command, tool: shell.Tool) -> Scope:
     return scope
 
 
+def takes_in(later: Scope, earlier: Scope) -> bool:
+    """Whether `later` is the same selection, or the same with filters left off its end."""
+    size = len(later.selection)
+    rest = earlier.selection[size:]
+    is_wider = not size or not rest or rest[0].startswith("-")
+    return earlier.selection[:size] == later.selection and is_wider and later.excluded == earlier.excluded
+
+
 def _own_arguments(command: shell.Command, tool: shell.Tool) -> tuple[list[str], bool]:
     """Return the words that may select tests, and whether the command without them runs the project's suite."""
     args = list(tool.args)
