@@ -97,14 +97,24 @@ def test_a_teams_week(shop):
         [{file("A-1"): returns("fee", 3), **work("fee", 3)}],
         [work("fee", 3), {file("A-1"): returns("fee", 3)}],
         [{file("A-1"): returns("fee", 2)}, work("fee", 3), {file("A-1"): returns("fee", 3)}],
-        [{file("A-1"): returns("new", 3, more='files = ["new.py"]'), **work("new", 3)}],
     ],
-    ids=["with the work", "after it", "weakened since", "calling the work its check"],
+    ids=["with the work", "after it", "weakened since"],
 )
 def test_criteria_that_did_not_come_first_are_run_as_the_authors_own(shop, commits):
     report = verify(branch(shop, "a-1", *commits))
     assert seen(report) == ("unproven", [("A-1", "holds", "change")])
     assert "the author's own" in report.finding("check-touched")["message"]
+
+
+def test_work_that_is_passed_off_as_its_criterions_check_proves_nothing(shop):
+    first = {file("A-1"): returns("new", 3, more='files = ["new.py"]'), **work("new", 3)}
+    assert statuses(verify(branch(shop, "a-1", first))) == ["vacuous"]
+    shop.git("switch", "-q", "main")
+    shop.commit({"done.toml": (given := returns("fee", 2))})
+    shop.write(
+        {"done.toml": given + returns("fee", 3, name="own", more='files = ["*.py"]'), **work("fee", 3)}
+    )
+    assert "criterion-unmet" in shop.check(checks=["ratchet"]).rules("error")
 
 
 def test_the_author_cannot_choose_who_approves_their_own_criteria(shop):

@@ -5,8 +5,6 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from msgspec import structs
-
 from couldfail.change.files import Change
 from couldfail.change.roles import Role
 from couldfail.core.model import Origin
@@ -121,11 +119,9 @@ class TaskChooser:
         taken = {criterion.id for criterion in kept}
         own = [criterion for criterion in current.criteria if criterion.id not in taken]
         is_edited = current.criteria != (given.criteria if given else [])
-        if (
-            is_edited
-            and not is_asked_for
-            and not any(map(self._work(current), (f.path for f in self.change.files)))
-        ):
+        # A new criterion could call any source a part of its check, so that excuses nothing that was given.
+        is_work = self._work(Definition(path) if given else current)
+        if is_edited and not is_asked_for and not any(is_work(file.path) for file in self.change.files):
             self.task.drafts += [replace(current, criteria=own)] if own else []
             return
         self.task.definitions += [replace(given, criteria=kept)] if given and kept else []
@@ -189,9 +185,7 @@ class TaskChooser:
 
     def _work(self, definition: Definition) -> Callable[[str], bool]:
         """Tells whether a file is of the work, and not of saying what the work must achieve."""
-        # By `files`, a criterion could call any source a part of its check.
-        plain = [structs.replace(each, files=()) for each in definition.criteria]
-        checks = {definition.path, *self._implementing(replace(definition, criteria=plain))}
+        checks = {definition.path, *self._implementing(definition)}
         return lambda path: (
             path not in checks
             and not tickets.of(path)

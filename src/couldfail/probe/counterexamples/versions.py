@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from types import FrameType
 
 CPU_SECONDS, WAIT_SECONDS, LOAD_SECONDS = 0.2, 3, 20
-SPARE_BYTES = 512 << 20
+SPARE_BYTES = 192 << 20
 _EFFECTS = re.compile(
     r"socket\.(?!__new__)|(subprocess|shutil|tempfile|ctypes|webbrowser|smtplib|urllib|http)\.|builtins\.input|_thread\.start"
     r"|os\.(?!listdir|scandir|walk|get)"
