@@ -89,3 +89,16 @@ def test_defined_names_leave_out_locals(path, text):
     language = language_of(path)
     assert language.defined_names(text.encode()) == {"Box", "size", "open", "key"}
     assert language.syntax_fault(b"(((") is None
+
+
+@pytest.mark.parametrize(
+    ("statement", "kind"),
+    [
+        ("const a = require('a').b;", "declaration"),
+        ("require('fs').linkSync(a, b);", "logic"),
+        ("return require('./a').rate(n) * 2;", "logic"),
+    ],
+)
+def test_a_statement_that_uses_what_it_requires_is_logic(statement, kind):
+    outline = language_of("a.js").outline(f"function f(n) {{\n  {statement}\n}}\n".encode())
+    assert [each.kind for each in outline.statements if each.function] == [kind]

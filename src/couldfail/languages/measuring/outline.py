@@ -14,6 +14,7 @@ _COSMETIC = re.compile(r"(.+\.)?(toString|main)|.+\.(String|GoString|Error|fmt|i
 _HANDLES_AN_ERROR = re.compile(r"(?:else )?if [^{]*\berr != nil|Err\(")
 _SHOWS_AN_ERROR = re.compile(r"(?i)[\w$.?]*error[\w$.?]*\s*(&&|\?)[\s(]*")
 _SCAFFOLDING = re.compile(r"^[^{]*\brequire\(|^module\.exports|^export (default [\w$]+;?$|const metadata\b)")
+_ONLY_LOADS = re.compile(r"([^=(]*=\s*)?require\([^()]*\)[\w$.]*;?")
 _BODIES = ("body", "consequence", "alternative", "value")
 
 
@@ -234,4 +235,5 @@ def _kind(node: Node, function: Function | None, parent: Statement | None, diale
     )
     if dialect.raises.match(start) or is_handler or (parent and parent.kind == "error"):
         return "error"
-    return "declaration" if node.kind == "try_statement" or _SCAFFOLDING.search(start) else "logic"
+    is_scaffolding = _ONLY_LOADS.fullmatch(start) if function else _SCAFFOLDING.search(start)
+    return "declaration" if node.kind == "try_statement" or is_scaffolding else "logic"
