@@ -49,15 +49,20 @@ class BuildPlan:
         made = [file for output in build.outputs for file in (self.root / output).rglob("*")]
         return _last_written(made) < _last_written(self.root / path for path in build.inputs)
 
-    def settle(self, run: Run, again: Callable[[], Run]) -> Run:
-        """Take the suite's first run, and repeat it with each build that it turns out to need."""
+    def settle(self, run: Run, again: Callable[[tuple[str, ...] | None], Run]) -> Run:
+        """Take the suite's first run, and repeat it with each build that it turns out to need.
+
+        `again` runs some test files, or with None the suite.
+        """
         while _has_failed(run) and self._need(self._missed_by(run)):
-            run = again()
+            run = again(None)
         known = self.needed
         if not run.timed_out and self._need(self._missed_silently(run)):
             with contextlib.suppress(NotMeasured):
-                if len((built := again()).having("passed")) > len(run.having("passed")):
-                    return built
+                if _has_failed(run) or not _skips_the_same(run, again):
+                    built = again(None)
+                    if len(built.having("passed")) > len(run.having("passed")):
+                        return built
             self.needed = known
         return run
 
@@ -90,6 +95,20 @@ def _mention_of(build: Build) -> str:
     patterns = [rf"(?<![\w-]/){re.escape(folder)}" for folder in folders]
     patterns += [re.escape(build.name)] if build.name else []
     return rf"(?<![\w@-])({'|'.join(patterns)})(?![\w-])"
+
+
+def _skips_the_same(run: Run, again: Callable[[tuple[str, ...]], Run]) -> bool:
+    """Whether the files with skipped tests, run by themselves, give just the results that they gave before."""
+    files = tuple(sorted({test.file for test in run.having("skipped")}))
+    before = {name: test.outcome for name, test in run.tests.items() if test.file in files}
+    if len(before) == len(run.tests):
+        return False  # that would be the whole suite
+    now = again(files)
+    return (
+        now.finished
+        and not now.blocked
+        and before == {name: test.outcome for name, test in now.tests.items()}
+    )
 
 
 def _has_failed(run: Run) -> bool:

@@ -175,9 +175,10 @@ class Lab:
         """Run the tests, and learn which builds they need."""
         worker = self.worker(0)
 
-        def attempt() -> Run:
+        def attempt(files: tuple[str, ...] | None) -> Run:
             worker.workspace.tidy()
-            return worker.executor.run(request, self.progress)
+            part = Request(command="new", files=files, stall=request.stall)
+            return worker.executor.run(part if files else request, self.progress)
 
         run = self.builds.settle(worker.executor.run(request, self.progress), attempt)
         if run.unbuilt:

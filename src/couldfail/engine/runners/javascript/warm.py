@@ -166,7 +166,7 @@ class WarmRunner:
             return Run()
         # A stall here decides nothing, and the fresh run that follows has the whole time.
         slowest = max(self._seconds(request.tests or ()), default=request.stall)
-        stall = min(request.stall, max(request.stall / 4, 2 + 3 * slowest))
+        stall = min(request.stall, max(request.stall / 4, 4 + 3 * slowest))
         run = self._executor.run_with(replace(request, stall=stall), self._ring)
         if run.red:  # a test that was under way in another file was cut short
             run.tests = {name: test for name, test in run.tests.items() if test.outcome != "unfinished"}
