@@ -1,10 +1,15 @@
 """Tests that load a build. The sample's build only copies, which is much quicker than a compiler."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
 from couldfail.change.files import Change
+from couldfail.core.model import Location
+from couldfail.engine.lab.builds import BuildPlan
+from couldfail.engine.runners import base
+from couldfail.engine.runners.build import Build
 from couldfail.engine.runners.javascript import builds
 from couldfail.engine.runners.layout import ProjectFiles
 from tests.support import require_program
@@ -88,6 +93,21 @@ def test_a_build_that_the_tests_do_not_load_is_not_made(cart):
     cart.commit({"src/cart.js": RIGHT, "test/cart.test.js": suite("../src/cart.js", 3)})
     report = cart.write({"src/cart.js": WRONG}).check(*BARE, checks=["can-go-red"])
     assert report.finding("suite-red")["path"] == "test/cart.test.js"
+
+
+@pytest.mark.parametrize(("when_built", "suites"), [("skipped", 0), ("passed", 1)])
+def test_the_suite_runs_again_on_a_build_only_if_that_wakes_a_skipped_test(tmp_path, when_built, suites):
+    def run(outcome, files=None):
+        outcomes = {"a.js::a": "passed", "live.js::b": outcome}
+        tests = (base.TestResult(name, Location(name), outcome=each) for name, each in outcomes.items())
+        return base.Run(0, finished=True, tests={t.id: t for t in tests if not files or t.file in files})
+
+    build = Build("", "cart", "tsc", frozenset({"cart.ts"}), ("dist",), is_named_by_tests=True)
+    change = SimpleNamespace(root=tmp_path, files=[], paths=lambda side: {"cart.ts"})
+    plan, asked = BuildPlan(change, [build], ["cart.ts"]), []
+    settled = plan.settle(run("skipped"), lambda files: asked.append(files) or run(when_built, files))
+    assert asked == [("live.js",), *[None] * suites]
+    assert (settled.tests["live.js::b"].outcome, plan.needed) == (when_built, [build] * suites)
 
 
 def test_the_output_folders_are_read_from_scripts_settings_and_entry_points(project, tmp_path):

@@ -115,6 +115,8 @@ def test_each_release_judges_one_edit_after_another(bench, release, runner):
     assert run.is_kept, run.output
     assert [test.outcome for test in run.tests.values()] == ["passed", "failed", "skipped", "skipped"]
     assert shop.outcome("return 1", "return 2") == ("warm", None)  # nothing is left of the last edit or run
+    if release == "newest":  # 5492
+        assert shop.outcome("return true", "return false") == ("warm", "a shop.counts from one")
     run = shop.run("* RATE", "+ RATE", tests=shop.shortlist("(of 2.0)"))  # nested titles: 6210
     assert run.is_kept, run.output
     assert {name: test.outcome for name, test in run.tests.items()} == {shop.tests[1]: "failed"}
