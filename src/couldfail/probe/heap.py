@@ -8,13 +8,14 @@ from __future__ import annotations
 
 import gc
 import sys
+from abc import ABC
 from collections import OrderedDict, deque
 from itertools import chain
 from operator import is_not
 from types import CellType, CodeType, FrameType, FunctionType, MemberDescriptorType, ModuleType
 
 from . import opaque
-from .order import order
+from .opaque import is_own, names_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,19 +31,9 @@ _FUNCTION_PARTS = ("__code__", "__defaults__", "__kwdefaults__", "__dict__")
 _LEAVES = frozenset(
     map(
         id,
-        (str, int, bool, float, bytes, type(None), CodeType, FrameType, type(vars(opaque.ABC)["_abc_impl"])),
+        (str, int, bool, float, bytes, type(None), CodeType, FrameType, type(vars(ABC)["_abc_impl"])),
     )
 )
-
-
-def is_own(file: object) -> bool:
-    """Whether a file is the project's."""
-    return isinstance(file, str) and file.startswith(order.tree + "/") and "/site-packages/" not in file
-
-
-def names_of(module: Any) -> dict[str, Any]:
-    """A module's variables. Asking a lazy module for them would load it."""
-    return object.__getattribute__(module, "__dict__") if issubclass(type(module), ModuleType) else {}
 
 
 def _differ(now: Iterable[Any], saved: list[Any]) -> bool:
@@ -85,14 +76,17 @@ class _Containers:
 class _Attributes:
     """Some objects that keep their state in slots."""
 
-    def __init__(self, objects: list[Any], slots: list[Any]) -> None:
+    def __init__(self, objects: list[Any], slots: list[Any], is_exact: bool) -> None:
         self.objects, self.slots = objects, slots
         self.values = [[_read(slot, each) for each in objects] for slot in slots]
         self.referents = gc.get_referents(*objects)
+        # The referents do not show a value that moves to an empty slot.
+        self.empty = [(s, each) for s in slots if is_exact for each in objects if _read(s, each) is _MISSING]
 
     def has_changed(self) -> bool:
         now = gc.get_referents(*self.objects)
-        return len(now) != len(self.referents) or _differ(now, self.referents)
+        is_filled = any(_read(slot, each) is not _MISSING for slot, each in self.empty)
+        return is_filled or len(now) != len(self.referents) or _differ(now, self.referents)
 
     def restore(self, dropped: list[Any]) -> None:
         dropped += gc.get_referents(*self.objects)
@@ -228,7 +222,7 @@ class Snapshot:
             if base := next((base for base in _KINDS if issubclass(kind, base)), None):
                 containers[base] += [each for each in group if id(each) not in self._private]
             if slots := _slots(kind, is_projects):
-                yield from (_Attributes(batch, slots) for batch in _batches(group))
+                yield from (_Attributes(batch, slots, is_projects) for batch in _batches(group))
         for base, (_, fill) in _KINDS.items():
             is_exact = is_projects or base is OrderedDict or not _shows_attributes()
             for batch in _batches(containers[base]):

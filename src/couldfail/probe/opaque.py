@@ -14,8 +14,9 @@ import os
 import signal
 import sys
 import time
-from abc import ABC as ABC
-from types import AsyncGeneratorType, CoroutineType, GeneratorType
+from types import AsyncGeneratorType, CoroutineType, GeneratorType, ModuleType
+
+from .order import order
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,6 +29,16 @@ _Cache: Any = type(functools.lru_cache(len))
 _Manager = contextlib._GeneratorContextManagerBase
 _FRAMES = {GeneratorType: "gi_frame", CoroutineType: "cr_frame", AsyncGeneratorType: "ag_frame"}
 _HEAP_TYPE = 1 << 9
+
+
+def is_own(file: object) -> bool:
+    """Whether a file is the project's."""
+    return isinstance(file, str) and file.startswith(order.tree + "/") and "/site-packages/" not in file
+
+
+def names_of(module: Any) -> dict[str, Any]:
+    """A module's variables. Asking a lazy module for them would load it."""
+    return object.__getattribute__(module, "__dict__") if issubclass(type(module), ModuleType) else {}
 
 
 def _setting(read: Callable[[], Any], write: Callable[[Any], object] | None = None) -> Reset:
@@ -57,13 +68,14 @@ def private_parts(group: list[Any]) -> Iterator[Any]:
             )
 
 
-def _cache(cache: Any, is_projects: bool) -> Reset:
+def _cache(cache: Any) -> Reset:
     info = functools.partial(_Cache.cache_info, cache)
     if not info().currsize:
         return _setting(info, lambda saved: _Cache.cache_clear(cache))
     if info().maxsize is None:
         return lambda: True  # its entries are in a plain dictionary
-    if is_projects:  # emptying it would lose what was made at import, which may be a singleton
+    if is_own(names_of(sys.modules.get(cache.__module__)).get("__file__")):
+        # Emptying it would lose what was made at import, which may be a singleton.
         return _setting(lambda: info().misses)
     misses = info().misses
 
@@ -134,7 +146,7 @@ def _maker(kind: type, is_projects: bool) -> Callable[[Any], Reset] | None:
     """Return what watches an object of this type. A library's counters and iterators are its own business."""
     sqlite, random = sys.modules.get("_sqlite3"), sys.modules.get("_random")
     if kind is _Cache:
-        return lambda each: _cache(each, is_projects)
+        return _cache
     if sqlite and issubclass(kind, sqlite.Connection):
         return lambda each: _database(each, sqlite)
     if kind is _thread.LockType:

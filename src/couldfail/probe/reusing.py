@@ -99,7 +99,7 @@ class _State:
         A module in Python can be forgotten and imported again. A compiled one cannot.
         """
         files = {
-            name: heap.names_of(module).get("__file__")
+            name: opaque.names_of(module).get("__file__")
             for name, module in list(sys.modules.items())
             if name not in self._modules
         }
@@ -111,7 +111,7 @@ class _State:
         return [
             name
             for name, file in (files.items() if compiled else ())
-            if name in compiled or (name.partition(".")[0] not in self._modules and not heap.is_own(file))
+            if name in compiled or (name.partition(".")[0] not in self._modules and not opaque.is_own(file))
         ]
 
     def restore(self) -> bool:
