@@ -2,12 +2,12 @@
 
 import json
 import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 import couldfail
+from tests.engine.runners.samples import find_python
 
 SUBJECT = """
 import collections, contextlib, decimal, functools, io, itertools, json, logging, mimetypes, os, random
@@ -134,13 +134,14 @@ main(json.load(sys.stdin))
 """
 
 
-@pytest.fixture(scope="module")
-def seen(tmp_path_factory):
+@pytest.fixture(scope="module", params=["3.9", "3.11", "3.12", "3.13", "3.14"])
+def seen(request, tmp_path_factory):
+    """Python has changed how it lays objects out."""
     folder = tmp_path_factory.mktemp("reusing")
     (folder / "subject.py").write_text(SUBJECT)
     source = str(Path(couldfail.__file__).parent)
     cases = PUT_BACK | {name: (action, "0") for name, action in FOR_GOOD.items()}
-    argv = [sys.executable, "-B", "-c", DRIVER, source]
+    argv = [find_python(request.param), "-B", "-c", DRIVER, source]
     done = subprocess.run(argv, cwd=folder, input=json.dumps(cases), capture_output=True, text=True, check=False)
     assert "Traceback" not in done.stderr, done.stderr
     return {name: rest for name, *rest in map(json.loads, done.stdout.splitlines())}

@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 _BATCH = 48  # objects that are compared in one go, by loops that run in C
 _MISSING = object()
 _Slot = type(type.__dict__["__dict__"])
-_namespace, _mro = type.__dict__["__dict__"].__get__, type.__dict__["__mro__"].__get__
 _FUNCTION_PARTS = ("__code__", "__defaults__", "__kwdefaults__", "__dict__")
 # By id, as a metaclass may define `==`. The last is what an abstract class remembers of `isinstance`.
 _LEAVES = frozenset(
@@ -34,6 +33,15 @@ _LEAVES = frozenset(
         (str, int, bool, float, bytes, type(None), CodeType, FrameType, type(vars(ABC)["_abc_impl"])),
     )
 )
+
+
+def _namespace(kind: type) -> Any:
+    """What a class defines, whatever its metaclass says. A class in C that nothing has used yet has nothing."""
+    return type.__dict__["__dict__"].__get__(kind) or {}
+
+
+def _mro(kind: type) -> Any:
+    return type.__dict__["__mro__"].__get__(kind) or ()
 
 
 def _differ(now: Iterable[Any], saved: list[Any]) -> bool:
@@ -209,7 +217,7 @@ class Snapshot:
         own, others = _walk_project(seen), _walk([sys.modules, root], seen, None)
         self._kept = own, others  # so that nothing is freed which may have to be put back
         classes = (each for group in own + others if issubclass(type(group[0]), type) for each in group)
-        self._classes = {id(gc.get_referents(_namespace(each))[0]): each for each in classes}
+        self._classes = {id(names): each for each in classes for names in gc.get_referents(_namespace(each))}
         self._private = {id(each) for group in own + others for each in opaque.private_parts(group)}
         self._own, self._others = list(self._parts(own, True)), list(self._parts(others, False))
         self._resets = [reset for group in own for reset in opaque.resets(group, True, self._private)]
