@@ -143,7 +143,7 @@ def seen(request, tmp_path_factory):
     cases = PUT_BACK | {name: (action, "0") for name, action in FOR_GOOD.items()}
     argv = [find_python(request.param), "-B", "-c", DRIVER, source]
     done = subprocess.run(argv, cwd=folder, input=json.dumps(cases), capture_output=True, text=True, check=False)
-    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
     return {name: rest for name, *rest in map(json.loads, done.stdout.splitlines())}
 
 

@@ -162,7 +162,7 @@ def _maker(kind: type, is_projects: bool) -> Callable[[Any], Reset] | None:
         return _manager
     if issubclass(kind, (io.StringIO, io.BytesIO)):
         return lambda each: _buffer(each, io.StringIO if issubclass(kind, io.StringIO) else io.BytesIO)
-    if issubclass(kind, io.IOBase):
+    if kind in (io.FileIO, io.BufferedReader, io.BufferedWriter, io.BufferedRandom, io.TextIOWrapper):
         is_read = kind in (io.FileIO, io.BufferedReader)
         return lambda each: _setting(lambda: each.closed or (is_read and each.mode == "rb" and each.tell()))
     if kind is bytearray:

@@ -43,9 +43,13 @@ TRAPS = """
 """
 # These end the process, or leave what it can neither see nor put back.
 BEYOND_REPAIR = """
-    import csv, os, threading
+    import csv, os, sys, threading
 
     STOP = threading.Event()
+
+    def shown_and_so_confirmed(n):
+        n = n + 1 + 2
+        return 0
 
     def thread():
         STOP.set()
@@ -58,17 +62,18 @@ BEYOND_REPAIR = """
         is_fine or os._exit(3)
 
     def kept_in_c():
-        csv.register_dialect("kept")
+        csv.field_size_limit(77)
+        return True
 
-    def dropped_in_c():
-        csv.unregister_dialect("dropped")
+    def reset_in_c(old):
+        sys.setswitchinterval(old)
 
     def unasserted(n):
         return n + 1
 """
 LATE = "def late(n):\n    return -n\n"
 TESTS = """
-    import csv, json, os, threading, unittest
+    import csv, json, os, sys, threading, unittest
     from traps import *
     from beyond import *
 
@@ -111,12 +116,13 @@ TESTS = """
         def test_crash(self):
             crash(True)
         def test_kept(self):
-            kept_in_c()
-            assert "kept" in csv.list_dialects()
-        def test_dropped(self):
-            assert "dropped" not in csv.list_dialects()
-            csv.register_dialect("dropped")
-            dropped_in_c()
+            assert shown_and_so_confirmed(1) == 0
+            assert kept_in_c()
+            assert csv.field_size_limit() == 77
+        def test_reset(self):
+            assert (old := sys.getswitchinterval()) < 0.01
+            sys.setswitchinterval(0.02)
+            reset_in_c(old)
         def test_late(self):
             from late import late
             assert late(1) == -1
