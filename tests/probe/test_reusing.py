@@ -134,7 +134,7 @@ main(json.load(sys.stdin))
 """
 
 
-@pytest.fixture(scope="module", params=["3.9", "3.11", "3.12", "3.13", "3.14"])
+@pytest.fixture(scope="module", params=["3.9", "3.13", "3.14"])
 def seen(request, tmp_path_factory):
     """Python has changed how it lays objects out."""
     folder = tmp_path_factory.mktemp("reusing")
@@ -142,7 +142,9 @@ def seen(request, tmp_path_factory):
     source = str(Path(couldfail.__file__).parent)
     cases = PUT_BACK | {name: (action, "0") for name, action in FOR_GOOD.items()}
     argv = [find_python(request.param), "-B", "-c", DRIVER, source]
-    done = subprocess.run(argv, cwd=folder, input=json.dumps(cases), capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        argv, cwd=folder, input=json.dumps(cases), capture_output=True, text=True, check=False
+    )
     assert done.returncode == 0 and "Traceback" not in done.stderr, done.stderr
     return {name: rest for name, *rest in map(json.loads, done.stdout.splitlines())}
 

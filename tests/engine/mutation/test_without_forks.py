@@ -51,6 +51,16 @@ BEYOND_REPAIR = """
         n = n + 1 + 2
         return 0
 
+    def kept_in_c(limit):
+        csv.field_size_limit(limit)
+        return True
+
+    def reset_in_c(old):
+        sys.setswitchinterval(old)
+
+    def unasserted(n):
+        return n + 1
+
     def thread():
         STOP.set()
 
@@ -60,16 +70,6 @@ BEYOND_REPAIR = """
 
     def crash(is_fine):
         is_fine or os._exit(3)
-
-    def kept_in_c():
-        csv.field_size_limit(77)
-        return True
-
-    def reset_in_c(old):
-        sys.setswitchinterval(old)
-
-    def unasserted(n):
-        return n + 1
 """
 LATE = "def late(n):\n    return -n\n"
 TESTS = """
@@ -117,7 +117,7 @@ TESTS = """
             crash(True)
         def test_kept(self):
             assert shown_and_so_confirmed(1) == 0
-            assert kept_in_c()
+            assert kept_in_c(77)
             assert csv.field_size_limit() == 77
         def test_reset(self):
             assert (old := sys.getswitchinterval()) < 0.01
@@ -148,9 +148,13 @@ def outcomes(folder, runner, *, fork):
     project = Project(folder / "project", folder / "home")
     files = {"traps.py": TRAPS, "beyond.py": BEYOND_REPAIR, "late.py": LATE, "test_traps.py": TESTS}
     files |= {"test_fixtures.py": FIXTURES} if runner == "pytest" else {}
-    project.commit(files | {"couldfail.toml": f"fork = {str(fork).lower()}\n", "test_a.py": "" if fork else NO_FORKS})
+    project.commit(
+        files | {"couldfail.toml": f"fork = {str(fork).lower()}\n", "test_a.py": "" if fork else NO_FORKS}
+    )
     flags = ("--test-command", f"python -m {runner}", "--jobs", "1", "--format", "json")
-    done = project.couldfail("mutate", "traps.py", "late.py", *(["beyond.py"] if runner == "unittest" else []), *flags)
+    done = project.couldfail(
+        "mutate", "traps.py", "late.py", *(["beyond.py"] if runner == "unittest" else []), *flags
+    )
     assert done.stdout, done.stderr
     return {mutant["diff"]: mutant["outcome"] for mutant in json.loads(done.stdout)["mutants"]}
 

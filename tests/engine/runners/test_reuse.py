@@ -53,7 +53,9 @@ class Process:
         pytest.param(["failed", "passed", "failed"], "mutant control mutant", id="a kill"),
         pytest.param(["failed", "failed", "passed"], "mutant control new mutant", id="lasting damage"),
         pytest.param(
-            ["failed", "passed", "passed", "passed"], "mutant control mutant new mutant", id="damage that heals"
+            ["failed", "passed", "passed", "passed"],
+            "mutant control mutant new mutant",
+            id="damage that heals",
         ),
         pytest.param(["failed", None, "failed"], "mutant control new mutant", id="a spent process"),
         pytest.param(["unfinished", "passed"], "mutant new mutant", id="a hang"),
