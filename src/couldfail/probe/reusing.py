@@ -55,7 +55,7 @@ def _serve(run_tests: Callable[[], int]) -> None:
     tracing.report_each()
     mapping.forget()
     forking.flush()
-    state = _State(run_tests)
+    state, pid = _State(run_tests), Real.getpid()
     Real.write(channel, b"ready\n")
     while Real.read(channel, 1) == b"r":
         order.load(order.file)
@@ -65,6 +65,8 @@ def _serve(run_tests: Callable[[], int]) -> None:
             status = contextvars.copy_context().run(run_tests)
         else:
             emit("unswappable")
+        if Real.getpid() != pid:  # a test has forked, and its child has run on
+            return
         forking.clean_up()
         late = state.late_libraries()
         is_fit = not late and not (runner and runner.hung) and state.restore()

@@ -1,9 +1,13 @@
 """Without a fork, mutants share a process. What one leaves behind must not decide another's outcome."""
 
 import json
+from unittest import mock
 
 import pytest
 
+from couldfail.core.errors import OutOfBudget
+from couldfail.engine.mutation.engine import MutationEngine
+from couldfail.engine.mutation.plan import Mutant
 from tests.support import Project
 
 # In each function, a mutant leaves something behind or could profit from what was left.
@@ -164,3 +168,13 @@ def test_every_mutant_has_the_outcome_that_it_has_in_a_fork(tmp_path, runner):
     forked = outcomes(tmp_path / "forked", runner, fork=True)
     assert set(forked.values()) >= {"killed", "survived"}
     assert outcomes(tmp_path / "reused", runner, fork=False) == forked
+
+
+def test_a_survivor_of_a_reused_process_is_no_result_if_time_ends_before_its_rerun():
+    doubted, certain = (
+        Mutant(mock.Mock(), mock.Mock(), None, mock.Mock(), "survived", is_in_doubt=doubt)
+        for doubt in (True, False)
+    )
+    engine = mock.Mock(is_partial=False, **{"_retry_survivors.side_effect": OutOfBudget})
+    MutationEngine._run(engine, [doubted, certain])
+    assert (doubted.outcome, certain.outcome, engine.is_partial) == ("not_run", "survived", True)

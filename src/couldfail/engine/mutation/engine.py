@@ -61,6 +61,8 @@ class MutationEngine:
             for mutant in (mutant for mutant in live if mutant.outcome == "survived"):
                 self.cache.save(mutant)  # only now is that certain
         except OutOfBudget as error:
+            for mutant in (mutant for mutant in live if mutant.outcome == "survived" and mutant.is_in_doubt):
+                mutant.outcome = "not_run"
             missed = [m for m in live if m.outcome == "not_run" and not m.blocked and self._is_needed(m)]
             self.is_partial |= bool(missed) or any(mutant.outcome == "survived" for mutant in live)
             for mutant in missed:
@@ -99,7 +101,10 @@ class MutationEngine:
         doubted = [mutant for mutant in mutants if mutant.outcome == "survived" and mutant.is_in_doubt]
         if self._can_afford_the_suite:
             survivors = list(dict.fromkeys([*self._narrow_survivors(mutants), *doubted]))
-            self._judge_by_whole_suite(hidden.seen_by_others(self.runner, survivors), warm=False)
+            suspects = hidden.seen_by_others(self.runner, survivors)
+            for mutant in doubted:
+                mutant.is_in_doubt = False
+            self._judge_by_whole_suite(suspects, warm=False)
         else:
             for mutant in doubted:
                 mutant.outcome = "not_run"
