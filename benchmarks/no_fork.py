@@ -20,7 +20,7 @@ from benchmarks.replay import copy_project
 
 MAX_CPU_RATIO = 2
 TIMEOUT_SECONDS = 600
-DEFAULT_NAMES = ("python-slugify", "semver", "pathspec", "django-filter")
+DEFAULT_NAMES = ("python-slugify", "semver", "pathspec", "iniconfig")
 COLUMNS = (
     "couldfail",
     "Release",
