@@ -10,7 +10,14 @@ from couldfail.core.model import Difference, Finding, Level, Side
 from couldfail.core.words import clip, count
 from couldfail.engine.checks.base import CheckContext, CheckOutput
 from couldfail.engine.experiments import counterexamples
-from couldfail.engine.experiments.counterexamples import SIDES, Answer, Job, target_of
+from couldfail.engine.experiments.counterexamples import (
+    SIDES,
+    Answer,
+    Job,
+    Recording,
+    functions_behind,
+    target_of,
+)
 from couldfail.engine.experiments.hash_order import may_show_order
 from couldfail.engine.experiments.old_code import OnOldCode, new_tests_on_old_code
 from couldfail.engine.experiments.telling_inputs import SHARE_IN_A_CHECK
@@ -46,18 +53,30 @@ def _compare(context: CheckContext) -> CheckOutput:
     counterexamples.toolkit(lab)
     if not (edited := list(_edited(change))):
         raise NotNeeded("no function that the base has was edited")
-    recording = counterexamples.recorded_calls(lab)
-    edited = [each for each in edited if recording.reaching(target_of(each.path, each.now))][:MOST_FUNCTIONS]
     before = new_tests_on_old_code.or_else(lab, OnOldCode())
     failing = {test.id for test in before.tests} - before.passing
-    answers = _search(context, edited, failing)
-    if (
-        not failing
-        and any(answer.found for answer in answers.values())
-        and (failing := _made_green(lab, edited))
-    ):
-        answers = _search(context, edited, failing)
-    if not (tries := sum(answer.tries for answer in answers.values())):
+    questions = {each: _question(context, each, failing) for each in edited}
+    recalled = {each: lab.memory.recall(questions[each], int) if lab.memory else None for each in edited}
+    same = [tries for tries in recalled.values() if tries is not None]  # as in an earlier check
+    edited = [each for each in edited if recalled[each] is None]
+    recording = counterexamples.recorded_calls(
+        lab, {target_of(each.path, each.now) for each in edited}, warm=True
+    )
+    edited = [each for each in edited if recording.reaching(target_of(each.path, each.now))]
+    edited = edited[: max(MOST_FUNCTIONS - len(same), 1)]
+    seconds = counterexamples.allowance(lab, recording) * (1 - SHARE_IN_A_CHECK)
+    seconds *= len(edited) / (len(edited) + len(same) or 1)
+    answers = _search(context, recording, edited, failing, seconds)
+    for number, answer in answers.items():
+        if lab.memory and not answer.found:
+            path, now, _ = edited[number]
+            lab.memory.remember(
+                questions[edited[number]], functions_behind(lab, path, now, answer), answer.tries
+            )
+    is_found = any(answer.found for answer in answers.values())
+    if not failing and is_found and (failing := _made_green(lab, recording, edited)):
+        answers = _search(context, recording, edited, failing, seconds)
+    if not (tries := sum(same) + sum(answer.tries for answer in answers.values())):
         raise NotNeeded("no call of the tests can be repeated outside them")
     # A base test that fails now shows a change of behaviour too, and has its own finding.
     is_tested = bool(failing or context.explained.tests)
@@ -71,21 +90,28 @@ def _compare(context: CheckContext) -> CheckOutput:
     findings = [
         _finding(context, *each, is_tested=is_tested) for each in confirmed if each in firsts.values()
     ]
-    summary = f"compared {count(len(edited), 'function')} with the base's, on {count(tries, 'input')}"
+    summary = (
+        f"compared {count(len(edited) + len(same), 'function')} with the base's, on {count(tries, 'input')}"
+    )
     return CheckOutput(findings, summary, {"inputs": tries}, differences=[each for each, _ in confirmed])
 
 
-def _search(context: CheckContext, edited: Sequence[_Edited], failing: set[str]) -> dict[int, Answer]:
+def _question(context: CheckContext, edited: _Edited, failing: set[str]) -> object:
+    """All that a search rests on, besides the new code and its tests."""
+    name = edited.now.name if edited.now else None
+    return context.change.base.commit, edited.path, name, context.is_refactor, sorted(failing)
+
+
+def _search(
+    context: CheckContext, recording: Recording, edited: Sequence[_Edited], failing: set[str], seconds: float
+) -> dict[int, Answer]:
     lab = context.lab
-    pinned = [] if context.is_refactor else _lines_run_by(lab, failing)
-    jobs, recording = list(_jobs(lab.change, edited, pinned)), counterexamples.recorded_calls(lab)
-    seconds = counterexamples.allowance(lab) * (1 - SHARE_IN_A_CHECK)
+    jobs = list(_jobs(lab.change, edited, [] if context.is_refactor else _lines_run_by(lab, failing)))
     return counterexamples.search(lab, recording, jobs, seconds) if jobs else {}
 
 
-def _made_green(lab: Lab, edited: Sequence[_Edited]) -> set[str]:
+def _made_green(lab: Lab, recording: Recording, edited: Sequence[_Edited]) -> set[str]:
     """The older tests of these functions that fail on the old code, as when the tests were written first."""
-    recording = counterexamples.recorded_calls(lab)
     tests = {seed.test for each in edited for seed in recording.reaching(target_of(each.path, each.now))}
     return {test.id for test in lab.run(only(sorted(tests), patience=lab.patience), code="old").red}
 

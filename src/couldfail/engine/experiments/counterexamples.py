@@ -5,7 +5,7 @@ It is one mechanism for old against new, and for new against a mutant.
 
 import json
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -68,6 +68,7 @@ class Answer(msgspec.Struct):
     job: int
     tries: int  # the inputs that gave an outcome in both versions; for a mutant, those that ran its line
     found: list[Found]
+    lines: list[tuple[str, int]] = []  # of the changed files, that the inputs ran
 
 
 def toolkit(lab: Lab) -> Counterexamples:
@@ -87,18 +88,40 @@ def _seconds_in_all(lab: Lab) -> float:
     return min(max(lab.suite.seconds, LEAST_SECONDS), MOST_SECONDS)
 
 
-def allowance(lab: Lab) -> float:
+def allowance(lab: Lab, recording: Recording) -> float:
     """The seconds that are left for a check's search, once the calls are recorded."""
-    return _seconds_in_all(lab) - recorded_calls(lab).seconds
+    return _seconds_in_all(lab) - recording.seconds
 
 
 @experiment
-def recorded_calls(lab: Lab) -> Recording:
-    return record(lab, seconds=_seconds_in_all(lab) / 3)
+def _recordings(lab: Lab) -> list[tuple[Set[Target], Recording]]:
+    return []
 
 
-def record(lab: Lab, seconds: float) -> Recording:
-    """Run some of the tests of each changed function again, and note their calls."""
+def recorded_calls(lab: Lab, wanted: Set[Target], *, warm: bool = False) -> Recording:
+    """A check's recording of these functions: an earlier one if that has them all."""
+    made = _recordings(lab)
+    if not any(wanted <= targets for targets, _ in made):
+        made.append((wanted, record(lab, _seconds_in_all(lab) / 3, wanted, warm=warm)))
+    return next(recording for targets, recording in made if wanted <= targets)
+
+
+def functions_behind(lab: Lab, path: str, function: Function | None, answer: Answer) -> set[str]:
+    """The functions, as `path::name`, that the search of one function ran, and so that its answer rests on."""
+    lines: dict[str, set[int]] = {path: {function.line} if function else set()}
+    for place, line in answer.lines:
+        lines.setdefault(place, set()).add(line)
+    outlines = {each: file.outline("new") for each in lines if (file := lab.change.file(each))}
+    return {
+        f"{each}::{found.name}"
+        for each, outline in outlines.items()
+        for found in (outline.functions if outline else ())
+        if not lines[each].isdisjoint(range(found.line, found.end_line + 1))
+    }
+
+
+def record(lab: Lab, seconds: float, wanted: Set[Target] | None = None, *, warm: bool = False) -> Recording:
+    """Run some of the tests of each changed function again, or of those that are wanted, and note their calls."""
     coverage, tests = measure_coverage(lab), dict[Target, set[str]]()
     for path, edits in lab.change.edits.items():
         sites = [(each, each.entry) for each in edits.functions if not each.cosmetic]
@@ -107,9 +130,10 @@ def record(lab: Lab, seconds: float) -> Recording:
         outside = [(None, each.spot) for each in top if is_altered or each.kind == "logic"]
         for function, spot in [*sites, *outside] if is_hand_written(lab.change, path) else ():
             tests.setdefault(target_of(path, function), set()).update(coverage.at(Site(path, spot)).watchers)
+    tests = {target: own for target, own in tests.items() if wanted is None or target in wanted}
     if not (chosen := _some_of_each(lab, tests.values(), seconds)):
         return Recording()
-    run = lab.run(only(chosen, keep_order=True, record_calls=tuple(tests), patience=lab.patience), warm=True)
+    run = lab.run(only(chosen, keep_order=True, record_calls=tuple(tests), patience=lab.patience), warm=warm)
     seeds = list({s.program: s for s in reversed(run.calls)}.values())[::-1]
     kept = (
         _spread([s for s in seeds if number in s.targets], SEEDS_FOR_EACH) for number in range(len(tests))

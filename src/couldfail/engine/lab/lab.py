@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -39,7 +39,7 @@ class Worker:
 
 
 class Memory(Protocol):
-    """Runs from an earlier check."""
+    """Runs and answers from an earlier check."""
 
     def as_kept(self, request: Request, overlay: Overlay) -> Request:
         """The request, with whatever must be recorded for its run to be kept."""
@@ -47,6 +47,11 @@ class Memory(Protocol):
     def find(self, request: Request, overlay: Overlay) -> Run | None: ...
 
     def keep(self, request: Request, overlay: Overlay, run: Run) -> None: ...
+
+    def recall(self, question: object, kind: type[T]) -> T | None: ...
+
+    def remember(self, question: object, functions: Collection[str], answer: object) -> None:
+        """Keep an answer until an edit reaches a test, or one of these functions, each named `path::name`."""
 
 
 def only(tests: Iterable[str], /, **more: object) -> Request:

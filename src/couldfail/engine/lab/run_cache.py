@@ -1,9 +1,11 @@
-"""Keeps the experiments' runs from one check to the next, for as long as no edit can have reached them."""
+"""Keeps the experiments' runs and answers from one check to the next, for as long as no edit can have reached them."""
 
 import contextlib
 import hashlib
+from collections.abc import Collection
 from dataclasses import fields, replace
 from functools import cached_property
+from typing import TypeVar
 
 import msgspec
 
@@ -16,6 +18,8 @@ from couldfail.engine.lab.workspace import Overlay
 from couldfail.engine.runners.base import Request, Run
 from couldfail.system import state
 
+T = TypeVar("T")
+
 MOST_TESTS = 5000  # in a run that is kept
 # These are worked out from the suite's times, and a run that they cut short is not kept.
 _LIMITS = ("patience", "limits", "stall", "deadline", "on_failure")
@@ -24,7 +28,7 @@ _LIMITS = ("patience", "limits", "stall", "deadline", "on_failure")
 class _Kept(msgspec.Struct, array_like=True):
     depends_on: str
     entered: list[str] | None  # the changed files' functions that it ran; None if it depends on every file
-    run: msgspec.Raw
+    value: msgspec.Raw
 
 
 class RunCache:
@@ -51,45 +55,45 @@ class RunCache:
         return replace(request, mapping=True) if self._key and not overlay and not request.undo else request
 
     def find(self, request: Request, overlay: Overlay) -> Run | None:
-        name = _name(request, overlay)
-        if (
-            not self._key
-            or not (kept := self._kept.get(name))
-            or kept.depends_on != self._digest(overlay, kept.entered)
-        ):
-            return None
-        with contextlib.suppress(msgspec.DecodeError):
-            run = msgspec.msgpack.decode(kept.run, type=Run)
-            self._used[name] = kept
-            return run
-        return None
+        return self._find(_name(request, overlay), overlay, Run)
 
     def keep(self, request: Request, overlay: Overlay, run: Run) -> None:
         """Recorded calls are not kept: looking through them for secrets costs more than recording them."""
-        is_by_chance = run.timed_out or run.blocked or run.foreign or any(test.hung for test in run.red)
-        if (
-            not self._key
-            or not run.finished
-            or is_by_chance
-            or run.calls
-            or len(run.tests) > MOST_TESTS
-            or _has_a_secret(run)
-        ):
+        is_by_chance = not run.finished or run.timed_out or run.blocked or any(test.hung for test in run.red)
+        is_too_large = bool(run.calls) or len(run.tests) > MOST_TESTS
+        if not self._key or is_by_chance or run.foreign or is_too_large or _has_a_secret(run):
             return
-        entered = None
         # A place in a changed file would go stale when an edit moves it.
         places = {frame.path for test in run.tests.values() for frame in (test.location, *test.frames)}
-        if (
-            not overlay
-            and request.mapping
-            and not run.observations
-            and places.isdisjoint(self.lab.change.edits)
-        ):
-            names = {*run.entries.everywhere, *run.entries.tests} if run.entries else ()
-            entered = outcome_digests(self.lab).in_changed_files(names)
+        has_places = run.observations or not places.isdisjoint(self.lab.change.edits)
+        entered = {*run.entries.everywhere, *run.entries.tests} if run.entries else set()
+        is_by_function = request.mapping and not overlay and not has_places
+        self._keep(
+            _name(request, overlay), overlay, entered if is_by_function else None, replace(run, entries=None)
+        )
+
+    def recall(self, question: object, kind: type[T]) -> T | None:
+        return self._find(digest(question), {}, kind)
+
+    def remember(self, question: object, functions: Collection[str], answer: object) -> None:
+        if self._key:
+            self._keep(digest(question), {}, functions, answer)
+
+    def _find(self, name: str, overlay: Overlay, kind: type[T]) -> T | None:
+        kept = self._kept.get(name) if self._key else None
+        if kept and kept.depends_on == self._digest(overlay, kept.entered):
+            with contextlib.suppress(msgspec.DecodeError):
+                value = msgspec.msgpack.decode(kept.value, type=kind)
+                self._used[name] = kept
+                return value
+        return None
+
+    def _keep(self, name: str, overlay: Overlay, functions: Collection[str] | None, value: object) -> None:
+        entered = None if functions is None else outcome_digests(self.lab).in_changed_files(functions)
         with contextlib.suppress(UnicodeEncodeError):
-            data = msgspec.Raw(msgspec.msgpack.encode(replace(run, entries=None)))
-            self._used[_name(request, overlay)] = _Kept(self._digest(overlay, entered), entered, data)
+            self._used[name] = _Kept(
+                self._digest(overlay, entered), entered, msgspec.Raw(msgspec.msgpack.encode(value))
+            )
 
     def _digest(self, overlay: Overlay, entered: list[str] | None) -> str:
         if entered is not None:

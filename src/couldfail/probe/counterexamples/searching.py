@@ -44,6 +44,7 @@ class Search:
         self.expected_errors: set[Any] = set()
         self.most_work, self.tries = SEED_WORK, 0
         self.features: set[Any] = set()
+        self.lines: set[Any] = set()  # of the snapshot, that any input ran
         self.corpus: list[Node] = []  # each took a new way through the code
         self.near: list[Node] = []  # and ran a changed line
 
@@ -103,6 +104,8 @@ class Search:
         if not reference or reference.is_crash or (reference.error and not self.job["is_mutant"]):
             return None  # an input that it refuses shows nothing
         other = ask(self.other, code, self.most_work, is_repeat)
+        for outcome in filter(None, [reference if self.job["is_mutant"] else None, other]):
+            self.lines |= outcome.lines
         self.tries += bool(other and (other.lines & self.changed or not self.job["is_mutant"]))
         if not other or other.missing_key in self.session.plan["new_words"]:
             return None  # a record without a field that the change brings is no real input
@@ -205,6 +208,7 @@ class Session:
             yield {
                 "job": number,
                 "tries": search.tries,
+                "lines": sorted(search.lines),
                 "found": [self._described(gap, search) for gap in gaps],
             }
             if job["is_mutant"]:
