@@ -11,12 +11,19 @@ from couldfail.ci import workflows
 from couldfail.cli.output import FORMS
 from couldfail.engine.done import scaffold
 from couldfail.system import repo_paths
+from tests.engine.done.support import criterion
 from tests.stored.sample import RELEASES
 from tests.support import COULDFAIL
 
 RELEASED = RELEASES / "0.1.0"
 REPORT = (RELEASED / "reports" / "check.json").read_bytes()
 RULES = (RELEASED / "exported-rules.md").read_bytes().strip()
+GATE = workflows.Gate(None, "all")
+WORKFLOWS = {
+    ".github/workflows/couldfail.yml": workflows.github([], GATE),
+    ".github/workflows/couldfail-comment.yml": workflows.github_comment(None, "couldfail", "couldfail.yml"),
+    ".github/workflows/couldfail-review.yml": workflows.github_review(),
+}
 BASE = {
     "calc.py": "X = 1\n",
     "AGENTS.md": "# Mine\n",
@@ -66,12 +73,13 @@ def write(file, data):
     ("ours", "edited"),
     [
         (install, [".codex/hooks.json"]),
+        *((lambda root, name=name: write(root / name, WORKFLOWS[name].encode()), []) for name in WORKFLOWS),
+        (lambda root: scaffold.write(root / "done.toml", None, has_owner=False), []),
         (
-            lambda root: write(root / ".github/workflows/couldfail.yml", workflows.github([], None).encode()),
+            lambda root: scaffold.write(root / ".couldfail/done/A.toml", b"- [ ] a\n- [ ] b", has_owner=True),
             [],
         ),
-        (lambda root: scaffold.write(root / "done.toml"), []),
-        (lambda root: scaffold.write(root / "TASK.md"), ["TASK.md"]),
+        (lambda root: scaffold.write(root / "TASK.md", None, has_owner=False), ["TASK.md"]),
         (lambda root: export.write(root / "AGENTS.md", RULES), ["AGENTS.md"]),
         (lambda root: export.write(Path(root, export.TARGETS["cursor"]), RULES), []),
         (lambda root: write(root / "shots/home.png", b"\x89PNG"), ["shots/home.png"]),
@@ -93,7 +101,7 @@ def test_the_last_commit_is_still_the_change(committed, read_change, ours, edite
         ("settings.json", b'{\n  "schema": 1,\n  "name": "couldfail"\n}'),
         ("NOTES.md", b"It prints:\n\nPROVEN: the evidence could have failed\n"),
         ("AGENTS.md", b"# Mine, and more\n" + RULES),
-        ("done.toml", scaffold.TEMPLATE.replace("TODO: ", "").encode()),
+        ("done.toml", ("version = 1\n" + criterion('"make check"')).encode()),
         ("logo.png", b"\x89PNG"),
         ("pkg/__init__.py", b""),
     ],
@@ -102,3 +110,12 @@ def test_the_last_commit_is_still_the_change(committed, read_change, ours, edite
 def test_the_users_look_alikes_are_the_change(committed, read_change, path, content):
     committed.write({path: content})
     assert paths(read_change()) == [path]
+
+
+def test_a_draft_of_criteria_holds_up_no_change_and_a_red_report_is_still_ours(committed):
+    committed.couldfail("done", "init")
+    committed.write(
+        {"said.txt": "failed: test_a.py::test_a\nerror[suite-red]: a\nREFUTED: the suite is red\n"}
+    )
+    report = committed.check("--base", "HEAD^")
+    assert (report["criteria"], [file["path"] for file in report["change"]["files"]]) == ([], ["calc.py"])

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tempfile
 from pathlib import Path
 
@@ -69,8 +70,10 @@ def test_the_gitlab_jobs_script_runs_on_a_merge_request_in_a_shallow_clone(proje
     clone = Project(tmp_path / "clone", tmp_path / "home")
     job = yaml.safe_load((clone.root / ".gitlab-ci.yml").read_text())["couldfail"]
     given = {"CI": "true", "CI_MERGE_REQUEST_DIFF_BASE_SHA": base}
-    script = "\n".join(job["script"])
-    done = clone.run("bash", "-eo", "pipefail", "-c", script, env=NETWORK | job["variables"] | given)
+    # The action's test makes a real install, by the same commands.
+    (Path(clone.env["TMPDIR"]) / "ci-couldfail").symlink_to(BIN.parent)
+    script = "\n".join(line for line in job["script"] if not re.search("-m venv|pip.? install", line))
+    done = clone.run("bash", "-eo", "pipefail", "-c", script, env=job["variables"] | given)
     assert done.returncode == 0 and "warning[expectation-changed]" in done.stdout, done.stdout + done.stderr
     kept = [*job["artifacts"]["paths"], job["artifacts"]["reports"]["junit"]]
     assert all("expectation-changed" in (clone.root / name).read_text() for name in kept)

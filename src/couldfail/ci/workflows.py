@@ -9,6 +9,7 @@ import yaml
 
 from couldfail.ci.follow_up import ARTIFACT, REPORT
 from couldfail.ci.github import ACCEPT
+from couldfail.core.own_files import WORKFLOW_MARK
 from couldfail.engine.runners.toolchain import CiSetup
 
 Enforce = Literal["all", "agents"]
@@ -48,6 +49,10 @@ class _Dumper(yaml.SafeDumper):
 
 
 _Dumper.add_representer(str, _Dumper.represent_str)
+
+
+def _file(value: object, *comment: str) -> str:
+    return _dump(value, WORKFLOW_MARK, *comment)
 
 
 def _dump(value: object, *comment: str) -> str:
@@ -149,7 +154,7 @@ def github(toolchains: Sequence[CiSetup], gate: Gate) -> str:
         "jobs": {NAME: {"runs-on": "ubuntu-latest", "timeout-minutes": 30, "steps": steps}},
     }
     browser = ["Criteria in a browser use the Chromium that GitHub's runners have."] * gate.needs_browser
-    return _dump(workflow, *_head(gate), *browser)
+    return _file(workflow, *_head(gate), *browser)
 
 
 def github_review() -> str:
@@ -164,7 +169,7 @@ def github_review() -> str:
         "permissions": {},
         "jobs": {"reviewed": job},
     }
-    return _dump(
+    return _file(
         workflow,
         "A review of a fork's pull request gets no token that can run the gate again.",
         "So this does nothing but end, which starts couldfail-comment.yml.",
@@ -206,7 +211,7 @@ def github_comment(source: str | None, name: str, file: str) -> str:
             }
         },
     }
-    return _dump(
+    return _file(
         workflow,
         "Keeps one comment on each pull request, and runs the gate again once an owner has approved or accepted.",
         "Its token can write, so it must never check out or run a pull request's code.",
@@ -248,7 +253,7 @@ def gitlab(toolchains: Sequence[CiSetup], gate: Gate, stage: str, in_merge_reque
         ],
         "artifacts": {"when": "always", "paths": ["couldfail.html"], "reports": {"junit": "couldfail.xml"}},
     }
-    return _dump({NAME: job}, *_head(gate))
+    return _file({NAME: job}, *_head(gate))
 
 
 def steps(service: str, gate: Gate) -> str:

@@ -14,12 +14,16 @@ from couldfail.core import clients, limits
 TEAM_RULES = "couldfail-rules.toml"
 SESSION_RULES = "team-rules.json"  # those in force, beside a repository's record
 _SETTINGS = clients.installed_paths()
-_WORKFLOWS = (".github/workflows/couldfail.yml", ".gitlab/couldfail.yml", ".gitlab-ci.yml")
+_WORKFLOWS = (
+    *(f".github/workflows/couldfail{job}.yml" for job in ("", "-comment", "-review")),
+    *(".gitlab/couldfail.yml", ".gitlab-ci.yml"),
+)
+WORKFLOW_MARK = "Written by `couldfail init`."
 _REPORT_SUFFIXES = ("json", "sarif", "xml", "html", "htm", "md", "txt", "log", "out")
 _TEST_DATA = r"(?i)(^|/)_*(tests?|specs?|testdata|fixtures?|goldens?|snapshots?)_*/"
 _HEADLINE = rb"(REFUTED|UNPROVEN|PROVEN|NO CODE): "
 _REPORT_STARTS = (
-    _HEADLINE,
+    rb"((failed|error\[[a-z-]+\]): .*\n)*" + _HEADLINE,  # after what standard error said at once
     rb"## couldfail: [A-Z]",
     rb"---\nname: couldfail\n",  # the skill
     rb"::(error|warning|notice) title=couldfail ",
@@ -34,8 +38,8 @@ _REPORT_START = b"|".join(_REPORT_STARTS)
 _BLOCKS = (
     rb"(?s)(\A---\ndescription: What to do after known failures\nalwaysApply: true\n---\s+)?"
     rb"<!-- couldfail rules: begin -->(?>(?!<!-- couldfail).)*+<!-- couldfail rules: end -->"
-    rb'|(```done\s+)?version = \d+\s+\[\[criterion\]\]\s+id = "first"\s+claim = "TODO: what will be true'
-    rb"(?:(?!\[\[).)*?the task may change(\s+```)?"
+    rb"|(```done\s+)?version = \d+(\s+\[\[criterion\]\]\s+id = [^\n]*\s+claim = [^\n]*(\s+#[^\n]*)*"
+    rb'\s+check = "TODO: [^\n]*(\s+(#|\w+ = "TODO: |evidence = "the log")[^\n]*)*)+(\s+```)?'
 )
 
 
@@ -90,6 +94,6 @@ def is_our_edit(path: str, old: bytes | None, new: bytes | None) -> bool:
     if path in _SETTINGS:
         return b"couldfail" in before + after
     if path in _WORKFLOWS:
-        return old is None and after.startswith(b"# Report-only: ") and b"couldfail" in after
+        return old is None and after.startswith(f"# {WORKFLOW_MARK}".encode())
     rests = [re.sub(_BLOCKS, b"", data).strip() for data in (before, after)]
     return rests[0] == rests[1] and rests != [before.strip(), after.strip()]

@@ -120,7 +120,7 @@ def test_a_rule_is_learned_and_exported_without_the_password():
     learned_before = Rule(
         directive=f"Run it as `{command}`.\x1b[2J", command="dbmate up", error="Error: refused"
     )
-    assert b"`DB_PASS=REDACTED dbmate up`.\\x1b" in export.block([learned_before], 4000)[0]
+    assert b"`DB_PASS=REDACTED dbmate up`.\\x1b" in export.block([learned_before], [], 4000)[0]
 
 
 def test_a_model_can_tell_secrets_apart_without_seeing_them():

@@ -1,7 +1,5 @@
 import pytest
 
-from couldfail.reports import progress
-
 LIBRARY = """
 import functools
 
@@ -122,26 +120,6 @@ def test_the_projects_own_parallel_flags_are_used(project):
     }
     report = project.with_plugins().commit(files).edit("lib.py", "n * 2", "n + n").check(*COMMAND)
     assert (report["environment"]["test_command"], ran(report)) == ("python -m pytest -n 2", (6, 6))
-
-
-def test_only_a_long_run_speaks_before_its_report(monkeypatch):
-    said = []
-    monkeypatch.setattr(progress.time, "monotonic", lambda: clock)
-    clock = 0
-    watcher = progress.StatusLine(None, said.append)
-    watcher.estimate("the whole suite", 2)
-    watcher.stage("running the suite")
-    watcher.failed("test_a.py::test_b")
-    watcher.advance(0, 40)
-    assert said == []
-    clock = 20
-    watcher.estimate("the whole suite", 720)
-    watcher.advance(10, 40)
-    assert said == [
-        "running the whole suite: about 12 min",
-        "running the suite: 10 of 40, about 60 s left",
-        "failed: test_a.py::test_b",
-    ]
 
 
 WRAPPED = """

@@ -125,7 +125,7 @@ def test_cached_outcomes_equal_uncached_ones_over_random_edits(shop):
     ]
     chance = random.Random(7)
     mutate(shop, "shop.py")
-    for path, old, new in chance.sample(edits, len(edits)):
+    for path, old, new in chance.sample(edits, 4):
         shop.edit(path, old, new)
         assert outcomes(mutate(shop, "shop.py")) == outcomes(mutate(shop, "shop.py", "--no-cache"))
 

@@ -8,6 +8,7 @@ import pytest
 from couldfail.api.outcome import exit_code
 from couldfail.core.config import Acceptance
 from couldfail.core.model import Finding, Level, Location, Report, Verdict, fingerprint
+from couldfail.core.options import CheckOptions
 from couldfail.engine.pipeline import acceptance, expectations, verdicts
 
 OWNERS = {"CODEOWNERS": b"* @Lead\n/qa/ @qa qa@example.com\n"}.get
@@ -121,7 +122,7 @@ def test_the_id_of_all_expectations_covers_no_further_edit():
 )
 def test_an_approval_accepts_only_a_warning_that_waits_for_those_owners(finding, approvers, accepted):
     finding = found(**finding)
-    acceptance.approve([finding], approvers, OWNERS)
+    acceptance.apply_owners_word([finding], CheckOptions(approved_by=approvers), OWNERS)
     assert (finding.accepted, finding.level == "note") == (accepted, bool(accepted))
 
 

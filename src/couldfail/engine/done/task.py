@@ -9,7 +9,7 @@ from couldfail.change.files import Change
 from couldfail.change.roles import Role
 from couldfail.core.model import Origin
 from couldfail.core.options import CheckOptions, PullRequest
-from couldfail.engine.done import history, implements, owners, reading, sources, tickets
+from couldfail.engine.done import history, implements, lint, owners, reading, sources, tickets
 from couldfail.engine.done.criteria import Criterion, Definition
 from couldfail.engine.done.reading import Problem
 from couldfail.system.repo_paths import RepoPaths
@@ -124,6 +124,11 @@ class TaskChooser:
         if is_edited and not is_asked_for and not any(is_work(file.path) for file in self.change.files):
             self.task.drafts += [replace(current, criteria=own)] if own else []
             return
+        if not is_asked_for and (
+            blank := [each for each in own if lint.is_placeholder(each.check.command or "")]
+        ):
+            self.task.drafts.append(replace(current, criteria=blank))
+            own = [criterion for criterion in own if criterion not in blank]
         self.task.definitions += [replace(given, criteria=kept)] if given and kept else []
         self.task.definitions += self._by_origin(current, own, given.lines if given else ())
 
