@@ -48,8 +48,7 @@ def _keepers(frame: Any) -> Iterator[str]:
     """The callers that may keep this call's result for later tests; "" when any test may get it."""
     stored_below: set[str] = set()
     while frame:
-        code = frame.f_code
-        name = (_names.get(id(code)) or _name_if_storing(code))[0]
+        name = _name_if_storing(frame.f_code)
         if not name:
             pass
         elif name in _CALL_A_TEST:
@@ -68,20 +67,17 @@ def _keepers(frame: Any) -> Iterator[str]:
         frame = frame.f_back
 
 
-def _name_if_storing(code: Any) -> tuple[str, Any]:
-    """Hashing code is slow, so it is known by its address, and kept so that no other can take that."""
-    name = ""
-    if code.co_name in _CALL_A_TEST or (
-        code.co_filename.startswith(order.tree) and code.co_name == "<module>"
-    ):
-        name = code.co_name
-    elif code.co_filename.startswith(order.tree) and ENTER in code.co_names[:1]:
-        name = next((c for c in code.co_consts[:2] if type(c) is str and "\0" in c and "::" in c), "")
-    _names[id(code)] = name, code
-    return name, code
+def _name_if_storing(code: Any) -> str:
+    if code.co_name in _CALL_A_TEST or code.co_name == "<module>":
+        return (
+            str(code.co_name) if code.co_name != "<module>" or code.co_filename.startswith(order.tree) else ""
+        )
+    for constant in code.co_consts[:2] if ENTER in code.co_names[:1] else ():
+        if type(constant) is str and "\0" in constant and "::" in constant:
+            return constant
+    return ""
 
 
-_names: dict[int, tuple[str, Any]] = {}
 _entered = _Entered()
 
 

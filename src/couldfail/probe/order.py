@@ -32,6 +32,7 @@ class Order:
     tree: str  # the scratch copy
     boot: str  # the folder that starts the probe when it is on PYTHONPATH
     cache: str
+    temporary: str  # this worker's TMPDIR
     events: str
     own_resources: str  # the file that lists the ports and temporary files of this worker's runs
     lsof = ""  # the program to ask about other processes, where there is no procfs

@@ -219,7 +219,7 @@ def _watch_variables() -> None:
 
 def record() -> None:
     global _temporary
-    _temporary = ("/dev/", "/proc/", "/sys/", order.cache, order.events.rpartition("/")[0] + "/tmp/")
+    _temporary = ("/dev/", "/proc/", "/sys/", order.cache, order.temporary + "/")
     for name in ("stat", "lstat", "access"):
         setattr(os, name, _StatWatcher(name))
     _watch_variables()

@@ -5,6 +5,7 @@ It also runs on a project's oldest Python, without the rest of the probe.
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import signal
@@ -50,17 +51,27 @@ class _FirstFailure:
         self.error = self.error or (error.__cause__ if type(error).__name__ == "CollectError" else error)
 
 
-def _run_alone(test: str, loaded: dict[str, dict[str, Any]]) -> None:
-    import runpy
+def _run_alone(tests: tuple[str, ...]) -> None:
+    """With no runner but unittest, which gives a class its set-up."""
+    import unittest
 
-    path, *owners, name = test.split("::")
-    namespace = loaded[path] = loaded.get(path) or runpy.run_path(path)
-    if not owners:
-        namespace[name]()
-    elif hasattr(namespace[owners[0]], "debug"):  # of unittest
-        namespace[owners[0]](name).debug()
-    else:
-        getattr(namespace[owners[0]](), name)()
+    suite = unittest.TestSuite()
+    for test in tests:
+        path, *owners, name = test.split("::")
+        folder, module = os.path.split(os.path.abspath(path)[:-3])
+        while os.path.exists(f"{folder}/__init__.py"):
+            folder, package = os.path.split(folder)
+            module = f"{package}.{module}"
+        sys.path[:0] = [folder] * (folder not in sys.path)
+        found = _find(f"{module}:{owners[0] if owners else name}")
+        if not owners:
+            found()
+        elif issubclass(found, unittest.TestCase):
+            suite.addTest(found(name))
+        else:
+            getattr(found(), name)()
+    with contextlib.suppress(unittest.SkipTest):
+        suite.debug()
 
 
 def _run_tests(*tests: str) -> None:
@@ -68,9 +79,7 @@ def _run_tests(*tests: str) -> None:
     try:
         pytest = import_module("pytest")
     except Exception:
-        loaded: dict[str, dict[str, Any]] = {}
-        for test in tests:
-            _run_alone(test, loaded)
+        _run_alone(tests)
         return
     first = _FirstFailure()
     status = pytest.main([*tests, "-x", "-p", "no:cacheprovider", "-o", "addopts="], [first])

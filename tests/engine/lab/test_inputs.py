@@ -30,6 +30,12 @@ def test_a_file_that_appears_in_the_home_folder_ends_the_cache_and_the_map(shop)
     assert shop.write({"../home/vat": "7"}).check().rules() == {"already-red"}
 
 
+def test_the_runs_own_temporary_files_are_no_input(shop):
+    test = "import os\ndef test_it(tmp_path):\n    (tmp_path / 'a').touch()\n    assert os.stat('//' + os.getcwd())\n"
+    shop.commit({"test_files.py": test}).write({"README.md": "Ours\n"}).check()
+    assert shop.check()["cached"]
+
+
 def test_an_ignored_file_widens_the_run(shop):
     shop.check()
     assert "the whole suite, as .env changed" in shop.write({".env": "A=1"}).check().check("suite")["summary"]

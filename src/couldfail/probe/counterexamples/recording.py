@@ -41,6 +41,9 @@ _OPERATORS = {
 }
 
 
+_other_files: set[str] = set()
+
+
 class _Call:
     def __init__(self, step: int, *, is_inner: bool, is_private: bool) -> None:
         self.step, self.is_inner, self.is_private = step, is_inner, is_private
@@ -93,7 +96,11 @@ class Recorder:
 
     def _on_call(self, frame: FrameType, event: str, result: Any) -> Any:
         """Unlike a profiler, a trace function hears nothing of calls into C, nor of other code's returns."""
-        if not _is_source(frame.f_code.co_filename):
+        name = frame.f_globals.get("__file__")  # which, unlike a frame's code, no audit hook hears of
+        if name in _other_files:
+            return None
+        if not _is_source(file := frame.f_code.co_filename):
+            _other_files.update([file] * (file == name))
             return None
         self.events += 1
         if self.events > MOST_EVENTS or (len(self.calls) >= MOST_STEPS and not self.stack):

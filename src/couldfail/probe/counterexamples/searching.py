@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
 FEWEST_TRIES = 120  # whatever the time, so that slow imports leave some search
+FEWEST_SEEDS = 20
 PATIENCE = 1500  # tries with no new way through the code, after which a search ends
 MOST_SHRINKS, REPEATS = 150, 8
 SEED_WORK, LEAST_WORK = 200_000, 5000  # in lines that run
@@ -48,19 +49,37 @@ class Search:
         self.corpus: list[Node] = []  # each took a new way through the code
         self.near: list[Node] = []  # and ran a changed line
 
-    def usable(self, seeds: list[dict[str, Any]]) -> list[Node]:
+    def usable(self, seeds: list[dict[str, Any]], seconds: float) -> list[Node]:
         """The tests' own calls that can be repeated. Those from within the source serve only where no other can."""
+        deadline = self.session.spent + seconds
         for is_inner in (False, True):
-            own = (
+            own = [
                 s["node"] for s in seeds if s["is_inner"] == is_inner and self.job["target"] in s["targets"]
-            )
-            ran = [(node, self.session.ask(self.reference, Code.of(node), SEED_WORK)) for node in own]
-            if found := [(node, each) for node, each in ran if each and each.lines and not each.is_crash]:
+            ]
+            found: list[tuple[Node, Outcome]] = []
+            # Every seventh first, so that a short time still sees calls of all the tests.
+            for node in (node for start in range(7) for node in own[start::7]):
+                if len(found) >= FEWEST_SEEDS and self.session.spent > deadline:
+                    break
+                each = self.session.ask(self.reference, Code.of(node), SEED_WORK)
+                found += [(node, each)] if each and each.lines and not each.is_crash else []
+            if found:
+                found = self._without_needless_work(found)
                 self.most_work = max(LEAST_WORK, 20 * max(each.work for _, each in found))
                 # Those that run the most changed lines come first, and of those the shortest.
                 found.sort(key=lambda each: (-len(each[1].lines & self.changed), len(Code.of(each[0]).text)))
                 return [node for node, _ in found]
         return []
+
+    def _without_needless_work(self, found: list[tuple[Node, Outcome]]) -> list[tuple[Node, Outcome]]:
+        """Each input near a long-running call runs long too. So one stays only for a changed line that no other runs."""
+        kept: list[tuple[Node, Outcome]] = []
+        seen: set[Any] = set()
+        for node, each in sorted(found, key=lambda pair: pair[1].work):
+            if each.work <= LEAST_WORK or not kept or not seen >= each.lines & self.changed:
+                kept.append((node, each))
+                seen |= each.lines
+        return kept
 
     def find(self, seeds: list[Node], seconds: float) -> list[Gap]:
         """At most two: another result, and an error."""
@@ -203,8 +222,11 @@ class Session:
             if left <= 0 and number and job["is_mutant"]:
                 break  # each costs the project's imports
             search = Search(job, self.version(job["reference"]), self.version(job["other"]), self)
-            seeds = search.usable([s for s in self.plan["seeds"] if job["is_mutant"] or not s["is_private"]])
-            gaps = search.find(seeds, left / (len(jobs) - number)) if seeds else []
+            share = left / (len(jobs) - number)
+            seeds = search.usable(
+                [s for s in self.plan["seeds"] if job["is_mutant"] or not s["is_private"]], share / 2
+            )
+            gaps = search.find(seeds, share) if seeds else []
             yield {
                 "job": number,
                 "tries": search.tries,

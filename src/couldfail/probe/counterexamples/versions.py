@@ -139,7 +139,7 @@ class Guard:
             raise _Stop
 
     def _audit(self, event: str, args: tuple[Any, ...]) -> None:
-        if self.is_on:
+        if self.is_on and event not in ("object.__getattr__", "builtins.id"):
             is_write = (
                 event == "open"
                 and args[2] & (os.O_WRONLY | os.O_RDWR)
@@ -184,6 +184,8 @@ def _alias(module: str, name: str) -> str:
 class _Runner:
     def __init__(self, sources: dict[str, str], plan: dict[str, Any]) -> None:
         self.files = {f"{order.tree}/{path}": path for path in plan["files"]}
+        self.tracers = {file: self._tracer(file) for file in self.files}
+        self.others: set[str] = set()
         read = SourceFileLoader.get_data
 
         def get_data(loader: Any, path: str) -> bytes:
@@ -237,13 +239,22 @@ class _Runner:
         return seen, error, is_crash, key, lines, features, most_work - self.left
 
     def _on_call(self, frame: FrameType, event: str, arg: Any) -> Any:
-        return self._on_line if frame.f_code.co_filename in self.files else None
+        """A frame's code is audited whenever it is read, so other files are passed over by their globals."""
+        name = frame.f_globals.get("__file__")
+        if name in self.others:
+            return None
+        if (file := frame.f_code.co_filename) == name and file not in self.tracers:
+            self.others.add(file)
+        return self.tracers.get(file)
 
-    def _on_line(self, frame: FrameType, event: str, arg: Any) -> Any:
-        if event == "line":
-            way = frame.f_code.co_filename, self.last, frame.f_lineno
-            self.ways[way] = self.ways.get(way, 0) + 1
-            self.last, self.left = way[2], self.left - 1
-            if self.left < 0:
-                self.guard.stop()
-        return self._on_line
+    def _tracer(self, file: str) -> Any:
+        def on_line(frame: FrameType, event: str, arg: Any) -> Any:
+            if event == "line":
+                way = file, self.last, frame.f_lineno
+                self.ways[way] = self.ways.get(way, 0) + 1
+                self.last, self.left = way[2], self.left - 1
+                if self.left < 0:
+                    self.guard.stop()
+            return on_line
+
+        return on_line

@@ -38,6 +38,9 @@ def read(events: Iterable[ProbeEvent], launcher: Launcher, footprint: Footprint)
 def _outside(path: str, launcher: Launcher) -> str | None:
     """The file of the user's that a path stands for. None: it is part of the copy, or of the lab."""
     scratch, tree = f"{launcher.scratch}/", launcher.workspace.tree
+    path = f"/{path.lstrip('/')}"  # as SQLite's `file:///` leaves it
+    if Path(os.path.realpath(path)).is_relative_to(os.path.realpath(launcher.variables["TMPDIR"])):
+        return None
     if not path.startswith(scratch):
         return None if scratch.startswith(f"{path}/") else path
     real = os.path.realpath(path)

@@ -101,6 +101,7 @@ class Orders:
             "tree": str(self.launcher.tree),
             "boot": str(self.boot),
             "cache": str(project.bytecode),
+            "temporary": self.launcher.variables["TMPDIR"],
             "events": str(self.events),
             "own_resources": str(Path(workspace.folder, "own_resources")),
             "lsof": traits.system_program("lsof") if needs_lsof else "",
