@@ -1,5 +1,7 @@
 """After an edit, an experiment runs again only if the edit can reach it."""
 
+import os
+
 import pytest
 
 from couldfail.core.options import CheckOptions
@@ -15,8 +17,8 @@ NEW = "import os\nfrom shop import *\n\ndef test_fee():\n    assert fee() > {}, 
 
 @pytest.fixture(autouse=True)
 def in_the_projects_home(project, monkeypatch):
-    for name in ("XDG_CACHE_HOME", "XDG_DATA_HOME"):
-        monkeypatch.delenv(name, raising=False)
+    for name in list(os.environ):
+        monkeypatch.delenv(name)
     for name, value in project.env.items():
         monkeypatch.setenv(name, value)
 
